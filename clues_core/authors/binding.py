@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 
 from clues_core.authors.wording import Wording
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.cohort.sources import TRAITS, Binding
+from clues_core.errors import Declined
+from clues_core.omop.concepts import DOMAINS, Vocabulary
+from clues_core.omop.profile import Profile
+from clues_core.omop.routes import ERA_ROUTE, RECORD_ROUTE, SOURCE_ROUTE, Located, Router
+from clues_core.records import Notice, Term
+from clues_core.records.definition import (
     Adherent,
     Anchor,
     AnnualPrevalence,
@@ -13,22 +20,15 @@ from clues_core.cohort.plan import (
     Exposed,
     Has,
     Observed,
-    Plan,
     Range,
     Rate,
     Summary,
     Survival,
-    Timing,
     Topic,
     Trait,
+    Window,
     find,
-)  # fmt: skip
-from clues_core.cohort.sources import TRAITS, Binding
-from clues_core.errors import Declined
-from clues_core.omop.concepts import DOMAINS, Vocabulary
-from clues_core.omop.profile import Profile
-from clues_core.omop.routes import ERA_ROUTE, RECORD_ROUTE, SOURCE_ROUTE, Located, Router
-from clues_core.records import Notice, Term
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def bind(plan: Plan, wording: Wording, vocabulary: Vocabulary, profile: Profile,
     notices += _check_data(plan, located, profile, router)
     first, last = profile.first_date, profile.last_date
     assert first is not None and last is not None
-    kinds = {trait.kind for trait in find(plan, Trait)} | {group.kind for group in plan.groups}
+    kinds = {trait.trait for trait in find(plan, Trait)} | {group.by for group in plan.strata}
     narrower = {
         i: vocabulary.descendants((i,)) for kind in kinds & {"race", "ethnicity"} for i in TRAITS[kind][1].values()
     }
@@ -82,12 +82,12 @@ def _beyond_eras(plan: Plan) -> set[Topic]:
     measure = plan.measure
     unfit = [e for e in find(plan, Events) if not (e.plain or e.first) or e.ongoing or e.value or plan.observed_only]
     unfit += [has.events for has in find(plan, Has) if has.count != Range(1)]
-    unfit += [e for e in find(plan, Events) if any(timing.window is None for timing in e.timings)]
+    unfit += [e for e in find(plan, Events) if any(timing.days is None for timing in e.windows)]
     unfit += [exposed.events for exposed in find(plan, Exposed)] + [user.events for user in find(plan, Adherent)]
     unfit += [anchor.events for anchor in find(plan, Anchor) if anchor.which != "first"]
-    unfit += [timing.anchor.events for timing in find(plan, Timing) if timing.window is None]
+    unfit += [timing.anchor.events for timing in find(plan, Window) if timing.days is None]
     unfit += [
-        g.at.events for g in plan.groups if isinstance(g.at, Anchor) and g.kind in ("concept", "specialty", "duration")
+        g.at.events for g in plan.strata if isinstance(g.at, Anchor) and g.by in ("concept", "specialty", "duration")
     ]
     if not (isinstance(measure, Rate) and not measure.recurrent):
         unfit += [events for name in ("events", "outcome") if (events := getattr(measure, name, None))]
@@ -105,10 +105,10 @@ def _check_data(plan: Plan, located: dict[Topic, Located], profile: Profile, rou
         or quantity in ("history", "follow-up")
         or any(find(plan, Observed)) or any(find(plan, Enrolled))
         or any(events.washout is not None for events in records)
-        or any(group.kind == "follow-up" for group in plan.groups)
+        or any(group.by == "follow-up" for group in plan.strata)
     ):  # fmt: skip
         router.require("observation_period", "observed time")
-    if any(group.kind == "specialty" for group in plan.groups):
+    if any(group.by == "specialty" for group in plan.strata):
         router.require("provider", "specialties")
     if any(has.unit == "kinds" and has.events.topics[0].domain == "drug" for has in find(plan, Has)):
         router.require_ingredients()
@@ -132,8 +132,8 @@ def _check_data(plan: Plan, located: dict[Topic, Located], profile: Profile, rou
                 )
             )
     for trait in find(plan, Trait):
-        if not profile.has("person", TRAITS[trait.kind][0]):
-            raise Declined(f"The person table has no column {TRAITS[trait.kind][0]}.")
+        if not profile.has("person", TRAITS[trait.trait][0]):
+            raise Declined(f"The person table has no column {TRAITS[trait.trait][0]}.")
     if isinstance(measure, Rate) and not (measure.recurrent or measure.events.washout):
         message = (
             "Without a washout, a case from before a patient's observation counts as new at its first record. "

@@ -8,7 +8,11 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.sketch import Sketch
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.cohort.references import References, entries, limited, normal
+from clues_core.cohort.soundness import check
+from clues_core.errors import Declined
+from clues_core.records.definition import (
     DEATH,
     EVERYONE,
     Adherent,
@@ -21,32 +25,28 @@ from clues_core.cohort.plan import (
     Criterion,
     Enrolled,
     Events,
-    Group,
     Has,
     Measure,
     Not,
     Observed,
     OnRecords,
     Period,
-    Plan,
     Range,
     Rate,
     Share,
+    Stratum,
     Summary,
     Survival,
-    Timing,
     Top,
     Trait,
     When,
+    Window,
     all_of,
     conjuncts,
     find,
     negate,
     rewrite,
-)  # fmt: skip
-from clues_core.cohort.references import References, entries, limited, normal
-from clues_core.cohort.soundness import check
-from clues_core.errors import Declined
+)
 
 PER_RECORD = ("duration", "episode", "gap", "value")
 
@@ -61,17 +61,17 @@ def assemble(s: Sketch, choices: Choices, today: date) -> Plan:
         cohort = _with_washout(cohort, s.washout)
     groups = list(dict.fromkeys(s.groups))
     dated = ("year", "month") if not s.change else ("year",)
-    if (s.change or s.trend) and not any(g.kind in dated for g in groups):
-        groups.append(Group("year", Reference(dated=False)))
+    if (s.change or s.trend) and not any(g.by in dated for g in groups):
+        groups.append(Stratum("year", Reference(dated=False)))
     if isinstance(measure, Share) and s.share != "stated":
         measure, cohort = _share(s, measure, cohort, groups, choices, today)
     else:
         measure, cohort = _place_limits(s, measure, cohort, choices)
     own = _own_records(measure)
     numerator = measure.numerator if isinstance(measure, Share) else EVERYONE
-    # Only timings may refer to the numerator's records: the denominator's ages must not depend on them.
+    # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
     timed = References(entries(cohort) + entries(numerator), choices)
-    cohort, numerator = timed.timings(cohort), timed.timings(numerator)
+    cohort, numerator = timed.windows(cohort), timed.windows(numerator)
     cohort = _presuppose(cohort, numerator, s, choices)
     if own is not None:
         measure = replace(measure, events=timed.events(own))  # type: ignore[arg-type]
@@ -115,7 +115,7 @@ def _same_date(other: Criterion, age: Age) -> bool:
 
 def _overlap(a: Range, b: Range) -> Range:
     lows, highs = [r.low for r in (a, b) if r.low is not None], [r.high for r in (a, b) if r.high is not None]
-    return Range(max(lows, default=None), min(highs, default=None), a.strict and b.strict)
+    return Range(max(lows, default=None), min(highs, default=None), a.shown_strictly and b.shown_strictly)
 
 
 def _with_washout(cohort: Criterion, days: int) -> Criterion:
@@ -136,19 +136,19 @@ def _own_records(measure: Measure) -> Events | None:
     return measure.events if isinstance(measure, CountRecords | Summary | Top | Rate | AnnualPrevalence) else None
 
 
-def _limit_last(criterion: Criterion, period: Period | None, timings: list[Timing]) -> Criterion:
+def _limit_last(criterion: Criterion, period: Period | None, windows: list[Window]) -> Criterion:
     """Gives loose limits to the last record that the criterion names."""
-    if period is None and not timings:
+    if period is None and not windows:
         return criterion
     items = list(conjuncts(criterion))
     for at in reversed(range(len(items))):
         item = items[at]
         inner = item.item if isinstance(item, Not) else item
         # On "no record in this window" a further limit would let more patients in, not fewer.
-        if isinstance(inner, Adherent) or (isinstance(item, Not) and any(find(item, Timing))):
+        if isinstance(inner, Adherent) or (isinstance(item, Not) and any(find(item, Window))):
             break
         if isinstance(inner, OnRecords):
-            inner = replace(inner, events=limited(inner.events, period, timings))
+            inner = replace(inner, events=limited(inner.events, period, windows))
             items[at] = negate(inner) if isinstance(item, Not) else inner
             return all_of(*items)
         if any(find(item, Has)):
@@ -161,40 +161,40 @@ def _place_limits(s: Sketch, measure: Measure, cohort: Criterion, choices: Choic
         if s.period and measure.period:
             raise Declined("The question gives two periods. Keep one.")
         measure = replace(measure, period=s.period or measure.period)
-        if not s.timings:
+        if not s.windows:
             return measure, cohort
-        if isinstance(measure, Rate) and len(s.timings) == 1 and s.timings[0].window in (Range(0), Range(1)):
-            return replace(measure, start=s.timings[0].anchor), cohort
+        if isinstance(measure, Rate) and len(s.windows) == 1 and s.windows[0].days in (Range(0), Range(1)):
+            return replace(measure, start=s.windows[0].anchor), cohort
         raise Declined("A rate can start at a record (“after diagnosis”), but takes no other window. Ask for the risk.")
     if (own := _own_records(measure)) is not None:
-        return replace(measure, events=limited(own, s.period, s.timings)), cohort  # type: ignore[arg-type]
+        return replace(measure, events=limited(own, s.period, s.windows)), cohort  # type: ignore[arg-type]
     if isinstance(measure, Share):
-        return replace(measure, numerator=_limit_last(measure.numerator, s.period, s.timings)), cohort
+        return replace(measure, numerator=_limit_last(measure.numerator, s.period, s.windows)), cohort
     dated = [item for item in conjuncts(cohort) if isinstance(item, Has) and item.events.plain]
     if s.period and len(dated) > 1 and choices.pick("scope", open=True, among=("last", "each")) == "each":
         cohort = all_of(*(_limit_last(c, s.period, []) if c in dated[:-1] else c for c in conjuncts(cohort)))
-    return measure, _limit_last(cohort, s.period, s.timings)
+    return measure, _limit_last(cohort, s.period, s.windows)
 
 
 def _share(
-    s: Sketch, measure: Share, cohort: Criterion, groups: list[Group], choices: Choices, today: date
+    s: Sketch, measure: Share, cohort: Criterion, groups: list[Stratum], choices: Choices, today: date
 ) -> tuple[Measure, Criterion]:
-    numerator, period, timings = measure.numerator, s.period, s.timings
+    numerator, period, windows = measure.numerator, s.period, s.windows
     numerator = rewrite(numerator, _one_age)
-    if len(timings) == 2 and timings[0].anchor == Reference() and timings[1].window in (Range(0), Range(1)):
-        timings = [replace(timings[0], anchor=timings[1].anchor)]  # "the 1-year mortality after a stroke"
-    prevalence = s.share in ("prevalence", "point", "lifetime") and not timings
-    years = [g for g in groups if g.kind == "year"]
+    if len(windows) == 2 and windows[0].anchor == Reference() and windows[1].days in (Range(0), Range(1)):
+        windows = [replace(windows[0], anchor=windows[1].anchor)]  # "the 1-year mortality after a stroke"
+    prevalence = s.share in ("prevalence", "point", "lifetime") and not windows
+    years = [g for g in groups if g.by == "year"]
     if years and (prevalence or (s.share != "risk" and not entries(cohort))):
-        if not isinstance(numerator, Has) or numerator.count != Range(1) or timings or numerator.events.timings:
+        if not isinstance(numerator, Has) or numerator.count != Range(1) or windows or numerator.events.windows:
             raise Declined("A share by calendar year takes one kind of record, as in “annual prevalence of asthma”.")
         carried = s.share == "lifetime" or (prevalence and choices.pick("prevalent", open=True) == "carried")
         events = replace(numerator.events, period=None)
         return AnnualPrevalence(events, carried, period or numerator.events.period, measure.per), cohort
-    if s.share == "risk" and not timings and entries(cohort):
-        timings = [Timing(Reference(), Range(0 if numerator == Has(Events((DEATH,))) else 1))]
+    if s.share == "risk" and not windows and entries(cohort):
+        windows = [Window(Reference(), Range(0 if numerator == Has(Events((DEATH,))) else 1))]
     if not prevalence:
-        return replace(measure, numerator=_limit_last(numerator, period, timings)), cohort
+        return replace(measure, numerator=_limit_last(numerator, period, windows)), cohort
     if period is None and s.share != "point":
         if s.share == "lifetime" or choices.pick("denominator", open=True, among=("all", "observed")) == "all":
             return measure, cohort
@@ -221,7 +221,7 @@ def _presuppose(cohort: Criterion, numerator: Criterion, s: Sketch, choices: Cho
     for part in (cohort, *([] if s.share == "stated" else [numerator])):
         for item in conjuncts(part):
             inner = item.item if isinstance(item, Not) else item
-            for timing in inner.events.timings if isinstance(inner, OnRecords) else ():
+            for timing in inner.events.windows if isinstance(inner, OnRecords) else ():
                 events = timing.anchor.events
                 if events.topics in known or (part is cohort and item is inner):
                     continue
@@ -255,7 +255,7 @@ def _date_everything(plan: Plan, s: Sketch, choices: Choices) -> Plan:
         own = None
     named = [
         a.events
-        for a in find((measure, plan.groups, s.age_at), Anchor)
+        for a in find((measure, plan.strata, s.age_at), Anchor)
         if a.events.topics and not _in_timing(a, measure)
     ]
     required = entries(cohort) or ([] if own else named)
@@ -263,9 +263,9 @@ def _date_everything(plan: Plan, s: Sketch, choices: Choices) -> Plan:
 
     # Where a row is a record, or a patient in a year, the age that goes with it is the age at that record.
     row = Anchor(own, "any") if own and per_record else None
-    groups = [g if yearly and g.kind == "year" else _date_group(g, references, row, choices) for g in plan.groups]
+    groups = [g if yearly and g.by == "year" else _date_group(g, references, row, choices) for g in plan.strata]
     row = row or next(
-        (g.at for g in groups if g.kind in ("year", "month") and isinstance(g.at, Anchor) and not yearly), None
+        (g.at for g in groups if g.by in ("year", "month") and isinstance(g.at, Anchor) and not yearly), None
     )
     age_at = "yearly" if yearly else s.age_at
     undated = [c for c in conjuncts(cohort) if isinstance(c, Age) and isinstance(c.at, Reference) and not c.at.dated]
@@ -279,45 +279,45 @@ def _date_everything(plan: Plan, s: Sketch, choices: Choices) -> Plan:
     cohort = _date_criteria(cohort, references, age_at)
     groups = [_date_age_group(g, references, age_at or row, choices) for g in groups]
     measure = _date_measure(measure, references, s.age_at, bool(entries(cohort)))
-    groups = [Group("year") if yearly and g.kind == "year" else g for g in groups]
-    if isinstance(measure, AnnualPrevalence) and Group("year") not in groups:
-        groups.append(Group("year"))
+    groups = [Stratum("year") if yearly and g.by == "year" else g for g in groups]
+    if isinstance(measure, AnnualPrevalence) and Stratum("year") not in groups:
+        groups.append(Stratum("year"))
     have = entries(cohort)
     anchors = [g.at for g in groups] + [getattr(measure, name, None) for name in ("at", "start")]
     needed = [
         Has(a.events) for a in anchors if isinstance(a, Anchor) and a.events != own and not _implied(a.events, have)
     ]
-    plan = replace(plan, measure=measure, cohort=all_of(*needed, cohort), groups=tuple(dict.fromkeys(groups)))
+    plan = replace(plan, measure=measure, cohort=all_of(*needed, cohort), strata=tuple(dict.fromkeys(groups)))
     return rewrite(plan, lambda p: moved if p == row.events else p) if moved and row else plan
 
 
 def _in_timing(anchor: Anchor, measure: Measure) -> bool:
-    return any(timing.anchor is anchor for timing in find(measure, Timing))
+    return any(timing.anchor is anchor for timing in find(measure, Window))
 
 
 def _implied(events: Events, have: list[Events]) -> bool:
     return any(e == events or (events.plain and set(e.topics) <= set(events.topics)) for e in have)
 
 
-def _date_group(group: Group, references: References, row: Anchor | None, choices: Choices) -> Group:
-    if group.kind == "age" or not isinstance(group.at, Anchor):
+def _date_group(group: Stratum, references: References, row: Anchor | None, choices: Choices) -> Stratum:
+    if group.by == "age" or not isinstance(group.at, Anchor):
         return group
     at = group.at
     unsaid = isinstance(at, Reference) and not at.said
-    if row and unsaid and group.kind != "follow-up" and at.events.topics in ((), row.events.topics):
+    if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
-    which = "first" if group.kind == "follow-up" else "any"
-    if group.kind in ("year", "month") and unsaid:
+    which = "first" if group.by == "follow-up" else "any"
+    if group.by in ("year", "month") and unsaid:
         which = choices.pick("year_of", open=True)
     return replace(group, at=references.anchor(at, which, last=True))
 
 
-def _date_age_group(group: Group, references: References, at: When | None, choices: Choices) -> Group:
-    if group.kind != "age" or group.at is None:
+def _date_age_group(group: Stratum, references: References, at: When | None, choices: Choices) -> Stratum:
+    if group.by != "age" or group.at is None:
         return group
     undated = isinstance(group.at, Reference) and not group.at.dated
     width = group.width or int(choices.pick("age_width"))
-    return Group("age", references.age_date(at if at and undated else group.at, once=True), width)
+    return Stratum("age", references.age_date(at if at and undated else group.at, once=True), width)
 
 
 def _date_measure(measure: Measure, references: References, age_at: When | None, has_entry: bool) -> Measure:

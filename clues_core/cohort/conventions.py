@@ -2,7 +2,9 @@
 
 from datetime import date
 
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.records import Decision, Option
+from clues_core.records.definition import (
     Adherent,
     Age,
     Anchor,
@@ -12,17 +14,15 @@ from clues_core.cohort.plan import (
     Has,
     Not,
     Observed,
-    Plan,
     Rate,
     Summary,
     Survival,
-    Timing,
     Top,
     Trait,
+    Window,
     conjuncts,
     find,
-)  # fmt: skip
-from clues_core.records import Decision, Option
+)
 
 
 def conventions(plan: Plan, today: date) -> tuple[Decision, ...]:
@@ -31,12 +31,12 @@ def conventions(plan: Plan, today: date) -> tuple[Decision, ...]:
     ages = (
         any(find(plan, Age))
         or quantity == "age"
-        or any(g.kind == "age" for g in plan.groups)
+        or any(g.by == "age" for g in plan.strata)
         or any(e.ages for e in records)
     )
-    lasting = any(t.window is None for t in find(plan, Timing)) or any(e.ongoing for e in records)
-    unordered = sum(isinstance(c, Has) and not c.events.timings for c in conjuncts(plan.cohort)) > 1
-    overlapping = any(isinstance(g.at, Anchor) and g.at.which == "any" for g in plan.groups)
+    lasting = any(t.days is None for t in find(plan, Window)) or any(e.ongoing for e in records)
+    unordered = sum(isinstance(c, Has) and not c.events.windows for c in conjuncts(plan.cohort)) > 1
+    overlapping = any(isinstance(g.at, Anchor) and g.at.which == "any" for g in plan.strata)
     rows = [
         (
             True,
@@ -58,7 +58,7 @@ def conventions(plan: Plan, today: date) -> tuple[Decision, ...]:
         ),
         (unordered, "“And”", "Ever, in any order"),
         (
-            any(t.window for t in find(plan, Timing)),
+            any(t.days for t in find(plan, Window)),
             "Windows",
             "In days between start dates; a month is 30 days, a year 365",
         ),

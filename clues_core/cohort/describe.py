@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import date
 
 from clues_core.cohort.grammar.phrases import WORDS
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.records.definition import (
     DEATH,
     DISCHARGE,
     EVERYONE,
@@ -24,26 +25,25 @@ from clues_core.cohort.plan import (
     Enrolled,
     Events,
     Exposed,
-    Group,
     Has,
     Measure,
     Not,
     Observed,
     Period,
-    Plan,
     Range,
     Rate,
     Share,
+    Stratum,
     Summary,
     Survival,
     Threshold,
-    Timing,
     Top,
     Topic,
     Trait,
     When,
+    Window,
     conjuncts,
-)  # fmt: skip
+)
 
 _NOUNS = {
     "condition": ("diagnosis", "diagnoses"),
@@ -79,8 +79,8 @@ class Describer:
             text = text[0].upper() + text[1:]
         else:
             text = f"Among {who}, {self._measure(plan.measure)}"
-        if plan.groups:
-            text += ", by " + listed([self._group(group) for group in plan.groups])
+        if plan.strata:
+            text += ", by " + listed([self._group(group) for group in plan.strata])
         if plan.change:
             text += ", with the year-on-year change"
         if plan.observed_only:
@@ -188,12 +188,12 @@ class Describer:
             f"ongoing on {events.ongoing}" if events.ongoing else "",
             f"at age {_ages(events.ages)}" if events.ages else "",
             _period(events.period) if events.period else "",
-            *map(self._timing, events.timings),
+            *map(self._timing, events.windows),
         ]
         return "".join(f" {part}" for part in parts if part)
 
-    def _timing(self, timing: Timing) -> str:
-        window, anchor = timing.window, self._anchor(timing.anchor)
+    def _timing(self, timing: Window) -> str:
+        window, anchor = timing.days, self._anchor(timing.anchor)
         if window is None:
             link = {"inside": "during", "covers": "still running at", "overlaps": "overlapping"}[timing.span]
             return f"{link} {anchor}"
@@ -225,10 +225,10 @@ class Describer:
             str(at), f"in the calendar year {at}"
         )
 
-    def _group(self, group: Group) -> str:
-        if group.kind == "age":
+    def _group(self, group: Stratum) -> str:
+        if group.by == "age":
             return f"{group.width}-year age group {self._when(group.at)}"
-        name = _GROUPS.get(group.kind, group.kind)
+        name = _GROUPS.get(group.by, group.by)
         return f"{name} of {self._anchor(group.at)}" if isinstance(group.at, Anchor) else name
 
     def _measure(self, measure: Measure) -> str:
@@ -312,9 +312,9 @@ def _use(days: int | None) -> str:
 def _ages(ranges: Sequence[Range]) -> str:
     def one(r: Range) -> str:
         if r.high is None:
-            return f"over {(r.low or 0) - 1}" if r.strict else f"{r.low} or older"
+            return f"over {(r.low or 0) - 1}" if r.shown_strictly else f"{r.low} or older"
         if r.low is None:
-            return f"under {r.high + 1}" if r.strict else f"{r.high} or younger"
+            return f"under {r.high + 1}" if r.shown_strictly else f"{r.high} or younger"
         return str(r.low) if r.low == r.high else f"{r.low} to {r.high}"
 
     return " or ".join(map(one, ranges))

@@ -12,9 +12,10 @@ from clues_core.cohort.grammar.cursor import Cursor
 from clues_core.cohort.grammar.phrases import WORDS, matcher
 from clues_core.cohort.grammar.question import question
 from clues_core.cohort.grammar.topics import DOMAINS
-from clues_core.cohort.plan import Plan, Topic
+from clues_core.cohort.plan import Plan
 from clues_core.cohort.tokens import Token
 from clues_core.errors import Declined
+from clues_core.records.definition import Topic
 
 MAX_WORDS = 600
 MAX_BRACKETS = 6

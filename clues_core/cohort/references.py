@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
-from clues_core.cohort.plan import (
+from clues_core.errors import Declined
+from clues_core.records.definition import (
     DEATH,
     Anchor,
     AnyOf,
@@ -15,14 +16,13 @@ from clues_core.cohort.plan import (
     OnRecords,
     Period,
     Range,
-    Timing,
     When,
     Which,
+    Window,
     conjuncts,
     find,
     rewrite,
-)  # fmt: skip
-from clues_core.errors import Declined
+)
 
 _FITS = {"condition": ("condition", "observation", "code"), "treatment": ("drug", "procedure")}
 
@@ -40,10 +40,10 @@ def entries(criterion: Criterion) -> list[Events]:
     return found
 
 
-def limited(events: Events, period: Period | None, timings: list[Timing]) -> Events:
+def limited(events: Events, period: Period | None, windows: list[Window]) -> Events:
     if period and events.period:
         raise Declined("The question gives two periods for the same records. Keep one.")
-    return replace(events, period=period or events.period, timings=(*events.timings, *timings))
+    return replace(events, period=period or events.period, windows=(*events.windows, *windows))
 
 
 def name_of(events: Events) -> str:
@@ -64,7 +64,7 @@ class References:
     def required(self) -> list[Events]:
         return [self._settled[events] for events in self._raw]
 
-    def timings(self, node: Criterion) -> Criterion:
+    def windows(self, node: Criterion) -> Criterion:
         """The criterion with the references inside its records settled."""
         return rewrite(node, lambda part: self.events(part) if isinstance(part, Events) else part)
 
@@ -72,19 +72,19 @@ class References:
         return self._settled.get(events) or self._events(events)
 
     def _events(self, events: Events) -> Events:
-        timings = []
-        for timing in events.timings:
+        windows = []
+        for timing in events.windows:
             anchor = timing.anchor
             if isinstance(anchor, Reference):
                 others = self._candidates(anchor, besides=events)
                 if anchor.optional and not others:
                     continue
                 anchor = normal(Anchor(self._choose(anchor, others), self._which(anchor, timing)))
-            timings.append(replace(timing, anchor=anchor))
-        return replace(events, timings=tuple(timings))
+            windows.append(replace(timing, anchor=anchor))
+        return replace(events, windows=tuple(windows))
 
-    def _which(self, reference: Reference, timing: Timing) -> Which:
-        window = timing.window
+    def _which(self, reference: Reference, timing: Window) -> Which:
+        window = timing.days
         if reference.said:
             return reference.which
         # "While taking" and "on the day of a visit" mean any exposure or visit, not just the first.

@@ -1,7 +1,9 @@
 """Which combinations of blocks have a sound meaning."""
 
 from clues_core.cohort.grammar.events import Reference
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.errors import Declined
+from clues_core.records.definition import (
     EVERYONE,
     Age,
     Anchor,
@@ -9,24 +11,22 @@ from clues_core.cohort.plan import (
     Brands,
     Has,
     Measure,
-    Plan,
     Range,
     Rate,
     Share,
     Survival,
-    Timing,
     Top,
+    Window,
     conjuncts,
     find,
-)  # fmt: skip
-from clues_core.errors import Declined
+)
 
 _PERSONAL = ("sex", "race", "ethnicity", "birth-year")
 
 
 def check(plan: Plan) -> None:
     """Declines the combinations that have no sound meaning."""
-    measure, kinds = plan.measure, [g.kind for g in plan.groups]
+    measure, kinds = plan.measure, [g.by for g in plan.strata]
     yearly = isinstance(measure, Rate | AnnualPrevalence)
     if any(find(plan, Reference)):
         raise Declined("It is unclear which record a date refers to. Name it, as in “after their first stroke”.")
@@ -39,7 +39,7 @@ def check(plan: Plan) -> None:
     if plan.change and (isinstance(measure, Survival) or "month" in kinds):
         raise Declined("The change from year to year needs a count, share, rate or statistic for each year.")
     dated = [a for a in find(plan, Age) if a.at == "yearly"]
-    if (dated or any(g.at == "yearly" for g in plan.groups)) and not (
+    if (dated or any(g.at == "yearly" for g in plan.strata)) and not (
         yearly and all(a in conjuncts(plan.cohort) for a in dated)
     ):
         raise Declined(
@@ -47,18 +47,18 @@ def check(plan: Plan) -> None:
         )
     starts = [getattr(measure, name, None) for name in ("at", "start")]
     if isinstance(measure, Survival | Rate) and any(
-        isinstance(a, Anchor) and a.which == "any" for a in (*starts, *(g.at for g in plan.groups))
+        isinstance(a, Anchor) and a.which == "any" for a in (*starts, *(g.at for g in plan.strata))
     ):
         raise Declined("Follow-up starts at one record for each patient. Ask for their first.")
     if "years-since" in kinds and follow_up_window(measure) is None:
         raise Declined("“By year after diagnosis” needs a share with a window, as in “within 5 years after diagnosis”.")
 
 
-def follow_up_window(measure: Measure) -> Timing | None:
+def follow_up_window(measure: Measure) -> Window | None:
     """The window of a share that can be cut into years of follow-up."""
     if isinstance(measure, Share) and isinstance(measure.numerator, Has) and measure.numerator.count == Range(1):
-        timings = measure.numerator.events.timings
-        window = timings[0].window if len(timings) == 1 and timings[0].anchor.which != "any" else None
+        windows = measure.numerator.events.windows
+        window = windows[0].days if len(windows) == 1 and windows[0].anchor.which != "any" else None
         if window and window.low is not None and window.low >= 0 and window.high:
-            return timings[0]
+            return windows[0]
     return None

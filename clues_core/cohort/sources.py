@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from clues_core.cohort.plan import Topic
+from clues_core.records.definition import Topic
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from clues_core.cohort.plan import Topic
+from clues_core.records.definition import Topic
 
 _TOKEN = re.compile(
     r"""

@@ -3,7 +3,12 @@
 from dataclasses import replace
 
 from clues_core.authors.planner import Planner
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.cohort.references import entries
+from clues_core.evidence.impact import Mask, headline
+from clues_core.evidence.together import run_together
+from clues_core.records import Cell, Interpretation, Table
+from clues_core.records.definition import (
     EVERYONE,
     Age,
     AnnualPrevalence,
@@ -11,7 +16,6 @@ from clues_core.cohort.plan import (
     Criterion,
     Events,
     Has,
-    Plan,
     Rate,
     Share,
     Summary,
@@ -19,10 +23,6 @@ from clues_core.cohort.plan import (
     all_of,
     conjuncts,
 )
-from clues_core.cohort.references import entries
-from clues_core.evidence.impact import Mask, headline
-from clues_core.evidence.together import run_together
-from clues_core.records import Cell, Interpretation, Table
 from clues_core.records.evidence import Funnel, FunnelStep
 from clues_core.review.disclosure import WITHHELD
 from clues_core.warehouse import Warehouse

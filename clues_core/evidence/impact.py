@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from clues_core.authors.planner import Planner
-from clues_core.cohort.plan import Brands, CountPatients, Plan, Survival, Top
+from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
 from clues_core.evidence.together import Bound, run_together
 from clues_core.records import Decision, Interpretation, Table
+from clues_core.records.definition import Brands, CountPatients, Survival, Top
 from clues_core.records.evidence import Impact, Lever, Outcome
 from clues_core.warehouse import Warehouse
 
@@ -20,10 +21,10 @@ def headline(plan: Plan) -> tuple[Plan, str]:
     measure = plan.measure
     if isinstance(measure, Top | Brands):
         return replace(plan, measure=CountPatients()), "The figure is the number of patients behind the list."
-    remark = "The figure is the total, without the breakdown." if plan.groups else ""
+    remark = "The figure is the total, without the breakdown." if plan.strata else ""
     if isinstance(measure, Survival) and measure.days is None:
         measure, remark = replace(measure, days=365), f"The figure is survival at one year. {remark}".strip()
-    return replace(plan, measure=measure, groups=(), change=False), remark
+    return replace(plan, measure=measure, strata=(), change=False), remark
 
 
 def variants(planner: Planner, reading: Interpretation) -> tuple[list[Bound], dict[Choice, int | str]]:

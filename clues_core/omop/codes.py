@@ -3,12 +3,12 @@
 from sqlglot import exp
 
 from clues_core.cohort.compile.trees import among, sql, where
-from clues_core.cohort.plan import Topic
 from clues_core.cohort.sources import RECORDS, Selector
 from clues_core.errors import Declined
 from clues_core.omop.concepts import DOMAINS, Vocabulary
 from clues_core.omop.profile import Profile
 from clues_core.records import Concept, Notice, Term
+from clues_core.records.definition import Topic
 
 _VOCABULARIES = {"ICD10": ("ICD10CM", "ICD10"), "ICD10CM": ("ICD10CM",), "ICD9": ("ICD9CM", "ICD9Proc")}
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from clues_core.cohort.compile.trees import among, sql, where
-from clues_core.cohort.plan import DISCHARGE, Threshold, Topic
 from clues_core.cohort.sources import DISCHARGES, ERAS, RECORDS, VISITS, Selector
 from clues_core.errors import Declined
 from clues_core.omop.codes import find_codes, mapped
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.profile import Profile
 from clues_core.records import Notice, Term
+from clues_core.records.definition import DISCHARGE, Threshold, Topic
 
 RECORD_ROUTE, ERA_ROUTE, SOURCE_ROUTE = "event records", "era tables", "source codes"
 

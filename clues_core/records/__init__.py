@@ -1,18 +1,18 @@
 """The frozen values that pass between the stages and are saved in the store."""
 
 from clues_core.records.base import Record, new_id, now
+from clues_core.records.concepts import Concept, ConceptItem, ConceptSet
+from clues_core.records.definition import Definition
 from clues_core.records.events import Approval, Cause, Event, EventKind, Fixed, Standing, Verification
 from clues_core.records.interpretations import (
     Attempt,
-    Concept,
-    ConceptItem,
-    ConceptSet,
     Decision,
     Failure,
     Interpretation,
     Notice,
     Opinion,
     Option,
+    Rival,
     Sample,
     Term,
 )

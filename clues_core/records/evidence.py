@@ -1,7 +1,7 @@
 """What stands behind a planned answer: the choices that move it, who is counted, and the concepts used."""
 
 from clues_core.records.base import Record
-from clues_core.records.interpretations import Concept
+from clues_core.records.concepts import Concept
 from clues_core.records.results import Cell
 
 

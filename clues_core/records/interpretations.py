@@ -3,35 +3,10 @@
 from typing import Literal
 
 from clues_core.records.base import Record
+from clues_core.records.concepts import Concept, ConceptSet
+from clues_core.records.definition import Definition
 from clues_core.records.results import Table
 from clues_core.records.sql_evidence import QuerySummary
-
-
-class Concept(Record):
-    """A row of the database's vocabulary."""
-
-    id: int
-    name: str
-    domain: str
-    vocabulary: str = ""
-    code: str = ""
-
-
-class ConceptItem(Record):
-    """A line of a concept set, as in ATLAS."""
-
-    concept: Concept
-    descendants: bool = True
-    excluded: bool = False
-    mapped: bool = False  # kept for ATLAS; the source-code route finds mapped codes by itself
-
-
-class ConceptSet(Record):
-    """Concepts chosen by a user. It stands in for its name, and for any term that matches a concept of that name."""
-
-    name: str
-    domain: str
-    items: tuple[ConceptItem, ...]
 
 
 class Term(Record):
@@ -110,11 +85,22 @@ class Opinion(Record):
     agrees: bool
 
 
+class Rival(Record):
+    """What the wording means under another option of a decision, where no edit of the definition gives that."""
+
+    key: str
+    value: str
+    definition: Definition | None = None
+    problem: str = ""  # why the option has no definition
+
+
 class Interpretation(Record):
     """One reading of the question."""
 
     text: str
-    source: str = ""  # the wording that the planner read; empty when it could not read the text
+    definition: Definition | None = None  # what a planned interpretation means; `text` only describes it
+    rivals: tuple[Rival, ...] = ()
+    source: str = ""  # the wording that the planner read; empty when it read none
     decisions: tuple[Decision, ...] = ()
     terms: tuple[Term, ...] = ()
     notices: tuple[Notice, ...] = ()

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from clues_core.records.base import Record, new_id, now
-from clues_core.records.interpretations import ConceptSet, Interpretation, Notice, Sample
+from clues_core.records.concepts import ConceptSet
+from clues_core.records.interpretations import Interpretation, Notice, Sample
 from clues_core.records.models import Call, ModelUse, Replay, Round
 from clues_core.records.results import Cell
 from clues_core.records.scores import Assessment

@@ -1,6 +1,6 @@
 """Who meets a criterion, worked out in plain Python, as an oracle for the compiled SQL."""
 
-from clues_core.cohort.plan import Age, All, AnyOf, Born, Exposed, Has, Not, Observed, Trait
+from clues_core.records.definition import Age, All, AnyOf, Born, Exposed, Has, Not, Observed, Trait
 from tests.tiny import CONCEPTS, HIERARCHY, day
 
 END_YEAR = 2020
@@ -21,14 +21,14 @@ def records(patient, events):
         found = [r for r in found if (events.period.start or r[0]) <= r[0] <= (events.period.end or r[0])]
     if events.ages:
         found = [r for r in found if any(inside(r[0].year - patient.born, ages) for ages in events.ages)]
-    for timing in events.timings:
+    for timing in events.windows:
         found = [r for r in found if any(fits(r, a, timing) for a in anchors(patient, timing.anchor))]
     return found
 
 
 def fits(record, anchor, timing):
-    if timing.window:
-        return inside((record[0] - anchor[0]).days, timing.window)
+    if timing.days:
+        return inside((record[0] - anchor[0]).days, timing.days)
     starts_inside, covers = anchor[0] <= record[0] <= anchor[1], record[0] <= anchor[0] <= record[1]
     return {"inside": starts_inside, "covers": covers, "overlaps": starts_inside or covers}[timing.span]
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clues_core.cohort import plan as p
+from clues_core.cohort.plan import Plan
+from clues_core.records import definition as p
 from clues_core.cohort.compile import compile_plan
 from clues_core.cohort.compile.folded import can_fold
 from clues_core.cohort.describe import Describer
@@ -57,8 +58,8 @@ periods = st.sampled_from(
 anchors = st.builds(
     p.Anchor, st.builds(p.Events, topics(NAMES), period=st.none() | periods), st.sampled_from(["first", "any", "last"])
 )
-timings = st.builds(p.Timing, anchors, windows) | st.builds(
-    p.Timing, anchors, st.none(), st.sampled_from(["inside", "covers", "overlaps"])
+windows = st.builds(p.Window, anchors, windows) | st.builds(
+    p.Window, anchors, st.none(), st.sampled_from(["inside", "covers", "overlaps"])
 )
 events = st.builds(
     p.Events,
@@ -66,7 +67,7 @@ events = st.builds(
     first=st.booleans(),
     period=st.none() | periods,
     ages=st.lists(ranges(16, 21), max_size=1).map(tuple),
-    timings=st.lists(timings, max_size=2, unique=True).map(tuple),
+    windows=st.lists(windows, max_size=2, unique=True).map(tuple),
 )
 leaves = st.one_of(
     st.builds(p.Has, events, st.sampled_from([p.Range(1), p.Range(2), p.Range(1, 2)])),
@@ -92,7 +93,7 @@ criteria = st.recursive(
 @given(criteria, st.sampled_from([p.EVERYONE, p.Trait("sex", "female")]))
 def test_the_sql_counts_whom_the_reference_counts(world, numerator, cohort):
     patients, database = world
-    text = Describer().plan(p.Plan(p.Share(numerator), cohort))
+    text = Describer().plan(Plan(p.Share(numerator), cohort))
     among = [patient for patient in patients if meets(patient, cohort)]
     ((_, counted, denominator),) = database.rows(text)
     assert (counted, denominator) == (sum(meets(patient, numerator) for patient in among), len(among)), text
@@ -103,7 +104,7 @@ def test_the_sql_counts_whom_the_reference_counts(world, numerator, cohort):
 def test_a_cohort_read_from_its_description_is_counted_right(world, cohort):
     patients, database = world
     try:
-        reading = database.planner.read(Describer().plan(p.Plan(cohort=cohort)))
+        reading = database.planner.read(Describer().plan(Plan(cohort=cohort)))
     except Declined as refusal:
         assert "No age meets both" in str(refusal)
         return
@@ -128,7 +129,7 @@ def test_counts_in_one_pass_equal_those_made_one_by_one(world, given):
     _, database = world
     everything = database.planner.read(f"How many patients have {' or '.join(NAMES)}?")
     binding = next(iter(database.planner.bound(everything).bindings.values()))
-    plans = [p.Plan(cohort=p.all_of(*items), observed_only=observed) for items, observed in given]
+    plans = [Plan(cohort=p.all_of(*items), observed_only=observed) for items, observed in given]
     assert all(can_fold(plan, binding) for plan in plans if not plan.observed_only)
     alone = [database.warehouse.run(compile_plan(plan, binding).sql("duckdb")).rows for plan in plans]
     assert [table.rows for table in run_together([(plan, binding) for plan in plans], database.warehouse)] == alone

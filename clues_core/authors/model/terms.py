@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from clues_core.cohort.plan import Topic
 from clues_core.cohort.sources import ERAS, RECORDS
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import DOMAINS, Vocabulary
@@ -14,6 +13,7 @@ from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import stem, words_of
 from clues_core.records import Example, Interpretation, Notice, Term
+from clues_core.records.definition import Topic
 from clues_core.sql.parsing import excerpt, parse
 
 _DOMAIN_OF = {RECORDS[domain].concept: domain for domain in DOMAINS}

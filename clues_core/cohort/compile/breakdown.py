@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from clues_core.cohort.compile.cohort import Cohort
 from clues_core.cohort.compile.trees import Tree, among, sql
-from clues_core.cohort.plan import Anchor, Group
 from clues_core.cohort.sources import TRAITS
+from clues_core.records.definition import Anchor, Stratum
 
 _NAMES = {"age": "age_group", "year": "calendar_year", "month": "calendar_month", "birth-year": "birth_year",
           "concept": "concept_name", "duration": "duration_days", "follow-up": "follow_up_years",
@@ -21,11 +21,11 @@ class Key:
     label: Tree  # on the grouped rows, where the key is a column
 
 
-def keys(cohort: Cohort, groups: tuple[Group, ...]) -> list[Key]:
+def keys(cohort: Cohort, groups: tuple[Stratum, ...]) -> list[Key]:
     found = []
     for group in groups:
-        name = "age" if group.kind == "age" and group.width == 1 else _NAMES.get(group.kind, group.kind)
-        if group.kind == "age" and group.width > 1:
+        name = "age" if group.by == "age" and group.width == 1 else _NAMES.get(group.by, group.by)
+        if group.by == "age" and group.width > 1:
             # The key stays a number, so that 100-109 sorts after 20-29.
             band = sql(
                 "CAST(FLOOR(:age / :w) * :n AS INT)", age=cohort.age(group.at), w=float(group.width), n=group.width
@@ -37,23 +37,23 @@ def keys(cohort: Cohort, groups: tuple[Group, ...]) -> list[Key]:
     return found
 
 
-def _value(cohort: Cohort, group: Group) -> Tree:
-    if group.kind in TRAITS:
-        column, values = TRAITS[group.kind]
+def _value(cohort: Cohort, group: Stratum) -> Tree:
+    if group.by in TRAITS:
+        column, values = TRAITS[group.by]
         case = exp.case()
         for value in values:
             case = case.when(
-                among(sql(f"p.{column}"), cohort.trait_ids(group.kind, value)), exp.convert(value.replace("_", " "))
+                among(sql(f"p.{column}"), cohort.trait_ids(group.by, value)), exp.convert(value.replace("_", " "))
             )
         return case.else_(exp.convert("other or unknown"))
-    if group.kind == "birth-year":
+    if group.by == "birth-year":
         return sql("p.year_of_birth")
-    if group.kind == "age":
+    if group.by == "age":
         return cohort.age(group.at)
     if not isinstance(group.at, Anchor):
         return cohort.year
     e = cohort.at(group.at)
-    match group.kind:
+    match group.by:
         case "year":
             return sql(f"YEAR({e}.start_date)")
         case "month":

@@ -5,7 +5,8 @@ from sqlglot import exp
 from clues_core.cohort.compile.records import EPISODE_GAP, NONE, Columns, Records
 from clues_core.cohort.compile.tallies import enough
 from clues_core.cohort.compile.trees import Tree, among, both, passes, sql, where, within, within_any
-from clues_core.cohort.plan import (
+from clues_core.cohort.sources import TRAITS
+from clues_core.records.definition import (
     Adherent,
     Age,
     All,
@@ -15,16 +16,15 @@ from clues_core.cohort.plan import (
     Criterion,
     Enrolled,
     Exposed,
-    Group,
     Has,
     Not,
     Observed,
     Range,
+    Stratum,
     Trait,
     When,
     conjuncts,
 )
-from clues_core.cohort.sources import TRAITS
 
 _TITLES = {Has: "enough_records", Exposed: "exposed_long_enough", Adherent: "in_adherence_range", Age: "in_age_range"}
 _GROUP_COLUMNS = {"concept": {"concept_id"}, "specialty": {"provider_id"}, "duration": {"end_date"}}
@@ -33,7 +33,7 @@ _GROUP_COLUMNS = {"concept": {"concept_id"}, "specialty": {"provider_id"}, "dura
 class Cohort:
     """One SELECT over `person AS p`, to which criteria and breakdowns add joins."""
 
-    def __init__(self, records: Records, groups: tuple[Group, ...] = ()) -> None:
+    def __init__(self, records: Records, groups: tuple[Stratum, ...] = ()) -> None:
         self.records = records
         self.query = sql("SELECT 1 FROM person AS p")
         self.repeats = False  # a patient can have several rows
@@ -42,7 +42,7 @@ class Cohort:
         self._aliases: dict[Anchor, str] = {}
         self._columns: dict[When | None, Columns] = {}
         for group in groups:
-            self._columns[group.at] = self._columns.get(group.at, NONE) | _GROUP_COLUMNS.get(group.kind, NONE)
+            self._columns[group.at] = self._columns.get(group.at, NONE) | _GROUP_COLUMNS.get(group.by, NONE)
 
     def join(self, source: str, alias: str, on: str | Tree = "", side: str | None = None) -> None:
         on = sql(on or f"{alias}.person_id = p.person_id") if isinstance(on, str) else on
@@ -83,7 +83,7 @@ class Cohort:
             if isinstance(item, Age) and not (isinstance(item.at, Anchor) and item.at.which == "any"):
                 conditions[item] = within_any(self.age(item.at), item.ranges)
             # Starting from the anchor spares the database an anti-join on every patient.
-            for timing in item.item.events.timings if isinstance(item, Not) and isinstance(item.item, Has) else ():
+            for timing in item.item.events.windows if isinstance(item, Not) and isinstance(item.item, Has) else ():
                 if timing.anchor.which != "any" and Has(timing.anchor.events) in items:
                     self._person = f"{self.at(timing.anchor)}.person_id"
         # A record that another criterion or a join already needs is not looked up a second time.
@@ -92,7 +92,7 @@ class Cohort:
             if isinstance(item, Age) and isinstance(item.at, Anchor):
                 implied.add(item.at.events)
             if isinstance(item, Has):
-                implied |= {timing.anchor.events for timing in item.events.timings}
+                implied |= {timing.anchor.events for timing in item.events.windows}
         needed = [
             item for item in items if not (isinstance(item, Has) and item.count == Range(1) and item.events in implied)
         ]

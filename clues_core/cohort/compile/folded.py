@@ -11,7 +11,9 @@ from sqlglot import exp
 from clues_core.cohort.compile.cohort import Cohort
 from clues_core.cohort.compile.records import Records, matching, start_of
 from clues_core.cohort.compile.trees import Steps, Tree, both, during, sql, where, within, within_any
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.cohort.sources import Binding, EventTable, Selector
+from clues_core.records.definition import (
     Adherent,
     Age,
     Anchor,
@@ -22,12 +24,10 @@ from clues_core.cohort.plan import (
     Exposed,
     Has,
     Observed,
-    Plan,
     Range,
     conjuncts,
     find,
 )
-from clues_core.cohort.sources import Binding, EventTable, Selector
 
 
 def can_fold(plan: Plan, binding: Binding) -> bool:

@@ -9,7 +9,8 @@ from sqlglot import exp
 from clues_core.cohort.compile import breakdown
 from clues_core.cohort.compile.cohort import Cohort
 from clues_core.cohort.compile.trees import Tree, sql, where
-from clues_core.cohort.plan import Age, Anchor, AnnualPrevalence, Period, Plan, Rate, Survival, find
+from clues_core.cohort.plan import Plan
+from clues_core.records.definition import Age, Anchor, AnnualPrevalence, Period, Rate, Survival, find
 
 SURVIVAL_YEARS = 10
 
@@ -61,7 +62,7 @@ def annual_prevalence(cohort: Cohort, plan: Plan, measure: AnnualPrevalence) -> 
     else:
         on = "r.person_id = p.person_id AND r.start_date >= y.from_date AND r.start_date < y.until_date"
         cohort.join(records.of(measure.events), "r", on, "left")
-    by = breakdown.keys(cohort, plan.groups)
+    by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     rows = records.steps.add(
         "patient_years", cohort.select(sql("p.person_id"), *breakdown.columns(by), sql("r.person_id AS case_id"))
@@ -84,7 +85,7 @@ def rate(cohort: Cohort, plan: Plan, measure: Rate) -> Tree:
         starts = [sql("CAST(DATE_ADD(:start, INTERVAL (:n) DAY) AS DATE)", start=starts[0], n=measure.events.washout)]
         inside.append(sql("r.start_date >= :d", d=starts[0]))
     period = measure.period or Period()
-    if any(g.kind == "year" or g.at == "yearly" for g in plan.groups) or any(a.at == "yearly" for a in find(plan, Age)):
+    if any(g.by == "year" or g.at == "yearly" for g in plan.strata) or any(a.at == "yearly" for a in find(plan, Age)):
         cohort.join(
             _years(cohort, measure.period),
             "y",
@@ -111,7 +112,7 @@ def rate(cohort: Cohort, plan: Plan, measure: Rate) -> Tree:
         ends.append(sql("COALESCE(r.start_date, :end)", end=ends[0]))
         happened = sql("CASE WHEN :c THEN 1 ELSE 0 END", c=exp.and_(*inside))
     start, end = _extreme(exp.Greatest, starts), _extreme(exp.Least, ends)
-    by = breakdown.keys(cohort, plan.groups)
+    by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     spans = cohort.select(
         sql("p.person_id"),
@@ -157,7 +158,7 @@ def survival(cohort: Cohort, plan: Plan, measure: Survival) -> Tree:
     )
     cohort.join(steps.add("outcomes", outcome), "r", side="left")
     cohort.join(steps.add("last_observed", seen), "o")
-    by = breakdown.keys(cohort, plan.groups)
+    by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     length = sql(f"DATE_DIFF('day', {e}.start_date, COALESCE(r.start_date, o.end_date))")
     cohort.query = where(cohort.query, sql(":n >= 0", n=length))

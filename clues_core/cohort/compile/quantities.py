@@ -4,7 +4,8 @@ from clues_core.cohort.compile import breakdown
 from clues_core.cohort.compile.cohort import Cohort
 from clues_core.cohort.compile.records import END, EPISODE_GAP
 from clues_core.cohort.compile.trees import Tree, sql
-from clues_core.cohort.plan import Anchor, Events, Plan, Summary
+from clues_core.cohort.plan import Plan
+from clues_core.records.definition import Anchor, Events, Summary
 
 _FUNCTIONS = {"mean": "AVG(:v)", "min": "MIN(:v)", "max": "MAX(:v)", "sd": "STDDEV_SAMP(:v)"}
 _NAMES = {"age": "age", "year": "year", "records": "records", "value": "value", "adherence": "percent_covered"}
@@ -12,7 +13,7 @@ _NAMES = {"age": "age", "year": "year", "records": "records", "value": "value", 
 
 def summary(cohort: Cohort, plan: Plan, measure: Summary) -> Tree:
     value = _quantity(cohort, measure)
-    by = breakdown.keys(cohort, plan.groups)
+    by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     rows = cohort.records.steps.add(
         "cohort_rows", cohort.select(sql("p.person_id"), *breakdown.columns(by), value.as_("amount"))

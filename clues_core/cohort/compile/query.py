@@ -6,13 +6,15 @@ from clues_core.cohort.compile import breakdown, followup, quantities
 from clues_core.cohort.compile.cohort import Cohort
 from clues_core.cohort.compile.records import Records
 from clues_core.cohort.compile.trees import Tree, among, sql, where
-from clues_core.cohort.plan import (
+from clues_core.cohort.plan import Plan
+from clues_core.cohort.soundness import follow_up_window
+from clues_core.cohort.sources import Binding
+from clues_core.records.definition import (
     Anchor,
     AnnualPrevalence,
     Brands,
     CountRecords,
     Has,
-    Plan,
     Rate,
     Share,
     Summary,
@@ -21,13 +23,11 @@ from clues_core.cohort.plan import (
     Topic,
     find,
 )
-from clues_core.cohort.soundness import follow_up_window
-from clues_core.cohort.sources import Binding
 
 
 def compile_plan(plan: Plan, binding: Binding) -> exp.Query:
     records = Records(binding, observed_only=plan.observed_only)
-    cohort, measure = Cohort(records, plan.groups), plan.measure
+    cohort, measure = Cohort(records, plan.strata), plan.measure
     match measure:
         case Share():
             query = _share(cohort, plan, measure)
@@ -48,7 +48,7 @@ def compile_plan(plan: Plan, binding: Binding) -> exp.Query:
             query = where(query, among(exp.column("concept_id"), _concept_ids(binding, [topic])))
         case _:
             query = _count(cohort, plan)
-    finished: exp.Query = records.steps.finish(_with_change(records, query, len(plan.groups)) if plan.change else query)
+    finished: exp.Query = records.steps.finish(_with_change(records, query, len(plan.strata)) if plan.change else query)
     return finished
 
 
@@ -57,7 +57,7 @@ def _count(cohort: Cohort, plan: Plan) -> Tree:
     if isinstance(plan.measure, CountRecords):
         events = plan.measure.events
         cohort.at(Anchor(events, "any"))
-    by = breakdown.keys(cohort, plan.groups)
+    by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     person = "person_id" if by else "p.person_id"
     count = (
@@ -76,9 +76,9 @@ def _count(cohort: Cohort, plan: Plan) -> Tree:
 def _share(cohort: Cohort, plan: Plan, measure: Share) -> Tree:
     steps = cohort.records.steps
     timing = follow_up_window(measure)
-    if any(group.kind == "years-since" for group in plan.groups):
-        assert timing and timing.window and timing.window.high and isinstance(measure.numerator, Has)
-        years = [(year,) for year in range(1, (timing.window.high + 364) // 365 + 1)]
+    if any(group.by == "years-since" for group in plan.strata):
+        assert timing and timing.days and timing.days.high and isinstance(measure.numerator, Has)
+        years = [(year,) for year in range(1, (timing.days.high + 364) // 365 + 1)]
         cohort.join(followup.spine(cohort, "follow_up_years", ["years_after"], years), "y", "1 = 1")
         cohort.year = sql("y.years_after")
         cohort.join(cohort.records.anchor(Anchor(measure.numerator.events)), "r", side="left")
@@ -86,7 +86,7 @@ def _share(cohort: Cohort, plan: Plan, measure: Share) -> Tree:
         met = sql("DATE_DIFF('day', a.start_date, r.start_date) <= 365 * y.years_after")
     else:
         met = cohort.test(measure.numerator)
-    by = breakdown.keys(cohort, plan.groups)
+    by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     case = sql("CASE WHEN :met THEN p.person_id END AS case_id", met=met)
     rows = steps.add("cohort_rows", cohort.select(sql("p.person_id"), *breakdown.columns(by), case))

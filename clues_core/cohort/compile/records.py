@@ -6,8 +6,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from clues_core.cohort.compile.trees import Steps, Tree, among, days, during, passes, sql, where, within, within_any
-from clues_core.cohort.plan import Anchor, Events, Range, Timing
 from clues_core.cohort.sources import Binding, EventTable, Selector
+from clues_core.records.definition import Anchor, Events, Range, Window
 
 EPISODE_GAP = 30
 Columns = frozenset[str]  # of end_date, concept_id, value and provider_id
@@ -146,7 +146,7 @@ class Records:
 
     def _filtered(self, events: Events, columns: Columns) -> Tree:
         unfiltered = Events(events.topics, events.value, events.first, events.washout)
-        lasting = events.ongoing or any(timing.span != "inside" for timing in events.timings)
+        lasting = events.ongoing or any(timing.reads_record_end for timing in events.windows)
         source = self.of(unfiltered, columns | END if lasting else columns)
         query, start = sql(f"SELECT {_listed(columns, 'e.')} FROM {source} AS e"), sql("e.start_date")
         query = where(query, *during(start, events.period))
@@ -157,9 +157,9 @@ class Records:
         if events.ages:
             query = query.join("person AS p", on="p.person_id = e.person_id", copy=False)
             query = where(query, within_any(sql("YEAR(e.start_date) - p.year_of_birth"), events.ages))
-        for number, timing in enumerate(events.timings, 1):
-            alias = "a" if len(events.timings) == 1 else f"a{number}"
-            step = self.anchor(timing.anchor, END if timing.window is None else NONE)
+        for number, timing in enumerate(events.windows, 1):
+            alias = "a" if len(events.windows) == 1 else f"a{number}"
+            step = self.anchor(timing.anchor, END if timing.days is None else NONE)
             condition = _timed(start, alias, timing)
             if timing.anchor.which == "any":
                 # A join would repeat the record for each anchor that fits.
@@ -171,8 +171,8 @@ class Records:
         return query
 
 
-def _timed(start: Tree, alias: str, timing: Timing) -> Tree:
-    anchor, window = sql(f"{alias}.start_date"), timing.window
+def _timed(start: Tree, alias: str, timing: Window) -> Tree:
+    anchor, window = sql(f"{alias}.start_date"), timing.days
     if window is None:
         in_anchor = f"({alias}.end_date IS NULL OR :s <= {alias}.end_date)"
         in_record = "(e.end_date IS NULL OR :a <= e.end_date)"

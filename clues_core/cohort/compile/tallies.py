@@ -2,7 +2,7 @@
 
 from clues_core.cohort.compile.records import Records
 from clues_core.cohort.compile.trees import Tree, among, both, sql, where, within
-from clues_core.cohort.plan import Has
+from clues_core.records.definition import Has
 
 
 def enough(records: Records, has: Has) -> Tree:

@@ -9,7 +9,7 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from clues_core.cohort.plan import Period, Range, Threshold
+from clues_core.records.definition import Period, Range, Threshold
 
 Tree = Any  # sqlglot's node classes share no type that has the builder methods
 
@@ -60,8 +60,8 @@ def within(value: Tree, limits: Range) -> Tree:
     if low is not None and high is not None:
         return sql(":v = :low" if low == high else ":v BETWEEN :low AND :high", v=value, low=low, high=high)
     if low is not None:
-        return sql(":v > :n", v=value, n=low - 1) if limits.strict else sql(":v >= :n", v=value, n=low)
-    return sql(":v < :n", v=value, n=(high or 0) + 1) if limits.strict else sql(":v <= :n", v=value, n=high)
+        return sql(":v > :n", v=value, n=low - 1) if limits.shown_strictly else sql(":v >= :n", v=value, n=low)
+    return sql(":v < :n", v=value, n=(high or 0) + 1) if limits.shown_strictly else sql(":v <= :n", v=value, n=high)
 
 
 def within_any(value: Tree, ranges: Iterable[Range]) -> Tree:

@@ -4,7 +4,7 @@ import re
 
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.phrases import LEXICON
-from clues_core.cohort.plan import Range, Threshold
+from clues_core.records.definition import Range, Threshold
 
 _NAMED = dict(zip(LEXICON["numbers"].split(" | "), [*range(20), *range(20, 100, 10)], strict=False))
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
@@ -44,8 +44,8 @@ def integer(c: Cursor, low: int = 0, high: int = 10**9) -> int | None:
 
 def bounded(comparison: str, n: int) -> Range:
     return {
-        "over": Range(n + 1, None, strict=True),
-        "under": Range(None, n - 1, strict=True),
+        "over": Range(n + 1, None, shown_strictly=True),
+        "under": Range(None, n - 1, shown_strictly=True),
         "from": Range(n),
         "upto": Range(None, n),
     }[comparison]

@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference, be
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.timing import anchor, limits
 from clues_core.cohort.grammar.topics import alternatives, visits
-from clues_core.cohort.plan import (
+from clues_core.records.definition import (
     DEATH,
     DISCHARGE,
     INPATIENT,
@@ -18,12 +18,12 @@ from clues_core.cohort.plan import (
     Events,
     Has,
     Range,
-    Timing,
     Topic,
+    Window,
     all_of,
     any_of,
     negate,
-)  # fmt: skip
+)
 
 _NOUN_ENDS = {"patients", "people", "persons", "individuals", "population", "women", "men", "adults", "children", "("}
 _AGE_MARKS = {"age", "aged", "ages", "old", "older", "younger", "years", "their", "are", "were"}
@@ -127,13 +127,13 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
         found = found.limited(first=events.washout is None)
     if verb in ("develop", "developing"):
         found = found.limited(first=events.first or c.choices.pick("onset") == "first")
-        if not events.timings and not adverbs & {"before", "after"}:
+        if not events.windows and not adverbs & {"before", "after"}:
             found = found.timed(before_or_after(c, "after", Reference(optional=True)))
     for side in adverbs & {"before", "after"}:
-        if not events.timings:
+        if not events.windows:
             found = found.timed(before_or_after(c, side, Reference(optional=side == "before")))
     if "during" in adverbs:
-        found = found.timed(Timing(Reference(), None, "overlaps"))
+        found = found.timed(Window(Reference(), None, "overlaps"))
     if "recent" in adverbs:
         if events.period:
             return None
@@ -219,11 +219,11 @@ def _happening(c: Cursor, lead: _Lead) -> Criterion | None:
         return None
     found = Phrase(Events(about))
     if again:
-        found = found.timed(Timing(Anchor(Events((DISCHARGE,)), "any"), Range(1)))
+        found = found.timed(Window(Anchor(Events((DISCHARGE,)), "any"), Range(1)))
     elif about == (DEATH,) and c.take("in [the|a] hospital"):
-        found = found.timed(Timing(Anchor(Events((INPATIENT,)), "any"), None))
+        found = found.timed(Window(Anchor(Events((INPATIENT,)), "any"), None, "inside"))
     elif about != (DEATH,) and (reason := _reason(c)) is not None:
-        found = Phrase(Events(reason, timings=(Timing(Anchor(Events(about), "any"), None),)))
+        found = Phrase(Events(reason, windows=(Window(Anchor(Events(about), "any"), None, "inside"),)))
     found = limits(c, found)
     adjusted = _adjust(c, found, None, replace(lead, adverbs=lead.adverbs - ({"now"} if about == (DEATH,) else set())))
     if adjusted is None or adjusted.exposure or (adjusted.count and not adjusted.count.low):

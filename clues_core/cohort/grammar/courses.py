@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.timing import anchor, timing
 from clues_core.cohort.grammar.topics import Topics, alternatives
-from clues_core.cohort.plan import (
+from clues_core.records.definition import (
     DEATH,
     Adherent,
     Anchor,
@@ -18,7 +18,7 @@ from clues_core.cohort.plan import (
     Observed,
     Range,
     Threshold,
-    Timing,
+    Window,
     all_of,
 )
 
@@ -107,9 +107,9 @@ def switch(c: Cursor) -> Criterion | None:
     before, after = Events(old), Events(new)
     parts: list[Criterion] = [Has(before)]
     if c.choices.pick("switch", open=True) == "stopped":
-        parts.append(Not(Has(Events(old, timings=(Timing(Anchor(after), Range(1)),)))))
+        parts.append(Not(Has(Events(old, windows=(Window(Anchor(after), Range(1)),)))))
     # The new drug's start comes last, because a period in the question dates the last record named.
-    return all_of(*parts, Has(Events(new, first=True, timings=(Timing(Anchor(before), Range(1)),))))
+    return all_of(*parts, Has(Events(new, first=True, windows=(Window(Anchor(before), Range(1)),))))
 
 
 @rule
@@ -122,5 +122,5 @@ def survival(c: Cursor) -> Criterion | None:
     if start is None or start.which != "first":
         return None
     start = replace(start, said=True) if isinstance(start, Reference) else start
-    alive = Not(Has(Events((DEATH,), timings=(Timing(start, Range(0, days - 1)),))))
+    alive = Not(Has(Events((DEATH,), windows=(Window(start, Range(0, days - 1)),))))
     return all_of(alive, Observed(start, after=days)) if c.choices.pick("survived", open=True) == "observed" else alive

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from clues_core.cohort.grammar import amounts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives, narrow, topics
-from clues_core.cohort.plan import Anchor, Events, Has, Range, Timing, Topic, Unit, Which
+from clues_core.records.definition import Anchor, Events, Has, Range, Topic, Unit, Which, Window
 
 VERB_DOMAINS = {
     "diagnosed": "condition", "suffer": "condition", "develop": "condition", "developing": "condition",
@@ -53,15 +53,15 @@ class Phrase:
     def repeat(self) -> Anchor | None:
         """For "a second stroke", the first one."""
         first = Anchor(Events(self.events.topics))
-        return first if Timing(first, Range(1)) in self.events.timings else None
+        return first if Window(first, Range(1)) in self.events.windows else None
 
-    def timed(self, timing: Timing) -> "Phrase":
-        return self.limited(timings=(*self.events.timings, timing))
+    def timed(self, timing: Window) -> "Phrase":
+        return self.limited(windows=(*self.events.windows, timing))
 
 
-def before_or_after(c: Cursor, side: str, to: Anchor) -> Timing:
+def before_or_after(c: Cursor, side: str, to: Anchor) -> Window:
     edge = int(c.choices.pick("same_day") == "out")
-    return Timing(to, Range(edge) if side == "after" else Range(None, -edge))
+    return Window(to, Range(edge) if side == "after" else Range(None, -edge))
 
 
 @rule
@@ -83,14 +83,14 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
         found = found.limited(value=amounts.threshold(c))
     if found.events.value and (latest or found.events.first):
         which: Which = "last" if latest else "first"
-        found = found.limited(first=False).timed(Timing(Anchor(Events(about), which), Range(0, 0)))
+        found = found.limited(first=False).timed(Window(Anchor(Events(about), which), Range(0, 0)))
     elif latest or (again and (found.count or found.events.first)):
         return None
     if again and noun is None and about[0].domain == "drug":
         c.complaint = "Say “at least 2 different …” for another drug, or “a second prescription of …” for a repeat."
         return None
     if again:
-        found = found.timed(Timing(Anchor(Events(about)), Range(1)))
+        found = found.timed(Window(Anchor(Events(about)), Range(1)))
     return _counted(c, found, different=different)
 
 
@@ -127,7 +127,7 @@ def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
     if c.take("current"):
         return found.limited(ongoing=c.today)
     if c.take("<concurrent>"):
-        return found.timed(Timing(Reference(), None, "overlaps"))
+        return found.timed(Window(Reference(), None, "overlaps"))
     for side, pattern in (("before", "<prior>"), ("after", "<subsequent>")):
         if c.take(pattern):
             return found.timed(before_or_after(c, side, Reference(optional=side == "before")))

@@ -7,28 +7,28 @@ from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.timing import anchor, when
-from clues_core.cohort.plan import Anchor, Group
+from clues_core.records.definition import Anchor, Stratum
 
 UNSAID_WIDTH = 0
 _BUNDLES = {"quartiles": ("p25", "median", "p75"), "iqr": ("p25", "p75"), "range": ("min", "max")}
 
 
 @rule
-def breakdown(c: Cursor) -> list[Group] | None:
+def breakdown(c: Cursor) -> list[Stratum] | None:
     """ "by sex and 5-year age group", "(by year)", "annually"."""
     bracket = c.take("\\(")
-    found: list[Group] | None
+    found: list[Stratum] | None
     if c.take("<annually>"):
-        found = [Group("year", UNDATED)]
+        found = [Stratum("year", UNDATED)]
     elif c.take("monthly|(each|every) month|month by month"):
-        found = [Group("month", UNDATED)]
+        found = [Stratum("month", UNDATED)]
     else:
         found = group_list(c) if c.take("<by>") else None
     return None if bracket and not c.take("\\)") else found
 
 
 @rule
-def group_list(c: Cursor) -> list[Group] | None:
+def group_list(c: Cursor) -> list[Stratum] | None:
     found = [_group(c)]
     while found[-1] is not None:
         found.append(_further_group(c))
@@ -36,12 +36,12 @@ def group_list(c: Cursor) -> list[Group] | None:
 
 
 @rule
-def _further_group(c: Cursor) -> Group | None:
+def _further_group(c: Cursor) -> Stratum | None:
     return _group(c) if c.take("([,] and|,|&|/) [by|for each|in [increments of]]") else None
 
 
 @rule
-def _group(c: Cursor) -> Group | None:
+def _group(c: Cursor) -> Stratum | None:
     c.take("[their|the|each] [different]")
     width = band_width(c, noun=False)
     c.take("<band>" if width else "single")
@@ -50,10 +50,10 @@ def _group(c: Cursor) -> Group | None:
         return None
     if kind == "age":
         width = width or band_width(c, noun=True)
-        return Group("age", when(c) or UNDATED, width or UNSAID_WIDTH)
+        return Stratum("age", when(c) or UNDATED, width or UNSAID_WIDTH)
     if kind in ("year", "month", "concept", "specialty", "duration", "follow_up"):
-        return Group(kind.replace("_", "-"), _of_record(c) or UNDATED)  # type: ignore[arg-type]
-    return Group(kind.replace("_", "-"))  # type: ignore[arg-type]
+        return Stratum(kind.replace("_", "-"), _of_record(c) or UNDATED)  # type: ignore[arg-type]
+    return Stratum(kind.replace("_", "-"))  # type: ignore[arg-type]
 
 
 @rule
@@ -72,8 +72,8 @@ def band_width(c: Cursor, *, noun: bool) -> int | None:
     return width
 
 
-def with_width(groups: list[Group], width: int) -> list[Group]:
-    return [replace(group, width=width) if group.kind == "age" else group for group in groups]
+def with_width(groups: list[Stratum], width: int) -> list[Stratum]:
+    return [replace(group, width=width) if group.by == "age" else group for group in groups]
 
 
 @rule

@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives
-from clues_core.cohort.plan import AnyOf, Criterion, Events, Exposed, Has, Range, all_of, any_of, negate
+from clues_core.records.definition import AnyOf, Criterion, Events, Exposed, Has, Range, all_of, any_of, negate
 
 
 def combine(c: Cursor, items: list[Criterion], links: list[str], tight: str = "") -> Criterion:
@@ -78,7 +78,7 @@ def _required(c: Cursor, found: Phrase) -> Criterion:
         return Exposed(events, *found.exposure)
     if found.count and not found.count.low:
         return negate(replace(found, count=Range((found.count.high or 0) + 1)).required)
-    diagnosis = all(t.domain == "condition" and t.name for t in events.topics) and not (events.first or events.timings)
+    diagnosis = all(t.domain == "condition" and t.name for t in events.topics) and not (events.first or events.windows)
     if found.count is None and diagnosis and c.choices.pick("case_definition") == "two":
         return Has(events, Range(2))
     return found.required
@@ -131,9 +131,9 @@ def _next_item(c: Cursor, hint: str | None, previous: Phrase, time: bool) -> tup
     head = phrase(c, hint) if link or comma else None
     if head is None or c.sees("<patients>|<users>"):
         return None
-    timings = previous.events.timings
+    windows = previous.events.windows
     whole = limits(c, head, time=time)
-    if link != "or" and timings and timings[-1].anchor.events.topics and whole == head and head.bare:
+    if link != "or" and windows and windows[-1].anchor.events.topics and whole == head and head.bare:
         c.complaint = "It is unclear whether the last term is part of the time limit. Give it a verb of its own."
         return None
     return link or ",", head, whole
@@ -148,11 +148,11 @@ def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[st
             prefix = replace(lead.events, topics=heads[i].events.topics, value=heads[i].events.value)
             # In "a second stroke or MI", each follows its own first.
             own, theirs = Events(lead.events.topics), Events(prefix.topics)
-            timings = (
+            windows = (
                 replace(t, anchor=replace(t.anchor, events=theirs)) if t.anchor.events == own else t
-                for t in prefix.timings
+                for t in prefix.windows
             )
-            prefix = replace(prefix, timings=tuple(timings))
+            prefix = replace(prefix, windows=tuple(windows))
             heads[i] = replace(lead, events=prefix)
             phrases[i] = _with_limits(heads[i], wholes[i])
     last = wholes[-1]
@@ -189,7 +189,7 @@ def _spreads(c: Cursor, link: str, item: Phrase, last: Phrase, last_head: Phrase
         return False
     if link == "or":
         return True
-    for timing in last.events.timings:
+    for timing in last.events.windows:
         named = timing.anchor.events.topics
         if named == item.events.topics or (
             isinstance(timing.anchor, Reference) and not named and not timing.anchor.domain
@@ -209,7 +209,7 @@ def _with_limits(base: Phrase, source: Phrase, skip: Events | None = None) -> Ph
         period=mine.period or (None if skip.period else theirs.period),
         ongoing=mine.ongoing or (None if skip.ongoing else theirs.ongoing),
         ages=mine.ages or theirs.ages,
-        timings=tuple(dict.fromkeys(mine.timings + tuple(t for t in theirs.timings if t not in skip.timings))),
+        windows=tuple(dict.fromkeys(mine.windows + tuple(t for t in theirs.windows if t not in skip.windows))),
     )
     return replace(
         base,

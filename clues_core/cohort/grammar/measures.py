@@ -11,7 +11,7 @@ from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, limits
 from clues_core.cohort.grammar.topics import term
-from clues_core.cohort.plan import (
+from clues_core.records.definition import (
     DEATH,
     Anchor,
     AnnualPrevalence,
@@ -20,18 +20,18 @@ from clues_core.cohort.plan import (
     CountRecords,
     Criterion,
     Events,
-    Group,
     Has,
     Measure,
     Range,
     Rate,
     Share,
+    Stratum,
     Survival,
-    Timing,
     Top,
     Topic,
+    Window,
     all_of,
-)  # fmt: skip
+)
 
 
 @rule
@@ -106,7 +106,7 @@ def _bare_count(c: Cursor) -> Measure | None:
 
 def _yearly(c: Cursor, s: Sketch) -> Measure | None:
     found = count(c, s)
-    s.groups += [Group("year", UNDATED)] if found else []
+    s.groups += [Stratum("year", UNDATED)] if found else []
     return found
 
 
@@ -207,9 +207,9 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
         c.take("counting records of that year only")
         return AnnualPrevalence(numerator.events, carried)
     if horizon:
-        s.timings.append(Timing(Reference(), Range(0, horizon)))
+        s.windows.append(Window(Reference(), Range(0, horizon)))
     if annual:
-        s.groups.append(Group("year"))
+        s.groups.append(Stratum("year"))
     s.share = kind  # type: ignore[assignment]
     return Share(numerator)
 
@@ -236,7 +236,7 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
         c.measure_takes_time = True
         if not {"person", "patient"} & set(c.words[c.at :]) and c.choices.pick("rate", open=True) == "share":
             s.share = "event"
-            s.groups += [Group("year")] * annual
+            s.groups += [Stratum("year")] * annual
             return Share(Has(named.events))
         found = Rate(named.events)
     elif c.words[c.at - 2 : c.at] == ["rate", "of"]:
@@ -255,7 +255,7 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
         return None
     c.measure_takes_time = True
     if annual:
-        s.groups.append(Group("year"))
+        s.groups.append(Stratum("year"))
     return found
 
 
@@ -268,8 +268,8 @@ def _attendance(c: Cursor, s: Sketch) -> Rate | None:
         return None
     s.cohort += [*subject.noun, *subject.clauses[:-1]]
     s.groups += subject.groups
-    s.timings += last.events.timings
-    return Rate(replace(last.events, timings=(), period=None), recurrent=True, period=last.events.period, per=1)
+    s.windows += last.events.windows
+    return Rate(replace(last.events, windows=(), period=None), recurrent=True, period=last.events.period, per=1)
 
 
 @rule
@@ -348,5 +348,5 @@ def specialty(c: Cursor, s: Sketch) -> Measure | None:
     found = records(c, "condition")
     if found is None:
         return None
-    s.groups.append(Group("specialty", Reference(found.events, "any", said=True)))
+    s.groups.append(Stratum("specialty", Reference(found.events, "any", said=True)))
     return CountRecords(found.events)

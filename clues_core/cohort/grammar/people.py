@@ -4,7 +4,7 @@ from clues_core.cohort.grammar import amounts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.timing import anchor, when
-from clues_core.cohort.plan import Age, Born, Criterion, Enrolled, Observed, Period, Range, Trait, all_of, negate
+from clues_core.records.definition import Age, Born, Criterion, Enrolled, Observed, Period, Range, Trait, all_of, negate
 
 UNDATED = Reference(dated=False)
 
@@ -13,7 +13,7 @@ UNDATED = Reference(dated=False)
 def trait(c: Cursor) -> Criterion | None:
     negated = c.take("non")
     if (sex := c.which("minor")) is not None:
-        return None if negated else all_of(Trait("sex", sex), Age((Range(None, 17, strict=True),), UNDATED))
+        return None if negated else all_of(Trait("sex", sex), Age((Range(None, 17, shown_strictly=True),), UNDATED))
     for kind in ("sex", "race", "ethnicity"):
         if (value := c.which(kind)) is not None:
             c.take("<trait_noun>")
@@ -27,7 +27,7 @@ def life_stage(c: Cursor) -> Criterion | None:
     stage = c.which("stage")
     if stage is None:
         return None
-    fixed = {"adult": Range(18), "child": Range(None, 17, strict=True), "teenager": Range(13, 19),
+    fixed = {"adult": Range(18), "child": Range(None, 17, shown_strictly=True), "teenager": Range(13, 19),
              "adolescent": Range(10, 19)}  # fmt: skip
     if stage in fixed:
         return Age((fixed[stage],), UNDATED)

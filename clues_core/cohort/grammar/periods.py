@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from clues_core.cohort.grammar.amounts import integer
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.phrases import LEXICON
-from clues_core.cohort.plan import Period
+from clues_core.records.definition import Period
 
 _MONTHS = {name: number for number, name in enumerate(LEXICON["months"].split(" | "), 1)}
 _DAY = timedelta(days=1)

@@ -11,22 +11,22 @@ from clues_core.cohort.grammar.lists import RecordList, combine, settle_commas
 from clues_core.cohort.grammar.qualifiers import washout
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import alternatives
-from clues_core.cohort.plan import (
+from clues_core.records.definition import (
     DEATH,
     INPATIENT,
     Age,
     AnyOf,
     Criterion,
     Events,
-    Group,
     Has,
     Not,
     Range,
+    Stratum,
     Trait,
     all_of,
     any_of,
     negate,
-)  # fmt: skip
+)
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Population:
     noun: list[Criterion] = field(default_factory=list)  # from the noun and the words before it
     clauses: list[Criterion] = field(default_factory=list)
     predicate: int | None = None  # the first clause that is the sentence's own verb phrase
-    groups: list[Group] = field(default_factory=list)  # "men and women" asks for both
+    groups: list[Stratum] = field(default_factory=list)  # "men and women" asks for both
 
     @property
     def criterion(self) -> Criterion:
@@ -79,7 +79,7 @@ def _either_group(c: Cursor, first: Population) -> Population | None:
     if both and set(first.noun + other.noun) != {Trait("sex", "female"), Trait("sex", "male")}:
         return None
     either = any_of(first.criterion, all_of(*other.noun, *own))
-    return Population([either], shared, 0 if shared else None, [Group("sex")] * both)
+    return Population([either], shared, 0 if shared else None, [Stratum("sex")] * both)
 
 
 def _drop_restated_stage(found: Population) -> None:
@@ -102,7 +102,7 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     """A word before the noun, and whether it can be the noun itself."""
     if (first := people.trait(c)) is not None:
         options = [first]
-        while isinstance(first, Trait) and (other := _other_trait(c, first.kind, found)) is not None:
+        while isinstance(first, Trait) and (other := _other_trait(c, first.trait, found)) is not None:
             options.append(other)
         return any_of(*options), True
     if (age := people.life_stage(c) or leading_age(c) or _age_class(c)) is not None:
@@ -149,10 +149,10 @@ def _age_class(c: Cursor) -> Age | None:
 def _other_trait(c: Cursor, kind: str, found: Population) -> Trait | None:
     both = c.sees("and|vs|versus")
     other = people.trait(c) if c.take("and|vs [.]|versus|<or>|,") else None
-    if not isinstance(other, Trait) or (other.kind == "sex") != (kind == "sex") or (both and other.kind != kind):
+    if not isinstance(other, Trait) or (other.trait == "sex") != (kind == "sex") or (both and other.trait != kind):
         return None
     if both:
-        found.groups.append(Group(kind))  # type: ignore[arg-type]
+        found.groups.append(Stratum(kind))  # type: ignore[arg-type]
     return other
 
 

@@ -7,8 +7,8 @@ from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase
 from clues_core.cohort.grammar.topics import DOMAINS
-from clues_core.cohort.plan import Range
 from clues_core.errors import Declined
+from clues_core.records.definition import Range
 
 
 @rule
@@ -88,7 +88,7 @@ def ages(c: Cursor) -> tuple[Range, ...] | None:
     if c.sees("before|after|by") and (bare := _bare_age(c)) is not None:
         return bare
     if c.take("(as|when) (a child|children)|(in|during) childhood"):
-        return (Range(None, 17, strict=True),)
+        return (Range(None, 17, shown_strictly=True),)
     if c.take("as (an adult|adults)|in adulthood"):
         return (Range(18),)
     led = c.take("at [an|the] (age|ages) [of]|(when|while) [they (are|were)]")

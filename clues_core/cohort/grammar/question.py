@@ -10,8 +10,8 @@ from clues_core.cohort.grammar.qualifiers import washout
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.summaries import summary
 from clues_core.cohort.grammar.timing import timing, when
-from clues_core.cohort.plan import AnnualPrevalence, CountPatients, CountRecords, Rate, Share, Summary, negate
 from clues_core.errors import Declined
+from clues_core.records.definition import AnnualPrevalence, CountPatients, CountRecords, Rate, Share, Summary, negate
 
 _MEASURES = (
     measures.rate, measures.share, measures.survival, measures.prevalence, summary, measures.count, measures.top,
@@ -58,10 +58,10 @@ def _block(c: Cursor, s: Sketch) -> bool:
     elif s.age_at is None and (at := _age_date(c, s)) is not None:
         s.age_at = at  # type: ignore[assignment]
     elif (limit := timing(c, side="after")) is not None:
-        s.timings.append(limit)
+        s.windows.append(limit)
     elif (s.cohort or isinstance(s.measure, Rate)) and (days := washout(c)) is not None:
         s.washout = days
-    elif any(g.kind == "age" for g in s.groups) and (width := groups.band_width(c, noun=True)) is not None:
+    elif any(g.by == "age" for g in s.groups) and (width := groups.band_width(c, noun=True)) is not None:
         s.groups = groups.with_width(s.groups, width)
     elif c.take("[with|include|including] [the] <change>"):
         s.change = True
@@ -76,7 +76,7 @@ def _block(c: Cursor, s: Sketch) -> bool:
 
 def _restated(c: Cursor, s: Sketch) -> bool:
     """Words that only repeat what a block has said: examples of age bands, or the verb of a trend."""
-    banded = any(g.kind == "age" and g.width in (5, 10) for g in s.groups)
+    banded = any(g.by == "age" and g.width in (5, 10) for g in s.groups)
     return (banded and c.take("<band_examples>")) or (s.trend and c.take("change|changed|evolve|evolved|trend"))
 
 
@@ -129,9 +129,7 @@ def _age_date(c: Cursor, s: Sketch) -> object | None:
     """ "... at first diagnosis", where it stands apart from the age that it dates."""
     told = c.take("[<ask>] [the] age")
     about_age = (
-        told
-        or any(g.kind == "age" for g in s.groups)
-        or (isinstance(s.measure, Summary) and s.measure.quantity == "age")
+        told or any(g.by == "age" for g in s.groups) or (isinstance(s.measure, Summary) and s.measure.quantity == "age")
     )
     return when(c) if about_age and not c.sees("<any_time>") else None
 

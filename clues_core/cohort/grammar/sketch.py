@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from clues_core.cohort.grammar.population import Population
-from clues_core.cohort.plan import Criterion, Group, Measure, Period, Timing, When
+from clues_core.records.definition import Criterion, Measure, Period, Stratum, When, Window
 
 
 @dataclass
@@ -13,10 +13,10 @@ class Sketch:
     # How a share was asked for, which decides its denominator and what a period means.
     share: Literal["", "stated", "patients", "event", "risk", "prevalence", "point", "lifetime"] = ""
     cohort: list[Criterion] = field(default_factory=list)
-    groups: list[Group] = field(default_factory=list)
+    groups: list[Stratum] = field(default_factory=list)
     # Limits that stand apart from any record, and so belong to the measure.
     period: Period | None = None
-    timings: list[Timing] = field(default_factory=list)
+    windows: list[Window] = field(default_factory=list)
     age_at: When | None = None
     washout: int | None = None
     change: bool = False

@@ -12,7 +12,7 @@ from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.population import Population, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, when
-from clues_core.cohort.plan import INPATIENT, Anchor, Events, Measure, Summary
+from clues_core.records.definition import INPATIENT, Anchor, Events, Measure, Summary
 
 UNSAID: tuple[str, ...] = ()
 

@@ -6,24 +6,22 @@ from clues_core.cohort.grammar import amounts, periods, qualifiers
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
 from clues_core.cohort.grammar.topics import narrow
-from clues_core.cohort.plan import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, Timing, When, Which
+from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, When, Which, Window
 
 _AGE_WORDS = {"age", "aged", "old", "older", "younger", "over", "under", "above", "below", "adults", "children"}
 
 
 def limits(c: Cursor, found: Phrase, *, time: bool = True) -> Phrase:
     """Whatever follows the records and narrows them, in any order."""
-    own = [
-        t for t in found.events.timings if t.window == Range(0, 0) and t.anchor.events == Events(found.events.topics)
-    ]
+    own = [t for t in found.events.windows if t.days == Range(0, 0) and t.anchor.events == Events(found.events.topics)]
     while (further := _limit(c, found, time)) is not None:
         found = further
     if not own:
         return found
     # "A last HbA1c above 8 in 2020" is the last of those in 2020.
-    among = replace(found.events, value=None, timings=tuple(t for t in found.events.timings if t not in own))
+    among = replace(found.events, value=None, windows=tuple(t for t in found.events.windows if t not in own))
     picked = replace(own[0], anchor=Anchor(among, own[0].anchor.which))
-    return found.limited(period=None, ages=(), timings=(picked,))
+    return found.limited(period=None, ages=(), windows=(picked,))
 
 
 @rule
@@ -66,33 +64,33 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if (since := _since_earlier(found, limit)) is not None:
         return since
     # A stated window replaces the loose "previously" or "later" that came before it.
-    kept = tuple(t for t in events.timings if not _loose(t) or _side(t) != _side(limit))
-    return _dated_anchor(c, found.limited(timings=kept), limit) or found.limited(timings=(*kept, limit))
+    kept = tuple(t for t in events.windows if not _loose(t) or _side(t) != _side(limit))
+    return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
 
 
-def _since_earlier(found: Phrase, limit: Timing) -> Phrase | None:
+def _since_earlier(found: Phrase, limit: Window) -> Phrase | None:
     """A repeat or a readmission follows its own kind. Day 0 is left out, or a record would follow itself."""
-    events, window, target = found.events, limit.window, limit.anchor
+    events, window, target = found.events, limit.days, limit.anchor
     discharge = Anchor(Events((DISCHARGE,)), "any")
-    implied = discharge if Timing(discharge, Range(1)) in events.timings else found.repeat
+    implied = discharge if Window(discharge, Range(1)) in events.windows else found.repeat
     if window is None or window.low is None or window.low < 0 or window.high == 0:
         return None
     if implied and (_loose(limit) or (isinstance(target, Reference) and target.events == implied.events)):
         target = implied
     elif not (events.topics == (INPATIENT,) and target.events.topics == (DISCHARGE,)):
         return None
-    kept = tuple(t for t in events.timings if t != Timing(target, Range(1)))
-    return found.limited(timings=(*kept, Timing(target, Range(max(window.low, 1), window.high))))
+    kept = tuple(t for t in events.windows if t != Window(target, Range(1)))
+    return found.limited(windows=(*kept, Window(target, Range(max(window.low, 1), window.high))))
 
 
 def _implied_side(events: Events) -> str:
     own = (events.topics, (DISCHARGE,))
-    loose = [_side(t) for t in events.timings if _loose(t) or t.anchor.events.topics in own]
+    loose = [_side(t) for t in events.windows if _loose(t) or t.anchor.events.topics in own]
     return "before" if -1 in loose else "after" if 1 in loose or events.topics == (DEATH,) else ""
 
 
 @rule
-def _covering(c: Cursor, events: Events) -> Timing | None:
+def _covering(c: Cursor, events: Events) -> Window | None:
     """ "on aspirin at the time of their stroke". After "the age of", the same words date the age instead."""
     if c.take("still running at"):
         target = anchor(c)
@@ -101,10 +99,10 @@ def _covering(c: Cursor, events: Events) -> Timing | None:
     elif all(t.domain == "condition" for t in events.topics) and not _AGE_WORDS & set(c.words[: c.at]):
         target = _at_the_time(c)
         if target and c.choices.pick("present", open=True) == "by":
-            return Timing(target, Range(None, 0))
+            return Window(target, Range(None, 0))
     else:
         return None
-    return Timing(target, None, "covers") if target else None
+    return Window(target, None, "covers") if target else None
 
 
 def _at_the_time(c: Cursor) -> Anchor | None:
@@ -113,17 +111,17 @@ def _at_the_time(c: Cursor) -> Anchor | None:
     return Reference() if c.take("at (the|that) time") else None
 
 
-def _loose(limit: Timing) -> bool:
+def _loose(limit: Window) -> bool:
     return isinstance(limit.anchor, Reference) and not limit.anchor.events.topics and not limit.anchor.domain
 
 
-def _side(limit: Timing) -> int:
-    window = limit.window
+def _side(limit: Window) -> int:
+    window = limit.days
     return 0 if window is None else 1 if window.low is not None and window.low >= 0 else -1
 
 
 @rule
-def _dated_anchor(c: Cursor, found: Phrase, limit: Timing) -> Phrase | None:
+def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     """ "aspirin after a stroke in 2010": the year can belong to either."""
     period = periods.period(c) if not _loose(limit) and found.events.period is None else None
     if period is None:
@@ -136,20 +134,20 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Timing) -> Phrase | None:
 
 
 @rule
-def timing(c: Cursor, *, side: str = "") -> Timing | None:
+def timing(c: Cursor, *, side: str = "") -> Window | None:
     """When the records fall, relative to another record."""
     if c.take("<same_day>"):
         return _to(anchor(c), Range(0, 0))
     if c.take("on the same (day|date)"):
-        return Timing(Reference(), Range(0, 0))
+        return Window(Reference(), Range(0, 0))
     for pattern, window in (("on or after", Range(0)), ("on or before", Range(None, 0))):
         if c.take(pattern):
             return _to(anchor(c), window)
     return _window(c, side) or _far(c) or _during(c) or _ordered(c)
 
 
-def _to(target: Anchor | None, window: Range | None) -> Timing | None:
-    return Timing(target, window) if target else None
+def _to(target: Anchor | None, days: Range | None) -> Window | None:
+    return Window(target, days, None if days else "inside") if target else None
 
 
 def _direction(c: Cursor) -> tuple[str, Anchor] | None:
@@ -173,7 +171,7 @@ def _anchor_after(c: Cursor, pattern: str) -> Anchor | None:
 
 
 @rule
-def _window(c: Cursor, implied: str) -> Timing | None:
+def _window(c: Cursor, implied: str) -> Window | None:
     if (exact := _exact_window(c)) is not None:
         return exact
     if c.take("<soon>"):
@@ -199,13 +197,13 @@ def _window(c: Cursor, implied: str) -> Timing | None:
     if said == "of":
         said = side or implied or c.choices.pick("direction", open=True)
     if said == "around":
-        return Timing(target, Range(-days, days))
+        return Window(target, Range(-days, days))
     edge = int(days > 0 and c.choices.pick("window_edge") == "out")
-    return Timing(target, Range(edge, days) if said == "after" else Range(-days, -edge))
+    return Window(target, Range(edge, days) if said == "after" else Range(-days, -edge))
 
 
 @rule
-def _exact_window(c: Cursor) -> Timing | None:
+def _exact_window(c: Cursor) -> Window | None:
     """ "1 to 30 days after", "between 6 and 12 months before"."""
     between = c.take("between")
     c.take("from|within|in")
@@ -218,11 +216,11 @@ def _exact_window(c: Cursor) -> Timing | None:
     if low is None or high is None or unit is None or direction is None or direction[0] not in ("after", "before"):
         return None
     low, high = amounts.in_days(low, int(unit)), amounts.in_days(high, int(unit))
-    return Timing(direction[1], Range(low, high) if direction[0] == "after" else Range(-high, -low))
+    return Window(direction[1], Range(low, high) if direction[0] == "after" else Range(-high, -low))
 
 
 @rule
-def _far(c: Cursor) -> Timing | None:
+def _far(c: Cursor) -> Window | None:
     """ "more than a year after", "30 days or more before"."""
     start = c.at
     days = amounts.least_span(c)
@@ -231,22 +229,22 @@ def _far(c: Cursor) -> Timing | None:
     direction = _direction(c)
     if direction is None or direction[0] not in ("after", "before"):
         return None
-    return Timing(direction[1], Range(days) if direction[0] == "after" else Range(None, -days))
+    return Window(direction[1], Range(days) if direction[0] == "after" else Range(None, -days))
 
 
 @rule
-def _during(c: Cursor) -> Timing | None:
+def _during(c: Cursor) -> Window | None:
     if c.take("<overlapping>"):
         target = anchor(c)
-        return Timing(target, None, "overlaps") if target else None
+        return Window(target, None, "overlaps") if target else None
     if c.take("<during>"):
         return _to(anchor(c), None)
     together = not c.sees("<together> <verb_ahead>") and c.take("<together>")
-    return Timing(Reference(), None, "overlaps") if together else None
+    return Window(Reference(), None, "overlaps") if together else None
 
 
 @rule
-def _ordered(c: Cursor) -> Timing | None:
+def _ordered(c: Cursor) -> Window | None:
     c.take("at (any|some) (time|point)")
     direction = None if c.sees("of|from") else _direction(c)
     return before_or_after(c, *direction) if direction and direction[0] != "around" else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.phrases import matcher
-from clues_core.cohort.plan import DEATH, Topic
+from clues_core.records.definition import DEATH, Topic
 
 Topics = tuple[Topic, ...]
 CODE = re.compile(r"[a-z]?[0-9][0-9a-z]*(\.([0-9a-z]+|\*))?")

@@ -1,0 +1,172 @@
+"""What is computed for a cohort, and the strata that it is broken down by."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Discriminator, Field
+
+from clues_core.records.definition.criteria import Criterion, Has
+from clues_core.records.definition.events import DEATH, Anchor, Dated, Events, Index, Topic, When, Window
+from clues_core.records.definition.limits import Period, Range
+from clues_core.records.definition.node import MOST_DAYS, Flag, Node, Positive
+
+Span = Annotated[int, Field(strict=True, ge=1, le=MOST_DAYS)]
+
+
+@dataclass(frozen=True)
+class CountPatients(Node):
+    kind: Literal["patients"] = "patients"
+
+
+@dataclass(frozen=True)
+class CountEntries(Node):
+    """The patients, and their stays in the cohort once those that overlap are merged."""
+
+    kind: Literal["entries"] = "entries"
+
+
+@dataclass(frozen=True)
+class CountRecords(Node):
+    events: Events
+    kind: Literal["records"] = "records"
+
+
+@dataclass(frozen=True)
+class Share(Node):
+    """How many of every `per` patients in the cohort meet the criterion."""
+
+    numerator: Criterion
+    per: Positive = 100
+    kind: Literal["share"] = "share"
+
+    @property
+    def follow_up(self) -> Window | None:
+        """The window that can be cut into years of follow-up."""
+        has = self.numerator
+        if not isinstance(has, Has) or has != Has(has.events) or len(has.events.windows) != 1:
+            return None
+        (window,) = has.events.windows
+        once = isinstance(window.anchor, Index) or window.anchor.which != "any"
+        days = window.days or Range()
+        forwards = days.low is not None and days.low >= 0 and days.high
+        return window if once and forwards and window == Window(window.anchor, days) else None
+
+
+@dataclass(frozen=True)
+class AnnualPrevalence(Node):
+    """For each year, the share of the patients observed in it who have a record in it, or by its end."""
+
+    events: Events
+    carried: Flag
+    period: Period | None = None
+    per: Positive = 100
+    kind: Literal["annual-prevalence"] = "annual-prevalence"
+
+
+@dataclass(frozen=True)
+class Rate(Node):
+    """First records, or all records, per observed person-years. For first records, a washout delays time at risk."""
+
+    events: Events
+    recurrent: Flag = False
+    period: Period | None = None
+    start: Dated | None = None
+    per: Positive = 1000
+    kind: Literal["rate"] = "rate"
+
+
+Quantity = Literal[
+    "age", "year", "history", "follow-up", "time-to", "duration", "episode", "covered", "gap", "records", "value",
+    "adherence",
+]  # fmt: skip
+Statistic = Annotated[str, Field(pattern=r"^(mean|median|min|max|sd|p[1-9][0-9]?)$")]
+
+
+@dataclass(frozen=True)
+class Summary(Node):
+    """Statistics of a quantity that is taken at a date, from some records, or from the one to the other."""
+
+    statistics: Annotated[tuple[Statistic, ...], Field(min_length=1)]
+    quantity: Quantity
+    at: When | None = None
+    events: Events | None = None
+    days: Span | None = None  # over which adherence is taken
+    same_day: Flag = False  # an event on the day of the start ends a time to event
+    kind: Literal["summary"] = "summary"
+
+    def faults(self) -> Iterator[str]:
+        quantity, dated = self.quantity, self.quantity in ("age", "year", "history", "follow-up")
+        if len(set(self.statistics)) < len(self.statistics):
+            yield "a statistic is named twice"
+        if (self.events is None) != dated:
+            yield f"the quantity “{quantity}” {'takes no' if dated else 'needs'} events"
+        if (self.at is None) == (dated or quantity == "time-to"):
+            yield f"the quantity “{quantity}” {'needs' if self.at is None else 'takes no'} “at”"
+        if isinstance(self.at, int | str) and quantity != "age":
+            yield f"the quantity “{quantity}” is taken at the index or at an anchor"
+        if (self.days and quantity != "adherence") or (self.same_day and quantity != "time-to"):
+            yield "only an adherence takes days, and only a time to event takes same_day"
+        if quantity == "value" and self.events and any(t.domain != "measurement" for t in self.events.topics):
+            yield "only a measurement has a value"
+
+
+@dataclass(frozen=True)
+class Top(Node):
+    """The concepts that most patients have."""
+
+    events: Events
+    limit: Positive
+    others: Flag = False  # leave out the concepts that define the cohort
+    kind: Literal["top"] = "top"
+
+
+@dataclass(frozen=True)
+class Survival(Node):
+    """The Kaplan-Meier share still without the outcome, for each year or at one horizon."""
+
+    start: Dated
+    outcome: Events = Events((DEATH,))
+    days: Span | None = None
+    kind: Literal["survival"] = "survival"
+
+
+@dataclass(frozen=True)
+class Brands(Node):
+    topic: Topic
+    kind: Literal["brands"] = "brands"
+
+    def faults(self) -> Iterator[str]:
+        if not self.topic.is_set or self.topic.domain != "drug":
+            yield "only a named drug has brands"
+
+
+Measure = Annotated[
+    CountPatients | CountEntries | CountRecords | Share | AnnualPrevalence | Rate | Summary | Top | Survival | Brands,
+    Discriminator("kind"),
+]
+By = Literal[
+    "sex", "race", "ethnicity", "birth-year", "age", "year", "month", "concept", "specialty", "duration", "follow-up",
+    "years-since",
+]  # fmt: skip
+PERSONAL = ("sex", "race", "ethnicity", "birth-year")
+
+
+@dataclass(frozen=True)
+class Stratum(Node):
+    by: By
+    at: When | None = None
+    width: Annotated[int, Field(strict=True, ge=1, le=100)] = 1
+    kind: Literal["stratum"] = "stratum"
+
+    def faults(self) -> Iterator[str]:
+        if self.by in (*PERSONAL, "years-since"):
+            if self.at is not None:
+                yield f"a breakdown by {self.by} takes no “at”"
+        elif self.by == "age":
+            if self.at is None:
+                yield "a breakdown by age needs “at”"
+        elif not isinstance(self.at, Index | Anchor) and (self.by, self.at) != ("year", None):
+            yield f"a breakdown by {self.by} needs the index or an anchor as “at”"
+        if self.width != 1 and self.by != "age":
+            yield "only a breakdown by age has a width"

@@ -1,0 +1,182 @@
+"""The definition itself, and what must hold between its parts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, model_validator
+
+from clues_core.records.base import Record
+from clues_core.records.concepts import ConceptSet
+from clues_core.records.definition.cohort import Cohort, per_entry_faults
+from clues_core.records.definition.criteria import Age, conjuncts
+from clues_core.records.definition.events import CLINICAL, Anchor, Index, Topic
+from clues_core.records.definition.measures import (
+    PERSONAL,
+    AnnualPrevalence,
+    Brands,
+    CountEntries,
+    CountPatients,
+    Measure,
+    Rate,
+    Share,
+    Stratum,
+    Survival,
+    Top,
+)
+from clues_core.records.definition.node import Flag, Node, find, rewrite
+
+MAX_DEPTH = 60  # of JSON objects and lists
+MAX_VALUES = 300_000
+MAX_NODES = 3_000
+
+
+class Definition(Record):
+    """What an interpretation means. It holds all that it refers to, so it runs the same wherever it is opened."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    kind: Literal["definition"] = "definition"
+    version: Literal[1] = 1
+    cohort: Cohort = Cohort()
+    measure: Measure = CountPatients()
+    strata: tuple[Stratum, ...] = ()
+    change: Flag = False  # add the change from the year before
+    observed_only: Flag = False  # ignore records outside the observation periods
+    cohorts: tuple[Cohort, ...] = ()  # those that are used by name; each may use the ones before it
+    concept_sets: tuple[ConceptSet, ...] = ()
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**(dict(self) | changes))
+
+    def rewritten(self, change: Callable[[Any], Any]) -> Self:
+        """With `change` applied to every node of its own cohort and measure. A cohort used by name stays as it is."""
+        cohort, measure, strata = rewrite((self.cohort, self.measure, self.strata), change)
+        return self.replace(cohort=cohort, measure=measure, strata=strata)
+
+    def concept_set(self, topic: Topic) -> ConceptSet:
+        return next(s for s in self.concept_sets if (s.domain, s.name) == (topic.domain, topic.name))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bounded(cls, given: Any) -> Any:
+        """Before any other check, since those recurse."""
+        level, values = [given], 0
+        for _ in range(MAX_DEPTH + 1):
+            parts = (
+                part.values() if isinstance(part, dict) else part for part in level if isinstance(part, dict | list)
+            )
+            level = [item for items in parts for item in items]
+            if (values := values + len(level)) > MAX_VALUES:
+                raise ValueError(f"it holds more than {MAX_VALUES:,} values")
+        if level:
+            raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+        bare = isinstance(given, dict) and "measure" not in given and isinstance(given.get("cohort"), dict)
+        return given | {"measure": CountEntries()} if bare and given["cohort"].get("entry") else given
+
+    @model_validator(mode="after")
+    def _sound(self) -> Self:
+        if sum(1 for _ in find(self, Node)) > MAX_NODES:
+            raise ValueError(f"it has more than {MAX_NODES:,} parts")
+        for check in (_references, _index, _strata, _time_at_risk):
+            for place, fault in check(self):
+                raise Unsound(place, fault)
+        return self
+
+
+class Unsound(ValueError):
+    """Parts that do not go together."""
+
+    def __init__(self, place: str, reason: str) -> None:
+        super().__init__(f"{place}: {reason}")
+        self.reason = reason
+
+
+Faults = Iterator[tuple[str, str]]
+
+
+def _references(d: Definition) -> Faults:
+    sets = Counter((s.domain, s.name) for s in d.concept_sets)
+    for number, own in enumerate(d.concept_sets):
+        place = f"concept_sets[{number}]"
+        if own.domain not in CLINICAL:
+            yield place, f"its domain should be one of: {', '.join(CLINICAL)}"
+        if sets[own.domain, own.name] > 1:
+            yield place, f"two concept sets are named “{own.name[:80]}”"
+        if all(item.excluded for item in own.items):
+            yield place, "it includes no concept"
+        if any(not 0 <= item.concept.id < 2**63 for item in own.items):
+            yield place, "a concept id is negative or too large"
+    known: set[str] = set()
+    users = [(f"cohorts[{number}]", cohort) for number, cohort in enumerate(d.cohorts)]
+    for place, user in (*users, ("cohort", d.cohort), ("measure", d.measure), ("strata", d.strata)):
+        for topic in find(user, Topic):
+            if topic.is_set and (topic.domain, topic.name) not in sets:
+                yield place, f"concept_sets has no {topic.domain} set named “{topic.name}”"
+            if topic.domain == "cohort" and topic.name not in known:
+                yield place, f"no earlier item of cohorts is named “{topic.name}”"
+        if isinstance(user, Cohort) and user is not d.cohort:
+            if not user.name or user.name in known or not user.entry:
+                yield place, "a cohort that is used by name needs an entry, and a name of its own"
+            known.add(user.name)
+
+
+def _index(d: Definition) -> Faults:
+    measure = d.measure
+    if d.cohort.entry is None and (any(find((measure, d.strata), Index)) or isinstance(measure, CountEntries)):
+        yield "measure", "it refers to the entry, and the cohort has none"
+    if not d.cohort.repeats:
+        return
+    if isinstance(measure, Share):
+        yield from (("measure", fault) for fault in per_entry_faults(measure.numerator))
+    if any(find(tuple(find((measure, d.strata), Anchor)), Index)):
+        yield "measure", "with several entries, an anchor cannot refer to the index. Keep the first or the last"
+
+
+def _strata(d: Definition) -> Faults:
+    measure, by = d.measure, [stratum.by for stratum in d.strata]
+    yearly = isinstance(measure, Rate | AnnualPrevalence)
+    if len(set(by)) < len(by) or len(by) > 4:
+        yield "strata", "break the answer down by at most four different things"
+    if isinstance(measure, Top | Brands) and (by or (isinstance(measure, Brands) and d.cohort != Cohort())):
+        yield "strata", "a list of concepts cannot be broken down. Ask once for each group"
+    if yearly and any(kind not in (*PERSONAL, "age", "year") for kind in by):
+        yield "strata", "a rate can be broken down by year, age, sex, race and ethnicity only"
+    if any(stratum.by == "year" and (stratum.at is None) != yearly for stratum in d.strata):
+        yield "strata", "a breakdown by year takes “at”, except in a rate or an annual prevalence"
+    if isinstance(measure, AnnualPrevalence) and "year" not in by:
+        yield "strata", "an annual prevalence needs a breakdown by year"
+    if isinstance(measure, CountEntries) and any(isinstance(s.at, Anchor) for s in d.strata):
+        yield "strata", "entries are broken down at the index, not at another record"
+    if d.change and (isinstance(measure, Survival) or "month" in by or "year" not in by):
+        yield "change", "the change from year to year needs a count, share, rate or statistic for each year"
+    ages = [age for age in find(d, Age) if age.at == "yearly"]
+    whole = [item for item in conjuncts(d.cohort.criterion) if item in ages]
+    if (ages or "yearly" in [getattr(part, "at", None) for part in (measure, *d.strata)]) and not (
+        yearly and len(whole) == len(ages)
+    ):
+        yield (
+            "cohort",
+            "an age in each year must hold for the whole population of a rate. Say on which date it is taken",
+        )
+    if "years-since" in by and not (isinstance(measure, Share) and measure.follow_up and not _on_each_entry(d)):
+        yield "strata", "“By year after diagnosis” needs a share with a window, as in “within 5 years after diagnosis”"
+
+
+def _on_each_entry(d: Definition) -> bool:
+    return d.cohort.repeats and any(find(d.measure, Index))
+
+
+def _time_at_risk(d: Definition) -> Faults:
+    measure, cohort = d.measure, d.cohort
+    if not isinstance(measure, Survival | Rate):
+        return
+    if cohort.exit and not isinstance(measure.start, Index):
+        yield "measure", "time at risk that ends at the exit starts at the index"
+    dates = [stratum.at for stratum in d.strata]
+    outcome = measure.events if isinstance(measure, Rate) else measure.outcome
+    # Merged stays do not overlap, so a rate can add up the time of several entries.
+    dates += [] if isinstance(measure, Rate) and cohort.exit else [measure.start]
+    several = cohort.repeats and any(find((*dates, outcome), Index))
+    if several or any(isinstance(at, Anchor) and at.which == "any" for at in dates):
+        yield "measure", "follow-up starts at one record for each patient. Ask for their first"
