@@ -1,5 +1,5 @@
-"""A plan as a sqlglot tree."""
+"""A definition as a sqlglot tree."""
 
-from clues_core.cohort.compile.query import compile_plan
+from clues_core.cohort.compile.query import compile_definition
 
-__all__ = ["compile_plan"]
+__all__ = ["compile_definition"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.cohort import Cohort
+from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, among, sql
 from clues_core.cohort.sources import TRAITS
 from clues_core.records.definition import Anchor, Stratum
@@ -21,7 +21,7 @@ class Key:
     label: Tree  # on the grouped rows, where the key is a column
 
 
-def keys(cohort: Cohort, groups: tuple[Stratum, ...]) -> list[Key]:
+def keys(cohort: Selection, groups: tuple[Stratum, ...]) -> list[Key]:
     found = []
     for group in groups:
         name = "age" if group.by == "age" and group.width == 1 else _NAMES.get(group.by, group.by)
@@ -37,7 +37,7 @@ def keys(cohort: Cohort, groups: tuple[Stratum, ...]) -> list[Key]:
     return found
 
 
-def _value(cohort: Cohort, group: Stratum) -> Tree:
+def _value(cohort: Selection, group: Stratum) -> Tree:
     if group.by in TRAITS:
         column, values = TRAITS[group.by]
         case = exp.case()

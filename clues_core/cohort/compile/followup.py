@@ -6,8 +6,9 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
+from clues_core.cohort.compile.trees import days_after, extreme
 from clues_core.cohort.compile import breakdown
-from clues_core.cohort.compile.cohort import Cohort
+from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, sql, where
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import Age, Anchor, AnnualPrevalence, Period, Rate, Survival, find
@@ -15,7 +16,7 @@ from clues_core.records.definition import Age, Anchor, AnnualPrevalence, Period,
 SURVIVAL_YEARS = 10
 
 
-def spine(cohort: Cohort, title: str, names: list[str], rows: Iterable[tuple[object, ...]]) -> str:
+def spine(cohort: Selection, title: str, names: list[str], rows: Iterable[tuple[object, ...]]) -> str:
     """A small table of constants."""
     values = exp.Values(
         expressions=[exp.Tuple(expressions=[sql(":v", v=cell) for cell in row]) for row in rows],
@@ -33,7 +34,7 @@ def share_figures(per: int, numerator: str, denominator: str) -> list[Tree]:
     ]
 
 
-def _years(cohort: Cohort, period: Period | None) -> str:
+def _years(cohort: Selection, period: Period | None) -> str:
     """Calendar years cut to the period, each from its first day up to, but without, `until_date`."""
     known = cohort.records.binding.years
     start = (period and period.start) or date(known[0], 1, 1)
@@ -44,7 +45,7 @@ def _years(cohort: Cohort, period: Period | None) -> str:
     return spine(cohort, "calendar_years", ["calendar_year", "from_date", "until_date"], rows)
 
 
-def annual_prevalence(cohort: Cohort, plan: Plan, measure: AnnualPrevalence) -> Tree:
+def annual_prevalence(cohort: Selection, plan: Plan, measure: AnnualPrevalence) -> Tree:
     records = cohort.records
     cohort.join("observation_period", "o")
     cohort.join(
@@ -72,7 +73,8 @@ def annual_prevalence(cohort: Cohort, plan: Plan, measure: AnnualPrevalence) -> 
     )
 
 
-def rate(cohort: Cohort, plan: Plan, measure: Rate) -> Tree:
+def rate(cohort: Selection, plan: Plan, measure: Rate, stays: str | None) -> Tree:
+    """`stays` is the step with the time from entry to exit, where the cohort has an exit."""
     records = cohort.records
     cohort.join("observation_period", "o")
     starts, ends = (
@@ -82,7 +84,7 @@ def rate(cohort: Cohort, plan: Plan, measure: Rate) -> Tree:
     # A record on the last observed day counts; one on the first day of the next year belongs to that year.
     inside = [sql("r.start_date BETWEEN o.observation_period_start_date AND o.observation_period_end_date")]
     if measure.events.washout and not measure.recurrent:
-        starts = [sql("CAST(DATE_ADD(:start, INTERVAL (:n) DAY) AS DATE)", start=starts[0], n=measure.events.washout)]
+        starts = [days_after(starts[0], measure.events.washout)]
         inside.append(sql("r.start_date >= :d", d=starts[0]))
     period = measure.period or Period()
     if any(g.by == "year" or g.at == "yearly" for g in plan.strata) or any(a.at == "yearly" for a in find(plan, Age)):
@@ -101,7 +103,12 @@ def rate(cohort: Cohort, plan: Plan, measure: Rate) -> Tree:
     if upper is not None:
         ends.append(upper)
         inside.append(sql("r.start_date < :d", d=upper))
-    if measure.start:
+    if stays:
+        cohort.join(stays, "t")
+        starts.append(sql("t.start_date"))
+        ends.append(sql("t.end_date"))
+        inside.append(sql("r.start_date > t.start_date AND r.start_date <= t.end_date"))
+    elif measure.start:
         starts.append(sql(f"{cohort.at(measure.start)}.start_date"))
         inside.append(sql("r.start_date > :d", d=starts[-1]))
     if measure.recurrent:
@@ -111,7 +118,7 @@ def rate(cohort: Cohort, plan: Plan, measure: Rate) -> Tree:
         cohort.join(records.anchor(Anchor(replace(measure.events, washout=None))), "r", side="left")
         ends.append(sql("COALESCE(r.start_date, :end)", end=ends[0]))
         happened = sql("CASE WHEN :c THEN 1 ELSE 0 END", c=exp.and_(*inside))
-    start, end = _extreme(exp.Greatest, starts), _extreme(exp.Least, ends)
+    start, end = extreme(exp.Greatest, starts), extreme(exp.Least, ends)
     by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     spans = cohort.select(
@@ -139,11 +146,7 @@ def rate(cohort: Cohort, plan: Plan, measure: Rate) -> Tree:
     )
 
 
-def _extreme(function: Tree, values: list[Tree]) -> Tree:
-    return values[0] if len(values) == 1 else function(this=values[0], expressions=values[1:], ignore_nulls=True)
-
-
-def survival(cohort: Cohort, plan: Plan, measure: Survival) -> Tree:
+def survival(cohort: Selection, plan: Plan, measure: Survival, stays: str | None) -> Tree:
     records, steps = cohort.records, cohort.records.steps
     e = cohort.at(measure.start)
     # Death on the day of the diagnosis is an event; any other outcome on that day is no later than the start.
@@ -156,8 +159,9 @@ def survival(cohort: Cohort, plan: Plan, measure: Survival) -> Tree:
     seen = sql(
         "SELECT person_id, MAX(observation_period_end_date) AS end_date FROM observation_period GROUP BY person_id"
     )
-    cohort.join(steps.add("outcomes", outcome), "r", side="left")
-    cohort.join(steps.add("last_observed", seen), "o")
+    cohort.join(stays or steps.add("last_observed", seen), "o")
+    before_exit = " AND r.start_date <= o.end_date" if stays else ""
+    cohort.join(steps.add("outcomes", outcome), "r", f"r.person_id = p.person_id{before_exit}", "left")
     by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     length = sql(f"DATE_DIFF('day', {e}.start_date, COALESCE(r.start_date, o.end_date))")

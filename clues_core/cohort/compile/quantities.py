@@ -1,7 +1,7 @@
 """Statistics of a quantity, such as an age or a duration."""
 
 from clues_core.cohort.compile import breakdown
-from clues_core.cohort.compile.cohort import Cohort
+from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.records import END, EPISODE_GAP
 from clues_core.cohort.compile.trees import Tree, sql
 from clues_core.cohort.plan import Plan
@@ -11,7 +11,7 @@ _FUNCTIONS = {"mean": "AVG(:v)", "min": "MIN(:v)", "max": "MAX(:v)", "sd": "STDD
 _NAMES = {"age": "age", "year": "year", "records": "records", "value": "value", "adherence": "percent_covered"}
 
 
-def summary(cohort: Cohort, plan: Plan, measure: Summary) -> Tree:
+def summary(cohort: Selection, plan: Plan, measure: Summary) -> Tree:
     value = _quantity(cohort, measure)
     by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
@@ -29,7 +29,7 @@ def summary(cohort: Cohort, plan: Plan, measure: Summary) -> Tree:
     return breakdown.grouped(rows, by, *figures, patients).where("amount IS NOT NULL", copy=False)
 
 
-def _quantity(cohort: Cohort, measure: Summary) -> Tree:
+def _quantity(cohort: Selection, measure: Summary) -> Tree:
     at, events = measure.at, measure.events
     if measure.quantity == "age":
         return cohort.age(at)
@@ -45,7 +45,7 @@ def _quantity(cohort: Cohort, measure: Summary) -> Tree:
     return sql(f"DATE_DIFF('day', {e}.start_date, {o}.observation_period_end_date)")
 
 
-def _of_records(cohort: Cohort, measure: Summary, events: Events) -> Tree:
+def _of_records(cohort: Selection, measure: Summary, events: Events) -> Tree:
     records, each = cohort.records, Anchor(events, "first" if events.first else "any")
     length = "DATE_DIFF('day', start_date, end_date) + 1"
     match measure.quantity:

@@ -1,13 +1,15 @@
-"""One query for a whole plan. A result has the labels first, then the answer, then the figures behind it."""
+"""One query for a whole definition. A result has the labels first, then the answer, then the figures behind it."""
 
 from sqlglot import exp
 
+from clues_core.cohort.compile.entries import STAYS, add_cohorts, lowered, reads_index_end
+from clues_core.cohort.compile.records import END
+from clues_core.records.definition import ENTRIES, Cohort, CountEntries, Definition, Index
 from clues_core.cohort.compile import breakdown, followup, quantities
-from clues_core.cohort.compile.cohort import Cohort
+from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.records import Records
 from clues_core.cohort.compile.trees import Tree, among, sql, where
 from clues_core.cohort.plan import Plan
-from clues_core.cohort.soundness import follow_up_window
 from clues_core.cohort.sources import Binding
 from clues_core.records.definition import (
     Anchor,
@@ -25,9 +27,12 @@ from clues_core.records.definition import (
 )
 
 
-def compile_plan(plan: Plan, binding: Binding) -> exp.Query:
+def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
+    plan = lowered(definition)
     records = Records(binding, observed_only=plan.observed_only)
-    cohort, measure = Cohort(records, plan.strata), plan.measure
+    add_cohorts(records, definition)
+    stays = records.of(STAYS, END) if definition.cohort.exit and isinstance(plan.measure, Rate | Survival) else None
+    cohort, measure = Selection(records, plan.strata), plan.measure
     match measure:
         case Share():
             query = _share(cohort, plan, measure)
@@ -36,23 +41,25 @@ def compile_plan(plan: Plan, binding: Binding) -> exp.Query:
         case AnnualPrevalence():
             query = followup.annual_prevalence(cohort, plan, measure)
         case Rate():
-            query = followup.rate(cohort, plan, measure)
+            query = followup.rate(cohort, plan, measure, stays)
         case Survival():
-            query = followup.survival(cohort, plan, measure)
+            query = followup.survival(cohort, plan, measure, stays)
         case Top():
-            query = _top(cohort, plan, measure)
+            query = _top(cohort, plan, measure, definition.cohort)
         case Brands(topic):
             query = sql(
                 "SELECT concept_name AS branded_drug FROM concept WHERE concept_class_id LIKE 'Branded%' ORDER BY 1"
             )
             query = where(query, among(exp.column("concept_id"), _concept_ids(binding, [topic])))
+        case CountEntries():
+            query = _count_entries(cohort, plan)
         case _:
             query = _count(cohort, plan)
     finished: exp.Query = records.steps.finish(_with_change(records, query, len(plan.strata)) if plan.change else query)
     return finished
 
 
-def _count(cohort: Cohort, plan: Plan) -> Tree:
+def _count(cohort: Selection, plan: Plan) -> Tree:
     of_records = isinstance(plan.measure, CountRecords)
     if isinstance(plan.measure, CountRecords):
         events = plan.measure.events
@@ -73,9 +80,18 @@ def _count(cohort: Cohort, plan: Plan) -> Tree:
     return breakdown.grouped(rows, by, sql(count))
 
 
-def _share(cohort: Cohort, plan: Plan, measure: Share) -> Tree:
+def _count_entries(cohort: Selection, plan: Plan) -> Tree:
+    cohort.at(Anchor(STAYS, "any"))
+    by = breakdown.keys(cohort, plan.strata)
+    rows = cohort.records.steps.add("cohort_rows", cohort.select(sql("p.person_id"), *breakdown.columns(by)))
+    return breakdown.grouped(rows, by, sql("COUNT(DISTINCT person_id) AS patients"), sql("COUNT(*) AS entries"))
+
+
+def _share(cohort: Selection, plan: Plan, measure: Share) -> Tree:
     steps = cohort.records.steps
-    timing = follow_up_window(measure)
+    timing = measure.follow_up
+    if any(find(measure, Index)):
+        cohort.enter(Anchor(ENTRIES, "any"), reads_index_end(measure.numerator))
     if any(group.by == "years-since" for group in plan.strata):
         assert timing and timing.days and timing.days.high and isinstance(measure.numerator, Has)
         years = [(year,) for year in range(1, (timing.days.high + 364) // 365 + 1)]
@@ -96,10 +112,10 @@ def _share(cohort: Cohort, plan: Plan, measure: Share) -> Tree:
     )
 
 
-def _top(cohort: Cohort, plan: Plan, measure: Top) -> Tree:
+def _top(cohort: Selection, plan: Plan, measure: Top, defining: Cohort) -> Tree:
     e = cohort.at(Anchor(measure.events, "any"), frozenset({"concept_id"}))
     cohort.require(plan.cohort)
-    own = _concept_ids(cohort.records.binding, list(find(plan.cohort, Topic))) if measure.others else []
+    own = _concept_ids(cohort.records.binding, list(find(defining, Topic))) if measure.others else []
     query = where(cohort.query, exp.not_(among(sql(f"{e}.concept_id"), [0, *own])))
     query = query.select(f"{e}.concept_id", "COUNT(DISTINCT p.person_id) AS patients", append=False).group_by(
         f"{e}.concept_id"

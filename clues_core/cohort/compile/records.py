@@ -1,10 +1,11 @@
 """Sets of records as steps of a query. Each has person_id and start_date, and further columns on demand."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from sqlglot import exp
 
+from clues_core.records.definition import Dated, Topic
 from clues_core.cohort.compile.trees import Steps, Tree, among, days, during, passes, sql, where, within, within_any
 from clues_core.cohort.sources import Binding, EventTable, Selector
 from clues_core.records.definition import Anchor, Events, Range, Window
@@ -20,6 +21,7 @@ class Records:
         self.binding = binding
         self.steps = Steps()
         self.observed_only = observed_only
+        self.derived: dict[Topic, Callable[[Columns], str]] = {}  # a cohort's records, which no table holds
 
     def of(self, events: Events, columns: Columns = NONE) -> str:
         """The name of the step that holds these records."""
@@ -34,48 +36,57 @@ class Records:
             )
         if events.first:
             return self.anchor(Anchor(replace(events, first=False)), columns)
+        if len(events.topics) == 1 and events.topics[0] in self.derived:
+            return self.derived[events.topics[0]](columns)
         return self.steps.name((events, columns), f"{_title(events)}_records", lambda: self._selected(events, columns))
 
-    def anchor(self, anchor: Anchor, columns: Columns = NONE) -> str:
+    def anchor(self, anchor: Dated, columns: Columns = NONE) -> str:
         """The step with one row for each patient, or, for any record, with all of them."""
         if anchor.which == "any":
             return self.of(anchor.events, columns)
 
-        def build() -> Tree:
-            source = self.of(anchor.events, columns)
-            if not columns:
-                pick = "MIN" if anchor.which == "first" else "MAX"
-                return sql(f"SELECT person_id, {pick}(start_date) AS start_date FROM {source} GROUP BY person_id")
-            # The other columns break ties, so that the same record is picked every time.
-            order = ", ".join([f"start_date {'ASC' if anchor.which == 'first' else 'DESC'}", *sorted(columns)])
-            return sql(
-                f"SELECT {_listed(columns)} FROM (SELECT {_listed(columns)}, ROW_NUMBER() OVER "
-                f"(PARTITION BY person_id ORDER BY {order}) AS place FROM {source}) AS ranked WHERE place = 1"
-            )
+        return self.steps.name(
+            (anchor, columns),
+            f"{anchor.which}_{_title(anchor.events)}",
+            lambda: self.picked(self.of(anchor.events, columns), anchor.which, columns),
+        )
 
-        return self.steps.name((anchor, columns), f"{anchor.which}_{_title(anchor.events)}", build)
+    def picked(self, source: str, which: str, columns: Columns) -> Tree:
+        """Each patient's first or last row of a step."""
+        if not columns:
+            pick = "MIN" if which == "first" else "MAX"
+            return sql(f"SELECT person_id, {pick}(start_date) AS start_date FROM {source} GROUP BY person_id")
+        # The other columns break ties, so that the same record is picked every time.
+        order = ", ".join([f"start_date {'ASC' if which == 'first' else 'DESC'}", *sorted(columns)])
+        return sql(
+            f"SELECT {listed(columns)} FROM (SELECT {listed(columns)}, ROW_NUMBER() OVER "
+            f"(PARTITION BY person_id ORDER BY {order}) AS place FROM {source}) AS ranked WHERE place = 1"
+        )
 
     def episodes(self, events: Events, gap: int) -> str:
-        """Records merged wherever at most `gap` days lie between them."""
+        return self.merged(self.of(events, END), gap, _title(events))
+
+    def merged(self, source: str, gap: int, title: str) -> str:
+        """The rows of a step, merged wherever at most `gap` days lie between them."""
 
         def build() -> Tree:
             earlier = "PARTITION BY person_id ORDER BY start_date, end_date ROWS BETWEEN UNBOUNDED PRECEDING AND"
             reach = sql(
                 f"SELECT person_id, start_date, end_date, MAX(end_date) OVER ({earlier} 1 PRECEDING) AS reached "
-                f"FROM (SELECT DISTINCT person_id, start_date, end_date FROM {self.of(events, END)}) AS spans"
+                f"FROM (SELECT DISTINCT person_id, start_date, end_date FROM {source}) AS spans"
             )
             numbered = sql(
                 "SELECT person_id, start_date, end_date, SUM(CASE WHEN DATE_DIFF('day', reached, start_date) <= :gap "
                 f"THEN 0 ELSE 1 END) OVER ({earlier} CURRENT ROW) AS episode "
-                f"FROM {self.steps.add(f'{_title(events)}_reach', reach)}",
+                f"FROM {self.steps.add(f'{title}_reach', reach)}",
                 gap=gap,
             )
             return sql(
                 "SELECT person_id, MIN(start_date) AS start_date, MAX(end_date) AS end_date "
-                f"FROM {self.steps.add(f'{_title(events)}_numbered', numbered)} GROUP BY person_id, episode"
+                f"FROM {self.steps.add(f'{title}_numbered', numbered)} GROUP BY person_id, episode"
             )
 
-        return self.steps.name((events, "episodes", gap), f"{_title(events)}_episodes", build)
+        return self.steps.name((source, "episodes", gap), f"{title}_episodes", build)
 
     def adherence(self, events: Events, days: int | None) -> Tree:
         """Each user's percentage of days covered, as `amount`."""
@@ -98,9 +109,11 @@ class Records:
         # One scan for each table, so that a record that two topics share is counted once.
         tables: dict[EventTable, list[Selector]] = {}
         for topic in events.topics:
-            for selector in self.binding.selectors[topic]:
+            for selector in self.binding.selectors.get(topic, ()):
                 tables.setdefault(selector.table, []).append(selector)
         scans = [self._scan(table, selectors, events, columns) for table, selectors in tables.items()]
+        cohorts = [self.derived[topic](columns) for topic in events.topics if topic in self.derived]
+        scans += [sql(f"SELECT {listed(columns)} FROM {step}") for step in cohorts]
         return scans[0] if len(scans) == 1 else exp.union(*scans, distinct=False, copy=False)
 
     def _scan(self, table: EventTable, selectors: list[Selector], events: Events, columns: Columns) -> Tree:
@@ -135,7 +148,7 @@ class Records:
     def _washed_out(self, events: Events, columns: Columns) -> Tree:
         source = self.of(Events(events.topics, events.value), columns | END)
         return sql(
-            f"SELECT {_listed(columns, 'e.')} FROM {source} AS e WHERE NOT EXISTS (SELECT 1 FROM {source} AS b "
+            f"SELECT {listed(columns, 'e.')} FROM {source} AS e WHERE NOT EXISTS (SELECT 1 FROM {source} AS b "
             "WHERE b.person_id = e.person_id AND b.start_date < e.start_date "
             "AND DATE_DIFF('day', COALESCE(b.end_date, b.start_date), e.start_date) <= :days) "
             "AND EXISTS (SELECT 1 FROM observation_period AS o WHERE o.person_id = e.person_id "
@@ -148,7 +161,7 @@ class Records:
         unfiltered = Events(events.topics, events.value, events.first, events.washout)
         lasting = events.ongoing or any(timing.reads_record_end for timing in events.windows)
         source = self.of(unfiltered, columns | END if lasting else columns)
-        query, start = sql(f"SELECT {_listed(columns, 'e.')} FROM {source} AS e"), sql("e.start_date")
+        query, start = sql(f"SELECT {listed(columns, 'e.')} FROM {source} AS e"), sql("e.start_date")
         query = where(query, *during(start, events.period))
         if events.ongoing:
             query = where(
@@ -159,8 +172,8 @@ class Records:
             query = where(query, within_any(sql("YEAR(e.start_date) - p.year_of_birth"), events.ages))
         for number, timing in enumerate(events.windows, 1):
             alias = "a" if len(events.windows) == 1 else f"a{number}"
-            step = self.anchor(timing.anchor, END if timing.days is None else NONE)
-            condition = _timed(start, alias, timing)
+            step = self.anchor(timing.anchor, END if timing.reads_anchor_end else NONE)
+            condition = in_window("e", alias, timing)
             if timing.anchor.which == "any":
                 # A join would repeat the record for each anchor that fits.
                 exists = f"EXISTS (SELECT 1 FROM {step} AS {alias} WHERE {alias}.person_id = e.person_id AND :c)"
@@ -171,15 +184,21 @@ class Records:
         return query
 
 
-def _timed(start: Tree, alias: str, timing: Window) -> Tree:
-    anchor, window = sql(f"{alias}.start_date"), timing.days
-    if window is None:
-        in_anchor = f"({alias}.end_date IS NULL OR :s <= {alias}.end_date)"
-        in_record = "(e.end_date IS NULL OR :a <= e.end_date)"
+def in_window(record: str, anchor: str, window: Window) -> Tree:
+    """The condition on the rows of these two aliases."""
+    day, origin = (
+        sql(f"COALESCE({alias}.end_date, {alias}.start_date)" if edge == "end" else f"{alias}.start_date")
+        for alias, edge in ((record, window.record_date), (anchor, window.anchor_date))
+    )
+    if window.days is None:
+        in_anchor = f"({anchor}.end_date IS NULL OR :s <= {anchor}.end_date)"
+        in_record = f"({record}.end_date IS NULL OR :a <= {record}.end_date)"
         spans = {"inside": f":s >= :a AND {in_anchor}", "covers": f":s <= :a AND {in_record}"}
-        return sql(spans.get(timing.span, f"{in_anchor} AND {in_record}"), s=start, a=anchor)
-    operator = {Range(1): ">", Range(0): ">=", Range(None, -1): "<", Range(None, 0): "<=", Range(0, 0): "="}.get(window)
-    return sql(f":s {operator} :a", s=start, a=anchor) if operator else within(days(anchor, start), window)
+        return sql(spans.get(window.span or "", f"{in_anchor} AND {in_record}"), s=day, a=origin)
+    operators = {Range(1): ">", Range(0): ">=", Range(None, -1): "<", Range(None, 0): "<=", Range(0, 0): "="}
+    if operator := operators.get(window.days):
+        return sql(f":s {operator} :a", s=day, a=origin)
+    return within(days(origin, day), window.days)
 
 
 def _date(column: str, present: Mapping[str, str]) -> Tree:
@@ -219,7 +238,7 @@ def _shown_concept(table: EventTable, selectors: list[Selector]) -> str:
     )
 
 
-def _listed(columns: Columns, prefix: str = "") -> str:
+def listed(columns: Columns, prefix: str = "") -> str:
     return ", ".join(prefix + name for name in ("person_id", "start_date", *sorted(columns)))
 
 

@@ -82,6 +82,14 @@ def days(start: Tree, end: Tree) -> Tree:
     return sql("DATE_DIFF('day', :start, :end)", start=start, end=end)
 
 
+def days_after(day: Tree, count: int) -> Tree:
+    return sql("CAST(DATE_ADD(:day, INTERVAL (:n) DAY) AS DATE)", day=day, n=count) if count else day
+
+
+def extreme(function: Tree, values: list[Tree]) -> Tree:
+    return values[0] if len(values) == 1 else function(this=values[0], expressions=values[1:], ignore_nulls=True)
+
+
 class Steps:
     """The common table expressions of one query. Each is built once and named after what it holds."""
 

@@ -1,40 +1,44 @@
 """The patients who have enough records: so many in all, on different days, of different kinds, or close together."""
 
-from clues_core.cohort.compile.records import Records
+from clues_core.cohort.compile.records import NONE, Columns, Records, listed
 from clues_core.cohort.compile.trees import Tree, among, both, sql, where, within
 from clues_core.records.definition import Has
 
 
 def enough(records: Records, has: Has) -> Tree:
-    if has.unit == "kinds":
-        source, tally = _kinds(records, has), "COUNT(DISTINCT concept_id)"
-    elif has.within:
+    if has.within:
         return _close_together(records, has)
-    else:
-        source, tally = records.of(has.events), "COUNT(DISTINCT start_date)" if has.unit == "days" else "COUNT(*)"
-    spread = sql("DATE_DIFF('day', MIN(start_date), MAX(start_date)) >= :n", n=has.apart) if has.apart else None
-    condition = both([within(sql(tally), has.count), spread])
-    return sql(f"SELECT person_id FROM {source} GROUP BY person_id HAVING :c", c=condition)
+    return sql(f"SELECT person_id FROM {counted(records, has)} GROUP BY person_id HAVING :c", c=reaches(has))
 
 
-def _kinds(records: Records, has: Has) -> str:
-    source, topics = records.of(has.events, frozenset({"concept_id"})), has.events.topics
+def reaches(has: Has, prefix: str = "") -> Tree:
+    """The condition on a group of the rows that are counted."""
+    tally = {"records": "*", "days": f"DISTINCT {prefix}start_date", "kinds": f"DISTINCT {prefix}concept_id"}[has.unit]
+    spread = f"DATE_DIFF('day', MIN({prefix}start_date), MAX({prefix}start_date)) >= :n"
+    return both([within(sql(f"COUNT({tally})"), has.count), sql(spread, n=has.apart) if has.apart else None])
+
+
+def counted(records: Records, has: Has, columns: Columns = NONE) -> str:
+    """The step whose rows are counted."""
+    if has.unit != "kinds":
+        return records.of(has.events, columns)
+    source, topics = records.of(has.events, columns | {"concept_id"}), has.events.topics
     if topics[0].domain != "drug":
         return records.steps.add(
-            "mapped_records", sql(f"SELECT person_id, start_date, concept_id FROM {source} WHERE concept_id <> 0")
+            "mapped_records", sql(f"SELECT {listed(columns)}, concept_id FROM {source} WHERE concept_id <> 0")
         )
     # Two strengths of one drug are one drug. An ingredient need not be listed as its own ancestor.
     query = sql(
-        f"SELECT e.person_id, e.start_date, c.concept_id FROM {source} AS e "
+        f"SELECT {listed(columns, 'e.')}, c.concept_id FROM {source} AS e "
         "JOIN concept_ancestor AS a ON a.descendant_concept_id = e.concept_id "
         "JOIN concept AS c ON c.concept_id = a.ancestor_concept_id "
         "WHERE c.concept_class_id = 'Ingredient'"
     )
     itself = sql(
-        f"SELECT e.person_id, e.start_date, c.concept_id FROM {source} AS e "
+        f"SELECT {listed(columns, 'e.')}, c.concept_id FROM {source} AS e "
         "JOIN concept AS c ON c.concept_id = e.concept_id WHERE c.concept_class_id = 'Ingredient'"
     )
-    if all(topic.name for topic in topics):
+    if all(topic.is_set for topic in topics):
         # A combination product also holds ingredients that the question does not ask about.
         asked = sorted({concept for topic in topics for concept in records.binding.concepts[topic]})
         query = where(query, among(sql("c.concept_id"), asked))

@@ -2,8 +2,10 @@
 
 from sqlglot import exp
 
+from clues_core.cohort.compile.per_entry import met_by_entry
+from clues_core.records.definition import INDEX, Dated, Index, find
 from clues_core.cohort.compile.records import EPISODE_GAP, NONE, Columns, Records
-from clues_core.cohort.compile.tallies import enough
+from clues_core.cohort.compile.record_counts import enough
 from clues_core.cohort.compile.trees import Tree, among, both, passes, sql, where, within, within_any
 from clues_core.cohort.sources import TRAITS
 from clues_core.records.definition import (
@@ -30,7 +32,7 @@ _TITLES = {Has: "enough_records", Exposed: "exposed_long_enough", Adherent: "in_
 _GROUP_COLUMNS = {"concept": {"concept_id"}, "specialty": {"provider_id"}, "duration": {"end_date"}}
 
 
-class Cohort:
+class Selection:
     """One SELECT over `person AS p`, to which criteria and breakdowns add joins."""
 
     def __init__(self, records: Records, groups: tuple[Stratum, ...] = ()) -> None:
@@ -39,7 +41,8 @@ class Cohort:
         self.repeats = False  # a patient can have several rows
         self.year: Tree = None  # the calendar year of a row, where rows are patient-years
         self._person = "p.person_id"
-        self._aliases: dict[Anchor, str] = {}
+        self._aliases: dict[Dated, str] = {}
+        self._index: tuple[str, str] | None = None  # the step of the entries, and the alias of its row
         self._columns: dict[When | None, Columns] = {}
         for group in groups:
             self._columns[group.at] = self._columns.get(group.at, NONE) | _GROUP_COLUMNS.get(group.by, NONE)
@@ -50,7 +53,7 @@ class Cohort:
             sql(f"SELECT 1 FROM {source} AS {alias}").args["from_"].this, on=on, join_type=side, copy=False
         )
 
-    def at(self, anchor: Anchor, columns: Columns = NONE, step: str = "") -> str:
+    def at(self, anchor: Dated, columns: Columns = NONE, step: str = "") -> str:
         """The alias of the anchor's row. All that is dated by one anchor shares it."""
         if anchor not in self._aliases:
             self._aliases[anchor] = alias = f"e{len(self._aliases) + 1}" if self._aliases else "e"
@@ -58,8 +61,15 @@ class Cohort:
             self.repeats = self.repeats or anchor.which == "any"
         return self._aliases[anchor]
 
+    def enter(self, anchor: Anchor, columns: Columns) -> str:
+        """Makes the anchor's row the one that the index refers to."""
+        step = self.records.anchor(anchor, columns | self._columns.get(anchor, NONE))
+        self._aliases[INDEX] = alias = self.at(anchor, step=step)
+        self._index = step, alias
+        return alias
+
     def age(self, at: When | None) -> Tree:
-        if isinstance(at, Anchor):
+        if isinstance(at, Anchor | Index):
             return sql(f"YEAR({self.at(at)}.start_date) - p.year_of_birth")
         year = self.year if at == "yearly" else self.records.binding.years[-1] if at == "end" else at
         return sql(":year - p.year_of_birth", year=year)
@@ -84,7 +94,7 @@ class Cohort:
                 conditions[item] = within_any(self.age(item.at), item.ranges)
             # Starting from the anchor spares the database an anti-join on every patient.
             for timing in item.item.events.windows if isinstance(item, Not) and isinstance(item.item, Has) else ():
-                if timing.anchor.which != "any" and Has(timing.anchor.events) in items:
+                if isinstance(timing.anchor, Anchor) and timing.anchor.which != "any" and Has(timing.anchor.events) in items:
                     self._person = f"{self.at(timing.anchor)}.person_id"
         # A record that another criterion or a join already needs is not looked up a second time.
         implied = {anchor.events for anchor in self._aliases}
@@ -123,6 +133,8 @@ class Cohort:
                 condition = within(sql("p.year_of_birth"), years)
             case Age(ranges, at) if not isinstance(at, Anchor):
                 condition = within_any(self.age(at), ranges)
+            case Has() | Observed() if self._index and any(find(item, Index)):
+                condition = met_by_entry(self.records, item, *self._index)
             case _:
                 step = self._patients(item)
                 if negated:

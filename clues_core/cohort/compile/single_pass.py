@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.cohort import Cohort
+from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.records import Records, matching, start_of
 from clues_core.cohort.compile.trees import Steps, Tree, both, during, sql, where, within, within_any
 from clues_core.cohort.plan import Plan
@@ -30,11 +30,12 @@ from clues_core.records.definition import (
 )
 
 
-def can_fold(plan: Plan, binding: Binding) -> bool:
+def fits_single_pass(plan: Plan, binding: Binding) -> bool:
     def simple(events: Events) -> bool:
         selectors = _selectors(events, binding)
         one_table = len({s.table for s in selectors}) == 1 and all(s.column for s in selectors)
-        return one_table and events == Events(events.topics, period=events.period)
+        stored = all(topic.domain != "cohort" for topic in events.topics)
+        return stored and one_table and events == Events(events.topics, period=events.period)
 
     def counted(has: Has) -> bool:
         # Overlapping observation periods would repeat a record, which only a count notices.
@@ -53,12 +54,12 @@ def can_fold(plan: Plan, binding: Binding) -> bool:
     )
 
 
-def compile_folded(plans: Sequence[tuple[Plan, Binding]]) -> exp.Query:
+def compile_single_pass(plans: Sequence[tuple[Plan, Binding]]) -> exp.Query:
     """One row, with a count for each plan."""
     sums: dict[tuple[EventTable, bool], _Sums] = {}
     counts, required = [], []
     for number, (plan, binding) in enumerate(plans):
-        cohort = _Folded(Records(binding, observed_only=plan.observed_only), sums)
+        cohort = _Summed(Records(binding, observed_only=plan.observed_only), sums)
         met = both(cohort.test(item) for item in conjuncts(plan.cohort)) or sql("1 = 1")
         counts.append(sql("COUNT(CASE WHEN :met THEN 1 END)", met=met).as_(f"patients_{number}"))
         required.append({_selectors(c.events, binding)[0].table for c in conjuncts(plan.cohort) if isinstance(c, Has)})
@@ -78,7 +79,7 @@ def compile_folded(plans: Sequence[tuple[Plan, Binding]]) -> exp.Query:
 
 
 def _selectors(events: Events, binding: Binding) -> list[Selector]:
-    return [selector for topic in events.topics for selector in binding.selectors[topic]]
+    return [selector for topic in events.topics for selector in binding.selectors.get(topic, ())]
 
 
 def _rows(table: EventTable, selectors: Sequence[Selector], binding: Binding) -> Tree:
@@ -104,7 +105,7 @@ class _Sums:
         return [figure.as_(f"figure_{number}") for number, figure in enumerate(self.figures)]
 
 
-class _Folded(Cohort):
+class _Summed(Selection):
     def __init__(self, records: Records, sums: dict[tuple[EventTable, bool], _Sums]) -> None:
         super().__init__(records)
         self._sums = sums

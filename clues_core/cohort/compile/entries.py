@@ -1,0 +1,141 @@
+"""A cohort as steps of a query: the entries that meet its rules, and its stays from entry to exit."""
+
+from dataclasses import replace
+from functools import partial
+
+from sqlglot import exp
+
+from clues_core.cohort.compile.records import END, NONE, Columns, Records, listed
+from clues_core.cohort.compile.selection import Selection
+from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql
+from clues_core.cohort.entry import flatten, simplified
+from clues_core.cohort.plan import Plan
+from clues_core.records.definition import (
+    ENTRIES,
+    INDEX,
+    Age,
+    Anchor,
+    Cohort,
+    CountEntries,
+    Criterion,
+    Definition,
+    Entry,
+    Events,
+    Exit,
+    ExposureEnd,
+    FixedTime,
+    Has,
+    Share,
+    Topic,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    rewrite,
+)
+
+# No name in a definition holds a line break, so these cannot be taken for a cohort's.
+STAYS = Events((Topic("cohort", "\nstay"),))
+
+
+def lowered(definition: Definition) -> Plan:
+    """The flat plan, or else a plan over the cohort's entries, which `add_cohorts` provides."""
+    if (plan := flatten(definition)) is not None:
+        return plan
+    cohort, measure = definition.cohort, definition.measure
+    index = Anchor(ENTRIES, "any" if cohort.repeats else "first")
+    index = Anchor(STAYS, "any") if isinstance(measure, CountEntries) else index
+    yearly = [item for item in conjuncts(cohort.criterion) if _yearly(item)]
+    plan = Plan(measure, all_of(Has(ENTRIES), *yearly), definition.strata, definition.change, definition.observed_only)
+    plan = rewrite(plan, lambda part: index if part == INDEX else part)
+    # A numerator is tested on each entry, as a rule is.
+    return simplified(replace(plan, measure=measure) if cohort.repeats and isinstance(measure, Share) else plan)
+
+
+def add_cohorts(records: Records, definition: Definition) -> None:
+    for cohort in definition.cohorts:
+        records.derived[Topic("cohort", cohort.name)] = partial(_stays, records, cohort)
+    records.derived[ENTRIES.topics[0]] = partial(_entries, records, definition.cohort)
+    records.derived[STAYS.topics[0]] = partial(_stays, records, definition.cohort)
+
+
+def reads_index_end(criterion: Criterion) -> Columns:
+    return END if any(w.anchor == INDEX and w.reads_anchor_end for w in find(criterion, Window)) else NONE
+
+
+def _yearly(item: Criterion) -> bool:
+    return isinstance(item, Age) and item.at == "yearly"
+
+
+def _candidates(records: Records, entry: Entry, columns: Columns) -> str:
+    """The records that could let a patient in."""
+    selects = [sql(f"SELECT {listed(columns)} FROM {records.of(events, columns)}") for events in entry.events]
+    query = selects[0] if len(selects) == 1 else exp.union(*selects, distinct=False, copy=False)
+    step = records.of(entry.events[0], columns) if len(selects) == 1 else records.steps.add("entry_records", query)
+    if not entry.observed:
+        return step
+    observed = sql(
+        f"SELECT {listed(columns, 'e.')} FROM {step} AS e WHERE EXISTS (SELECT 1 FROM observation_period AS o "
+        "WHERE o.person_id = e.person_id AND DATE_DIFF('day', o.observation_period_start_date, e.start_date) >= :before "
+        "AND DATE_DIFF('day', e.start_date, o.observation_period_end_date) >= :after)",
+        before=entry.observed_before or 0,
+        after=entry.observed_after or 0,
+    )
+    return records.steps.add("observed_entry_records", observed)
+
+
+def _entries(records: Records, cohort: Cohort, columns: Columns) -> str:
+    entry = cohort.entry
+    assert entry
+    topic = Topic("cohort", f"{cohort.name}\ncandidate")
+    records.derived[topic] = partial(_candidates, records, entry)
+    index = Anchor(Events((topic,)), "any" if entry.which == "all" else entry.which)
+    rules = simplified(all_of(*(item for item in conjuncts(cohort.criterion) if not _yearly(item))))
+
+    def build() -> Tree:
+        rows = Selection(records)
+        alias = rows.enter(index, columns | reads_index_end(rules))
+        rows.require(rules if entry.which == "all" else rewrite(rules, lambda part: index if part == INDEX else part))
+        query = rows.select(*listed(columns, f"{alias}.").split(", "))
+        if cohort.keep == "all":
+            return query.distinct(copy=False) if entry.which == "all" else query
+        return records.picked(records.steps.add("qualifying_entries", query), cohort.keep, columns)
+
+    return records.steps.name((cohort, columns), f"{cohort.name} entries", build)
+
+
+def _stays(records: Records, cohort: Cohort, columns: Columns) -> str:
+    """From entry to exit, merged where they meet. A stay has no concept, value or provider of its own."""
+    exit = cohort.exit or Exit()
+    step = records.steps.name((cohort, "exits"), f"{cohort.name} exits", lambda: _exits(records, cohort, exit))
+    merged = records.merged(step, exit.merge_gap, f"{cohort.name} stay")
+    if not columns - END:
+        return merged
+    blanks = (sql(f"CAST(NULL AS BIGINT) AS {name}") for name in sorted(columns - END))
+    return records.steps.add("stays", sql(f"SELECT {listed(END)} FROM {merged}").select(*blanks))
+
+
+def _exits(records: Records, cohort: Cohort, exit: Exit) -> Tree:
+    end = exit.end
+    columns = END if isinstance(end, FixedTime) and end.entry_date == "end" else NONE
+    query = sql(
+        f"SELECT e.person_id, e.start_date FROM {_entries(records, cohort, columns)} AS e "
+        "LEFT JOIN observation_period AS o ON o.person_id = e.person_id "
+        "AND e.start_date BETWEEN o.observation_period_start_date AND o.observation_period_end_date "
+        f"GROUP BY {listed(columns, 'e.')}"
+    )
+    # An entry outside any observation period has no time in which anything could be seen.
+    observed = sql("COALESCE(CAST(MAX(o.observation_period_end_date) AS DATE), e.start_date)")
+    ends = [observed]
+    if isinstance(end, FixedTime):
+        ends.append(days_after(sql("COALESCE(e.end_date, e.start_date)" if columns else "e.start_date"), end.days))
+    if isinstance(end, ExposureEnd):
+        on = "x.person_id = e.person_id AND e.start_date BETWEEN x.start_date AND x.end_date"
+        query = query.join(f"{records.episodes(end.events, end.gap)} AS x", on=on, join_type="left", copy=False)
+        ends.append(sql("COALESCE(:day, :observed)", day=days_after(sql("MAX(x.end_date)"), end.days), observed=observed))
+    for number, events in enumerate(exit.censors, 1):
+        on = f"c{number}.person_id = e.person_id AND c{number}.start_date >= e.start_date"
+        query = query.join(f"{records.of(events)} AS c{number}", on=on, join_type="left", copy=False)
+        ends.append(sql(f"COALESCE(MIN(c{number}.start_date), :observed)", observed=observed))
+    last = extreme(exp.Greatest, [sql("e.start_date"), extreme(exp.Least, ends)])
+    return query.select(last.as_("end_date"), copy=False)

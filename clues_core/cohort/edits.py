@@ -1,0 +1,213 @@
+"""Decisions about design, each an edit from definition to definition. So a definition from any source has rivals."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from clues_core.cohort.decisions import CATALOGUE
+from clues_core.cohort.entry import leading_traits
+from clues_core.records import Decision, Option
+from clues_core.records.definition import (
+    DEATH,
+    DISCHARGE,
+    INDEX,
+    Age,
+    Anchor,
+    AnnualPrevalence,
+    CountEntries,
+    Definition,
+    Entry,
+    Events,
+    Exposed,
+    Has,
+    Index,
+    Range,
+    Rate,
+    Rule,
+    Stratum,
+    Summary,
+    Window,
+    find,
+    rewrite,
+)
+
+AS_STATED = Option(value="stated", label="As the definition says")
+
+
+def _observation(d: Definition, value: str) -> Definition:
+    applies = any(find(d, Events)) and not isinstance(d.measure, Rate)
+    return d.replace(observed_only=value == "yes") if applies else d
+
+
+def _descendants(d: Definition, value: str) -> Definition:
+    def change(part: Any) -> Any:
+        if not isinstance(part, Events):
+            return part
+        # An ingredient is rarely recorded itself, so leaving out its products would only give a false zero.
+        topics = (
+            replace(t, descendants=value == "yes") if t.is_set and t.domain != "drug" and not t.minus else t
+            for t in part.topics
+        )
+        return replace(part, topics=tuple(topics))
+
+    return d.rewritten(change)
+
+
+def _is_diagnosis(events: Events) -> bool:
+    return all(t.domain == "condition" and t.name for t in events.topics) and not (events.first or events.windows)
+
+
+def _case_definition(d: Definition, value: str) -> Definition:
+    def change(part: Any) -> Any:
+        fits = isinstance(part, Has) and part in (Has(part.events), Has(part.events, Range(2)))
+        return Has(part.events, Range(2 if value == "two" else 1)) if fits and _is_diagnosis(part.events) else part
+
+    changed, entry = d.rewritten(change), d.cohort.entry
+    if not (entry and len(entry.events) == 1 and _is_diagnosis(events := entry.events[0])):
+        return changed
+    rules = [rule for rule in changed.cohort.rules if rule != Rule(Has(events))]
+    if value == "two" and not any(isinstance(r.criterion, Has) and r.criterion.events == events for r in rules):
+        rules.insert(leading_traits([rule.criterion for rule in rules]), Rule(Has(events, Range(2))))
+    return changed.replace(cohort=replace(changed.cohort, rules=tuple(rules)))
+
+
+def _day_zero(d: Definition, value: str, *, bounded: bool) -> Definition:
+    edge, entry = int(value == "out"), d.cohort.entry
+
+    def moved(window: Window, events: Events) -> Window:
+        days = window.days
+        anchors = entry.events if entry and window.anchor == INDEX else (window.anchor.events,)
+        # On day 0 a record would follow itself, and a stay its own discharge.
+        repeat = any({*events.topics, DISCHARGE} & set(anchor.topics) for anchor in anchors)
+        if days is None or repeat or (None not in (days.low, days.high)) != bounded:
+            return window
+        if days.low in (0, 1) and days.high != 0:
+            return replace(window, days=Range(edge, days.high))
+        return replace(window, days=Range(days.low, -edge)) if days.high in (0, -1) and days.low != 0 else window
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Events):
+            return replace(part, windows=tuple(moved(window, part) for window in part.windows))
+        timed = isinstance(part, Summary) and part.quantity == "time-to" and not bounded
+        return replace(part, same_day=not edge) if timed else part
+
+    return d.rewritten(change)
+
+
+def _entering(d: Definition, which: Literal["first", "all"], **changes: Any) -> dict[str, Any]:
+    assert d.cohort.entry
+    return dict(d) | {"cohort": replace(d.cohort, entry=replace(d.cohort.entry, which=which), keep="all"), **changes}
+
+
+def _has_several(entry: Entry) -> bool:
+    return len(entry.events) > 1 or not (entry.events[0].first or entry.events[0].topics == (DEATH,))
+
+
+def _is_age(part: Any) -> bool:
+    return isinstance(part, Age) or getattr(part, "by", None) == "age" or getattr(part, "quantity", None) == "age"
+
+
+def _index(d: Definition, value: str) -> Definition:
+    entry = d.cohort.entry
+    timed = any(window.anchor == INDEX for window in find((d.cohort, d.measure), Window))
+    if not (entry and _has_several(entry) and (timed or isinstance(d.measure, CountEntries))):
+        return d
+    if value == "any" and entry.which == "all":
+        return d
+    return Definition(**_entering(d, "all" if value == "any" else "first"))
+
+
+def _age_at(d: Definition, value: str) -> Definition | None:
+    entry = d.cohort.entry
+    if entry is None:
+        return None
+
+    def dated(at: object) -> Callable[[Any], Any]:
+        def change(part: Any) -> Any:
+            own = _is_age(part) and (part.at in (INDEX, "end") or (getattr(part.at, "events", None),) == entry.events)
+            return replace(part, at=at) if own else part
+
+        return change
+
+    at_end = d.rewritten(dated("end"))
+    if at_end == d and not any(_is_age(part) and part.at == "end" for part in find(d, Age | Stratum | Summary)):  # type: ignore[call-overload]
+        return None
+    # A patient has one age in a breakdown or a mean.
+    if value == "record" or (value == "any" and (not _has_several(entry) or any(map(_is_age, (d.measure, *d.strata))))):
+        return None
+    which: Literal["first", "all"] = "all" if value == "any" else "first"
+    if not (any(find(at_end, Index)) or d.cohort.exit or isinstance(d.measure, CountEntries)):
+        return Definition(**_entering(at_end, which)).rewritten(dated("end" if value == "end" else INDEX))
+    # Other dates hang from the entry, so it stays as it is.
+    if value == "end" or entry.which == which:
+        return at_end if value == "end" else d.rewritten(dated(INDEX))
+    simple = len(entry.events) == 1 and not entry.observed
+    return d.rewritten(dated(Anchor(entry.events[0], "any" if value == "any" else "first"))) if simple else None
+
+
+def _washout(d: Definition, value: str) -> Definition:
+    def change(part: Any) -> Any:
+        if not isinstance(part, Events) or part.washout is None:
+            return part
+        return replace(part, first=value == "first", washout=None if value == "first" else int(value))
+
+    return d.replace(cohort=rewrite(d.cohort, change))
+
+
+def _look_back(d: Definition, value: str) -> Definition:
+    rate = d.measure
+    if not isinstance(rate, Rate) or rate.recurrent or rate.events.first:
+        return d
+    return d.replace(measure=replace(rate, events=replace(rate.events, washout=int(value) or None)))
+
+
+def _setting(kind: type, field: str, values: dict[str, object]) -> Callable[[Definition, str], Definition]:
+    def edit(d: Definition, value: str) -> Definition:
+        return d.rewritten(lambda part: replace(part, **{field: values[value]}) if type(part) is kind else part)
+
+    return edit
+
+
+def _age_width(d: Definition, value: str) -> Definition:
+    return d.replace(strata=tuple(replace(s, width=int(value)) if s.by == "age" else s for s in d.strata))
+
+
+EDITS: dict[str, Callable[[Definition, str], Definition | None]] = {
+    "age_at": _age_at,
+    "index": _index,
+    "descendants": _descendants,
+    "case_definition": _case_definition,
+    "window_edge": lambda d, value: _day_zero(d, value, bounded=True),
+    "same_day": lambda d, value: _day_zero(d, value, bounded=False),
+    "washout": _washout,
+    "exposure": _setting(Exposed, "continuous", {"total": False, "continuous": True}),
+    "prevalent": _setting(AnnualPrevalence, "carried", {"recorded": False, "carried": True}),
+    "look_back": _look_back,
+    "age_width": _age_width,
+    "observation": _observation,
+}
+
+
+@lru_cache(maxsize=4096)
+def edited(definition: Definition, key: str, value: str) -> Definition | None:
+    """None where the decision is none of design, or where this definition cannot take that option."""
+    if key not in EDITS or value not in CATALOGUE[key][1]:
+        return None
+    try:
+        return EDITS[key](definition, value)
+    except ValidationError:
+        return None
+
+
+def design_decisions(definition: Definition) -> Iterator[Decision]:
+    """Those for which some option gives another definition."""
+    for key in EDITS:
+        label, labels = CATALOGUE[key]
+        found = {value: other for value in labels if (other := edited(definition, key, value))}
+        if any(other != definition for other in found.values()):
+            options = [Option(value=value, label=labels[value]) for value in found]
+            chosen = next((option for option in options if found[option.value] == definition), AS_STATED)
+            yield Decision(key=key, label=label, value=chosen.value, options=tuple(dict.fromkeys([*options, chosen])))

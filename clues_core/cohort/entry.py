@@ -1,0 +1,152 @@
+"""Between a flat plan, in which every date names its record, and a definition, in which one record is the entry."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from clues_core.cohort.plan import Plan, normal, required_records
+from clues_core.errors import Declined
+from clues_core.records import ConceptSet
+from clues_core.records.definition import (
+    INDEX,
+    Age,
+    Anchor,
+    AtMost,
+    AnyOf,
+    Cohort,
+    CountEntries,
+    Criterion,
+    Definition,
+    Entry,
+    Has,
+    Index,
+    Observed,
+    Range,
+    Rule,
+    Share,
+    Topic,
+    Trait,
+    Unsound,
+    all_of,
+    conjuncts,
+    find,
+    negate,
+    rewrite,
+)
+
+T = TypeVar("T")
+
+
+def define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False) -> Definition:
+    """The record that most dates hang from becomes the entry, and criteria on any such record share the same one.
+
+    With `exact`, there is an entry only where the definition flattens to this very plan.
+    """
+    used = dict.fromkeys((topic.domain, topic.name) for topic in find(plan, Topic) if topic.is_set)
+    named = {(own.domain, own.name): own for own in sets}
+    rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}
+    for anchor in _candidates(plan):
+        events = next((e for e in required_records(plan.cohort) if normal(Anchor(e, anchor.which)) == anchor), None)
+        entry = Entry((events or anchor.events,), "all" if anchor.which == "any" else anchor.which)
+        items = [item for item in conjuncts(plan.cohort) if item != Has(entry.events[0])]
+        rules, measure, strata = _swapped((tuple(map(Rule, items)), plan.measure, plan.strata), anchor, INDEX)
+        try:
+            found = Definition(cohort=Cohort(entry, rules), measure=measure, strata=strata, **rest)
+        except ValidationError:
+            continue
+        flat = flatten(found)
+        if flat == plan if exact else flat or _required_uses(found) == _uses(found):
+            return found
+    cohort = Cohort(rules=tuple(map(Rule, conjuncts(plan.cohort))))
+    return checked(cohort=cohort, measure=plan.measure, strata=plan.strata, **rest)
+
+
+def checked(**parts: Any) -> Definition:
+    """A definition that was put together from words, so its fault is given without a place in JSON."""
+    try:
+        return Definition(**parts)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault.get("ctx", {}).get("error")
+        reason = cause.reason if isinstance(cause, Unsound) else str(cause or f"{fault['loc'][-1]}: {fault['msg']}")
+        raise Declined(f"{reason[0].upper()}{reason[1:]}.") from None
+
+
+def flatten(definition: Definition) -> Plan | None:
+    """The plan that means the same, where there is one."""
+    cohort, entry = definition.cohort, definition.cohort.entry
+    plan = Plan(definition.measure, cohort.criterion, definition.strata, definition.change, definition.observed_only)
+    if entry is None:
+        return simplified(plan)
+    if cohort.exit or cohort.keep != "all" or entry.observed or len(entry.events) > 1:
+        return None
+    if isinstance(plan.measure, CountEntries) or (cohort.repeats and not _separable(definition)):
+        return None
+    (events,) = entry.events
+    plan = simplified(_swapped(plan, INDEX, normal(Anchor(events, "any" if entry.which == "all" else entry.which))))
+    items = list(conjuncts(plan.cohort))
+    if events not in required_records(plan.cohort):
+        items.insert(leading_traits(items), Has(events))
+    return replace(plan, cohort=all_of(*items))
+
+
+def leading_traits(items: Sequence[Criterion]) -> int:
+    """The entry's place among the criteria: "women who have asthma", not "who have asthma and are women"."""
+    return next((at for at, item in enumerate(items) if not isinstance(item, Trait)), len(items))
+
+
+def simplified(node: T) -> T:
+    """With "at most" as the negation of "more than", so that every other criterion on records needs a record."""
+
+    def change(part: Any) -> Any:
+        if isinstance(part, AtMost):
+            return negate(AnyOf(part.items, part.count + 1))
+        if isinstance(part, Has) and not part.count.low:
+            return negate(replace(part, count=Range((part.count.high or 0) + 1)))
+        return part
+
+    return rewrite(node, change)
+
+
+def _swapped(node: T, old: object, new: object) -> T:
+    return rewrite(node, lambda part: new if part == old else part)
+
+
+def _candidates(plan: Plan) -> Iterator[Anchor]:
+    """Records that every patient of the cohort has, the likeliest entry first."""
+    required = required_records(plan.cohort)
+    sure = {anchor for item in conjuncts(plan.cohort) for anchor in _needs(item)}
+    uses = Counter(find((plan.measure, plan.cohort, plan.strata), Anchor))
+    own = [getattr(plan.measure, name, None) for name in ("start", "at")]
+    for anchor in sorted(uses, key=lambda anchor: (anchor not in own, -uses[anchor])):
+        if anchor in sure or any(normal(Anchor(events, anchor.which)) == anchor for events in required):
+            yield anchor
+    yield from (normal(Anchor(events)) for events in required[:1])
+
+
+def _needs(item: Criterion) -> list[object]:
+    """The dates without which the criterion cannot be met, and of which it takes only one."""
+    if isinstance(item, Has) and item == Has(item.events):
+        return [window.anchor for window in item.events.windows]
+    return [item.at] if isinstance(item, Age) else [item.anchor] if isinstance(item, Observed) else []
+
+
+def _uses(definition: Definition) -> int:
+    return sum(1 for _ in find((definition.cohort, definition.measure, definition.strata), Index))
+
+
+def _required_uses(definition: Definition) -> int:
+    measure = definition.measure
+    numerator = conjuncts(measure.numerator) if isinstance(measure, Share) else ()
+    return sum(_needs(item).count(INDEX) for item in (*conjuncts(definition.cohort.criterion), *numerator))
+
+
+def _separable(definition: Definition) -> bool:
+    """Whether "the same entry" says no more than "any record": one criterion refers to it, or only the strata do."""
+    uses = _uses(definition)
+    return uses == _required_uses(definition) <= 1 or uses == sum(s.at == INDEX for s in definition.strata)
+
+
