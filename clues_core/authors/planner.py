@@ -13,7 +13,7 @@ from clues_core.cohort.compile import compile_plan
 from clues_core.cohort.conventions import conventions
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import Describer
-from clues_core.cohort.parse import parse
+from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import Vocabulary

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from clues_core.cohort.parse import unknown_runs
-from clues_core.cohort.tokens import Token
+from clues_core.cohort.grammar.parse import unknown_runs
+from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
 from clues_core.omop.concepts import Vocabulary
 

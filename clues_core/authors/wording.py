@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from clues_core.cohort.grammar.parse import is_known, tag_terms
 from clues_core.cohort.grammar.phrases import WORDS
-from clues_core.cohort.parse import is_known, tag_terms
-from clues_core.cohort.tokens import Token, tokenise
+from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.omop.concepts import Match, Names, Vocabulary
 from clues_core.omop.spelling import is_slip, stem, words_of
 from clues_core.records import Notice

@@ -2,7 +2,19 @@
 
 from dataclasses import dataclass
 
-from clues_core.records.definition import EVERYONE, CountPatients, Criterion, Measure, Node, Stratum
+from clues_core.records.definition import (
+    EVERYONE,
+    AnyOf,
+    CountPatients,
+    Criterion,
+    Events,
+    Has,
+    Measure,
+    Node,
+    OnRecords,
+    Stratum,
+    conjuncts,
+)
 
 
 @dataclass(frozen=True)
@@ -14,3 +26,16 @@ class Plan(Node):
     strata: tuple[Stratum, ...] = ()
     change: bool = False
     observed_only: bool = False
+
+
+def required_records(criterion: Criterion) -> list[Events]:
+    """The records that every patient who meets the criterion has, in the order of the text."""
+    found = []
+    for item in conjuncts(criterion):
+        if isinstance(item, OnRecords):
+            found.append(item.events)
+        elif isinstance(item, AnyOf):
+            options = [o.events for o in item.items if isinstance(o, Has) and o.events.plain]
+            if len(options) == len(item.items) and all(t.name or t.codes for e in options for t in e.topics):
+                found.append(Events(tuple(topic for option in options for topic in option.topics)))
+    return found

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from clues_core.authors.planner import Planner
-from clues_core.cohort.plan import Plan
-from clues_core.cohort.references import entries
+from clues_core.cohort.plan import Plan, required_records
 from clues_core.evidence.impact import Mask, headline
 from clues_core.evidence.together import run_together
 from clues_core.records import Cell, Interpretation, Table
@@ -45,7 +44,7 @@ def funnel(planner: Planner, warehouse: Warehouse, reading: Interpretation, mask
         for item in _criteria(part):
             if (narrower := all_of(steps[-1][1], item)) != steps[-1][1]:
                 steps.append((prefix + words.criterion(item), narrower))
-    counted = next(iter(entries(all_of(*own, plan.cohort, numerator))), None)
+    counted = next(iter(required_records(all_of(*own, plan.cohort, numerator))), None)
     if counted and any(s.table.name.endswith("_era") for topic in counted.topics for s in binding.selectors[topic]):
         counted = None  # eras are not records
     plans = [Plan(cohort=cohort, observed_only=plan.observed_only) for _, cohort in steps]
@@ -95,4 +94,4 @@ def _criteria(criterion: Criterion) -> list[Criterion]:
 
 def _records(counted: Events, cohort: Criterion) -> Events:
     """All records of the topic, until the step that limits them."""
-    return counted if counted in entries(cohort) else Events(counted.topics)
+    return counted if counted in required_records(cohort) else Events(counted.topics)

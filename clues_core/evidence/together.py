@@ -8,8 +8,7 @@ from clues_core.cohort.compile import compile_plan
 from clues_core.cohort.compile.folded import can_fold, compile_folded
 from clues_core.cohort.compile.records import matching
 from clues_core.cohort.compile.trees import Tree, sql, where
-from clues_core.cohort.plan import Plan
-from clues_core.cohort.references import entries
+from clues_core.cohort.plan import Plan, required_records
 from clues_core.cohort.sources import Binding, Selector
 from clues_core.records import Cell, Table
 from clues_core.sql.guard import guard
@@ -86,7 +85,7 @@ def _shared_tables(plans: Sequence[Bound], trees: Sequence[Tree], warehouse: War
         if table in read and all(selector.column for selector in selectors):
             shared[table] = where(narrowed(table), matching(selectors))
     # Where every plan requires a record, only the patients who have one can matter.
-    required = [entries(plan.cohort)[:1] for plan, _ in plans]
+    required = [required_records(plan.cohort)[:1] for plan, _ in plans]
     tables = {
         selector.table.name
         for first, (_, binding) in zip(required, plans, strict=True)

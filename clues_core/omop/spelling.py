@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from rapidfuzz.distance import OSA, Levenshtein
 
-from clues_core.cohort.tokens import tokenise
+from clues_core.cohort.grammar.tokens import tokenise
 
 Key = tuple[str, ...]
 _TAG = re.compile(r" \((disorder|finding|procedure|situation|substance|product|observable entity)\)$", re.IGNORECASE)

@@ -7,7 +7,6 @@ from clues_core.cohort.compile.cohort import Cohort
 from clues_core.cohort.compile.records import Records
 from clues_core.cohort.compile.trees import Tree, among, sql, where
 from clues_core.cohort.plan import Plan
-from clues_core.cohort.soundness import follow_up_window
 from clues_core.cohort.sources import Binding
 from clues_core.records.definition import (
     Anchor,
@@ -75,7 +74,7 @@ def _count(cohort: Cohort, plan: Plan) -> Tree:
 
 def _share(cohort: Cohort, plan: Plan, measure: Share) -> Tree:
     steps = cohort.records.steps
-    timing = follow_up_window(measure)
+    timing = measure.follow_up
     if any(group.by == "years-since" for group in plan.strata):
         assert timing and timing.days and timing.days.high and isinstance(measure.numerator, Has)
         years = [(year,) for year in range(1, (timing.days.high + 364) // 365 + 1)]

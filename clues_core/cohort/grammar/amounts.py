@@ -5,12 +5,13 @@ import re
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.phrases import LEXICON
 from clues_core.records.definition import Range, Threshold
+from clues_core.records.definition.limits import Operator
 
 _NAMED = dict(zip(LEXICON["numbers"].split(" | "), [*range(20), *range(20, 100, 10)], strict=False))
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _DIGITS = re.compile(r"[0-9]{1,9}(,[0-9]{3}){0,2}(\.[0-9]{1,9})?")
 _UNIT = re.compile(r"[mµμnpk]?(g|mol|eq|l|iu|u)|d?l|mmhg|mm|hg|min|m2|m|cm|bpm|percent|%|/|1\.73|\^|2")
-_OPERATORS = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
+_OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
 OLDEST = 130
 LONGEST = 365 * OLDEST
 
@@ -192,7 +193,7 @@ def threshold(c: Cursor) -> Threshold | None:
     if value is None or c.sees("<unit>|<years_old>|times"):
         return None
     unit = _unit(c)
-    limits: tuple[tuple[str, float], ...]
+    limits: tuple[tuple[Operator, float], ...]
     if between:
         high = decimal(c) if c.take("and") else None
         if high is None or high < value:
@@ -209,7 +210,7 @@ def threshold(c: Cursor) -> Threshold | None:
 
 
 @rule
-def _second_limit(c: Cursor) -> tuple[str, float] | None:
+def _second_limit(c: Cursor) -> tuple[Operator, float] | None:
     comparison = c.which("compare") if c.take("and|but") else None
     value = decimal(c) if comparison else None
     return None if value is None or c.sees("<unit>|<years_old>") else (_OPERATORS[str(comparison)], value)

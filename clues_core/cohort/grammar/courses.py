@@ -21,9 +21,10 @@ from clues_core.records.definition import (
     Window,
     all_of,
 )
+from clues_core.records.definition.limits import Operator
 
 _FIRST_DAYS = "(for|in|during|over) (the|their) first"
-_OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
+_OPPOSITES: dict[Operator, Operator] = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 
 
 @rule

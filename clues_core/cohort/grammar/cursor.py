@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.phrases import Matcher, family, matcher
-from clues_core.cohort.tokens import Token
+from clues_core.cohort.grammar.tokens import Token
 
 P = ParamSpec("P")
 T = TypeVar("T")

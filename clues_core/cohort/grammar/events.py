@@ -1,11 +1,13 @@
 """Rules for a set of records: "at least two diagnoses of asthma", "an HbA1c above 7"."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 from clues_core.cohort.grammar import amounts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives, narrow, topics
-from clues_core.records.definition import Anchor, Events, Has, Range, Topic, Unit, Which, Window
+from clues_core.records.definition import Anchor, Dated, Events, Has, Range, Topic, Unit, Which, Window
+from clues_core.records.definition.events import Domain
 
 VERB_DOMAINS = {
     "diagnosed": "condition", "suffer": "condition", "develop": "condition", "developing": "condition",
@@ -59,7 +61,7 @@ class Phrase:
         return self.limited(windows=(*self.events.windows, timing))
 
 
-def before_or_after(c: Cursor, side: str, to: Anchor) -> Window:
+def before_or_after(c: Cursor, side: str, to: Dated) -> Window:
     edge = int(c.choices.pick("same_day") == "out")
     return Window(to, Range(edge) if side == "after" else Range(None, -edge))
 
@@ -180,4 +182,4 @@ def _whole_domain(c: Cursor, start: int) -> tuple[Topics, str | None, int] | Non
     if c.words[c.at - 1] == "surgery" or (c.sees("of|\\(") and not c.sees("<tally>|of any (kind|type)")):
         return None
     c.take("of any (kind|type)")
-    return (Topic(str(kind)),), number, -1
+    return (Topic(cast("Domain", kind)),), number, -1

@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives
-from clues_core.records.definition import AnyOf, Criterion, Events, Exposed, Has, Range, all_of, any_of, negate
+from clues_core.records.definition import Anchor, AnyOf, Criterion, Events, Exposed, Has, Range, all_of, any_of, negate
 
 
 def combine(c: Cursor, items: list[Criterion], links: list[str], tight: str = "") -> Criterion:
@@ -149,7 +149,9 @@ def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[st
             # In "a second stroke or MI", each follows its own first.
             own, theirs = Events(lead.events.topics), Events(prefix.topics)
             windows = (
-                replace(t, anchor=replace(t.anchor, events=theirs)) if t.anchor.events == own else t
+                replace(t, anchor=replace(t.anchor, events=theirs))
+                if isinstance(t.anchor, Anchor) and t.anchor.events == own
+                else t
                 for t in prefix.windows
             )
             prefix = replace(prefix, windows=tuple(windows))

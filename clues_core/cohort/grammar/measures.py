@@ -1,6 +1,7 @@
 """Rules for what a question asks for. Each writes into the sketch only once it has matched."""
 
 from dataclasses import replace
+from typing import cast
 
 from clues_core.cohort.grammar import amounts, groups
 from clues_core.cohort.grammar.cursor import Cursor, rule
@@ -16,6 +17,7 @@ from clues_core.records.definition import (
     Anchor,
     AnnualPrevalence,
     Brands,
+    CountEntries,
     CountPatients,
     CountRecords,
     Criterion,
@@ -32,6 +34,7 @@ from clues_core.records.definition import (
     Window,
     all_of,
 )
+from clues_core.records.definition.events import Domain
 
 
 @rule
@@ -48,6 +51,8 @@ def records(c: Cursor, hint: str | None = None, *, time: bool = True) -> Phrase 
 
 @rule
 def count(c: Cursor, s: Sketch) -> Measure | None:
+    if c.take("count [the] <patients> and their entries"):
+        return CountEntries()
     if c.take("<counts_for>"):
         listed = record_list(c, None)
         if listed:
@@ -294,7 +299,7 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
     if c.sees("to (<patients>|<sex>|<stage>)") and c.take("to") and (subject := population(c)) is not None:
         s.among(subject)
     c.measure_takes_time = True
-    about = (Topic("drug"), Topic("procedure")) if kind == "treatment" else (Topic(kind),)
+    about = (Topic("drug"), Topic("procedure")) if kind == "treatment" else (Topic(cast("Domain", kind)),)
     return Top(limits(c, Phrase(Events(about))).events, limit or (1 if single else 10), others)
 
 

@@ -70,6 +70,9 @@ def observation(c: Cursor) -> Criterion | None:
     """ "observed for a year before diagnosis", "with 180 days of prior observation and 365 of follow-up"."""
     if (enrolled := _enrolled(c)) is not None:
         return enrolled
+    if c.take("(observed|enrolled|under observation) on the (day|date) of"):
+        day = anchor(c)
+        return Observed(day) if day else None
     c.take("with")
     first = _observed_span(c, named=False)
     if first is None:

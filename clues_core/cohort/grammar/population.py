@@ -16,6 +16,7 @@ from clues_core.records.definition import (
     INPATIENT,
     Age,
     AnyOf,
+    AtMost,
     Criterion,
     Events,
     Has,
@@ -287,9 +288,17 @@ def _grouped(c: Cursor) -> Clause | None:
     while items[-1] and (link := "and" if c.take("and") else "or" if c.take("or") else "," if c.take(";") else ""):
         links.append(link)
         items.append(_grouped(c) or clause(c))
-    if items[-1] is None or not c.take("\\)") or (count and (count.high is not None or "," not in links)):
+    if items[-1] is None or not c.take("\\)"):
         return None
     criteria = [item.criterion for item in items if item]
-    whole = AnyOf(tuple(criteria), count.low or 1) if count else combine(c, criteria, settle_commas(c, links))
+    whole = _so_many_of(count, criteria, links) if count else combine(c, criteria, settle_commas(c, links))
+    if whole is None:
+        return None
     finite = any(item.finite for item in items if item)
     return Clause(Not(whole) if negated else whole, finite, negated=False, helped=True)
+
+
+def _so_many_of(count: Range, criteria: list[Criterion], links: list[str]) -> Criterion | None:
+    if count.high is None:
+        return AnyOf(tuple(criteria), count.low or 1) if "," in links else None
+    return AtMost(tuple(criteria), count.high) if not count.low and count.high >= 0 and set(links) <= {","} else None

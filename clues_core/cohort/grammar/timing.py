@@ -1,6 +1,7 @@
 """Rules for the limits that follow a set of records, and for the anchors that those limits refer to."""
 
 from dataclasses import replace
+from math import inf
 
 from clues_core.cohort.grammar import amounts, periods, qualifiers
 from clues_core.cohort.grammar.cursor import Cursor, rule
@@ -45,7 +46,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if found.count is None and (count := amounts.times(c)) is not None:
         return replace(found, count=count)
     if found.exposure is None and (exposure := qualifiers.exposure(c)) is not None:
-        return replace(found, exposure=exposure) if all(t.domain == "drug" for t in events.topics) else None
+        return replace(found, exposure=exposure) if all(t.domain in ("drug", "cohort") for t in events.topics) else None
     if found.count == Range(2) and not found.within and (days := qualifiers.apart(c)) is not None:
         return replace(found, apart=days)
     if (days := qualifiers.washout(c)) is not None:
@@ -57,6 +58,9 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         return found.limited(ages=ages)
     if not time or (c.sees("together with") and events.topics[0].domain != "drug"):
         return None
+    if c.take("ending"):
+        limit = timing(c, side=c.side)
+        return found.timed(replace(limit, record_date="end")) if limit and limit.days else None
     if events.period is None and (period := periods.period(c)) is not None:
         return found.limited(period=period)
     if (limit := _covering(c, events) or timing(c, side=c.side or _implied_side(events))) is None:
@@ -73,7 +77,7 @@ def _since_earlier(found: Phrase, limit: Window) -> Phrase | None:
     events, window, target = found.events, limit.days, limit.anchor
     discharge = Anchor(Events((DISCHARGE,)), "any")
     implied = discharge if Window(discharge, Range(1)) in events.windows else found.repeat
-    if window is None or window.low is None or window.low < 0 or window.high == 0:
+    if window is None or window.low is None or window.low < 0 or window.high == 0 or limit.reads_anchor_end:
         return None
     if implied and (_loose(limit) or (isinstance(target, Reference) and target.events == implied.events)):
         target = implied
@@ -124,7 +128,7 @@ def _side(limit: Window) -> int:
 def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     """ "aspirin after a stroke in 2010": the year can belong to either."""
     period = periods.period(c) if not _loose(limit) and found.events.period is None else None
-    if period is None:
+    if period is None or not isinstance(limit.anchor, Anchor):
         return None
     if c.choices.pick("period_of", open=True) == "outer":
         return found.limited(period=period).timed(limit)
@@ -137,37 +141,69 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
 def timing(c: Cursor, *, side: str = "") -> Window | None:
     """When the records fall, relative to another record."""
     if c.take("<same_day>"):
-        return _to(anchor(c), Range(0, 0))
+        return _to(_origin(c), Range(0, 0))
     if c.take("on the same (day|date)"):
         return Window(Reference(), Range(0, 0))
     for pattern, window in (("on or after", Range(0)), ("on or before", Range(None, 0))):
         if c.take(pattern):
-            return _to(anchor(c), window)
-    return _window(c, side) or _far(c) or _during(c) or _ordered(c)
+            return _to(_origin(c), window)
+    return _from_to(c) or _window(c, side) or _far(c) or _during(c) or _ordered(c)
 
 
-def _to(target: Anchor | None, days: Range | None) -> Window | None:
-    return Window(target, days, None if days else "inside") if target else None
+def _to(origin: Window | None, days: Range) -> Window | None:
+    return replace(origin, days=days) if origin else None
 
 
-def _direction(c: Cursor) -> tuple[str, Anchor] | None:
-    """A side and the anchor on that side of which the records fall."""
+@rule
+def _origin(c: Cursor) -> Window | None:
+    """The date that days are counted from, as a window that has no days yet."""
+    end = c.take("the end of")
+    target = anchor(c)
+    if target is None:
+        return None
+    whole = target.events.topics and all(t.domain in ("visit", "cohort") for t in target.events.topics)
+    # "The end of treatment" is rarely that of the first prescription, which an unsaid record would default to.
+    if end and isinstance(target, Reference) and not whole:
+        c.complaint = "Say which record ends, as in “the end of their last prescription of aspirin”."
+        return None
+    return Window(target, anchor_date="end" if end else "start")
+
+
+def _direction(c: Cursor) -> tuple[str, Window] | None:
+    """A side and the date on that side of which the records fall."""
     for side, pattern in (("around", "before or after|after or before|either side of"), ("after", "<after>|from"),
                           ("before", "<before>"), ("of", "of")):  # fmt: skip
-        if c.sees(pattern) and (target := _anchor_after(c, pattern)) is not None:
+        if c.sees(pattern) and (target := _origin_after(c, pattern)) is not None:
             return side, target
     for side, pattern in (("after", "<afterwards>"), ("before", "<beforehand>")):
         # In "users later had a bleed", the word belongs to the verb that follows it.
         if not c.sees(f"({pattern}) <verb_ahead>") and c.take(pattern):
             unfinished = c.words[c.at - 1] in ("before", "after", "prior") and not (c.done or c.sees("<clause_end>"))
-            return None if unfinished else (side, Reference())
+            return None if unfinished else (side, Window(Reference()))
     return None
 
 
 @rule
-def _anchor_after(c: Cursor, pattern: str) -> Anchor | None:
+def _origin_after(c: Cursor, pattern: str) -> Window | None:
     c.take(pattern)
-    return anchor(c)
+    return _origin(c)
+
+
+@rule
+def _from_to(c: Cursor) -> Window | None:
+    """ "from 30 days before to 10 days after", "from any time before to 5 days after"."""
+    link = "<to>" if c.take("from") else "and" if c.take("between") else ""
+    low = _offset(c) if link else None
+    high = _offset(c) if low is not None and c.take(link) else None
+    if low is None or high is None or low == inf or high == -inf or low > high or (low, high) == (-inf, inf):
+        return None
+    return _to(_origin(c), Range(None if low == -inf else int(low), None if high == inf else int(high)))
+
+
+def _offset(c: Cursor) -> float | None:
+    days = inf if c.take("any time") else amounts.span(c)
+    sign = -1 if c.take("<before>") else 1 if c.take("<after>") else 0
+    return days * sign if days is not None and sign else None
 
 
 @rule
@@ -193,13 +229,13 @@ def _window(c: Cursor, implied: str) -> Window | None:
     direction = _direction(c)
     if direction is None and side is None and lead not in ("within", "over"):
         return None
-    said, target = direction or (side or "of", Reference())
+    said, target = direction or (side or "of", Window(Reference()))
     if said == "of":
         said = side or implied or c.choices.pick("direction", open=True)
     if said == "around":
-        return Window(target, Range(-days, days))
+        return _to(target, Range(-days, days))
     edge = int(days > 0 and c.choices.pick("window_edge") == "out")
-    return Window(target, Range(edge, days) if said == "after" else Range(-days, -edge))
+    return _to(target, Range(edge, days) if said == "after" else Range(-days, -edge))
 
 
 @rule
@@ -216,7 +252,7 @@ def _exact_window(c: Cursor) -> Window | None:
     if low is None or high is None or unit is None or direction is None or direction[0] not in ("after", "before"):
         return None
     low, high = amounts.in_days(low, int(unit)), amounts.in_days(high, int(unit))
-    return Window(direction[1], Range(low, high) if direction[0] == "after" else Range(-high, -low))
+    return _to(direction[1], Range(low, high) if direction[0] == "after" else Range(-high, -low))
 
 
 @rule
@@ -229,7 +265,7 @@ def _far(c: Cursor) -> Window | None:
     direction = _direction(c)
     if direction is None or direction[0] not in ("after", "before"):
         return None
-    return Window(direction[1], Range(days) if direction[0] == "after" else Range(None, -days))
+    return _to(direction[1], Range(days) if direction[0] == "after" else Range(None, -days))
 
 
 @rule
@@ -238,7 +274,8 @@ def _during(c: Cursor) -> Window | None:
         target = anchor(c)
         return Window(target, None, "overlaps") if target else None
     if c.take("<during>"):
-        return _to(anchor(c), None)
+        target = anchor(c)
+        return Window(target, None, "inside") if target else None
     together = not c.sees("<together> <verb_ahead>") and c.take("<together>")
     return Window(Reference(), None, "overlaps") if together else None
 
@@ -247,7 +284,10 @@ def _during(c: Cursor) -> Window | None:
 def _ordered(c: Cursor) -> Window | None:
     c.take("at (any|some) (time|point)")
     direction = None if c.sees("of|from") else _direction(c)
-    return before_or_after(c, *direction) if direction and direction[0] != "around" else None
+    if direction is None or direction[0] == "around":
+        return None
+    side, origin = direction
+    return replace(before_or_after(c, side, origin.anchor), anchor_date=origin.anchor_date)
 
 
 @rule

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from typing import cast
 
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.phrases import matcher
 from clues_core.records.definition import DEATH, Topic
+from clues_core.records.definition.events import System
 
 Topics = tuple[Topic, ...]
 CODE = re.compile(r"[a-z]?[0-9][0-9a-z]*(\.([0-9a-z]+|\*))?")
@@ -73,6 +75,8 @@ def term(c: Cursor, hint: str | None) -> Topic | None:
         return None
     token = c.tokens[c.at]
     c.advance()
+    if token.topics[0].domain == "cohort":  # its entries can be records of any domain
+        return token.topics[0]
     start = c.at
     noun = c.which("nouns") or c.which("noun")
     c.at = start
@@ -89,9 +93,12 @@ def _named(c: Cursor, hint: str | None) -> Topics | None:
     if c.sees("the <noun>"):
         c.advance()
         hint = c.which("noun")
+    called = c.take("the cohort")
     named = term(c, hint)
-    if named is None:
+    if named is None or (called and named.domain != "cohort"):
         return None
+    if named.domain == "cohort":
+        return (named,)
     if (listed := _members(c, named)) is not None and listed != (named,):
         return listed
     if (coded := _defining_codes(c)) is not None:
@@ -161,7 +168,7 @@ def codes(c: Cursor, link: str = "[,] <or>") -> Topics | None:
         ranges.append(_code_range(c, system, "[,] (<or>|and)|," if bracket or link != "[,] <or>" else "[,] <or>|,"))
     if len(ranges) == 1 or (bracket and not c.take("\\)")):
         return None
-    found = Topic("code", system=system or "ICD10", codes=tuple(r for r in ranges if r))
+    found = Topic("code", system=cast("System", system or "ICD10"), codes=tuple(r for r in ranges if r))
     return (found, *(_further_codes(c, link) or ()))
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.grammar.references import References, limited, normal
 from clues_core.cohort.grammar.sketch import Sketch
-from clues_core.cohort.plan import Plan
-from clues_core.cohort.references import References, entries, limited, normal
-from clues_core.cohort.soundness import check
+from clues_core.cohort.grammar.soundness import check
+from clues_core.cohort.plan import Plan, required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
@@ -54,7 +54,7 @@ PER_RECORD = ("duration", "episode", "gap", "value")
 def assemble(s: Sketch, choices: Choices, today: date) -> Plan:
     measure: Measure = s.measure or CountPatients()
     cohort = rewrite(all_of(*s.cohort), _one_age)
-    new_users = any(events.first or events.washout is not None for events in entries(cohort))
+    new_users = any(events.first or events.washout is not None for events in required_records(cohort))
     if isinstance(measure, Rate) and not measure.recurrent:
         measure = _with_look_back(measure, None if new_users else s.washout, choices)
     if s.washout is not None and (new_users or not isinstance(measure, Rate) or measure.recurrent):
@@ -70,14 +70,17 @@ def assemble(s: Sketch, choices: Choices, today: date) -> Plan:
     own = _own_records(measure)
     numerator = measure.numerator if isinstance(measure, Share) else EVERYONE
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
-    timed = References(entries(cohort) + entries(numerator), choices)
+    timed = References(required_records(cohort) + required_records(numerator), choices)
     cohort, numerator = timed.windows(cohort), timed.windows(numerator)
     cohort = _presuppose(cohort, numerator, s, choices)
     if own is not None:
         measure = replace(measure, events=timed.events(own))  # type: ignore[arg-type]
     if isinstance(measure, Share):
         measure = replace(
-            measure, numerator=_date_criteria(numerator, References(entries(cohort) + entries(numerator), choices))
+            measure,
+            numerator=_date_criteria(
+                numerator, References(required_records(cohort) + required_records(numerator), choices)
+            ),
         )
     plan = _date_everything(Plan(measure, cohort, tuple(groups), s.change), s, choices)
     observed = s.observed_only
@@ -119,7 +122,7 @@ def _overlap(a: Range, b: Range) -> Range:
 
 
 def _with_washout(cohort: Criterion, days: int) -> Criterion:
-    new = [events for events in entries(cohort) if events.first or events.washout is not None]
+    new = [events for events in required_records(cohort) if events.first or events.washout is not None]
     if len(new) != 1:
         raise Declined("It is unclear what the washout applies to. Say “new users of … with a 365-day washout”.")
     return rewrite(cohort, lambda part: replace(part, first=False, washout=days) if part == new[0] else part)
@@ -163,9 +166,11 @@ def _place_limits(s: Sketch, measure: Measure, cohort: Criterion, choices: Choic
         measure = replace(measure, period=s.period or measure.period)
         if not s.windows:
             return measure, cohort
-        if isinstance(measure, Rate) and len(s.windows) == 1 and s.windows[0].days in (Range(0), Range(1)):
+        if isinstance(measure, Rate) and len(s.windows) == 1 and _from_then_on(s.windows[0]):
             return replace(measure, start=s.windows[0].anchor), cohort
         raise Declined("A rate can start at a record (“after diagnosis”), but takes no other window. Ask for the risk.")
+    if isinstance(measure, Survival) and any(window.anchor_date == "end" for window in s.windows):
+        raise Declined("Survival is counted from the start of a record. For a hospital stay, say “after discharge”.")
     if (own := _own_records(measure)) is not None:
         return replace(measure, events=limited(own, s.period, s.windows)), cohort  # type: ignore[arg-type]
     if isinstance(measure, Share):
@@ -176,22 +181,26 @@ def _place_limits(s: Sketch, measure: Measure, cohort: Criterion, choices: Choic
     return measure, _limit_last(cohort, s.period, s.windows)
 
 
+def _from_then_on(window: Window) -> bool:
+    return window in (Window(window.anchor, Range(0)), Window(window.anchor, Range(1)))
+
+
 def _share(
     s: Sketch, measure: Share, cohort: Criterion, groups: list[Stratum], choices: Choices, today: date
 ) -> tuple[Measure, Criterion]:
     numerator, period, windows = measure.numerator, s.period, s.windows
     numerator = rewrite(numerator, _one_age)
     if len(windows) == 2 and windows[0].anchor == Reference() and windows[1].days in (Range(0), Range(1)):
-        windows = [replace(windows[0], anchor=windows[1].anchor)]  # "the 1-year mortality after a stroke"
+        windows = [replace(windows[1], days=windows[0].days)]  # "the 1-year mortality after a stroke"
     prevalence = s.share in ("prevalence", "point", "lifetime") and not windows
     years = [g for g in groups if g.by == "year"]
-    if years and (prevalence or (s.share != "risk" and not entries(cohort))):
+    if years and (prevalence or (s.share != "risk" and not required_records(cohort))):
         if not isinstance(numerator, Has) or numerator.count != Range(1) or windows or numerator.events.windows:
             raise Declined("A share by calendar year takes one kind of record, as in “annual prevalence of asthma”.")
         carried = s.share == "lifetime" or (prevalence and choices.pick("prevalent", open=True) == "carried")
         events = replace(numerator.events, period=None)
         return AnnualPrevalence(events, carried, period or numerator.events.period, measure.per), cohort
-    if s.share == "risk" and not windows and entries(cohort):
+    if s.share == "risk" and not windows and required_records(cohort):
         windows = [Window(Reference(), Range(0 if numerator == Has(Events((DEATH,))) else 1))]
     if not prevalence:
         return replace(measure, numerator=_limit_last(numerator, period, windows)), cohort
@@ -216,7 +225,7 @@ def _share(
 
 def _presuppose(cohort: Criterion, numerator: Criterion, s: Sketch, choices: Choices) -> Criterion:
     """ "Never took aspirin before their stroke" is said of patients who had a stroke."""
-    known = {events.topics for events in entries(cohort) + entries(numerator)}
+    known = {events.topics for events in required_records(cohort) + required_records(numerator)}
     needed = []
     for part in (cohort, *([] if s.share == "stated" else [numerator])):
         for item in conjuncts(part):
@@ -258,7 +267,7 @@ def _date_everything(plan: Plan, s: Sketch, choices: Choices) -> Plan:
         for a in find((measure, plan.strata, s.age_at), Anchor)
         if a.events.topics and not _in_timing(a, measure)
     ]
-    required = entries(cohort) or ([] if own else named)
+    required = required_records(cohort) or ([] if own else named)
     references = References(([own] if own else []) + required, choices)
 
     # Where a row is a record, or a patient in a year, the age that goes with it is the age at that record.
@@ -278,11 +287,11 @@ def _date_everything(plan: Plan, s: Sketch, choices: Choices) -> Plan:
             age_at = "end"
     cohort = _date_criteria(cohort, references, age_at)
     groups = [_date_age_group(g, references, age_at or row, choices) for g in groups]
-    measure = _date_measure(measure, references, s.age_at, bool(entries(cohort)))
+    measure = _date_measure(measure, references, s.age_at, bool(required_records(cohort)))
     groups = [Stratum("year") if yearly and g.by == "year" else g for g in groups]
     if isinstance(measure, AnnualPrevalence) and Stratum("year") not in groups:
         groups.append(Stratum("year"))
-    have = entries(cohort)
+    have = required_records(cohort)
     anchors = [g.at for g in groups] + [getattr(measure, name, None) for name in ("at", "start")]
     needed = [
         Has(a.events) for a in anchors if isinstance(a, Anchor) and a.events != own and not _implied(a.events, have)

@@ -9,35 +9,19 @@ from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
     Anchor,
-    AnyOf,
     Criterion,
+    Dated,
     Events,
-    Has,
-    OnRecords,
     Period,
     Range,
     When,
     Which,
     Window,
-    conjuncts,
     find,
     rewrite,
 )
 
 _FITS = {"condition": ("condition", "observation", "code"), "treatment": ("drug", "procedure")}
-
-
-def entries(criterion: Criterion) -> list[Events]:
-    """The records that every patient who meets the criterion has, in the order of the text."""
-    found = []
-    for item in conjuncts(criterion):
-        if isinstance(item, OnRecords):
-            found.append(item.events)
-        elif isinstance(item, AnyOf):
-            options = [o.events for o in item.items if isinstance(o, Has) and o.events.plain]
-            if len(options) == len(item.items) and all(t.name or t.codes for e in options for t in e.topics):
-                found.append(Events(tuple(topic for option in options for topic in option.topics)))
-    return found
 
 
 def limited(events: Events, period: Period | None, windows: list[Window]) -> Events:
@@ -134,10 +118,10 @@ class References:
         period = reference.events.period
         return chosen if period == chosen.period else limited(chosen, period, [])
 
-    def anchor(self, anchor: Anchor, which: str = "first", *, last: bool = False) -> Anchor:
+    def anchor(self, anchor: Dated, which: str = "first", *, last: bool = False) -> Dated:
         """The record meant; with `last`, the one named last is the likeliest."""
         if not isinstance(anchor, Reference):
-            return normal(anchor)
+            return normal(anchor) if isinstance(anchor, Anchor) else anchor
         candidates = self._candidates(anchor)
         events = self._choose(anchor, candidates[::-1] if last else candidates)
         return normal(Anchor(events, anchor.which if anchor.said else which))  # type: ignore[arg-type]

@@ -5,15 +5,15 @@ from dataclasses import replace
 from datetime import date
 from itertools import accumulate
 
-from clues_core.cohort.assemble import assemble
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.amounts import is_unit
+from clues_core.cohort.grammar.assemble import assemble
 from clues_core.cohort.grammar.cursor import Cursor
 from clues_core.cohort.grammar.phrases import WORDS, matcher
 from clues_core.cohort.grammar.question import question
+from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.topics import DOMAINS
 from clues_core.cohort.plan import Plan
-from clues_core.cohort.tokens import Token
 from clues_core.errors import Declined
 from clues_core.records.definition import Topic
 
@@ -21,6 +21,10 @@ MAX_WORDS = 600
 MAX_BRACKETS = 6
 _LONGEST_TERM = 16
 Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
+
+
+class UnknownWords(Declined):
+    """The text has words that are neither grammar nor terms."""
 
 
 def is_known(token: Token) -> bool:
@@ -117,7 +121,7 @@ def _refusal(c: Cursor) -> Declined:
     unknown = [" ".join(t.typed for t in c.tokens[start:end]) for start, end in unknown_runs(c.tokens)]
     if unknown:
         quoted = ", ".join(f"“{words}”" for words in unknown)
-        return Declined(f"Not understood, and not in this database's vocabulary: {quoted}.", words=unknown)
+        return UnknownWords(f"Not understood, and not in this database's vocabulary: {quoted}.", words=unknown)
     rest = " ".join(token.typed for token in c.tokens[c.at : c.at + 12]).rstrip(" ?.")
     if not rest:
         return Declined("The text does not say what to count or measure.")

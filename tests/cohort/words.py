@@ -1,0 +1,35 @@
+"""Reads a text with a handful of terms in place of a vocabulary."""
+
+from datetime import date
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.parse import parse, tag_terms
+from clues_core.cohort.grammar.tokens import tokenise
+from clues_core.errors import Declined
+from clues_core.records.definition import Topic
+from tests.tiny import CONCEPTS
+
+TERMS = {name: Topic(domain, name) for name, (_, domain) in CONCEPTS.items() if domain not in ("visit", "death")}
+TERMS["trial"] = Topic("cohort", "trial")
+
+
+def _read(text, given):
+    tokens = tag_terms(tokenise(text), lambda words: (TERMS[name],) if (name := " ".join(words)) in TERMS else ())
+    choices = Choices(given)
+    return parse(tokens, choices, date(2020, 12, 31)), choices.made
+
+
+def plan(text, **given):
+    return _read(text, given)[0]
+
+
+def readings(text):
+    """The default plan under None, and the plan, or None, of each other option of each open decision."""
+    first, made = _read(text, {})
+    found = {None: first}
+    for key, option in ((d.key, o.value) for d in made.values() if d.open for o in d.options if o.value != d.value):
+        try:
+            found[key, option] = plan(text, **{key: option})
+        except Declined:
+            found[key, option] = None
+    return found
