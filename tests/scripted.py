@@ -68,7 +68,7 @@ class ScriptedEndpoint:
     `route` answers, with an `Http`, what is posted to another path than the chat's.
     """
 
-    def __init__(self, latency=0.0):
+    def __init__(self, latency=0.0, port=0):
         self.latency = latency
         self.interpret = lambda request: {"ambiguities": [], "score": 0, "candidates": []}
         self.sql, self.repair, self.judge, self.verbalise = EVERYONE, None, rates(0.1), "Some patients."
@@ -79,7 +79,7 @@ class ScriptedEndpoint:
         self.most_at_once = 0
         self.closing = threading.Event()
         self._open, self._lock = 0, threading.Lock()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.script = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
