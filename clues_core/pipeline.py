@@ -19,11 +19,11 @@ from clues_core.review.notices import notices_of
 from clues_core.review.triage import dissent_of
 from clues_core.similarity.interpretations import interpretation_similarity
 from clues_core.similarity.results import result_similarity
-from clues_core.sql.canonical import canonical
+from clues_core.sql.columns.counts_behind import with_counts_behind
+from clues_core.sql.columns.shape import annotate
+from clues_core.sql.diff.canonical import canonical
 from clues_core.sql.guard import guard
 from clues_core.sql.placeholders import Resolve
-from clues_core.sql.shape import annotate
-from clues_core.sql.support import supported
 from clues_core.uncertainty.regimes import assess
 from clues_core.warehouse import Warehouse
 
@@ -76,7 +76,7 @@ class Executor:
                     run = partial(warehouse.run, cancel=self._cancel)
                     table = annotate(run(guarded.sql), guarded.tree)
                     if not sample.route:  # the planner's queries show the counts behind their figures
-                        table = supported(table, guarded.tree, warehouse.tables, warehouse.dialect, run)
+                        table = with_counts_behind(table, guarded.tree, warehouse.tables, warehouse.dialect, run)
                     outcome = outcome.replace(result=table)
                 except QueryFailed as error:
                     outcome = _failed(outcome, "timeout" if isinstance(error, QueryTimedOut) else "failed", error)

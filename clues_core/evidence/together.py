@@ -12,8 +12,8 @@ from clues_core.cohort.plan import Plan
 from clues_core.cohort.references import entries
 from clues_core.cohort.sources import Binding, Selector
 from clues_core.records import Cell, Table
+from clues_core.sql.columns.shape import annotate
 from clues_core.sql.guard import guard
-from clues_core.sql.shape import annotate
 from clues_core.warehouse import Warehouse
 
 Bound = tuple[Plan, Binding]

@@ -1,1 +1,1 @@
-"""SQL as sqlglot trees: the guard, concept placeholders, the canonical form and the diff."""
+"""The gate for all SQL: parse, guard, bind concepts and translate. Its folders read and compare queries."""

@@ -18,7 +18,7 @@ from clues_core.pipeline import Executor, run_draft
 from clues_core.records import Draft, Example, Interpretation, Run, Sample, Table
 from clues_core.records.evaluation import Case
 from clues_core.settings import Settings
-from clues_core.sql.canonical import canonical
+from clues_core.sql.diff.canonical import canonical
 from clues_core.sql.guard import guard
 from clues_core.store import runs
 from clues_core.workbench.database import Database

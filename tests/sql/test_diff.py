@@ -1,8 +1,8 @@
 # ruff: noqa: E501
 import pytest
 
-from clues_core.sql.canonical import canonical
 from clues_core.sql.diff import diff
+from clues_core.sql.diff.canonical import canonical
 
 SAME = [
     ("SELECT p.sex AS a FROM person p WHERE born > 1 AND sex = 'F'", "select SEX b from PERSON where ('F' = sex) and 1 < born"),

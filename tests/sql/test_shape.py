@@ -1,7 +1,7 @@
 import pytest
 
+from clues_core.sql.columns.shape import annotate
 from clues_core.sql.guard import parse
-from clues_core.sql.shape import annotate
 
 VISITS = "(SELECT person_id, COUNT(*) AS n FROM visit GROUP BY 1)"
 

@@ -5,8 +5,8 @@ from itertools import count
 
 from sqlglot import exp
 
+from clues_core.sql.columns.figures import aggregate_of
 from clues_core.sql.ctes import cte_of, sources_of
-from clues_core.sql.figures import aggregate_of
 from clues_core.sql.meaning.expressions import translate
 from clues_core.sql.meaning.model import Aggregate, Condition, Meeting, Model, Relation, Unreadable
 from clues_core.sql.meaning.picks import note_outer_join, note_picks

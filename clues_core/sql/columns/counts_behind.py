@@ -8,9 +8,9 @@ from sqlglot.optimizer.qualify import qualify
 
 from clues_core.errors import QueryFailed
 from clues_core.records import Cell, Table
+from clues_core.sql.columns.figures import COUNTS, aggregate_of
+from clues_core.sql.columns.shape import figure_in, reads_patients
 from clues_core.sql.ctes import cte_of, sources_of
-from clues_core.sql.figures import COUNTS, aggregate_of
-from clues_core.sql.shape import figure_in, reads_patients
 from clues_core.sql.transpile import Schema
 
 _PLENTY = 10**9  # stands in for a count of zero, which gives nobody away
@@ -19,7 +19,9 @@ _DIVISIONS = (exp.Div, exp.IntDiv, exp.SafeDivide)
 _COUNTING = (exp.Count, exp.CountIf, exp.ApproxDistinct)
 
 
-def supported(table: Table, tree: exp.Query, schema: Schema, dialect: str, run: Callable[[str], Table]) -> Table:
+def with_counts_behind(
+    table: Table, tree: exp.Query, schema: Schema, dialect: str, run: Callable[[str], Table]
+) -> Table:
     """The table with `support`, from the query run once more with the counts added. Unchanged where that fails."""
     if table.patient_level or not table.rows or not any(map(_is_derived, tree.walk())):
         return table

@@ -7,11 +7,11 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 
 from clues_core.sql.catalogue import full_name, homes_of
 from clues_core.sql.ctes import mark_recursion
-from clues_core.sql.names import rename
+from clues_core.sql.diff.names import rename
+from clues_core.sql.diff.spelling import collapse_lists, fold, fold_names, respell
+from clues_core.sql.diff.visibility import NotFollowed
 from clues_core.sql.parsing import dialect_name, parse
-from clues_core.sql.spelling import collapse_lists, fold, fold_names, respell
 from clues_core.sql.transpile import Schema
-from clues_core.sql.visibility import NotFollowed
 
 Columns = tuple[tuple[str, tuple[str, ...]], ...]
 

@@ -15,7 +15,7 @@ from sqlglot import exp
 
 from clues_core.sql.catalogue import full_name
 from clues_core.sql.ctes import cte_of, sources_of
-from clues_core.sql.visibility import NotFollowed, aliases_for, is_renamable, is_star, output_name, scopes_of
+from clues_core.sql.diff.visibility import NotFollowed, aliases_for, is_renamable, is_star, output_name, scopes_of
 
 _MAX_COPIED = 50_000  # aliases built on aliases can double in size at each step
 # These match columns by name in ways that are not followed here.

@@ -7,14 +7,14 @@ from itertools import chain
 from sqlglot import exp
 
 from clues_core.records import Change, Diff, Listing
-from clues_core.sql.canonical import UNWRITABLE, canonical, columns_of, normal_tree
-from clues_core.sql.changes import Comparison
-from clues_core.sql.listing import listing
+from clues_core.sql.diff.canonical import UNWRITABLE, canonical, columns_of, normal_tree
+from clues_core.sql.diff.changes import Comparison
+from clues_core.sql.diff.listing import listing
+from clues_core.sql.diff.spelling import constant_text
+from clues_core.sql.diff.wording import Wording
 from clues_core.sql.meaning.rewording import meaning_of, reworded
 from clues_core.sql.parsing import dialect_name, parse
-from clues_core.sql.spelling import constant_text
 from clues_core.sql.transpile import Schema
-from clues_core.sql.wording import Wording
 
 _UNPLACED = Change(clause="SELECT", summary="The queries differ in how they are built. Read the two side by side.")
 

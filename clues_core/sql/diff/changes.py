@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from clues_core.records import Change
 from clues_core.sql.ctes import sources_of
-from clues_core.sql.pairing import Pair, pair_up
-from clues_core.sql.parts import (
+from clues_core.sql.diff.pairing import Pair, pair_up
+from clues_core.sql.diff.parts import (
     bare,
     branches_of,
     children_of,
@@ -19,8 +19,8 @@ from clues_core.sql.parts import (
     operator_of,
     settings_of,
 )
-from clues_core.sql.spelling import MIRRORED, constant_text
-from clues_core.sql.wording import Wording
+from clues_core.sql.diff.spelling import MIRRORED, constant_text
+from clues_core.sql.diff.wording import Wording
 
 _CLAUSES = {"where": "WHERE", "having": "HAVING", "qualify": "HAVING", "limit": "LIMIT", "offset": "LIMIT"}
 _STRUCTURE = (

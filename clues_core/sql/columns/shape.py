@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from clues_core.records import Cell, ColumnKind, Table
+from clues_core.sql.columns.figures import COUNTS, Figure, aggregate_of, figure_of, strongest
 from clues_core.sql.ctes import cte_of, sources_of
-from clues_core.sql.figures import COUNTS, Figure, aggregate_of, figure_of, strongest
 
 # Any other table is taken to be about patients.
 _REFERENCE_TABLES = frozenset(

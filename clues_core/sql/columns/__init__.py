@@ -1,0 +1,1 @@
+"""What each column of a result holds, read from the query's tree."""
