@@ -11,8 +11,8 @@ from clues_core.cohort.compile.trees import Tree, sql, where
 from clues_core.cohort.plan import Plan, required_records
 from clues_core.cohort.sources import Binding, Selector
 from clues_core.records import Cell, Table
+from clues_core.sql.columns.shape import annotate
 from clues_core.sql.guard import guard
-from clues_core.sql.shape import annotate
 from clues_core.warehouse import Warehouse
 
 Bound = tuple[Plan, Binding]
