@@ -3,13 +3,13 @@
 import streamlit as st
 
 from clues_core.errors import NotFound
-from clues_core.ui.panels.draft import add_interpretation, has_unsaved_edit, interpretation_cards
-from clues_core.ui.panels.impact import draft_impact
+from clues_core.ui.panels.ask.draft import add_interpretation, has_unsaved_edit, interpretation_cards
+from clues_core.ui.panels.ask.question import examples, question_box
+from clues_core.ui.panels.ask.replays import replays_panel
+from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.job import job_panel
-from clues_core.ui.panels.library import earlier_approvals
-from clues_core.ui.panels.question import examples, question_box
-from clues_core.ui.panels.replays import replays_panel
-from clues_core.ui.panels.rounds import rounds_panel
+from clues_core.ui.panels.library.entries import earlier_approvals
+from clues_core.ui.panels.review.impact import draft_impact
 from clues_core.ui.panels.text import notices, problem
 from clues_core.ui.routes import page
 from clues_core.ui.session import forget, remembered, start_run, workbench

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from clues_core.ui.panels.external import pasted_document
+from clues_core.ui.panels.assess.form import pasted_document
 from clues_core.ui.session import start_run, workbench
 
 FORMAT = """{

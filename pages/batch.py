@@ -3,7 +3,7 @@
 import streamlit as st
 
 from clues_core.errors import NotFound
-from clues_core.ui.panels.batch import batch_panel, batch_row, upload_panel
+from clues_core.ui.panels.batch.batches import batch_panel, batch_row, upload_panel
 from clues_core.ui.panels.text import empty_state, problem
 from clues_core.ui.session import workbench
 

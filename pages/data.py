@@ -3,8 +3,8 @@
 import streamlit as st
 
 from clues_core.errors import CluesError
-from clues_core.ui.panels.connecting import connect_form, connection_outcome, import_form
-from clues_core.ui.panels.data import facts_panel, finished, quirks_panel, tables_panel
+from clues_core.ui.panels.data.connecting import connect_form, connection_outcome, import_form
+from clues_core.ui.panels.data.overview import facts_panel, finished, quirks_panel, tables_panel
 from clues_core.ui.panels.text import problem
 from clues_core.ui.session import workbench
 

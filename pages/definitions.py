@@ -4,7 +4,7 @@ import streamlit as st
 
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import CluesError
-from clues_core.ui.panels.concepts import export_button, frame_of
+from clues_core.ui.panels.review.concepts import export_button, frame_of
 from clues_core.ui.panels.text import empty_state, plain, problem
 from clues_core.ui.session import workbench
 

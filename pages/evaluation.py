@@ -3,8 +3,8 @@
 import streamlit as st
 
 from clues_core.errors import Refused
-from clues_core.ui.panels.calibration import calibration_panel
-from clues_core.ui.panels.evaluation import progress_panel, report_panel, saved_panel, start_panel
+from clues_core.ui.panels.evaluation.calibration import calibration_panel
+from clues_core.ui.panels.evaluation.reports import progress_panel, report_panel, saved_panel, start_panel
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.routes import page
 from clues_core.ui.session import workbench

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from clues_core.ui.panels.library import dialect_box, library_entry
+from clues_core.ui.panels.library.entries import dialect_box, library_entry
 from clues_core.ui.panels.listing import PAGE, page_start, page_turner
 from clues_core.ui.panels.text import empty_state
 from clues_core.ui.routes import page

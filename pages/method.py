@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from clues_core.ui.panels.blind_spots import blind_spots_panel
-from clues_core.ui.panels.playground import playground_panel
-from clues_core.ui.panels.tour import tour_panel
+from clues_core.ui.panels.method.blind_spots import blind_spots_panel
+from clues_core.ui.panels.method.playground import playground_panel
+from clues_core.ui.panels.method.tour import tour_panel
 
 TABS = {"Guided tour": tour_panel, "Playground": playground_panel, "What the scores cannot see": blind_spots_panel}
 

@@ -5,7 +5,7 @@ import streamlit as st
 from clues_core.records import QueueFilter
 from clues_core.ui.panels.acting import refusal
 from clues_core.ui.panels.listing import PAGE, page_start, page_turner
-from clues_core.ui.panels.queue import filters, queue_row
+from clues_core.ui.panels.queue.rows import filters, queue_row
 from clues_core.ui.panels.text import empty_state
 from clues_core.ui.routes import page
 from clues_core.ui.session import workbench

@@ -3,18 +3,18 @@
 import streamlit as st
 
 from clues_core.errors import NotFound
-from clues_core.ui.panels.approval import approval_panel
-from clues_core.ui.panels.audit import approved_answer, history_panel, standing_lines
-from clues_core.ui.panels.comparison import comparison_panel
-from clues_core.ui.panels.concepts import concepts_panel
-from clues_core.ui.panels.evidence import graph_panel, heatmap_panel, plane_panel
-from clues_core.ui.panels.impact import funnel_panel, impact_panel
 from clues_core.ui.panels.job import job_panel
-from clues_core.ui.panels.model import model_panel
-from clues_core.ui.panels.queue import queue_bar
-from clues_core.ui.panels.run_vagueness import vagueness_panel
+from clues_core.ui.panels.queue.rows import queue_bar
+from clues_core.ui.panels.review.approval import approval_panel
+from clues_core.ui.panels.review.audit import approved_answer, history_panel, standing_lines
+from clues_core.ui.panels.review.comparison import comparison_panel
+from clues_core.ui.panels.review.concepts import concepts_panel
+from clues_core.ui.panels.review.impact import funnel_panel, impact_panel
+from clues_core.ui.panels.review.model import model_panel
+from clues_core.ui.panels.review.scores import graph_panel, heatmap_panel, plane_panel
+from clues_core.ui.panels.review.vagueness import vagueness_panel
+from clues_core.ui.panels.review.verdict import answers, family, verdict
 from clues_core.ui.panels.text import empty_state, problem
-from clues_core.ui.panels.verdict import answers, family, verdict
 from clues_core.ui.routes import page, take_opening_view
 from clues_core.ui.session import forget, remembered, workbench
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from clues_core.errors import CluesError
-from clues_core.ui.panels.settings import findings_panel, settings_fields
+from clues_core.ui.panels.settings.form import findings_panel, settings_fields
 from clues_core.ui.panels.text import callout, problem
 from clues_core.ui.session import workbench
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from clues_core.errors import NotFound
 from clues_core.ui.panels.text import plain, problem
-from clues_core.ui.panels.vagueness import file_panel, findings_panel, is_settled, pair_panel, saved_panel
+from clues_core.ui.panels.vagueness.studies import file_panel, findings_panel, is_settled, pair_panel, saved_panel
 from clues_core.ui.routes import page
 from clues_core.ui.session import workbench
 from clues_core.vagueness.examples import EXAMPLES

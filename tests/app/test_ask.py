@@ -1,6 +1,6 @@
 import pytest
 
-from clues_core.ui.panels.question import EXAMPLES
+from clues_core.ui.panels.ask.question import EXAMPLES
 
 
 @pytest.fixture

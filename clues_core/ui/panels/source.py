@@ -5,7 +5,6 @@ import streamlit as st
 from clues_core.errors import CluesError
 from clues_core.records import DataVersion
 from clues_core.ui.figures.style import FAILED
-from clues_core.ui.panels.model import what_is_sent
 from clues_core.ui.panels.text import badge, plain
 from clues_core.ui.session import workbench
 
@@ -31,7 +30,12 @@ def data_source() -> None:
     st.caption("Questions are read by")
     if model := workbench().settings.model:
         st.html(badge(model))
-        plain(what_is_sent(workbench().settings.answers, *workbench().destination()), "small")
+        plain(_what_is_sent(workbench().settings.answers, *workbench().destination()), "small")
         return
     st.html(badge("Deterministic planner"))
     plain("A fixed grammar, not a language model. Nothing leaves this machine.", "small")
+
+
+def _what_is_sent(answers: str, endpoint: str, is_local: bool) -> str:
+    results = "No result does." if answers == "tables" else "So do aggregate results, with small cells masked."
+    return f"Questions, schema, concept names and SQL go to {endpoint}{', on this machine' * is_local}. {results}"

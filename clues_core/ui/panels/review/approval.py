@@ -8,9 +8,9 @@ import streamlit as st
 from clues_core.errors import CluesError
 from clues_core.records import Review
 from clues_core.ui.panels.acting import act, refusal, signed_as, signer
-from clues_core.ui.panels.evidence import sample_label
-from clues_core.ui.panels.queue import next_button
+from clues_core.ui.panels.queue.rows import next_button
 from clues_core.ui.panels.result import sample_result
+from clues_core.ui.panels.review.scores import sample_label
 from clues_core.ui.panels.text import badge, callout, empty_state, plain, problem
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import start_run, workbench

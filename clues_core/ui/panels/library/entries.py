@@ -6,8 +6,8 @@ import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.records import DataVersion, Review
-from clues_core.ui.panels.audit import check_buttons, check_outcome, standing_lines
 from clues_core.ui.panels.result import sample_result
+from clues_core.ui.panels.review.audit import check_buttons, check_outcome, standing_lines
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import callout, plain, problem
 from clues_core.ui.routes import link_to_run

@@ -11,7 +11,7 @@ import streamlit as st
 from clues_core.errors import CluesError
 from clues_core.records import Decision, Draft, Interpretation, Term
 from clues_core.ui.figures.style import interpretation_colour
-from clues_core.ui.panels.question import refusal
+from clues_core.ui.panels.ask.question import refusal
 from clues_core.ui.panels.text import interpretation_badge, marked, notices
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import distinguishing_spans

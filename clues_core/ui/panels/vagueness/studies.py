@@ -11,7 +11,7 @@ from clues_core.ui.figures.vagueness import distribution
 from clues_core.ui.panels.listing import one_page, saved_row
 from clues_core.ui.panels.result import chart
 from clues_core.ui.panels.text import callout, empty_state, plain, problem
-from clues_core.ui.panels.trace import trace_panel
+from clues_core.ui.panels.vagueness.trace import trace_panel
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import shorten
 from clues_core.vagueness import examples, report

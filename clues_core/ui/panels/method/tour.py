@@ -12,11 +12,11 @@ from clues_core.ui.figures.graph import graph_figure
 from clues_core.ui.figures.heatmaps import schur_heatmap, system_heatmap
 from clues_core.ui.figures.plane import regime_plane
 from clues_core.ui.figures.style import interpretation_colour
-from clues_core.ui.panels.evidence import sample_label, score_cards
 from clues_core.ui.panels.result import chart, sample_result
+from clues_core.ui.panels.review.scores import sample_label, score_cards
+from clues_core.ui.panels.review.verdict import answer_cards, banner
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import callout, empty_state, interpretation_badge, marked, notices, plain, regime_badge
-from clues_core.ui.panels.verdict import answer_cards, banner
 from clues_core.ui.routes import page
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import REGIME_NAMES, REGIME_STEPS, author_name, distinguishing_spans

@@ -8,8 +8,8 @@ from clues_core.records import Assessment, Review, Run
 from clues_core.ui.figures.graph import graph_figure
 from clues_core.ui.figures.heatmaps import schur_heatmap, system_heatmap
 from clues_core.ui.figures.plane import regime_plane
-from clues_core.ui.panels.inspection import sql_summary, steps_panel
 from clues_core.ui.panels.result import chart, sample_result
+from clues_core.ui.panels.review.query_details import sql_summary, steps_panel
 from clues_core.ui.panels.text import callout, interpretation_badge, plain
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import outcome, regime_name, shorten

@@ -8,8 +8,8 @@ import streamlit as st
 from clues_core.errors import CluesError
 from clues_core.records import Diff, Listing, Review, Variant
 from clues_core.ui.figures.style import interpretation_colour
-from clues_core.ui.panels.inspection import overlap_panel, sql_summary, steps_panel
 from clues_core.ui.panels.result import sample_result
+from clues_core.ui.panels.review.query_details import overlap_panel, sql_summary, steps_panel
 from clues_core.ui.panels.text import badge, callout, empty_state, interpretation_badge, marked, problem
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import outcome, shorten

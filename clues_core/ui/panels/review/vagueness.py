@@ -5,8 +5,8 @@ import streamlit as st
 from clues_core.errors import Refused
 from clues_core.records import Review
 from clues_core.ui.panels.text import plain, problem
-from clues_core.ui.panels.trace import trace_panel
-from clues_core.ui.panels.vagueness import is_settled, scorer_choice
+from clues_core.ui.panels.vagueness.studies import is_settled, scorer_choice
+from clues_core.ui.panels.vagueness.trace import trace_panel
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import shorten
 

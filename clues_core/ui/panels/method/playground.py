@@ -8,8 +8,8 @@ import streamlit as st
 from clues_core.ui.figures.graph import graph_figure
 from clues_core.ui.figures.heatmaps import schur_heatmap, system_heatmap
 from clues_core.ui.figures.style import regime_colour
-from clues_core.ui.panels.evidence import score_cards
 from clues_core.ui.panels.result import chart
+from clues_core.ui.panels.review.scores import score_cards
 from clues_core.ui.panels.text import badge, headline, regime_badge
 from clues_core.ui.wording import REGIME_STEPS
 from clues_core.workbench.playground import Sketch, illustration

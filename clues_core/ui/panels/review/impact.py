@@ -11,8 +11,8 @@ from clues_core.records import Draft, Review
 from clues_core.records.evidence import Impact, Lever
 from clues_core.ui.figures.evidence import funnel_chart, tornado
 from clues_core.ui.figures.style import interpretation_colour
-from clues_core.ui.panels.inspection import steps_panel
 from clues_core.ui.panels.result import chart
+from clues_core.ui.panels.review.query_details import steps_panel
 from clues_core.ui.panels.text import empty_state, plain, problem
 from clues_core.ui.session import start_run, workbench
 from clues_core.ui.wording import cell_text

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from clues_core.records import Call, ModelUse, Review, Run
+from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.result import sample_result
-from clues_core.ui.panels.rounds import rounds_panel
 from clues_core.ui.panels.text import callout, interpretation_badge, plain
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.wording import outcome, shorten
@@ -17,11 +17,6 @@ _PURPOSES = {
     "verbalise": "Answer in words",
     "judge-answers": "Judge of answers",
 }
-
-
-def what_is_sent(answers: str, endpoint: str, is_local: bool) -> str:
-    results = "No result does." if answers == "tables" else "So do aggregate results, with small cells masked."
-    return f"Questions, schema, concept names and SQL go to {endpoint}{', on this machine' * is_local}. {results}"
 
 
 def model_panel(review: Review) -> None:

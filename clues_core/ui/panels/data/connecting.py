@@ -6,7 +6,7 @@ import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.records.sources import DateOrder, DecimalMark, ImportReport
-from clues_core.ui.panels.data import count, finished, tables_panel
+from clues_core.ui.panels.data.overview import count, finished, tables_panel
 from clues_core.ui.panels.text import callout, problem
 from clues_core.ui.session import workbench
 from clues_core.workbench.sources import Source

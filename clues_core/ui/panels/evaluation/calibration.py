@@ -4,7 +4,7 @@ import streamlit as st
 
 from clues_core.errors import Refused
 from clues_core.evaluation import tables
-from clues_core.ui.panels.evaluation import grids
+from clues_core.ui.panels.evaluation.reports import grids
 from clues_core.ui.panels.text import callout, empty_state, plain, problem
 from clues_core.ui.session import workbench
 

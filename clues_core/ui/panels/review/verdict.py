@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from clues_core.records import Review, Sample
 from clues_core.ui.figures.style import interpretation_colour, regime_colour
-from clues_core.ui.panels.draft import grounds
+from clues_core.ui.panels.ask.draft import grounds
 from clues_core.ui.panels.result import result, sample_result
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import (
