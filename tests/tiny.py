@@ -5,7 +5,7 @@ from datetime import date
 
 import duckdb
 
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.sources import RECORDS
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.profile import Profile

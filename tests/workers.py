@@ -13,7 +13,7 @@ from clues_core import Conflict, Workbench
 # Forked from one clean process that has done the imports, since they take longer than the work.
 processes = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
 _DIALECTS = ["psycopg", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "sqlglot.dialects.duckdb"]
-processes.set_forkserver_preload(["pytest", "clues_core.workbench", "clues_core.authors.planner", *_DIALECTS])
+processes.set_forkserver_preload(["pytest", "clues_core.workbench", "clues_core.authors.planner.planner", *_DIALECTS])
 
 
 def start(work, settings, *arguments):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.plan import (
     EVERYONE,
     Age,

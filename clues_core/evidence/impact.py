@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.plan import Brands, CountPatients, Plan, Survival, Top
 from clues_core.errors import Declined
 from clues_core.evidence.together import Bound, run_together

@@ -18,7 +18,7 @@ from clues_core.warehouse import open_warehouse
 
 if TYPE_CHECKING:
     from clues_core.authors.model.terms import Terms
-    from clues_core.authors.planner import Planner
+    from clues_core.authors.planner.planner import Planner
     from clues_core.omop.concepts import Vocabulary
     from clues_core.omop.profile import Profile
 
@@ -66,7 +66,7 @@ class Database:
 
     @cached_property
     def planner(self) -> "Planner":
-        from clues_core.authors.planner import Planner
+        from clues_core.authors.planner.planner import Planner
 
         return Planner(self.vocabulary, self._profile, self.team)
 

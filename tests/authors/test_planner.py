@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.errors import Declined
 from clues_core.omop.concepts import Vocabulary

@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.glossary import glossary_of
 from clues_core.omop.profile import Profile

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.errors import QueryFailed, Refused
 from clues_core.records import Draft, Interpretation, Notice, Opinion, Run, Sample, Table
 from clues_core.review.answers import answers_of

@@ -14,7 +14,7 @@ from clues_core.authors.model.schema import compact
 from clues_core.authors.model.sentences import MOST_ROWS, verbalise
 from clues_core.authors.model.terms import Terms
 from clues_core.authors.model.wave import together
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.llm.conversation import Conversation, Unusable
 from clues_core.llm.requests import Request
 from clues_core.llm.templates import prompt

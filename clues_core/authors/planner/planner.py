@@ -6,9 +6,9 @@ from datetime import date
 from functools import lru_cache
 from itertools import combinations, product
 
-from clues_core.authors.binding import Bound, bind
-from clues_core.authors.suggestions import explain
-from clues_core.authors.wording import read_wording
+from clues_core.authors.planner.binding import Bound, bind
+from clues_core.authors.planner.suggestions import explain
+from clues_core.authors.planner.wording import read_wording
 from clues_core.cohort.compile import compile_plan
 from clues_core.cohort.conventions import conventions
 from clues_core.cohort.decisions import Choices

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clues_core.authors.wording import Wording
+from clues_core.authors.planner.wording import Wording
 from clues_core.cohort.plan import (
     Adherent,
     Anchor,
