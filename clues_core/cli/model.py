@@ -67,8 +67,8 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Have a local model write SQL for the demo database, and keep its replies for `clues replay`."""
+    from clues_core.authors.replay.library import shipped, vacancies
     from clues_core.llm import local
-    from clues_core.replays.library import shipped, vacancies
     from clues_core.workbench.recorder import Recorder
 
     paths = vacancies(to, question or [recording.question for recording in shipped().values()])

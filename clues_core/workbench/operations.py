@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from clues_core.authors.replay import library
+from clues_core.authors.replay.recording import Recording
 from clues_core.errors import Refused, Unreachable
 from clues_core.llm.endpoint import endpoint_of
 from clues_core.pipeline import Progress
@@ -23,8 +25,6 @@ from clues_core.records import (
     Variant,
 )
 from clues_core.records.base import new_id
-from clues_core.replays import library
-from clues_core.replays.recording import Recording
 from clues_core.review.answers import telling_pair
 from clues_core.review.assembly import review_of
 from clues_core.settings import (

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from clues_core.authors.replay import library
 from clues_core.pipeline import run_draft
 from clues_core.records import Draft, Interpretation, Regime, Review, Sample, Thresholds
 from clues_core.records.base import new_id
-from clues_core.replays import library
 from clues_core.review.assembly import review_of
 from clues_core.settings import Settings
 from clues_core.workbench.database import Database

@@ -3,8 +3,8 @@ from datetime import date
 import duckdb
 import pytest
 
+from clues_core.authors.replay.recording import RecordedReading, RecordedSample, Recording
 from clues_core.records import Attempt, Thresholds
-from clues_core.replays.recording import RecordedReading, RecordedSample, Recording
 from clues_core.workbench import Workbench
 from clues_core.workbench.playground import Sketch, illustration
 
@@ -36,7 +36,7 @@ def test_a_recording_is_chosen_by_where_it_lands_and_the_planner_stands_in(small
         "broken": recording("Broken?", ALL, "SELECT nothing", "SELECT nothing"),
         "split": recording("Split?", ALL, ALL, YOUNG),
     }
-    monkeypatch.setattr("clues_core.replays.library.shipped", lambda: shipped)
+    monkeypatch.setattr("clues_core.authors.replay.library.shipped", lambda: shipped)
     assert workbench.tour.example("III").run.question == "Split?"
     assert workbench.tour.example("I").run.author == workbench.tour.example("IV").run.author == "planner"
 

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from clues_core import NotFound, Refused, Workbench
+from clues_core.authors.replay.library import FOLDER, shipped, vacancies
 from clues_core.cli.main import main
 from clues_core.llm.extraction import queries_in
-from clues_core.replays.library import FOLDER, shipped, vacancies
 from tests.scripted import ScriptedEndpoint
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

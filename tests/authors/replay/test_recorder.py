@@ -1,7 +1,7 @@
 import pytest
 
 from clues_core import Refused, Workbench
-from clues_core.replays.library import vacancies
+from clues_core.authors.replay.library import vacancies
 from clues_core.workbench.recorder import Recorder
 from tests.scripted import ScriptedEndpoint, says
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from clues_core.authors.replay.recording import Recording
 from clues_core.documents import load, read_text
 from clues_core.errors import NotFound, Refused
-from clues_core.replays.recording import Recording
 
 FOLDER = Path(__file__).with_name("recordings")
 _FILLERS = frozenset({"how", "many", "patients", "have", "had", "are", "were", "with", "what", "is", "the", "of"})
