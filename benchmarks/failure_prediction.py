@@ -14,7 +14,7 @@ from clues_core.evaluation.labels import ETA_SQL, case_of, matches, too_few_righ
 from clues_core.evaluation.report import report_of
 from clues_core.evaluation.tables import interval, lines
 from clues_core.llm.extraction import queries_in
-from clues_core.pipeline import Executor
+from clues_core.pipeline.execution import Executor
 from clues_core.records import Sample, Table, Thresholds
 from clues_core.records.evaluation import Case
 from clues_core.similarity.results import result_similarity

@@ -14,6 +14,7 @@ from typing import Any
 
 from clues_core.errors import Refused
 from clues_core.evidence.logic import asked_by
+from clues_core.omop.database import Database
 from clues_core.omop.glossary import glossary_of
 from clues_core.omop.schema import CDM
 from clues_core.records import Interpretation
@@ -23,7 +24,6 @@ from clues_core.sql.meaning.concepts import concept_tests
 from clues_core.sql.meaning.reader import model_of
 from clues_core.warehouse import DuckWarehouse, Warehouse
 from clues_core.workbench import Workbench
-from clues_core.workbench.database import Database
 
 FAULTY = frozenset({27, 30, 71, 80, 95, 96, 97, 98, 103, 115, 118, 127, 132})
 BLEED_QUESTION = "How many gastrointestinal bleeds occur during exposure to celecoxib?"

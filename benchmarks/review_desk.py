@@ -33,7 +33,7 @@ def fill(workbench: Workbench, size: int) -> str:
     job = workbench.job(made[1].id)
     assert job
     approval = workbench.approve(made[1].id, "1.1", "Reviewer A").events[-1]
-    with workbench._store.writing() as connection:
+    with workbench._context.store.writing() as connection:
         for number in range(1, size - 1):
             waits = number < _FEW or number % 2 == 0
             run = made[not waits].run.replace(id=new_id(), created=now(), question=f"How many, take {number}?")
@@ -74,7 +74,7 @@ def main() -> None:
         workbench, worst = session.workbench(), 0.0
 
         def use(side: int) -> None:
-            workbench._store = workbench._jobs._store = stores[side]
+            workbench._context.store = workbench._context.jobs._store = stores[side]
 
         cases: dict[str, Callable[[str], Callable[[], object]]] = {
             "Queue page": lambda _: drawing("queue"),

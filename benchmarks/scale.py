@@ -15,6 +15,7 @@ from statistics import median
 import duckdb
 
 from clues_core import Workbench
+from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.compile import compile_plan
 from clues_core.evidence.impact import variants
 from clues_core.omop.concepts import Vocabulary
@@ -70,7 +71,7 @@ def impacts(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> Iterable[Pai
     for term in TERMS:
         reading = bench.propose(f"How many patients over 40 have {term}?").interpretations[0]
         together = seconds(partial(bench.evidence.impact_of, reading))
-        plans = variants(bench._database().planner, reading)[0]
+        plans = variants(planner_of(bench._context.database()), reading)[0]
         yield together, directly(direct, [compile_plan(*plan).sql("duckdb") for plan in plans])
 
 
@@ -78,7 +79,7 @@ def plain_queries(bench: Workbench) -> dict[str, str]:
     """What an analyst would write for each kind of question."""
 
     def records(domain: str, term: str) -> str:
-        concept = bench._database().vocabulary.resolve(domain, term).concepts[0].id
+        concept = bench._context.database().vocabulary.resolve(domain, term).concepts[0].id
         table = "condition_occurrence" if domain == "condition" else "drug_exposure"
         start = "condition_start_date" if domain == "condition" else "drug_exposure_start_date"
         below = f"SELECT descendant_concept_id FROM concept_ancestor WHERE ancestor_concept_id = {concept}"
@@ -120,7 +121,7 @@ def plain_queries(bench: Workbench) -> dict[str, str]:
 
 
 def planner_sql(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> Iterable[tuple[str, float]]:
-    planner = bench._database().planner
+    planner = planner_of(bench._context.database())
     for question, plain in plain_queries(bench).items():
         ours = planner.write(planner.read(question), 1)[0].sql
         yield question, ratio((directly(direct, [ours]), directly(direct, [plain])) for _ in range(9))[0]

@@ -55,7 +55,7 @@ else:
             st.subheader("One way to read it" if count == 1 else f"{count} ways to read it", anchor=False)
             guide = "Most plausible first; the highlighted words set them apart. " if count > 1 else ""
             reader = (
-                "A language model writes the SQL" if draft.author == "model" else "Read by the deterministic planner"
+                "A language model writes the SQL" if draft.traits.calls_model else "Read by the deterministic planner"
             )
             st.caption(f"{guide}{reader}.")
         if st.button("New question", type="tertiary"):

@@ -107,7 +107,7 @@ def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:
             yield textwrap.indent("\n".join(body), "     ")
     yield ""
     yield from _score_lines(run.assessment)
-    author = "the planner (deterministic, no model)" if run.author == "planner" else "another system"
+    author = "the planner (deterministic, no model)" if run.traits.planned else "another system"
     if run.replay:
         author = f"the model {run.replay.model}, from a recording"
     if use := run.model:

@@ -43,7 +43,7 @@ def case_of(
 
 
 def case_of_run(run: Run) -> Case:
-    case = case_of(run.question, run.assessment, _broken(run), single_route_ok=run.author == "planner")
+    case = case_of(run.question, run.assessment, _broken(run), single_route_ok=run.traits.planned)
     return case.replace(warned=any(not notice.note for notice in run.notices))
 
 

@@ -1,5 +1,6 @@
 """The frozen values that pass between the stages and are saved in the store."""
 
+from clues_core.records.authors import TRAITS, AuthorName
 from clues_core.records.base import Record, new_id, now
 from clues_core.records.events import Approval, Cause, Event, EventKind, Fixed, Standing, Verification
 from clues_core.records.interpretations import (
@@ -19,5 +20,5 @@ from clues_core.records.interpretations import (
 from clues_core.records.models import Call, Example, Finding, Message, ModelUse, Replay, Round
 from clues_core.records.results import Cell, Change, ColumnKind, Diff, Listing, Table
 from clues_core.records.reviews import Answer, QueueFilter, QueueGroup, Review, RunSummary, Variant, Verdict
-from clues_core.records.runs import Author, DataVersion, Draft, Edit, Job, JobState, Run, Status
+from clues_core.records.runs import DataVersion, Draft, Edit, Job, JobState, Progress, Run, Status
 from clues_core.records.scores import Assessment, Convention, Matrix, Placement, Regime, Scores, Thresholds

@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Any, Literal
 
 from clues_core.errors import Refused
+from clues_core.records.authors import AuthorName
 from clues_core.records.base import Record
 from clues_core.records.events import Event, Standing
 from clues_core.records.interpretations import Opinion, Sample
 from clues_core.records.models import ModelUse, Replay
 from clues_core.records.results import Table
-from clues_core.records.runs import Author, Run, Status
+from clues_core.records.runs import Run, Status
 from clues_core.records.scores import Convention, Regime
 
 QueueGroup = Literal["stale", "IV", "III", "no-regime", "flagged", "spot-check", "returned"]
@@ -27,7 +28,7 @@ class RunSummary(Record):
     id: str
     created: datetime
     question: str
-    author: Author
+    author: AuthorName
     regime: Regime | None
     status: Status
     ambiguity: float

@@ -1,19 +1,21 @@
 """A question on its way from draft to finished run, and what people decided about it."""
 
+from collections.abc import Callable
 from datetime import date, datetime
 from typing import Literal
 
 from pydantic import Field
 
+from clues_core.records.authors import TRAITS, AuthorName, Traits
 from clues_core.records.base import Record, new_id, now
 from clues_core.records.interpretations import ConceptSet, Interpretation, Notice, Sample
 from clues_core.records.models import Call, ModelUse, Replay, Round
 from clues_core.records.results import Cell
 from clues_core.records.scores import Assessment
 
-Author = Literal["planner", "model", "external", "replay"]
 Status = Literal["answered", "needs-clarification", "needs-review", "approved", "rejected", "stale"]
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
+Progress = Callable[[int, int, str], None]  # steps done, steps in all, the step in hand
 
 
 class Edit(Record):
@@ -32,7 +34,7 @@ class Draft(Record):
     id: str = Field(default_factory=new_id)
     question: str
     interpretations: tuple[Interpretation, ...]
-    author: Author = "planner"
+    author: AuthorName = "planner"
     dialect: str | None = None  # of SQL written elsewhere
     parent: str | None = None  # the run that this one refines
     samples: int | None = None  # M, where it differs from the setting
@@ -42,6 +44,10 @@ class Draft(Record):
     notices: tuple[Notice, ...] = ()
     replay: Replay | None = None
     edit: Edit | None = None
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.author]
 
 
 class DataVersion(Record):
@@ -61,7 +67,7 @@ class Run(Record):
     id: str
     created: datetime = Field(default_factory=now)
     question: str
-    author: Author
+    author: AuthorName
     parent: str | None = None
     data: DataVersion
     dialect: str  # of the SQL that ran
@@ -73,6 +79,10 @@ class Run(Record):
     replay: Replay | None = None
     edit: Edit | None = None
     dissent: str = ""  # how its samples disagree, in a sentence or two
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.author]
 
     def reading_of(self, label: str) -> Interpretation:
         return self.interpretations[int(label.partition(".")[0]) - 1]

@@ -69,7 +69,7 @@ def _is_empty(table: Table) -> bool:
 
 
 def _between_routes(run: Run) -> Iterator[Notice]:
-    if run.author != "planner":
+    if not run.traits.planned:
         return
     samples, owner = list(run.samples.values()), run.assessment.owner
     for number in range(len(run.interpretations)):

@@ -57,7 +57,7 @@ def _by_regime(run: Run) -> tuple[str, str]:
         return "The question can be read in more than one way.", "Choose the interpretation that you mean."
     if any(failed):
         trouble = "not every query ran"
-    elif run.author == "planner":
+    elif run.traits.planned:
         trouble = "the database's tables give different answers"
     else:
         trouble = "the queries disagree"

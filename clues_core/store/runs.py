@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from clues_core.errors import Conflict, NotFound, Refused
-from clues_core.records import Approval, Event, Replay, Run, RunSummary
+from clues_core.records import TRAITS, Approval, AuthorName, Event, Replay, Run, RunSummary
 from clues_core.review import chain
 from clues_core.review.transitions import approval_of, standing_of
 from clues_core.review.triage import Urgency, draw_of, place_of
@@ -147,9 +147,9 @@ def _body(connection: Connection, run_id: str) -> tuple[Run, str, str]:
         raise Refused(f"Run {run_id} cannot be read: it was altered, or saved by a newer CLUES Workbench.") from None
 
 
-def _replay(connection: Connection, run_id: str, author: str) -> Replay | None:
+def _replay(connection: Connection, run_id: str, author: AuthorName) -> Replay | None:
     """Replays are few, so their label is read from the body and needs no column."""
-    return get(connection, run_id).replay if author == "replay" else None
+    return get(connection, run_id).replay if TRAITS[author].recorded else None
 
 
 def _supersede(connection: Connection, parent_id: str, created: Event) -> None:

@@ -5,7 +5,19 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from re import finditer
 
-from clues_core.records import Author, Cell, ColumnKind, Draft, Regime, Review, Run, RunSummary, Sample, Status, Table
+from clues_core.records import (
+    AuthorName,
+    Cell,
+    ColumnKind,
+    Draft,
+    Regime,
+    Review,
+    Run,
+    RunSummary,
+    Sample,
+    Status,
+    Table,
+)
 
 REGIME_NAMES: dict[Regime, str] = {"I": "Confident", "II": "Ambiguity", "III": "Instability", "IV": "Compound"}
 REGIME_STEPS: dict[Regime, str] = {
@@ -22,7 +34,7 @@ STATUS_NAMES: dict[Status, str] = {
     "rejected": "Rejected",
     "stale": "Stale",
 }
-AUTHOR_NAMES: dict[Author, str] = {
+AUTHOR_NAMES: dict[AuthorName, str] = {
     "planner": "Deterministic planner",
     "model": "Language model",
     "external": "SQL written elsewhere",

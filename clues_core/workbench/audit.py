@@ -1,7 +1,6 @@
 """Shows, later on, what was approved and whether it still holds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from clues_core.errors import Refused, Unreachable
 from clues_core.records import Cause, Event, Run, Verification, now
@@ -10,37 +9,35 @@ from clues_core.review.export import package
 from clues_core.review.transitions import check_intact, standing_of
 from clues_core.settings import Settings
 from clues_core.store import runs
+from clues_core.workbench.context import Context
 from clues_core.workbench.decisions import signed_event
 from clues_core.workbench.rerun import rerun, vouched_for
-
-if TYPE_CHECKING:
-    from clues_core.workbench.operations import Workbench
 
 _MOST_NAMES = 20_000
 
 
 class Audit:
-    def __init__(self, workbench: "Workbench") -> None:
-        self._workbench = workbench
+    def __init__(self, context: Context) -> None:
+        self._context = context
 
     def verify(self, run_id: str, reviewer: str = "", *, verified: bool = False) -> Verification:
         """Checks the trail and reruns the SQL. An approval turns stale, or good again, by what is found."""
-        workbench = self._workbench
+        context = self._context
         event = Event(run_id=run_id, kind="verified", actor="verify")
         if reviewer.strip():
             event = signed_event(run_id, "verified", reviewer, verified)
-        with workbench._store.reading() as connection:
+        with context.store.reading() as connection:
             trail = runs.trail(connection, run_id)
         if trail.faults:
             causes = (Cause(code="trail", message=f"The audit trail was altered. {fault}") for fault in trail.faults)
             return Verification(run_id=run_id, samples=(), causes=tuple(causes))
-        review = review_of(trail.run, trail.events, (), (), workbench.settings)
-        found = rerun(trail.run, vouched_for(review), workbench.settings)
+        review = review_of(trail.run, trail.events, (), (), context.settings)
+        found = rerun(trail.run, vouched_for(review), context.settings)
         if found.changed:
-            workbench._forget_database()
+            context.databases.replace()
         # A run whose approval was withdrawn while stale can be cleared too.
         if review.approval or review.causes:
-            with workbench._store.writing() as connection:
+            with context.store.writing() as connection:
                 trail = runs.trail(connection, run_id)
                 if not trail.faults and standing_of(trail.run, trail.events).approval == review.approval:
                     kind = "stale" if found.changed else "verified"
@@ -49,12 +46,12 @@ class Audit:
 
     def package(self, run_id: str) -> bytes:
         """The evidence as a zip, masked like any screen."""
-        workbench = self._workbench
-        with workbench._store.reading() as connection:
+        context = self._context
+        with context.store.reading() as connection:
             trail, children = runs.trail(connection, run_id), runs.children(connection, run_id)
-        review = review_of(trail.run, trail.events, trail.faults, children, workbench.settings)
+        review = review_of(trail.run, trail.events, trail.faults, children, context.settings)
         check_intact(review)
-        return package.write(review, trail.links, self._names(review.run), workbench.settings)
+        return package.write(review, trail.links, self._names(review.run), context.settings)
 
     def export(self, run_id: str, to: Path) -> None:
         content = self.package(run_id)
@@ -75,8 +72,8 @@ class Audit:
         """Of the descendants, if the run's own data is connected. The ids are exported either way."""
         ids = {i for reading in run.interpretations for term in reading.terms for i in term.concept_ids}
         try:
-            same = bool(ids) and self._workbench.data().name == run.data.name
-            return self._workbench._database().names(sorted(ids)[:_MOST_NAMES]) if same else {}
+            same = bool(ids) and self._context.database().version.name == run.data.name
+            return self._context.database().names(sorted(ids)[:_MOST_NAMES]) if same else {}
         except (Refused, Unreachable):
             return {}
 

@@ -1,18 +1,16 @@
 """Many questions at once: `Workbench.batches`."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from clues_core.batches import Runner, digest
 from clues_core.errors import Cancelled, Unreachable
-from clues_core.jobs import Jobs
-from clues_core.pipeline import Progress
+from clues_core.jobs.batches import BATCH, BatchWorker, digest
 from clues_core.questions import read_questions
-from clues_core.records import DataVersion, Draft
+from clues_core.records import Progress
 from clues_core.records.batches import Batch, BatchItem, BatchSummary, QuestionList
-from clues_core.settings import MAX_NAME, Settings, checked_text
-from clues_core.store import Store, batches
-from clues_core.workbench.definitions import Definitions
+from clues_core.settings import MAX_NAME, checked_text
+from clues_core.store import batches
+from clues_core.workbench.context import Context
+from clues_core.workbench.drafts import Drafts
 
 # The settings that shape a run. Time limits, keys and the endpoint's address are left out,
 # since they are what one changes to get past an outage.
@@ -23,20 +21,9 @@ _WITH_MODEL = ("judge_model", "temperature", "disambiguate", "examples", "repair
 class Batches:
     """A question runs once on given data and settings, however many files or attempts hold it."""
 
-    def __init__(
-        self,
-        store: Store,
-        jobs: Jobs,
-        interpret: Callable[[str], Draft],
-        settings: Callable[[], Settings],
-        data: Callable[[], DataVersion],
-        definitions: Callable[[], Definitions],
-    ) -> None:
-        self._store = store
-        self._settings = settings
-        self._data = data
-        self._definitions = definitions
-        self._runner = Runner(store, jobs, interpret, self._setup)
+    def __init__(self, context: Context) -> None:
+        self._context, self._store = context, context.store
+        self._worker = BatchWorker(context.store, context.runner, context.jobs, Drafts(context).interpret, self._setup)
 
     @staticmethod
     def read(file: Path | str | bytes, *, name: str = "", column: str | None = None) -> QuestionList:
@@ -47,7 +34,7 @@ class Batches:
         """Runs what has not been run, and waits. Under a new label every question runs afresh."""
         id = self._add(given, asker, label)
         try:
-            self._runner.run(id, progress)
+            self._worker.run(id, progress)
         except (Unreachable, Cancelled) as error:
             raise type(error)(f"{error} Finished runs are kept. Run the same batch again to go on.") from None
         return self.get(id)
@@ -55,26 +42,26 @@ class Batches:
     def start(self, given: QuestionList, *, asker: str = "", label: str = "") -> str:
         """The same in the background. Returns the batch's id."""
         id = self._add(given, asker, label)
-        self._runner.start(id)
+        self._worker.start(id)
         return id
 
     def resume(self, id: str) -> None:
-        self._runner.start(self.get(id).id)
+        self._worker.start(self.get(id).id)
 
     def stop(self, id: str) -> None:
-        self._runner.stop(id)
+        self._worker.stop(id)
 
     def get(self, id: str) -> Batch:
-        return self._runner.get(id)
+        return self._worker.get(id)
 
     def newest(self, limit: int = 20) -> list[BatchSummary]:
         with self._store.reading() as connection:
             found = batches.newest(connection, limit)
-        return [self._runner.checked(batch) for batch in found]
+        return [self._worker.checked(batch) for batch in found]
 
     def close(self) -> None:
         """Stops this process's batches, and leaves them ready to resume."""
-        self._runner.close()
+        self._context.runner.close(BATCH)
 
     def _add(self, given: QuestionList, asker: str, label: str) -> str:
         asker = checked_text(asker, "asker's name", MAX_NAME, required=False)
@@ -88,9 +75,9 @@ class Batches:
         return id
 
     def _setup(self) -> str:
-        settings, data = self._settings(), self._data()
+        settings, data = self._context.settings, self._context.databases.connected().version
         shaping = settings.model_dump(include={*_ALWAYS, *(_WITH_MODEL if settings.model else ())})
-        definitions = self._definitions()
+        definitions = self._context.team
         shaping["defaults"] = sorted(settings.defaults.items()), sorted(definitions.defaults().items())
         shaping["concept sets"] = sorted(item.model_dump_json() for item in definitions.concept_sets())
         return digest(data.name, data.fingerprint, str(data.last_date), sorted(shaping.items()))

@@ -3,10 +3,10 @@
 from sqlglot import exp
 
 from clues_core.errors import SqlRefused
+from clues_core.omop.database import Database
 from clues_core.records import Change, Diff, Listing
 from clues_core.sql.diff import diff
 from clues_core.sql.parsing import parse
-from clues_core.workbench.database import Database
 
 _UNREADABLE = Change(clause="Query", summary="One of the two is not a readable query, so they are shown as written.")
 

@@ -1,10 +1,10 @@
 """What a reviewer can do with a run."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from clues_core.errors import Conflict, Refused
-from clues_core.records import Draft, Edit, Event, EventKind, Fixed, Interpretation, Review, Sample, new_id, now
+from clues_core.omop.database import sets_of
+from clues_core.records import Draft, Edit, Event, EventKind, Fixed, Interpretation, Review, Sample, now
 from clues_core.review import transitions
 from clues_core.review.assembly import review_of
 from clues_core.review.chain import digest
@@ -14,17 +14,15 @@ from clues_core.sql.guard import guard
 from clues_core.sql.parsing import MAX_CHARACTERS, parse
 from clues_core.store import runs
 from clues_core.workbench.comparison import concept_ids
-from clues_core.workbench.database import sets_of
-
-if TYPE_CHECKING:
-    from clues_core.workbench.operations import Workbench
+from clues_core.workbench.context import Context
+from clues_core.workbench.drafts import Drafts
 
 
 class Decisions:
     """`seen` is the `last_event` of the review that was looked at. `verified` says that sign-in gave the name."""
 
-    def __init__(self, workbench: "Workbench") -> None:
-        self._workbench = workbench
+    def __init__(self, context: Context) -> None:
+        self._context, self._drafts = context, Drafts(context)
 
     def approve(
         self,
@@ -38,7 +36,7 @@ class Decisions:
         verified: bool = False,
     ) -> Review:
         """Naming the sample "I.M" confirms interpretation I, unless a form has chosen it and says otherwise."""
-        signed, two = signed_event(run_id, "approved", reviewer, verified, note), self._workbench.settings.second_person
+        signed, two = signed_event(run_id, "approved", reviewer, verified, note), self._context.settings.second_person
 
         def make(review: Review, trail: runs.Trail) -> Event:
             event = transitions.approving(review, signed, sample, confirmed=confirmed, second_person=two)
@@ -115,18 +113,18 @@ class Decisions:
         verified: bool = False,
     ) -> Draft:
         """The draft of a child run with this SQL in the sample's place. SQL that the guard refuses makes none."""
-        workbench, signed = self._workbench, signed_event(run_id, "created", reviewer, verified, note)
-        review = workbench.review(run_id)
+        context, signed = self._context, signed_event(run_id, "created", reviewer, verified, note)
+        review = context.review(run_id)
         transitions.check_intact(review)
         transitions.check_current(review)
         transitions.check_seen(review, seen)
         run, old, label = review.run, review.sample(sample), sample.strip()
-        if run.replay and workbench.data().fingerprint != run.data.fingerprint:
+        if run.replay and context.database().version.fingerprint != run.data.fingerprint:
             raise Refused("This recording ran on the demo, and an edit would run on your data. Ask the question anew.")
         reading, sql = run.reading_of(label), checked_text(sql, "SQL", MAX_CHARACTERS)
         if sql == old.sql.strip():
             raise Refused("The SQL is unchanged. Edit it, or decide on the sample as it is.")
-        database = workbench._database(sets_of([reading]))
+        database = context.database(sets_of([reading]))
         tables, target = database.warehouse.tables, database.warehouse.dialect
         guard(sql, tables, dialect=run.dialect, target=target, resolve=database.resolve)
         # The terms go along so that staleness is seen, unless the edit took out all their ids.
@@ -139,20 +137,13 @@ class Decisions:
             interpretations=(Interpretation(text=text, terms=kept, samples=(Sample(sql=sql),)),),
             author="external",
             dialect=run.dialect,
-            parent=run_id,
             edit=Edit(run=run_id, sample=label, editor=signed.actor, self_declared=not verified, note=signed.note),
         )
-        return workbench._add(draft)
+        return self._drafts.child(run_id, draft)
 
     def revise(self, run_id: str) -> Draft:
         """The draft of a child run with the same interpretations, to edit or to run on today's data."""
-        workbench = self._workbench
-        draft = workbench._jobs.known(workbench.review(run_id).id).draft
-        readings = draft.interpretations
-        if draft.author == "planner":
-            readings = tuple(map(workbench._database(sets_of(readings)).planner.reread, readings))
-        fresh = draft.replace(id=new_id(), parent=run_id, interpretations=readings, rounds=(), calls=())
-        return workbench._add(fresh)
+        return self._drafts.revise(run_id)
 
     def _step(self, event: Event, seen: int | None, check: Callable[[Review], None]) -> Review:
         def make(review: Review, _: runs.Trail) -> Event:
@@ -163,15 +154,15 @@ class Decisions:
 
     def _record(self, run_id: str, seen: int | None, make: Callable[[Review, runs.Trail], Event]) -> Review:
         """The rules are checked inside the transaction that writes, so of two who decide at once one is told."""
-        workbench = self._workbench
-        with workbench._store.writing() as connection:
+        context = self._context
+        with context.store.writing() as connection:
             trail = runs.trail(connection, run_id)
-            review = review_of(trail.run, trail.events, trail.faults, (), workbench.settings)
+            review = review_of(trail.run, trail.events, trail.faults, (), context.settings)
             transitions.check_intact(review)
             event = make(review, trail)  # first, since its refusal says more
             transitions.check_seen(review, seen)
             runs.append(connection, trail, event.replace(at=now()))
-        return workbench.review(run_id)
+        return context.review(run_id)
 
 
 def signed_event(run_id: str, kind: EventKind, name: str, verified: bool, note: str = "") -> Event:

@@ -3,30 +3,29 @@
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
 
-from clues_core.errors import Cancelled, CluesError, Refused
+from clues_core.errors import CluesError, Refused
 from clues_core.evaluation import calibration, inputs
 from clues_core.evaluation.inputs import Item, OpenQuestion, Scored, SqlQuestion
 from clues_core.evaluation.pool import PAPER_TAU, Pool
 from clues_core.evaluation.report import report_of
+from clues_core.jobs.runner import Kind, Task
 from clues_core.llm.conversation import Unusable
-from clues_core.pipeline import Progress
-from clues_core.records import Convention
+from clues_core.records import Convention, Progress
 from clues_core.records.evaluation import Case, Evaluation, Proposal, Report, Skipped
 from clues_core.settings import Settings
 from clues_core.store import evaluations
 from clues_core.workbench import history
-from clues_core.workbench.tasks import Task
-from clues_core.workbench.trials import Compare, Trials, configurations
-
-if TYPE_CHECKING:
-    from clues_core.workbench.wiring import Wiring
+from clues_core.workbench.benchmarking import Compare, Examiner, configurations
+from clues_core.workbench.context import Context
 
 REVIEWS = "reviews"  # in place of an evaluation's id: the store's own decisions
 Step = tuple[str, Item, dict[str, str], Settings]
-Work = Callable[[threading.Event, Progress | None], None]
+Work = Callable[[Task[None]], None]
 
+_EVALUATION = Kind("evaluation", "The evaluation was cancelled.")
+_STARTING = threading.Lock()  # so that two clicks at once make one evaluation
 _SECRET = {"api_key", "store", "home"}
 _BIAS = (
     "The labels are review decisions. Reviewers mostly see the runs that the scores flag, so errors in Regime I are "
@@ -35,10 +34,8 @@ _BIAS = (
 
 
 class Evaluations:
-    def __init__(self, wiring: "Wiring") -> None:
-        self._wiring, self._store = wiring, wiring._store
-        self._running: dict[str, Task[None]] = {}
-        self._lock = threading.Lock()
+    def __init__(self, context: Context) -> None:
+        self._context, self._store = context, context.store
 
     def run(
         self,
@@ -52,34 +49,30 @@ class Evaluations:
     ) -> str:
         """Runs, labels and saves a benchmark, and returns the id. One that stopped goes on where it was."""
         id, work = self._prepare(content, name, compare or {}, eta, limit)
-        work(threading.Event(), progress)
+        self._context.runner.run(_EVALUATION, id, work, progress)
         return id
 
     def start(
         self, content: bytes | str, *, name: str = "The input", compare: Compare | None = None, limit: int | None = None
     ) -> str:
         """The same in the background."""
-        with self._lock:
+        with _STARTING:
             id, work = self._prepare(content, name, compare or {}, None, limit)
             if not self.is_running(id):
-                cancel = threading.Event()
-                self._running[id] = Task(lambda _: work(cancel, None), cancel)
+                self._context.runner.start(_EVALUATION, id, work)
         return id
 
     def example(self) -> bytes:
         return inputs.example()
 
     def is_running(self, id: str) -> bool:
-        return id in self._running and self._running[id].running
+        return bool(self._context.runner.running(_EVALUATION, id))
 
     def cancel(self, id: str) -> None:
-        if id in self._running:
-            self._running[id].cancel()
+        self._context.runner.cancel(_EVALUATION, id)
 
     def close(self) -> None:
-        for task in list(self._running.values()):
-            task.cancel()
-            task.wait()
+        self._context.runner.close(_EVALUATION)
 
     def get(self, id: str) -> Evaluation:
         with self._store.reading() as connection:
@@ -97,7 +90,7 @@ class Evaluations:
         cases = [one for one in outcomes if isinstance(one, Case)]
         skipped = tuple(one for one in outcomes if isinstance(one, Skipped))
         convention = convention or (cases[0].convention if cases else "normalised")
-        active = self._wiring.thresholds.active(convention)
+        active = self._context.thresholds.active(convention)
         report = report_of(cases, active, name=name, medians=medians, tau=tau, convention=convention)
         if skipped:
             notes.append(f"{len(skipped):,} of {len(outcomes):,} are left out of every figure, accuracy included.")
@@ -110,7 +103,7 @@ class Evaluations:
         outcomes: Sequence[Case | Skipped] = self._outcomes(id)[1] if id else history.recent(self._store)
         pool = Pool([one for one in outcomes if isinstance(one, Case)])
         pool = pool.rescored(PAPER_TAU, convention or pool.convention)
-        return calibration.propose(pool, self._wiring.thresholds.active(pool.convention), budget)
+        return calibration.propose(pool, self._context.thresholds.active(pool.convention), budget)
 
     def _outcomes(self, id: str) -> tuple[str, Sequence[Case | Skipped], list[str]]:
         if id == REVIEWS:
@@ -126,7 +119,7 @@ class Evaluations:
         if eta is not None and not 0 < eta <= 1:
             raise Refused(f"Eta is {eta:g}. Give the share of samples that must be right, above 0 and up to 1.")
         name = name.encode(errors="replace").decode().replace("\0", "")[-200:]
-        benchmark, settings = inputs.read(content, name, limit), self._wiring.settings
+        benchmark, settings = inputs.read(content, name, limit), self._context.settings
         items, variants = benchmark.items, configurations(settings, compare)
         Pool([item.to_case() for item in items.values() if isinstance(item, Scored)])  # refuses mixed conventions
         fresh = [item for item in items.values() if not isinstance(item, Scored) and not item.is_written]
@@ -136,7 +129,7 @@ class Evaluations:
             for place, item in items.items()
             for label, own in ([(item.factors, settings)] if isinstance(item, Scored) or item.is_written else variants)
         ]
-        data = self._wiring._database().version if any(isinstance(i, SqlQuestion) for i in items.values()) else None
+        data = self._context.database().version if any(isinstance(i, SqlQuestion) for i in items.values()) else None
         if data:
             notes.append(f"Data: {data.name}{' (synthetic)' if data.synthetic else ''}.")
         if fresh:
@@ -149,12 +142,10 @@ class Evaluations:
         evaluation = next(stopped, new).replace(problem="", notes=tuple(notes))
         if not self.is_running(evaluation.id):
             self._save(evaluation)
-        return evaluation.id, lambda cancel, progress: self._work(evaluation, steps, eta, cancel, progress)
+        return evaluation.id, partial(self._work, evaluation, steps, eta)
 
-    def _work(
-        self, state: Evaluation, steps: list[Step], eta: float | None, cancel: threading.Event, say: Progress | None
-    ) -> None:
-        trials = Trials(self._wiring, cancel, eta)
+    def _work(self, state: Evaluation, steps: list[Step], eta: float | None, task: Task[None]) -> None:
+        examiner = Examiner(self._context, task.cancelled, eta)
         new: list[Case | Skipped] = []
         try:
             for done, (place, item, label, settings) in enumerate(steps[state.done :], start=state.done + 1):
@@ -162,13 +153,10 @@ class Evaluations:
                     new.append(item.to_case())
                     if done < state.total:
                         continue  # they cost nothing, so they are saved together
-                elif cancel.is_set():
-                    raise Cancelled("The evaluation was cancelled.")
                 else:
-                    if say:
-                        say(done - 1, state.total, f"{done} of {state.total}: {item.question}")
+                    task.report(done - 1, state.total, f"{done} of {state.total}: {item.question}")
                     try:
-                        new.append(trials.case(item, settings).replace(configuration=label))
+                        new.append(examiner.case(item, settings).replace(configuration=label))
                     except (Refused, Unusable) as error:
                         reason = (
                             f"The judge gave nothing usable: {error}." if isinstance(error, Unusable) else f"{error}"
@@ -180,8 +168,6 @@ class Evaluations:
         except CluesError as error:
             self._save(state.replace(problem=str(error)))
             raise
-        finally:
-            trials.close()
 
     def _save(self, evaluation: Evaluation, new: Sequence[Case | Skipped] = ()) -> Evaluation:
         with self._store.writing() as connection:

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from clues_core.evaluation.labels import case_of_run, fails_majority
-from clues_core.records import Run
+from clues_core.records import TRAITS, Run
 from clues_core.records.evaluation import Case
 from clues_core.review.transitions import standing_of
 from clues_core.store import Store, runs, tables
@@ -13,7 +13,8 @@ MOST_RUNS = 5_000
 
 def recent(store: Store) -> list[Case]:
     """Without the children of runs, whose question is already settled and would pull ambiguity down."""
-    query = runs.summary_query().where(tables.runs.c.parent.is_(None), tables.runs.c.author != "replay")
+    real = [name for name, traits in TRAITS.items() if not traits.recorded]
+    query = runs.summary_query().where(tables.runs.c.parent.is_(None), tables.runs.c.author.in_(real))
     with store.reading() as connection:
         found = runs.listed(connection, query.order_by(tables.runs.c.created.desc()).limit(MOST_RUNS))
         return [case_of_run(runs.get(connection, summary.id)) for summary in found]

@@ -1,32 +1,31 @@
 """What the database can add about a run's SQL: whom two queries share, and how large each step is."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 from clues_core.errors import Refused
 from clues_core.evidence import overlap, steps
 from clues_core.records import Run, Sample
 from clues_core.records.sql_evidence import Overlap, StepCounts
-from clues_core.store import Store, runs
+from clues_core.store import runs
 from clues_core.warehouse import Warehouse
-from clues_core.workbench.database import Database
+from clues_core.workbench.context import Context
 
 
 class Inspection:
     """Samples are named "I.M". Results are masked, and kept so that asking again costs no query."""
 
-    def __init__(self, store: Store, database: Callable[[Run], Database], min_cell: Callable[[], int]) -> None:
-        self._store, self._database, self._min_cell = store, database, min_cell
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._overlap = lru_cache(256)(self._count_overlap)
         self._steps = lru_cache(256)(self._count_steps)
 
     def overlap(self, run_id: str, left: str, right: str) -> Overlap:
         """The patients in both queries, and in only one."""
-        return self._overlap(run_id, left, right, self._min_cell())
+        return self._overlap(run_id, left, right, self._context.settings.min_cell)
 
     def steps(self, run_id: str, sample: str) -> StepCounts:
         """Rows and persons in each WITH step."""
-        return self._steps(run_id, sample, self._min_cell())
+        return self._steps(run_id, sample, self._context.settings.min_cell)
 
     def why_no_overlap(self, run_id: str, left: str, right: str) -> str:
         """Empty where it is worth asking for one. No patient table is read."""
@@ -48,11 +47,11 @@ class Inspection:
 
     def _run(self, run_id: str) -> Run:
         """With its true values, which decide what must be masked."""
-        with self._store.reading() as connection:
+        with self._context.store.reading() as connection:
             return runs.get(connection, run_id)
 
     def _warehouse(self, run: Run) -> Warehouse:
-        database = self._database(run)
+        database = self._context.database_of(run)
         if database.version.fingerprint != run.data.fingerprint:
             raise Refused(
                 "The connected data is not the data that this run saw, so new counts would not match its answers. "

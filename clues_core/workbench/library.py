@@ -1,7 +1,5 @@
 """The approved queries."""
 
-from typing import TYPE_CHECKING
-
 from clues_core.errors import Refused
 from clues_core.omop.schema import CDM
 from clues_core.records import Review
@@ -10,9 +8,7 @@ from clues_core.settings import MAX_QUESTION, checked_text
 from clues_core.sql.parsing import dialect_name, parse
 from clues_core.sql.transpile import transpile
 from clues_core.store import queue
-
-if TYPE_CHECKING:
-    from clues_core.workbench.operations import Workbench
+from clues_core.workbench.context import Context
 
 _MOST_OFFERED = 3
 
@@ -20,8 +16,8 @@ _MOST_OFFERED = 3
 class Library:
     """Each entry is a whole review, so that its audit trail is checked before it is shown."""
 
-    def __init__(self, workbench: "Workbench") -> None:
-        self._workbench = workbench
+    def __init__(self, context: Context) -> None:
+        self._context = context
 
     def search(self, words: str = "", limit: int = 50, skip: int = 0) -> list[Review]:
         """The latest approval first, stale ones included. Every word must be in the question."""
@@ -34,7 +30,7 @@ class Library:
 
     def sql(self, run_id: str, dialect: str | None = None) -> str:
         """The approved query. A translation into another dialect has been neither run nor approved."""
-        review = self._workbench.review(run_id)
+        review = self._context.review(run_id)
         check_intact(review)
         if review.approval is None:
             raise Refused(f"Run {run_id} has no approval. Choose one from the library.")
@@ -44,6 +40,6 @@ class Library:
         return transpile(parse(sql, own), CDM, dialect=own, target=target, pretty=True)
 
     def _reviews(self, words: str, question: str | None, limit: int, skip: int) -> list[Review]:
-        with self._workbench._store.reading() as connection:
+        with self._context.store.reading() as connection:
             ids = queue.approved(connection, words, question, max(limit, 0), max(skip, 0))
-        return [review for review in map(self._workbench.review, ids) if review.approval]
+        return [review for review in map(self._context.review, ids) if review.approval]

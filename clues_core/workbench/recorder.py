@@ -5,8 +5,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from clues_core.authors.replay.recording import Recording, recording_of
-from clues_core.pipeline import Progress
-from clues_core.records import Regime
+from clues_core.records import Progress, Regime
 from clues_core.settings import Settings
 from clues_core.workbench.operations import Workbench
 

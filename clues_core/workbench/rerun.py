@@ -4,14 +4,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
+from clues_core.authors.planner.author import planner_of
 from clues_core.errors import Refused, Unreachable
-from clues_core.pipeline import Executor
+from clues_core.omop.database import Database, sets_of
+from clues_core.pipeline.execution import Executor
 from clues_core.records import Cause, Interpretation, Review, Run, Sample, Term, Verification
 from clues_core.review import staleness
 from clues_core.review.disclosure import masked_data, masked_sample, masked_table
 from clues_core.settings import Settings
 from clues_core.sql.parsing import excerpt
-from clues_core.workbench.database import Database, sets_of
 
 
 def vouched_for(review: Review) -> list[str]:
@@ -68,7 +69,7 @@ def rerun(
 def _concepts(run: Run, label: str, database: Database) -> Iterator[Cause]:
     reading, terms = run.reading_of(label), staleness.terms_of(run, label)
     site = database.scoped({}, sets_of([reading]))
-    planned = _planned(reading, site) if terms and run.author == "planner" else None
+    planned = _planned(reading, site) if terms and run.traits.planned else None
     for place, term in enumerate(terms):
         try:
             ids = set(planned[place].concept_ids) if planned else _named(term, site)
@@ -84,7 +85,7 @@ def _concepts(run: Run, label: str, database: Database) -> Iterator[Cause]:
 def _planned(reading: Interpretation, site: Database) -> Sequence[Term] | None:
     """The planner also finds codes and products anew. A later grammar may read the text otherwise, or not at all."""
     try:
-        terms = site.planner.reread(reading).terms
+        terms = planner_of(site).reread(reading).terms
     except Refused:
         return None
     same = [(t.text, t.descendants) for t in terms] == [(t.text, t.descendants) for t in reading.terms]

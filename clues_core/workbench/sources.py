@@ -2,30 +2,28 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from clues_core.errors import Refused, Unreachable
+from clues_core.jobs.runner import Kind, Result, Task
+from clues_core.omop.database import Database
 from clues_core.omop.overview import overview
 from clues_core.omop.profile import Profile
 from clues_core.omop.quirks import find_quirks
-from clues_core.pipeline import Progress
-from clues_core.records import Cell, Table
+from clues_core.records import Cell, Progress, Table
 from clues_core.records.sources import DateOrder, DecimalMark, ImportReport, Overview, Quirk
 from clues_core.review.disclosure import masked_count, masked_table
 from clues_core.settings import MAX_TEXT, SOURCE, Settings, checked_text
-from clues_core.workbench.database import Database
+from clues_core.workbench.batches import Batches
+from clues_core.workbench.context import Context
 from clues_core.workbench.preferences import is_fixed, save
-from clues_core.workbench.tasks import Task
-
-if TYPE_CHECKING:
-    from clues_core.workbench.wiring import Wiring
 
 # Only a user, a host, a port and a name. Drivers take secrets under many names, so no parameter is trusted.
 _PLAIN_URL = re.compile(r"[\w+]+://([\w.-]+@)?[\w.\[\]-]*(:\d+)?(/[\w./ -]*)?")
+_SOURCE = Kind("source", "Cancelled. Nothing was changed.")
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,8 @@ class Connection:
 class Sources:
     """The tasks are the latest of their kind, and are the same for everybody who uses this workbench."""
 
-    def __init__(self, workbench: "Wiring") -> None:
-        self._workbench = workbench
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._lock = threading.Lock()
         self._described: tuple[Database, Task[Overview]] | None = None
         self._checked: tuple[Database, Task[tuple[Quirk, ...]]] | None = None
@@ -55,25 +53,25 @@ class Sources:
 
     def describe(self) -> Task[Overview]:
         """The facts of the connected database. They are read once, in the background."""
-        database = self._workbench._connected()
+        database = self._context.databases.connected()
         with self._lock:
             if self._described is None or self._described[0] is not database:
-                self._described = database, Task(lambda _: self._overview(database))
+                self._described = database, self._start("overview", lambda _: self._overview(database))
             return self._described[1]
 
     def check(self) -> Task[tuple[Quirk, ...]]:
         """Its quirks, in the same way."""
-        database = self._workbench._connected()
+        database = self._context.databases.connected()
         with self._lock:
             if self._checked is None or self._checked[0] is not database:
                 if self._checked:
                     self._checked[1].cancel()
-                self._checked = database, Task(lambda progress: self._quirks(database, progress))
+                self._checked = database, self._start("check", lambda progress: self._quirks(database, progress))
             return self._checked[1]
 
     def refresh(self) -> None:
         """Reads the connected database afresh at its next use."""
-        self._workbench._forget_database()
+        self._context.databases.replace()
 
     def test(self, source: Source) -> Connection:
         with self._tried(source) as (_, database):
@@ -83,26 +81,29 @@ class Sources:
 
     def connect(self, source: Source, progress: Progress | None = None) -> Connection:
         """Tests the source, and only then sends new questions to it."""
-        workbench = self._workbench
+        context = self._context
         with self._tried(source) as (settings, database):
             found = self._overview(database)
             if progress:
                 progress(1, 1, "Switching")
-            if any(job.state in ("queued", "running") for job in workbench._jobs.unfinished()) or any(
-                batch.state == "running" for batch in workbench.batches.newest()
+            if any(job.state in ("queued", "running") for job in context.jobs.unfinished()) or any(
+                batch.state == "running" for batch in Batches(context).newest()
             ):
                 raise Refused("Questions are still running on the present data. Wait for them, or cancel them.")
             chosen = {name: getattr(settings, name) for name in SOURCE}
             if not (caveat := _why_not_saved(settings)):
                 save(settings.home, chosen)
-            workbench._switch(database, chosen)
+            context.change_settings(lambda old: old.model_copy(update=chosen))
+            context.databases.replace(database)
         return Connection(found, switched=True, caveat=caveat)
 
     def start_connecting(self, source: Source, *, only_test: bool = False) -> None:
         with self._lock:
             if self.connecting and self.connecting.running:
                 raise Refused("Another source is being tested. Wait for it.")
-            self.connecting = Task(lambda progress: self.test(source) if only_test else self.connect(source, progress))
+            self.connecting = self._start(
+                "connection", lambda progress: self.test(source) if only_test else self.connect(source, progress)
+            )
 
     def start_import(
         self,
@@ -120,7 +121,7 @@ class Sources:
         folder, words = _path(source, "export's path"), _path(vocabulary, "vocabulary") if vocabulary.strip() else None
         if not re.fullmatch(r"\w[\w .-]{0,79}", name := name.strip().removesuffix(".duckdb")):
             raise Refused("The database needs a name of up to 80 letters, digits, spaces and hyphens. Type one.")
-        target, settings = self._folder / f"{name}.duckdb", self._workbench.settings
+        target, settings = self._folder / f"{name}.duckdb", self._context.settings
         if replace and target.exists() and settings.database == str(target):
             raise Refused(f"{name} is the connected database. Choose another name, or connect another source first.")
 
@@ -134,21 +135,20 @@ class Sources:
         with self._lock:
             if self.importing and self.importing.running:
                 raise Refused("Another import is under way. Wait for it, or cancel it.")
-            self.importing = Task(work)
+            self.importing = self._start("import", work)
 
     def imported(self) -> list[Path]:
         return sorted(self._folder.glob("*.duckdb"))
 
     def close(self) -> None:
-        tasks = [self.importing, self.connecting, *(kept[1] for kept in (self._described, self._checked) if kept)]
-        for task in filter(None, tasks):
-            task.cancel()
-        for task in filter(None, tasks):
-            task.wait()
+        self._context.runner.close(_SOURCE)
+
+    def _start(self, name: str, work: Callable[[Progress], Result]) -> Task[Result]:
+        return self._context.runner.start(_SOURCE, name, lambda task: work(task.report))
 
     @property
     def _folder(self) -> Path:
-        return self._workbench.settings.home / "databases"
+        return self._context.settings.home / "databases"
 
     @contextmanager
     def _tried(self, source: Source) -> Iterator[tuple[Settings, Database]]:
@@ -160,7 +160,7 @@ class Sources:
                 if "://" not in location and (path := Path(location).expanduser()).exists():
                     location = str(path.absolute())  # the next start may be from another folder
         schemas = {name: (getattr(source, name) or "").strip() or None for name in SOURCE[1:]}
-        settings = Settings(**self._workbench.settings.model_dump() | schemas | {"database": location})
+        settings = Settings(**self._context.settings.model_dump() | schemas | {"database": location})
         try:
             database = Database(settings)
         except (Refused, Unreachable) as error:
@@ -172,14 +172,14 @@ class Sources:
             raise
 
     def _overview(self, database: Database) -> Overview:
-        found, least = overview(Profile(database.warehouse), database.version), self._workbench.settings.min_cell
+        found, least = overview(Profile(database.warehouse), database.version), self._context.settings.min_cell
         sizes = tuple((table, masked_count(rows, least)) for table, rows in found.sizes)
         # A few repeated persons would show as the gap between the two figures.
         persons = _masked_part(found.persons, dict(found.sizes).get("person"), least)
         return found.replace(persons=persons, sizes=sizes)
 
     def _quirks(self, database: Database, progress: Progress) -> tuple[Quirk, ...]:
-        sizes, least = dict(database.version.sizes), self._workbench.settings.min_cell
+        sizes, least = dict(database.version.sizes), self._context.settings.min_cell
         return tuple(
             quirk.replace(counts=tuple((table, _masked_part(n, sizes[table], least)) for table, n in quirk.counts))
             for quirk in find_quirks(Profile(database.warehouse), progress)

@@ -1,19 +1,17 @@
 """The examples that explain the method. They run on the demo data, once, and never reach the store."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from clues_core.authors.planner.author import planner_of
 from clues_core.authors.replay import library
-from clues_core.pipeline import run_draft
+from clues_core.pipeline.stages import run_draft
 from clues_core.records import Draft, Interpretation, Regime, Review, Sample, Thresholds
 from clues_core.records.base import new_id
 from clues_core.review.assembly import review_of
-from clues_core.settings import Settings
-from clues_core.workbench.database import Database
-from clues_core.workbench.replays import replay_writer
-from clues_core.workbench.writers import writer_for
+from clues_core.workbench.context import Context
 
 _SIZE = 3  # interpretations, and samples of each
 # The last two stand in where no recording lands in Regime III or IV.
@@ -42,8 +40,8 @@ class BlindSpots:
 class Tour:
     """It uses the starting thresholds and no team's definitions, so that it tells one story everywhere."""
 
-    def __init__(self, demo: Callable[[], Database], settings: Settings) -> None:
-        self._demo, self._settings = demo, settings
+    def __init__(self, context: Context) -> None:
+        self._context, self._demo = context, context.databases.demo
         self._lock = threading.Lock()
         self._planned, self._replayed, self._mistaken = cache(self._plan), cache(self._replay), cache(self._mistake)
 
@@ -62,7 +60,8 @@ class Tour:
         yield from map(self._planned, _QUESTIONS)
 
     def _plan(self, question: str) -> Review:
-        return self._review(Draft(question=question, interpretations=self._demo().planner.interpret(question, _SIZE)))
+        interpretations = planner_of(self._demo()).interpret(question, _SIZE)
+        return self._review(Draft(question=question, interpretations=interpretations))
 
     def _replay(self) -> list[Review]:
         return sorted((self._review(recording.to_draft()) for recording in library.shipped().values()), key=_obscurity)
@@ -72,19 +71,8 @@ class Tour:
         return self._review(Draft(question=_TRAP, interpretations=(reading,), author="external"))
 
     def _review(self, draft: Draft) -> Review:
-        demo = self._demo()
-        run = run_draft(
-            new_id(),
-            draft,
-            replay_writer(draft, demo) if draft.replay else writer_for(draft, demo, _SIZE),
-            warehouse=demo.warehouse,
-            resolve=demo.resolve,
-            data=demo.version,
-            thresholds=Thresholds(),
-            progress=lambda *_: None,
-            cancel=threading.Event(),
-        )
-        return review_of(run, (), (), (), self._settings)
+        run = run_draft(new_id(), draft.replace(samples=_SIZE), self._context.means(self._demo), Thresholds())
+        return review_of(run, (), (), (), self._context.settings)
 
 
 def _obscurity(review: Review) -> tuple[bool, bool, bool, float]:

@@ -8,12 +8,12 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from clues_core.errors import Cancelled, CluesError, Refused
+from clues_core.jobs.runner import Kind, Task
 from clues_core.llm import local as local_models
 from clues_core.llm.endpoint import Endpoint, endpoint_of
 from clues_core.llm.local import extra
 from clues_core.llm.responses import storable
-from clues_core.pipeline import Progress
-from clues_core.records import Review
+from clues_core.records import Progress, Review
 from clues_core.records.vagueness import Findings, Pair, Study, Trace
 from clues_core.store import studies
 from clues_core.vagueness import examples
@@ -21,13 +21,13 @@ from clues_core.vagueness.pairs import pair_of
 from clues_core.vagueness.reading import read_pairs
 from clues_core.vagueness.report import findings_of
 from clues_core.vagueness.tracing import Tracer
-from clues_core.workbench.tasks import Task
+from clues_core.workbench.context import Context
 
 if TYPE_CHECKING:
     from clues_core.llm.forcing import Forcer
-    from clues_core.workbench.operations import Workbench
 
-_STOPPED = "It was stopped. What is scored so far is saved."
+# A download cannot be interrupted, so closing waits only so long.
+_STUDY = Kind("study", "It was stopped. What is scored so far is saved.", patience=10)
 _LOCAL_SECONDS = 600
 
 
@@ -38,9 +38,8 @@ class Vagueness:
     model's endpoint scores. Nothing else here calls a model.
     """
 
-    def __init__(self, workbench: "Workbench") -> None:
-        self._workbench, self._store = workbench, workbench._store
-        self._tasks: dict[str, Task[None]] = {}
+    def __init__(self, context: Context) -> None:
+        self._context, self._store = context, context.store
         self._lock, self._one_server = threading.Lock(), threading.Lock()
         self._findings = lru_cache(8)(self._read)
 
@@ -57,7 +56,7 @@ class Vagueness:
 
     def add_run(self, run_id: str, index: int, *, local: bool = False) -> str:
         """The question is the vague wording and the interpretation the clear one. `index` counts from 0."""
-        review = self._workbench.review(run_id)
+        review = self._context.review(run_id)
         run, queries = review.run, _queries(review)
         if not 0 <= index < len(queries):
             raise Refused(f"There is no interpretation {index + 1}. Choose one from 1 to {len(queries)}.")
@@ -66,7 +65,7 @@ class Vagueness:
         if (clear := run.interpretations[index].text).split() == run.question.split():
             raise Refused("This interpretation is the question itself, so there are no two wordings to compare.")
         if not any(queries) and run.parent:  # choosing an interpretation leaves its rivals in the parent
-            queries = [query for query in _queries(self._workbench.review(run.parent)) if query != sql]
+            queries = [query for query in _queries(self._context.review(run.parent)) if query != sql]
         fields = {"clear": clear, "vague": run.question, "sql": sql, "other_sql": queries, "dialect": run.dialect}
         pair = pair_of(fields, f"Interpretation {index + 1}")
         id = self._add(f"{run.question[:200]} (run {run.id}, interpretation {index + 1})", [pair], local)
@@ -80,29 +79,25 @@ class Vagueness:
 
     def run(self, id: str, *, progress: Progress | None = None) -> Findings:
         """Scores what is missing, and waits."""
-        self._work(id, progress or (lambda *_: None), threading.Event())
+        self._context.runner.run(_STUDY, id, self._work, progress)
         return self.findings(id)
 
     def start(self, id: str) -> str:
         """The same in the background."""
         with self._lock:
             if not self.task(id):
-                cancel = threading.Event()
-                self._tasks[id] = Task(lambda progress: self._work(id, progress, cancel), cancel)
+                self._context.runner.start(_STUDY, id, self._work)
         return id
 
     def task(self, id: str) -> Task[None] | None:
         """The work on this study, while this process is at it."""
-        return self._tasks[id] if id in self._tasks and self._tasks[id].running else None
+        return next(iter(self._context.runner.running(_STUDY, id)), None)
 
     def cancel(self, id: str) -> None:
-        if id in self._tasks:
-            self._tasks[id].cancel()
+        self._context.runner.cancel(_STUDY, id)
 
     def close(self) -> None:
-        for task in list(self._tasks.values()):
-            task.cancel()
-            task.wait(10)  # a download cannot be interrupted
+        self._context.runner.close(_STUDY)
 
     def findings(self, id: str) -> Findings:
         """Of a study, or of the recorded `"examples"`."""
@@ -114,11 +109,11 @@ class Vagueness:
 
     def scorers(self) -> dict[bool, str]:
         """Who could score here, by the value of `local` that chooses it."""
-        usable = {False: bool(self._workbench.settings.model), True: not extra.missing()}
+        usable = {False: bool(self._context.settings.model), True: not extra.missing()}
         return {local: self._scorer(local) for local in usable if usable[local]}
 
     def _scorer(self, local: bool) -> str:
-        settings = self._workbench.settings
+        settings = self._context.settings
         if local:
             extra.require()
             return f"{settings.vagueness_model}, on this machine"
@@ -152,24 +147,22 @@ class Vagueness:
             studies.save(connection, study, trace)
         return study
 
-    def _work(self, id: str, progress: Progress, cancel: threading.Event) -> None:
+    def _work(self, task: Task[None]) -> None:
         from clues_core.llm.forcing import Unscorable  # openai takes a second to import
 
-        if (study := self._get(id)).finished:
+        if (study := self._get(task.id)).finished:
             return
         with self._store.reading() as connection:
-            pairs = studies.pairs(connection, id)
+            pairs = studies.pairs(connection, study.id)
 
         def say(message: str, share: float = 0) -> None:
-            if cancel.is_set():
-                raise Cancelled(_STOPPED)
-            progress(round(100 * (study.done + share)), 100 * study.total, message)
+            task.report(round(100 * (study.done + share)), 100 * study.total, message)
 
         study = self._save(study.replace(problem=""))
         try:
             if self._scorer(study.local) != study.scorer:
                 raise Refused(f"This was begun with {study.scorer}, and ratios of two models do not mix. Score anew.")
-            with self._forcer(study.local, say, cancel) as forcer:
+            with self._forcer(study.local, say, task.cancelled) as forcer:
                 tracer = Tracer(forcer)
                 for pair in pairs[study.done :]:
                     try:
@@ -178,14 +171,14 @@ class Vagueness:
                         trace = Trace(pair=pair, error=str(error))
                     study = self._save(study.replace(done=study.done + 1), trace)
         except CluesError as error:
-            self._save(study.replace(problem=_STOPPED if isinstance(error, Cancelled) else str(error)))
+            self._save(study.replace(problem=_STUDY.cancelled if isinstance(error, Cancelled) else str(error)))
             raise
 
     @contextmanager
     def _forcer(self, local: bool, say: Callable[[str], None], cancel: threading.Event) -> Iterator["Forcer"]:
         from clues_core.llm.forcing import Forcer
 
-        settings = self._workbench.settings
+        settings = self._context.settings
         endpoint, model, seconds = endpoint_of(settings), settings.model or "", settings.model_seconds
         with ExitStack() as stack:
             if local:

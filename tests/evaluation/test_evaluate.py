@@ -141,7 +141,7 @@ def test_review_decisions_are_labels(workbench, document):
     workbench.approve(ids["minority"], "1.3", "Reviewer A", "Checked.")
     workbench.decisions.reject(ids["rejected"], "Reviewer A", "Wrong.")
     draft = workbench.decisions.edit(ids["edited"], "1.1", f"{EVERYONE} WHERE year_of_birth > 1980", "Reviewer A")
-    child = workbench._jobs.run(draft)
+    child = workbench._context.jobs.run(draft)
     workbench.approve(child, "1.1", "Reviewer A", "Checked.")
     found = {case.question: case.failed for case in workbench.evaluations.report(REVIEWS).cases}
     assert found == {"majority": False, "minority": True, "rejected": True, "edited": True}

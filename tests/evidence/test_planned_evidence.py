@@ -23,7 +23,7 @@ def number(review):
 
 
 def finished(workbench, draft):
-    return workbench.review(workbench._jobs.run(draft))
+    return workbench.review(workbench._context.jobs.run(draft))
 
 
 @pytest.mark.parametrize(("patients", "question", "expected"), CASES[::3], ids=[case[1] for case in CASES[::3]])

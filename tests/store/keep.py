@@ -51,7 +51,7 @@ def shown(workbench):
     """All that a user can get from the store, without the clinical database."""
     with closing(sqlite3.connect(workbench.settings.home / "store.sqlite")) as store:
         drafts = [id for (id,) in store.execute("SELECT id FROM drafts ORDER BY id")]
-    with workbench._store.reading() as store:
+    with workbench._context.store.reading() as store:
         cases = [evaluations.outcomes(store, one.id) for one in evaluations.newest(store)]
         traces = [(studies.pairs(store, one.id), studies.traces(store, one.id)) for one in studies.newest(store)]
     return to_jsonable_python(

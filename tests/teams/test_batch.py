@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from clues_core import NotFound, Refused, Unreachable, Workbench
+from clues_core.authors.planner.planner import Planner
 from clues_core.cli.main import main
-from clues_core.jobs import Jobs
+from clues_core.jobs.runs import Jobs
 from clues_core.omop.demo import write_demo
 from clues_core.questions import read_questions
 from tests.scripted import ScriptedEndpoint, refuses
@@ -145,17 +146,17 @@ def test_a_background_batch_is_stopped_and_resumed_only_as_it_began(either_store
 
 
 def test_a_heartbeat_that_comes_after_its_job_does_not_stop_the_batch(workbench, monkeypatch):
-    def late(jobs, attempt):
-        attempt.ended.wait()
-        attempt.cancel.set()  # as a beat does that finds its job done
+    def late(jobs, attempt, task):
+        task.wait()
+        task.cancel()  # as a beat does that finds its job done
 
     monkeypatch.setattr(Jobs, "_beat", late)
     assert len(workbench.batches.run(listed(ASTHMA, WOMEN)).runs) == 2
 
 
 def test_a_fault_in_one_question_does_not_stop_the_rest(workbench, monkeypatch, caplog):
-    interpret = workbench._interpret
-    monkeypatch.setattr(workbench, "_interpret", lambda text, *rest: 1 / 0 if text == WOMEN else interpret(text, *rest))
+    interpret = Planner.interpret
+    monkeypatch.setattr(Planner, "interpret", lambda *given: 1 / 0 if given[1] == WOMEN else interpret(*given))
     batch = workbench.batches.run(listed(WOMEN, ASTHMA))
     assert (len(batch.runs), "fault in the program" in batch.declined[0].declined) == (1, True)
     assert "ZeroDivisionError" in caplog.text

@@ -98,7 +98,7 @@ def _approved(approval: Approval, run: Run) -> Example | None:
         if name.endswith("concept_id") and (term := terms.get(frozenset(literals))):
             call = exp.func("concept_set", exp.Literal.string(term.domain), exp.Literal.string(term.concepts[0].name))
             test.replace(exp.In(this=columns[0].copy(), expressions=[call]))
-        elif run.author == "planner" and re.match(r"(condition|drug|procedure|measurement|observation)_.*id$", name):
+        elif run.traits.planned and re.match(r"(condition|drug|procedure|measurement|observation)_.*id$", name):
             return None  # ids of a route that no term stands for
     sql = tree.sql(run.dialect, comments=False)
     return Example(question=approval.interpretation, sql=sql, run_id=run.id) if len(sql) <= _LONGEST else None

@@ -10,6 +10,7 @@ from clues_core.cohort.plan import Topic
 from clues_core.cohort.sources import ERAS, RECORDS
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import DOMAINS, Vocabulary
+from clues_core.omop.database import Database
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import stem, words_of
@@ -107,6 +108,14 @@ class Terms:
             if any(self._profile.usage(table).records(missed) for table in tables):
                 return Notice(code="literal-ids", message=f"{message} Records of narrower concepts are left out.")
         return Notice(code="literal-ids", message=message, note=fits)
+
+
+def terms_in(database: Database) -> Terms:
+    return database.built(_terms)
+
+
+def _terms(database: Database) -> Terms:
+    return Terms(database.vocabulary, database.profile, descendants=database.team.get("descendants") != "no")
 
 
 def _is_call(node: exp.Expr) -> bool:

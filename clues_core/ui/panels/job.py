@@ -25,12 +25,12 @@ def job_panel(job: Job) -> None:
             workbench().resume(job.id)
             st.rerun()
         edit_link(job)
-        if job.draft.author == "model":
+        if job.draft.traits.calls_model:
             st.page_link(page("settings"), label="Check the model's settings", icon=":material/tune:")
 
 
 def edit_link(job: Job) -> None:
-    if job.draft.author not in ("external", "replay") and job.draft.interpretations:
+    if job.draft.traits.rewordable and job.draft.interpretations:
         label = "Edit the interpretations"
         st.page_link(page("ask"), label=label, icon=":material/edit:", query_params={"draft": job.draft.id})
 

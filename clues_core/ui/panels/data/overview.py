@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
+from clues_core.jobs.runner import Task
 from clues_core.records import Cell
 from clues_core.records.sources import Overview, Quirk
 from clues_core.ui.panels.text import callout, plain, problem
-from clues_core.workbench.tasks import Task
 
 
 def finished(task: Task[Any], label: str, *, can_cancel: bool = False) -> bool:

@@ -21,7 +21,7 @@ Choose = Callable[[str, str], None]
 
 
 def impact_panel(review: Review) -> None:
-    if review.run.author != "planner":
+    if not review.run.traits.planned:
         empty_state("This run has no plan", "Decisions can be changed one by one only where the planner wrote the SQL.")
         return
     index = _which(review, "impact")
@@ -44,7 +44,7 @@ def impact_panel(review: Review) -> None:
 def draft_impact(draft: Draft) -> None:
     """Before the run: settles the first interpretation by the choices that matter."""
     reading = draft.interpretations[0]
-    if draft.author != "planner" or not any(len(decision.options) > 1 for decision in reading.decisions):
+    if not draft.traits.planned or not any(len(decision.options) > 1 for decision in reading.decisions):
         return
     if not _asked(f"impact-{draft.id}", "Which choices move the number?", "Tries each decision of interpretation 1."):
         return
@@ -62,7 +62,7 @@ def draft_impact(draft: Draft) -> None:
 
 def funnel_panel(review: Review) -> None:
     index = _which(review, "funnel")
-    if review.run.author != "planner":
+    if not review.run.traits.planned:
         label = review.answers[index].sample or f"{index + 1}.1"
         plain(f"This SQL has no plan of criteria, so the WITH steps of sample {label} stand in for them.", "small")
         steps_panel(review, label, "funnel")

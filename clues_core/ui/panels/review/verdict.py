@@ -84,7 +84,7 @@ def family(review: Review) -> None:
             link_to_run(review.run.parent, "The run that this one refines", ":material/arrow_upward:")
         for number, child in enumerate(review.children, start=1):
             link_to_run(child, f"Refined run {number}", ":material/subdirectory_arrow_right:")
-        editable = review.run.author in ("planner", "model")
+        editable = review.run.traits.rewordable
         if editable and st.button("Edit the interpretations", icon=":material/edit:", type="tertiary"):
             st.switch_page(page("ask"), query_params={"draft": workbench().decisions.revise(review.id).id})
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from clues_core.errors import NotFound, Refused
+from clues_core.omop.database import Database, checked_defaults
 from clues_core.records import ConceptSet
 from clues_core.settings import checked_text
 from clues_core.store import Store, shelf
-from clues_core.workbench.database import Database, checked_defaults
 
 _DEFAULT, _SET = "default", "concept-set"
 

@@ -2,23 +2,23 @@
 
 import hashlib
 import logging
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import TypeVar
 
 from clues_core.errors import Cancelled, CluesError, Declined, Refused, Unreachable
-from clues_core.jobs import Jobs
+from clues_core.jobs.runner import Kind, Runner, Task, fault
+from clues_core.jobs.runs import Jobs
 from clues_core.llm.responses import Rejected
-from clues_core.pipeline import Progress
-from clues_core.records import Draft
+from clues_core.records import Draft, Progress
 from clues_core.records.batches import Batch, BatchItem, BatchSummary
 from clues_core.settings import MAX_QUESTION, checked_text
 from clues_core.store import Store, batches, drafts
 
 INTERRUPTED = "The workbench stopped before this batch was finished."
-STOPPED = "The batch was stopped."
+BATCH = Kind("batch", "The batch was stopped.")
 _POLL_SECONDS = 0.2
 _REJECTIONS_IN_A_ROW = 3
 _log = logging.getLogger(__name__)
@@ -30,16 +30,17 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-class Runner:
+class BatchWorker:
     """`interpret` turns a question into a draft. `setup` is the digest of the data and settings."""
 
-    def __init__(self, store: Store, jobs: Jobs, interpret: Callable[[str], Draft], setup: Callable[[], str]) -> None:
+    def __init__(
+        self, store: Store, runner: Runner, jobs: Jobs, interpret: Callable[[str], Draft], setup: Callable[[], str]
+    ) -> None:
         self._store = store
+        self._runner = runner
         self._jobs = jobs
         self._interpret = interpret
         self._setup = setup
-        self._stops: dict[str, threading.Event] = {}
-        self._threads: list[threading.Thread] = []
 
     def get(self, id: str) -> Batch:
         with self._store.reading() as connection:
@@ -62,24 +63,13 @@ class Runner:
                 batch, told = self.get(id), True
                 progress(batch.done, batch.total, "The batch is running elsewhere. Waiting for it.")
             time.sleep(_POLL_SECONDS)
-        self._work(id, held, progress)
+        self._runner.run(BATCH, id, partial(self._work, held), progress)
 
     def start(self, id: str) -> None:
         """In the background, unless another worker has the batch."""
-
-        def work(held: ExitStack) -> None:
-            try:
-                self._work(id, held, None)
-            except CluesError:
-                pass  # the batch's message has it
-            except Exception:
-                _log.exception("Batch %s failed", id)
-
         for _ in range(5):  # somebody who only looks holds the lock for a moment
             if held := self._take(id):
-                thread = threading.Thread(target=work, args=(held,), name=f"clues-batch-{id}", daemon=True)
-                thread.start()
-                self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+                self._runner.start(BATCH, id, partial(self._work, held))
                 return
             time.sleep(_POLL_SECONDS)
         if self._state(id) == "stopped":
@@ -89,19 +79,8 @@ class Runner:
         """A worker in another process learns of it at its next step."""
         with self._store.writing() as connection:
             if batches.get(connection, id).state == "running":
-                batches.set_state(connection, id, "stopped", STOPPED)
-        self._interrupt(id)
-
-    def close(self) -> None:
-        for id in list(self._stops):
-            self._interrupt(id)
-        for thread in self._threads:
-            thread.join()
-
-    def _interrupt(self, id: str) -> None:
-        if stop := self._stops.get(id):
-            stop.set()
-            self._jobs.interrupt(id)
+                batches.set_state(connection, id, "stopped", BATCH.cancelled)
+        self._runner.cancel(BATCH, id)
 
     def _take(self, id: str) -> ExitStack | None:
         with ExitStack() as stack:
@@ -110,14 +89,13 @@ class Runner:
             with self._store.writing() as connection:
                 batches.set_state(connection, id, "running")
                 batches.forget_declines(connection, id)  # whatever stood in their way may have been mended
-            self._stops[id] = threading.Event()
-            stack.callback(self._stops.pop, id)
             return stack.pop_all()
 
-    def _work(self, id: str, held: ExitStack, progress: Progress | None) -> None:
+    def _work(self, held: ExitStack, task: Task[None]) -> None:
+        id = task.id
         with held:
             try:
-                self._go_through(self.get(id), progress)
+                self._go_through(self.get(id), task)
             except BaseException as error:
                 with suppress(Unreachable), self._store.writing() as connection:
                     if batches.state(connection, id) == "running":
@@ -126,16 +104,15 @@ class Runner:
             with self._store.writing() as connection:
                 batches.set_state(connection, id, "done")
 
-    def _go_through(self, batch: Batch, progress: Progress | None) -> None:
+    def _go_through(self, batch: Batch, task: Task[None]) -> None:
         # An endpoint rejects one filtered question in the way it rejects an unpaid account. Such a question
         # is neither declined nor allowed to block the rest: it stays waiting, and the batch ends as stopped.
         rejected: list[str] = []
         in_a_row = 0
         for done, item in enumerate([item for item in batch.items if item.waiting], start=batch.done):
-            if progress:
-                progress(done, batch.total, f"Question {done + 1} of {batch.total}: {item.question[:200]}")
+            task.report(done, batch.total, f"Question {done + 1} of {batch.total}: {item.question[:200]}")
             try:
-                self._settle(batch, item)
+                self._settle(batch, item, task)
                 in_a_row = 0
             except Rejected as error:
                 rejected.append(str(item.row))
@@ -145,16 +122,16 @@ class Runner:
         if rejected:
             raise Unreachable(f"The model rejected the question in row {', '.join(rejected[:20])}. {complaint}")
 
-    def _settle(self, batch: Batch, item: BatchItem) -> None:
+    def _settle(self, batch: Batch, item: BatchItem, task: Task[None]) -> None:
         """Only a fault of this one question declines it. Any other would hit the next too, and stops the batch."""
-        self._check_stop(batch.id)
+        self._check_stop(task)
         if self._setup() != batch.setup:
             raise Refused(
                 "The data, defaults, concept sets or settings have changed since this batch began, so its runs would "
                 "not be alike. Change them back to resume it, or give the file again for a new batch."
             )
         try:
-            self._answer(batch, item)
+            self._answer(item, task)
             return
         except Declined as refusal:
             reason = " ".join([str(refusal), *(f"Try: {s}" for s in refusal.suggestions if s not in str(refusal))])
@@ -162,11 +139,11 @@ class Runner:
             raise
         except Exception as error:
             _log.exception("Row %s of batch %s failed", item.row, batch.id)
-            reason = f"It met a fault in the program ({type(error).__name__}). The log has the details."
+            reason = fault("It met", error)
         with self._store.writing() as connection:
             batches.decline(connection, batch.id, item.row, reason)
 
-    def _answer(self, batch: Batch, item: BatchItem) -> None:
+    def _answer(self, item: BatchItem, task: Task[None]) -> None:
         try:
             checked_text(item.question, "question", MAX_QUESTION)
         except Refused as refusal:
@@ -174,19 +151,20 @@ class Runner:
         draft = self._interpret(item.question)
         if not draft.interpretations:  # a model proposes them, in a job of its own
             proposal = digest("proposal", item.run_id)
-            self._see_through(batch.id, proposal, draft)
+            self._see_through(task, proposal, draft)
             with self._store.reading() as connection:
                 draft = drafts.get(connection, proposal)
-        self._see_through(batch.id, item.run_id, draft)
+        self._see_through(task, item.run_id, draft)
 
-    def _see_through(self, batch_id: str, job_id: str, draft: Draft) -> None:
-        while not self._jobs.take_up(job_id, draft, batch_id, lambda *_: self._check_stop(batch_id)):
+    def _see_through(self, task: Task[None], job_id: str, draft: Draft) -> None:
+        while not self._jobs.take_up(job_id, draft, task, lambda *_: self._check_stop(task)):
             time.sleep(_POLL_SECONDS)  # another batch has the same question in hand
-            self._check_stop(batch_id)
+            self._check_stop(task)
 
-    def _check_stop(self, id: str) -> None:
-        if self._stops[id].is_set() or self._state(id) != "running":
-            raise Cancelled(STOPPED)
+    def _check_stop(self, task: Task[None]) -> None:
+        task.check()
+        if self._state(task.id) != "running":
+            raise Cancelled(BATCH.cancelled)
 
     def _state(self, id: str) -> str:
         with self._store.reading() as connection:
@@ -195,5 +173,5 @@ class Runner:
 
 def _reason(error: BaseException) -> str:
     if isinstance(error, Cancelled):
-        return STOPPED
+        return BATCH.cancelled
     return str(error) if isinstance(error, CluesError) else INTERRUPTED

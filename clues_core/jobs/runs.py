@@ -1,38 +1,34 @@
-"""Runs drafts in threads that outlive a click or a reload. Their state is in the store, where any process sees it."""
+"""Runs drafts as jobs. Their state is in the store, where any process sees it."""
 
-import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from clues_core.errors import Cancelled, CluesError, NotFound, Refused, Unreachable
-from clues_core.pipeline import Progress
-from clues_core.records import Draft, Job, Run, new_id
+from clues_core.jobs.runner import Kind, Runner, Task, fault
+from clues_core.records import Draft, Job, Progress, Run, new_id
 from clues_core.store import Store, checkpoints, drafts, jobs, runs
 
-Work = Callable[[str, Draft, Progress, threading.Event], Run | Draft]
+Work = Callable[[Job, Progress, threading.Event], Run | Draft]
 
+_RUN = Kind("run", "The run was cancelled.")
 _AT_ONCE = 4
 _BEAT_SECONDS = 1.0
-_log = logging.getLogger(__name__)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class _Attempt:
     job: Job
     claim: str = field(default_factory=new_id)
-    cancel: threading.Event = field(default_factory=threading.Event)
-    ended: threading.Event = field(default_factory=threading.Event)
 
 
 class Jobs:
-    def __init__(self, store: Store, work: Work) -> None:
-        self._store = store
-        self._work = work
+    def __init__(self, store: Store, runner: Runner, work: Work) -> None:
+        self._store, self._runner, self._work = store, runner, work
         self._slots = threading.Semaphore(_AT_ONCE)
-        self._attempts: set[_Attempt] = set()
 
     def start(self, draft: Draft) -> str:
         return self._in_background(self._add(draft))
@@ -41,26 +37,20 @@ class Jobs:
         """The same work in the caller's thread, with its errors raised."""
         return self._in_foreground(self._add(draft), progress)
 
-    def take_up(self, job_id: str, draft: Draft, owner: str, progress: Progress) -> bool:
+    def take_up(self, job_id: str, draft: Draft, owner: Task[None], progress: Progress) -> bool:
         """Starts or resumes the job with this id and waits, unless it is done. False while somebody else has it.
 
-        The caller vouches that no earlier worker of `owner` is alive.
+        The caller vouches that no earlier worker with the id of `owner` is alive.
         """
-        claim = owner + new_id()
+        claim = owner.id + new_id()
         with self._store.writing() as connection:
-            jobs.disown(connection, job_id, owner)
+            jobs.disown(connection, job_id, owner.id)
             if (job := jobs.get(connection, job_id)) is None:
                 jobs.add(connection, job := Job(id=job_id, draft=draft), claim)
             elif not jobs.reclaim(connection, job_id, claim):
                 return job.state == "done"
-        self._attempts.add(attempt := _Attempt(job, claim))
-        self._carry_out(attempt, progress)
+        self._runner.run(_RUN, job_id, partial(self._carry_out, _Attempt(job, claim)), progress, within=owner)
         return True
-
-    def interrupt(self, owner: str) -> None:
-        for attempt in self._attempts.copy():
-            if attempt.claim.startswith(owner):
-                attempt.cancel.set()
 
     def get(self, job_id: str) -> Job | None:
         with self._store.reading() as connection:
@@ -78,11 +68,11 @@ class Jobs:
     def cancel(self, job_id: str) -> None:
         """A worker in another process learns of it at its next heartbeat. A finished job stays finished."""
         self.known(job_id)
-        mine = [attempt for attempt in self._attempts.copy() if attempt.job.id == job_id]
+        mine = self._runner.running(_RUN, job_id)  # first, so that a resume right after is spared
         with self._store.writing() as connection:
             jobs.cancel(connection, job_id)
-        for attempt in mine:
-            attempt.cancel.set()
+        for task in mine:
+            task.cancel()
 
     def resume(self, job_id: str) -> None:
         self._in_background(self._reclaim(job_id))
@@ -90,14 +80,6 @@ class Jobs:
     def finish(self, job_id: str, progress: Progress | None = None) -> str:
         """Resumes in the caller's thread."""
         return self._in_foreground(self._reclaim(job_id), progress)
-
-    def close(self) -> None:
-        """Stops this process's work, and leaves it ready to resume."""
-        attempts = self._attempts.copy()
-        for attempt in attempts:
-            attempt.cancel.set()
-        for attempt in attempts:
-            attempt.ended.wait()
 
     def _add(self, draft: Draft) -> _Attempt:
         attempt = _Attempt(Job(id=new_id(), draft=draft))
@@ -114,47 +96,34 @@ class Jobs:
 
     def _in_foreground(self, attempt: _Attempt, progress: Progress | None) -> str:
         job = attempt.job
-        self._attempts.add(attempt)
         try:
-            self._carry_out(attempt, progress)
+            self._runner.run(_RUN, job.id, partial(self._carry_out, attempt), progress)
         except Unreachable as error:
-            if job.draft.author != "model":
+            if not job.draft.traits.calls_model:
                 raise
             raise Unreachable(f"{error} Any replies so far are saved; `clues resume {job.id}` goes on.") from None
         return job.id
 
     def _in_background(self, attempt: _Attempt) -> str:
-        def work() -> None:
-            try:
-                self._carry_out(attempt)
-            except CluesError:
-                pass  # the job's message has it
-            except Exception:
-                _log.exception("Run %s failed", attempt.job.id)
+        return self._runner.start(_RUN, attempt.job.id, partial(self._carry_out, attempt)).id
 
-        self._attempts.add(attempt)
-        threading.Thread(target=work, name=f"clues-job-{attempt.job.id}", daemon=True).start()
-        return attempt.job.id
-
-    def _carry_out(self, attempt: _Attempt, listener: Progress | None = None) -> None:
+    def _carry_out(self, attempt: _Attempt, task: Task[None]) -> None:
         def progress(done: int, total: int, message: str) -> None:
-            if attempt.cancel.is_set() or not self._report(
-                attempt, state="running", done=done, total=total, message=message
-            ):
-                raise Cancelled("The run was cancelled.")
-            if listener:
-                listener(done, total, message)
+            task.check()
+            if not self._report(attempt, state="running", done=done, total=total, message=message):
+                raise Cancelled(_RUN.cancelled)
+            task.report(done, total, message)
 
         job = attempt.job
-        threading.Thread(target=self._beat, args=(attempt,), daemon=True).start()
+        threading.Thread(target=self._beat, args=(attempt, task), daemon=True).start()
         try:
             with self._slots:
                 progress(0, 0, "Opening the database")
-                made = self._work(job.id, job.draft, progress, attempt.cancel)
+                made = self._work(job, progress, task.cancelled)
             # One transaction, so that a job is done exactly when its run exists.
             with self._store.writing() as connection:
                 if not jobs.report(connection, job.id, attempt.claim, state="done", message=""):
-                    raise Cancelled("The run was cancelled.")
+                    raise Cancelled(_RUN.cancelled)
                 checkpoints.clear(connection, job.id)
                 if isinstance(made, Draft):
                     drafts.add(connection, made)
@@ -164,15 +133,12 @@ class Jobs:
             # Has no effect on a job that the user cancelled.
             self._report(attempt, state="failed", message=_reason(error))
             raise
-        finally:
-            self._attempts.discard(attempt)
-            attempt.ended.set()
 
-    def _beat(self, attempt: _Attempt) -> None:
-        while not attempt.ended.wait(_BEAT_SECONDS):
+    def _beat(self, attempt: _Attempt, task: Task[None]) -> None:
+        while not task.ended.wait(_BEAT_SECONDS):
             with suppress(Unreachable):  # the next beat may get through
                 if not self._report(attempt):
-                    attempt.cancel.set()
+                    task.cancel()
 
     def _report(self, attempt: _Attempt, **changes: Any) -> bool:
         with self._store.writing() as connection:
@@ -184,4 +150,4 @@ def _reason(error: BaseException) -> str:
         return jobs.INTERRUPTED
     if isinstance(error, CluesError):
         return str(error)
-    return f"The run stopped on a fault in the program ({type(error).__name__}). The log has the details."
+    return fault("The run stopped on", error)

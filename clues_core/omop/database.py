@@ -1,10 +1,10 @@
 """The connected clinical database, with everything that is read from it once."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from filelock import FileLock
 from sqlglot import exp
@@ -17,11 +17,10 @@ from clues_core.settings import Settings
 from clues_core.warehouse import open_warehouse
 
 if TYPE_CHECKING:
-    from clues_core.authors.model.terms import Terms
-    from clues_core.authors.planner.planner import Planner
     from clues_core.omop.concepts import Vocabulary
     from clues_core.omop.profile import Profile
 
+Part = TypeVar("Part")
 _SCOPES = 16
 
 
@@ -39,6 +38,7 @@ class Database:
             max_rows=settings.max_rows,
         )
         self._scopes: dict[object, Database] = {}
+        self._built: dict[object, object] = {}
         self._missing = [table for table in ("person", "concept") if table not in self.warehouse.tables]
 
     def scoped(self, team: Mapping[str, str], sets: Sequence[ConceptSet]) -> "Database":
@@ -48,11 +48,9 @@ class Database:
         key = tuple(team.items()), tuple(sets)
         if (view := self._scopes.get(key)) is None:
             vocabulary = self.vocabulary.with_sets(sets)
-            _ = self._profile, self.version  # read first, so that the copy shares them
+            _ = self.profile, self.version  # read first, so that the copy shares them
             view = copy(self)
-            view.team, view.vocabulary = self.team | dict(team), vocabulary
-            for built in ("planner", "terms"):
-                vars(view).pop(built, None)
+            view.team, view.vocabulary, view._built = self.team | dict(team), vocabulary, {}
             self._scopes = dict([*self._scopes.items(), (key, view)][-_SCOPES:])
         return view
 
@@ -62,19 +60,13 @@ class Database:
 
     @cached_property
     def version(self) -> DataVersion:
-        return data_version(self.warehouse, self._profile.last_date if self.is_omop else None)
+        return data_version(self.warehouse, self.profile.last_date if self.is_omop else None)
 
-    @cached_property
-    def planner(self) -> "Planner":
-        from clues_core.authors.planner.planner import Planner
-
-        return Planner(self.vocabulary, self._profile, self.team)
-
-    @cached_property
-    def terms(self) -> "Terms":
-        from clues_core.authors.model.terms import Terms
-
-        return Terms(self.vocabulary, self._profile, descendants=self.team.get("descendants") != "no")
+    def built(self, make: Callable[["Database"], Part]) -> Part:
+        """What an author makes of this database, such as its planner. It is made once for each scope."""
+        if make not in self._built:
+            self._built[make] = make(self)
+        return cast(Part, self._built[make])
 
     def filled(self, table: str) -> bool:
         if table not in self._filled:
@@ -100,7 +92,7 @@ class Database:
         return Vocabulary(self.warehouse)
 
     @cached_property
-    def _profile(self) -> "Profile":
+    def profile(self) -> "Profile":
         from clues_core.omop.profile import Profile
 
         return Profile(self.warehouse)

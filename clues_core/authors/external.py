@@ -1,0 +1,83 @@
+"""The author of SQL that was written elsewhere: by another system, or by hand."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from clues_core.authors.in_turn import in_turn
+from clues_core.authors.planner.author import text_differences
+from clues_core.authors.protocol import Author, ExecuteIn, Means, Written
+from clues_core.documents import AssessInput, load
+from clues_core.errors import Refused
+from clues_core.records import Draft, Interpretation, Run, Sample
+from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_SAMPLES, MAX_TEXT, check_count, checked_text
+from clues_core.sql.parsing import dialect_name, parse
+from clues_core.sql.placeholders import named_terms
+
+_ELSEWHERE = "This draft's SQL was written elsewhere. Change its input and assess it again."
+
+
+class ExternalAuthor(Author):
+    def __init__(self, means: Means) -> None:
+        self._means = means
+
+    def propose(self, draft: Draft) -> Draft:
+        raise Refused(_ELSEWHERE)
+
+    def read(self, text: str) -> Interpretation:
+        raise Refused(_ELSEWHERE)
+
+    def reword(self, interpretation: Interpretation, text: str) -> Interpretation:
+        return interpretation.replace(text=text)
+
+    def decide(self, interpretation: Interpretation, key: str, value: str) -> Interpretation:
+        raise Refused(_ELSEWHERE)
+
+    def write(self, draft: Draft, execute_in: ExecuteIn) -> Written:
+        database = self._means.database
+        dialect = draft.dialect or database.warehouse.dialect
+
+        def finish(run: Run) -> Run:
+            pairs = zip(draft.interpretations, run.interpretations, strict=True)
+            return run.replace(interpretations=tuple(self._with_terms(*pair, dialect) for pair in pairs))
+
+        given = [reading.samples for reading in draft.interpretations]
+        return Written(in_turn(given, execute_in(dialect, database.resolve), self._means.progress), finish=finish)
+
+    def differences(self, a: Interpretation, b: Interpretation) -> int | None:
+        return text_differences(self._means.database, a, b)
+
+    def _with_terms(self, written: Interpretation, ran: Interpretation, dialect: str) -> Interpretation:
+        """The SQL that ran has only ids, so what `concept_set` stood for is kept beside it."""
+        texts = {old.sql for old, new in zip(written.samples, ran.samples, strict=True) if new.result}
+        named = [
+            pair for sql in sorted(texts) if "concept_set" in sql.lower() for pair in named_terms(parse(sql, dialect))
+        ]
+        terms = [*ran.terms, *(self._means.database.vocabulary.resolve(*pair) for pair in named)]
+        return ran.replace(terms=tuple({(term.domain, term.text.lower()): term for term in terms}.values()))
+
+
+def external_draft(document: bytes | str | Mapping[str, Any], name: str) -> Draft:
+    """The input of `assess`. Its SQL is not judged here: a bad query is a failed sample, not a refused run."""
+    given = load(document, AssessInput, name)
+    field = "question"
+    try:
+        question = checked_text(given.question, "question", MAX_QUESTION)
+        field = "dialect"
+        dialect = dialect_name(given.dialect) if given.dialect else None
+        field = "interpretations"
+        check_count(len(given.interpretations), "interpretations", MAX_INTERPRETATIONS)
+        readings = []
+        for index, reading in enumerate(given.interpretations):
+            field = f"interpretations[{index}].text"
+            text = checked_text(reading.text, "interpretation", MAX_TEXT)
+            field = f"interpretations[{index}].sql"
+            check_count(len(reading.sql), "samples per interpretation", MAX_SAMPLES)
+            readings.append(Interpretation(text=text, samples=tuple(Sample(sql=_storable(q)) for q in reading.sql)))
+    except Refused as error:
+        raise Refused(f"{name}, field {field}: {error}") from None
+    return Draft(question=question, interpretations=tuple(readings), author="external", dialect=dialect)
+
+
+def _storable(sql: str) -> str:
+    """JSON cannot hold half a surrogate pair. The guard refuses its stand-in as it would refuse the original."""
+    return sql.translate(dict.fromkeys(range(0xD800, 0xE000), "\0"))

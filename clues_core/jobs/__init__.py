@@ -1,0 +1,1 @@
+"""Work that outlives a click or a reload. One runner carries all of it."""

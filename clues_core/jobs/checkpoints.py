@@ -1,0 +1,22 @@
+"""Saves each step that a job has paid for, so that a resume need not pay again."""
+
+import threading
+from collections.abc import Callable
+
+from clues_core.llm.conversation import Memo
+from clues_core.store import Store, checkpoints
+
+
+def memo_of(store: Store, job_id: str) -> Memo:
+    with store.reading() as connection:
+        saved = checkpoints.saved(connection, job_id)
+    in_turn = threading.Lock()  # SQLite makes a second writer sleep, far longer than a write takes
+
+    def memo(key: str, make: Callable[[], str]) -> str:
+        if key not in saved:
+            saved[key] = make()
+            with in_turn, store.writing() as connection:
+                checkpoints.save(connection, job_id, key, saved[key])
+        return saved[key]
+
+    return memo

@@ -1,0 +1,1 @@
+"""From a draft to a finished run. `stages.py` has the order."""

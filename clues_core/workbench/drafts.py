@@ -1,0 +1,108 @@
+"""Makes and changes drafts. An index counts from 0, and a refused change leaves the draft as it was."""
+
+from collections.abc import Sequence
+
+from clues_core.authors.dispatch import asked_under
+from clues_core.errors import Refused
+from clues_core.omop.database import sets_of
+from clues_core.records import ConceptSet, Draft, Interpretation, new_id
+from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
+from clues_core.store import drafts
+from clues_core.workbench.context import Context
+
+
+class Drafts:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def interpret(self, question: str, texts: Sequence[str] = ()) -> Draft:
+        """Not yet saved. A model's draft stays without interpretations until a job has asked for them."""
+        question = checked_text(question, "question", MAX_QUESTION)
+        draft = Draft(question=question, interpretations=(), author=asked_under(self._context.settings))
+        author = self._context.author(draft.author)
+        if not texts:
+            return draft if draft.traits.calls_model else author.propose(draft)
+        check_count(len(texts), "interpretations", MAX_INTERPRETATIONS)
+        texts = [_checked(text) for text in texts]
+        return draft.replace(interpretations=tuple(map(author.read, texts)))
+
+    def get(self, id: str) -> Draft:
+        with self._context.store.reading() as connection:
+            return drafts.get(connection, id)
+
+    def save(self, draft: Draft) -> Draft:
+        with self._context.store.writing() as connection:
+            drafts.add(connection, draft)
+        return draft
+
+    def reword(self, id: str, index: int, text: str) -> Draft:
+        draft = self.get(id)
+        author = self._context.author(draft.author, draft.concept_sets)
+        return self._splice(draft, index, author.reword(at(draft.interpretations, index), _checked(text)))
+
+    def add(self, id: str, text: str) -> Draft:
+        draft = self.get(id)
+        check_count(len(draft.interpretations) + 1, "interpretations", MAX_INTERPRETATIONS)
+        author = self._context.author(draft.author, draft.concept_sets)
+        return self._splice(draft, len(draft.interpretations), author.read(_checked(text)))
+
+    def remove(self, id: str, index: int) -> Draft:
+        draft = self.get(id)
+        at(draft.interpretations, index)
+        if len(draft.interpretations) == 1:
+            raise Refused("A run needs at least one interpretation. Edit this one, or add another first.")
+        return self._splice(draft, index)
+
+    def decide(self, id: str, index: int, key: str, value: str) -> Draft:
+        draft = self.get(id)
+        return self._splice(draft, index, self._decided(draft, index, key, value))
+
+    # Child drafts
+
+    def child(self, run_id: str, draft: Draft) -> Draft:
+        """Saves `draft` as that of a child of the run. What a model was asked for the parent stays with the parent."""
+        return self.save(draft.replace(id=new_id(), parent=run_id, rounds=(), calls=()))
+
+    def refine(self, run_id: str, index: int, choice: tuple[str, str] | None = None) -> Draft:
+        """With only one interpretation, and in it any `choice` of a decision's key and value."""
+        draft = self._behind(run_id)
+        draft = draft.replace(interpretations=(at(draft.interpretations, index),), notices=())
+        if choice:
+            draft = draft.replace(interpretations=(self._decided(draft, 0, *choice),))
+        return self.child(run_id, draft)
+
+    def revise(self, run_id: str, concept_set: ConceptSet | None = None) -> Draft:
+        """With the terms looked up anew, and any set standing in for the term of its name."""
+        draft = self._behind(run_id)
+        sets = sets_of(draft.interpretations)
+        if concept_set:
+            sets = (*sets, *draft.concept_sets, concept_set)
+            self._context.database(sets).resolve(concept_set.domain, concept_set.name)  # an empty set is refused here
+            draft = draft.replace(concept_sets=sets)
+        author = self._context.author(draft.author, sets)
+        return self.child(run_id, draft.replace(interpretations=tuple(map(author.reread, draft.interpretations))))
+
+    def _behind(self, run_id: str) -> Draft:
+        """The run's own draft, because SQL written elsewhere has been translated in the run."""
+        return self._context.jobs.known(self._context.review(run_id).id).draft
+
+    def _decided(self, draft: Draft, index: int, key: str, value: str) -> Interpretation:
+        author = self._context.author(draft.author, sets_of(draft.interpretations), saved=False)
+        return author.decide(at(draft.interpretations, index), key, value)
+
+    def _splice(self, draft: Draft, index: int, *new: Interpretation) -> Draft:
+        old = draft.interpretations
+        changed = draft.replace(interpretations=(*old[:index], *new, *old[index + 1 :]))
+        with self._context.store.writing() as connection:
+            drafts.change(connection, draft, changed)
+        return changed
+
+
+def at(interpretations: Sequence[Interpretation], index: int) -> Interpretation:
+    if not 0 <= index < len(interpretations):
+        raise Refused(f"There is no interpretation {index + 1}. Choose one from 1 to {len(interpretations)}.")
+    return interpretations[index]
+
+
+def _checked(text: str) -> str:
+    return checked_text(text, "interpretation", MAX_TEXT)
