@@ -3,13 +3,13 @@
 import streamlit as st
 
 from clues_core.errors import NotFound
-from clues_core.ui.panels.draft import add_interpretation, has_unsaved_edit, interpretation_cards
-from clues_core.ui.panels.impact import draft_impact
+from clues_core.ui.panels.ask.draft import add_interpretation, has_unsaved_edit, interpretation_cards
+from clues_core.ui.panels.ask.question import examples, question_box
+from clues_core.ui.panels.ask.replays import replays_panel
+from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.job import job_panel
-from clues_core.ui.panels.library import earlier_approvals
-from clues_core.ui.panels.question import examples, question_box
-from clues_core.ui.panels.replays import replays_panel
-from clues_core.ui.panels.rounds import rounds_panel
+from clues_core.ui.panels.library.entries import earlier_approvals
+from clues_core.ui.panels.review.impact import draft_impact
 from clues_core.ui.panels.text import notices, problem
 from clues_core.ui.routes import page
 from clues_core.ui.session import forget, remembered, start_run, workbench
@@ -55,7 +55,7 @@ else:
             st.subheader("One way to read it" if count == 1 else f"{count} ways to read it", anchor=False)
             guide = "Most plausible first; the highlighted words set them apart. " if count > 1 else ""
             reader = (
-                "A language model writes the SQL" if draft.author == "model" else "Read by the deterministic planner"
+                "A language model writes the SQL" if draft.traits.calls_model else "Read by the deterministic planner"
             )
             st.caption(f"{guide}{reader}.")
         if st.button("New question", type="tertiary"):

@@ -1,7 +1,9 @@
-"""The fixed conventions that a plan relies on, stated so that nobody has to guess them."""
+"""The fixed conventions that a definition relies on, stated so that nobody has to guess them."""
 
 from datetime import date
 
+from clues_core.cohort.entry import flatten
+from clues_core.records.definition import INDEX, CountEntries, Definition
 from clues_core.cohort.plan import Plan
 from clues_core.records import Decision, Option
 from clues_core.records.definition import (
@@ -25,7 +27,9 @@ from clues_core.records.definition import (
 )
 
 
-def conventions(plan: Plan, today: date) -> tuple[Decision, ...]:
+def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
+    plan = flatten(definition) or definition
+    criterion = plan.cohort if isinstance(plan, Plan) else plan.cohort.criterion
     measure, records = plan.measure, list(find(plan, Events))
     quantity = measure.quantity if isinstance(measure, Summary) else ""
     ages = (
@@ -35,8 +39,11 @@ def conventions(plan: Plan, today: date) -> tuple[Decision, ...]:
         or any(e.ages for e in records)
     )
     lasting = any(t.days is None for t in find(plan, Window)) or any(e.ongoing for e in records)
-    unordered = sum(isinstance(c, Has) and not c.events.windows for c in conjuncts(plan.cohort)) > 1
+    unordered = sum(isinstance(c, Has) and not c.events.windows for c in conjuncts(criterion)) > 1
     overlapping = any(isinstance(g.at, Anchor) and g.at.which == "any" for g in plan.strata)
+    overlapping = overlapping or (definition.cohort.repeats and any(g.at == INDEX for g in plan.strata))
+    ended = any("end" in (w.anchor_date, w.record_date) for w in find(plan, Window))
+    stays = definition.cohort.exit or definition.cohorts or isinstance(measure, CountEntries)
     rows = [
         (
             True,
@@ -60,7 +67,13 @@ def conventions(plan: Plan, today: date) -> tuple[Decision, ...]:
         (
             any(t.days for t in find(plan, Window)),
             "Windows",
-            "In days between start dates; a month is 30 days, a year 365",
+            f"In days between start dates{', unless an end is named' if ended else ''}; a month is 30 days, a year 365",
+        ),
+        (ended, "Ends", "A record without an end date ends on its start day"),
+        (
+            stays,
+            "Stays",
+            "From an entry to its exit, merged where they overlap; an entry outside observation ends on its own day",
         ),
         (lasting, "Ongoing", "From a record's start to its end; a condition without an end date goes on"),
         (any(isinstance(n.item, Trait) for n in find(plan, Not)), "“Not”", "Includes patients whose value is unknown"),
@@ -98,7 +111,7 @@ def conventions(plan: Plan, today: date) -> tuple[Decision, ...]:
                 else ", until the first record ever; earlier cases are not at risk"
             ),
         ),
-        (isinstance(measure, Survival), "Censoring", "At the end of the patient's last observation period"),
+        (isinstance(measure, Survival) and not definition.cohort.exit, "Censoring", "At the end of the patient's last observation period"),
         (overlapping, "Groups", "A patient can be in several groups"),
     ]
     return tuple(

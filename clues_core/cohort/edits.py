@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -191,7 +190,6 @@ EDITS: dict[str, Callable[[Definition, str], Definition | None]] = {
 }
 
 
-@lru_cache(maxsize=4096)
 def edited(definition: Definition, key: str, value: str) -> Definition | None:
     """None where the decision is none of design, or where this definition cannot take that option."""
     if key not in EDITS or value not in CATALOGUE[key][1]:

@@ -86,11 +86,18 @@ def flatten(definition: Definition) -> Plan | None:
     if isinstance(plan.measure, CountEntries) or (cohort.repeats and not _separable(definition)):
         return None
     (events,) = entry.events
-    plan = simplified(_swapped(plan, INDEX, normal(Anchor(events, "any" if entry.which == "all" else entry.which))))
+    plan = simplified(index_as_anchor(plan, definition))
     items = list(conjuncts(plan.cohort))
     if events not in required_records(plan.cohort):
         items.insert(leading_traits(items), Has(events))
     return replace(plan, cohort=all_of(*items))
+
+
+def index_as_anchor(node: T, definition: Definition) -> T:
+    """For a definition that can be flattened."""
+    if (entry := definition.cohort.entry) is None:
+        return node
+    return _swapped(node, INDEX, normal(Anchor(entry.events[0], "any" if entry.which == "all" else entry.which)))
 
 
 def leading_traits(items: Sequence[Criterion]) -> int:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from dataclasses import replace
+from clues_core.records.definition import DEATH, Anchor
 from clues_core.records.definition import (
     EVERYONE,
     AnyOf,
@@ -39,3 +41,11 @@ def required_records(criterion: Criterion) -> list[Events]:
             if len(options) == len(item.items) and all(t.name or t.codes for e in options for t in e.topics):
                 found.append(Events(tuple(topic for option in options for topic in option.topics)))
     return found
+
+
+def normal(anchor: Anchor) -> Anchor:
+    """One form for one meaning: a patient has a single first record and a single death."""
+    events = anchor.events
+    if events == Events(events.topics, events.value, first=True):
+        return Anchor(replace(events, first=False))
+    return Anchor(events, "first" if events.first or events.topics == (DEATH,) else anchor.which)

@@ -1,77 +1,169 @@
-"""Attrition: how many patients and records are left after each criterion."""
+"""Attrition: how many patients and records are left after the entry and after each rule."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from clues_core.authors.planner import Planner
-from clues_core.cohort.plan import Plan, required_records
+from clues_core.authors.planner.planner import Planner
+from clues_core.cohort.describe import Describer, fits_a_sentence
+from clues_core.cohort.entry import flatten, index_as_anchor, leading_traits, simplified
+from clues_core.cohort.plan import required_records
+from clues_core.cohort.saved import definition_of
 from clues_core.evidence.impact import Mask, headline
-from clues_core.evidence.together import run_together
+from clues_core.evidence.shared_scans import run_together
 from clues_core.records import Cell, Interpretation, Table
 from clues_core.records.definition import (
-    EVERYONE,
     Age,
     AnnualPrevalence,
+    Cohort,
+    CountPatients,
     CountRecords,
     Criterion,
+    Definition,
+    Entry,
     Events,
     Has,
+    Index,
     Rate,
+    Rule,
     Share,
     Summary,
     Survival,
     all_of,
     conjuncts,
+    find,
 )
 from clues_core.records.evidence import Funnel, FunnelStep
 from clues_core.review.disclosure import WITHHELD
 from clues_core.warehouse import Warehouse
 
 _LAST_STEPS = {
-    "patients": "… who have a value",
-    "denominator": "… who were observed in the period",
-    "numerator": "Numerator: … who have the record",
-    "events": "Numerator: events in their time at risk",
+    "patients": ("… who have a value", False),
+    "denominator": ("… who were observed in the period", False),
+    "numerator": ("Numerator: … who have the record", True),
+    "events": ("Numerator: events in their time at risk", True),
 }
 
 
-def funnel(planner: Planner, warehouse: Warehouse, reading: Interpretation, mask: Mask) -> Funnel:
-    plan, bound = planner.variant(reading, None)
-    binding, measure, words = next(iter(bound.bindings.values())), plan.measure, planner.describer
-    steps: list[tuple[str, Criterion]] = [("All patients", EVERYONE)]
-    own = [Has(measure.events)] if isinstance(measure, CountRecords) else []
-    numerator = measure.numerator if isinstance(measure, Share) else EVERYONE
-    for prefix, part in (("… who ", all_of(plan.cohort, *own)), ("Numerator: … who ", numerator)):
-        for item in _criteria(part):
-            if (narrower := all_of(steps[-1][1], item)) != steps[-1][1]:
-                steps.append((prefix + words.criterion(item), narrower))
-    counted = next(iter(required_records(all_of(*own, plan.cohort, numerator))), None)
-    if counted and any(s.table.name.endswith("_era") for topic in counted.topics for s in binding.selectors[topic]):
+@dataclass(frozen=True)
+class _Step:
+    label: str
+    cohort: Cohort
+    numerator: tuple[Criterion, ...] = ()  # the part of it that is met so far
+
+
+def funnel(planner: Planner, warehouse: Warehouse, interpretation: Interpretation, mask: Mask) -> Funnel:
+    whole = definition_of(interpretation)
+    binding, measure = next(iter(planner.bound(whole).bindings.values())), whole.measure
+    steps = list(_steps(whole))
+    counts = [_count(whole, step) for step in steps]
+    counted = _counted(whole)
+    if counted and any(s.table.name.endswith("_era") for t in counted.topics for s in binding.selectors.get(t, ())):
         counted = None  # eras are not records
-    plans = [Plan(cohort=cohort, observed_only=plan.observed_only) for _, cohort in steps]
-    if counted:
-        plans += [replace(p, measure=CountRecords(_records(counted, p.cohort))) for p in plans]
-    final = isinstance(measure, Summary | Rate | AnnualPrevalence)
-    plans += [headline(plan)[0]] * final
-    true = run_together([(p, binding) for p in plans], warehouse)
-    tables = [mask(table) for table in true]
-    figures: list[Cell] = [table.rows[0][0] for table in tables]
+    records = [_records(count, counted) for count in counts] if counted else []
+    final = [headline(whole)[0]] if isinstance(measure, Summary | Rate | AnnualPrevalence) else []
+    true = run_together([(d, binding) for d in (*counts, *records, *final)], warehouse)
+    true[: len(counts)] = [_numerator(t) if isinstance(d.measure, Share) else t for d, t in zip(counts, true, strict=False)]
+    shown = [mask(table) for table in true]
     found = [
-        FunnelStep(label=label, persons=figures[i], records=figures[len(steps) + i] if counted else None)
-        for i, (label, _) in enumerate(steps)
+        FunnelStep(
+            label=step.label,
+            persons=shown[i].rows[0][0],
+            records=shown[len(steps) + i].rows[0][0] if counted else None,
+            numerator=bool(step.numerator),
+        )
+        for i, step in enumerate(steps)
     ]
-    if isinstance(measure, Share):
-        found = _beside_denominator(found, [table.rows[0][0] for table in true], mask)
+    found = _beside_denominator(found, [table.rows[0][0] for table in true], mask)
     if final:
-        last = dict(zip(tables[-1].columns, tables[-1].rows[0], strict=True))
-        found += [FunnelStep(label=label, persons=last[name]) for name, label in _LAST_STEPS.items() if name in last]
-    remark = "Follow-up starts from these patients." if isinstance(measure, Survival) else headline(plan)[1]
-    records_of = words.events(Events(counted.topics), many=True) if counted else ""
+        last = dict(zip(shown[-1].columns, shown[-1].rows[0], strict=True))
+        found += [FunnelStep(label=label, persons=last[name], numerator=numerator) for name, (label, numerator) in _LAST_STEPS.items() if name in last]
+    remark = "Follow-up starts from these patients." if isinstance(measure, Survival) else headline(whole)[1]
+    records_of = Describer().events(Events(counted.topics), many=True) if counted else ""
     return Funnel(steps=tuple(found), records_of=records_of, remark=remark)
+
+
+def _steps(whole: Definition) -> Iterator[_Step]:
+    cohort, measure, words = whole.cohort, whole.measure, Describer()
+    rules = [*cohort.rules, *([Rule(Has(measure.events))] if isinstance(measure, CountRecords) else [])]
+    entry, sentence = cohort.entry, fits_a_sentence(whole)
+    implied = entry and flatten(whole) and entry.events[0] in required_records(simplified(cohort.criterion))
+    entered_at = None if implied or not entry else leading_traits([rule.criterion for rule in rules])
+    seen: list[Criterion] = []
+    step = _Step("All patients", Cohort())
+    yield step
+
+    def narrowed(criterion: Criterion, name: str = "") -> Iterator[tuple[str, Criterion]]:
+        for item in [criterion] if name else _criteria(criterion):
+            if item not in seen and not _yearly(item):
+                seen.append(item)
+                yield name or f"… who {words.criterion(index_as_anchor(item, whole) if sentence else item)}", item
+
+    for at in range(len(rules) + 1):
+        if entry and at == entered_at:
+            for label, narrower in _entries(entry, words):
+                step = _Step(label, replace(step.cohort, entry=narrower))
+                seen += map(Has, narrower.events[:1] if len(narrower.events) == 1 else ())
+                yield step
+        for label, item in narrowed(rules[at].criterion, rules[at].name) if at < len(rules) else ():
+            own = entry if any(find(item, Index)) else step.cohort.entry
+            step = _Step(label, Cohort(own, (*step.cohort.rules, Rule(item))))
+            yield step
+    for label, item in narrowed(measure.numerator) if isinstance(measure, Share) else ():
+        step = _Step(f"Numerator: {label}", cohort, (*step.numerator, item))
+        yield step
+
+
+def _entries(entry: Entry, words: Describer) -> Iterator[tuple[str, Entry]]:
+    """Having a record at all is a step of its own, before the limits on it."""
+    unlimited = tuple(dict.fromkeys(Events(events.topics) for events in entry.events))
+    for events in dict.fromkeys((unlimited, entry.events)):
+        yield f"… who {' or '.join(words.criterion(Has(e)) for e in events)}", Entry(events, entry.which)
+    if entry.observed:
+        before, after = entry.observed_before or 0, entry.observed_after or 0
+        yield f"… with {before} observed days before such a record and {after} after", entry
+
+
+def _criteria(criterion: Criterion) -> Iterator[Criterion]:
+    for item in conjuncts(criterion):
+        if isinstance(item, Has) and item.count.low:
+            yield Has(Events(item.events.topics))
+        yield item
+
+
+def _yearly(item: Criterion) -> bool:
+    return isinstance(item, Age) and item.at == "yearly"
+
+
+def _count(whole: Definition, step: _Step) -> Definition:
+    cohort = replace(step.cohort, exit=None)
+    if step.numerator and cohort.keep != "all":  # it is tested on the entry that is kept
+        return whole.model_copy(update={"measure": Share(all_of(*step.numerator)), "strata": (), "change": False})
+    cohort = replace(cohort, rules=(*cohort.rules, *map(Rule, step.numerator)))
+    return whole.model_copy(update={"cohort": cohort, "measure": CountPatients(), "strata": (), "change": False})
+
+
+def _numerator(table: Table) -> Table:
+    return Table(columns=("patients",), rows=((table.rows[0][table.columns.index("numerator")],),), kinds=("count",))
+
+
+def _counted(whole: Definition) -> Events | None:
+    """The records that are counted beside the patients."""
+    if (plan := flatten(whole)) is None:
+        return None
+    own = [Has(plan.measure.events)] if isinstance(plan.measure, CountRecords) else []
+    numerator = [plan.measure.numerator] if isinstance(plan.measure, Share) else []
+    return next(iter(required_records(all_of(*own, plan.cohort, *numerator))), None)
+
+
+def _records(count: Definition, counted: Events) -> Definition:
+    """All records of the topic, until the step that limits them."""
+    limited = (plan := flatten(count)) and counted in required_records(plan.cohort)
+    return count.model_copy(update={"measure": CountRecords(counted if limited else Events(counted.topics))})
 
 
 def _beside_denominator(steps: list[FunnelStep], true: list[Cell], mask: Mask) -> list[FunnelStep]:
     """As in the answer, a numerator a few short of its denominator is masked."""
-    whole = max(i for i, step in enumerate(steps) if not step.label.startswith("Numerator"))
+    whole = max(i for i, step in enumerate(steps) if not step.numerator)
     masked = list(steps)
     for part in range(whole + 1, len(steps)):
         pair = Table(columns=("numerator", "denominator"), rows=((true[part], true[whole]),), kinds=("count", "count"))
@@ -79,19 +171,3 @@ def _beside_denominator(steps: list[FunnelStep], true: list[Cell], mask: Mask) -
             if shown != steps[i].persons:
                 masked[i] = steps[i].replace(persons=shown, records=steps[i].records and WITHHELD)
     return masked
-
-
-def _criteria(criterion: Criterion) -> list[Criterion]:
-    """Having a record at all is a step of its own, before the limits on it."""
-    found: list[Criterion] = []
-    for item in conjuncts(criterion):
-        if isinstance(item, Has):
-            found.append(Has(Events(item.events.topics)))
-        if not (isinstance(item, Age) and item.at == "yearly"):
-            found.append(item)
-    return found
-
-
-def _records(counted: Events, cohort: Criterion) -> Events:
-    """All records of the topic, until the step that limits them."""
-    return counted if counted in required_records(cohort) else Events(counted.topics)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from clues_core.authors.planner import Planner
-from clues_core.cohort.plan import Plan
+from clues_core.authors.planner.planner import Planner
+from clues_core.cohort.saved import definition_of
+from clues_core.records.definition import Brands, CountPatients, Definition, Survival, Top
 from clues_core.errors import Declined
-from clues_core.evidence.together import Bound, run_together
+from clues_core.evidence.shared_scans import Bound, run_together
 from clues_core.records import Decision, Interpretation, Table
-from clues_core.records.definition import Brands, CountPatients, Survival, Top
 from clues_core.records.evidence import Impact, Lever, Outcome
 from clues_core.warehouse import Warehouse
 
@@ -16,24 +16,24 @@ Mask = Callable[[Table], Table]
 Choice = tuple[str, str]
 
 
-def headline(plan: Plan) -> tuple[Plan, str]:
-    """The plan of the one figure that stands for a result, and what that figure is where it is not the whole."""
-    measure = plan.measure
+def headline(whole: Definition) -> tuple[Definition, str]:
+    """What gives the one figure that stands for a result, and what that figure is where it is not the whole."""
+    measure = whole.measure
+    remark = "The figure is the total, without the breakdown." if whole.strata else ""
     if isinstance(measure, Top | Brands):
-        return replace(plan, measure=CountPatients()), "The figure is the number of patients behind the list."
-    remark = "The figure is the total, without the breakdown." if plan.strata else ""
+        measure, remark = CountPatients(), "The figure is the number of patients behind the list."
     if isinstance(measure, Survival) and measure.days is None:
         measure, remark = replace(measure, days=365), f"The figure is survival at one year. {remark}".strip()
-    return replace(plan, measure=measure, strata=(), change=False), remark
+    return whole.model_copy(update={"measure": measure, "strata": (), "change": False}), remark
 
 
 def variants(planner: Planner, reading: Interpretation) -> tuple[list[Bound], dict[Choice, int | str]]:
-    """The distinct plans, the reading's own first, and for each choice the place of its plan or why it has none."""
+    """The distinct definitions, the reading's own first, and for each choice its place or why it has none."""
     plans: list[Bound] = []
 
     def place(choice: Choice | None) -> int:
-        plan, bound = planner.variant(reading, choice)
-        found = headline(plan)[0], next(iter(bound.bindings.values()))
+        definition = planner.variant(reading, *choice) if choice else definition_of(reading)
+        found = headline(definition)[0], next(iter(planner.bound(definition).bindings.values()))
         if found not in plans:
             plans.append(found)
         return plans.index(found)
@@ -80,7 +80,7 @@ def impact(
         )
         ranked.append((swing, lever))
     levers = tuple(lever for _, lever in sorted(ranked, key=lambda pair: (not pair[1].moves, -pair[0])))
-    return Impact(answer=shown[0], unit=units[0], levers=levers, remark=headline(planner.plan(reading))[1])
+    return Impact(answer=shown[0], unit=units[0], levers=levers, remark=headline(definition_of(reading))[1])
 
 
 def _decisions(reading: Interpretation) -> list[Decision]:

@@ -1,7 +1,7 @@
 """Finding concepts in the database's own vocabulary."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,6 +9,7 @@ from functools import lru_cache
 from rapidfuzz import fuzz
 from sqlglot import exp
 
+from clues_core.records import ConceptItem, Notice
 from clues_core.cohort.compile.trees import Tree, among, sql, where
 from clues_core.errors import Declined
 from clues_core.omop.spelling import Key, abbreviations, is_slip, name_key, stem, words_of
@@ -22,6 +23,7 @@ _USABLE = (
     "'Observation')"
 )
 _NEAR_CANDIDATES = 3000
+_BY_SET = "concept set"
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,12 @@ class Vocabulary:
         self._sets: dict[tuple[str, Key], ConceptSet] = {}
         self._scan = lru_cache(maxsize=256)(self._spelt_with)
         self.descendants = lru_cache(maxsize=1024)(self._descendants)
+        self._known = lru_cache(maxsize=1024)(self.names)
 
     def with_sets(self, sets: Iterable[ConceptSet]) -> "Vocabulary":
         """The same vocabulary, in which these sets go before its own names. Of two with one name, the later holds."""
         view = copy(self)
-        view._sets = {(s.domain, name_key(words_of(s.name))): s for s in sets}
+        view._sets = self._sets | {(s.domain, name_key(words_of(s.name))): s for s in sets}
         return view
 
     def spelt_with(self, words: frozenset[str], slips: frozenset[str]) -> Names:
@@ -105,25 +108,48 @@ class Vocabulary:
             raise Declined(f"This database's vocabulary has no {domain} named “{text}”.{elsewhere}", words=[text])
         return self.term(text, match)
 
-    def term(self, text: str, match: Match, *, descendants: bool = True) -> Term:
+    def term(self, text: str, match: Match) -> Term:
+        found, by = self.set_of(text, match)
+        term = self.term_of(found)
+        return term.replace(text=text, matched_by=by, concept_set=found if by == _BY_SET else None)
+
+    def set_of(self, text: str, match: Match) -> tuple[ConceptSet, str]:
+        """The concepts that a match stands for, and how they were found."""
         concepts = self.widest(text, match)
         if chosen := self._sets.get((match.domain, name_key(words_of(concepts[0].name)))):
-            named = tuple(item.concept for item in chosen.items if not item.excluded)
-            ids = tuple(i for i in self.members(chosen) if descendants or i in {c.id for c in named})
-            if not self.concepts(ids[:5000]):
-                raise Declined(f"The concept set “{chosen.name}” holds no concept of this database.", words=[text])
-            return Term(
-                text=text,
-                domain=match.domain,
-                matched_by="concept set",
-                concepts=named,
-                concept_ids=ids,
-                concept_set=chosen,
-                descendants=descendants,
-            )
-        ids = tuple(concept.id for concept in concepts)
-        return Term(text=text, domain=match.domain, matched_by=match.by, concepts=concepts,
-                    concept_ids=self.descendants(ids) if descendants else ids, descendants=descendants)  # fmt: skip
+            return chosen, _BY_SET
+        items = tuple(ConceptItem(concept=concept) for concept in concepts)
+        return ConceptSet(name=concepts[0].name, domain=match.domain, items=items), match.by
+
+    def term_of(self, concept_set: ConceptSet, *, descendants: bool = True) -> Term:
+        """What a set counts in this database."""
+        named = tuple(item.concept for item in concept_set.items if not item.excluded)
+        ids = tuple(i for i in self.members(concept_set) if descendants or i in {c.id for c in named})
+        if not (self._known(_listed(concept_set)).keys() & set(ids) or self.concepts(ids[:5000])):
+            name = concept_set.name
+            raise Declined(f"The concept set “{name}” holds no concept of this database.", words=[name])
+        plain = _is_plain(concept_set)
+        return Term(
+            text=concept_set.name,
+            domain=concept_set.domain,
+            matched_by="concept id" if plain else _BY_SET,
+            concepts=named,
+            concept_ids=ids,
+            concept_set=None if plain else concept_set,
+            descendants=descendants,
+        )
+
+    def mismatches(self, concept_set: ConceptSet) -> Iterator[Notice]:
+        """A set may come from another site, or from a file in which an id was mistyped."""
+        known = self._known(_listed(concept_set))
+        if missing := [str(i) for i in _listed(concept_set) if i not in known]:
+            message = f"This database's vocabulary lacks concepts of “{concept_set.name}”: {', '.join(missing[:20])}."
+            yield Notice(code="unknown-concept", message=message, note=True)
+        for concept in (item.concept for item in concept_set.items):
+            here = known.get(concept.id, concept.name)
+            if name_key(words_of(here)) != name_key(words_of(concept.name)):
+                message = f"The definition calls concept {concept.id} “{concept.name}”. In this database it is “{here}”."
+                yield Notice(code="concept-name", message=message, note=not _is_plain(concept_set))
 
     def widest(self, text: str, match: Match) -> tuple[Concept, ...]:
         """The concepts meant. A synonym that several unrelated concepts share is not guessed at."""
@@ -209,6 +235,19 @@ class Vocabulary:
             )
             synonyms = [(row[0], _concept(row[1:])) for row in self.warehouse.lookup(query)]
         return Names(_keyed((c.name, c) for c in named), _keyed(synonyms))
+
+
+def _listed(concept_set: ConceptSet) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(item.concept.id for item in concept_set.items))
+
+
+def _is_plain(concept_set: ConceptSet) -> bool:
+    """Whether it is no more than the concept of its name, with its descendants."""
+    key = name_key(words_of(concept_set.name))
+    return all(
+        item == ConceptItem(concept=item.concept) and name_key(words_of(item.concept.name)) == key
+        for item in concept_set.items
+    )
 
 
 def _spellings(word: str) -> str:

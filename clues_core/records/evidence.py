@@ -37,6 +37,7 @@ class FunnelStep(Record):
     label: str
     persons: Cell
     records: Cell = None
+    numerator: bool = False  # a step within the numerator, out of the last step that is not
 
 
 class Funnel(Record):

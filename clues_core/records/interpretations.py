@@ -99,7 +99,7 @@ class Interpretation(Record):
 
     text: str
     definition: Definition | None = None  # what a planned interpretation means; `text` only describes it
-    rivals: tuple[Rival, ...] = ()
+    rivals: tuple[Rival, ...] | None = None  # None where they were not saved
     source: str = ""  # the wording that the planner read; empty when it read none
     decisions: tuple[Decision, ...] = ()
     terms: tuple[Term, ...] = ()

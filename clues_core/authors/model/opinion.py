@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from clues_core.authors.planner import Planner
+from clues_core.authors.planner.planner import Planner
 from clues_core.errors import QueryFailed, Refused
 from clues_core.records import Draft, Interpretation, Notice, Opinion, Run, Sample, Table
 from clues_core.review.answers import answers_of
@@ -60,9 +60,8 @@ class SecondOpinion:
 
     def _readings(self, text: str, limit: int) -> list[Interpretation]:
         try:
-            # Declines without the search for other wordings, which is slow and which nobody would see.
-            self.planner.plan(Interpretation(text=text))
-            return list(self.planner.interpret(text, limit))
+            # A refusal would search for other wordings, which is slow and which nobody would see.
+            return list(self.planner.interpret(text, limit)) if self.planner.reads(text) else []
         except (Refused, QueryFailed):
             return []
 

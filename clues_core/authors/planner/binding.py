@@ -1,0 +1,151 @@
+"""A definition's topics tied to one database: its terms, its routes, and what the data cannot support."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from clues_core.cohort.entry import flatten
+from clues_core.cohort.plan import Plan
+from clues_core.cohort.sources import TRAITS, Binding
+from clues_core.errors import Declined
+from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.profile import Profile
+from clues_core.omop.routes import ERA_ROUTE, RECORD_ROUTE, SOURCE_ROUTE, Located, Router
+from clues_core.records import Notice, Term
+from clues_core.records.definition import (
+    Adherent,
+    Anchor,
+    AnnualPrevalence,
+    Brands,
+    CountEntries,
+    Definition,
+    Enrolled,
+    Entry,
+    Events,
+    Exposed,
+    Has,
+    Observed,
+    Range,
+    Rate,
+    Summary,
+    Survival,
+    Topic,
+    Trait,
+    Window,
+    find,
+)
+
+
+@dataclass(frozen=True)
+class Bound:
+    bindings: dict[str, Binding]  # by route
+    terms: dict[Topic, Term]
+    notices: tuple[Notice, ...]
+
+
+def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, router: Router) -> Bound:
+    plan = None if definition.cohorts else flatten(definition)
+    topics = dict.fromkeys(topic for topic in find(plan or definition, Topic) if topic.domain != "cohort")
+    needs_records = _beyond_eras(plan) if plan else topics
+    located: dict[Topic, Located] = {}
+    for topic in topics:
+        term = _term(topic, definition, vocabulary, router) if topic.is_set else None
+        located[topic] = router.locate(topic, term, eras_serve=topic not in needs_records and not topic.minus)
+    notices = [notice for found in located.values() for notice in found.notices]
+    notices += [notice for t in topics if t.is_set for notice in vocabulary.mismatches(definition.concept_set(t))]
+    _require_tables(definition, profile, router)
+    notices += _data_notices(definition, located, profile, router)
+    first, last = profile.first_date, profile.last_date
+    assert first is not None and last is not None
+    kinds = {trait.trait for trait in find(definition, Trait)} | {stratum.by for stratum in definition.strata}
+    narrower = {
+        i: vocabulary.descendants((i,)) for kind in kinds & {"race", "ethnicity"} for i in TRAITS[kind][1].values()
+    }
+    terms = {topic: found.term for topic, found in located.items() if found.term}
+    concepts = {topic: term.concept_ids for topic, term in terms.items()}
+    bindings: dict[str, Binding] = {}
+    for route in (RECORD_ROUTE, ERA_ROUTE, SOURCE_ROUTE):
+        selectors = {t: found.routes.get(route) or next(iter(found.routes.values())) for t, found in located.items()}
+        used = any(route in found.routes for found in located.values()) or not (located or bindings)
+        if used and all(selectors != other.selectors for other in bindings.values()):
+            bindings[route] = Binding(
+                selectors, vocabulary.warehouse.tables, range(first.year, last.year + 1), concepts, narrower
+            )
+    return Bound(bindings, terms, tuple(dict.fromkeys(notices)))
+
+
+def _term(topic: Topic, definition: Definition, vocabulary: Vocabulary, router: Router) -> Term:
+    term = vocabulary.term_of(definition.concept_set(topic), descendants=topic.descendants)
+    if not topic.minus:
+        return term
+    router.require("concept_ancestor", f"the kinds of {topic.name}")
+    left_out = {i for other in topic.minus for i in _term(other, definition, vocabulary, router).concept_ids}
+    kept = tuple(i for i in term.concept_ids if i not in left_out)
+    if not kept:
+        raise Declined(f"Nothing is left of “{term.text}” without the concepts that the question leaves out.")
+    return term.replace(concept_ids=kept)
+
+
+def _beyond_eras(plan: Plan) -> set[Topic]:
+    """Eras merge records, so they answer "ever" and "first", never how many records or when any of them was."""
+
+    def reads_end(window: Window) -> bool:
+        return window.reads_anchor_end or window.reads_record_end
+
+    measure = plan.measure
+    unfit = [e for e in find(plan, Events) if not (e.plain or e.first) or e.ongoing or e.value or plan.observed_only]
+    unfit += [has.events for has in find(plan, Has) if has.count != Range(1)]
+    unfit += [e for e in find(plan, Events) if any(map(reads_end, e.windows))]
+    unfit += [exposed.events for exposed in find(plan, Exposed)] + [user.events for user in find(plan, Adherent)]
+    unfit += [anchor.events for anchor in find(plan, Anchor) if anchor.which != "first"]
+    unfit += [window.anchor.events for window in find(plan, Window) if reads_end(window)]
+    unfit += [
+        s.at.events for s in plan.strata if isinstance(s.at, Anchor) and s.by in ("concept", "specialty", "duration")
+    ]
+    if not (isinstance(measure, Rate) and not measure.recurrent):
+        unfit += [events for name in ("events", "outcome") if (events := getattr(measure, name, None))]
+    return {topic for events in unfit for topic in events.topics} | (
+        {measure.topic} if isinstance(measure, Brands) else set()
+    )
+
+
+def _require_tables(d: Definition, profile: Profile, router: Router) -> None:
+    by = {stratum.by for stratum in d.strata}
+    if (
+        d.observed_only or d.cohorts or d.cohort.exit or "follow-up" in by
+        or isinstance(d.measure, Rate | AnnualPrevalence | Survival | CountEntries)
+        or getattr(d.measure, "quantity", "") in ("history", "follow-up")
+        or any(find(d, Observed)) or any(find(d, Enrolled)) or any(entry.observed for entry in find(d, Entry))
+        or any(events.washout is not None for events in find(d, Events))
+    ):  # fmt: skip
+        router.require("observation_period", "observed time")
+    if "specialty" in by:
+        router.require("provider", "specialties")
+    if any(has.unit == "kinds" and has.events.topics[0].domain == "drug" for has in find(d, Has)):
+        router.require_ingredients()
+    for trait in find(d, Trait):
+        if not profile.has("person", TRAITS[trait.trait][0]):
+            raise Declined(f"The person table has no column {TRAITS[trait.trait][0]}.")
+
+
+def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile, router: Router) -> Iterator[Notice]:
+    measure, records = d.measure, list(find(d, Events))
+    for events in records:
+        if events.value or (isinstance(measure, Summary) and measure.quantity == "value" and events == measure.events):
+            for term in (located[topic].term for topic in events.topics):
+                if term is None:
+                    raise Declined("A value needs a named measurement, as in “HbA1c above 7”.")
+                yield from router.check_values(term, events.value)
+    first, last = profile.first_date, profile.last_date
+    for period in filter(None, [events.period for events in records] + [getattr(measure, "period", None)]):
+        if first and last and ((period.start or last) > last or (period.end or first) < first):
+            message = f"The period lies outside the data, which run from {first} to {last}."
+            yield Notice(code="outside-data", message=message)
+    if isinstance(measure, Rate) and not (measure.recurrent or measure.events.washout):
+        message = (
+            "Without a washout, a case from before a patient's observation counts as new at its first record. "
+            "That inflates the rate, most in the first year. Add “with a 365-day washout” to leave such cases out."
+        )
+        yield Notice(code="no-washout", message=message, note=True)
+    if profile.repeated_persons:
+        message = f"The person table repeats {profile.repeated_persons} ids, so those patients may be counted twice."
+        yield Notice(code="repeated-persons", message=message)

@@ -1,0 +1,197 @@
+"""The author that needs no model: words to a definition, and a definition to SQL. It is deterministic."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import cached_property, lru_cache
+
+from clues_core.authors.planner.binding import Bound, bind
+from clues_core.authors.planner.reader import Given, Origins, Reader, Source
+from clues_core.authors.planner.rivals import Worded, departures, worded
+from clues_core.authors.planner.suggestions import explain
+from clues_core.cohort.compile import compile_definition
+from clues_core.cohort.conventions import conventions
+from clues_core.cohort.describe import describe
+from clues_core.cohort.edits import design_decisions, edited
+from clues_core.cohort.grammar.protocol import is_protocol
+from clues_core.cohort.saved import definition_of
+from clues_core.errors import Declined, Refused
+from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.profile import Profile
+from clues_core.omop.routes import Router
+from clues_core.omop.spelling import name_key, words_of
+from clues_core.records import ConceptSet, Definition, Interpretation, Sample
+from clues_core.sql.transpile import translated
+
+
+class Planner:
+    def __init__(self, vocabulary: Vocabulary, profile: Profile, team: Mapping[str, str] | None = None) -> None:
+        self._vocabulary, self._profile, self._team = vocabulary, profile, dict(team or {})
+        self._router = Router(vocabulary, profile)
+        self.bound = lru_cache(maxsize=256)(self._bind)
+
+    # From words
+
+    def interpret(self, question: str, limit: int = 3) -> tuple[Interpretation, ...]:
+        """The rival readings of a question, most plausible first."""
+        first, source = self.read(question), Source(question)
+        found = {first.definition: first}
+        for given in departures([d for d in first.decisions if d.open]):
+            if len(found) >= limit:
+                break
+            # Where this database cannot answer a reading, the decision's other options still stand.
+            with suppress(Declined):
+                if (definition := self._reader.read(source, given).definition) not in found:
+                    found[definition] = self._of_words(question, worded(self._reader, source, given))
+        return tuple(found.values())
+
+    def read(self, text: str, earlier: Interpretation | None = None) -> Interpretation:
+        """The reading in which every unsaid choice takes its default. It can name the sets of an `earlier` wording."""
+        source = Source(text, earlier.definition.concept_sets if earlier and earlier.definition else ())
+        try:
+            found = worded(self._reader, source)
+        except Declined as refusal:
+            if is_protocol(text):
+                raise
+            raise explain(refusal, self._reader.wording(text).tokens, self._vocabulary, self.reads) from None
+        return self._of_words(text, found, earlier)
+
+    def reads(self, text: str) -> bool:
+        try:
+            self.bound(self._reader.read(Source(text)).definition)
+        except Declined:
+            return False
+        return True
+
+    def reword(self, interpretation: Interpretation, text: str) -> Interpretation:
+        if text == interpretation.text and interpretation.definition:
+            return interpretation
+        found = self.read(text, interpretation)
+        if is_protocol(interpretation.text):
+            self._check_unedited_lines(interpretation, text)
+        return found
+
+    # From a definition alone
+
+    def given(self, definition: Definition) -> Interpretation:
+        return self._interpretation(definition, {})
+
+    def decide(self, interpretation: Interpretation, key: str, value: str) -> Interpretation:
+        decision = next((d for d in interpretation.decisions if d.key == key), None)
+        if decision is None or value not in [option.value for option in decision.options]:
+            raise Refused(f"This interpretation has no decision “{key}” with an option “{value}”.")
+        if value == decision.value:
+            return interpretation
+        return self._changed(interpretation, self.variant(interpretation, key, value), {key: value})
+
+    def reread(self, interpretation: Interpretation, sets: Sequence[ConceptSet] = ()) -> Interpretation:
+        """The same definition on the vocabulary as it is now, with each of `sets` in place of the one of its name."""
+        definition, new = definition_of(interpretation), {_key(own): own for own in sets}
+        swapped = [new.get(_key(own), own).replace(name=own.name) for own in definition.concept_sets]
+        return self._changed(interpretation, definition.replace(concept_sets=swapped), {})
+
+    def variant(self, interpretation: Interpretation, key: str, value: str) -> Definition:
+        """The definition with one decision made otherwise."""
+        definition, rivals = definition_of(interpretation), interpretation.rivals
+        if rivals is None and (again := self._again(interpretation, definition, {})):
+            rivals = again.rivals
+        rival = next((r for r in rivals or () if (r.key, r.value) == (key, value)), None)
+        found = rival.definition if rival else edited(definition, key, value)
+        if found is None:
+            lost = "What this option meant was not saved, and the question is now read otherwise. Ask it again."
+            raise Declined(rival.problem if rival else lost)
+        return found
+
+    def write(self, interpretation: Interpretation, limit: int) -> tuple[Sample, ...]:
+        """One query for each route that the database fills."""
+        definition, warehouse = definition_of(interpretation), self._vocabulary.warehouse
+        routes = list(self.bound(definition).bindings.items())[:limit]
+        trees = {route: compile_definition(definition, binding) for route, binding in routes}
+        return tuple(
+            Sample(sql=translated(tree, warehouse.tables, warehouse.dialect, pretty=True), route=route)
+            for route, tree in trees.items()
+        )
+
+    def differences(self, a: Interpretation, b: Interpretation) -> int:
+        """How many decisions set two interpretations apart."""
+        if definition_of(a) == definition_of(b):
+            return 0
+        theirs = {d.key: d for d in b.decisions}
+        apart = [d for d in a.decisions if len(d.options) > 1 and (d.key in theirs or d.open)]
+        count = sum(d.key not in theirs or d.value != theirs[d.key].value for d in apart)
+        return max(1, count) if a.source == b.source else 1
+
+    @property
+    def _today(self) -> date:
+        if not self._profile.has("person", "person_id") or self._profile.last_date is None:
+            raise Declined("The planner needs an OMOP database with a person table and some dated records.")
+        return self._profile.last_date
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self._vocabulary, self._today, self._team)
+
+    def _bind(self, definition: Definition) -> Bound:
+        _ = self._today
+        return bind(definition, self._vocabulary, self._profile, self._router)
+
+    def _changed(self, old: Interpretation, definition: Definition, choice: Mapping[str, str]) -> Interpretation:
+        """The wording's own decisions go along only while the wording still reads as this very definition."""
+        if again := self._again(old, definition, choice):
+            return self._of_words(old.source, again, old)
+        return self._interpretation(definition, _origins(old))
+
+    def _again(self, old: Interpretation, wanted: Definition, choice: Mapping[str, str]) -> Worded | None:
+        before = {d.key: d.value for d in old.decisions if len(d.options) > 1}
+        given: Given = tuple((before | dict(choice)).items())
+        for exact in (False, True) if old.source else ():
+            source = Source(old.source, wanted.concept_sets, exact)
+            with suppress(Declined):
+                read = self._reader.read(source, tuple(before.items()))
+                unedited = {d.key: d.value for d in design_decisions(read.definition)}
+                edits = {k: v for k, v in given if k in choice or unedited.get(k, v) != v}
+                edits = {k: v for k, v in edits.items() if k not in [d.key for d in read.decisions]}
+                if (found := worded(self._reader, source, given, edits)).definition == wanted:
+                    return found
+        return None
+
+    def _check_unedited_lines(self, old: Interpretation, text: str) -> None:
+        """A file can hold what the grammar would read a little otherwise. Editing one line must not change another."""
+        try:
+            back = self._reader.read(Source(old.text, definition_of(old).concept_sets)).definition
+        except Declined:
+            return  # the new text was read, so it has none of those lines
+        for line in set(old.text.splitlines()) - set(describe(back).splitlines()):
+            if line in text.splitlines() and back != old.definition:
+                raise Declined(f"This line would not be read back as it is meant. Reword it, or edit the JSON: {line}")
+
+    def _of_words(self, text: str, found: Worded, earlier: Interpretation | None = None) -> Interpretation:
+        origins = {**found.reading.origins, **(_origins(earlier) if earlier else {})}
+        plain = self._interpretation(found.definition, origins)
+        unsaid = sorted(found.decisions, key=lambda decision: not decision.open)
+        others = [decision for decision in plain.decisions if decision.key not in [d.key for d in unsaid]]
+        notices = (*found.reading.notices, *plain.notices)
+        return plain.replace(source=text, rivals=found.rivals, decisions=(*unsaid, *others), notices=notices)
+
+    def _interpretation(self, definition: Definition, origins: Origins) -> Interpretation:
+        bound, terms = self.bound(definition), []
+        for topic, term in bound.terms.items():
+            text, by = origins.get((topic.domain, topic.name), (term.text, term.matched_by))
+            terms.append(term.replace(text=text, matched_by=term.matched_by if term.concept_set else by))
+        return Interpretation(
+            text=describe(definition, frozenset(self._team)),
+            definition=definition,
+            rivals=(),
+            decisions=(*design_decisions(definition), *conventions(definition, self._today)),
+            terms=tuple(terms),
+            notices=bound.notices,
+        )
+
+
+def _key(concept_set: ConceptSet) -> object:
+    return concept_set.domain, name_key(words_of(concept_set.name))
+
+
+def _origins(interpretation: Interpretation) -> Origins:
+    named = (term for term in interpretation.terms if term.concepts)
+    return {(t.domain, (t.concept_set or t.concepts[0]).name): (t.text, t.matched_by) for t in named}

@@ -1,0 +1,395 @@
+"""The parts of a definition in words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from clues_core.records.definition import AtMost, CountEntries, Dated, Index
+from clues_core.cohort.grammar.phrases import WORDS
+from clues_core.cohort.plan import Plan
+from clues_core.records.definition import (
+    DEATH,
+    DISCHARGE,
+    EVERYONE,
+    Adherent,
+    Age,
+    All,
+    Anchor,
+    AnnualPrevalence,
+    AnyOf,
+    Born,
+    Brands,
+    CountPatients,
+    CountRecords,
+    Criterion,
+    Enrolled,
+    Events,
+    Exposed,
+    Has,
+    Measure,
+    Not,
+    Observed,
+    Period,
+    Range,
+    Rate,
+    Share,
+    Stratum,
+    Summary,
+    Survival,
+    Threshold,
+    Top,
+    Topic,
+    Trait,
+    When,
+    Window,
+    conjuncts,
+)
+
+_NOUNS = {
+    "condition": ("diagnosis", "diagnoses"),
+    "drug": ("prescription", "prescriptions"),
+    "procedure": ("procedure record", "procedure records"),
+    "measurement": ("measurement", "measurements"),
+    "observation": ("observation record", "observation records"),
+}
+_SYSTEMS = {"ICD10CM": "ICD-10-CM", "ICD10PCS": "ICD-10-PCS", "ICD10": "ICD-10", "ICD9": "ICD-9"}
+_OPERATORS = {">": "above", "<": "below", ">=": "at least", "<=": "at most"}
+_STATISTICS = {"min": "minimum", "max": "maximum", "sd": "standard deviation"}
+_GROUPS = {"birth-year": "year of birth", "concept": "concept", "follow-up": "follow-up years",
+           "years-since": "cumulative year of follow-up"}  # fmt: skip
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def quoted(name: str) -> str:
+    return f"“{re.sub('[“”' + chr(34) + ']', '', name)}”"
+
+
+def with_article(text: str) -> str:
+    return f"{'an' if text[0] in 'aeiou' else 'a'} {text}"
+
+
+class Describer:
+    """With `explicit`, defaults are spelt out too, so that a team's other defaults do not change the meaning.
+
+    With `lines`, a record that takes long to name is called "date A", and its words are kept in `dates`.
+    """
+
+    def __init__(self, explicit: frozenset[str] = frozenset(), *, lines: bool = False) -> None:
+        self._explicit, self._lines = explicit, lines
+        self.dates: dict[Anchor, tuple[str, str]] = {}
+
+    @staticmethod
+    def is_short(anchor: Anchor) -> bool:
+        return anchor.events == Events(anchor.events.topics, anchor.events.value)
+
+    def plan(self, plan: Plan) -> str:
+        who = "patients who " + " and ".join(self.criterion(item) for item in conjuncts(plan.cohort))
+        who = "all patients" if plan.cohort == EVERYONE else who
+        if isinstance(plan.measure, CountPatients):
+            text = f"Count {who}"
+        elif plan.cohort == EVERYONE and not isinstance(plan.measure, Share):
+            text = self.measure(plan.measure)
+            text = text[0].upper() + text[1:]
+        else:
+            text = f"Among {who}, {self.measure(plan.measure)}"
+        return f"{text}{self.layout(plan)}."
+
+    def layout(self, plan: Plan) -> str:
+        """What follows the measure."""
+        text = ", by " + listed([self._stratum(stratum) for stratum in plan.strata]) if plan.strata else ""
+        if plan.change:
+            text += ", with the year-on-year change"
+        if plan.observed_only:
+            text += ", using only records inside an observation period"
+        elif "observation" in self._explicit:
+            text += ", using records inside or outside observation periods"
+        return text
+
+    def picked(self, events: Events, pick: str) -> str:
+        """One of the records, where "first" would not say whether the limits apply before or after it is picked."""
+        if not events.first:
+            return f"{pick} {self.events(events)}"
+        limits = self._limits(events)
+        return f"their first-ever {self._records(events, False)}{limits and f', if{limits}'}"
+
+    def criterion(self, item: Criterion) -> str:
+        negated = isinstance(item, Not)
+        inner = item.item if isinstance(item, Not) else item
+        be, have = ("were not", "do not have") if negated else ("were", "have")
+        match inner:
+            case Has(events, count):
+                if events.topics == (DEATH,) and count == Range(1):
+                    return ("did not die" if negated else "died") + self._limits(events)
+                stated = count != Range(1) or (
+                    "case_definition" in self._explicit and events.topics[0].domain == "condition"
+                )
+                if stated:
+                    return f"{have} {_count(count)} {self.events(events, many=count != Range(1))}{_tally(inner)}"
+                text = self.events(events)
+                return f"have no {text}" if negated else f"have {with_article(text)}"
+            case Exposed(events, days, continuous):
+                how = "continuously" if continuous else "in total"
+                return f"{have} {self.events(events, many=True)} for at least {days} days {how}"
+            case Adherent(events, limit, days):
+                return f"{have} an adherence of {_threshold(limit)} to {self.events(events, many=True)} {_use(days)}"
+            case Age(ranges, at):
+                return f"{be} aged {_ages(ranges)} {self._when(at)}"
+            case Trait(_, value):
+                return f"{'are not' if negated else 'are'} {value.replace('_', ' ')}"
+            case Born(years):
+                period = Period(
+                    (years.low and date(years.low, 1, 1)) or None, (years.high and date(years.high, 12, 31)) or None
+                )
+                return f"{be} born {_period(period)}"
+            case Enrolled(period, throughout):
+                return f"{be} {'continuously enrolled' if throughout else 'under observation'} {_period(period)}"
+            case Observed(anchor, before, after):
+                sides = [
+                    f"at least {days} days {side}" for days, side in ((before, "before"), (after, "after")) if days
+                ]
+                if anchor is None:
+                    return f"{be} observed for at least {after} days"
+                if not sides:
+                    return f"{be} observed on the day of {self._anchor(anchor)}"
+                return f"{be} observed for {' and '.join(sides)} {self._anchor(anchor)}"
+            case AnyOf(items, at_least) if at_least > 1:
+                text = f"meet at least {at_least} of ({'; '.join(map(self.criterion, items))})"
+            case AtMost(items, count):
+                text = f"meet at most {count} of ({'; '.join(map(self.criterion, items))})"
+            case AnyOf(items) | All(items):
+                text = "(" + (" or " if isinstance(inner, AnyOf) else " and ").join(map(self.criterion, items)) + ")"
+            case Not(twice):
+                return self.criterion(twice)
+        return (f"do not {text}" if text.startswith("meet") else f"do not meet {text}") if negated else text
+
+    def events(self, events: Events, *, many: bool = False) -> str:
+        if events.first and events.value:
+            # "A first HbA1c above 7" would say that the first of all measurements was.
+            return f"{self._records(events, many)} for the first time{self._limits(events)}"
+        return ("first " if events.first else "") + self._records(events, many) + self._limits(events)
+
+    def _records(self, events: Events, many: bool) -> str:
+        topics = events.topics
+        domains = {topic.domain for topic in topics}
+        one, plural = (
+            _NOUNS.get(topics[0].domain, ("record", "records")) if len(domains) == 1 else ("record", "records")
+        )
+        if topics == (Topic("drug"), Topic("procedure")):
+            return "treatments"
+        if len(topics) == 1 and topics[0].domain in _NOUNS and not topics[0].name:
+            return f"{plural if many else one} {_threshold(events.value) if events.value else ''}".strip()
+        if len(topics) == 1 and topics[0].domain == "cohort":
+            return f"{'stays' if many else 'stay'} in {self._topic(topics[0], False)}"
+        names = [self._topic(topic, len(domains) > 1) for topic in topics]
+        if len(names) == 1 and topics[0].domain in ("visit", "death"):
+            return names[0] + "s" * many
+        text = f"{plural if many else one} of {names[0] if len(names) == 1 else '(' + ' or '.join(names) + ')'}"
+        return f"{text} {_threshold(events.value)}" if events.value else text
+
+    def _topic(self, topic: Topic, with_domain: bool) -> str:
+        if topic.codes:
+            codes = ", ".join(low if low == high else f"{low} to {high}" for low, high in topic.codes)
+            return f"{_SYSTEMS.get(topic.system, topic.system)} " + (
+                f"codes ({codes})" if " " in codes else f"code {codes}"
+            )
+        if topic.domain == "cohort":
+            return f"the cohort {quoted(topic.name)}"
+        if topic.domain in _NOUNS and not topic.name:
+            return f"any {_NOUNS[topic.domain][0]}"
+        if topic == DISCHARGE:
+            return "hospital discharge"
+        if topic.minus:
+            others = " or ".join(self._topic(other, False) for other in topic.minus)
+            return f"{self._topic(replace(topic, minus=()), with_domain)} other than ({others})"
+        if topic.domain in ("visit", "death"):
+            return f"{topic.name} {topic.domain}".strip()
+        name = topic.name if topic.name[1:2].isupper() or "'" in topic.name else topic.name[0].lower() + topic.name[1:]
+        words = name.lower().split()
+        if (
+            not re.fullmatch(r"[\w' ]+", name)
+            or {"and", "or", "entry", "index", "date"} & set(words)
+            or {words[0], words[-1]} & (WORDS - {"type", "disease"})
+        ):
+            name = quoted(name)
+        if with_domain and topic.domain != "observation":
+            name = f"the {topic.domain} {name}"
+        if not topic.descendants:
+            return f"{name} (named concept only)"
+        return f"{name} (with descendants)" if "descendants" in self._explicit and topic.domain != "drug" else name
+
+    def _limits(self, events: Events) -> str:
+        parts = [
+            f"with a washout of {events.washout} days" if events.washout is not None else "",
+            f"ongoing on {events.ongoing}" if events.ongoing else "",
+            f"at age {_ages(events.ages)}" if events.ages else "",
+            _period(events.period) if events.period else "",
+            *map(self._window, events.windows),
+        ]
+        return "".join(f" {part}" for part in parts if part)
+
+    def _window(self, window: Window) -> str:
+        anchor = self._anchor(window.anchor)
+        if window.days is None:
+            links = {"inside": "during", "covers": "still running at", "overlaps": "overlapping"}
+            return f"{links[window.span or 'inside']} {anchor}"
+        anchor = f"the end of {anchor}" if window.anchor_date == "end" else anchor
+        return f"{'ending ' if window.record_date == 'end' else ''}{self._days(window.days)} {anchor}"
+
+    def _days(self, limits: Range) -> str:
+        low, high = limits.low, limits.high
+        if low == high == 0:
+            return "on the same day as"
+        if (low is None or low < 0) and (high is None or high > 0):
+            if low is not None and high == -low:
+                return f"within {high} days before or after"
+            before, after = (f"{abs(days)} days" if days else "any time" for days in (low, high))
+            return f"from {before} before to {after} after"
+        if low is not None and high is not None:
+            return f"{low} to {high} days after" if low >= 0 else f"{-high} to {-low} days before"
+        days, side = (low, "after") if low is not None else (-(high or 0), "before")
+        if days > 1 or (days == 1 and "same_day" in self._explicit):
+            return f"at least {days} days {side}"
+        return side if days else f"on or {side}"
+
+    def _anchor(self, anchor: Dated) -> str:
+        if isinstance(anchor, Index):
+            return "entry"
+        events = anchor.events
+        if events == Events((DEATH,)):
+            return "their death"
+        if self.is_short(anchor):
+            return f"{'any' if anchor.which == 'any' else f'their {anchor.which}'} {self.events(events)}"
+        words = self.picked(events, {"first": "their earliest", "last": "their latest", "any": "any"}[anchor.which])
+        if not self._lines:
+            return f"({words})"
+        if anchor not in self.dates:
+            self.dates[anchor] = _letters(len(self.dates)), words
+        return f"date {self.dates[anchor][0]}"
+
+    def _when(self, at: When | None) -> str:
+        if isinstance(at, Anchor | Index):
+            return f"at {self._anchor(at)}"
+        return {"end": "at the end of the data", "yearly": "in each calendar year"}.get(
+            str(at), f"in the calendar year {at}"
+        )
+
+    def _stratum(self, group: Stratum) -> str:
+        if group.by == "age":
+            return f"{group.width}-year age group {self._when(group.at)}"
+        name = _GROUPS.get(group.by, group.by)
+        return f"{name} of {self._anchor(group.at)}" if isinstance(group.at, Anchor | Index) else name
+
+    def measure(self, measure: Measure) -> str:
+        match measure:
+            case CountEntries():
+                return "count patients and their entries"
+            case CountRecords(events):
+                return f"count {self.events(events, many=True)}"
+            case Share(numerator, per):
+                who = " and ".join(self.criterion(item) for item in conjuncts(numerator))
+                return f"give the {'percentage' if per == 100 else f'number per {per:,}'} who {who}"
+            case AnnualPrevalence(events, carried, period, per):
+                counting = "counting earlier records" if carried else "counting records of that year only"
+                return f"give the annual prevalence of {self.events(events)} {counting} per {per:,}{_suffix(period)}"
+            case Rate(events, recurrent, period, start, per):
+                if "look_back" in self._explicit and not recurrent:
+                    events = replace(events, washout=events.washout or 0)
+                text = f"give the {'event rate' if recurrent else 'incidence'} of {self.events(events, many=recurrent)}"
+                text += f" per {f'{per:,} person-years' if per > 1 else 'person-year'}{_suffix(period)}"
+                return f"{text} after {self._anchor(start)}" if start else text
+            case Top(events, limit, others):
+                return f"list the top {limit} {'other ' * others}{self.events(events, many=True)}"
+            case Survival(start, outcome, days):
+                free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"
+                horizon = f" at {days} days" if days else ""
+                return f"give the Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
+            case Brands(topic):
+                return f"list the branded drugs for {self._topic(topic, False)}"
+            case Summary():
+                return f"give the {listed([_statistic(name) for name in measure.statistics])} {self._quantity(measure)}"
+        return "count patients"
+
+    def _quantity(self, s: Summary) -> str:
+        at = self._anchor(s.at) if isinstance(s.at, Anchor | Index) else ""
+        one, many = (self.events(s.events), self.events(s.events, many=True)) if s.events else ("", "")
+        following = "same-day or next" if s.same_day else "next later" if "same_day" in self._explicit else "next"
+        return {
+            "age": f"age {self._when(s.at)}",
+            "year": f"year of {at}",
+            "history": f"observation time before {at}",
+            "follow-up": f"observation time after {at}",
+            "time-to": f"time in days from {at} to the {following} {one}",
+            "duration": f"duration of each {one}",
+            "episode": f"duration of each continuous episode of {many}",
+            "covered": f"duration of all use per patient of {many}",
+            "gap": f"time in days between successive {many}",
+            "records": f"number of {many} per patient",
+            "value": f"value of each {one}",
+            "adherence": f"adherence to {many} {_use(s.days)}",
+        }[s.quantity]
+
+
+def _letters(number: int) -> str:
+    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
+
+
+def _statistic(name: str) -> str:
+    if not name.startswith("p"):
+        return _STATISTICS.get(name, name)
+    n = int(name[1:])
+    return f"{n}{'th' if 10 < n < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')} percentile"
+
+
+def _count(count: Range) -> str:
+    if count.high is None:
+        return f"at least {count.low}"
+    if not count.low:
+        return f"at most {count.high}"
+    return f"exactly {count.low}" if count.low == count.high else f"{count.low} to {count.high}"
+
+
+def _tally(has: Has) -> str:
+    parts = [
+        {"records": "", "days": "on different days", "kinds": "of different kinds"}[has.unit],
+        f"at least {has.apart} days apart" if has.apart else "",
+        f"within {has.within} days of each other" if has.within else "",
+    ]
+    return "".join(f" {part}" for part in parts if part)
+
+
+def _threshold(value: Threshold) -> str:
+    return f"{' and '.join(f'{_OPERATORS[op]} {number:.10g}' for op, number in value.limits)} {value.unit}".rstrip()
+
+
+def _use(days: int | None) -> str:
+    return f"for the first {days} days of use" if days else "from first to last use"
+
+
+def _ages(ranges: Sequence[Range]) -> str:
+    def one(r: Range) -> str:
+        if r.high is None:
+            return f"over {(r.low or 0) - 1}" if r.shown_strictly else f"{r.low} or older"
+        if r.low is None:
+            return f"under {r.high + 1}" if r.shown_strictly else f"{r.high} or younger"
+        return str(r.low) if r.low == r.high else f"{r.low} to {r.high}"
+
+    return " or ".join(map(one, ranges))
+
+
+def _suffix(period: Period | None) -> str:
+    return f" {_period(period)}" if period else ""
+
+
+def _period(period: Period) -> str:
+    start = period.start and (period.start.year if (period.start.month, period.start.day) == (1, 1) else period.start)
+    end = period.end and (period.end.year if (period.end.month, period.end.day) == (12, 31) else period.end)
+    if period.start == period.end:
+        return f"on {period.start}"
+    if start is None or end is None:
+        edge = start or end
+        return f"{'in' if isinstance(edge, int) else 'on'} {edge} or {'later' if start else 'earlier'}"
+    return f"in {start}" if start == end else f"from {start} to {end}"

@@ -1,0 +1,101 @@
+"""One sentence for a simple definition, and for any other a line each for its entry, rules, exit and measure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from clues_core.cohort.describe.phrases import Describer, quoted, with_article
+from clues_core.cohort.entry import define, flatten
+from clues_core.cohort.plan import Plan
+from clues_core.records.definition import (
+    Anchor,
+    Cohort,
+    Definition,
+    Entry,
+    Events,
+    Exit,
+    ExposureEnd,
+    FixedTime,
+    Rate,
+    Trait,
+    conjuncts,
+    find,
+)
+
+_MOST_IN_A_SENTENCE = 3  # criteria, sex and race aside
+
+
+@lru_cache(maxsize=512)
+def fits_a_sentence(definition: Definition) -> bool:
+    plan = flatten(definition)
+    if plan is None or definition.cohorts or any(not Describer.is_short(anchor) for anchor in find(plan, Anchor)):
+        return False
+    if sum(not isinstance(item, Trait) for item in conjuncts(plan.cohort)) > _MOST_IN_A_SENTENCE:
+        return False
+    # A sentence has no place for a rule's name, or for an entry that is not the obvious one.
+    return definition.cohort in (define(plan, definition.concept_sets, exact=e).cohort for e in (False, True))
+
+
+def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> str:
+    """A sentence spells out the `explicit` decisions, for which a team has other defaults. Lines are taken as said."""
+    if fits_a_sentence(definition) and (plan := flatten(definition)):
+        return Describer(explicit).plan(plan)
+    lines = [
+        f"In {quoted(cohort.name)}, {line[0].lower()}{line[1:]}"
+        for cohort in definition.cohorts
+        for line in _lines(cohort, None)
+    ]
+    return "\n".join([*lines, *_lines(definition.cohort, definition)])
+
+
+def _entry(entry: Entry, words: Describer) -> str:
+    pick = {"first": "their earliest", "last": "their latest", "all": "every"}[entry.which]
+    events, *others = entry.events
+    if others:
+        return f"{pick} record among: {'; '.join(with_article(words.events(e)) for e in entry.events)}"
+    return words.picked(events, pick)
+
+
+def _lines(cohort: Cohort, whole: Definition | None) -> Iterator[str]:
+    words = Describer(lines=True)
+    written = 0
+    for label, text in _parts(cohort, whole, words):
+        # A date is given before the line that first refers to it, and after the dates that it refers to itself.
+        for name, meaning in list(words.dates.values())[written:]:
+            yield f"Date {name}: {meaning}."
+            written += 1
+        yield f"{label}: {text}."
+
+
+def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterator[tuple[str, str]]:
+    if entry := cohort.entry:
+        yield "Entry", _entry(entry, words)
+        if entry.observed:
+            before, after = entry.observed_before or 0, entry.observed_after or 0
+            yield "Observation", f"only a record with {before} observed days before it and {after} after is an entry"
+    for number, rule in enumerate(cohort.rules, 1):
+        met = " and ".join(map(words.criterion, conjuncts(rule.criterion)))
+        yield f"Rule {number} {quoted(rule.name) if rule.name else ''}".strip(), f"they {met}"
+    if cohort.keep != "all":
+        yield "Keep", f"each patient's {cohort.keep} entry that meets the rules"
+    if cohort.exit:
+        yield from _exit(cohort.exit, words)
+    if whole:
+        measure = whole.measure
+        plan = Plan(measure, strata=whole.strata, change=whole.change, observed_only=whole.observed_only)
+        unstarted = entry and isinstance(measure, Rate) and not measure.start
+        yield "Measure", words.measure(measure) + words.layout(plan) + (", over all observed time" if unstarted else "")
+
+
+def _exit(exit: Exit, words: Describer) -> Iterator[tuple[str, str]]:
+    end, text = exit.end, ""
+    if isinstance(end, FixedTime):
+        text = f"{end.days} days after {'the end of ' if end.entry_date == 'end' else ''}entry"
+    if isinstance(end, ExposureEnd):
+        text = f"{f'{end.days} days after' if end.days else 'at'} the end of continuous "
+        text += f"{words.events(end.events, many=True)}, bridging gaps of {end.gap} days"
+    yield "Exit", f"{text}, or at the end of observation if earlier" if text else "at the end of observation"
+    for events in exit.censors:
+        yield "Censor", f"at {with_article(words.events(events))}"
+    if exit.merge_gap:
+        yield "Merge", f"an entry up to {exit.merge_gap} days after an exit continues that stay"

@@ -1,0 +1,224 @@
+"""Reads a definition that is written as lines: entry, rules, exit and measure. The grammar reads each line's words."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+from clues_core.records.definition import all_of
+from clues_core.cohort.plan import Plan, normal
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    INDEX,
+    Anchor,
+    Cohort,
+    CountPatients,
+    Criterion,
+    Dated,
+    Entry,
+    Events,
+    Exit,
+    ExposureEnd,
+    FixedTime,
+    Has,
+    ObservationEnd,
+    Pick,
+    Rate,
+    Rule,
+    Share,
+    Topic,
+    conjuncts,
+    find,
+    rewrite,
+)
+
+# From a sentence, and the topics that its quoted words stand for, to its plan.
+Parse = Callable[[str, Mapping[str, Topic]], Plan]
+
+_QUOTED = r'["“]([^"“”]*)["”]'
+_LINE = re.compile(
+    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|measure|date [a-z]+)(?: \d+)? ?(?:{_QUOTED})?"
+    r" ?: ?(.*?)\.?",
+    re.IGNORECASE,
+)
+_SPAN = r"(\d{1,6}) (day|week|month|year)s?"
+_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_PICKS: dict[str, Pick] = {
+    "earliest": "first", "first": "first", "latest": "last", "last": "last", "every": "all", "any": "all", "each": "all"
+}  # fmt: skip
+_FORMS = {
+    "entry": "their earliest diagnosis of asthma",
+    "observation": "only a record with 365 observed days before it and 0 after is an entry",
+    "rule": "they have no diagnosis of stroke before entry",
+    "keep": "each patient's first entry that meets the rules",
+    "exit": "365 days after entry",
+    "censor": "at a diagnosis of stroke",
+    "merge": "an entry up to 30 days after an exit continues that stay",
+    "measure": "count patients",
+}
+
+
+class _Misfit(Exception):
+    """A line that has not the form of its kind."""
+
+
+def is_protocol(text: str) -> bool:
+    """One line with a label could be a question's heading, so only an entry or a rule makes it a protocol."""
+    lines = [_LINE.fullmatch(line) for line in _lines(text)]
+    return any(line and (len(lines) > 1 or line[2].lower() in ("entry", "rule")) for line in lines)
+
+
+def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
+    """The fields of a definition, all but its concept sets."""
+    drafts: dict[str, _Draft] = {}
+    for number, line in enumerate(_lines(text), 1):
+        found = _LINE.fullmatch(line)
+        if found is None:
+            raise Declined(f"Line {number} starts with none of: {', '.join(f'“{k.title()}:”' for k in _FORMS)}.")
+        owner, label, name, body = found.groups("")
+        draft = drafts.setdefault(owner, _Draft(parse, [other for other in drafts if other], Cohort(name=owner)))
+        try:
+            draft.add(label.lower(), name, body)
+        except _Misfit:
+            form = _FORMS.get(label.lower(), _FORMS["entry"])
+            raise Declined(f"Line {number} was not understood. Word it as in “{label}: {form}”.") from None
+        except Declined as refusal:
+            raise Declined(f"Line {number}: {refusal}", words=refusal.words) from None
+    own = drafts.pop("", None) or _Draft(parse, [], Cohort())
+    if any(draft.plan for draft in drafts.values()):
+        raise Declined("A cohort that is used by name has no measure of its own.")
+    plan = own.plan or Plan(CountPatients())
+    parts = {name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only")}
+    return {"cohort": own.cohort, "cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
+
+
+def _lines(text: str) -> list[str]:
+    return [" ".join(line.split()).lstrip("-•* ") for line in text.splitlines() if line.strip()]
+
+
+def _match(pattern: str, text: str) -> tuple[str, ...]:
+    if (found := re.fullmatch(pattern, text, re.IGNORECASE)) is None:
+        raise _Misfit
+    return found.groups("")
+
+
+def _days(number: str, unit: str) -> int:
+    return int(number) * _DAYS[unit.lower()] if number else 0
+
+
+@dataclass
+class _Draft:
+    """One cohort, as its lines come in."""
+
+    parse: Parse
+    named: list[str]  # the cohorts that it may use
+    cohort: Cohort
+    plan: Plan | None = None
+    dates: dict[str, Dated] = field(default_factory=dict)
+    seen: set[str] = field(default_factory=set)
+
+    def add(self, label: str, name: str, body: str) -> None:
+        if label in self.seen - {"rule", "censor"}:
+            raise Declined(f"There is already a line “{label.capitalize()}”. Keep one.")
+        self.seen.add(label)
+        cohort, exit = self.cohort, self.cohort.exit or Exit()
+        match label:
+            case "entry":
+                cohort = replace(cohort, entry=self._entry(body))
+                self.dates["entry"] = INDEX
+            case "observation":
+                pattern = r"only a record with (\d{1,6}) observed days before it and (\d{1,6}) after is an entry"
+                before, after = map(int, _match(pattern, body))
+                if cohort.entry is None:
+                    raise Declined("It limits the entry, so it comes after the line “Entry”.")
+                cohort = replace(cohort, entry=replace(cohort.entry, observed_before=before, observed_after=after))
+            case "rule":
+                met = self._criterion(re.sub(r"(?i)^(they|patients who|who) ", "", body))
+                cohort = replace(cohort, rules=(*cohort.rules, Rule(met, name)))
+            case "keep":
+                (pick,) = _match(r"(?:each patient's |their |the )?(first|last) entry(?: that meets the rules)?", body)
+                cohort = replace(cohort, keep=_PICKS[pick.lower()])
+            case "exit":
+                cohort = replace(cohort, exit=replace(exit, end=self._end(body)))
+            case "censor":
+                censor = self._events(re.sub(r"(?i)^at ", "", body))
+                cohort = replace(cohort, exit=replace(exit, censors=(*exit.censors, censor)))
+            case "merge":
+                gap = _days(*_match(rf"an entry up to {_SPAN} after an exit continues that stay", body))
+                cohort = replace(cohort, exit=replace(exit, merge_gap=gap))
+            case "measure":
+                cohort = replace(cohort, rules=(*cohort.rules, *self._measure(body)))
+            case _:
+                entry = self._entry(body)
+                if len(entry.events) > 1:
+                    raise _Misfit
+                self.dates[label] = normal(Anchor(entry.events[0], "any" if entry.which == "all" else entry.which))
+        self.cohort = cohort
+
+    def _entry(self, body: str) -> Entry:
+        if ever := re.fullmatch(r"(?i)(?:their|the) first[- ]ever (.*?)(?:, if (.*))?", body):
+            events = self._events(f"a {ever[1]} for the first time {ever[2] or ''}")
+            return Entry((events,))
+        pick, rest = _match(rf"(?:their |the )?({'|'.join(_PICKS)}) (.*)", body)
+        several = re.fullmatch(r"(?i)record among: (.*)", rest)
+        items = re.findall(rf"(?:{_QUOTED.replace('(', '(?:')}|[^;])+", several[1]) if several else [f"a {rest}"]
+        return Entry(tuple(map(self._events, items)), _PICKS[pick.lower()])
+
+    def _end(self, body: str) -> ObservationEnd | FixedTime | ExposureEnd:
+        body = re.sub(r"(?i),? or at the end of observation(?: if earlier)?$", "", body)
+        if re.fullmatch(r"(?i)(at )?the end of observation", body):
+            return ObservationEnd()
+        if fixed := re.fullmatch(rf"(?i){_SPAN} after (the end of )?entry", body):
+            edge: Literal["start", "end"] = "end" if fixed[3] else "start"
+            return FixedTime(_days(fixed[1], fixed[2]), edge)
+        found = _match(rf"(?:at|{_SPAN} after) the end of continuous (.*), bridging gaps of {_SPAN}", body)
+        return ExposureEnd(self._events(found[2]), _days(*found[3:]), _days(*found[:2]))
+
+    def _events(self, text: str) -> Events:
+        met = self._criterion(f"have {text}", dated=False)
+        if not isinstance(met, Has) or met != Has(met.events):
+            raise _Misfit
+        return met.events
+
+    def _criterion(self, text: str, *, dated: bool = True) -> Criterion:
+        """As a share's numerator, which is taken as it stands: no record is presupposed, and nothing is reordered."""
+        plan = self._plan(f"give the percentage who {text}", dated=dated)
+        if not isinstance(plan.measure, Share) or plan != Plan(Share(plan.measure.numerator)):
+            raise _Misfit
+        return plan.measure.numerator
+
+    def _measure(self, body: str) -> Iterator[Rule]:
+        """Sets the plan, and gives any rules that its words add."""
+        text = re.sub(r"(?i),? over all observed time$", "", body)
+        plan = self._plan(text, dated=True)
+        if text != body:
+            if not isinstance(plan.measure, Rate):
+                raise _Misfit
+            plan = replace(plan, measure=replace(plan.measure, start=None))
+        self.plan = plan
+        implied = [Has(anchor.events) for anchor in find((plan.measure, plan.strata), Anchor)]
+        return (Rule(item) for item in conjuncts(plan.cohort) if item not in implied)
+
+    def _plan(self, text: str, *, dated: bool) -> Plan:
+        """The entry and the dates go to the grammar as terms. With `dated`, an unsaid date is the entry's."""
+        stand_ins = {name: Topic("cohort", f"\n{name}") for name in self.dates}
+        topics = stand_ins | {f"cohort {name}".lower(): Topic("cohort", name) for name in self.named}
+
+        def marked(found: re.Match[str]) -> str:
+            if found[1] is not None:
+                return f'"cohort {found[1]}"'
+            name = found[0].lower() if found[0].lower().startswith("date ") else "entry"
+            return f'"{name}"' if name in stand_ins and found[2] is None else found[0]
+
+        text = re.sub(r"(?i)\bstay(s?) in the cohort\b", r"record\1 of the cohort", text)
+        pattern = rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:(?:cohort )?entry|(?:the )?index(?: date)?|date [a-z]{{1,3}})\b"
+        text = re.sub(pattern, marked, text, flags=re.IGNORECASE)
+        lead = 'Among patients who have a record of "entry", ' if dated and "entry" in stand_ins else ""
+        plan = self.parse(lead + text, topics)
+        events = {Events((topic,)): self.dates[name] for name, topic in stand_ins.items()}
+        kept = tuple(item for item in conjuncts(plan.cohort) if item not in map(Has, events))
+        plan = replace(plan, cohort=all_of(*kept))
+        plan = rewrite(plan, lambda part: events.get(part.events, part) if isinstance(part, Anchor) else part)
+        if any(topic in stand_ins.values() for topic in find(plan, Topic)):
+            raise Declined("The entry, or a date, can only date something else, as in “within 30 days after entry”.")
+        return plan

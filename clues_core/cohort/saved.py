@@ -1,0 +1,36 @@
+"""The definition of saved work. Version 1 of the store held only words, whose meaning is recovered on reading."""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import TypeVar
+
+from clues_core.errors import Declined
+from clues_core.records import Definition, Draft, Interpretation, Run, Term
+
+Work = TypeVar("Work", Run, Draft)
+
+
+def definition_of(interpretation: Interpretation) -> Definition:
+    return interpretation.definition or _recovered(interpretation.text, interpretation.terms)
+
+
+def with_definitions(work: Work) -> Work:
+    """Where a meaning cannot be recovered, the work still opens, and whatever needs the definition says why not."""
+
+    def completed(interpretation: Interpretation) -> Interpretation:
+        with suppress(Declined):
+            return interpretation.replace(definition=definition_of(interpretation))
+        return interpretation
+
+    if not work.traits.planned or all(interpretation.definition for interpretation in work.interpretations):
+        return work
+    return work.replace(interpretations=tuple(map(completed, work.interpretations)))
+
+
+@lru_cache(maxsize=256)
+def _recovered(text: str, terms: tuple[Term, ...]) -> Definition:
+    # Most commands never meet such work, and need not wait for these imports.
+    from clues_core.cohort.entry import define
+    from clues_core.cohort.version1 import recover
+
+    return define(*recover(text, terms), exact=True)

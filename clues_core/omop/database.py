@@ -1,0 +1,122 @@
+"""The connected clinical database, with everything that is read from it once."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from filelock import FileLock
+from sqlglot import exp
+
+from clues_core.cohort.decisions import CATALOGUE
+from clues_core.errors import Refused
+from clues_core.omop.version import data_version
+from clues_core.records import ConceptSet, DataVersion, Interpretation
+from clues_core.settings import Settings
+from clues_core.warehouse import open_warehouse
+
+if TYPE_CHECKING:
+    from clues_core.omop.concepts import Vocabulary
+    from clues_core.omop.profile import Profile
+
+Part = TypeVar("Part")
+_SCOPES = 16
+
+
+class Database:
+    """Any database can run SQL written elsewhere. The planner and the vocabulary need the OMOP tables."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.team = checked_defaults(settings.defaults)
+        self._filled: dict[str, bool] = {}
+        self.warehouse = open_warehouse(
+            settings.database or _demo(settings.home),
+            cdm_schema=settings.cdm_schema if settings.database else None,
+            vocabulary_schema=settings.vocabulary_schema if settings.database else None,
+            seconds=settings.query_seconds,
+            max_rows=settings.max_rows,
+        )
+        self._scopes: dict[object, Database] = {}
+        self._built: dict[object, object] = {}
+        self._missing = [table for table in ("person", "concept") if table not in self.warehouse.tables]
+
+    def scoped(self, team: Mapping[str, str], sets: Sequence[ConceptSet]) -> "Database":
+        """The same database, read with further defaults and with concept sets."""
+        if not (team or sets) or not self.is_omop:
+            return self
+        key = tuple(team.items()), tuple(sets)
+        if (view := self._scopes.get(key)) is None:
+            vocabulary = self.vocabulary.with_sets(sets)
+            _ = self.profile, self.version  # read first, so that the copy shares them
+            view = copy(self)
+            view.team, view.vocabulary, view._built = self.team | dict(team), vocabulary, {}
+            self._scopes = dict([*self._scopes.items(), (key, view)][-_SCOPES:])
+        return view
+
+    @property
+    def is_omop(self) -> bool:
+        return not self._missing
+
+    @cached_property
+    def version(self) -> DataVersion:
+        return data_version(self.warehouse, self.profile.last_date if self.is_omop else None)
+
+    def built(self, make: Callable[["Database"], Part]) -> Part:
+        """What an author makes of this database, such as its planner. It is made once for each scope."""
+        if make not in self._built:
+            self._built[make] = make(self)
+        return cast(Part, self._built[make])
+
+    def filled(self, table: str) -> bool:
+        if table not in self._filled:
+            query = exp.select("1").from_(exp.table_(table, quoted=True)).limit(1)
+            self._filled[table] = bool(self.warehouse.lookup(query))
+        return self._filled[table]
+
+    def resolve(self, domain: str, text: str) -> Sequence[int]:
+        return self.vocabulary.resolve(domain, text).concept_ids
+
+    def names(self, ids: Collection[int]) -> dict[int, str]:
+        return self.vocabulary.names(ids) if ids and self.is_omop else {}
+
+    @cached_property
+    def vocabulary(self) -> "Vocabulary":
+        if self._missing:
+            raise Refused(
+                f"The database has no {' or '.join(self._missing)} table, so clinical terms cannot be looked up. "
+                "Set CLUES_DATABASE to an OMOP database, or assess SQL that needs no vocabulary."
+            )
+        from clues_core.omop.concepts import Vocabulary
+
+        return Vocabulary(self.warehouse)
+
+    @cached_property
+    def profile(self) -> "Profile":
+        from clues_core.omop.profile import Profile
+
+        return Profile(self.warehouse)
+
+
+def sets_of(readings: Sequence[Interpretation]) -> tuple[ConceptSet, ...]:
+    """The concept sets as they were when these interpretations were read."""
+    return tuple(dict.fromkeys(term.concept_set for reading in readings for term in reading.terms if term.concept_set))
+
+
+def checked_defaults(team: dict[str, str]) -> dict[str, str]:
+    for key, value in team.items():
+        known = CATALOGUE[key][1] if key in CATALOGUE else CATALOGUE
+        if key not in CATALOGUE or value not in known:
+            raise Refused(f"The default {key[:40]!r} cannot be {value[:40]!r}. Use one of: {', '.join(known)}.")
+    return team
+
+
+def _demo(home: Path) -> Path:
+    from clues_core.omop.demo import DEMO_VERSION, write_demo
+
+    path = home / f"demo-v{DEMO_VERSION}.duckdb"
+    if not path.exists():
+        with FileLock(home / "demo.lock"):
+            if not path.exists():  # another process may have built it while this one waited
+                write_demo(path)
+    return path

@@ -1,0 +1,89 @@
+"""Two SQL variants side by side."""
+
+from functools import reduce
+from html import escape
+
+import streamlit as st
+
+from clues_core.errors import CluesError
+from clues_core.records import Diff, Listing, Review, Variant
+from clues_core.ui.figures.style import interpretation_colour
+from clues_core.ui.panels.result import sample_result
+from clues_core.ui.panels.review.query_details import overlap_panel, sql_summary, steps_panel
+from clues_core.ui.panels.text import badge, callout, empty_state, interpretation_badge, marked, problem
+from clues_core.ui.session import workbench
+from clues_core.ui.wording import outcome, shorten
+
+
+def comparison_panel(review: Review) -> None:
+    variants, pair = _variants(review.id)
+    if len(variants) < 2 or pair is None:
+        empty_state("Nothing to compare", "This run has only one query, spelling aside. It is shown below.")
+        for variant in variants:
+            sql_summary(review.sample(variant.samples[0]))
+            st.code(variant.sql, language="sql", wrap_lines=True)
+            steps_panel(review, variant.samples[0], "only")
+        return
+    labels = {variant.samples[0]: _label(review, variant) for variant in variants}
+    st.caption("Samples with the same SQL, spelling aside, are grouped. The most telling pair is shown first.")
+    names = []
+    for column, side, opening in zip(st.columns(2), ("Left", "Right"), pair, strict=True):
+        start = next(place for place, variant in enumerate(variants) if opening in variant.samples)
+        key = f"{side}-of-{review.id}"
+        options = list(labels)
+        names.append(
+            column.selectbox(f"{side} query", options, start, labels.__getitem__, key, persist_state="session")
+        )
+    try:
+        diff = _diff(review.id, *names)
+    except CluesError as error:
+        problem(str(error))
+        left, right = (Listing(text=review.sample(name).sql) for name in names)
+    else:
+        _changes(diff)
+        left, right = diff.left, diff.right
+        if not diff.same:
+            overlap_panel(review, *names)
+    for column, side, name, listing in zip(st.columns(2), ("left", "right"), names, (left, right), strict=True):
+        index = int(name.split(".")[0]) - 1
+        with column:
+            st.html(interpretation_badge(index))
+            sample_result(review.sample(name))
+            sql_summary(review.sample(name))
+            st.html(f'<pre class="clues-sql">{marked(listing.text, listing.spans, interpretation_colour(index))}</pre>')
+            steps_panel(review, name, side)
+
+
+def _label(review: Review, variant: Variant) -> str:
+    sample = review.sample(variant.samples[0])
+    names = f"Sample{'s' if len(variant.samples) > 1 else ''} {', '.join(variant.samples)}"
+    return " · ".join(filter(None, (names, shorten(outcome(sample), 30), sample.route)))
+
+
+def _changes(diff: Diff) -> None:
+    if diff.same:
+        callout("These are the same query, spelling aside.", "note")
+        return
+    summaries = [reduce(str.removeprefix, (f"{text} " for text in diff.meaning), c.summary) for c in diff.changes]
+    rows = "".join(
+        f"<tr><td>{badge(change.clause)}</td><td>{escape(summary)}</td></tr>"
+        for change, summary in zip(diff.changes, summaries, strict=True)
+    )
+    heading, table = "<b>What changes from left to right</b>", f'<table class="clues-changes">{rows}</table>'
+    if not diff.meaning:
+        st.html(heading + table)
+        return
+    st.html(f'{heading}<ul class="clues-meaning">{"".join(f"<li>{escape(text)}</li>" for text in diff.meaning)}</ul>')
+    with st.expander(f"Clause by clause ({len(diff.changes)}), including any that the list above leaves out"):
+        st.html(table)
+
+
+# A finished run never changes, so neither do these.
+@st.cache_data(max_entries=64, show_spinner="Comparing the queries…")
+def _variants(run_id: str) -> tuple[tuple[Variant, ...], tuple[str, str] | None]:
+    return workbench().variants(run_id), workbench().telling_pair(run_id)
+
+
+@st.cache_data(max_entries=256, show_spinner="Comparing the queries…")
+def _diff(run_id: str, left: str, right: str) -> Diff:
+    return workbench().compare(run_id, left, right)
