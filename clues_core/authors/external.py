@@ -6,8 +6,8 @@ from typing import Any
 from clues_core.authors.in_turn import in_turn
 from clues_core.authors.planner.author import text_differences
 from clues_core.authors.protocol import Author, ExecuteIn, Means, Written
-from clues_core.documents import AssessInput, load
 from clues_core.errors import Refused
+from clues_core.files.documents import AssessInput, load
 from clues_core.records import Draft, Interpretation, Run, Sample
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_SAMPLES, MAX_TEXT, check_count, checked_text
 from clues_core.sql.parsing import dialect_name, parse

@@ -45,8 +45,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure how well the scores predict errors. Run it again to resume."""
-    from clues_core.documents import read_bytes
     from clues_core.evaluation import tables
+    from clues_core.files.text import read_bytes
     from clues_core.workbench import Workbench
     from clues_core.workbench.evaluations import REVIEWS
 

@@ -80,7 +80,7 @@ def connection(as_json: Json = False) -> None:
 @app.command()
 def assess(file: Path, as_json: Json = False) -> None:
     """Run and score SQL written elsewhere."""
-    from clues_core.documents import read_text
+    from clues_core.files.text import read_text
     from clues_core.workbench import Workbench
 
     text = read_text(file)
@@ -109,7 +109,8 @@ def replay(
 @app.command()
 def score(file: Path, convention: ConventionName = ConventionName.normalised, as_json: Json = False) -> None:
     """Score given similarity matrices."""
-    from clues_core.documents import ScoreInput, load, read_text
+    from clues_core.files.documents import ScoreInput, load
+    from clues_core.files.text import read_text
     from clues_core.uncertainty import regimes
     from clues_core.workbench import Workbench
 
@@ -131,7 +132,7 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Compare two queries, spelling aside."""
-    from clues_core.documents import read_text
+    from clues_core.files.text import read_text
     from clues_core.omop.schema import CDM
     from clues_core.sql.diff import diff as compare
     from clues_core.sql.parsing import parse

@@ -116,7 +116,7 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Run hand-edited SQL in a sample's place, as a child run."""
-    from clues_core.documents import read_text
+    from clues_core.files.text import read_text
 
     text = read_text(sql)
     with _opened() as workbench:

@@ -29,7 +29,7 @@ def vagueness(
     as_json: Json = False,
 ) -> None:
     """Score how much vaguer one wording is than another, by token entropy. Run it again to resume."""
-    from clues_core.documents import read_bytes
+    from clues_core.files.text import read_bytes
     from clues_core.vagueness import examples, report
     from clues_core.workbench import Workbench
 

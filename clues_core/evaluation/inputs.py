@@ -9,8 +9,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from clues_core.documents import Document, decode, load, parse_values
 from clues_core.errors import Refused
+from clues_core.files.documents import Document, load, parse_values
+from clues_core.files.text import decode
 from clues_core.records import Convention
 from clues_core.records.evaluation import Case
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_SAMPLES, MAX_TEXT, checked_text

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
-from clues_core.documents import load
 from clues_core.errors import Refused
+from clues_core.files.documents import load
 from clues_core.omop.concepts import DOMAINS, Vocabulary
 from clues_core.records import Concept, ConceptItem, ConceptSet
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from clues_core.documents import MAX_BYTES, decode, read_bytes
 from clues_core.errors import Refused
+from clues_core.files.text import MAX_BYTES, decode, read_bytes
 from clues_core.questions import text, workbook
 from clues_core.questions.columns import Row, asks, find_header, guess_column, is_sentence, the_column, tidy
 from clues_core.records.batches import Question, QuestionList

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from clues_core.documents import MAX_BYTES, decode, parse_values
 from clues_core.errors import Refused
+from clues_core.files.documents import parse_values
+from clues_core.files.text import MAX_BYTES, decode
 from clues_core.questions import workbook
 from clues_core.questions.columns import Row, tidy
 from clues_core.records.vagueness import Pair

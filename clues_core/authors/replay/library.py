@@ -6,8 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from clues_core.authors.replay.recording import Recording
-from clues_core.documents import load, read_text
 from clues_core.errors import NotFound, Refused
+from clues_core.files.documents import load
+from clues_core.files.text import read_text
 
 FOLDER = Path(__file__).with_name("recordings")
 _FILLERS = frozenset({"how", "many", "patients", "have", "had", "are", "were", "with", "what", "is", "the", "of"})

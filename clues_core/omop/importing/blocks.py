@@ -7,8 +7,8 @@ from typing import IO
 
 import pyarrow as pa
 
-from clues_core.documents import marked_encoding
 from clues_core.errors import Refused
+from clues_core.files.text import marked_encoding
 from clues_core.omop.importing.notes import Notes
 
 BLOCK_BYTES = 24_000_000

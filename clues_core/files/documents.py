@@ -1,28 +1,18 @@
-"""The one reader of users' text and JSON files, however their editor saved them."""
+"""The one reader of users' JSON: a checked value, or a refusal that names the place."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, field_validator, model_validator
 
 from clues_core.errors import Refused
-
-MAX_BYTES = 30_000_000
+from clues_core.files.text import decode
 
 _VALUE = re.compile(r"[^\s,\ufeff]")  # files that were joined keep their byte order marks
-
-# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8"),
-)
 
 
 class Document(BaseModel):
@@ -69,29 +59,6 @@ class ScoreInput(Document):
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
-def read_text(path: Path) -> str:
-    return decode(read_bytes(path), str(path))
-
-
-def read_bytes(path: Path) -> bytes:
-    """At most one byte over the limit, which `decode` then refuses."""
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise Refused(f"Cannot read {path} ({error.strerror}). Check the name of the file.") from None
-
-
-def decode(content: bytes | str, name: str) -> str:
-    """Text with no byte order mark, and with plain line ends."""
-    if len(content) > MAX_BYTES:
-        raise Refused(f"{name} is over the limit of {MAX_BYTES // 1_000_000} MB. Split it.")
-    text = content if isinstance(content, str) else _decode_bytes(content, name)
-    if "\0" in text:
-        raise Refused(f"{name} is not a text file. Save it as plain text in UTF-8.")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def load(document: bytes | str | Mapping[str, Any], shape: type[Shape], name: str) -> Shape:
     """JSON in the given shape, or a refusal that names the line or the field."""
     given = document if isinstance(document, Mapping) else _parse(decode(document, name), name)
@@ -107,23 +74,6 @@ def load(document: bytes | str | Mapping[str, Any], shape: type[Shape], name: st
         reason = "it should be an object" if fault["type"] == "model_type" else fault["msg"]
         place = f"{name}, field {field}" if field else name
         raise Refused(f"{place}: {reason.removeprefix('Value error, ')}. Correct it and try again.") from None
-
-
-def marked_encoding(start: bytes) -> str | None:
-    """The encoding that a file's first bytes give away."""
-    if start[:2].count(0) == 1:
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return next((encoding for marks, encoding in _MARKS if start.startswith(marks)), None)
-
-
-def _decode_bytes(content: bytes, name: str) -> str:
-    marked = marked_encoding(content)
-    for encoding in [marked] if marked else ["utf-8", "cp1252"]:
-        try:
-            return content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    raise Refused(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
 
 
 def parse_values(text: str, name: str) -> Iterator[tuple[int, object]]:

@@ -1,7 +1,8 @@
 import pytest
 
 from clues_core import Refused
-from clues_core.documents import AssessInput, decode, load
+from clues_core.files.documents import AssessInput, load
+from clues_core.files.text import decode
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])

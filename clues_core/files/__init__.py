@@ -1,0 +1,1 @@
+"""Text, JSON and tables as people save them: one reader of each."""
