@@ -16,7 +16,7 @@ import duckdb
 
 from clues_core import Workbench
 from clues_core.authors.planner.author import planner_of
-from clues_core.cohort.compile import compile_plan
+from clues_core.cohort.compile import compile_definition
 from clues_core.evidence.impact import variants
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.demo import write_demo
@@ -72,7 +72,7 @@ def impacts(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> Iterable[Pai
         reading = bench.propose(f"How many patients over 40 have {term}?").interpretations[0]
         together = seconds(partial(bench.evidence.impact_of, reading))
         plans = variants(planner_of(bench._context.database()), reading)[0]
-        yield together, directly(direct, [compile_plan(*plan).sql("duckdb") for plan in plans])
+        yield together, directly(direct, [compile_definition(*plan).sql("duckdb") for plan in plans])
 
 
 def plain_queries(bench: Workbench) -> dict[str, str]:

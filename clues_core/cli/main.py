@@ -44,17 +44,31 @@ def open_workbench(
 
 @app.command()
 def ask(
-    question: str,
+    question: Annotated[str | None, Argument(help="Optional with --definition.")] = None,
     interpretation: Annotated[list[str] | None, Option(help="Replaces the proposed ones. May be repeated.")] = None,
     samples: Annotated[int | None, Option(help="The most queries per interpretation.")] = None,
+    definition: Annotated[Path | None, Option(metavar="FILE", help="Runs this definition, given as JSON.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Run one question."""
+    """Run one question, or one definition."""
+    from clues_core.files.text import read_text
     from clues_core.workbench import Workbench
 
+    if question is None and definition is None:
+        raise Refused("Give a question, or --definition FILE.")
+    given = read_text(definition) if definition else None
     with Workbench() as workbench:
-        output.earlier_approvals(workbench.library.matching(question))
-        output.review(workbench.ask(question, interpretation or (), samples, progress=output.progress), as_json)
+        if question and not definition:
+            output.earlier_approvals(workbench.library.matching(question))
+        review = workbench.ask(
+            question or "",
+            interpretation or (),
+            samples,
+            definition=given,
+            name=str(definition),
+            progress=output.progress,
+        )
+        output.review(review, as_json)
 
 
 @app.command()

@@ -3,14 +3,16 @@
 from datetime import date
 
 from clues_core.cohort.entry import flatten
-from clues_core.records.definition import INDEX, CountEntries, Definition
 from clues_core.cohort.plan import Plan
 from clues_core.records import Decision, Option
 from clues_core.records.definition import (
+    INDEX,
     Adherent,
     Age,
     Anchor,
+    CountEntries,
     CountRecords,
+    Definition,
     Events,
     Exposed,
     Has,
@@ -44,6 +46,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
     overlapping = overlapping or (definition.cohort.repeats and any(g.at == INDEX for g in plan.strata))
     ended = any("end" in (w.anchor_date, w.record_date) for w in find(plan, Window))
     stays = definition.cohort.exit or definition.cohorts or isinstance(measure, CountEntries)
+    censored = isinstance(measure, Survival) and not definition.cohort.exit
     rows = [
         (
             True,
@@ -111,7 +114,11 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
                 else ", until the first record ever; earlier cases are not at risk"
             ),
         ),
-        (isinstance(measure, Survival) and not definition.cohort.exit, "Censoring", "At the end of the patient's last observation period"),
+        (
+            isinstance(measure, Survival) and not definition.cohort.exit,
+            "Censoring",
+            "At the end of the patient's last observation period",
+        ),
         (overlapping, "Groups", "A patient can be in several groups"),
     ]
     return tuple(

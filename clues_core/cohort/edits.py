@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from clues_core.records.definition import Node
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.cohort.entry import leading_traits
 from clues_core.records import Decision, Option
@@ -132,7 +133,7 @@ def _age_at(d: Definition, value: str) -> Definition | None:
         return change
 
     at_end = d.rewritten(dated("end"))
-    if at_end == d and not any(_is_age(part) and part.at == "end" for part in find(d, Age | Stratum | Summary)):  # type: ignore[call-overload]
+    if at_end == d and not any(_is_age(part) and vars(part)["at"] == "end" for part in find(d, Node)):
         return None
     # A patient has one age in a breakdown or a mean.
     if value == "record" or (value == "any" and (not _has_several(entry) or any(map(_is_age, (d.measure, *d.strata))))):
@@ -163,9 +164,9 @@ def _look_back(d: Definition, value: str) -> Definition:
     return d.replace(measure=replace(rate, events=replace(rate.events, washout=int(value) or None)))
 
 
-def _setting(kind: type, field: str, values: dict[str, object]) -> Callable[[Definition, str], Definition]:
+def _setting(kind: type[Any], field: str, values: dict[str, object]) -> Callable[[Definition, str], Definition]:
     def edit(d: Definition, value: str) -> Definition:
-        return d.rewritten(lambda part: replace(part, **{field: values[value]}) if type(part) is kind else part)
+        return d.rewritten(lambda part: replace(part, **{field: values[value]}) if part.__class__ is kind else part)
 
     return edit
 

@@ -14,8 +14,8 @@ from clues_core.records.definition import (
     INDEX,
     Age,
     Anchor,
-    AtMost,
     AnyOf,
+    AtMost,
     Cohort,
     CountEntries,
     Criterion,
@@ -45,7 +45,7 @@ def define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False) -> De
 
     With `exact`, there is an entry only where the definition flattens to this very plan.
     """
-    used = dict.fromkeys((topic.domain, topic.name) for topic in find(plan, Topic) if topic.is_set)
+    used = sorted({(topic.domain, topic.name) for topic in find(plan, Topic) if topic.is_set})
     named = {(own.domain, own.name): own for own in sets}
     rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}
     for anchor in _candidates(plan):
@@ -155,5 +155,3 @@ def _separable(definition: Definition) -> bool:
     """Whether "the same entry" says no more than "any record": one criterion refers to it, or only the strata do."""
     uses = _uses(definition)
     return uses == _required_uses(definition) <= 1 or uses == sum(s.at == INDEX for s in definition.strata)
-
-

@@ -1,11 +1,11 @@
 """What a question says, with its references settled, before one of its records is made the entry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dataclasses import replace
-from clues_core.records.definition import DEATH, Anchor
 from clues_core.records.definition import (
+    DEATH,
     EVERYONE,
+    Anchor,
     AnyOf,
     CountPatients,
     Criterion,

@@ -62,7 +62,9 @@ def funnel(planner: Planner, warehouse: Warehouse, interpretation: Interpretatio
     records = [_records(count, counted) for count in counts] if counted else []
     final = [headline(whole)[0]] if isinstance(measure, Summary | Rate | AnnualPrevalence) else []
     true = run_together([(d, binding) for d in (*counts, *records, *final)], warehouse)
-    true[: len(counts)] = [_numerator(t) if isinstance(d.measure, Share) else t for d, t in zip(counts, true, strict=False)]
+    true[: len(counts)] = [
+        _numerator(t) if isinstance(d.measure, Share) else t for d, t in zip(counts, true, strict=False)
+    ]
     shown = [mask(table) for table in true]
     found = [
         FunnelStep(
@@ -76,7 +78,11 @@ def funnel(planner: Planner, warehouse: Warehouse, interpretation: Interpretatio
     found = _beside_denominator(found, [table.rows[0][0] for table in true], mask)
     if final:
         last = dict(zip(shown[-1].columns, shown[-1].rows[0], strict=True))
-        found += [FunnelStep(label=label, persons=last[name], numerator=numerator) for name, (label, numerator) in _LAST_STEPS.items() if name in last]
+        found += [
+            FunnelStep(label=label, persons=last[name], numerator=numerator)
+            for name, (label, numerator) in _LAST_STEPS.items()
+            if name in last
+        ]
     remark = "Follow-up starts from these patients." if isinstance(measure, Survival) else headline(whole)[1]
     records_of = Describer().events(Events(counted.topics), many=True) if counted else ""
     return Funnel(steps=tuple(found), records_of=records_of, remark=remark)

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.saved import definition_of
-from clues_core.records.definition import Brands, CountPatients, Definition, Survival, Top
 from clues_core.errors import Declined
 from clues_core.evidence.shared_scans import Bound, run_together
 from clues_core.records import Decision, Interpretation, Table
+from clues_core.records.definition import Brands, CountPatients, Definition, Survival, Top
 from clues_core.records.evidence import Impact, Lever, Outcome
 from clues_core.warehouse import Warehouse
 

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.entries import lowered
-from clues_core.records import Definition
 from clues_core.cohort.compile import compile_definition
-from clues_core.cohort.compile.single_pass import compile_single_pass, fits_single_pass
+from clues_core.cohort.compile.entries import lowered
 from clues_core.cohort.compile.records import matching
+from clues_core.cohort.compile.single_pass import compile_single_pass, fits_single_pass
 from clues_core.cohort.compile.trees import Tree, sql, where
-from clues_core.cohort.plan import Plan, required_records
+from clues_core.cohort.plan import required_records
 from clues_core.cohort.sources import Binding, Selector
-from clues_core.records import Cell, Table
+from clues_core.records import Cell, Definition, Table
 from clues_core.sql.columns.shape import annotate
 from clues_core.sql.guard import guard
 from clues_core.warehouse import Warehouse

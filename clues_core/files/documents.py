@@ -59,6 +59,15 @@ class ScoreInput(Document):
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
+_UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
+_REASONS = {
+    **dict.fromkeys(_UNKNOWN, "there is no such field"),
+    **dict.fromkeys(("model_type", "dataclass_type", "model_attributes_type"), "it should be an object"),
+    "tuple_type": "it should be a list",
+    "union_tag_not_found": "it needs the field kind",
+}
+
+
 def load(document: bytes | str | Mapping[str, Any], shape: type[Shape], name: str) -> Shape:
     """JSON in the given shape, or a refusal that names the line or the field."""
     given = document if isinstance(document, Mapping) else _parse(decode(document, name), name)
@@ -67,13 +76,26 @@ def load(document: bytes | str | Mapping[str, Any], shape: type[Shape], name: st
     try:
         return shape.model_validate(given)
     except ValidationError as error:
-        fault = error.errors()[0]
-        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
-        if fault["type"] == "missing":
-            raise Refused(f"{name} lacks the field {field}. Add it.") from None
-        reason = "it should be an object" if fault["type"] == "model_type" else fault["msg"]
-        place = f"{name}, field {field}" if field else name
-        raise Refused(f"{place}: {reason.removeprefix('Value error, ')}. Correct it and try again.") from None
+        raise _refusal(error, given, name) from None
+
+
+def _refusal(error: ValidationError, given: Any, name: str) -> Refused:
+    faults = error.errors(include_url=False)
+    # A misspelt field is both unknown and missing, and the unknown one is what the user typed.
+    siblings = (f for f in faults if f["type"] in _UNKNOWN and f["loc"][:-1] == faults[0]["loc"][:-1])
+    fault = next(siblings, faults[0])
+    field, tagged = "", None
+    for part in fault["loc"]:
+        if isinstance(given, list) and isinstance(part, int):
+            field, given = f"{field}[{part}]", given[part] if part < len(given) else None
+        elif isinstance(given, Mapping) and given is not tagged and part == given.get("kind"):
+            tagged = given  # pydantic puts a union member's tag in the path
+        elif isinstance(given, Mapping):
+            field, given = f"{field}.{str(part)[:40]}".lstrip("."), given.get(part)
+    if fault["type"] == "missing":
+        return Refused(f"{name} lacks the field {field}. Add it.")
+    reason = _REASONS.get(fault["type"], fault["msg"]).removeprefix("Value error, ")[:500]
+    return Refused(f"{f'{name}, field {field}' if field else name}: {reason}. Correct it and try again.")
 
 
 def parse_values(text: str, name: str) -> Iterator[tuple[int, object]]:

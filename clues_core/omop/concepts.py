@@ -9,11 +9,10 @@ from functools import lru_cache
 from rapidfuzz import fuzz
 from sqlglot import exp
 
-from clues_core.records import ConceptItem, Notice
 from clues_core.cohort.compile.trees import Tree, among, sql, where
 from clues_core.errors import Declined
 from clues_core.omop.spelling import Key, abbreviations, is_slip, name_key, stem, words_of
-from clues_core.records import Concept, ConceptSet, Term
+from clues_core.records import Concept, ConceptItem, ConceptSet, Notice, Term
 from clues_core.warehouse import Warehouse
 
 DOMAINS = ("condition", "drug", "procedure", "measurement", "observation")
@@ -148,7 +147,9 @@ class Vocabulary:
         for concept in (item.concept for item in concept_set.items):
             here = known.get(concept.id, concept.name)
             if name_key(words_of(here)) != name_key(words_of(concept.name)):
-                message = f"The definition calls concept {concept.id} “{concept.name}”. In this database it is “{here}”."
+                message = (
+                    f"The definition calls concept {concept.id} “{concept.name}”. This database says “{here}”."
+                )
                 yield Notice(code="concept-name", message=message, note=not _is_plain(concept_set))
 
     def widest(self, text: str, match: Match) -> tuple[Concept, ...]:

@@ -106,7 +106,7 @@ class Review(Standing):
             "replay": run.replay and run.replay.model_dump(mode="json"),
             "interpretations": [
                 {
-                    **reading.model_dump(mode="json", include={"text", "terms"}),
+                    **reading.model_dump(mode="json", include={"text", "definition", "terms"}),
                     "decisions": [
                         {"key": d.key, "label": d.label, "value": d.value, "chosen": d.chosen, "open": d.open}
                         for d in reading.decisions

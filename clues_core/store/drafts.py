@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, insert, select, update
 
+from clues_core.cohort.saved import with_definitions
 from clues_core.errors import Conflict, NotFound
 from clues_core.records import Draft
 from clues_core.store.tables import drafts
@@ -16,7 +17,7 @@ def get(connection: Connection, draft_id: str) -> Draft:
     body = connection.scalar(query) if draft_id.isalnum() else None
     if body is None:
         raise NotFound(f"There is no draft {draft_id[:40]!r}. Ask the question again.")
-    return Draft.model_validate_json(body)
+    return with_definitions(Draft.model_validate_json(body))
 
 
 def change(connection: Connection, old: Draft, new: Draft) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, RowMapping, insert, select, update
 
+from clues_core.cohort.saved import with_definitions
 from clues_core.records import Draft, Job, now
 from clues_core.store.tables import jobs
 
@@ -57,7 +58,7 @@ def disown(connection: Connection, job_id: str, owner: str) -> None:
 
 def _job(row: RowMapping) -> Job:
     progress = {name: row[name] for name in ("id", "state", "done", "total", "message")}
-    job = Job(**progress, draft=Draft.model_validate_json(row["draft"]))
+    job = Job(**progress, draft=with_definitions(Draft.model_validate_json(row["draft"])))
     if job.state in _LIVE and row["heartbeat"] < time.time() - SILENCE_SECONDS:
         return job.replace(state="failed", message=INTERRUPTED)
     return job

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, Select, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from clues_core.cohort.saved import with_definitions
 from clues_core.errors import Conflict, NotFound, Refused
 from clues_core.records import TRAITS, Approval, AuthorName, Event, Replay, Run, RunSummary
 from clues_core.review import chain
@@ -142,7 +143,7 @@ def _body(connection: Connection, run_id: str) -> tuple[Run, str, str]:
     if row is None:
         raise NotFound(f"There is no run {run_id[:40]!r}. Check the id, and that CLUES_HOME is the same as before.")
     try:
-        return Run.model_validate_json(row.body), row.body, row.salt
+        return with_definitions(Run.model_validate_json(row.body)), row.body, row.salt
     except ValidationError:
         raise Refused(f"Run {run_id} cannot be read: it was altered, or saved by a newer CLUES Workbench.") from None
 

@@ -1,11 +1,15 @@
 """Makes and changes drafts. An index counts from 0, and a refused change leaves the draft as it was."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from textwrap import shorten
+from typing import Any
 
 from clues_core.authors.dispatch import asked_under
+from clues_core.authors.planner.author import planner_of
 from clues_core.errors import Refused
+from clues_core.files.documents import load
 from clues_core.omop.database import sets_of
-from clues_core.records import ConceptSet, Draft, Interpretation, new_id
+from clues_core.records import ConceptSet, Definition, Draft, Interpretation, new_id
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
 from clues_core.store import drafts
 from clues_core.workbench.context import Context
@@ -25,6 +29,14 @@ class Drafts:
         check_count(len(texts), "interpretations", MAX_INTERPRETATIONS)
         texts = [_checked(text) for text in texts]
         return draft.replace(interpretations=tuple(map(author.read, texts)))
+
+    def of_definition(self, given: bytes | str | Mapping[str, Any] | Definition, name: str, question: str) -> Draft:
+        """Not yet saved. The planner writes its SQL, whether or not a model is set up."""
+        definition = given if isinstance(given, Definition) else load(given, Definition, name)
+        found = planner_of(self._context.database()).given(definition)
+        question = checked_text(question, "question", MAX_QUESTION, required=False)
+        question = question or definition.cohort.name or shorten(found.text, MAX_QUESTION, placeholder=" …")
+        return Draft(question=question, interpretations=(found,))
 
     def get(self, id: str) -> Draft:
         with self._context.store.reading() as connection:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 from clues_core.authors.external import external_draft
 from clues_core.authors.replay import library
 from clues_core.authors.replay.recording import Recording
-from clues_core.errors import Unreachable
+from clues_core.errors import Refused, Unreachable
 from clues_core.llm.endpoint import endpoint_of
 from clues_core.llm.pool import check_endpoint
 from clues_core.records import (
     Approval,
     DataVersion,
+    Definition,
     Diff,
     Draft,
     Finding,
@@ -217,17 +218,28 @@ class Workbench:
 
     def ask(
         self,
-        question: str,
+        question: str = "",
         interpretations: Sequence[str] = (),
         samples: int | None = None,
         *,
+        definition: Document | Definition | None = None,
+        name: str = "The definition",
         progress: Progress | None = None,
     ) -> Review:
-        """Runs a question and waits. Given interpretations replace the proposed ones."""
+        """Runs a question and waits. Given interpretations replace the proposed ones.
+
+        A `definition` is run as it is, and needs no question. `name` is what a refusal calls it.
+        """
         if samples is not None:
             check_count(samples, "samples per interpretation", MAX_SAMPLES)
         texts = [interpretations] if isinstance(interpretations, str) else interpretations
-        draft = self._drafts.interpret(question, texts).replace(samples=samples)
+        if definition is None:
+            draft = self._drafts.interpret(question, texts)
+        elif texts:
+            raise Refused("A definition is its own interpretation. Give either a definition or interpretations.")
+        else:
+            draft = self._drafts.of_definition(definition, name, question)
+        draft = draft.replace(samples=samples)
         if not draft.interpretations:
             draft = self.draft(self._jobs.run(draft, progress))
         return self.review(self._jobs.run(draft, progress))

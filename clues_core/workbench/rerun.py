@@ -83,7 +83,7 @@ def _concepts(run: Run, label: str, database: Database) -> Iterator[Cause]:
 
 
 def _planned(reading: Interpretation, site: Database) -> Sequence[Term] | None:
-    """The planner also finds codes and products anew. A later grammar may read the text otherwise, or not at all."""
+    """The planner also finds codes and products anew."""
     try:
         terms = planner_of(site).reread(reading).terms
     except Refused:

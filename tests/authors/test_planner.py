@@ -40,7 +40,7 @@ SAME = [
 
 @pytest.mark.parametrize("wordings", SAME, ids=lambda wordings: wordings[0])
 def test_paraphrases_give_one_plan(planner, wordings):
-    assert len({planner.plan(planner.read(text)) for text in wordings}) == 1
+    assert len({planner.read(text).definition for text in wordings}) == 1
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_fuzzed_questions_are_read_or_declined(demo_database, fuzz):
         except Declined:
             continue
         read += 1
-        assert planner.plan(planner.read(readings[0].text)) == planner.plan(readings[0]), text
+        assert planner.read(readings[0].text).definition == readings[0].definition, text
         assert warehouse.run(planner.write(readings[0], 1)[0].sql).columns
     assert read > 20
 

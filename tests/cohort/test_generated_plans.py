@@ -4,15 +4,15 @@ import random
 from datetime import date, timedelta
 
 import pytest
+from clues_core.cohort.compile.folded import can_fold
+from clues_core.evidence.together import run_together
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clues_core.cohort.compile import compile_plan
-from clues_core.cohort.compile.folded import can_fold
 from clues_core.cohort.describe import Describer
 from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
-from clues_core.evidence.together import run_together
 from clues_core.records import definition as p
 from tests.cohort.reference import meets
 from tests.tiny import CONCEPTS, Patient, TinyDatabase

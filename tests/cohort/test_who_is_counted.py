@@ -11,7 +11,7 @@ def test_answer_and_its_description(tiny, patients, question, expected):
     assert rounded(database.rows(question)) == expected
     for reading in database.planner.interpret(question):
         again = database.planner.read(reading.text)
-        assert database.planner.plan(again) == database.planner.plan(reading)
+        assert again.definition == reading.definition
         assert not any(decision.open for decision in again.decisions)
 
 

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from sqlglot import exp
 
+from typing import cast
+from clues_core.records.definition import Domain
 from clues_core.cohort.sources import ERAS, RECORDS
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import DOMAINS, Vocabulary
@@ -68,7 +70,7 @@ class Terms:
             term = term.replace(concept_ids=tuple(c.id for c in term.concepts), descendants=False)
         try:
             # As for the planner: without a hierarchy, an ingredient's id alone matches no prescription.
-            topic = Topic(domain, term.concepts[0].name, descendants=self._descendants)
+            topic = Topic(cast("Domain", domain), term.concepts[0].name, descendants=self._descendants)
             found = self._router.locate(topic, term, eras_serve=False)
         except Declined as gap:
             return term, (Notice(code="no-records", message=str(gap)),)

@@ -20,7 +20,7 @@ from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
-from clues_core.records import ConceptSet, Definition, Interpretation, Sample
+from clues_core.records import ConceptSet, Definition, Interpretation, Notice, Sample
 from clues_core.sql.transpile import translated
 
 
@@ -73,8 +73,12 @@ class Planner:
 
     # From a definition alone
 
-    def given(self, definition: Definition) -> Interpretation:
-        return self._interpretation(definition, {})
+    def given(self, definition: Definition, origins: Origins | None = None) -> Interpretation:
+        found = self._interpretation(definition, origins or {})
+        message = "The definition is run as it stands, so no other reading of a question is tried."
+        return found.replace(
+            notices=(*found.notices, Notice(code="ambiguity-not-measured", message=message, note=True))
+        )
 
     def decide(self, interpretation: Interpretation, key: str, value: str) -> Interpretation:
         decision = next((d for d in interpretation.decisions if d.key == key), None)
@@ -139,7 +143,7 @@ class Planner:
         """The wording's own decisions go along only while the wording still reads as this very definition."""
         if again := self._again(old, definition, choice):
             return self._of_words(old.source, again, old)
-        return self._interpretation(definition, _origins(old))
+        return self.given(definition, _origins(old))
 
     def _again(self, old: Interpretation, wanted: Definition, choice: Mapping[str, str]) -> Worded | None:
         before = {d.key: d.value for d in old.decisions if len(d.options) > 1}

@@ -49,7 +49,9 @@ class Reader:
         kept = all(dict(given).get(d.key, d.value) == d.value for d in reading.decisions)
         return reading if kept else self._parsed(source, given)
 
-    def _wording(self, text: str, sets: tuple[ConceptSet, ...] = (), own: tuple[tuple[str, Topic], ...] = ()) -> Wording:
+    def _wording(
+        self, text: str, sets: tuple[ConceptSet, ...] = (), own: tuple[tuple[str, Topic], ...] = ()
+    ) -> Wording:
         return read_wording(text, self._vocabulary.with_sets(sets), dict(own))
 
     def _parse(self, source: Source, given: Given) -> Reading:
@@ -62,13 +64,13 @@ class Reader:
 
         parts = read_protocol(source.text, plan_of) if lines else {"plan": plan_of(source.text, {})}
         matches = {key: match for wording in wordings[::-1] for key, match in wording.matches.items()}
-        used = dict.fromkeys((t.domain, t.name) for t in find(tuple(parts.values()), Topic) if t.is_set)
+        used = sorted({(t.domain, t.name) for t in find(tuple(parts.values()), Topic) if t.is_set})
         vocabulary = self._vocabulary.with_sets(source.sets)
         sets = {key: vocabulary.set_of(*matches[key]) for key in used}
         own = [found.replace(name=name) for (_, name), (found, _) in sets.items()]
         return Reading(
             checked(**parts, concept_sets=own) if lines else define(parts["plan"], own, exact=source.exact),
             tuple(choices.made.values()),
-            {key: (matches[key][0], by) for key, (_, by) in sets.items()},
+            {key: (matches[key][0], by) for key, (found, by) in sets.items() if found not in source.sets},
             tuple(dict.fromkeys(notice for wording in wordings for notice in wording.notices)),
         )

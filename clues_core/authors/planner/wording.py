@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-
 from typing import cast
-from clues_core.records.definition import Domain
+
 from clues_core.cohort.grammar.parse import is_known, tag_terms
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.omop.concepts import Match, Names, Vocabulary
 from clues_core.omop.spelling import is_slip, stem, words_of
 from clues_core.records import Notice
-from clues_core.records.definition import Topic
+from clues_core.records.definition import Domain, Topic
 
 _MOST_SLIPS = 6
 
@@ -47,7 +46,9 @@ def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic]) ->
     matches: dict[tuple[str, str], tuple[str, Match]] = {}
     for token in reversed(tagged):
         for topic, match in zip(
-            token.topics, names.matches(words_of(token.text)) if token.topics and token.text not in own else (), strict=False
+            token.topics,
+            names.matches(words_of(token.text)) if token.topics and token.text not in own else (),
+            strict=False,
         ):
             slipped = words_of(token.typed) != words_of(token.text)
             matches[topic.domain, topic.name] = (

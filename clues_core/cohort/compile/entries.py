@@ -76,7 +76,8 @@ def _candidates(records: Records, entry: Entry, columns: Columns) -> str:
         return step
     observed = sql(
         f"SELECT {listed(columns, 'e.')} FROM {step} AS e WHERE EXISTS (SELECT 1 FROM observation_period AS o "
-        "WHERE o.person_id = e.person_id AND DATE_DIFF('day', o.observation_period_start_date, e.start_date) >= :before "
+        "WHERE o.person_id = e.person_id "
+        "AND DATE_DIFF('day', o.observation_period_start_date, e.start_date) >= :before "
         "AND DATE_DIFF('day', e.start_date, o.observation_period_end_date) >= :after)",
         before=entry.observed_before or 0,
         after=entry.observed_after or 0,
@@ -132,7 +133,9 @@ def _exits(records: Records, cohort: Cohort, exit: Exit) -> Tree:
     if isinstance(end, ExposureEnd):
         on = "x.person_id = e.person_id AND e.start_date BETWEEN x.start_date AND x.end_date"
         query = query.join(f"{records.episodes(end.events, end.gap)} AS x", on=on, join_type="left", copy=False)
-        ends.append(sql("COALESCE(:day, :observed)", day=days_after(sql("MAX(x.end_date)"), end.days), observed=observed))
+        ends.append(
+            sql("COALESCE(:day, :observed)", day=days_after(sql("MAX(x.end_date)"), end.days), observed=observed)
+        )
     for number, events in enumerate(exit.censors, 1):
         on = f"c{number}.person_id = e.person_id AND c{number}.start_date >= e.start_date"
         query = query.join(f"{records.of(events)} AS c{number}", on=on, join_type="left", copy=False)

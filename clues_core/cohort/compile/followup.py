@@ -6,10 +6,9 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.trees import days_after, extreme
 from clues_core.cohort.compile import breakdown
 from clues_core.cohort.compile.selection import Selection
-from clues_core.cohort.compile.trees import Tree, sql, where
+from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql, where
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import Age, Anchor, AnnualPrevalence, Period, Rate, Survival, find
 

@@ -32,7 +32,9 @@ def met_by_entry(records: Records, item: Has | Observed, entries: str, alias: st
             return where(query.join("observation_period AS o", on="o.person_id = i.person_id"), covers)
         others = replace(item.events, windows=tuple(w for w in item.events.windows if w not in windows))
         ended = END if any(window.reads_record_end for window in windows) else NONE
-        query = query.join(f"{counted(records, replace(item, events=others), ended)} AS r", on="r.person_id = i.person_id")
+        query = query.join(
+            f"{counted(records, replace(item, events=others), ended)} AS r", on="r.person_id = i.person_id"
+        )
         query = where(query, *(in_window("r", "i", window) for window in windows))
         return query if item == Has(item.events) else query.having(reaches(item, "r."), copy=False)
 

@@ -1,8 +1,8 @@
 """Statistics of a quantity, such as an age or a duration."""
 
 from clues_core.cohort.compile import breakdown
-from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.records import END, EPISODE_GAP
+from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, sql
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import Anchor, Events, Summary

@@ -2,21 +2,24 @@
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.entries import STAYS, add_cohorts, lowered, reads_index_end
-from clues_core.cohort.compile.records import END
-from clues_core.records.definition import ENTRIES, Cohort, CountEntries, Definition, Index
 from clues_core.cohort.compile import breakdown, followup, quantities
+from clues_core.cohort.compile.entries import STAYS, add_cohorts, lowered, reads_index_end
+from clues_core.cohort.compile.records import END, Records
 from clues_core.cohort.compile.selection import Selection
-from clues_core.cohort.compile.records import Records
 from clues_core.cohort.compile.trees import Tree, among, sql, where
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.sources import Binding
 from clues_core.records.definition import (
+    ENTRIES,
     Anchor,
     AnnualPrevalence,
     Brands,
+    Cohort,
+    CountEntries,
     CountRecords,
+    Definition,
     Has,
+    Index,
     Rate,
     Share,
     Summary,

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from clues_core.records.definition import Dated, Topic
 from clues_core.cohort.compile.trees import Steps, Tree, among, days, during, passes, sql, where, within, within_any
 from clues_core.cohort.sources import Binding, EventTable, Selector
-from clues_core.records.definition import Anchor, Events, Range, Window
+from clues_core.records.definition import Anchor, Dated, Events, Range, Topic, Window
 
 EPISODE_GAP = 30
 Columns = frozenset[str]  # of end_date, concept_id, value and provider_id

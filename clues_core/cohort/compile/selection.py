@@ -3,12 +3,12 @@
 from sqlglot import exp
 
 from clues_core.cohort.compile.per_entry import met_by_entry
-from clues_core.records.definition import INDEX, Dated, Index, find
-from clues_core.cohort.compile.records import EPISODE_GAP, NONE, Columns, Records
 from clues_core.cohort.compile.record_counts import enough
+from clues_core.cohort.compile.records import EPISODE_GAP, NONE, Columns, Records
 from clues_core.cohort.compile.trees import Tree, among, both, passes, sql, where, within, within_any
 from clues_core.cohort.sources import TRAITS
 from clues_core.records.definition import (
+    INDEX,
     Adherent,
     Age,
     All,
@@ -16,9 +16,11 @@ from clues_core.records.definition import (
     AnyOf,
     Born,
     Criterion,
+    Dated,
     Enrolled,
     Exposed,
     Has,
+    Index,
     Not,
     Observed,
     Range,
@@ -26,6 +28,7 @@ from clues_core.records.definition import (
     Trait,
     When,
     conjuncts,
+    find,
 )
 
 _TITLES = {Has: "enough_records", Exposed: "exposed_long_enough", Adherent: "in_adherence_range", Age: "in_age_range"}
@@ -94,7 +97,11 @@ class Selection:
                 conditions[item] = within_any(self.age(item.at), item.ranges)
             # Starting from the anchor spares the database an anti-join on every patient.
             for timing in item.item.events.windows if isinstance(item, Not) and isinstance(item.item, Has) else ():
-                if isinstance(timing.anchor, Anchor) and timing.anchor.which != "any" and Has(timing.anchor.events) in items:
+                if (
+                    isinstance(timing.anchor, Anchor)
+                    and timing.anchor.which != "any"
+                    and Has(timing.anchor.events) in items
+                ):
                     self._person = f"{self.at(timing.anchor)}.person_id"
         # A record that another criterion or a join already needs is not looked up a second time.
         implied = {anchor.events for anchor in self._aliases}

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.records import Records, matching, start_of
+from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Steps, Tree, both, during, sql, where, within, within_any
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.sources import Binding, EventTable, Selector

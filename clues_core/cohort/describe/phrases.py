@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from clues_core.records.definition import AtMost, CountEntries, Dated, Index
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import (
@@ -18,15 +17,19 @@ from clues_core.records.definition import (
     Anchor,
     AnnualPrevalence,
     AnyOf,
+    AtMost,
     Born,
     Brands,
+    CountEntries,
     CountPatients,
     CountRecords,
     Criterion,
+    Dated,
     Enrolled,
     Events,
     Exposed,
     Has,
+    Index,
     Measure,
     Not,
     Observed,

@@ -1,7 +1,6 @@
 """One sentence for a simple definition, and for any other a line each for its entry, rules, exit and measure."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
 from clues_core.cohort.describe.phrases import Describer, quoted, with_article
@@ -12,7 +11,6 @@ from clues_core.records.definition import (
     Cohort,
     Definition,
     Entry,
-    Events,
     Exit,
     ExposureEnd,
     FixedTime,

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from clues_core.records.definition import all_of
 from clues_core.cohort.plan import Plan, normal
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -27,6 +26,7 @@ from clues_core.records.definition import (
     Rule,
     Share,
     Topic,
+    all_of,
     conjuncts,
     find,
     rewrite,
@@ -211,12 +211,14 @@ class _Draft:
             return f'"{name}"' if name in stand_ins and found[2] is None else found[0]
 
         text = re.sub(r"(?i)\bstay(s?) in the cohort\b", r"record\1 of the cohort", text)
-        pattern = rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:(?:cohort )?entry|(?:the )?index(?: date)?|date [a-z]{{1,3}})\b"
+        pattern = (
+            rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:(?:cohort )?entry|(?:the )?index(?: date)?|date [a-z]{{1,3}})\b"
+        )
         text = re.sub(pattern, marked, text, flags=re.IGNORECASE)
         lead = 'Among patients who have a record of "entry", ' if dated and "entry" in stand_ins else ""
         plan = self.parse(lead + text, topics)
         events = {Events((topic,)): self.dates[name] for name, topic in stand_ins.items()}
-        kept = tuple(item for item in conjuncts(plan.cohort) if item not in map(Has, events))
+        kept = tuple(item for item in conjuncts(plan.cohort) if item not in [Has(e) for e in events])
         plan = replace(plan, cohort=all_of(*kept))
         plan = rewrite(plan, lambda part: events.get(part.events, part) if isinstance(part, Anchor) else part)
         if any(topic in stand_ins.values() for topic in find(plan, Topic)):

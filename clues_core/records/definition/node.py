@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import cache
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -70,7 +70,7 @@ def find(node: object, kind: type[T]) -> Iterator[T]:
         if isinstance(part, tuple):
             waiting += part[::-1]
         elif isinstance(part, Node) or part is node:
-            waiting += [getattr(part, name) for name in _names(part.__class__)[::-1]]
+            waiting += [getattr(part, name) for name in _names(cast(Any, type(part)))[::-1]]
 
 
 def rewrite(node: T, change: Callable[[Any], Any]) -> T:
