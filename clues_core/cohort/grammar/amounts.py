@@ -183,7 +183,7 @@ def _further_range(c: Cursor) -> Range | None:
 def threshold(c: Cursor) -> Threshold | None:
     """A limit on a lab value: "above 7%", "between 100 and 130 mg/dL", "of 140 or more"."""
     # Without "that" or "whose", a plural verb is said of the patients: "patients with an LDL test were over 65".
-    if c.take("that|which") or "whose" in c.words[: c.at]:
+    if c.take("that|which") or c.context.whose:
         c.take("[has|have] [ever] [is|are|was|were|been|went|gone|rose|fell|dropped] [ever]")
     else:
         c.take("of|is|was|ever")

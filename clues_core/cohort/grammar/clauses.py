@@ -25,7 +25,6 @@ from clues_core.records.definition import (
     negate,
 )
 
-_NOUN_ENDS = {"patients", "people", "persons", "individuals", "population", "women", "men", "adults", "children", "("}
 _AGE_MARKS = {"age", "aged", "ages", "old", "older", "younger", "years", "their", "are", "were"}
 _FINITE_VERBS = {"had", "suffer", "develop", "took", "take", "received", "underwent", "started"}
 
@@ -68,8 +67,8 @@ def _lead(c: Cursor, lead: _Lead) -> _Lead:
 
 
 @rule
-def clause(c: Cursor, *, adverb: str = "", bare: bool = False) -> Clause | None:
-    """With `bare`, a term needs no verb before it, as after "but not"."""
+def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = False) -> Clause | None:
+    """With `bare`, a term needs no verb before it, as after "but not". After `whom`, its verb follows it."""
     start = c.at
     lead = _lead(c, _Lead(adverbs={adverb} - {""}, have=bare))
     helped = c.at > start and (lead.finite or lead.negated)
@@ -84,10 +83,9 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False) -> Clause | None:
     if found is not None:
         return Clause(negate(found) if lead.negated else found, finite, lead.negated, helped)
     without = c.take("<without>")
+    whose = c.sees("whose")
     verb = "with" if without else c.which("verb")
-    # "In how many patients was an appendectomy performed?"
-    passive = lead.be and c.finds("(for|in|on|to) how many", end=start)
-    if verb is None and not (lead.have or passive or c.words[start - 1] == "whom"):
+    if verb is None and not (lead.have or whom or (lead.be and c.context.passive)):
         return None
     no = c.take("no|neither|none of")
     if lead.negated + without + no > 1:
@@ -96,9 +94,9 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False) -> Clause | None:
     hint = VERB_DOMAINS.get(verb or "")
     sides = lead.adverbs & {"before", "after"}
     c.mismatch = ""
-    c.side = min(sides, default="after" if verb in ("develop", "developing") else "")
-    objects = record_list(c, hint, time=not (c.measure_takes_time and verb == "with"))
-    c.side = ""
+    c.note(whose=whose, side=min(sides, default="after" if verb in ("develop", "developing") else ""))
+    objects = record_list(c, hint, time=not (c.context.measure_takes_time and verb == "with"))
+    c.note(whose=False, side="")
     if objects is None:
         c.complaint = c.complaint or (c.mismatch if hint else "")
         return None
@@ -176,14 +174,13 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
     if lead.have and not lead.be and not c.take("an|a") and not c.sees("<aged>"):
         return None
     # Straight after a term, "over 5 years" could be how long it lasted.
-    start = c.at
-    found = people.age(c, marked=lead.be or c.words[c.at - 1] in _NOUN_ENDS)
+    start, before, after_lab = c.at, c.last, c.context.lab_last
+    found = people.age(c, marked=lead.be or before == "(" or c.at == c.context.noun_end)
     # After a lab test, a bare "over 9" is more likely its value.
-    terms = [token.topics[0] for token in c.tokens[:start] if token.topics]
-    if terms and terms[-1].domain == "measurement" and not _AGE_MARKS & set(c.words[start - 1 : c.at]):
+    if after_lab and not _AGE_MARKS & {before, *c.since(start)}:
         c.complaint = "It is unclear whether the number is an age or a lab value. Say “aged”, or put it after the test."
         return None
-    counts_records = c.sees("<noun>|<nouns>|<visit>|of") or (not c.done and bool(c.tokens[c.at].topics))
+    counts_records = c.sees("<noun>|<nouns>|<visit>|of") or c.term
     return None if (counts_records and not c.sees("use")) or (bracket and not c.take("\\)")) else found
 
 
@@ -241,4 +238,4 @@ def leading_age(c: Cursor) -> Age | None:
     """ "65-year-old", "18 to 35 year old", before the noun."""
     start = c.at
     ranges = amounts.age_ranges(c, marked=False)
-    return Age(ranges, people.UNDATED) if ranges and {"old", "olds"} & set(c.words[start : c.at]) else None
+    return Age(ranges, people.UNDATED) if ranges and {"old", "olds"} & set(c.since(start)) else None

@@ -35,12 +35,13 @@ def adherence(c: Cursor, *, negated: bool) -> Criterion | None:
     if not worded and (non or not c.take("[with] [a|an] <adherence>")):
         return None
     limit = None if worded else _percentage(c)
-    about = _drug(c) or _only_drug(c)
+    stated = _drug(c)
+    about = stated or _only_drug(c)
     limit = limit or _stated(c)
     if about is None or not (limit or worded):
         return None
     span = use_span(c)
-    if span is None:
+    if span is None or (not stated and _drug_comes_later(c)):
         return None
     limit = limit or Threshold(((">=", float(c.choices.pick("adherent", open=True))),), "%")
     found = Adherent(Events(about), limit, span or None)
@@ -62,12 +63,19 @@ def _drug(c: Cursor) -> Topics | None:
 
 def _only_drug(c: Cursor) -> Topics | None:
     """In "patients on statins who are adherent", the drug was named before."""
-    named = {topic for token in c.tokens[: c.at] for topic in token.topics[:1] if topic.domain == "drug"}
-    return tuple(named) if len(named) == 1 and not any(token.topics for token in c.tokens[c.at :]) else None
+    named = {topic for topic in c.context.named if topic.domain == "drug"}
+    return tuple(named) if len(named) == 1 else None
 
 
-def has_use_span(c: Cursor) -> bool:
-    return c.finds(_FIRST_DAYS, c.at)
+@rule
+def _drug_comes_later(c: Cursor) -> bool | None:
+    """ "adherent in the first year on metformin", "adherent or not adherent to metformin"."""
+    c.take("[,] (and|<or>) [<be>] [not|non] (adherent|compliant|nonadherent)|taking|using")
+    return bool(_drug(c) or c.term) or None
+
+
+def sees_use_span(c: Cursor) -> bool:
+    return c.sees(_FIRST_DAYS)
 
 
 @rule

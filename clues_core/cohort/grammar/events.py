@@ -1,6 +1,6 @@
 """Rules for a set of records: "at least two diagnoses of asthma", "an HbA1c above 7"."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 from clues_core.cohort.grammar import amounts, periods
@@ -43,6 +43,7 @@ class Phrase:
     exposure: tuple[int, bool] | None = None  # days, and whether at a stretch
     noun: str | None = None  # "one" or "many", when a word such as "diagnoses" stands beside the term
     bare: bool = True  # nothing stands before the term, so it shares what stands before the list
+    words: frozenset[str] = field(default=frozenset(), compare=False)  # those around the term, without its limits
 
     def limited(self, **changes: object) -> "Phrase":
         return replace(self, events=replace(self.events, **changes))  # type: ignore[arg-type]
@@ -80,7 +81,9 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     if core is None:
         return None
     about, noun, term_at = core
-    found = replace(found.limited(topics=about), noun=noun, bare=term_at == after_article)
+    found = replace(
+        found.limited(topics=about), noun=noun, bare=term_at == after_article, words=frozenset(c.since(start))
+    )
     if all(topic.domain == "measurement" for topic in about):
         found = found.limited(value=amounts.threshold(c))
     if found.events.value and (latest or found.events.first):
@@ -103,7 +106,7 @@ def _counted(c: Cursor, found: Phrase, *, different: bool) -> Phrase | None:
         return None if different else found
     whole = len(about) == 1 and not about[0].name and about[0].domain in DOMAINS
     drugs = all(topic.domain == "drug" and topic.name for topic in about)
-    kinds = c.words[c.at - 1] in _KINDS if whole or found.noun else drugs
+    kinds = c.last in _KINDS if whole or found.noun else drugs
     if different and (whole or kinds):
         return replace(found, unit="kinds")
     unclear = (different and found.noun is None) or (kinds and (whole or drugs))
@@ -176,10 +179,10 @@ def _term_first(c: Cursor, hint: str | None, union: bool) -> tuple[Topics, str |
 def _whole_domain(c: Cursor, start: int) -> tuple[Topics, str | None, int] | None:
     """ "any procedure", "5 prescriptions": every record of a domain."""
     kind, number = _noun(c)
-    led = kind is not None and c.words[start] not in ("the", "their")
-    if kind in (None, "any", "treatment") or not led or c.words[c.at - 1] == "use":
+    led = kind is not None and c.since(start)[0] not in ("the", "their")
+    if kind in (None, "any", "treatment") or not led or c.last == "use":
         return None
-    if c.words[c.at - 1] == "surgery" or (c.sees("of|\\(") and not c.sees("<tally>|of any (kind|type)")):
+    if c.last == "surgery" or (c.sees("of|\\(") and not c.sees("<tally>|of any (kind|type)")):
         return None
     c.take("of any (kind|type)")
     return (Topic(cast("Domain", kind)),), number, -1

@@ -50,7 +50,9 @@ def _group(c: Cursor) -> Stratum | None:
         return None
     if kind == "age":
         width = width or band_width(c, noun=True)
-        return Stratum("age", when(c) or UNDATED, width or UNSAID_WIDTH)
+        at = when(c)
+        c.note(undated_age=c.context.undated_age or at is None)
+        return Stratum("age", at or UNDATED, width or UNSAID_WIDTH)
     if kind in ("year", "month", "concept", "specialty", "duration", "follow_up"):
         return Stratum(kind.replace("_", "-"), _of_record(c) or UNDATED)  # type: ignore[arg-type]
     return Stratum(kind.replace("_", "-"))  # type: ignore[arg-type]

@@ -104,7 +104,7 @@ def record_list(c: Cursor, hint: str | None, *, time: bool = True) -> RecordList
         return None
     links = settle_commas(c, links)
     if len(set(links)) > 1:
-        grouping = _tighter(c, grouping, c.words[start : c.at], [head.events.topics for head in heads])
+        grouping = _tighter(c, grouping, c.since(start), [head.events.topics for head in heads])
     return _merged(c, heads, wholes, links, grouping)
 
 

@@ -79,8 +79,8 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
     start = c.at
     if (found := records(c)) is None:
         return _headless(c, s) if s.cohort else None
-    c.measure_takes_time = True
-    said = set(c.words[start : c.at])
+    c.note(measure_takes_time=True)
+    said = set(c.since(start))
     unclear = not found.events.first and (found.noun is None or bool(said & {"cases", "episodes", "events"}))
     unit = (
         c.choices.pick("unit", open=True, among=("patients", "records") if "cases" in said else None) if unclear else ""
@@ -97,7 +97,7 @@ def bare_records(c: Cursor, s: Sketch) -> Measure | None:
     found = records(c, time=False)
     if found is None:
         return None
-    c.measure_takes_time = True
+    c.note(measure_takes_time=True)
     if found.events.first or c.choices.pick("unit", open=True) == "patients":
         s.cohort.append(Has(found.events))
         return CountPatients()
@@ -137,7 +137,9 @@ def distribution(c: Cursor, s: Sketch) -> Measure | None:
             return CountPatients()
     else:
         found = groups.group_list(c)
-        if not c.take("<distribution>|distributed|range (vary|varies)"):
+        if c.take("range (vary|varies)"):
+            c.note(varies=True)
+        elif not c.take("<distribution>|distributed"):
             return None
     if found is None:
         return None
@@ -158,7 +160,8 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
         subject = Population()
         c.take("of")
         if (listed := record_list(c, None)) is not None:
-            s.share, c.measure_takes_time = "event", True
+            s.share = "event"
+            c.note(measure_takes_time=True)
             return Share(listed.criterion(c, negated=False))
         narrow(c, subject)
         subject.predicate = 0
@@ -188,7 +191,8 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
     """Prevalence and risk: the share of a population with a record."""
     c.take("<the>")
     if c.take("<mortality>"):
-        s.share, c.measure_takes_time = "risk", True
+        s.share = "risk"
+        c.note(measure_takes_time=True)
         return Share(Has(Events((DEATH,))))
     horizon = amounts.span(c)
     annual = c.take("<annual>")
@@ -206,7 +210,7 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
         numerator = numerator if c.take("<prevalence>") else None
     if numerator is None or (horizon and kind != "risk") or (annual and kind == "risk"):
         return None
-    c.measure_takes_time = True
+    c.note(measure_takes_time=True)
     if annual and isinstance(numerator, Has) and c.sees("counting"):
         carried = c.take("counting earlier records")
         c.take("counting records of that year only")
@@ -233,19 +237,15 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
     """Incidence, and how often something recurs per person-year."""
     c.take("<the>")
     annual = c.take("<annual>")
-    found: Rate | None = None
+    found: Rate | Share | None = None
     if c.take("<incidence> (of|for)"):
         named = records(c, time=False)
         found = Rate(named.events) if named else None
-    elif c.take("rate of") and (named := records(c, time=False)) is not None:
-        c.measure_takes_time = True
-        if not {"person", "patient"} & set(c.words[c.at :]) and c.choices.pick("rate", open=True) == "share":
-            s.share = "event"
-            s.groups += [Stratum("year")] * annual
-            return Share(Has(named.events))
-        found = Rate(named.events)
-    elif c.words[c.at - 2 : c.at] == ["rate", "of"]:
-        return None
+    elif c.take("rate of"):
+        named = records(c, time=False)
+        found = Rate(named.events) if named else None
+        if found and c.choices.pick("rate", open=True) == "share":
+            s.share, s.rate, found = "event", found, Share(Has(found.events))
     elif c.take("event rate of"):
         named = records(c, time=False)
         found = Rate(named.events, recurrent=True) if named else None
@@ -258,7 +258,7 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
         found = Rate(named.events)
     if found is None:
         return None
-    c.measure_takes_time = True
+    c.note(measure_takes_time=True)
     if annual:
         s.groups.append(Stratum("year"))
     return found
@@ -298,7 +298,7 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
     c.take("[,] [ranked] by [the] ((number|count) of <patients>|<patients> (count|counts)|frequency|prevalence)")
     if c.sees("to (<patients>|<sex>|<stage>)") and c.take("to") and (subject := population(c)) is not None:
         s.among(subject)
-    c.measure_takes_time = True
+    c.note(measure_takes_time=True)
     about = (Topic("drug"), Topic("procedure")) if kind == "treatment" else (Topic(cast("Domain", kind)),)
     return Top(limits(c, Phrase(Events(about))).events, limit or (1 if single else 10), others)
 
@@ -313,14 +313,14 @@ def survival(c: Cursor, s: Sketch) -> Measure | None:
         return None
     found = Survival(Reference(), days=days)
     while True:
-        if c.take("free (of|from)|[of|for] time to") and (outcome := records(c, time=False)) is not None:
+        if c.take("free (of|from)|[of|for] time to"):
+            if (outcome := records(c, time=False)) is None:
+                return None
             found = replace(found, outcome=outcome.events)
         elif c.sees("at") and found.days is None and (horizon := _horizon(c)) is not None:
             found = replace(found, days=horizon)
         elif (start := _start(c)) is not None:
             found = replace(found, start=start)
-        elif c.words[c.at - 2] in ("free", "time"):
-            return None
         else:
             return found
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.amounts import is_unit
 from clues_core.cohort.grammar.assemble import assemble
-from clues_core.cohort.grammar.cursor import Cursor
+from clues_core.cohort.grammar.cursor import Cursor, plain_words
 from clues_core.cohort.grammar.phrases import WORDS, matcher
 from clues_core.cohort.grammar.question import question
 from clues_core.cohort.grammar.tokens import Token
@@ -85,10 +85,10 @@ def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
     depths = accumulate({"(": 1, ")": -1}.get(token.text, 0) for token in tokens)
     if len(tokens) > MAX_WORDS or max(depths, default=0) > MAX_BRACKETS:
         raise Declined(f"The planner reads at most {MAX_WORDS} words and {MAX_BRACKETS} levels of brackets.")
-    cursor = Cursor(list(tokens), choices, today)
+    cursor = Cursor(tokens, choices, today)
     sketch = question(cursor)
     if sketch is None:
-        raise _refusal(cursor)
+        raise _refusal(tokens, cursor)
     return assemble(sketch, choices, today)
 
 
@@ -101,12 +101,14 @@ def unknown_runs(tokens: Sequence[Token]) -> list[tuple[int, int]]:
     return runs
 
 
-def _refusal(c: Cursor) -> Declined:
-    def said(pattern: str, starts: range) -> str:
-        found = ((at, end) for at in starts for end in matcher(pattern)(c.words, at))
-        return next((" ".join(t.typed for t in c.tokens[at:end]) for at, end in found), "")
+def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
+    plain = plain_words(tokens)
 
-    if causal := said("<causal>", range(len(c.words))):
+    def said(pattern: str, starts: range) -> str:
+        found = ((at, end) for at in starts for end in matcher(pattern)(plain, at))
+        return next((" ".join(t.typed for t in tokens[at:end]) for at, end in found), "")
+
+    if causal := said("<causal>", range(len(plain))):
         return Declined(
             f"“{causal}” asks about cause and effect. Counts from patient records cannot answer that: those who are "
             "treated differ from those who are not, so it takes a study design that controls for confounding. "
@@ -118,11 +120,11 @@ def _refusal(c: Cursor) -> Declined:
             f"“{listing}” asks for individual patients. The planner gives aggregates only: ask how many.",
             words=[listing],
         )
-    unknown = [" ".join(t.typed for t in c.tokens[start:end]) for start, end in unknown_runs(c.tokens)]
+    unknown = [" ".join(t.typed for t in tokens[start:end]) for start, end in unknown_runs(tokens)]
     if unknown:
         quoted = ", ".join(f"“{words}”" for words in unknown)
         return UnknownWords(f"Not understood, and not in this database's vocabulary: {quoted}.", words=unknown)
-    rest = " ".join(token.typed for token in c.tokens[c.at : c.at + 12]).rstrip(" ?.")
+    rest = " ".join(token.typed for token in tokens[c.at : c.at + 12]).rstrip(" ?.")
     if not rest:
         return Declined("The text does not say what to count or measure.")
     return Declined(f"The planner could not fit “{rest}” into the question. {c.complaint}".strip(), words=[rest])

@@ -50,7 +50,7 @@ def age(c: Cursor, *, marked: bool) -> Age | None:
 @rule
 def _in_year(c: Cursor) -> int | None:
     """ "over 50 in 2010". After a record, the year is more likely that record's."""
-    return periods.year(c) if not any(token.topics for token in c.tokens[: c.at]) and c.take("in") else None
+    return periods.year(c) if not c.context.named and c.take("in") else None
 
 
 @rule
@@ -93,14 +93,14 @@ def observation(c: Cursor) -> Criterion | None:
 
 @rule
 def _enrolled(c: Cursor) -> Enrolled | None:
-    continuous = c.sees("continuously")
+    start = c.at
     if not c.take(
         "<observed>|with continuous (enrollment|enrolment|observation)|continuous (enrollment|enrolment|observation)"
     ):
         return None
-    throughout = continuous or c.words[c.at - 2] == "continuous" or c.sees("throughout")
+    throughout = bool({"continuously", "continuous"} & set(c.since(start))) or c.sees("throughout")
     throughout = c.take("for (all|the whole) of") or throughout
-    period = periods.period(c) or (Period(*day) if c.words[c.at - 1] == "of" and (day := periods.moment(c)) else None)
+    period = periods.period(c) or (Period(*day) if c.last == "of" and (day := periods.moment(c)) else None)
     if period is None or (throughout and not (period.start and period.end)):
         return None
     return Enrolled(period, throughout)
@@ -121,7 +121,7 @@ def _observed_span(c: Cursor, *, named: bool) -> tuple[int, set[str], bool] | No
     if days is None:
         return None
     named = c.take("[of] (<observation>|<follow_up>)") or named
-    said = set(c.words[start : c.at])
+    said = set(c.since(start))
     sides = (
         {"before"}
         if said & {"prior", "previous", "baseline"}

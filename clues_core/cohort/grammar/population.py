@@ -26,6 +26,7 @@ from clues_core.records.definition import (
     Trait,
     all_of,
     any_of,
+    find,
     negate,
 )
 
@@ -47,6 +48,7 @@ class Population:
 @rule
 def population(c: Cursor) -> Population | None:
     found = Population()
+    c.note(lab_last=False)
     while c.take("<determiner>|<cohort_of>"):
         pass
     named = False
@@ -61,6 +63,9 @@ def population(c: Cursor) -> Population | None:
         head = True
     if not (head or named or users):
         return None
+    # "Over 5 years" is an age after a word for people. After "users" or "the cohort" it could be a length of time.
+    if c.last != "cohort" if head else not (users or any(find(found.noun[-1], Has))):
+        c.note(noun_end=c.at)
     narrow(c, found)
     _drop_restated_stage(found)
     return _either_group(c, found) or found
@@ -114,13 +119,13 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     if c.sees("(dead|deceased|living) (<patients>|<sex>)"):
         died = Has(Events((DEATH,)))
         c.advance()
-        return (negate(died) if c.words[c.at - 1] == "living" else died), False
+        return (negate(died) if c.last == "living" else died), False
     if c.take("<admitted>"):
         return Has(Events((INPATIENT,))), False
     first_only = c.take("newly diagnosed|incident|new")
     negated = c.take("non")
-    typed = "" if c.done else c.tokens[c.at].text
-    about = alternatives(c, "condition", "<or>") if not c.done and c.tokens[c.at].topics else None
+    typed = c.term.text if c.term else ""
+    about = alternatives(c, "condition", "<or>") if c.term else None
     if about is None:
         return None
     noun = c.take("<sufferers>") if not c.sees("cases") else False
@@ -165,14 +170,14 @@ def _users(c: Cursor) -> Criterion | None:
     if c.take("<users> of"):
         about = alternatives(c, "drug", "<or>")
     else:
-        about = alternatives(c, "drug", "<or>") if not c.done and c.tokens[c.at].topics else None
+        about = alternatives(c, "drug", "<or>") if c.term else None
         about = about if c.take("<users>|treated <patients>") else None
     if about is None:
         return None
     found = Phrase(Events(about, ongoing=c.today if current else None))
     if long_term:
         found = replace(found, exposure=(int(c.choices.pick("long_term", open=True)), False))
-    found = limits(c, found, time=not c.measure_takes_time)
+    found = limits(c, found, time=not c.context.measure_takes_time)
     if new and found.events.washout is None:
         days = washout(c) or c.choices.pick("washout", open=True)
         found = found.limited(first=True) if days == "first" else found.limited(washout=int(days))
@@ -219,7 +224,7 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
         return ("then", item) if item else None
     link = "relative" if c.take("<relative>") else "and" if c.take("<and>") else "or" if c.take("<or>|nor") else ""
     c.take("who|either" if link == "or" else "either")
-    item = _grouped(c) or _are_users(c) or clause(c)
+    item = _grouped(c) or _are_users(c) or clause(c, whom=link == "relative" and c.last == "whom")
     if item is None and link and previous and c.sees("no|then|later|subsequently|also|previously"):
         item = clause(c, bare=True)
     if item is None or (link == "or" and previous is None):

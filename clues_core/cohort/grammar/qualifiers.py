@@ -34,11 +34,11 @@ def tally(c: Cursor, found: Phrase) -> Phrase | None:
     days = amounts.span(c)
     if not days:
         return None
-    plain = plain or bool({"period", "window", "span"} & set(c.words[start : c.at]))
+    plain = plain or bool({"period", "window", "span"} & set(c.since(start)))
     if not c.take("of (each other|one another)"):
         if c.sees("<before>|<after>|<afterwards>|<beforehand>|of|from"):
             return None
-        others = sum(bool(token.topics) for token in c.tokens[: c.at]) > bool(found.events.topics[0].domain in DOMAINS)
+        others = len(c.context.named) > bool(found.events.topics[0].domain in DOMAINS)
         if others and not plain and c.choices.pick("cluster", open=True) == "event":
             return None
     return replace(found, within=days)
@@ -68,7 +68,7 @@ def washout(c: Cursor) -> int | None:
     """ "with a 365-day washout", "after a washout of one year"."""
     if not c.take("[,] (with|after|using|and)|\\("):
         return None
-    bracket = c.words[c.at - 1] == "("
+    bracket = c.last == "("
     if c.take("[a] washout [period] of|no [<prior>] (use|exposure) (in|during|within) the <prior>"):
         days = amounts.least_span(c)
     else:

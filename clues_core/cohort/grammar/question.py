@@ -22,24 +22,38 @@ _MEASURES = (
 def question(c: Cursor) -> Sketch | None:
     """The sketch of the whole text, or None unless every word was read."""
     s = Sketch()
-    if c.sees("how (do|does|did|has|have)") and not c.finds("<varying>"):
-        return None
     while not c.done:
+        if c.sees("<varying>"):
+            c.note(varies=True)
         if not (_measure(c, s) or _block(c, s) or _frame(c, s)):
             return None
+    if c.context.how is not None and not (c.context.varies or s.change):
+        c.at = c.context.how
+        return None
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
-    if "compare" in c.words and not s.groups:
+    if c.context.compares and not s.groups:
         raise Declined("Say what to compare by, as in “by sex”, or ask once for each group.")
     return s if s.measure is not None else None
+
+
+def _ask(c: Cursor) -> bool:
+    """An asking verb. Two of them promise more than a figure."""
+    if c.sees("how (do|does)"):
+        c.note(how=c.at)
+    if c.sees("compare"):
+        c.note(compares=True)
+    return c.take("<ask>")
 
 
 @rule
 def _measure(c: Cursor, s: Sketch) -> bool | None:
     if s.measure is not None:
         return None
-    c.take("<ask>")
+    _ask(c)
     change = c.sees("[the] <change> (in|of)") and c.take("[the] <change> (in|of)")
+    if c.sees("how (did|has|have|do)"):
+        c.note(how=c.at)
     trend = c.take("[the] [<annual>] (trend|trends) (in|of)|how (did|has|have|do)")
     for read in (*_MEASURES, *([measures.bare_records] if trend else [])):
         if (found := read(c, s)) is not None:
@@ -59,7 +73,7 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.age_at = at  # type: ignore[assignment]
     elif (limit := timing(c, side="after")) is not None:
         s.windows.append(limit)
-    elif (s.cohort or isinstance(s.measure, Rate)) and (days := washout(c)) is not None:
+    elif (s.cohort or s.rate or isinstance(s.measure, Rate)) and (days := washout(c)) is not None:
         s.washout = days
     elif any(g.by == "age" for g in s.groups) and (width := groups.band_width(c, noun=True)) is not None:
         s.groups = groups.with_width(s.groups, width)
@@ -82,7 +96,7 @@ def _restated(c: Cursor, s: Sketch) -> bool:
 
 @rule
 def _among(c: Cursor, s: Sketch) -> Population | None:
-    led = c.take("<among>|by|(found|seen) in|<happened> (to|for|in|on)") or c.words[c.at - 1] == "per"
+    led = c.take("<among>|by|(found|seen) in|<happened> (to|for|in|on)")
     led = led or (isinstance(s.measure, CountRecords) and c.take("to"))
     if not led and (s.measure is not None or s.cohort):
         return None
@@ -97,7 +111,7 @@ def _more_clauses(c: Cursor, s: Sketch) -> bool | None:
         isinstance(s.measure, CountPatients)
         and (s.cohort or s.groups)
         and not c.sees("<or>")
-        and c.words[c.at - 1] not in "?.;"
+        and c.last not in ("", "?", ".", ";")
     ):
         narrow(c, found)
     if not found.clauses:
@@ -127,7 +141,9 @@ def _fronted(c: Cursor, s: Sketch) -> bool | None:
 @rule
 def _age_date(c: Cursor, s: Sketch) -> object | None:
     """ "... at first diagnosis", where it stands apart from the age that it dates."""
-    told = c.take("[<ask>] [the] age")
+    if c.sees("<ask> [the] age"):
+        _ask(c)
+    told = c.take("[the] age")
     about_age = (
         told or any(g.by == "age" for g in s.groups) or (isinstance(s.measure, Summary) and s.measure.quantity == "age")
     )
@@ -141,8 +157,11 @@ def _scale(c: Cursor, s: Sketch) -> bool | None:
         return None
     per = amounts.integer(c, 1)
     timed = c.take("(person|patient) (years|year) [at risk]")
-    if (per is None and not timed) or (timed and not isinstance(s.measure, Rate)):
+    if (per is None and not timed) or (timed and not (s.rate or isinstance(s.measure, Rate))):
         return None
+    if timed:
+        c.choices.made.pop("rate", None)  # person-years say which kind of rate it is
+        s.measure, s.share = s.rate or s.measure, ""
     s.measure = replace(s.measure, per=per or 1)
     if (subject := population(c)) is not None:
         s.among(subject)
@@ -163,10 +182,13 @@ def _more_statistics(c: Cursor, s: Sketch) -> bool | None:
 
 def _frame(c: Cursor, s: Sketch) -> bool:
     """Words and marks that carry no meaning of their own where they stand between blocks."""
-    if (s.measure is not None or not c.sees("list|find|what|which")) and c.take("<ask>"):
+    if (s.measure is not None or not c.sees("list|find|what|which")) and _ask(c):
         return True
-    if s.measure is None and c.sees("(for|in|on|to) how many|on average [,] (how|what)"):
-        return c.take("on average|for|in|on|to")
+    if s.measure is None and c.sees("(for|in|on|to) how many"):
+        c.note(passive=True)
+        return c.take("for|in|on|to")
+    if s.measure is None and c.sees("on average [,] (how|what)"):
+        return c.take("on average")
     if isinstance(s.measure, Summary) and s.measure.statistics in ((), ("mean",)) and c.take("on average"):
         return True
     in_days = isinstance(s.measure, Summary) and s.measure.quantity not in (

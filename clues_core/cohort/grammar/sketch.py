@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from clues_core.cohort.grammar.population import Population
-from clues_core.records.definition import Criterion, Measure, Period, Stratum, When, Window
+from clues_core.records.definition import Criterion, Measure, Period, Rate, Stratum, When, Window
 
 
 @dataclass
@@ -12,6 +12,7 @@ class Sketch:
     measure: Measure | None = None
     # How a share was asked for, which decides its denominator and what a period means.
     share: Literal["", "stated", "patients", "event", "risk", "prevalence", "point", "lifetime"] = ""
+    rate: Rate | None = None  # what a "rate of" that was taken as a share is, if person-years follow
     cohort: list[Criterion] = field(default_factory=list)
     groups: list[Stratum] = field(default_factory=list)
     # Limits that stand apart from any record, and so belong to the measure.

@@ -5,10 +5,9 @@ from typing import Any
 
 from clues_core.cohort.grammar import courses, groups
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.events import VERB_DOMAINS, Reference
+from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference
 from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.people import UNDATED
-from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.population import Population, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, when
@@ -27,7 +26,7 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     c.take("of [the]")
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
     if found is None and named and not long:
-        found = _age(c) or _per_patient(c) or _value(c)
+        found = _age(c) or _per_patient(c, s) or _value(c)
     return replace(found, statistics=named or UNSAID) if found else None
 
 
@@ -44,7 +43,10 @@ def _first_year(c: Cursor) -> Summary | None:
 
 @rule
 def _how_old(c: Cursor, s: Sketch) -> Summary | None:
-    subject = population(c) if c.take("[on average ,] how old (are|were)") else None
+    if not c.take("[on average ,] how old (are|were)"):
+        return None
+    c.note(undated_age=True)
+    subject = population(c)
     if subject is None:
         return None
     s.among(subject)
@@ -52,7 +54,7 @@ def _how_old(c: Cursor, s: Sketch) -> Summary | None:
 
 
 def _usual(c: Cursor) -> tuple[str, ...]:
-    return ("median",) if {"typically", "usually"} & set(c.words) else UNSAID
+    return ("median",) if c.take("<usually>") and c.last != "average" else UNSAID
 
 
 @rule
@@ -61,28 +63,28 @@ def _at_what_age(c: Cursor, s: Sketch) -> Summary | None:
     if not c.take("[on average ,] at what age [[,] on average [,]] <finite>"):
         return None
     subject = _subject(c)
-    c.take("<usually>")
+    usual = _usual(c)
     c.take("first|get|[get] first")
     start = anchor(c)
     if start is None or start.which != "first":
         return None
     if subject:
         s.among(subject)
-    return Summary(_usual(c), "age", Anchor(start.events) if start.events.topics else start)
+    return Summary(usual, "age", Anchor(start.events) if start.events.topics else start)
 
 
 @rule
 def _subject(c: Cursor) -> Population | None:
     """The patients before a verb that belongs to the measure: a noun, and at most one "with"."""
-    end = c.at
-    while end < len(c.words) and not matcher("<usually>|first|stay|remain|<verb_ahead>|<verb>")(c.words, end):
-        end += 1
-        end += c.words[end : end + 1] == ["with"]
-    part = Cursor(c.tokens[:end], c.choices, c.today, at=c.at)
+    start = c.at
+    while not c.done and not c.sees("<usually>|first|stay|remain|<verb_ahead>|<verb>"):
+        c.advance()
+        c.take("with")
+    part = c.again(start)
     found = population(part)
     if found is None or not part.done:
         return None
-    c.advance(end)
+    c.context = part.context
     return found
 
 
@@ -93,7 +95,7 @@ def _how_long(c: Cursor, s: Sketch) -> Summary | None:
         return None
     start = anchor(c) if c.take("<after>") else None
     subject = _subject(c) if c.take("<finite>") else None
-    c.take("<usually>")
+    usual = _usual(c)
     if subject is None:
         return None
     if start is not None:
@@ -101,13 +103,13 @@ def _how_long(c: Cursor, s: Sketch) -> Summary | None:
         verb = c.which("verb") or c.take("have")
         found = records(c, VERB_DOMAINS.get(str(verb)), time=False) if verb else None
         same_day = c.choices.pick("same_day") == "in"
-        asked = Summary(_usual(c), "time-to", start, found.events, same_day=same_day) if found else None
+        asked = Summary(usual, "time-to", start, found.events, same_day=same_day) if found else None
     elif c.take("(stay|remain|spend) in [the] hospital|<admitted>"):
-        asked = Summary(_usual(c), "duration", events=Events((INPATIENT,)))
+        asked = Summary(usual, "duration", events=Events((INPATIENT,)))
     else:
         found = records(c, "drug") if c.take("(stay|remain) on|on|take|use|treated with") else None
         unit: Any = c.choices.pick("duration", open=True, among=("episode", "covered"))
-        asked = Summary(_usual(c), unit, events=found.events) if found else None
+        asked = Summary(usual, unit, events=found.events) if found else None
     if asked:
         s.among(subject)
     return asked
@@ -122,7 +124,9 @@ def _age(c: Cursor) -> Summary | None:
         return Summary(UNSAID, "year", found) if found else None
     if not c.take("[patient] (age|ages)"):
         return None
-    return Summary(UNSAID, "age", when(c) or _of_onset(c) or UNDATED)
+    at = when(c) or _of_onset(c)
+    c.note(undated_age=at is None)
+    return Summary(UNSAID, "age", at or UNDATED)
 
 
 @rule
@@ -160,7 +164,7 @@ def _interval(c: Cursor) -> Summary | None:
     strict = c.take("the next later")
     first = c.sees("[the|their] first")
     c.take("[the|their] (first|next) [later|subsequent]")
-    first = first and c.words[c.at - 1] == "first"
+    first = first and c.last == "first"
     starting = c.take("<verb.starting>")
     found = records(c, time=False)
     if found is None:
@@ -187,9 +191,7 @@ def _duration(c: Cursor) -> Summary | None:
     c.take("is used")
     if stated is None and all(topic.domain == "drug" for topic in found.events.topics):
         stated = (
-            "duration"
-            if "prescription" in c.words or "prescriptions" in c.words
-            else c.choices.pick("duration", open=True)
+            "duration" if {"prescription", "prescriptions"} & found.words else c.choices.pick("duration", open=True)
         )
     return Summary(UNSAID, stated or "duration", events=found.events)  # type: ignore[arg-type]
 
@@ -200,9 +202,9 @@ _UNITS = {"episode": "each continuous episode of", "covered": "all use per patie
 @rule
 def _adherence(c: Cursor) -> Summary | None:
     if c.take("<adherence> (for|to|of|with)"):
-        found = records(c, "drug", time=not courses.has_use_span(c))
+        found = _before_use_span(c) or records(c, "drug")
     else:
-        found = records(c, "drug") if not c.done and c.tokens[c.at].topics else None
+        found = records(c, "drug") if c.term else None
         found = found if c.take("<adherence>") else None
     if found is None:
         return None
@@ -211,12 +213,22 @@ def _adherence(c: Cursor) -> Summary | None:
 
 
 @rule
-def _per_patient(c: Cursor) -> Summary | None:
+def _before_use_span(c: Cursor) -> Phrase | None:
+    """In "metformin in the first year", the year is that of use, and no window on the records."""
+    found = records(c, "drug", time=False)
+    return found if courses.sees_use_span(c) else None
+
+
+@rule
+def _per_patient(c: Cursor, s: Sketch) -> Summary | None:
     found = records(c) if c.take("(number|count) of") else None
     if found is None:
         return None
     # In "per patient with asthma", the noun also heads the group.
-    c.take("per" if c.sees("per (patient|person) (with|who|on|taking|aged)") else "per (patient|person)")
+    if c.sees("per (patient|person) (with|who|on|taking|aged)") and c.take("per") and (subject := population(c)):
+        s.among(subject)
+    else:
+        c.take("per (patient|person)")
     return Summary(UNSAID, "records", events=found.events)
 
 

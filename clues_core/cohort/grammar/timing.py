@@ -9,8 +9,6 @@ from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference, be
 from clues_core.cohort.grammar.topics import narrow
 from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, When, Which, Window
 
-_AGE_WORDS = {"age", "aged", "old", "older", "younger", "over", "under", "above", "below", "adults", "children"}
-
 
 def limits(c: Cursor, found: Phrase, *, time: bool = True) -> Phrase:
     """Whatever follows the records and narrows them, in any order."""
@@ -32,7 +30,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if c.take("<happened>"):
         ended = c.done or c.sees("?|.|,|<by>|<aside>|and|or|(on|in|to|for) how many")
         return found if ended else None if c.sees("<happened>") else _limit(c, found, time)
-    if "whose" in c.words[: c.at] and not c.sees("(is|was) <verb>") and c.take("is|was|came"):
+    if c.context.whose and not c.sees("(is|was) <verb>") and c.take("is|was|came"):
         return _limit(c, found, time)
     if (tallied := qualifiers.tally(c, found)) is not None:
         return tallied
@@ -59,11 +57,11 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if not time or (c.sees("together with") and events.topics[0].domain != "drug"):
         return None
     if c.take("ending"):
-        limit = timing(c, side=c.side)
+        limit = timing(c, side=c.context.side)
         return found.timed(replace(limit, record_date="end")) if limit and limit.days else None
     if events.period is None and (period := periods.period(c)) is not None:
         return found.limited(period=period)
-    if (limit := _covering(c, events) or timing(c, side=c.side or _implied_side(events))) is None:
+    if (limit := _covering(c, events) or timing(c, side=c.context.side or _implied_side(events))) is None:
         return None
     if (since := _since_earlier(found, limit)) is not None:
         return since
@@ -98,9 +96,11 @@ def _covering(c: Cursor, events: Events) -> Window | None:
     """ "on aspirin at the time of their stroke". After "the age of", the same words date the age instead."""
     if c.take("still running at"):
         target = anchor(c)
-    elif all(t.domain == "drug" for t in events.topics) and not {"age", "old"} & set(c.words[: c.at]):
+    elif c.context.undated_age:
+        return None
+    elif all(t.domain == "drug" for t in events.topics):
         target = _at_the_time(c)
-    elif all(t.domain == "condition" for t in events.topics) and not _AGE_WORDS & set(c.words[: c.at]):
+    elif all(t.domain == "condition" for t in events.topics):
         target = _at_the_time(c)
         if target and c.choices.pick("present", open=True) == "by":
             return Window(target, Range(None, 0))
@@ -178,7 +178,7 @@ def _direction(c: Cursor) -> tuple[str, Window] | None:
     for side, pattern in (("after", "<afterwards>"), ("before", "<beforehand>")):
         # In "users later had a bleed", the word belongs to the verb that follows it.
         if not c.sees(f"({pattern}) <verb_ahead>") and c.take(pattern):
-            unfinished = c.words[c.at - 1] in ("before", "after", "prior") and not (c.done or c.sees("<clause_end>"))
+            unfinished = c.last in ("before", "after", "prior") and not (c.done or c.sees("<clause_end>"))
             return None if unfinished else (side, Window(Reference()))
     return None
 
@@ -260,7 +260,7 @@ def _far(c: Cursor) -> Window | None:
     """ "more than a year after", "30 days or more before"."""
     start = c.at
     days = amounts.least_span(c)
-    if days is None or not {"least", "more", "over", ">", ">=", "minimum", "longer"} & set(c.words[start : c.at]):
+    if days is None or not {"least", "more", "over", ">", ">=", "minimum", "longer"} & set(c.since(start)):
         return None
     direction = _direction(c)
     if direction is None or direction[0] not in ("after", "before"):

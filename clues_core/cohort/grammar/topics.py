@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import cast
 
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.phrases import matcher
 from clues_core.records.definition import DEATH, Topic
 from clues_core.records.definition.events import System
 
@@ -59,7 +58,7 @@ def _class_with_examples(c: Cursor) -> Topics | None:
     start = c.at
     if not c.take("<class_word>"):
         return None
-    plural = c.words[c.at - 1].endswith("s") or c.at - start > 1
+    plural = c.last.endswith("s") or c.at - start > 1
     return _bracketed(c, None) or (_examples(c, None) if plural or c.sees("such as") else None)
 
 
@@ -71,10 +70,11 @@ def _examples(c: Cursor, hint: str | None) -> Topics | None:
 @rule
 def term(c: Cursor, hint: str | None) -> Topic | None:
     """A term that the vocabulary knows, in a domain that the words around it allow."""
-    if c.done or not c.tokens[c.at].topics:
+    token = c.term
+    if token is None:
         return None
-    token = c.tokens[c.at]
     c.advance()
+    c.note(named=(*c.context.named, token.topics[0]), lab_last=token.topics[0].domain == "measurement")
     if token.topics[0].domain == "cohort":  # its entries can be records of any domain
         return token.topics[0]
     start = c.at
@@ -129,7 +129,7 @@ def _left_out(c: Cursor, named: Topic) -> tuple[Topics, bool] | None:
     found = _bracketed(c, None) or alternatives(c, None, "[,] (<or>|and)|,")
     if not found or any(t.domain != named.domain or not t.name for t in found) or (bracket and not c.take("\\)")):
         return None
-    if not all(named.name in token.broader for token in c.tokens[start : c.at] if token.topics):
+    if not all(named.name in token.broader for token in c.terms_since(start)):
         return None
     return tuple(replace(topic, descendants=True) for topic in found), plain or bracket
 
@@ -174,8 +174,10 @@ def codes(c: Cursor, link: str = "[,] <or>") -> Topics | None:
 
 def _category_ahead(c: Cursor) -> bool:
     """Whether an ICD-10 category such as I20 follows, alone or as the start of a range."""
-    starts = {c.at, *matcher("<ranging>")(c.words, c.at)}
-    return any(re.fullmatch(r"[a-z][0-9]{2}", word) for at in starts for word in c.words[at : at + 1])
+    start = c.at
+    c.take("<ranging>")
+    word, c.at = c.word, start
+    return bool(re.fullmatch(r"[a-z][0-9]{2}", word))
 
 
 @rule
