@@ -60,9 +60,10 @@ def assessment(found: Assessment, as_json: bool) -> None:
 
 
 def diff(found: Diff, as_json: bool) -> None:
-    lines = [text for text in found.meaning if not any(text in change.summary for change in found.changes)]
+    lines = [text for text in found.meaning if not any(text in change.meaning for change in found.changes)]
     lines += [f"{change.clause}: {change.summary}" for change in found.changes]
-    either(as_json, found.model_dump(include={"same", "changes"}), lines or ["The same query, spelling aside."])
+    changes = [change.model_dump(include={"clause", "summary"}) for change in found.changes]
+    either(as_json, {"same": found.same, "changes": changes}, lines or ["The same query, spelling aside."])
 
 
 def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:

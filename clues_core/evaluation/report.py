@@ -125,8 +125,8 @@ def _groups(cases: Sequence[Case]) -> dict[str, Flags]:
     members: dict[str, list[int]] = defaultdict(list)
     for chosen in [varying, *([key] for key in varying if len(varying) > 1)] if varying else []:
         for position, case in enumerate(cases):
-            parts = [f"{key} {case.configuration.get(key, 'not given')}" for key in chosen]
-            label = ", ".join(part.removeprefix("configuration ") for part in parts)
+            values = {key: case.configuration.get(key, "not given") for key in chosen}
+            label = ", ".join(value if key == "configuration" else f"{key} {value}" for key, value in values.items())
             members[label if chosen == varying else f"All with {label}"].append(position)
         if len(members) > _MOST_CONFIGURATIONS:
             return dict.fromkeys(members, np.empty(0, dtype=bool))

@@ -28,7 +28,9 @@ class Change(Record):
     """One difference between two queries."""
 
     clause: str
-    summary: str
+    summary: str  # the next two, joined
+    meaning: tuple[str, ...] = ()  # those sentences of the diff's `meaning` that it accounts for
+    detail: str = ""  # in the clause's own terms
 
 
 class Listing(Record):

@@ -85,7 +85,13 @@ class Run(Record):
         return TRAITS[self.author]
 
     def reading_of(self, label: str) -> Interpretation:
-        return self.interpretations[int(label.partition(".")[0]) - 1]
+        return self.interpretations[self.owners[label.strip()]]
+
+    @property
+    def owners(self) -> dict[str, int]:
+        """For each sample's label, the index of its interpretation, from 0."""
+        indices = (index for index, one in enumerate(self.interpretations) for _ in one.samples)
+        return dict(zip(self.samples, indices, strict=True))
 
     @property
     def samples(self) -> dict[str, Sample]:

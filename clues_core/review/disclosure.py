@@ -6,6 +6,7 @@ from clues_core.records import Cell, ColumnKind, DataVersion, Failure, Interpret
 from clues_core.review import inference
 
 WITHHELD = "masked"
+_MASK = re.compile(rf"[<>]\d+|{WITHHELD}")
 _FIGURES = ("ratio", "number")
 _PERSON_TIME = re.compile(r"(person|patient)[_ -]?(year|month|week|day|time)|(days|years|time)_at_risk", re.IGNORECASE)
 _SURVIVAL = re.compile("surviv", re.IGNORECASE)
@@ -60,6 +61,12 @@ def masked_table(table: Table, min_cell: int, *, patient_rows: bool = False) -> 
             for r, row in enumerate(table.support)
         ),
     )
+
+
+def has_masks(table: Table) -> bool:
+    """A label such as "<18" is no mask."""
+    figures = [c for c in range(len(table.columns)) if not table.kinds or table.kinds[c] != "label"]
+    return any(isinstance(cell := row[c], str) and _MASK.fullmatch(cell) for row in table.rows for c in figures)
 
 
 def masked_count(count: Cell, min_cell: int) -> Cell:

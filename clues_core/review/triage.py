@@ -74,7 +74,7 @@ def _difference(run: Run, leading: str, rival: str, schema: Schema) -> str:
     if left.route and right.route:
         return f"Sample {rival} uses {right.route}, and sample {leading} {left.route}."
     try:
-        found = diff(left.sql, right.sql, dialect=run.dialect, schema=schema)
+        found = diff(left.sql, right.sql, dialect=run.dialect, schema=schema, left_name=leading)
     except SqlRefused:
         return ""
     if not found.changes:
@@ -82,8 +82,7 @@ def _difference(run: Run, leading: str, rival: str, schema: Schema) -> str:
     # A changed filter or join says more than the SELECT list that comes before it.
     changes = found.meaning or [c.summary for c in sorted(found.changes, key=lambda c: c.clause == "SELECT")]
     more = f" And {len(changes) - 1} more." if len(changes) > 1 else ""
-    first = changes[0].replace("(left: ", f"({leading}: ")
-    return f"Sample {rival} against {leading}: {excerpt(first, 200).rstrip('.')}.{more}"
+    return f"Sample {rival} against {leading}: {excerpt(changes[0], 200).rstrip('.')}.{more}"
 
 
 def _reason(run: Run) -> str:

@@ -1,5 +1,6 @@
 """Pairs that ship with a real model's traces, so that there is something to see without a model."""
 
+import json
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -36,7 +37,7 @@ def faint_signal(trace: Trace, found: Score) -> str:
     harmless = [
         score.ratio
         for example, score in zip(known.traces, known.scores, strict=True)
-        if example.model == trace.model and example.pair.label.endswith("paraphrase") and score.ratio is not None
+        if example.model == trace.model and json.loads(example.pair.given).get("paraphrase") and score.ratio is not None
     ]
     if not harmless or found.ratio is None or found.ratio > max(harmless):
         return ""

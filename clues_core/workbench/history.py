@@ -47,4 +47,4 @@ def _labelled(connection: Connection, run_id: str) -> tuple[Run, bool] | None:
         label, run = run.edit.sample, runs.get(connection, run.edit.run)
     if gold is None or gold.truncated or run.replay:
         return None
-    return run, fails_majority(run, gold, int(label.partition(".")[0]) - 1)
+    return run, fails_majority(run, gold, run.owners[label])

@@ -197,5 +197,5 @@ def _queries(review: Review) -> list[str]:
     """Each interpretation's approved query, else that of its majority. Empty where none ran."""
     labels = [answer.sample for answer in review.answers]
     if review.approval:
-        labels[int(review.approval.sample.partition(".")[0]) - 1] = review.approval.sample
+        labels[review.run.owners[review.approval.sample]] = review.approval.sample
     return [review.sample(label).sql if label else "" for label in labels]

@@ -2,7 +2,7 @@ import pytest
 
 from clues_core import Workbench
 from clues_core.records import Table
-from clues_core.review.disclosure import masked_table
+from clues_core.review.disclosure import has_masks, masked_table
 from tests.tiny import Patient, TinyDatabase
 
 SHARE = """SELECT 2 AS label, 100.0 * COUNT(*) / 1000 AS percent, COUNT(*) AS n, AVG(person_id) AS mean
@@ -129,3 +129,9 @@ def test_the_funnel_masks_a_complement_as_the_answer_does(tmp_path):
         assert review.answers[0].table.rows == (("masked", ">15", 20),)
         last = workbench.evidence.funnel(review.id, 0).steps[-1]
     assert (last.persons, last.records) == (">15", "masked")
+
+
+@pytest.mark.parametrize(("count", "masked"), [(50, False), (3, True)])
+def test_a_label_that_looks_like_a_mask_is_none(count, masked):
+    table = Table(columns=("age", "patients"), rows=(("<18", count), (">65", 70)), kinds=("label", "count"))
+    assert has_masks(masked_table(table, 5)) == masked

@@ -89,3 +89,21 @@ def test_meaning_across_several_clauses(swaps, meaning):
 def test_each_change_gets_its_own_words():
     leads = [change.summary.partition(".")[0] for change in changed("DISTINCT ", "", "> 18", "> 64").changes]
     assert leads == ["Counts records, not patients", "Age 65 or older, not 19 or older"]
+
+
+def test_the_left_query_can_be_named_without_touching_a_concepts_name():
+    names = NAMES | {2: "warfarin (left: 5 mg)"}
+    found = diff(QUERY, QUERY.replace("+ 30", "+ 90"), dialect="duckdb", schema=CDM, names=names, left_name="1.1")
+    [change] = found.changes
+    assert "warfarin (left: 5 mg)" in change.meaning[0]
+    assert change.meaning[0].endswith("(1.1: 0 to 30 days after).")
+    assert change.summary == f"{change.meaning[0]} {change.detail}"
+
+
+def test_conditions_are_rivals_only_if_they_test_the_same_column():
+    counted = "SELECT COUNT(DISTINCT person_id) FROM person WHERE "
+    pair = counted + "year_of_birth > 1960", counted + "year_of_birth < 1980"
+    assert len(diff(*pair, dialect="duckdb", schema=CDM).meaning) == 1
+    counted = "SELECT COUNT(DISTINCT person_id) FROM drug_exposure WHERE "
+    pair = counted + "days_supply > 30", counted + "refills > 30"
+    assert len(diff(*pair, dialect="duckdb", schema=CDM).meaning) == 2

@@ -20,16 +20,22 @@ _UNPLACED = Change(clause="SELECT", summary="The queries differ in how they are 
 
 
 def diff(
-    left: str, right: str, *, dialect: str, schema: Schema | None = None, names: Mapping[int, str] | None = None
+    left: str,
+    right: str,
+    *,
+    dialect: str,
+    schema: Schema | None = None,
+    names: Mapping[int, str] | None = None,
+    left_name: str = "",
 ) -> Diff:
-    """The changes that lead from left to right. `names` gives concept names by id."""
+    """The changes that lead from left to right. `names` names concepts by id, and `left_name` the left query."""
     dialect = dialect_name(dialect)
     trees = [parse(left, dialect), parse(right, dialect)]
     same = canonical(left, dialect=dialect, schema=schema) == canonical(right, dialect=dialect, schema=schema)
     changes: tuple[Change, ...] = ()
     marks: dict[int, bool] = {}
     places: list[set[int]] = []
-    meaning = [] if same else meaning_of(trees, schema or {}, names or {}, dialect)
+    meaning = [] if same else meaning_of(trees, schema or {}, names or {}, dialect, left_name)
     if not same:
         # Copies keep this number, which leads from a canonical node back to what the author wrote.
         for origin, node in enumerate(chain(*(tree.walk() for tree in trees))):

@@ -6,7 +6,7 @@ from sqlglot.errors import ErrorLevel
 
 from clues_core.sql.meaning.concepts import ConceptTest
 from clues_core.sql.meaning.dates import Bound, age_limit, bounds_of, is_birth, is_date
-from clues_core.sql.meaning.labels import COMPUTED, Naming, date_label, listed, noun_of, span
+from clues_core.sql.meaning.labels import Naming, date_label, has_words, in_best_unit, listed, noun_of, span
 from clues_core.sql.meaning.model import Model
 from clues_core.sql.meaning.units import counted_rows
 from clues_core.sql.meaning.values import COMPARISONS, MIRROR, OPPOSITE, Scan, Value, is_person, parts, stored
@@ -40,7 +40,7 @@ def _after(low: float, high: float | None, after: str, before: str) -> str:
         return f"from {span(-low)} {before} to {span(high)} {after}"
     if low == high:
         return f"exactly {span(low)} {after}" if low else "on the day of"
-    in_days = span(high).endswith(("day", "days")) and not low % 1
+    in_days = in_best_unit(high)[1] == "day" and not low % 1
     return f"{f'{low:g}' if in_days or not low else span(low)} to {span(high)} {after}"
 
 
@@ -99,7 +99,7 @@ class Phrasing:
 
     def _window(self, bounds: list[Bound]) -> str:
         (later, earlier), days = self.dates(bounds[0]), [bound.days - bound.strict for bound in bounds]
-        if bounds[0].calendar or COMPUTED in (later, earlier) or later == earlier:
+        if bounds[0].calendar or not has_words(bounds[0].later, bounds[0].earlier) or later == earlier:
             return ""
         return f"{later} is {window_range(-days[1] if days[1:] else None, days[0])} {earlier}"
 
@@ -107,7 +107,7 @@ class Phrasing:
         op, (subject, limit) = OPPOSITE[test.op] if negated else test.op, test.args
         if not subject.scans and not subject.serial:
             op, subject, limit = MIRROR[op], limit, subject
-        if limit.op not in ("number", "text") or not (quantity := self._quantity(subject)) or COMPUTED in quantity:
+        if limit.op not in ("number", "text") or not (quantity := self._quantity(subject)):
             return ""
         if is_date(subject):
             return f"{quantity} is {_ON_DATES[op]} {limit.name}"
@@ -118,23 +118,19 @@ class Phrasing:
         names = dict.fromkeys(self._column(part.name) for part in value.walk() if part.op == "column")
         alias = value.node.parent.alias.lower().replace("_", " ") if value.node and value.node.parent else ""
         alias = next((name for name, own in self._model.result.columns if own == value), alias).replace("_", " ")
-        quantity = self._quantity(value)
-        return (
-            (quantity if COMPUTED not in quantity else "")
-            or alias
-            or (f"a value from {listed(list(names))}" if names else "a listed value")
-        )
+        return self._quantity(value) or alias or (f"a value from {listed(list(names))}" if names else "a listed value")
 
     def _quantity(self, value: Value) -> str:
         if is_date(value) and not is_birth(value):
-            return date_label(value, self._labels)
+            return date_label(value, self._labels) if has_words(value) else ""
         if value.op == "year" and is_date(value.args[0]) and not is_birth(value):
-            return f"the year of {date_label(value.args[0], self._labels)}"
+            return f"the year of {date_label(value.args[0], self._labels)}" if has_words(value.args[0]) else ""
         if age := age_limit(Value("gte", (value, Value("number", name="0")))):
-            return f"age at {date_label(age.at, self._labels)}" if value.op in ("sub", "datediff") else ""
+            sayable = value.op in ("sub", "datediff") and has_words(age.at)
+            return f"age at {date_label(age.at, self._labels)}" if sayable else ""
         if value.op == "datediff" and all(map(is_date, value.args)):
             end, start = (date_label(arg, self._labels) for arg in value.args)
-            return f"{value.name}s from {start} to {end}"
+            return f"{value.name}s from {start} to {end}" if has_words(*value.args) else ""
         if (count := self._aggregates.get(value)) and value.op == "count":
             scans = [scan for row in counted_rows(self._model, count) for scan in row.scans if scan in self._labels]
             if len(scans) == 1 and any(map(is_person, count.keys)) and value.args[0].op in ("star", "column"):

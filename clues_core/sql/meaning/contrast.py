@@ -16,7 +16,7 @@ class Contrast:
     nodes: Nodes  # the parts of either query that it is about
 
 
-def contrasts(left: Model, right: Model, naming: Naming, dialect: str) -> list[Contrast]:
+def contrasts(left: Model, right: Model, naming: Naming, dialect: str, left_name: str) -> list[Contrast]:
     before, after = subjects_of(left, naming), subjects_of(right, naming)
     found: list[Contrast] = []
     for a, b in _paired(before, after):
@@ -27,7 +27,9 @@ def contrasts(left: Model, right: Model, naming: Naming, dialect: str) -> list[C
         elif subject := a or b:
             found.append(_presence(subject, naming, added=a is None))
     old, new = facts_of(left, before, naming, dialect), facts_of(right, after, naming, dialect)
-    found = [*_measures(old, new), *found, *_windows(old, new), *_ages(old, new), *_filters(old, new)]
+    side = left_name or "left"
+    found = [*_measures(old, new, left_name or "the left"), *found]
+    found += [*_windows(old, new, side), *_ages(old, new), *_filters(old, new, side)]
     return list({c.text: Contrast(sentence(c.text) + ".", c.nodes) for c in found}.values())
 
 
@@ -94,22 +96,20 @@ def _subject(a: Subject, b: Subject, naming: Naming) -> Iterator[Contrast]:
         yield Contrast(f"the {b.label} {'excludes' if b.absent else 'no longer excludes'} a patient", [])
 
 
-def _measures(old: Facts, new: Facts) -> Iterator[Contrast]:
-    before, after = ([text for text, _ in facts.measures] for facts in (old, new))
+def _measures(old: Facts, new: Facts, side: str) -> Iterator[Contrast]:
+    before, after = ([measure.text for measure in facts.measures] for facts in (old, new))
     if len(before) == len(after) and sorted(before) != sorted(after):
-        for (a, left), (b, right) in zip(old.measures, new.measures, strict=True):
-            if a != b:
-                stem, _, tail = a.rpartition(" ")
-                yield Contrast(f"{b}, not {tail}" if b.startswith(stem) else f"{b}, where the left {a}", [left, right])
+        for a, b in zip(old.measures, new.measures, strict=True):
+            if a.text != b.text:
+                instead = f"not {a.units}" if a.action == b.action else f"where {side} {a.text}"
+                yield Contrast(f"{b.text}, {instead}", [a.node, b.node])
     elif set(before) != set(after) and before and after:
-        yield Contrast(
-            f"{listed(list(dict.fromkeys(after)))}, where the left {listed(list(dict.fromkeys(before)))}", []
-        )
+        yield Contrast(f"{listed(list(dict.fromkeys(after)))}, where {side} {listed(list(dict.fromkeys(before)))}", [])
     if len(old.groups) != len(new.groups):
         yield Contrast(f"breaks down by {listed(new.groups)}" if new.groups else "gives no breakdown", [])
 
 
-def _windows(old: Facts, new: Facts) -> Iterator[Contrast]:
+def _windows(old: Facts, new: Facts, side: str) -> Iterator[Contrast]:
     after = list(new.windows)
     for a in old.windows:
         b = _take(after, a)
@@ -118,17 +118,18 @@ def _windows(old: Facts, new: Facts) -> Iterator[Contrast]:
         if b is None:
             yield Contrast(f"no longer requires that {window_sentence(a)}", a.nodes)
         elif (a.low, a.high, a.detail) != (b.low, b.high, b.detail):
-            yield Contrast(f"{_window_change(a, b)}: {_both_windows(a, b)}", a.nodes + b.nodes)
+            yield Contrast(f"{_window_change(a, b)}: {_both_windows(a, b, side)}", a.nodes + b.nodes)
     for b in after:
         yield Contrast(f"requires that {window_sentence(b)}", b.nodes)
 
 
-def _both_windows(a: Limits, b: Limits) -> str:
+def _both_windows(a: Limits, b: Limits, side: str) -> str:
     if a.detail != b.detail:
-        return f"{window_sentence(b)} (left: {window_sentence(a)})"
+        return f"{window_sentence(b)} ({side}: {window_sentence(a)})"
     if is_backwards(a):
         a, b = a.turned(), b.turned()
-    return f"{b.said[0]} is {window_range(b.low, b.high)} {b.said[1]} (left: {window_range(a.low, a.high).rstrip(',')})"
+    before = window_range(a.low, a.high).rstrip(",")
+    return f"{b.said[0]} is {window_range(b.low, b.high)} {b.said[1]} ({side}: {before})"
 
 
 def _take(others: list[Limits], wanted: Limits) -> Limits | None:
@@ -167,15 +168,14 @@ def _ages(old: Facts, new: Facts) -> Iterator[Contrast]:
     yield from (Contrast(f"requires {age_sentence(b)}", b.nodes) for b in after[len(before) :])
 
 
-def _filters(old: Facts, new: Facts) -> Iterator[Contrast]:
+def _filters(old: Facts, new: Facts, side: str) -> Iterator[Contrast]:
     for left, right in ((old.filters, new.filters), (old.cases, new.cases)):
         dropped = {text: nodes for text, nodes in left.items() if text not in right}
         added = {text: nodes for text, nodes in right.items() if text not in left}
         for text, nodes in added.items():
-            # Two conditions that open with the same words are about the same thing.
-            rival = next((other for other in dropped if other.split()[:2] == text.split()[:2]), None)
+            rival = next((other for other in dropped if old.tested[other] == new.tested[text]), None)
             if rival:
-                yield Contrast(f"{text} (left: {rival})", nodes + dropped.pop(rival))
+                yield Contrast(f"{text} ({side}: {rival})", nodes + dropped.pop(rival))
             else:
                 yield Contrast(f"adds the condition: {text}", nodes)
         yield from (Contrast(f"drops the condition: {text}", nodes) for text, nodes in dropped.items())

@@ -9,7 +9,7 @@ from sqlglot import exp
 from clues_core.sql.meaning.concepts import ConceptTest, concept_tests
 from clues_core.sql.meaning.conditions import Phrasing
 from clues_core.sql.meaning.dates import Bound, age_limit, bounds_of
-from clues_core.sql.meaning.labels import COMPUTED, Naming, date_label, domain_of, noun_of
+from clues_core.sql.meaning.labels import Naming, date_label, domain_of, has_words, noun_of
 from clues_core.sql.meaning.model import Aggregate, Model
 from clues_core.sql.meaning.picks import is_pick
 from clues_core.sql.meaning.units import counted_rows, counts_patients
@@ -80,15 +80,27 @@ class Limits:
         self.nodes.append(test.node)
 
 
+@dataclass(frozen=True)
+class Measure:
+    action: str  # "counts", or "takes the mean of age over"
+    units: str  # "patients"
+    node: exp.Expr | None
+
+    @property
+    def text(self) -> str:
+        return f"{self.action} {self.units}"
+
+
 @dataclass
 class Facts:
-    measures: list[tuple[str, exp.Expr | None]]
+    measures: list[Measure]
     groups: list[str]
     windows: list[Limits] = field(default_factory=list)  # about a date, and the date that it is counted from
     ages: list[Limits] = field(default_factory=list)  # about the date at which the age is taken
     filters: dict[str, Nodes] = field(default_factory=dict)
     verbatim: dict[str, Nodes] = field(default_factory=dict)  # conditions for which there are no plain words
     cases: dict[str, Nodes] = field(default_factory=dict)  # tests within a figure, which drop no rows
+    tested: dict[str, frozenset[object]] = field(default_factory=dict)  # what each filter and case looks at
 
 
 def subjects_of(model: Model, naming: Naming) -> list[Subject]:
@@ -128,7 +140,7 @@ def facts_of(model: Model, subjects: list[Subject], naming: Naming, dialect: str
     windows: dict[tuple[Value, ...], Limits] = {}
     ages: dict[object, Limits] = {}
     facts = Facts(
-        measures=[(_measure(model, figure, phrasing), figure.value.node) for figure in figures],
+        measures=[Measure(*_measure(model, figure, phrasing), figure.value.node) for figure in figures],
         groups=list(dict.fromkeys(phrasing.key(key) for key in keys)),
     )
     defining = {test.test for subject in subjects for test in subject.tests}
@@ -137,12 +149,14 @@ def facts_of(model: Model, subjects: list[Subject], naming: Naming, dialect: str
         if not condition.selects:
             # Labels of groups are left to the SQL; a test that decides who counts is not.
             if any(test in figure.value.walk() or _filters(figure, test) for figure in figures):
-                facts.cases.setdefault(phrasing.say(test) or phrasing.quote(test), []).append(test.node)
+                words = phrasing.say(test) or phrasing.quote(test)
+                facts.cases.setdefault(words, []).append(test.node)
+                facts.tested[words] = _tested(test)
         elif _is_link(test) or (len(test.scans) == 1 and defining.issuperset(parts(test, "or"))):
             continue
         elif model.compares_years(test):
             facts.verbatim.setdefault(phrasing.quote(test), []).append(test.node)
-        elif (bounds := bounds_of(test)) and COMPUTED not in phrasing.dates(bounds[0]):
+        elif (bounds := bounds_of(test)) and has_words(bounds[0].later, bounds[0].earlier):
             for bound in bounds:
                 _add_window(windows, bound, labels)
         elif age := age_limit(test):
@@ -155,10 +169,17 @@ def facts_of(model: Model, subjects: list[Subject], naming: Naming, dialect: str
             continue
         elif words := phrasing.say(test):
             facts.filters.setdefault(words, []).append(test.node)
+            facts.tested[words] = _tested(test)
         else:
             facts.verbatim.setdefault(phrasing.quote(test), []).append(test.node)
     facts.windows, facts.ages = _distinct(windows.values()), _distinct(ages.values())
     return facts
+
+
+def _tested(test: Value) -> frozenset[object]:
+    """The stored columns and the aggregates in a test. Two tests of the same ones are about the same thing."""
+    columns = {(domain_of(part.scan), part.name) for part in test.walk() if part.op == "column" and part.scan}
+    return frozenset({*columns, *(part.op for part in test.walk() if part.serial)})
 
 
 def _figures(value: Value) -> list[Value]:
@@ -172,14 +193,14 @@ def _filters(figure: Aggregate, test: Value) -> bool:
     return figure.value.node is not None and any(node is test.node for node in figure.value.node.walk())
 
 
-def _measure(model: Model, figure: Aggregate, phrasing: Phrasing) -> str:
+def _measure(model: Model, figure: Aggregate, phrasing: Phrasing) -> tuple[str, str]:
     value = figure.value
     if figure.counts:
         if counts_patients(model, figure):
-            return "counts patients"
+            return "counts", "patients"
         if counted_rows(model, figure):
-            return "counts records"
-        return f"counts distinct values of {phrasing.key(value.args[0])}" if figure.distinct else "counts rows"
+            return "counts", "records"
+        return "counts", f"distinct values of {phrasing.key(value.args[0])}" if figure.distinct else "rows"
     rows = figure.rows
     over = (
         "groups"
@@ -189,9 +210,9 @@ def _measure(model: Model, figure: Aggregate, phrasing: Phrasing) -> str:
         else "patients"
     )
     if value.op == "avg" and figure.of_flags:
-        return f"gives a share of {over}"
+        return "gives a share of", over
     subject = phrasing.key(value.args[0]) if value.args else "rows"
-    return f"takes the {_STATISTICS.get(value.op, value.op)} of {subject} over {over if value.personal else 'rows'}"
+    return f"takes the {_STATISTICS.get(value.op, value.op)} of {subject} over", over if value.personal else "rows"
 
 
 def _is_link(test: Value) -> bool:

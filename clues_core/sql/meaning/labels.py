@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from clues_core.sql.meaning.concepts import FIXED
 from clues_core.sql.meaning.values import Scan, Value, stored
 
-COMPUTED = "a computed date"
 _NOUNS = {"condition": "diagnosis", "drug": "exposure", "observation_period": "observation period"}
 
 
@@ -44,11 +43,15 @@ def counted(number: float, noun: str) -> str:
 
 
 def span(days: float) -> str:
+    return counted(*in_best_unit(days))
+
+
+def in_best_unit(days: float) -> tuple[float, str]:
     if days > 365 and days % 365 == 0:
-        return counted(days / 365, "year")
+        return days / 365, "year"
     if days % 1 and abs(days * 12 / 365 - round(days * 12 / 365)) < 0.001:
-        return counted(round(days * 12 / 365), "month")
-    return counted(round(days, 1), "day")
+        return round(days * 12 / 365), "month"
+    return round(days, 1), "day"
 
 
 def domain_of(scan: Scan) -> str:
@@ -60,17 +63,25 @@ def noun_of(scan: Scan) -> str:
     return _NOUNS.get(domain_of(scan), domain_of(scan).replace("_", " "))
 
 
+def has_words(*dates: Value) -> bool:
+    """Whether each is today, a given date or a stored one."""
+    return all(date.op == "clock" or (_columns(date) if date.scans else date.name) for date in dates)
+
+
+def _columns(date: Value) -> list[Value]:
+    return stored(date.args[0] if date.op in ("coalesce", "lag", "lead") else date)
+
+
 def date_label(date: Value, subjects: Mapping[Scan, str], *, picks: bool = True) -> str:
     """Such as "the first Asthma diagnosis" or "the end of the warfarin exposure"."""
+    if not has_words(date):
+        return "a computed date"
     if date.op == "clock":
         return "today"
     if not date.scans:
-        return date.name or COMPUTED
-    columns = stored(date.args[0] if date.op in ("coalesce", "lag", "lead") else date)
-    if not columns:
-        return COMPUTED
+        return date.name
     labels = []
-    for column in columns:
+    for column in _columns(date):
         assert column.scan
         scan = column.scan
         edge = "the end of " if "_end_" in column.name else "the start of " if scan.table.endswith("_period") else ""

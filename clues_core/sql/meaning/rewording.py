@@ -11,12 +11,14 @@ from clues_core.sql.meaning.reader import model_of
 from clues_core.sql.transpile import Schema
 
 
-def meaning_of(trees: Sequence[exp.Query], schema: Schema, names: Mapping[int, str], dialect: str) -> list[Contrast]:
+def meaning_of(
+    trees: Sequence[exp.Query], schema: Schema, names: Mapping[int, str], dialect: str, left_name: str
+) -> list[Contrast]:
     """Empty for queries that read no patient table, or that cannot be followed."""
     try:
         left, right = (model_of(tree, schema) for tree in trees)
         about_patients = all(any(scan.personal for scan in model.scans) for model in (left, right))
-        return contrasts(left, right, Naming(names), dialect) if about_patients else []
+        return contrasts(left, right, Naming(names), dialect, left_name) if about_patients else []
     except Exception:  # SQL from anywhere can take any shape, and the clause-level list still stands
         return []
 
@@ -29,4 +31,7 @@ def reworded(changes: Sequence[Change], places: Sequence[set[int]], found: Seque
         fitting = [index for index, place in enumerate(places) if origins & place or len(changes) == 1]
         if fitting:
             leads[min(fitting, key=lambda index: len(places[index]))].append(contrast.text)
-    return tuple(c.replace(summary=" ".join([*lead, c.summary])) for c, lead in zip(changes, leads, strict=True))
+    return tuple(
+        change.replace(summary=" ".join([*lead, change.summary]), meaning=tuple(lead), detail=change.summary)
+        for change, lead in zip(changes, leads, strict=True)
+    )

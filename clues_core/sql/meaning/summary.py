@@ -10,7 +10,7 @@ from clues_core.sql.meaning.model import Model
 def summary_of(model: Model, naming: Naming, dialect: str) -> QuerySummary:
     subjects = subjects_of(model, naming)
     facts = facts_of(model, subjects, naming, dialect)
-    unit = listed(list(dict.fromkeys(text for text, _ in facts.measures)), 4) or _listing(model)
+    unit = listed(list(dict.fromkeys(measure.text for measure in facts.measures)), 4) or _listing(model)
     quotients = [part for _, value in model.result.columns for part in value.walk(within_row=True) if part.op == "div"]
     if any(part.serial for quotient in quotients for part in quotient.args[1].walk()):
         unit += ", with a ratio"

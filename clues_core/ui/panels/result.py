@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from clues_core.records import Cell, Sample, Table
+from clues_core.review.disclosure import has_masks
 from clues_core.review.intervals import intervals
 from clues_core.ui.figures.answer import answer_chart
 from clues_core.ui.panels.text import callout, plain
@@ -41,7 +42,7 @@ def result(table: Table, chart_key: str = "", colour: str = "") -> None:
         _figures(table)
     elif chart_key and (figure := answer_chart(table, colour)):
         chart(figure, chart_key)
-        if any(isinstance(cell, str) and cell.startswith(("<", ">", "masked")) for row in table.rows for cell in row):
+        if has_masks(table):
             st.caption("Small counts, and cells that reveal them, are masked and not drawn. They are not zero.")
         with st.expander("Table"):
             _grid(table)

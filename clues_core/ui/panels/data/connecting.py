@@ -11,7 +11,7 @@ from clues_core.ui.panels.text import callout, problem
 from clues_core.ui.session import workbench
 from clues_core.workbench.sources import Source
 
-_KINDS = ("File or folder", "Warehouse", "Imported here", "Synthetic demo")
+_KINDS = {"path": "File or folder", "url": "Warehouse", "imported": "Imported here", "demo": "Synthetic demo"}
 _DATES: dict[DateOrder | None, str] = {None: "As the file shows", "dmy": "Day first", "mdy": "Month first"}
 _MARKS: dict[DecimalMark | None, str] = {None: "As the file shows", "point": "Point: 1.5", "comma": "Comma: 1,5"}
 _REFUSAL = "data-refusal"
@@ -37,19 +37,21 @@ def connection_outcome() -> None:
 
 def connect_form() -> None:
     imported = workbench().sources.imported()
-    kinds = [kind for kind in _KINDS if imported or kind != "Imported here"]
-    kind = st.radio("Source", kinds, horizontal=True, key="source-kind", persist_state="session")
+    kinds = [kind for kind in _KINDS if imported or kind != "imported"]
+    kind = st.radio(
+        "Source", kinds, format_func=_KINDS.__getitem__, horizontal=True, key="source-kind", persist_state="session"
+    )
     with st.form("connect", border=False):
-        if kind == "File or folder":
+        if kind == "path":
             label = "DuckDB file, or folder of Parquet tables"
             st.text_input(label, key="source-path", help="On the machine that runs the workbench.")
-        elif kind == "Warehouse":
+        elif kind == "url":
             example = "postgresql://user:password@host/database"
             st.text_input("URL", key="source-url", type="password", placeholder=example, autocomplete="off")
             st.caption("A URL with a password is forgotten when the app stops. Use an account that can only read.")
-        elif kind == "Imported here":
+        elif kind == "imported":
             st.selectbox("Database", imported, format_func=lambda path: path.stem, key="source-imported")
-        if kind in _KINDS[:2]:
+        if kind in ("path", "url"):
             with st.container(horizontal=True):
                 st.text_input("CDM schema", key="source-cdm", placeholder="The default one")
                 st.text_input("Vocabulary schema", key="source-vocabulary", placeholder="The same")
@@ -96,10 +98,10 @@ def _report(report: ImportReport) -> None:
 def _submit(kind: str, only_test: bool) -> None:
     state = st.session_state
     source = Source()
-    if kind == "Imported here":
+    if kind == "imported":
         source = Source(str(state["source-imported"]))
-    elif kind != "Synthetic demo":
-        location = state["source-url" if kind == "Warehouse" else "source-path"]
+    elif kind != "demo":
+        location = state[f"source-{kind}"]
         source = Source(location, state["source-cdm"], state["source-vocabulary"])
     _start(source, only_test)
 

@@ -15,7 +15,8 @@ def calibration_panel() -> None:
     pools |= {one.id: f"{one.name}, {one.created:%d %b %H:%M} UTC" for one in workbench().evaluations.newest()}
     left, middle, right = st.columns(3)
     pool = left.selectbox("Pool", list(pools), format_func=pools.__getitem__)
-    by_budget = middle.radio("Rule", ["Pooled medians", "Review budget"], horizontal=True) == "Review budget"
+    rules = {False: "Pooled medians", True: "Review budget"}
+    by_budget = middle.radio("Rule", list(rules), format_func=rules.__getitem__, horizontal=True)
     budget = right.slider("Share to review", 1, 99, 25, format="%d%%") / 100 if by_budget else None
     try:
         proposal = workbench().evaluations.calibrate(pool or None, budget=budget)

@@ -1,6 +1,5 @@
 """Two SQL variants side by side."""
 
-from functools import reduce
 from html import escape
 
 import streamlit as st
@@ -45,7 +44,7 @@ def comparison_panel(review: Review) -> None:
         if not diff.same:
             overlap_panel(review, *names)
     for column, side, name, listing in zip(st.columns(2), ("left", "right"), names, (left, right), strict=True):
-        index = int(name.split(".")[0]) - 1
+        index = review.run.owners[name]
         with column:
             st.html(interpretation_badge(index))
             sample_result(review.sample(name))
@@ -64,10 +63,8 @@ def _changes(diff: Diff) -> None:
     if diff.same:
         callout("These are the same query, spelling aside.", "note")
         return
-    summaries = [reduce(str.removeprefix, (f"{text} " for text in diff.meaning), c.summary) for c in diff.changes]
     rows = "".join(
-        f"<tr><td>{badge(change.clause)}</td><td>{escape(summary)}</td></tr>"
-        for change, summary in zip(diff.changes, summaries, strict=True)
+        f"<tr><td>{badge(change.clause)}</td><td>{escape(change.detail)}</td></tr>" for change in diff.changes
     )
     heading, table = "<b>What changes from left to right</b>", f'<table class="clues-changes">{rows}</table>'
     if not diff.meaning:

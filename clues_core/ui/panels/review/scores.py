@@ -84,10 +84,11 @@ def heatmap_panel(review: Review) -> None:
         "The answers' similarities after taking out what follows from the interpretations: the Schur complement. "
         "Projection removes its negative eigenvalues, and the instability score is the entropy of what remains."
     )
-    for column, title in zip(st.columns(2, gap="medium"), ("Before projection", "After projection"), strict=True):
+    for column, projected in zip(st.columns(2, gap="medium"), (False, True), strict=True):
+        title = "After projection" if projected else "Before projection"
         with column:
             st.markdown(f"**{title}**")
-            chart(schur_heatmap(review.run, projected=title.startswith("After")), title, alt=title)
+            chart(schur_heatmap(review.run, projected=projected), title, alt=title)
 
 
 def score_cards(assessment: Assessment) -> None:

@@ -112,7 +112,8 @@ def _answer(review: Review, index: int, spans: list[tuple[int, int]]) -> None:
 
 
 def _samples(review: Review, index: int) -> dict[str, Sample]:
-    return {name: sample for name, sample in review.run.samples.items() if name.startswith(f"{index + 1}.")}
+    owners = review.run.owners
+    return {name: sample for name, sample in review.run.samples.items() if owners[name] == index}
 
 
 def _rivals(review: Review, index: int) -> dict[str, Sample]:

@@ -47,7 +47,8 @@ def pair_panel() -> None:
         "sql": left.text_area("The SQL that both mean", key="sql-edit-pair", height=170),
     }
     with right:
-        if st.radio("Spans", ["Mark them", "Derive them from a diff"], horizontal=True) == "Mark them":
+        ways = {"marked": "Mark them", "diff": "Derive them from a diff"}
+        if st.radio("Spans", list(ways), format_func=ways.__getitem__, horizontal=True) == "marked":
             spans = st.text_area("The parts of the SQL that the wording affects, one a line", key="sql-edit-spans")
             given = {"spans": spans.splitlines()}
         else:
