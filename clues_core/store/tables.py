@@ -11,7 +11,7 @@ drafts = Table(
     Column("body", Text, nullable=False),
 )
 
-shelf = Table(
+named_values = Table(
     "shelf",
     metadata,
     Column("kind", String(32), primary_key=True),

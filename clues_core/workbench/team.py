@@ -6,7 +6,7 @@ from clues_core.errors import NotFound, Refused
 from clues_core.omop.database import Database, checked_defaults
 from clues_core.records import ConceptSet
 from clues_core.settings import checked_text
-from clues_core.store import Store, shelf
+from clues_core.store import Store, named_values
 
 _DEFAULT, _SET = "default", "concept-set"
 
@@ -17,18 +17,18 @@ class Definitions:
 
     def defaults(self) -> dict[str, str]:
         with self._store.reading() as connection:
-            return shelf.of_kind(connection, _DEFAULT)
+            return named_values.of_kind(connection, _DEFAULT)
 
     def set_default(self, key: str, value: str | None) -> None:
         """Later questions take this option and are not asked. None forgets the default."""
         if value is not None:
             checked_defaults({key: value})
         with self._store.writing() as connection:
-            shelf.put(connection, _DEFAULT, key, value)
+            named_values.put(connection, _DEFAULT, key, value)
 
     def concept_sets(self) -> list[ConceptSet]:
         with self._store.reading() as connection:
-            return [ConceptSet.model_validate_json(body) for body in shelf.of_kind(connection, _SET).values()]
+            return [ConceptSet.model_validate_json(body) for body in named_values.of_kind(connection, _SET).values()]
 
     def concept_set(self, name: str) -> ConceptSet:
         found = next((s for s in self.concept_sets() if s.name.casefold() == name.strip().casefold()), None)
@@ -43,15 +43,15 @@ class Definitions:
             raise Refused("A concept set's name needs a letter, so that a question can use it.")
         self._database().scoped({}, [named]).vocabulary.resolve(named.domain, named.name)
         with self._store.writing() as connection:
-            if not replace and named.name.casefold() in shelf.of_kind(connection, _SET):
+            if not replace and named.name.casefold() in named_values.of_kind(connection, _SET):
                 raise Refused(f"A concept set is already named “{named.name}”. Choose another name, or replace it.")
-            shelf.put(connection, _SET, named.name.casefold(), named.model_dump_json())
+            named_values.put(connection, _SET, named.name.casefold(), named.model_dump_json())
         return named
 
     def delete(self, name: str) -> None:
         key = self.concept_set(name).name.casefold()
         with self._store.writing() as connection:
-            shelf.put(connection, _SET, key, None)
+            named_values.put(connection, _SET, key, None)
 
     def import_atlas(self, document: bytes | str, name: str, *, replace: bool = False) -> ConceptSet:
         from clues_core.omop.atlas import from_atlas

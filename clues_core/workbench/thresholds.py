@@ -5,7 +5,7 @@ import math
 from clues_core.errors import NotFound, Refused
 from clues_core.records import Convention, Thresholds
 from clues_core.settings import checked_text
-from clues_core.store import Store, shelf
+from clues_core.store import Store, named_values
 
 _SET, _ACTIVE = "thresholds", "active-thresholds"
 
@@ -18,12 +18,12 @@ class ThresholdSets:
 
     def active(self, convention: Convention = "normalised") -> Thresholds:
         with self._store.reading() as connection:
-            body = shelf.get(connection, _ACTIVE, convention)
+            body = named_values.get(connection, _ACTIVE, convention)
         return Thresholds.model_validate_json(body) if body else Thresholds()
 
     def saved(self) -> list[Thresholds]:
         with self._store.reading() as connection:
-            return [Thresholds(), *map(Thresholds.model_validate_json, shelf.of_kind(connection, _SET).values())]
+            return [Thresholds(), *map(Thresholds.model_validate_json, named_values.of_kind(connection, _SET).values())]
 
     def save(self, thresholds: Thresholds, name: str) -> Thresholds:
         """Saves the set, and places later runs with it."""
@@ -32,10 +32,10 @@ class ThresholdSets:
             raise Refused("A threshold is negative or not finite. Give two numbers from 0 up.")
         key = named.name.casefold()
         with self._store.writing() as connection:
-            if key == Thresholds().name or shelf.get(connection, _SET, key):
+            if key == Thresholds().name or named_values.get(connection, _SET, key):
                 raise Refused(f"A set of thresholds is already named “{named.name}”. Choose another name.")
-            shelf.put(connection, _SET, key, named.model_dump_json())
-            shelf.put(connection, _ACTIVE, named.convention, named.model_dump_json())
+            named_values.put(connection, _SET, key, named.model_dump_json())
+            named_values.put(connection, _ACTIVE, named.convention, named.model_dump_json())
         return named
 
     def use(self, name: str) -> Thresholds:
@@ -44,5 +44,5 @@ class ThresholdSets:
             known = ", ".join(one.name for one in sets.values())
             raise NotFound(f"There is no set of thresholds named {name[:60]!r}. Choose one of: {known}.")
         with self._store.writing() as connection:
-            shelf.put(connection, _ACTIVE, found.convention, found.model_dump_json())
+            named_values.put(connection, _ACTIVE, found.convention, found.model_dump_json())
         return found

@@ -1,4 +1,4 @@
-"""What a team has saved under a name, such as a default or a concept set."""
+"""Values saved under a kind and a name: defaults, concept sets, thresholds, evaluations and studies."""
 
 from typing import TypeVar
 
@@ -6,18 +6,24 @@ from sqlalchemy import Connection, delete, insert, select
 
 from clues_core.errors import NotFound
 from clues_core.records.base import Saved
-from clues_core.store.tables import shelf
+from clues_core.store.tables import named_values
 
 Kept = TypeVar("Kept", bound=Saved)
 
 
 def of_kind(connection: Connection, kind: str) -> dict[str, str]:
-    query = select(shelf.c.name, shelf.c.body).where(shelf.c.kind == kind).order_by(shelf.c.name)
+    query = (
+        select(named_values.c.name, named_values.c.body)
+        .where(named_values.c.kind == kind)
+        .order_by(named_values.c.name)
+    )
     return {row.name: row.body for row in connection.execute(query)}
 
 
 def get(connection: Connection, kind: str, name: str) -> str | None:
-    body: str | None = connection.scalar(select(shelf.c.body).where(shelf.c.kind == kind, shelf.c.name == name))
+    body: str | None = connection.scalar(
+        select(named_values.c.body).where(named_values.c.kind == kind, named_values.c.name == name)
+    )
     return body
 
 
@@ -35,6 +41,6 @@ def newest(connection: Connection, kind: str, record: type[Kept]) -> list[Kept]:
 
 def put(connection: Connection, kind: str, name: str, body: str | None) -> None:
     """Saves the body, or with None forgets the name."""
-    connection.execute(delete(shelf).where(shelf.c.kind == kind, shelf.c.name == name))
+    connection.execute(delete(named_values).where(named_values.c.kind == kind, named_values.c.name == name))
     if body is not None:
-        connection.execute(insert(shelf).values(kind=kind, name=name, body=body))
+        connection.execute(insert(named_values).values(kind=kind, name=name, body=body))
