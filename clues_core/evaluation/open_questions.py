@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from clues_core.authors.model.wave import together
+from clues_core.authors.model.parallel_calls import in_parallel
 from clues_core.evaluation.inputs import OpenQuestion, Pair
 from clues_core.evaluation.labels import case_of, plain_answer, too_few_right
 from clues_core.llm.conversation import Conversation, without_thinking
@@ -57,7 +57,7 @@ def _sampled(pairs: Sequence[Pair], model: str, settings: Settings, conversation
 
     each = settings.samples
     tasks = [partial(draw, pair, f"{i + 1}.{m + 1}") for i, pair in enumerate(pairs) for m in range(each)]
-    texts = together(tasks, settings.concurrency, conversation.cancel, lambda _: None)
+    texts = in_parallel(tasks, settings.concurrency, conversation.cancel, lambda _: None)
     return [texts[start : start + each] for start in range(0, len(texts), each)]
 
 

@@ -9,11 +9,11 @@ from itertools import combinations, product
 
 from clues_core.authors.model.notices import notices_about
 from clues_core.authors.model.opinion import SecondOpinion
+from clues_core.authors.model.parallel_calls import in_parallel
 from clues_core.authors.model.sampling import Sampler
 from clues_core.authors.model.schema import compact
 from clues_core.authors.model.sentences import MOST_ROWS, verbalise
 from clues_core.authors.model.terms import Terms
-from clues_core.authors.model.wave import together
 from clues_core.authors.planner.planner import Planner
 from clues_core.llm.conversation import Conversation, Unusable
 from clues_core.llm.requests import Request
@@ -80,7 +80,7 @@ class Writing:
         with ThreadPoolExecutor(1) as aside:
             prepared = aside.submit(self._second.prepare, self._draft) if self._second else None
             try:
-                samples = [s for s in together(tasks, settings.concurrency, self._conversation.cancel, report) if s]
+                samples = [s for s in in_parallel(tasks, settings.concurrency, self._conversation.cancel, report) if s]
             except BaseException:
                 self._conversation.cancel.set()  # or an outage would be reported only after the planner's queries
                 raise
@@ -172,7 +172,7 @@ class Writing:
             partial(say, self._conversation, samples[j], texts[j], label=f"{j // each + 1}.{j % each + 1}")
             for j in firsts.values()
         ]
-        sentences = together(tasks, settings.concurrency, self._conversation.cancel, lambda _: None)
+        sentences = in_parallel(tasks, settings.concurrency, self._conversation.cancel, lambda _: None)
         if not all(sentences):
             message = (
                 f"Some answers have no sentence, and were compared as tables. Only aggregates of up to {MOST_ROWS} "

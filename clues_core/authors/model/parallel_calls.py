@@ -8,11 +8,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def together(
+def in_parallel(
     tasks: Sequence[Callable[[], T]], workers: int, cancel: threading.Event, report: Callable[[int], None]
 ) -> list[T]:
     """After one task fails, those under way still finish, since their replies are paid for."""
-    with ThreadPoolExecutor(workers, thread_name_prefix="clues-wave") as pool:
+    with ThreadPoolExecutor(workers, thread_name_prefix="clues-calls") as pool:
         futures = [pool.submit(task) for task in tasks]
         try:
             for done, future in enumerate(as_completed(futures), start=1):
