@@ -1,6 +1,5 @@
 """Works through a batch, one question at a time. Whoever holds the batch's lock is its only worker."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from clues_core.errors import Cancelled, CluesError, Declined, Refused, Unreachable
+from clues_core.jobs import keys
 from clues_core.jobs.runner import Kind, Runner, Task, fault
 from clues_core.jobs.runs import Jobs
 from clues_core.llm.responses import Rejected
@@ -25,16 +25,11 @@ _log = logging.getLogger(__name__)
 Summary = TypeVar("Summary", bound=BatchSummary)
 
 
-def digest(*parts: object) -> str:
-    """An id that the same input always gives, which is what keeps a second attempt from making a second run."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
 class BatchWorker:
-    """`interpret` turns a question into a draft. `setup` is the digest of the data and settings."""
+    """`interpret` turns a question into a draft. `setup` gives the key of the data and settings."""
 
     def __init__(
-        self, store: Store, runner: Runner, jobs: Jobs, interpret: Callable[[str], Draft], setup: Callable[[], str]
+        self, store: Store, runner: Runner, jobs: Jobs, interpret: Callable[[str], Draft], setup: Callable[[], keys.Key]
     ) -> None:
         self._store = store
         self._runner = runner
@@ -125,7 +120,7 @@ class BatchWorker:
     def _settle(self, batch: Batch, item: BatchItem, task: Task[None]) -> None:
         """Only a fault of this one question declines it. Any other would hit the next too, and stops the batch."""
         self._check_stop(task)
-        if self._setup() != batch.setup:
+        if batch.setup not in self._setup():
             raise Refused(
                 "The data, defaults, concept sets or settings have changed since this batch began, so its runs would "
                 "not be alike. Change them back to resume it, or give the file again for a new batch."
@@ -150,7 +145,8 @@ class BatchWorker:
             raise Declined(str(refusal)) from None
         draft = self._interpret(item.question)
         if not draft.interpretations:  # a model proposes them, in a job of its own
-            proposal = digest("proposal", item.run_id)
+            key = keys.proposal(item.run_id)
+            proposal = key.v1 if key.v1 and self._jobs.get(key.v1) else key.current
             self._see_through(task, proposal, draft)
             with self._store.reading() as connection:
                 draft = drafts.get(connection, proposal)

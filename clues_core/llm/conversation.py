@@ -1,12 +1,11 @@
 """The calls of one run. Each reply is saved as it arrives, so a resumed run pays only for what is missing."""
 
-import hashlib
 import json
 import re
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from clues_core.errors import Unreachable
 from clues_core.llm.requests import Request
@@ -17,10 +16,18 @@ if TYPE_CHECKING:
     from clues_core.llm.client import Client
 
 T = TypeVar("T")
-Memo = Callable[[str, Callable[[], str]], str]  # the text saved under a key, made and saved if there is none
 
 _MORE_ROOM = 4
 _MOST_BRACES = 200
+
+
+class Asked(NamedTuple):
+    endpoint: str
+    request: Request
+
+
+# The text saved for a request or for a named step, made and saved if there is none.
+Memo = Callable[[Asked | str, Callable[[], str]], str]
 
 
 class Unusable(Exception):
@@ -69,9 +76,7 @@ class Conversation:
                     self._outage = error  # calls under way may finish, but no more are started
                 raise
 
-        # The whole request is in the key, so that no run mixes the samples of two models or prompts.
-        key = hashlib.sha256(ascii((self.endpoint.name, request)).encode()).hexdigest()
-        call = Call.model_validate_json(self.memo(key, complete))
+        call = Call.model_validate_json(self.memo(Asked(self.endpoint.name, request), complete))
         self.calls.append(call)
         return call
 

@@ -62,6 +62,13 @@ def newest(connection: Connection, limit: int) -> list[BatchSummary]:
     return [BatchSummary(**_fields(row, *counts[row["id"]])) for row in rows]
 
 
+def ids_under(connection: Connection, setup: str) -> tuple[set[str], set[str]]:
+    """Of the batches with this setup, and of their runs, whether or not those exist yet."""
+    query = select(batches.c.id, batch_items.c.run_id).where(batches.c.setup == setup)
+    rows = connection.execute(query.join_from(batches, batch_items, batch_items.c.batch_id == batches.c.id)).all()
+    return {row.id for row in rows}, {row.run_id for row in rows}
+
+
 def state(connection: Connection, id: str) -> str:
     return str(connection.scalar(select(batches.c.state).where(batches.c.id == id)))
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from clues_core.errors import Cancelled, Unreachable
-from clues_core.jobs.batches import BATCH, BatchWorker, digest
+from clues_core.jobs import keys
+from clues_core.jobs.batches import BATCH, BatchWorker
 from clues_core.questions import read_questions
 from clues_core.records import Progress
 from clues_core.records.batches import Batch, BatchItem, BatchSummary, QuestionList
@@ -11,11 +12,6 @@ from clues_core.settings import MAX_NAME, checked_text
 from clues_core.store import batches
 from clues_core.workbench.context import Context
 from clues_core.workbench.drafts import Drafts
-
-# The settings that shape a run. Time limits, keys and the endpoint's address are left out,
-# since they are what one changes to get past an outage.
-_ALWAYS = ("interpretations", "samples", "model")
-_WITH_MODEL = ("judge_model", "temperature", "disambiguate", "examples", "repairs", "judge", "answers")
 
 
 class Batches:
@@ -67,17 +63,17 @@ class Batches:
         asker = checked_text(asker, "asker's name", MAX_NAME, required=False)
         label = checked_text(label, "label", MAX_NAME, required=False)
         setup = self._setup()
-        items = [BatchItem(row=q.row, question=q.text, run_id=digest(setup, label, q.text)) for q in given.questions]
-        id = digest([(item.row, item.run_id) for item in items], given.notes)
         name = f"{given.name} ({label})" if label else given.name
         with self._store.writing() as connection:
-            batches.add(connection, id, items, given.notes, name=name, asker=asker, setup=setup)
+            old_batches, old_runs = batches.ids_under(connection, setup.v1) if setup.v1 else ((), ())
+            run_ids = [keys.batch_run(setup, label, question.text).among(old_runs) for question in given.questions]
+            pairs = zip(given.questions, run_ids, strict=True)
+            items = [BatchItem(row=question.row, question=question.text, run_id=run_id) for question, run_id in pairs]
+            id = keys.batch(given, run_ids).among(old_batches)
+            batches.add(connection, id, items, given.notes, name=name, asker=asker, setup=setup.current)
         return id
 
-    def _setup(self) -> str:
-        settings, data = self._context.settings, self._context.databases.connected().version
-        shaping = settings.model_dump(include={*_ALWAYS, *(_WITH_MODEL if settings.model else ())})
-        definitions = self._context.team
-        shaping["defaults"] = sorted(settings.defaults.items()), sorted(definitions.defaults().items())
-        shaping["concept sets"] = sorted(item.model_dump_json() for item in definitions.concept_sets())
-        return digest(data.name, data.fingerprint, str(data.last_date), sorted(shaping.items()))
+    def _setup(self) -> keys.Key:
+        context = self._context
+        data = context.databases.connected().version
+        return keys.batch_setup(data, context.settings, context.team.defaults(), context.team.concept_sets())

@@ -1,6 +1,5 @@
 """Evaluation against gold answers or review decisions, and calibration of the thresholds."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from clues_core.evaluation import calibration, inputs
 from clues_core.evaluation.inputs import Item, OpenQuestion, Scored, SqlQuestion
 from clues_core.evaluation.pool import PAPER_TAU, Pool
 from clues_core.evaluation.report import report_of
+from clues_core.jobs import keys
 from clues_core.jobs.runner import Kind, Task
 from clues_core.llm.conversation import Unusable
 from clues_core.records import Convention, Progress
@@ -26,7 +26,6 @@ Work = Callable[[Task[None]], None]
 
 _EVALUATION = Kind("evaluation", "The evaluation was cancelled.")
 _STARTING = threading.Lock()  # so that two clicks at once make one evaluation
-_SECRET = {"api_key", "store", "home"}
 _BIAS = (
     "The labels are review decisions. Reviewers mostly see the runs that the scores flag, so errors in Regime I are "
     "undercounted. Spot checks reduce that bias."
@@ -136,9 +135,9 @@ class Evaluations:
             notes.append(f"Written by: {', '.join(dict.fromkeys(label['model'] for label, _ in variants))}.")
         if content == inputs.example():
             notes.append("The example's gold queries are model-labelled.")
-        setup = (content, eta, limit, data, [own.model_dump(exclude=_SECRET) for _, own in variants])
-        new = Evaluation(name=name, setup=hashlib.sha256(ascii(setup).encode()).hexdigest(), total=len(steps))
-        stopped = (old for old in self.newest() if old.setup == new.setup and not old.finished)
+        setup = keys.evaluation(content, eta, limit, data, [own for _, own in variants])
+        new = Evaluation(name=name, setup=setup.current, total=len(steps))
+        stopped = (old for old in self.newest() if old.setup in setup and not old.finished)
         evaluation = next(stopped, new).replace(problem="", notes=tuple(notes))
         if not self.is_running(evaluation.id):
             self._save(evaluation)

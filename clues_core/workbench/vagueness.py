@@ -1,6 +1,5 @@
 """Token-entropy vagueness: of a pair, of a file of pairs, and of a run's question against an interpretation."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -8,6 +7,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from clues_core.errors import Cancelled, CluesError, Refused
+from clues_core.jobs import keys
 from clues_core.jobs.runner import Kind, Task
 from clues_core.llm import local as local_models
 from clues_core.llm.endpoint import Endpoint, endpoint_of
@@ -126,10 +126,10 @@ class Vagueness:
 
     def _add(self, name: str, pairs: Sequence[Pair], local: bool, notes: Sequence[str] = ()) -> str:
         scorer = self._scorer(local)
-        setup = hashlib.sha256(ascii((scorer, name, pairs)).encode()).hexdigest()
-        if stopped := next((old for old in self.newest() if old.setup == setup and not old.finished), None):
+        setup = keys.study(scorer, name, pairs)
+        if stopped := next((old for old in self.newest() if old.setup in setup and not old.finished), None):
             return stopped.id
-        study = Study(name=name, scorer=scorer, local=local, setup=setup, total=len(pairs), notes=tuple(notes))
+        study = Study(name=name, scorer=scorer, local=local, setup=setup.current, total=len(pairs), notes=tuple(notes))
         with self._store.writing() as connection:
             studies.add(connection, study, pairs)
         return study.id
