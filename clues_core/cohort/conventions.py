@@ -46,7 +46,6 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
     overlapping = overlapping or (definition.cohort.repeats and any(g.at == INDEX for g in plan.strata))
     ended = any("end" in (w.anchor_date, w.record_date) for w in find(plan, Window))
     stays = definition.cohort.exit or definition.cohorts or isinstance(measure, CountEntries)
-    censored = isinstance(measure, Survival) and not definition.cohort.exit
     rows = [
         (
             True,

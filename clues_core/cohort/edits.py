@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from clues_core.records.definition import Node
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.cohort.entry import leading_traits
 from clues_core.records import Decision, Option
@@ -24,10 +23,10 @@ from clues_core.records.definition import (
     Exposed,
     Has,
     Index,
+    Node,
     Range,
     Rate,
     Rule,
-    Stratum,
     Summary,
     Window,
     find,

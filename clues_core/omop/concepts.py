@@ -147,9 +147,7 @@ class Vocabulary:
         for concept in (item.concept for item in concept_set.items):
             here = known.get(concept.id, concept.name)
             if name_key(words_of(here)) != name_key(words_of(concept.name)):
-                message = (
-                    f"The definition calls concept {concept.id} “{concept.name}”. This database says “{here}”."
-                )
+                message = f"The definition calls concept {concept.id} “{concept.name}”. This database says “{here}”."
                 yield Notice(code="concept-name", message=message, note=not _is_plain(concept_set))
 
     def widest(self, text: str, match: Match) -> tuple[Concept, ...]:

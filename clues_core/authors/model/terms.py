@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import cast
 
 from sqlglot import exp
 
-from typing import cast
-from clues_core.records.definition import Domain
 from clues_core.cohort.sources import ERAS, RECORDS
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import DOMAINS, Vocabulary
@@ -16,7 +15,7 @@ from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import stem, words_of
 from clues_core.records import Example, Interpretation, Notice, Term
-from clues_core.records.definition import Topic
+from clues_core.records.definition import Domain, Topic
 from clues_core.sql.parsing import excerpt, parse
 
 _DOMAIN_OF = {RECORDS[domain].concept: domain for domain in DOMAINS}
