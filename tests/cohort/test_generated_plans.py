@@ -1,135 +1,174 @@
-"""Generated plans are described, parsed back, compiled and run, and must count whom the reference counts."""
+"""Generated definitions are compiled, described, read back, edited and run, and must give what the reference gives."""
 
 import random
-from datetime import date, timedelta
+import re
+from contextlib import suppress
+from itertools import pairwise
 
 import pytest
-from clues_core.cohort.compile.folded import can_fold
-from clues_core.evidence.together import run_together
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from clues_core.cohort.compile import compile_plan
-from clues_core.cohort.describe import Describer
-from clues_core.cohort.plan import Plan
+from clues_core.cohort.compile.entries import lowered
+from clues_core.cohort.compile.single_pass import fits_single_pass
+from clues_core.cohort.describe import describe
 from clues_core.errors import Declined
+from clues_core.evidence.funnel import funnel
+from clues_core.evidence.impact import headline, variants
+from clues_core.evidence.shared_scans import run_together
 from clues_core.records import definition as p
-from tests.cohort.reference import meets
-from tests.tiny import CONCEPTS, Patient, TinyDatabase
-
-NAMES = ["stroke", "asthma", "childhood asthma", "heparin", "aspirin", "aspirin 81 mg tablet"]
-
-
-def random_patient(rng):
-    # Distinct, close dates, so that window edges are hit and "first" has no ties.
-    starts = [date(2009, 12, 1) + timedelta(n) for n in rng.sample(range(70), rng.randint(0, 7))]
-    records = [(rng.choice(NAMES), start, start + timedelta(rng.randint(0, 20))) for start in starts]
-    opened = date(2009, 11, 1) + timedelta(rng.randint(0, 60))
-    return Patient(records, rng.randint(1988, 1994), rng.choice([8532, 8507, 0]), observed=((opened, "2020-12-31"),))
+from tests.cohort import generated, reference
+from tests.cohort.generated import MEASURES, QUANTITIES, defined, definitions
+from tests.tiny import TinyDatabase
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    rng = random.Random(7)
-    patients = [random_patient(rng) for _ in range(80)]
-    return patients, TinyDatabase(tmp_path_factory.mktemp("generated") / "tiny.duckdb", patients)
+def worlds(tmp_path_factory):
+    """In the second, different records share a day."""
+    folder, groups = tmp_path_factory.mktemp("generated"), [generated.patients(50, ties=t) for t in (False, True)]
+    found = [(patients, TinyDatabase(folder / f"{n}.duckdb", patients)) for n, patients in enumerate(groups)]
+    yield found
+    for _, database in found:
+        database.warehouse.close()
 
 
-def topics(names):
-    one = st.sampled_from(names).map(lambda name: p.Topic(CONCEPTS[name][1], name))
-    return st.lists(one, min_size=1, max_size=2, unique=True).map(tuple)
+@pytest.fixture
+def database(worlds):
+    return worlds[0][1]
 
 
-def ranges(low, high):
-    n = st.integers(low, high)
-    return n.map(p.Range) | n.map(lambda x: p.Range(None, x)) | st.tuples(n, n).map(lambda t: p.Range(*sorted(t)))
+def sql_of(database, definition):
+    return database.planner.write(database.planner.given(definition), 1)[0].sql
 
 
-windows = st.one_of(
-    st.integers(0, 20).map(p.Range),
-    st.integers(-20, 0).map(lambda n: p.Range(None, n)),
-    st.integers(1, 20).flatmap(
-        lambda n: st.sampled_from([p.Range(0, n), p.Range(1, n), p.Range(-n, 0), p.Range(-n, n)])
-    ),
-)
-periods = st.sampled_from(
-    [p.Period(date(2010, 1, 1)), p.Period(None, date(2009, 12, 20)), p.Period(date(2010, 1, 5), date(2010, 1, 25))]
-)
-anchors = st.builds(
-    p.Anchor, st.builds(p.Events, topics(NAMES), period=st.none() | periods), st.sampled_from(["first", "any", "last"])
-)
-windows = st.builds(p.Window, anchors, windows) | st.builds(
-    p.Window, anchors, st.none(), st.sampled_from(["inside", "covers", "overlaps"])
-)
-events = st.builds(
-    p.Events,
-    topics(NAMES),
-    first=st.booleans(),
-    period=st.none() | periods,
-    ages=st.lists(ranges(16, 21), max_size=1).map(tuple),
-    windows=st.lists(windows, max_size=2, unique=True).map(tuple),
-)
-leaves = st.one_of(
-    st.builds(p.Has, events, st.sampled_from([p.Range(1), p.Range(2), p.Range(1, 2)])),
-    st.builds(p.Has, events, st.sampled_from([p.Range(2), p.Range(3)]), within=st.integers(1, 30)),
-    st.builds(p.Exposed, st.builds(p.Events, topics(NAMES[3:])), st.integers(1, 30), st.just(False)),
-    st.builds(p.Age, st.lists(ranges(16, 30), min_size=1, max_size=2).map(tuple), anchors | st.just("end")),
-    st.builds(p.Trait, st.just("sex"), st.sampled_from(["female", "male"])),
-    st.builds(p.Born, ranges(1988, 1994)),
-    st.builds(p.Observed, anchors, st.integers(1, 40), st.integers(0, 40)),
-)
-criteria = st.recursive(
-    leaves,
-    lambda inner: st.one_of(
-        inner.map(p.negate),
-        st.lists(inner, min_size=2, max_size=3).map(lambda items: p.all_of(*items)),
-        st.lists(inner, min_size=2, max_size=3).map(lambda items: p.any_of(*items)),
-    ),
-    max_leaves=4,
-)
+def figures(database, definition, sql):
+    measure, rows = definition.measure, database.warehouse.run(sql).rows
+    curve = isinstance(measure, p.Survival) and not measure.days
+    labels = len(definition.strata) + (curve or isinstance(measure, p.Top))
+    found = {tuple(row[:labels]): list(row[labels:]) for row in rows}
+    assert len(found) == len(rows)
+    return {key: row for key, row in found.items() if not isinstance(measure, p.Rate) or any(row[1:3])}
 
 
-@settings(max_examples=250, deadline=None, derandomize=True)
-@given(criteria, st.sampled_from([p.EVERYONE, p.Trait("sex", "female")]))
-def test_the_sql_counts_whom_the_reference_counts(world, numerator, cohort):
-    patients, database = world
-    text = Describer().plan(Plan(p.Share(numerator), cohort))
-    among = [patient for patient in patients if meets(patient, cohort)]
-    ((_, counted, denominator),) = database.rows(text)
-    assert (counted, denominator) == (sum(meets(patient, numerator) for patient in among), len(among)), text
+def close_to(expected):
+    return {labels: pytest.approx(row, rel=1e-6, abs=1e-9) for labels, row in expected.items()}
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
-@given(criteria)
-def test_a_cohort_read_from_its_description_is_counted_right(world, cohort):
-    patients, database = world
+def check_rows(worlds, definition):
+    """Whether there was anyone to count."""
+    sql, counted = sql_of(worlds[0][1], definition), False
+    for patients, database in worlds:
+        with suppress(reference.Undefined):
+            expected = reference.result(patients, definition)
+            assert figures(database, definition, sql) == close_to(expected), describe(definition)
+            counted = counted or any(row[-1] for row in expected.values())
+    return counted
+
+
+@pytest.mark.parametrize("measure", [*MEASURES, *QUANTITIES])
+def test_the_sql_gives_what_the_reference_gives(worlds, fuzz, measure):
+    count = {"patients": 40, "entries": 30, "share": 30, "rate": 20, "survival": 12}.get(measure, 6) * fuzz
+    counted = [check_rows(worlds, definition) for definition in definitions(count, measure, [measure])]
+    assert sum(counted) >= count / 3
+
+
+def test_json_gives_back_the_same_definition(fuzz):
+    for definition in definitions(200 * fuzz, "json"):
+        text = definition.model_dump_json()
+        back = p.Definition.model_validate_json(text)
+        assert (back, back.model_dump_json()) == (definition, text)
+
+
+def test_a_description_nests_no_brackets_round_a_date(fuzz):
+    for text in map(describe, definitions(300 * fuzz, "words")):
+        assert not re.search(r"\((their|any|first|last) |first first|earliest first", text), text
+
+
+def check_read_back(worlds, definition):
+    patients, database = worlds[0]
+    given = database.planner.given(definition)
     try:
-        reading = database.planner.read(Describer().plan(Plan(cohort=cohort)))
+        back = database.planner.read(given.text, given)
     except Declined as refusal:
-        assert "No age meets both" in str(refusal)
+        assert "No age meets both" in str(refusal), f"{refusal}\n{given.text}"
         return
-    plan = database.planner.plan(reading)
-    assert database.planner.plan(database.planner.read(reading.text)) == plan
-    assert database.rows(reading.text) == [[sum(meets(patient, plan.cohort) for patient in patients)]]
+    if back.definition != definition:
+        with suppress(reference.Undefined):
+            expected = close_to(reference.result(patients, definition))
+            assert reference.result(patients, back.definition) == expected, f"{given.text}\nbecame\n{back.text}"
+        assert database.planner.read(back.text, back).text == back.text
 
 
-untimed = st.builds(p.Events, topics(NAMES[:3]) | topics(NAMES[3:]), period=st.none() | periods)
-one_sided = st.integers(16, 21).flatmap(lambda n: st.sampled_from([p.Range(n), p.Range(None, n)]))
-summed = st.one_of(
-    st.builds(p.Has, untimed, st.sampled_from([p.Range(1), p.Range(2), p.Range(1, 2)])),
-    st.builds(p.Age, st.tuples(one_sided), st.builds(p.Anchor, untimed, st.sampled_from(["first", "any", "last"]))),
-    st.just(p.Trait("sex", "female")),
-)
-cohorts = st.lists(summed | summed.map(p.negate) | st.builds(p.any_of, summed, summed), max_size=3)
+def test_a_description_reads_back_with_the_same_meaning(worlds, fuzz):
+    found = list(definitions(210 * fuzz, "read", [*["patients", "share"] * 5, *MEASURES, *QUANTITIES]))
+    assert 10 < sum("\n" not in describe(definition) for definition in found) < len(found) - 100
+    for definition in found:
+        check_read_back(worlds, definition)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.lists(st.tuples(cohorts, st.booleans()), min_size=1, max_size=4))
-def test_counts_in_one_pass_equal_those_made_one_by_one(world, given):
-    _, database = world
-    everything = database.planner.read(f"How many patients have {' or '.join(NAMES)}?")
-    binding = next(iter(database.planner.bound(everything).bindings.values()))
-    plans = [Plan(cohort=p.all_of(*items), observed_only=observed) for items, observed in given]
-    assert all(can_fold(plan, binding) for plan in plans if not plan.observed_only)
-    alone = [database.warehouse.run(compile_plan(plan, binding).sql("duckdb")).rows for plan in plans]
-    assert [table.rows for table in run_together([(plan, binding) for plan in plans], database.warehouse)] == alone
+def check_decisions(worlds, definition):
+    patients, database = worlds[0]
+    given = database.planner.given(definition)
+    for decision in given.decisions:
+        for option in decision.options:
+            other = database.planner.decide(given, decision.key, option.value).definition
+            assert p.Definition.model_validate_json(other.model_dump_json()) == other
+            assert (other == definition) == (option.value == decision.value), (decision.key, given.text)
+    bound, _ = variants(database.planner, given)
+    for (one, _), table in zip(bound, run_together(bound, database.warehouse), strict=True):
+        alone = database.warehouse.run(sql_of(database, one)).rows or [[None] * len(table.columns)]
+        assert list(table.rows[0]) == pytest.approx(list(alone[0])), given.text
+
+
+def test_every_option_is_a_definition_and_gives_together_what_it_gives_alone(worlds, fuzz):
+    for definition in definitions(14 * fuzz, "decisions"):
+        check_decisions(worlds, definition)
+
+
+def check_funnel(worlds, definition):
+    patients, database = worlds[0]
+    steps = funnel(database.planner, database.warehouse, database.planner.given(definition), lambda table: table).steps
+    said = f"{describe(definition)}\n{[(step.label, step.persons, step.records) for step in steps]}"
+    people = [step.persons or 0 for step in steps if "events in" not in step.label]
+    assert people[0] == len(patients)
+    assert all(a >= b for a, b in pairwise(people)), said
+    assert all(a.records >= b.records for a, b in pairwise(steps) if b.records is not None), said
+    with suppress(reference.Undefined):
+        last, measure = steps[-1], definition.measure
+        whole = headline(definition)[0]
+        if isinstance(measure, p.Survival):
+            whole = whole.model_copy(update={"measure": p.CountPatients()})
+        (row,) = reference.result(patients, whole).values() or [[None, 0]]
+        if isinstance(measure, p.CountRecords):
+            assert last.records in (row[0], None), said
+        else:
+            place = -1 if isinstance(measure, p.Summary) else isinstance(measure, p.Share | p.AnnualPrevalence | p.Rate)
+            assert (last.persons or 0) == row[place], said
+
+
+def test_attrition_never_rises_and_ends_at_the_answer(worlds, fuzz):
+    for definition in definitions(32 * fuzz, "funnel", [*["patients", "share", "entries"] * 2, *MEASURES, "age"]):
+        check_funnel(worlds, definition)
+
+
+def test_counts_in_one_pass_equal_the_reference(worlds, fuzz):
+    draw = generated.Draw(random.Random(1))
+
+    def criterion():
+        names = draw.one(generated.CONDITIONS, generated.DRUGS)
+        events = p.Events(draw.some(lambda: draw.topic(names), 1, 2), period=draw.one(None, *generated.PERIODS))
+        ages = (draw.one(p.Range(draw.rng.randint(16, 21)), p.Range(None, draw.rng.randint(16, 21))),)
+        return draw.one(
+            p.Has(events, draw.one(p.Range(1), p.Range(2), p.Range(1, 2), p.Range(0, 1))),
+            p.Age(ages, p.Anchor(events, draw.one("first", "any", "last"))),
+            p.Trait("sex", "female"),
+        )
+
+    def definition():
+        items = draw.some(lambda: draw.one(criterion(), p.Not(criterion()), p.any_of(criterion(), criterion())), 0, 1, 2, 3)
+        return defined(cohort=p.Cohort(rules=tuple(map(p.Rule, items))), observed_only=draw.often(0.5))
+
+    patients, database = worlds[1]
+    for _ in range(40 * fuzz):
+        bound = [(d, *database.planner.bound(d).bindings.values()) for d in draw.some(definition, 1, 2, 4)]
+        assert all(fits_single_pass(lowered(d), binding) for d, binding in bound if not d.observed_only)
+        together = [list(table.rows[0]) for table in run_together(bound, database.warehouse)]
+        assert together == [reference.result(patients, d)[()] for d, _ in bound]

@@ -53,10 +53,11 @@ def lowered(definition: Definition) -> Plan:
 
 
 def add_cohorts(records: Records, definition: Definition) -> None:
+    own = replace(definition.cohort, name="")  # it may share its name with a cohort that it uses
     for cohort in definition.cohorts:
         records.derived[Topic("cohort", cohort.name)] = partial(_stays, records, cohort)
-    records.derived[ENTRIES.topics[0]] = partial(_entries, records, definition.cohort)
-    records.derived[STAYS.topics[0]] = partial(_stays, records, definition.cohort)
+    records.derived[ENTRIES.topics[0]] = partial(_entries, records, own)
+    records.derived[STAYS.topics[0]] = partial(_stays, records, own)
 
 
 def reads_index_end(criterion: Criterion) -> Columns:
