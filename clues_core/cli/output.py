@@ -88,7 +88,7 @@ def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:
         yield f"Claimed by {found.claimed_by}."
     yield from (f"{'Note' if n.note else 'Warning'} ({n.code}): {n.message}" for n in run.notices)
     for number, (reading, answer) in enumerate(zip(run.interpretations, found.answers, strict=True), start=1):
-        yield f"\n{number}. {reading.text}"
+        yield f"\n{number}. " + reading.text.replace("\n", "\n   ")
         for term in reading.terms:
             yield f"   '{term.text}' matched {', '.join(c.name for c in term.concepts)} (by {term.matched_by})"
         yield f"   {answer.agreement}."

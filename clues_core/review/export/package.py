@@ -43,6 +43,7 @@ def write(review: Review, links: Sequence[chain.Link], names: Mapping[int, str],
     files = {
         "report.html": report.render(review, settings.min_cell).encode(errors="replace"),
         **_queries(review),
+        **_definitions(review),
         "concept_sets.csv": sheets.as_csv(sheets.concept_rows(review.run, names)),
         _RECORD: json.dumps(review.to_json() | {"package": contents.model_dump(mode="json")}, indent=1).encode(),
     }
@@ -79,6 +80,14 @@ def _queries(review: Review) -> dict[str, bytes]:
         if sample.result:
             files[f"{result}.csv"] = sheets.as_csv(sheets.result_rows(sample.result))
     return files
+
+
+def _definitions(review: Review) -> dict[str, bytes]:
+    return {
+        f"definitions/{number}.json": interpretation.definition.model_dump_json(indent=1).encode()
+        for number, interpretation in enumerate(review.run.interpretations, start=1)
+        if interpretation.definition
+    }
 
 
 def _unpack(path: Path) -> dict[str, bytes]:

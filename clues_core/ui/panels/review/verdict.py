@@ -139,3 +139,13 @@ def _choices(review: Review, index: int) -> None:
         if interpretation.terms or interpretation.decisions:
             with st.popover("Details", type="tertiary"):
                 grounds(interpretation)
+                if definition := interpretation.definition:
+                    st.download_button(
+                        "Definition as JSON",
+                        definition.model_dump_json(indent=1),
+                        f"clues-{review.id}-{index + 1}.json",
+                        "application/json",
+                        key=f"definition-{index + 1}",
+                        icon=":material/download:",
+                        on_click="ignore",
+                    )
