@@ -59,7 +59,7 @@ def test_saved_work_keeps_its_meaning_when_the_grammar_changes(workbench, monkey
     if change == "no grammar":
         monkeypatch.setattr(reader, "parse", declined)
     else:
-        monkeypatch.setattr(amounts, "in_days", lambda number, unit: number * unit + 1)
+        monkeypatch.setattr(amounts, "in_days", lambda number, unit: int(number * unit) + 1)
     with Workbench() as later:
         assert change == "no grammar" or "0 to 31 days" in later.propose(parent.run.question).interpretations[0].text
         assert (later.evidence.impact(parent.id, 0), later.evidence.funnel(parent.id, 0)) == before
@@ -71,9 +71,11 @@ def test_saved_work_keeps_its_meaning_when_the_grammar_changes(workbench, monkey
 
 
 def test_a_stated_choice_is_not_changed_with_an_open_one(workbench):
-    draft = workbench.propose("How many patients over 18 with asthma were under 60 at their first stroke?")
-    assert len(draft.interpretations) > 1
-    assert all(re.search("under 60 at (their first diagnosis of stroke|entry)", i.text) for i in draft.interpretations)
+    draft = workbench.propose(
+        "How many patients took warfarin within 30 days after a stroke and were under 60 at their first stroke?"
+    )
+    assert ["after any" in found.text for found in draft.interpretations] == [False, True]
+    assert all("under 60 at their first" in found.text for found in draft.interpretations)
 
 
 def test_decisions_about_wording_and_about_design_add_up(workbench):
@@ -96,7 +98,7 @@ def test_the_documented_protocol_is_read_and_can_be_edited(workbench):
     ]  # fmt: skip
     assert (new.definition.cohort.rules[0].name, new.definition.cohort.exit) == ("Adults", old.definition.cohort.exit)
     with pytest.raises(Declined, match=r"Line \d+: .*severe"):
-        workbench.edit_interpretation(draft.id, 0, old.text.replace("of stroke 1", "of severe stroke 1"))
+        workbench.edit_interpretation(draft.id, 0, old.text.replace("no diagnosis of", "no diagnosis of severe"))
 
 
 def test_the_documented_json_runs(workbench):
@@ -108,7 +110,7 @@ def test_the_documented_json_runs(workbench):
 
 
 def test_a_mistyped_concept_id_sends_the_run_to_review(workbench):
-    asthma, migraine = (workbench.propose(f"How many have {t}?").interpretations[0] for t in ("asthma", "migraine"))
+    asthma, migraine = (workbench.propose(f"Patients with {t}").interpretations[0] for t in ("asthma", "migraine"))
     ids = [str(found.terms[0].concepts[0].id) for found in (asthma, migraine)]
     review = workbench.ask(definition=asthma.definition.model_dump_json().replace(f'"id":{ids[0]}', f'"id":{ids[1]}'))
     assert review.status == "needs-review"
