@@ -54,8 +54,8 @@ def test_a_parameter_chooses_what_it_chose(open_link, page, name, values, others
         ("ask", {"draft": PLANNED["draft"]}, "asthma"),
         ("review", {"run": PLANNED["run"]}, QUESTION),
         ("batch", {"batch": SAVED["batch"]}, "Why is the sky blue?"),
-        ("evaluation", {"evaluation": "absent"}, "absent"),
-        ("vagueness", {"study": "absent"}, "absent"),
+        ("evaluation", {"evaluation": SAVED["evaluation"]}, "AUROC"),
+        ("vagueness", {"study": "examples"}, "Recorded examples"),
     ],
     ids=lambda value: value if value in ["ask", *PAGES.split()] else "",
 )

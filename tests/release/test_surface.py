@@ -99,3 +99,9 @@ def test_commands_print_the_keys_that_they_printed(workbench, monkeypatch, tmp_p
     saved = work.kept("work")
     today = work.printed_keys(saved["runs"])
     assert [(line, key) for line, keys in saved["printed"].items() for key in keys if key not in today[line]] == []
+
+
+def test_the_connection_test_prints_the_keys_that_it_printed(endpoint):
+    status, printed = work.clues("connection")
+    assert status == 0
+    assert work.keys(printed) >= {".findings[].feature", ".findings[].supported", ".findings[].detail"}
