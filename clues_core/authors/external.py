@@ -40,7 +40,7 @@ class ExternalAuthor(Author):
             pairs = zip(draft.interpretations, run.interpretations, strict=True)
             return run.replace(interpretations=tuple(self._with_terms(*pair, dialect) for pair in pairs))
 
-        given = [reading.samples for reading in draft.interpretations]
+        given = [interpretation.samples for interpretation in draft.interpretations]
         return Written(in_turn(given, execute_in(dialect, database.resolve), self._means.progress), finish=finish)
 
     def differences(self, a: Interpretation, b: Interpretation) -> int | None:
@@ -66,16 +66,18 @@ def external_draft(document: bytes | str | Mapping[str, Any], name: str) -> Draf
         dialect = dialect_name(given.dialect) if given.dialect else None
         field = "interpretations"
         check_count(len(given.interpretations), "interpretations", MAX_INTERPRETATIONS)
-        readings = []
-        for index, reading in enumerate(given.interpretations):
+        interpretations = []
+        for index, interpretation in enumerate(given.interpretations):
             field = f"interpretations[{index}].text"
-            text = checked_text(reading.text, "interpretation", MAX_TEXT)
+            text = checked_text(interpretation.text, "interpretation", MAX_TEXT)
             field = f"interpretations[{index}].sql"
-            check_count(len(reading.sql), "samples per interpretation", MAX_SAMPLES)
-            readings.append(Interpretation(text=text, samples=tuple(Sample(sql=_storable(q)) for q in reading.sql)))
+            check_count(len(interpretation.sql), "samples per interpretation", MAX_SAMPLES)
+            interpretations.append(
+                Interpretation(text=text, samples=tuple(Sample(sql=_storable(q)) for q in interpretation.sql))
+            )
     except Refused as error:
         raise Refused(f"{name}, field {field}: {error}") from None
-    return Draft(question=question, interpretations=tuple(readings), author="external", dialect=dialect)
+    return Draft(question=question, interpretations=tuple(interpretations), author="external", dialect=dialect)
 
 
 def _storable(sql: str) -> str:

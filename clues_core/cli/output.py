@@ -87,14 +87,14 @@ def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:
     if found.claimed_by:
         yield f"Claimed by {found.claimed_by}."
     yield from (f"{'Note' if n.note else 'Warning'} ({n.code}): {n.message}" for n in run.notices)
-    for number, (reading, answer) in enumerate(zip(run.interpretations, found.answers, strict=True), start=1):
-        yield f"\n{number}. {reading.text}"
-        for term in reading.terms:
+    for number, (interpretation, answer) in enumerate(zip(run.interpretations, found.answers, strict=True), start=1):
+        yield f"\n{number}. {interpretation.text}"
+        for term in interpretation.terms:
             yield f"   '{term.text}' matched {', '.join(c.name for c in term.concepts)} (by {term.matched_by})"
         yield f"   {answer.agreement}."
         # Where samples disagree, one number would pass for the answer.
         every = with_sql or answer.agreeing < answer.samples
-        for position, sample in enumerate(reading.samples, start=1):
+        for position, sample in enumerate(interpretation.samples, start=1):
             label = f"{number}.{position}"
             if every or label == answer.sample or (approval and label == approval.sample):
                 yield f"   Sample {label}" + (f" ({sample.route})" if sample.route else "")
@@ -102,7 +102,7 @@ def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:
                 body += _table_lines(sample.result) if sample.result else []
                 body += [f"Failed: {sample.failure.message}"] if sample.failure else []
                 yield textwrap.indent("\n".join(body), "     ")
-        if (opinion := reading.opinion) and opinion.sample.result and not opinion.agrees:
+        if (opinion := interpretation.opinion) and opinion.sample.result and not opinion.agrees:
             yield f"   The planner gets another answer. It reads: {opinion.text}"
             body = [*([opinion.sample.sql] if with_sql else []), *_table_lines(opinion.sample.result)]
             yield textwrap.indent("\n".join(body), "     ")

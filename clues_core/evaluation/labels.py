@@ -54,7 +54,9 @@ def too_few_right(right: Sequence[bool], eta: float) -> bool:
 def fails_paths(run: Run, golds: Sequence[Table], eta: float) -> bool:
     """Strict path consistency: a sample is right only by the gold answer of its own interpretation."""
     pairs = zip(run.interpretations, golds, strict=True)
-    return too_few_right([matches(sample.result, gold) for reading, gold in pairs for sample in reading.samples], eta)
+    return too_few_right(
+        [matches(sample.result, gold) for interpretation, gold in pairs for sample in interpretation.samples], eta
+    )
 
 
 def fails_majority(run: Run, gold: Table, interpretation: int = 0) -> bool:

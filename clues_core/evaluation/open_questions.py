@@ -35,10 +35,10 @@ def open_case(item: OpenQuestion, settings: Settings, conversation: Conversation
     def alike(a: int, b: int) -> float:
         return 1.0 if a == b or (words[a] and words[a] == words[b]) else judged.get((min(a, b), max(a, b)), 0.0)
 
-    readings = [Interpretation(text=pair.question) for pair in pairs]
+    interpretations = [Interpretation(text=pair.question) for pair in pairs]
     broken = [position for position, text in enumerate(texts) if not text]
     found = assess(
-        [[interpretation_similarity(a, b, None) for b in readings] for a in readings],
+        [[interpretation_similarity(a, b, None) for b in interpretations] for a in interpretations],
         [[alike(a, b) for b in range(len(texts))] for a in range(len(texts))],
         [number for number, own in enumerate(answers) for _ in own],
         thresholds=Thresholds(),  # a case keeps no placement

@@ -39,24 +39,26 @@ def inspected(run: Run, warehouse: Warehouse) -> Run:
     naming = Naming({i: e.name for i, e in entries if e.name}, {i: e.ancestors for i, e in entries})
     summaries = {sql: _attempt(summary_of, model, naming, run.dialect) for sql, (model, _) in found.items()}
     labels: dict[Fault, list[str]] = {}
-    for number, reading in enumerate(run.interpretations, start=1):
-        asked, faults = asked_by(run.question, reading), {}
-        for sql in {sample.sql for sample in reading.samples} & found.keys():
+    for number, interpretation in enumerate(run.interpretations, start=1):
+        asked, faults = asked_by(run.question, interpretation), {}
+        for sql in {sample.sql for sample in interpretation.samples} & found.keys():
             model, own = found[sql]
             if (checked := _attempt(faults_of, model, asked, glossary)) is not None:
                 faults[sql] = checked + [_NO_VOCABULARY] * (wanted and bool(own) and glossary is None)
-        for position, sample in enumerate(reading.samples, start=1):
+        for position, sample in enumerate(interpretation.samples, start=1):
             for fault in faults.get(sample.sql, [_UNCHECKED]) if sample.result else ():
                 labels.setdefault(fault, []).append(f"{number}.{position}")
-    readings = tuple(
-        reading.replace(samples=tuple(s.replace(summary=summaries.get(s.sql)) for s in reading.samples))
-        for reading in run.interpretations
+    interpretations = tuple(
+        interpretation.replace(samples=tuple(s.replace(summary=summaries.get(s.sql)) for s in interpretation.samples))
+        for interpretation in run.interpretations
     )
-    return run.replace(interpretations=readings, notices=(*run.notices, *(_notice(*item) for item in labels.items())))
+    return run.replace(
+        interpretations=interpretations, notices=(*run.notices, *(_notice(*item) for item in labels.items()))
+    )
 
 
-def asked_by(question: str, reading: Interpretation) -> Asked:
-    words = words_of(f"{question} . {reading.text}")
+def asked_by(question: str, interpretation: Interpretation) -> Asked:
+    words = words_of(f"{question} . {interpretation.text}")
     keys = {
         name_key(words[start : start + size])
         for start in range(len(words))
@@ -64,10 +66,10 @@ def asked_by(question: str, reading: Interpretation) -> Asked:
     }
     # A term counts only where its words are in the text, since a model's terms can come from its own SQL.
     stems = {stem for key in keys for stem in key}
-    terms = [term for term in reading.terms if set(name_key(words_of(term.text))) <= stems]
+    terms = [term for term in interpretation.terms if set(name_key(words_of(term.text))) <= stems]
     return Asked(
         question,
-        reading.text,
+        interpretation.text,
         other_names=tuple(name for key in sorted(keys) for name in abbreviations().get(key, ())),
         concept_ids=frozenset(i for term in terms for i in term.concept_ids),
     )

@@ -98,9 +98,13 @@ class Database:
         return Profile(self.warehouse)
 
 
-def sets_of(readings: Sequence[Interpretation]) -> tuple[ConceptSet, ...]:
+def sets_of(interpretations: Sequence[Interpretation]) -> tuple[ConceptSet, ...]:
     """The concept sets as they were when these interpretations were read."""
-    return tuple(dict.fromkeys(term.concept_set for reading in readings for term in reading.terms if term.concept_set))
+    return tuple(
+        dict.fromkeys(
+            term.concept_set for interpretation in interpretations for term in interpretation.terms if term.concept_set
+        )
+    )
 
 
 def checked_defaults(team: dict[str, str]) -> dict[str, str]:

@@ -22,9 +22,9 @@ def scored(
     *,
     single_route_ok: bool,
 ) -> Assessment:
-    samples = [sample for reading in readings for sample in reading.samples]
+    samples = [sample for interpretation in readings for sample in interpretation.samples]
     tables: dict[str, Table] = {sample.sql: sample.result for sample in samples if sample.result}
-    judged_readings, judged_answers = written.judged(readings)
+    judged_interpretations, judged_answers = written.judged(readings)
 
     @cache
     def by_result(left: str, right: str) -> float:
@@ -39,14 +39,14 @@ def scored(
         return by_result(*sorted((samples[a].sql, samples[b].sql))) if samples[a].result and samples[b].result else 0.0
 
     def interpretations(a: int, b: int) -> float:
-        if (a, b) in judged_readings:
-            return judged_readings[a, b]
+        if (a, b) in judged_interpretations:
+            return judged_interpretations[a, b]
         return interpretation_similarity(readings[a], readings[b], author.differences(readings[a], readings[b]))
 
     return assess(
         _matrix(len(readings), interpretations),
         _matrix(len(samples), answers),
-        [number for number, reading in enumerate(readings) for _ in reading.samples],
+        [number for number, interpretation in enumerate(readings) for _ in interpretation.samples],
         thresholds=thresholds,
         failed=[position for position, sample in enumerate(samples) if sample.result is None],
         single_route_ok=single_route_ok,

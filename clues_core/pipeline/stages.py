@@ -16,9 +16,9 @@ from clues_core.review.triage import dissent_of
 def run_draft(run_id: str, draft: Draft, means: Means, thresholds: Thresholds) -> Run:
     author, warehouse, cancel = author_of(draft.author, means), means.database.warehouse, means.cancel
     written = author.write(draft, partial(Executor, warehouse, cancel=cancel))
-    readings = tuple(
-        reading.replace(samples=tuple(samples))
-        for reading, samples in zip(draft.interpretations, written.samples, strict=True)
+    interpretations = tuple(
+        interpretation.replace(samples=tuple(samples))
+        for interpretation, samples in zip(draft.interpretations, written.samples, strict=True)
     )
     total = sum(map(len, written.samples))
     means.progress(total, total, "Comparing the answers")
@@ -30,8 +30,8 @@ def run_draft(run_id: str, draft: Draft, means: Means, thresholds: Thresholds) -
         edit=draft.edit,
         data=means.database.version,
         dialect=warehouse.dialect,
-        interpretations=readings,
-        assessment=scored(readings, author, written, thresholds, cancel, single_route_ok=draft.traits.planned),
+        interpretations=interpretations,
+        assessment=scored(interpretations, author, written, thresholds, cancel, single_route_ok=draft.traits.planned),
     )
     run = run.replace(variants=variants_of(run, warehouse))
     run = written.finish(run)

@@ -31,8 +31,10 @@ def disclose(run: Run, min_cell: int, *, patient_rows: bool = False) -> Run:
     if run.model and lax:
         calls = (c.replace(messages=(), reply=WITHHELD) if c.holds_results else c for c in run.model.calls)
         run = run.replace(model=run.model.replace(calls=tuple(calls)))
-    readings = tuple(_reading(reading, min_cell, lax, patient_rows) for reading in run.interpretations)
-    return run.replace(interpretations=readings, data=masked_data(run.data, min_cell))
+    interpretations = tuple(
+        _disclosed(interpretation, min_cell, lax, patient_rows) for interpretation in run.interpretations
+    )
+    return run.replace(interpretations=interpretations, data=masked_data(run.data, min_cell))
 
 
 def masked_sample(sample: Sample, min_cell: int, *, patient_rows: bool = False) -> Sample:
@@ -82,12 +84,12 @@ def is_small(count: Cell, min_cell: int) -> bool:
     return value is not None and 0 < abs(value) < min_cell
 
 
-def _reading(reading: Interpretation, min_cell: int, lax: bool, patient_rows: bool) -> Interpretation:
+def _disclosed(interpretation: Interpretation, min_cell: int, lax: bool, patient_rows: bool) -> Interpretation:
     def masked(sample: Sample) -> Sample:
         return masked_sample(sample.replace(sentence="") if lax else sample, min_cell, patient_rows=patient_rows)
 
-    opinion = reading.opinion and reading.opinion.replace(sample=masked(reading.opinion.sample))
-    return reading.replace(samples=tuple(map(masked, reading.samples)), opinion=opinion)
+    opinion = interpretation.opinion and interpretation.opinion.replace(sample=masked(interpretation.opinion.sample))
+    return interpretation.replace(samples=tuple(map(masked, interpretation.samples)), opinion=opinion)
 
 
 def _failure(failure: Failure | None) -> Failure | None:

@@ -11,7 +11,7 @@ _NON_FINITE = ("inf", "-inf", "nan")
 
 
 def notices_of(run: Run) -> tuple[Notice, ...]:
-    own = [notice for reading in run.interpretations for notice in reading.notices]
+    own = [notice for interpretation in run.interpretations for notice in interpretation.notices]
     found = dict.fromkeys([*_across_interpretations(run), *_in_results(run), *_between_routes(run), *own, *run.notices])
     return tuple(sorted(found, key=lambda notice: notice.note))
 

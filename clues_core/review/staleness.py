@@ -14,11 +14,11 @@ MOST_NAMED = 5
 
 def terms_of(run: Run, label: str) -> tuple[Term, ...]:
     """An interpretation lists the terms of all its samples. A planner's routes share theirs."""
-    reading = run.reading_of(label)
-    if run.traits.planned or len(reading.samples) == 1:
-        return reading.terms
+    interpretation = run.reading_of(label)
+    if run.traits.planned or len(interpretation.samples) == 1:
+        return interpretation.terms
     written = numbers_in(run.samples[label].sql, run.dialect)
-    return tuple(term for term in reading.terms if written.issuperset(term.concept_ids))
+    return tuple(term for term in interpretation.terms if written.issuperset(term.concept_ids))
 
 
 def numbers_in(sql: str, dialect: str) -> set[int]:

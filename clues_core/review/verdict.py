@@ -38,7 +38,7 @@ def _by_standing(standing: Standing) -> tuple[str, str] | None:
 def _by_regime(run: Run) -> tuple[str, str]:
     regime = run.assessment.placement.regime
     failed = [sample.result is None for sample in run.samples.values()]
-    measured = any(len(reading.samples) > 1 for reading in run.interpretations)
+    measured = any(len(interpretation.samples) > 1 for interpretation in run.interpretations)
     clear = all(notice.code != "ambiguity-not-measured" for notice in run.notices)
     if all(failed) and run.model:
         return "There is no answer: generation failed for every query.", "Read the attempts, then reword the question."
@@ -51,8 +51,8 @@ def _by_regime(run: Run) -> tuple[str, str]:
         )
     if regime == "I":
         support = "its queries agree" if measured else "stability was not measured"
-        reading = "The question has one clear reading" if clear else "Only one reading was tried"
-        return f"{reading}, and {support}.", "Check the SQL, then approve it."
+        interpretation = "The question has one clear reading" if clear else "Only one reading was tried"
+        return f"{interpretation}, and {support}.", "Check the SQL, then approve it."
     if regime == "II":
         return "The question can be read in more than one way.", "Choose the interpretation that you mean."
     if any(failed):

@@ -36,18 +36,18 @@ def assess(
     single_route_ok: bool = False,
 ) -> Assessment:
     """Scores and places one run. `failed` holds the positions in w_rr of the samples that gave no result."""
-    readings, answers, owners = checked(w_ii, w_rr, owner)
-    scores = decompose(readings, answers, owners, convention=convention, tau=tau)
+    interpretations, answers, owners = checked(w_ii, w_rr, owner)
+    scores = decompose(interpretations, answers, owners, convention=convention, tau=tau)
     failures = set(failed)
     if not failures <= set(range(len(answers))):
         raise Refused(f"failed names an answer that is not in w_rr. Give positions from 0 to {len(answers) - 1}.")
-    groups = [np.flatnonzero(owners == number).tolist() for number in range(len(readings))]
+    groups = [np.flatnonzero(owners == number).tolist() for number in range(len(interpretations))]
     return Assessment(
-        w_ii=readings.tolist(),
+        w_ii=interpretations.tolist(),
         w_rr=answers.tolist(),
         owner=owners.tolist(),
         scores=scores,
-        placement=_place(scores, thresholds, readings, answers, groups, failures, single_route_ok),
+        placement=_place(scores, thresholds, interpretations, answers, groups, failures, single_route_ok),
     )
 
 

@@ -70,7 +70,7 @@ class Audit:
 
     def _names(self, run: Run) -> dict[int, str]:
         """Of the descendants, if the run's own data is connected. The ids are exported either way."""
-        ids = {i for reading in run.interpretations for term in reading.terms for i in term.concept_ids}
+        ids = {i for interpretation in run.interpretations for term in interpretation.terms for i in term.concept_ids}
         try:
             same = bool(ids) and self._context.database().version.name == run.data.name
             return self._context.database().names(sorted(ids)[:_MOST_NAMES]) if same else {}

@@ -108,8 +108,8 @@ class Examiner:
 def _draft_of(item: SqlQuestion, means: Means) -> Draft:
     given = item.interpretations
     if item.is_written:
-        readings = tuple(Interpretation(text=r.text, samples=tuple(Sample(sql=q) for q in r.sql)) for r in given)
-        return Draft(question=item.question, interpretations=readings, author="external", dialect=item.dialect)
+        interpretations = tuple(Interpretation(text=r.text, samples=tuple(Sample(sql=q) for q in r.sql)) for r in given)
+        return Draft(question=item.question, interpretations=interpretations, author="external", dialect=item.dialect)
     draft = Draft(question=item.question, interpretations=(), author=asked_under(means.settings))
     author = author_of(draft.author, means)
     return draft.replace(interpretations=tuple(author.read(r.text) for r in given)) if given else author.propose(draft)

@@ -30,7 +30,7 @@ class Recorder:
 
     def interpret(self, question: str) -> list[str]:
         with Workbench(**self._settings) as workbench:
-            return [reading.text for reading in workbench.propose(question).interpretations]
+            return [interpretation.text for interpretation in workbench.propose(question).interpretations]
 
     def record(
         self, question: str, texts: list[str], model: str, base_url: str, progress: Progress | None = None

@@ -67,8 +67,8 @@ class Tour:
         return sorted((self._review(recording.to_draft()) for recording in library.shipped().values()), key=_obscurity)
 
     def _mistake(self, sql: str) -> Review:
-        reading = Interpretation(text=_TRAP, samples=(Sample(sql=sql),) * _SIZE)
-        return self._review(Draft(question=_TRAP, interpretations=(reading,), author="external"))
+        interpretation = Interpretation(text=_TRAP, samples=(Sample(sql=sql),) * _SIZE)
+        return self._review(Draft(question=_TRAP, interpretations=(interpretation,), author="external"))
 
     def _review(self, draft: Draft) -> Review:
         run = run_draft(new_id(), draft.replace(samples=_SIZE), self._context.means(self._demo), Thresholds())

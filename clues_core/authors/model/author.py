@@ -76,7 +76,7 @@ class ModelAuthor(Author):
         wanted, hides = self._means.settings.examples, self._means.hides
         if not wanted:
             return "[]"
-        texts = [draft.question, *(reading.text for reading in draft.interpretations)]
+        texts = [draft.question, *(interpretation.text for interpretation in draft.interpretations)]
         limit = wanted + len(starters()) if hides else wanted
         with self._means.store.reading() as connection:
             approvals = runs.approvals(connection)

@@ -84,9 +84,9 @@ def _approved(approval: Approval, run: Run) -> Example | None:
     if run.replay:
         return None  # trying out the approval on a demo must not shape real work
     sample = run.samples[approval.sample]
-    reading = run.reading_of(approval.sample)
+    interpretation = run.reading_of(approval.sample)
     tree = parse(sample.attempts[-1].sql if sample.attempts else sample.sql, run.dialect)
-    terms = {frozenset(map(str, term.concept_ids)): term for term in reading.terms if len(term.concepts) == 1}
+    terms = {frozenset(map(str, term.concept_ids)): term for term in interpretation.terms if len(term.concepts) == 1}
     for test in list(tree.find_all(exp.In, exp.EQ)):
         literals = [side.name for side in test.iter_expressions() if isinstance(side, exp.Literal)]
         columns = [side for side in test.iter_expressions() if isinstance(side, exp.Column)]

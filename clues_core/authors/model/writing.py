@@ -57,18 +57,18 @@ class Writing:
 
     def write(
         self,
-        readings: Sequence[Interpretation],
+        interpretations: Sequence[Interpretation],
         execute: Callable[[Sample], Sample],
         progress: Callable[[int, int, str], None],
     ) -> list[list[Sample]]:
         site, settings, each = self._site, self._settings, self._draft.samples or self._settings.samples
         sampler = Sampler(self._conversation, execute, site.schema, site.dialect, settings.repairs)
-        places = list(product(range(len(readings)), range(each)))
-        requests = self._requests(readings)
+        places = list(product(range(len(interpretations)), range(each)))
+        requests = self._requests(interpretations)
         self._second = SecondOpinion(site.planner, execute) if site.planner and settings.second_opinion else None
 
         def draw(i: int, m: int) -> Sample:
-            return sampler.sample(requests(i, f"{i + 1}.{m + 1}"), readings[i].text)
+            return sampler.sample(requests(i, f"{i + 1}.{m + 1}"), interpretations[i].text)
 
         def report(done: int) -> None:
             done = min(done, len(places))
@@ -76,7 +76,7 @@ class Writing:
 
         report(0)
         tasks: list[Callable[[], Sample | None]] = [partial(draw, i, m) for i, m in places]
-        tasks.append(partial(self._judge_interpretations, readings))
+        tasks.append(partial(self._judge_interpretations, interpretations))
         with ThreadPoolExecutor(1) as aside:
             prepared = aside.submit(self._second.prepare, self._draft) if self._second else None
             try:
@@ -87,14 +87,14 @@ class Writing:
             self._prepared = prepared.result() if prepared else []
         if settings.answers != "tables":
             progress(len(places), len(places), "Putting the answers into words")
-            samples = self._verbalised(samples, [readings[i].text for i, _ in places], each)
+            samples = self._verbalised(samples, [interpretations[i].text for i, _ in places], each)
         return [samples[start : start + each] for start in range(0, len(samples), each)]
 
-    def judged(self, readings: Sequence[Interpretation]) -> tuple[Pairs, Pairs]:
+    def judged(self, interpretations: Sequence[Interpretation]) -> tuple[Pairs, Pairs]:
         """The judge's figures for interpretations and for answers. Other pairs are compared on this machine."""
         if self._settings.answers != "judge":
             return self._alike, {}
-        samples = [sample for reading in readings for sample in reading.samples]
+        samples = [sample for interpretation in interpretations for sample in interpretation.samples]
         try:
             answers = self._judge.answers(self._draft.question, [sample.sentence for sample in samples])
         except Unusable as error:
@@ -131,9 +131,9 @@ class Writing:
         own = [n for n in self._notices if n.code != "ambiguity-not-measured" or len(run.interpretations) == 1]
         return run.replace(notices=(*own, *notices_about(run, site.filled)))
 
-    def _requests(self, readings: Sequence[Interpretation]) -> Callable[[int, str], Request]:
+    def _requests(self, interpretations: Sequence[Interpretation]) -> Callable[[int, str], Request]:
         site, settings, question = self._site, self._settings, self._draft.question
-        tables, others = compact(site.schema, " ".join([question, *(r.text for r in readings)]), site.filled)
+        tables, others = compact(site.schema, " ".join([question, *(r.text for r in interpretations)]), site.filled)
         # The same for every sample and first in each, so that a server can read it once.
         system = prompt(
             _PROMPTS,
@@ -146,16 +146,19 @@ class Writing:
             defaults=site.defaults,
             examples=self._examples,
         )
-        asks = [prompt(_PROMPTS, "sql", question=question, interpretation=reading.text) for reading in readings]
+        asks = [
+            prompt(_PROMPTS, "sql", question=question, interpretation=interpretation.text)
+            for interpretation in interpretations
+        ]
         return lambda i, label: Request(
             "sql", self._model, (system, asks[i]), settings.temperature, settings.model_tokens, label=label
         )
 
-    def _judge_interpretations(self, readings: Sequence[Interpretation]) -> None:
+    def _judge_interpretations(self, interpretations: Sequence[Interpretation]) -> None:
         if not self._settings.judge:
             return
         try:
-            self._alike = self._judge.interpretations([reading.text for reading in readings])
+            self._alike = self._judge.interpretations([interpretation.text for interpretation in interpretations])
         except Unusable as error:
             message = (
                 f"The judge of interpretations gave nothing usable ({error}). They were compared by the planner "

@@ -32,11 +32,13 @@ class ReplayAuthor(Author):
 
         def finish(run: Run) -> Run:
             second = SecondOpinion(planner_of(demo), execute)
-            readings = tuple(terms.annotate(reading, run.question, (), dialect) for reading in run.interpretations)
-            run = second.add_to(run.replace(interpretations=readings), second.prepare(draft))
+            interpretations = tuple(
+                terms.annotate(interpretation, run.question, (), dialect) for interpretation in run.interpretations
+            )
+            run = second.add_to(run.replace(interpretations=interpretations), second.prepare(draft))
             return run.replace(replay=draft.replay, notices=tuple(notices_about(run, demo.filled)))
 
-        recorded = [reading.samples for reading in draft.interpretations]
+        recorded = [interpretation.samples for interpretation in draft.interpretations]
         return Written(in_turn(recorded, lambda sample: _again(sample, execute), self._means.progress), finish=finish)
 
     def differences(self, a: Interpretation, b: Interpretation) -> int | None:

@@ -26,15 +26,15 @@ class Recording(Record):
     interpretations: tuple[RecordedReading, ...] = Field(min_length=1, max_length=MAX_INTERPRETATIONS)
 
     def to_draft(self) -> Draft:
-        readings = tuple(
+        interpretations = tuple(
             Interpretation(
-                text=reading.text,
-                samples=tuple(Sample(sql=s.attempts[-1].sql, attempts=s.attempts) for s in reading.samples),
+                text=interpretation.text,
+                samples=tuple(Sample(sql=s.attempts[-1].sql, attempts=s.attempts) for s in interpretation.samples),
             )
-            for reading in self.interpretations
+            for interpretation in self.interpretations
         )
         label = Replay(model=self.model, recorded=self.recorded)
-        return Draft(question=self.question, interpretations=readings, author="replay", replay=label)
+        return Draft(question=self.question, interpretations=interpretations, author="replay", replay=label)
 
     def to_text(self) -> str:
         return self.model_dump_json(indent=2, exclude_defaults=True) + "\n"
@@ -50,10 +50,10 @@ def recording_of(run: Run) -> Recording:
         temperature=run.model.temperature,
         interpretations=tuple(
             RecordedReading(
-                text=reading.text,
-                samples=tuple(RecordedSample(attempts=tuple(map(_kept, s.attempts))) for s in reading.samples),
+                text=interpretation.text,
+                samples=tuple(RecordedSample(attempts=tuple(map(_kept, s.attempts))) for s in interpretation.samples),
             )
-            for reading in run.interpretations
+            for interpretation in run.interpretations
         ),
     )
 

@@ -22,8 +22,8 @@ def result_rows(table: Table) -> Rows:
 
 def concept_rows(run: Run, names: Mapping[int, str]) -> Rows:
     yield "interpretation", "term", "domain", "concept_id", "concept_name", "vocabulary", "code", "named_by_term"
-    for number, reading in enumerate(run.interpretations, start=1):
-        for term in reading.terms:
+    for number, interpretation in enumerate(run.interpretations, start=1):
+        for term in interpretation.terms:
             named = {concept.id: concept for concept in term.concepts}
             for id in term.concept_ids:
                 known = (c.name, c.vocabulary, c.code) if (c := named.get(id)) else (names.get(id), None, None)

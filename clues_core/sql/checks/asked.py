@@ -42,10 +42,10 @@ class Asked:
     @property
     def counts_patients(self) -> bool:
         """The interpretation has the last word, since reading the question as one about records is its job."""
-        reading = self.interpretation.lower()
-        if match := _COUNTED.search(reading):
+        interpretation = self.interpretation.lower()
+        if match := _COUNTED.search(interpretation):
             return bool(match[1])
-        if re.search(r"\b(?:records|rows|events|occurrences)\b", reading):
+        if re.search(r"\b(?:records|rows|events|occurrences)\b", interpretation):
             return False
         match = _COUNTED.search(self.question.lower())
         return bool(match[1]) if match else self.says(rf"prevalence|(?:distinct|unique) (?:{PATIENTS})")

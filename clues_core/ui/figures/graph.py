@@ -19,16 +19,16 @@ _GAP = 0.6  # between the answers of two interpretations, in rows
 def run_graph(run: Run) -> nx.Graph:
     """Nodes are named "I" and "I.M". An edge is a similarity within one side, or an assignment across."""
     samples, assessment = run.samples, run.assessment
-    readings = [str(number + 1) for number in range(len(run.interpretations))]
+    interpretations = [str(number + 1) for number in range(len(run.interpretations))]
     rows = [-(row + _GAP * owner) for row, owner in enumerate(assessment.owner)]
     graph = nx.Graph()
-    for index, name in enumerate(readings):
+    for index, name in enumerate(interpretations):
         middle = float(np.mean([row for row, owner in zip(rows, assessment.owner, strict=True) if owner == index]))
         graph.add_node(name, bipartite=0, owner=index, position=(0.0, middle))
     for (name, sample), owner, row in zip(samples.items(), assessment.owner, rows, strict=True):
         graph.add_node(name, bipartite=1, owner=owner, position=(1.0, row), failed=sample.result is None)
-        graph.add_edge(readings[owner], name, kind="assignment", weight=1.0)
-    for names, weights in ((readings, assessment.w_ii), (list(samples), assessment.w_rr)):
+        graph.add_edge(interpretations[owner], name, kind="assignment", weight=1.0)
+    for names, weights in ((interpretations, assessment.w_ii), (list(samples), assessment.w_rr)):
         for a, b in combinations(range(len(names)), 2):
             if weights[a][b] >= _FAINTEST:
                 graph.add_edge(names[a], names[b], kind="similarity", weight=weights[a][b])

@@ -17,10 +17,13 @@ def replays_panel() -> None:
     for first in range(0, len(recordings), _PER_ROW):
         for (name, recording), column in zip(recordings[first:], st.columns(_PER_ROW), strict=False):
             with column.container(border=True, height="stretch", gap="xsmall"):
-                readings = len(recording.interpretations)
-                queries = sum(len(reading.samples) for reading in recording.interpretations)
+                interpretations = len(recording.interpretations)
+                queries = sum(len(interpretation.samples) for interpretation in recording.interpretations)
                 plain(recording.question)
-                plain(f"{readings} reading{'s' * (readings > 1)}, {queries} queries by {recording.model}", "small")
+                plain(
+                    f"{interpretations} reading{'s' * (interpretations > 1)}, {queries} queries by {recording.model}",
+                    "small",
+                )
                 with st.container(height="stretch", vertical_alignment="bottom"):
                     if st.button("Replay", key=f"replay-{name}", icon=":material/replay:"):
                         open_run(workbench().start_replay(name))

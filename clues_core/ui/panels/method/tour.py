@@ -87,8 +87,8 @@ def _stage(title: str, text: str) -> tuple[DeltaGenerator, DeltaGenerator]:
     return words, picture
 
 
-def _readings(review: Review) -> None:
-    texts = [reading.text for reading in review.run.interpretations]
+def _interpretations(review: Review) -> None:
+    texts = [interpretation.text for interpretation in review.run.interpretations]
     words, picture = _stage(
         "What could the question mean?",
         "Before any SQL is written, the question is spelled out in each way that it can be read. "
@@ -176,7 +176,7 @@ def _action(review: Review) -> None:
 
 
 _STEPS: dict[str, Callable[[Review], None]] = {
-    "Meanings": _readings,
+    "Meanings": _interpretations,
     "Answers": _answers,
     "Likeness": _likeness,
     "Remainder": _remainder,

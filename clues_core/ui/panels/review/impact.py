@@ -43,8 +43,8 @@ def impact_panel(review: Review) -> None:
 
 def draft_impact(draft: Draft) -> None:
     """Before the run: settles the first interpretation by the choices that matter."""
-    reading = draft.interpretations[0]
-    if not draft.traits.planned or not any(len(decision.options) > 1 for decision in reading.decisions):
+    interpretation = draft.interpretations[0]
+    if not draft.traits.planned or not any(len(decision.options) > 1 for decision in interpretation.decisions):
         return
     if not _asked(f"impact-{draft.id}", "Which choices move the number?", "Tries each decision of interpretation 1."):
         return
@@ -55,7 +55,7 @@ def draft_impact(draft: Draft) -> None:
 
     st.subheader("What moves the number of interpretation 1", anchor=False)
     try:
-        _impact(workbench().evidence.impact_of(reading), 0, choose, draft.id)
+        _impact(workbench().evidence.impact_of(interpretation), 0, choose, draft.id)
     except CluesError as error:
         problem(str(error))
 

@@ -70,7 +70,7 @@ def _attempts(run: Run) -> None:
 
 
 def _opinions(run: Run) -> None:
-    opinions = [reading.opinion for reading in run.interpretations]
+    opinions = [interpretation.opinion for interpretation in run.interpretations]
     differing = sum(not opinion.agrees for opinion in opinions if opinion)
     summary = f"checked {sum(map(bool, opinions))} of {len(opinions)}, disagrees on {differing}"
     with st.expander(f"The planner's second opinion: {summary}", expanded=bool(differing)):

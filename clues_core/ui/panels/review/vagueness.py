@@ -12,8 +12,11 @@ from clues_core.ui.wording import shorten
 
 
 def vagueness_panel(review: Review) -> None:
-    scoring, readings = workbench().vagueness, review.run.interpretations
-    names = [f"{number}. {shorten(reading.text, 200)}" for number, reading in enumerate(readings, start=1)]
+    scoring, interpretations = workbench().vagueness, review.run.interpretations
+    names = [
+        f"{number}. {shorten(interpretation.text, 200)}"
+        for number, interpretation in enumerate(interpretations, start=1)
+    ]
     chosen = review.run.owners[review.approval.sample] if review.approval else 0
     index = st.selectbox("Against interpretation", range(len(names)), chosen, names.__getitem__, f"meant-{review.id}")
     if id := scoring.of_run(review.id, index):

@@ -67,7 +67,7 @@ def answers(review: Review) -> None:
 def answer_cards(review: Review) -> list[DeltaGenerator]:
     """Draws a card for each interpretation. The caller can add to them."""
     count, cards = len(review.answers), []
-    spans = distinguishing_spans([reading.text for reading in review.run.interpretations])
+    spans = distinguishing_spans([interpretation.text for interpretation in review.run.interpretations])
     width = 2 if count == 4 else min(count, _PER_ROW)
     for first in range(0, count, width):
         for index, column in zip(range(first, count), st.columns(width), strict=False):
