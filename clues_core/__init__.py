@@ -1,4 +1,4 @@
-"""CLUES Workbench: tells an ambiguous clinical question from an unstable SQL writer."""
+"""CLUES Workbench: tells an ambiguous clinical question from an unstable SQL author."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -33,7 +33,7 @@ def open_workbench(
     host_name: Annotated[list[str] | None, Option(help="A name in the team's URL. May be repeated.")] = None,
     without_sign_in: Annotated[bool, Option("--without-sign-in", help="Serve other machines all the same.")] = False,
 ) -> None:
-    """Tells an ambiguous clinical question from an unstable SQL writer. With no command, opens the workbench."""
+    """Tells an ambiguous clinical question from an unstable SQL author. With no command, opens the workbench."""
     if context.invoked_subcommand is None:
         from clues_core.settings import Settings
         from clues_core.ui.launch import launch

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -62,13 +63,17 @@ class Runner:
     def start(self, kind: Kind, id: str, work: Callable[[Task[Result]], Result]) -> Task[Result]:
         """In a thread of its own."""
 
-        def quietly() -> None:
+        def logged(task: Task[Result]) -> Result:
             try:
-                self._carry_out(task, work)
-            except CluesError:
-                pass  # the task has the message
-            except Exception:
-                _log.exception("The %s %s failed", kind.name, id)
+                return work(task)
+            except Exception as error:
+                if not isinstance(error, CluesError):
+                    _log.exception("The %s %s failed", kind.name, id)
+                raise
+
+        def quietly() -> None:
+            with suppress(Exception):  # the task has the message
+                self._carry_out(task, logged)
 
         self._tasks.add(task := Task[Result](kind, id))
         try:
