@@ -5,13 +5,14 @@ from functools import lru_cache
 from typing import TypeVar
 
 from clues_core.errors import Declined
-from clues_core.records import Definition, Draft, Interpretation, Run, Term
+from clues_core.records import Decision, Definition, Draft, Interpretation, Run, Term
 
 Work = TypeVar("Work", Run, Draft)
 
 
 def definition_of(interpretation: Interpretation) -> Definition:
-    return interpretation.definition or _recovered(interpretation.text, interpretation.terms)
+    saved = interpretation
+    return saved.definition or _recovered(saved.text, saved.terms, saved.source, saved.decisions)
 
 
 def with_definitions(work: Work) -> Work:
@@ -28,9 +29,9 @@ def with_definitions(work: Work) -> Work:
 
 
 @lru_cache(maxsize=256)
-def _recovered(text: str, terms: tuple[Term, ...]) -> Definition:
+def _recovered(text: str, terms: tuple[Term, ...], source: str, decisions: tuple[Decision, ...]) -> Definition:
     # Most commands never meet such work, and need not wait for these imports.
     from clues_core.cohort.entry import define
     from clues_core.cohort.version1 import recover
 
-    return define(*recover(text, terms), exact=True)
+    return define(*recover(text, terms, source, decisions), exact=True)
