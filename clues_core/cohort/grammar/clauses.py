@@ -177,7 +177,7 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
     start, before, after_lab = c.at, c.last, c.context.lab_last
     found = people.age(c, marked=lead.be or before == "(" or c.at == c.context.noun_end)
     # After a lab test, a bare "over 9" is more likely its value.
-    if after_lab and not _AGE_MARKS & {before, *c.since(start)}:
+    if found and after_lab and not _AGE_MARKS & {before, *c.since(start)}:
         c.complaint = "It is unclear whether the number is an age or a lab value. Say “aged”, or put it after the test."
         return None
     counts_records = c.sees("<noun>|<nouns>|<visit>|of") or c.term

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.phrases import Matcher, family, matcher
 from clues_core.cohort.grammar.tokens import Token
-from clues_core.records.definition import Topic
+from clues_core.records.definition import Anchor, Topic
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,6 +33,7 @@ class Context:
     # In "the prevalence of A among patients with B in 2010", the year belongs to the measure and not to B.
     measure_takes_time: bool = False
     undated_age: bool = False  # an age is measured or grouped by, so "at the time of" dates it
+    moment: Anchor | None = None  # at which a condition is said to be present
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
     # Of the group of patients being read.
     noun_end: int | None = None

@@ -21,7 +21,7 @@ _KINDS = {word + end for word in ("condition", "disease", "drug", "medication", 
 
 @dataclass(frozen=True)
 class Reference(Anchor):
-    """An anchor that the wording leaves partly unsaid ("afterwards", "at diagnosis"). references.py settles it."""
+    """An anchor that the wording leaves partly unsaid ("afterwards", "at diagnosis"). A pass settles it."""
 
     events: Events = _NOTHING
     domain: str | None = None

@@ -30,6 +30,7 @@ def question(c: Cursor) -> Sketch | None:
     if c.context.how is not None and not (c.context.varies or s.change):
         c.at = c.context.how
         return None
+    s.moment = c.context.moment
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
     if c.context.compares and not s.groups:
@@ -182,7 +183,7 @@ def _more_statistics(c: Cursor, s: Sketch) -> bool | None:
 
 def _frame(c: Cursor, s: Sketch) -> bool:
     """Words and marks that carry no meaning of their own where they stand between blocks."""
-    if (s.measure is not None or not c.sees("list|find|what|which")) and _ask(c):
+    if (s.measure is not None or c.sees("find out") or not c.sees("list|find|what|which")) and _ask(c):
         return True
     if s.measure is None and c.sees("(for|in|on|to) how many"):
         c.note(passive=True)

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from clues_core.cohort.grammar.population import Population
-from clues_core.records.definition import Criterion, Measure, Period, Rate, Stratum, When, Window
+from clues_core.records.definition import Anchor, Criterion, Measure, Period, Rate, Stratum, When, Window
+
+# How a share was asked for, which decides its denominator and what a period means.
+ShareKind = Literal["", "stated", "patients", "event", "risk", "prevalence", "point", "lifetime"]
 
 
 @dataclass
 class Sketch:
     measure: Measure | None = None
-    # How a share was asked for, which decides its denominator and what a period means.
-    share: Literal["", "stated", "patients", "event", "risk", "prevalence", "point", "lifetime"] = ""
+    share: ShareKind = ""
     rate: Rate | None = None  # what a "rate of" that was taken as a share is, if person-years follow
     cohort: list[Criterion] = field(default_factory=list)
     groups: list[Stratum] = field(default_factory=list)
@@ -19,6 +21,7 @@ class Sketch:
     period: Period | None = None
     windows: list[Window] = field(default_factory=list)
     age_at: When | None = None
+    moment: Anchor | None = None  # at which a condition is present, as in "asthma at the time of their stroke"
     washout: int | None = None
     change: bool = False
     trend: bool = False  # asks for the measure in each year

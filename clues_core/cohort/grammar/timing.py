@@ -102,6 +102,7 @@ def _covering(c: Cursor, events: Events) -> Window | None:
         target = _at_the_time(c)
     elif all(t.domain == "condition" for t in events.topics):
         target = _at_the_time(c)
+        c.note(moment=target)
         if target and c.choices.pick("present", open=True) == "by":
             return Window(target, Range(None, 0))
     else:

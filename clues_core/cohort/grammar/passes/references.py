@@ -24,7 +24,7 @@ from clues_core.records.definition import (
 _FITS = {"condition": ("condition", "observation", "code"), "treatment": ("drug", "procedure")}
 
 
-def limited(events: Events, period: Period | None, windows: list[Window]) -> Events:
+def limited(events: Events, period: Period | None, windows: Sequence[Window]) -> Events:
     if period and events.period:
         raise Declined("The question gives two periods for the same records. Keep one.")
     return replace(events, period=period or events.period, windows=(*events.windows, *windows))

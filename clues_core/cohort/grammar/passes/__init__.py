@@ -1,0 +1,1 @@
+"""The steps from a sketch to a plan, each from one draft to the next. assemble.py lists them in order."""

@@ -1,0 +1,45 @@
+"""The records that windows are counted from, and the patients who must have them."""
+
+from dataclasses import replace
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.passes.references import References
+from clues_core.cohort.plan import required_records
+from clues_core.records.definition import (
+    Has,
+    Not,
+    OnRecords,
+    Share,
+    all_of,
+    conjuncts,
+)
+
+
+def settle_windows(d: Draft, choices: Choices) -> Draft:
+    # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
+    references = References(required_records(d.cohort) + required_records(d.numerator), choices)
+    d = replace(d, cohort=references.windows(d.cohort))
+    if isinstance(d.measure, Share):
+        return d.with_measure(numerator=references.windows(d.numerator))
+    return d if d.measured is None else d.with_measure(events=references.events(d.measured))
+
+
+def presuppose(d: Draft, choices: Choices) -> Draft:
+    """ "Never took aspirin before their stroke" is said of patients who had a stroke."""
+    cohort, numerator = d.cohort, d.numerator
+    known = {events.topics for events in required_records(cohort) + required_records(numerator)}
+    needed = []
+    for part in (cohort, *([] if d.share == "stated" else [numerator])):
+        for item in conjuncts(part):
+            inner = item.item if isinstance(item, Not) else item
+            for timing in inner.events.windows if isinstance(inner, OnRecords) else ():
+                events = timing.anchor.events
+                if events.topics in known or (part is cohort and item is inner):
+                    continue
+                if part is numerator and d.share == "patients":
+                    order = ("all", "anchored") if item is inner else ("anchored", "all")
+                    if choices.pick("denominator", open=True, among=order) == "all":
+                        continue
+                needed.append(Has(events))
+    return replace(d, cohort=all_of(*needed, cohort))

@@ -1,0 +1,178 @@
+"""The dates of ages, breakdowns and the measure, where the wording leaves them unsaid."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.passes.references import References
+from clues_core.cohort.plan import required_records
+from clues_core.records.definition import (
+    Age,
+    Anchor,
+    AnnualPrevalence,
+    CountRecords,
+    Criterion,
+    Events,
+    Has,
+    Measure,
+    Observed,
+    Rate,
+    Share,
+    Stratum,
+    Summary,
+    Survival,
+    Top,
+    When,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    rewrite,
+)
+
+PER_RECORD = ("duration", "episode", "gap", "value")
+
+
+def date_numerator(d: Draft, choices: Choices) -> Draft:
+    if not isinstance(d.measure, Share):
+        return d
+    references = References(required_records(d.cohort) + required_records(d.numerator), choices)
+    return d.with_measure(numerator=_date_criteria(d.numerator, references, _moment(d, d.numerator)))
+
+
+def find_datable_records(d: Draft, _: Choices) -> Draft:
+    measure, own = d.measure, _rows_from(d)
+    per_record = isinstance(measure, CountRecords) or (isinstance(measure, Summary) and measure.quantity in PER_RECORD)
+    anchors = find((measure, d.strata, d.age_at), Anchor)
+    named = [a.events for a in anchors if a.events.topics and not _in_timing(a, measure)]
+    required = required_records(d.cohort) or ([] if own else named)
+    return replace(
+        d,
+        datable=(*([own] if own else []), *required),
+        row=Anchor(own, "any") if own and per_record else None,
+        ages_at="yearly" if d.yearly else d.age_at,
+    )
+
+
+def _rows_from(d: Draft) -> Events | None:
+    """The measure's own records, if everyone who is measured has one."""
+    apart = isinstance(d.measure, Summary) and d.measure.quantity in ("time-to", "records")
+    return None if d.yearly or apart or isinstance(d.measure, Top) else d.measured
+
+
+def _in_timing(anchor: Anchor, measure: Measure) -> bool:
+    return any(timing.anchor is anchor for timing in find(measure, Window))
+
+
+def date_strata(d: Draft, choices: Choices) -> Draft:
+    references = References(d.datable, choices)
+    strata = [
+        Stratum("year") if d.yearly and s.by == "year" else _date_group(s, references, d.row, choices) for s in d.strata
+    ]
+    if isinstance(d.measure, AnnualPrevalence):
+        strata.append(Stratum("year"))
+    calendar = (s.at for s in strata if s.by in ("year", "month") and isinstance(s.at, Anchor) and not d.yearly)
+    return replace(d, strata=tuple(dict.fromkeys(strata)), row=d.row or next(calendar, None))
+
+
+def _date_group(group: Stratum, references: References, row: Anchor | None, choices: Choices) -> Stratum:
+    if group.by == "age" or not isinstance(group.at, Anchor):
+        return group
+    at = group.at
+    unsaid = isinstance(at, Reference) and not at.said
+    if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
+        return replace(group, at=row)
+    which = "first" if group.by == "follow-up" else "any"
+    if group.by in ("year", "month") and unsaid:
+        which = choices.pick("year_of", open=True)
+    return replace(group, at=references.anchor(at, which, last=True))
+
+
+def take_age_at_row(d: Draft, choices: Choices) -> Draft:
+    """Where a row is a record, or a patient in a year, the age that goes with it is the age at that record."""
+    undated = [item for item in conjuncts(d.cohort) if isinstance(item, Age) and _undated(item.at)]
+    if not d.row or d.row.which != "any" or len(undated) != 1 or d.row.events.ages or d.ages_at:
+        return d
+    if choices.pick("age_at", open=True, among=("record", "end")) == "end":
+        return replace(d, ages_at="end")
+    cohort = all_of(*(item for item in conjuncts(d.cohort) if item is not undated[0]))
+    return replace(d, cohort=cohort, row_ages=undated[0].ranges)
+
+
+def date_cohort(d: Draft, choices: Choices) -> Draft:
+    at = d.ages_at or _moment(d, d.cohort)
+    return replace(d, cohort=_date_criteria(d.cohort, References(d.datable, choices), at))
+
+
+def _moment(d: Draft, criterion: Criterion) -> When | None:
+    """ "Adults who had asthma at the time of their stroke" were adults then, whenever the asthma began."""
+    anchors = (window.anchor for events in required_records(criterion) for window in events.windows)
+    return next((a for a in anchors if d.moment and a.events.topics == d.moment.events.topics), None)
+
+
+def _date_criteria(criterion: Criterion, references: References, at: When | None) -> Criterion:
+    def settle(part: Any) -> Any:
+        if isinstance(part, Age):
+            return replace(part, at=references.age_date(at if at and _undated(part.at) else part.at))
+        if isinstance(part, Observed) and part.anchor:
+            return replace(part, anchor=references.anchor(part.anchor))
+        return part
+
+    return rewrite(criterion, settle)
+
+
+def _undated(at: When | None) -> bool:
+    return isinstance(at, Reference) and not at.dated
+
+
+def date_age_groups(d: Draft, choices: Choices) -> Draft:
+    references, shared = References(d.datable, choices), d.ages_at or d.row
+
+    def dated(stratum: Stratum) -> Stratum:
+        if stratum.by != "age" or stratum.at is None:
+            return stratum
+        width = stratum.width or int(choices.pick("age_width"))
+        at = shared if shared and _undated(stratum.at) else stratum.at
+        return Stratum("age", references.age_date(at, once=True), width)
+
+    return replace(d, strata=tuple(dict.fromkeys(map(dated, d.strata))))
+
+
+def date_measure(d: Draft, choices: Choices) -> Draft:
+    measure, references = d.measure, References(d.datable, choices)
+    if isinstance(measure, Summary) and measure.quantity == "age" and measure.at is not None:
+        at = d.age_at if d.age_at and _undated(measure.at) else measure.at
+        return d.with_measure(at=references.age_date(at, once=True))
+    if isinstance(measure, Summary) and isinstance(measure.at, Anchor):
+        return d.with_measure(at=references.anchor(measure.at))
+    if isinstance(measure, Survival):
+        return d.with_measure(start=references.anchor(measure.start))
+    # In "the incidence of stroke among patients with AF", time at risk starts with the AF.
+    if isinstance(measure, Rate) and (measure.start or (required_records(d.cohort) and not measure.recurrent)):
+        return d.with_measure(start=references.anchor(measure.start or Reference()))
+    return d
+
+
+def require_dating_records(d: Draft, _: Choices) -> Draft:
+    """Only a patient who has the record has its date."""
+    have, own = required_records(d.cohort), _rows_from(d)
+    anchors = [stratum.at for stratum in d.strata] + [getattr(d.measure, name, None) for name in ("at", "start")]
+    needed = [
+        Has(a.events) for a in anchors if isinstance(a, Anchor) and a.events != own and not _implied(a.events, have)
+    ]
+    return replace(d, cohort=all_of(*needed, d.cohort))
+
+
+def _implied(events: Events, have: list[Events]) -> bool:
+    return any(e == events or (events.plain and set(e.topics) <= set(events.topics)) for e in have)
+
+
+def limit_row_by_age(d: Draft, _: Choices) -> Draft:
+    """The row's records are named in several places, and all must stay the same records."""
+    if not (d.row and d.row_ages):
+        return d
+    before, after = d.row.events, replace(d.row.events, ages=d.row_ages)
+    measure, cohort, strata = rewrite((d.measure, d.cohort, d.strata), lambda part: after if part == before else part)
+    return replace(d, measure=measure, cohort=cohort, strata=strata, row_ages=())

@@ -1,0 +1,92 @@
+"""A question on its way from a sketch to a plan."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from clues_core.cohort.grammar.sketch import ShareKind, Sketch
+from clues_core.cohort.plan import Plan
+from clues_core.records.definition import (
+    EVERYONE,
+    Anchor,
+    AnnualPrevalence,
+    CountPatients,
+    CountRecords,
+    Criterion,
+    Events,
+    Measure,
+    Period,
+    Range,
+    Rate,
+    Share,
+    Stratum,
+    Summary,
+    Top,
+    When,
+    Window,
+    all_of,
+)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The parts of a plan, and what the sketch left loose. See the sketch for those fields."""
+
+    measure: Measure
+    cohort: Criterion
+    strata: tuple[Stratum, ...]
+    change: bool
+    observed_only: bool | None
+    today: date
+    share: ShareKind
+    trend: bool
+    period: Period | None
+    windows: tuple[Window, ...]
+    washout: int | None
+    age_at: When | None
+    moment: Anchor | None
+    # Found by the passes that settle dates.
+    datable: tuple[Events, ...] = ()  # the records that an unsaid date can be taken from
+    row: Anchor | None = None  # the record that a row of the answer is, or is dated by
+    row_ages: tuple[Range, ...] = ()  # the population's ages, where they are taken at that record
+    ages_at: When | None = None  # the date of the population's ages and age groups, where they have none
+
+    @classmethod
+    def of(cls, s: Sketch, today: date) -> "Draft":
+        return cls(
+            measure=s.measure or CountPatients(),
+            cohort=all_of(*s.cohort),
+            strata=tuple(dict.fromkeys(s.groups)),
+            change=s.change,
+            observed_only=s.observed_only,
+            today=today,
+            share=s.share,
+            trend=s.trend,
+            period=s.period,
+            windows=tuple(s.windows),
+            washout=s.washout,
+            age_at=s.age_at,
+            moment=s.moment,
+        )
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.measure, self.cohort, self.strata, self.change, bool(self.observed_only))
+
+    @property
+    def yearly(self) -> bool:
+        """Whether the measure follows patients through the calendar years."""
+        return isinstance(self.measure, Rate | AnnualPrevalence)
+
+    @property
+    def measured(self) -> Events | None:
+        """The measure's own records."""
+        m = self.measure
+        return m.events if isinstance(m, CountRecords | Summary | Top | Rate | AnnualPrevalence) else None
+
+    @property
+    def numerator(self) -> Criterion:
+        return self.measure.numerator if isinstance(self.measure, Share) else EVERYONE
+
+    def with_measure(self, **changes: Any) -> "Draft":
+        return replace(self, measure=replace(self.measure, **changes))

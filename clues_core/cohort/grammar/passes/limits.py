@@ -1,0 +1,108 @@
+"""Washouts, periods and windows that stand apart from any record, and the records that they go to."""
+
+from dataclasses import replace
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.passes.references import limited
+from clues_core.cohort.plan import required_records
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    Adherent,
+    AnnualPrevalence,
+    Criterion,
+    Has,
+    Not,
+    OnRecords,
+    Period,
+    Range,
+    Rate,
+    Share,
+    Survival,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    negate,
+    rewrite,
+)
+
+
+def place_washout(d: Draft, choices: Choices) -> Draft:
+    """A washout is that of the new users. Without any, it delays the time at risk of an incidence."""
+    new = [events for events in required_records(d.cohort) if events.first or events.washout is not None]
+    days = d.washout
+    if isinstance(d.measure, Rate) and not d.measure.recurrent:
+        d = replace(d, measure=_with_look_back(d.measure, None if new else days, choices))
+        days = days if new else None
+    if days is None:
+        return replace(d, washout=None)
+    if len(new) != 1:
+        raise Declined("It is unclear what the washout applies to. Say “new users of … with a 365-day washout”.")
+    cohort = rewrite(d.cohort, lambda part: replace(part, first=False, washout=days) if part == new[0] else part)
+    return replace(d, cohort=cohort, washout=None)
+
+
+def _with_look_back(rate: Rate, stated: int | None, choices: Choices) -> Rate:
+    days = next((d for d in (rate.events.washout, stated) if d is not None), None)
+    return replace(
+        rate, events=replace(rate.events, washout=(int(choices.pick("look_back")) if days is None else days) or None)
+    )
+
+
+def limit_rate(d: Draft, _: Choices) -> Draft:
+    if not isinstance(d.measure, Rate | AnnualPrevalence):
+        return d
+    if d.period and d.measure.period:
+        raise Declined("The question gives two periods. Keep one.")
+    d = d.with_measure(period=d.period or d.measure.period)
+    if isinstance(d.measure, Rate) and len(d.windows) == 1 and _from_then_on(d.windows[0]):
+        d = d.with_measure(start=d.windows[0].anchor)
+    elif d.windows:
+        raise Declined("A rate can start at a record (“after diagnosis”), but takes no other window. Ask for the risk.")
+    return replace(d, period=None, windows=())
+
+
+def _from_then_on(window: Window) -> bool:
+    return window in (Window(window.anchor, Range(0)), Window(window.anchor, Range(1)))
+
+
+def limit_measure(d: Draft, _: Choices) -> Draft:
+    if isinstance(d.measure, Survival) and any(window.anchor_date == "end" for window in d.windows):
+        raise Declined("Survival is counted from the start of a record. For a hospital stay, say “after discharge”.")
+    if d.measured is not None:
+        d = d.with_measure(events=limited(d.measured, d.period, d.windows))
+    elif isinstance(d.measure, Share):
+        d = d.with_measure(numerator=_limit_last(d.numerator, d.period, d.windows))
+    else:
+        return d
+    return replace(d, period=None, windows=())
+
+
+def limit_cohort(d: Draft, choices: Choices) -> Draft:
+    items = conjuncts(d.cohort)
+    dated = [item for item in items if isinstance(item, Has) and item.events.plain]
+    cohort = d.cohort
+    if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=("last", "each")) == "each":
+        cohort = all_of(*(_limit_last(item, d.period, ()) if item in dated[:-1] else item for item in items))
+    return replace(d, cohort=_limit_last(cohort, d.period, d.windows), period=None, windows=())
+
+
+def _limit_last(criterion: Criterion, period: Period | None, windows: tuple[Window, ...]) -> Criterion:
+    """Gives loose limits to the last record that the criterion names."""
+    if period is None and not windows:
+        return criterion
+    items = list(conjuncts(criterion))
+    for at in reversed(range(len(items))):
+        item = items[at]
+        inner = item.item if isinstance(item, Not) else item
+        # On "no record in this window" a further limit would let more patients in, not fewer.
+        if isinstance(inner, Adherent) or (isinstance(item, Not) and any(find(item, Window))):
+            break
+        if isinstance(inner, OnRecords):
+            inner = replace(inner, events=limited(inner.events, period, windows))
+            items[at] = negate(inner) if isinstance(item, Not) else inner
+            return all_of(*items)
+        if any(find(item, Has)):
+            break
+    raise Declined("It is unclear what the time limit applies to. Put it right after the record that it limits.")

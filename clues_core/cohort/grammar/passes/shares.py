@@ -1,0 +1,85 @@
+"""What a period, a window and a year mean in a prevalence or a risk."""
+
+from dataclasses import replace
+from datetime import date
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.passes.references import limited
+from clues_core.cohort.plan import required_records
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    DEATH,
+    AnnualPrevalence,
+    Enrolled,
+    Events,
+    Has,
+    Period,
+    Range,
+    Share,
+    Window,
+    all_of,
+    rewrite,
+)
+
+
+def join_horizon(d: Draft, _: Choices) -> Draft:
+    """ "The 1-year mortality after a stroke" has one window, said in two places."""
+    if d.share in ("", "stated") or len(d.windows) != 2:
+        return d
+    horizon, start = d.windows
+    joined = horizon.anchor == Reference() and start.days in (Range(0), Range(1))
+    return replace(d, windows=(replace(start, days=horizon.days),)) if joined else d
+
+
+def annual_prevalence(d: Draft, choices: Choices) -> Draft:
+    """A share by calendar year is out of the patients observed in each year."""
+    of_everyone = d.share not in ("stated", "risk") and not required_records(d.cohort)
+    by_year = any(stratum.by == "year" for stratum in d.strata)
+    if not (isinstance(d.measure, Share) and by_year and (_is_prevalence(d) or of_everyone)):
+        return d
+    case = d.numerator
+    if not isinstance(case, Has) or case.count != Range(1) or d.windows or case.events.windows:
+        raise Declined("A share by calendar year takes one kind of record, as in “annual prevalence of asthma”.")
+    carried = d.share == "lifetime" or (_is_prevalence(d) and choices.pick("prevalent", open=True) == "carried")
+    events, period = replace(case.events, period=None), d.period or case.events.period
+    return replace(d, measure=AnnualPrevalence(events, carried, period, d.measure.per), period=None)
+
+
+def risk_from_entry(d: Draft, _: Choices) -> Draft:
+    """A risk among patients with a record is that from the record on."""
+    if d.share != "risk" or d.windows or not required_records(d.cohort):
+        return d
+    return replace(d, windows=(Window(Reference(), Range(0 if d.numerator == Has(Events((DEATH,))) else 1)),))
+
+
+def undated_prevalence(d: Draft, choices: Choices) -> Draft:
+    if not _is_prevalence(d) or d.period or d.share != "prevalence":
+        return d
+    if choices.pick("denominator", open=True, among=("all", "observed")) == "all":
+        return d
+    return replace(d, cohort=all_of(d.cohort, Enrolled(Period(date(d.today.year, 1, 1), d.today))))
+
+
+def dated_prevalence(d: Draft, choices: Choices) -> Draft:
+    """The period says who is a case, who is counted and when ages are taken."""
+    if not _is_prevalence(d) or not (d.period or d.share == "point"):
+        return d
+    period = d.period or Period(d.today, d.today)
+    if d.share == "point" and period.start != period.end:
+        raise Declined("A point prevalence needs one day, as in “on 2015-07-01”.")
+    carried = d.share == "lifetime" or period.start == period.end or choices.pick("prevalent", open=True) == "carried"
+    cases = Period(None, period.end) if carried else period
+    if cases != Period():
+        numerator = rewrite(
+            d.numerator, lambda p: replace(p, events=limited(p.events, cases, ())) if isinstance(p, Has) else p
+        )
+        d = d.with_measure(numerator=numerator)
+    if choices.pick("denominator", open=True, among=("observed", "all")) == "observed":
+        d = replace(d, cohort=all_of(d.cohort, Enrolled(period)))
+    return replace(d, period=None, age_at=d.age_at or (period.end or d.today).year)
+
+
+def _is_prevalence(d: Draft) -> bool:
+    return isinstance(d.measure, Share) and d.share in ("prevalence", "point", "lifetime") and not d.windows
