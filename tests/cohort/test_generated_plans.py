@@ -3,10 +3,14 @@
 import random
 import re
 from contextlib import suppress
+from datetime import date
+from functools import cache
 from itertools import pairwise
 
 import pytest
 
+from clues_core.authors.planner.reader import Reader, Source
+from clues_core.cohort.compile import compile_definition
 from clues_core.cohort.compile.entries import lowered
 from clues_core.cohort.compile.single_pass import fits_single_pass
 from clues_core.cohort.describe import describe
@@ -14,6 +18,7 @@ from clues_core.errors import Declined
 from clues_core.evidence.funnel import funnel
 from clues_core.evidence.impact import headline, variants
 from clues_core.evidence.shared_scans import run_together
+from clues_core.omop.concepts import Vocabulary
 from clues_core.records import definition as p
 from tests.cohort import generated, reference
 from tests.cohort.generated import MEASURES, QUANTITIES, defined, definitions
@@ -36,7 +41,8 @@ def database(worlds):
 
 
 def sql_of(database, definition):
-    return database.planner.write(database.planner.given(definition), 1)[0].sql
+    (binding,) = database.planner.bound(definition).bindings.values()
+    return compile_definition(definition, binding).sql("duckdb", copy=False)
 
 
 def figures(database, definition, sql):
@@ -49,7 +55,7 @@ def figures(database, definition, sql):
 
 
 def close_to(expected):
-    return {labels: pytest.approx(row, rel=1e-6, abs=1e-9) for labels, row in expected.items()}
+    return {labels: pytest.approx(row, abs=1e-6) for labels, row in expected.items()}
 
 
 def check_rows(worlds, definition):
@@ -82,19 +88,25 @@ def test_a_description_nests_no_brackets_round_a_date(fuzz):
         assert not re.search(r"\((their|any|first|last) |first first|earliest first", text), text
 
 
+@cache
+def reader_on(database):
+    return Reader(Vocabulary(database.warehouse), date(2011, 12, 31), {})
+
+
 def check_read_back(worlds, definition):
     patients, database = worlds[0]
-    given = database.planner.given(definition)
+    text = describe(definition)
     try:
-        back = database.planner.read(given.text, given)
+        back = reader_on(database).read(Source(text, definition.concept_sets)).definition
     except Declined as refusal:
-        assert "No age meets both" in str(refusal), f"{refusal}\n{given.text}"
+        assert "No age meets both" in str(refusal), f"{refusal}\n{text}"
         return
-    if back.definition != definition:
+    if back != definition:
+        again = describe(back)
         with suppress(reference.Undefined):
             expected = close_to(reference.result(patients, definition))
-            assert reference.result(patients, back.definition) == expected, f"{given.text}\nbecame\n{back.text}"
-        assert database.planner.read(back.text, back).text == back.text
+            assert reference.result(patients, back) == expected, f"{text}\nbecame\n{again}"
+        assert describe(reader_on(database).read(Source(again, back.concept_sets)).definition) == again
 
 
 def test_a_description_reads_back_with_the_same_meaning(worlds, fuzz):

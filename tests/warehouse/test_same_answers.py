@@ -1,6 +1,7 @@
 """Every engine gives what DuckDB gives."""
 
 from functools import cache
+from itertools import islice
 
 import pytest
 
@@ -11,6 +12,7 @@ from clues_core.omop.profile import Profile
 from clues_core.omop.quirks import find_quirks
 from clues_core.sql.guard import guard
 from clues_core.workbench import Workbench
+from tests.cohort import generated
 from tests.cohort.cases import AGES, AROUND, CASES, EXPOSED, FOLLOWED, rounded
 
 
@@ -52,6 +54,28 @@ def test_the_cases_on_spark(opened, tiny_folder, every_case_on_spark, subtests):
                 found = answer(warehouse, question)
                 assert rounded(found) == expected
                 assert found == close_to(answer(opened("duckdb", folder), question))
+
+
+def check_definitions(opened, tiny_folder, engine, count):
+    """Entries, exits and cohorts used by name, on patients with gaps in their observation."""
+    folder = tiny_folder(generated.patients(50, ties=False))
+    kinds = ["entries", "rate", "survival", "entries", "share", "entries", "time-to", "patients"]
+    found = generated.definitions(40 * count, "engines", kinds)
+    for definition in islice((d for d in found if d.cohort.entry and (d.cohort.exit or d.cohorts)), count):
+        answers = []
+        for warehouse in (opened("duckdb", folder), opened(engine, folder)):
+            planner = planner_on(warehouse)
+            interpretation = planner.given(definition)
+            answers.append(rows(warehouse, planner.write(interpretation, 1)[0].sql, warehouse.dialect))
+        assert answers[1] == close_to(answers[0]), interpretation.text
+
+
+def test_definitions_on_postgres(opened, tiny_folder, fuzz):
+    check_definitions(opened, tiny_folder, "postgres", 12 * fuzz)
+
+
+def test_definitions_on_spark(opened, tiny_folder, every_case_on_spark):
+    check_definitions(opened, tiny_folder, "spark", 12 if every_case_on_spark else 3)
 
 
 @pytest.mark.parametrize(("patients", "question"), [case[:2] for case in CASES if is_varied(case[1])])

@@ -110,9 +110,7 @@ class Selection:
                 implied.add(item.at.events)
             if isinstance(item, Has):
                 implied |= {timing.anchor.events for timing in item.events.windows}
-        needed = [
-            item for item in items if not (isinstance(item, Has) and item.count == Range(1) and item.events in implied)
-        ]
+        needed = [item for item in items if item not in map(Has, implied)]
         self.query = where(self.query, *(conditions[i] if i in conditions else self.test(i) for i in needed))
 
     def select(self, *columns: Tree) -> Tree:
@@ -155,7 +153,7 @@ class Selection:
 
     def _patients(self, item: Criterion) -> str:
         """The step that lists the patients who meet a criterion on their records."""
-        if isinstance(item, Has) and item.count == Range(1):
+        if isinstance(item, Has) and item.count == Range(1) and item.unit != "kinds":
             return self.records.of(item.events)
         return self.records.steps.name(item, _TITLES.get(type(item), "observed"), lambda: self._build_patients(item))
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from decimal import Decimal
 
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.plan import Plan
@@ -125,9 +126,9 @@ class Describer:
         be, have = ("were not", "do not have") if negated else ("were", "have")
         match inner:
             case Has(events, count):
-                if events.topics == (DEATH,) and count == Range(1):
+                if events.topics == (DEATH,) and inner == Has(events):
                     return ("did not die" if negated else "died") + self._limits(events)
-                stated = count != Range(1) or (
+                stated = inner != Has(events) or (
                     "case_definition" in self._explicit and events.topics[0].domain == "condition"
                 )
                 if stated:
@@ -214,7 +215,7 @@ class Describer:
         words = name.lower().split()
         if (
             not re.fullmatch(r"[\w' ]+", name)
-            or {"and", "or", "entry", "index", "date"} & set(words)
+            or {"and", "or", "not", "no", "entry", "index", "date"} & set(words)
             or {words[0], words[-1]} & (WORDS - {"type", "disease"})
         ):
             name = quoted(name)
@@ -365,7 +366,9 @@ def _tally(has: Has) -> str:
 
 
 def _threshold(value: Threshold) -> str:
-    return f"{' and '.join(f'{_OPERATORS[op]} {number:.10g}' for op, number in value.limits)} {value.unit}".rstrip()
+    limits = " and ".join(f"{_OPERATORS[op]} {Decimal(repr(number)).normalize():f}" for op, number in value.limits)
+    unit = value.unit if re.fullmatch(r"[\w%/.^*]*", value.unit) else quoted(value.unit)
+    return f"{limits} {unit}".rstrip()
 
 
 def _use(days: int | None) -> str:

@@ -56,7 +56,10 @@ class FixedTime(Node):
 
 @dataclass(frozen=True)
 class ExposureEnd(Node):
-    """The end of the episode in which the index falls, and `days` more. An episode bridges `gap` days."""
+    """The end of the episode in which the index falls, and `days` more. An episode bridges `gap` days.
+
+    Where the index falls in no episode, this sets no end.
+    """
 
     events: Events
     gap: Days

@@ -38,6 +38,9 @@ class Has(Node):
             yield "it takes at least 2 records to be apart or close together"
         if self.within and (self.apart or high is not None or self.unit == "kinds"):
             yield "“within” goes with a least number of records or days, and with nothing else"
+        domains = {topic.domain for topic in self.events.topics}
+        if self.unit == "kinds" and (domains & {"cohort", "death"} or ("drug" in domains and len(domains) > 1)):
+            yield "kinds are counted among drugs alone, or among other records that have a concept"
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ class Adherent(Node):
     limit: Threshold
     days: Positive | None = None
     kind: Literal["adherent"] = "adherent"
+
+    def faults(self) -> Iterator[str]:
+        if self.limit.unit not in ("", "%"):
+            yield "an adherence is a percentage, so its unit is “%”"
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,21 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from clues_core.records.definition.node import MOST_DAYS, Flag, Name, Node
 
 Whole = Annotated[int, Field(strict=True, ge=-MOST_DAYS, le=MOST_DAYS)]
-Day = Annotated[date, Field(ge=date(1700, 1, 1), le=date(2400, 12, 31))]
+
+
+def _not_a_number(given: object) -> object:
+    # It would be taken for seconds since 1970.
+    if isinstance(given, int | float) or (isinstance(given, str) and "-" not in given[1:]):
+        raise ValueError("a date is written as “2020-12-31”")
+    return given
+
+
+Day = Annotated[date, Field(ge=date(1700, 1, 1), le=date(2400, 12, 31)), BeforeValidator(_not_a_number)]
 Operator = Literal[">", ">=", "<", "<="]
 
 

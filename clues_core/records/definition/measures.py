@@ -120,6 +120,10 @@ class Top(Node):
     others: Flag = False  # leave out the concepts that define the cohort
     kind: Literal["top"] = "top"
 
+    def faults(self) -> Iterator[str]:
+        if any(topic.domain in ("cohort", "death") for topic in self.events.topics):
+            yield "a death or a stay in a cohort has no concept to list"
+
 
 @dataclass(frozen=True)
 class Survival(Node):

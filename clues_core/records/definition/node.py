@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar, cast
+from unicodedata import category
 
 from pydantic import (
     AfterValidator,
@@ -20,8 +21,10 @@ MOST_DAYS = 100_000
 
 
 def _one_line(text: str) -> str:
-    if not text.isprintable():
+    if not text.isprintable() and any(category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") for c in text):
         raise ValueError("it holds a line break or a control character")
+    if text.isspace():
+        raise ValueError("it is blank")
     return text
 
 

@@ -10,17 +10,19 @@ from clues_core.records.base import Record
 from clues_core.records.concepts import ConceptSet
 from clues_core.records.definition.cohort import Cohort, per_entry_faults
 from clues_core.records.definition.criteria import Age, conjuncts
-from clues_core.records.definition.events import CLINICAL, Anchor, Index, Topic
+from clues_core.records.definition.events import CLINICAL, DEATH, Anchor, Index, Topic
 from clues_core.records.definition.measures import (
     PERSONAL,
     AnnualPrevalence,
     Brands,
     CountEntries,
     CountPatients,
+    CountRecords,
     Measure,
     Rate,
     Share,
     Stratum,
+    Summary,
     Survival,
     Top,
 )
@@ -78,7 +80,7 @@ class Definition(Record):
     def _sound(self) -> Self:
         if sum(1 for _ in find(self, Node)) > MAX_NODES:
             raise ValueError(f"it has more than {MAX_NODES:,} parts")
-        for check in (_references, _index, _strata, _time_at_risk):
+        for check in (_references, _index, _strata, _time_at_risk, _exit, _counted_once, _stratum_columns):
             for place, fault in check(self):
                 raise Unsound(place, fault)
         return self
@@ -131,6 +133,9 @@ def _index(d: Definition) -> Faults:
         yield from (("measure", fault) for fault in per_entry_faults(measure.numerator))
     if any(find(tuple(find((measure, d.strata), Anchor)), Index)):
         yield "measure", "with several entries, an anchor cannot refer to the index. Keep the first or the last"
+    # Two references could each be met by another entry.
+    if any(find(getattr(measure, "events", ()), Index)) and len(list(find((measure, d.strata), Index))) > 1:
+        yield "measure", "with several entries, it can refer to the index only once. Keep the first or the last"
 
 
 def _strata(d: Definition) -> Faults:
@@ -138,8 +143,10 @@ def _strata(d: Definition) -> Faults:
     yearly = isinstance(measure, Rate | AnnualPrevalence)
     if len(set(by)) < len(by) or len(by) > 4:
         yield "strata", "break the answer down by at most four different things"
-    if isinstance(measure, Top | Brands) and (by or (isinstance(measure, Brands) and d.cohort != Cohort())):
+    if isinstance(measure, Top | Brands) and by:
         yield "strata", "a list of concepts cannot be broken down. Ask once for each group"
+    if isinstance(measure, Brands) and (d.cohort != Cohort() or d.observed_only):
+        yield "measure", "a list of brands comes from the vocabulary, so it cannot be limited to patients or records"
     if yearly and any(kind not in (*PERSONAL, "age", "year") for kind in by):
         yield "strata", "a rate can be broken down by year, age, sex, race and ethnicity only"
     if any(stratum.by == "year" and (stratum.at is None) != yearly for stratum in d.strata):
@@ -180,3 +187,42 @@ def _time_at_risk(d: Definition) -> Faults:
     several = cohort.repeats and any(find((*dates, outcome), Index))
     if several or any(isinstance(at, Anchor) and at.which == "any" for at in dates):
         yield "measure", "follow-up starts at one record for each patient. Ask for their first"
+
+
+def _exit(d: Definition) -> Faults:
+    """A measure that looks past the exit would seem to stop at it."""
+    follows = isinstance(d.measure, CountPatients | CountEntries | Rate | Survival)
+    if d.cohort.exit and (not follows or any(stratum.by == "follow-up" for stratum in d.strata)):
+        yield (
+            "cohort.exit",
+            "only a count of patients or entries, a rate and survival stop at an exit, without a breakdown by follow-up. "
+            "Remove the exit, or use the cohort by name and ask for records during a stay in it",
+        )
+
+
+def _counted_once(d: Definition) -> Faults:
+    """Patients are counted once in a group. A record or an amount would be repeated for each date that labels it."""
+    measure = d.measure
+    if not isinstance(measure, CountRecords | Summary):
+        return
+    quantity = measure.quantity if isinstance(measure, Summary) else "each"
+    own = getattr(measure, "at", None) if measure.events is None else Anchor(measure.events, "any")
+    for number, at in enumerate(stratum.at for stratum in d.strata):
+        several = isinstance(at, Index) and d.cohort.repeats
+        if isinstance(at, Anchor) and at.which == "any":
+            several = not (at.events.first or at.events.topics == (DEATH,))
+        if several and (at != own or quantity in ("time-to", "records", "covered", "adherence")):
+            yield f"strata[{number}]", "a patient can have several such records. Break the answer down by the first"
+
+
+def _stratum_columns(d: Definition) -> Faults:
+    measure = d.measure
+    for number, stratum in enumerate(d.strata):
+        at, entry = stratum.at, d.cohort.entry
+        if stratum.by not in ("concept", "specialty", "duration") or not isinstance(at, Index | Anchor):
+            continue
+        events = entry.events if entry and isinstance(at, Index) else (at.events,)
+        stay = isinstance(measure, CountEntries) or any(t.domain == "cohort" for e in events for t in e.topics)
+        merged = isinstance(measure, Summary) and measure.quantity in ("episode", "gap") and measure.events in events
+        if merged or (stay and stratum.by != "duration"):
+            yield f"strata[{number}]", f"what is merged from several records has no {stratum.by} to break it down by"
