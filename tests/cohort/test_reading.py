@@ -5,6 +5,8 @@ import pytest
 from clues_core.cohort.grammar.parse import UnknownWords
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    Adherent,
+    Age,
     Anchor,
     AtMost,
     CountEntries,
@@ -12,9 +14,12 @@ from clues_core.records.definition import (
     Has,
     Observed,
     Range,
+    Rate,
+    Share,
     Topic,
     Trait,
     Window,
+    all_of,
     find,
 )
 from tests.cohort.words import TERMS, plan, readings
@@ -122,3 +127,57 @@ def test_unknown_words_have_a_refusal_of_their_own(text, unknown):
     with pytest.raises(Declined) as refusal:
         readings(text)
     assert isinstance(refusal.value, UnknownWords) == unknown
+
+
+def test_the_word_patient_does_not_settle_the_kind_of_rate():
+    found = readings("Rate of stroke in the population")
+    assert [type(one.measure) for one in found.values()] == [Share, Rate]
+    assert readings("Rate of stroke in the patient population") == found
+
+
+def test_person_years_settle_the_kind_of_rate():
+    found = readings("Rate of stroke among women in 2020 per 100 person-years")
+    assert found == {None: plan("Incidence of stroke among women in 2020 per 100 person-years")}
+
+
+def test_an_age_does_not_take_the_time_of_a_condition():
+    by_then = Has(Events(ASTHMA.topics, windows=(Window(FIRST_STROKE, Range(None, 0)),)))
+    question = "How many {} had asthma at the time of their stroke?"
+    assert plan(question.format("women")).cohort == all_of(Trait("sex", "female"), by_then)
+    assert plan(question.format("adults")).cohort == all_of(by_then, Age((Range(18),), FIRST_STROKE))
+
+
+def test_an_age_that_is_measured_takes_the_time():
+    found = plan("Mean age of patients with asthma at the time of their stroke")
+    assert (found.measure.at, any(find(found, Window))) == (FIRST_STROKE, False)
+
+
+def test_whose_reaches_only_its_own_clause():
+    found = plan("How many patients whose stroke was in 2010 with an hba1c test were over 65?")
+    assert [age.ranges for age in find(found, Age)] == [(Range(66),)]
+
+
+def test_a_prescription_elsewhere_does_not_settle_what_a_duration_is_of():
+    assert ("duration", "duration") in readings("Mean duration of heparin in patients with a prescription of aspirin")
+    assert plan("Mean duration of heparin prescriptions").measure.quantity == "duration"
+
+
+def test_adherence_is_to_the_drug_named_before():
+    found = plan("How many patients on aspirin are adherent and had a stroke?")
+    assert [adherent.events for adherent in find(found, Adherent)] == [ASPIRIN]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "How many patients on aspirin are adherent or not adherent to heparin?",
+        "How many patients on aspirin are adherent in the first year on heparin?",
+        "How many patients had an hba1c in 2020 over 9?",
+        "How did patients die?",
+        "Please, how did patients die?",
+        "Compare the prevalence of asthma.",
+    ],
+)
+def test_what_an_earlier_word_leaves_unclear_is_declined(text):
+    with pytest.raises(Declined):
+        plan(text)

@@ -82,6 +82,7 @@ def _subject(c: Cursor) -> Population | None:
         c.take("with")
     part = c.again(start)
     found = population(part)
+    part.take("<aside>")
     if found is None or not part.done:
         return None
     c.context = part.context
