@@ -41,7 +41,15 @@ def counted(records: Records, has: Has, columns: Columns = NONE) -> str:
     if all(topic.is_set for topic in topics):
         # A combination product also holds ingredients that the question does not ask about.
         asked = sorted({concept for topic in topics for concept in records.binding.concepts[topic]})
-        query = where(query, among(sql("c.concept_id"), asked))
+        named = sql(
+            "SELECT a.descendant_concept_id FROM concept_ancestor AS a "
+            "JOIN concept AS c ON c.concept_id = a.ancestor_concept_id WHERE c.concept_class_id = 'Ingredient' AND :c",
+            c=among(sql("c.concept_id"), asked),
+        )
+        # A product that is asked about without any of its ingredients counts for all of them.
+        step = records.steps.add("products_of_ingredients", named.distinct(copy=False))
+        query = query.join(f"{step} AS n", on="n.descendant_concept_id = e.concept_id", join_type="left", copy=False)
+        query = where(query, sql(":c OR n.descendant_concept_id IS NULL", c=among(sql("c.concept_id"), asked)))
     return records.steps.add("ingredient_records", query.union(itself, distinct=False))
 
 

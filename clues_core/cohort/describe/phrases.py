@@ -139,7 +139,7 @@ class Describer:
                 how = "continuously" if continuous else "in total"
                 return f"{have} {self.events(events, many=True)} for at least {days} days {how}"
             case Adherent(events, limit, days):
-                return f"{have} an adherence of {_threshold(limit)} to {self.events(events, many=True)} {_use(days)}"
+                return f"{have} an adherence of {_threshold(limit)} {self._use(events, days)}"
             case Age(ranges, at):
                 return f"{be} aged {_ages(ranges)} {self._when(at)}"
             case Trait(_, value):
@@ -225,6 +225,12 @@ class Describer:
             return f"{name} (named concept only)"
         return f"{name} (with descendants)" if "descendants" in self._explicit and topic.domain != "drug" else name
 
+    def _use(self, events: Events, days: int | None) -> str:
+        """The days of use come first where they could be taken for one more limit on the records."""
+        span = f"for the first {days} days of use" if days else "from first to last use"
+        records = self.events(events, many=True)
+        return f"to {records} {span}" if events.plain else f"{span} of {records}"
+
     def _limits(self, events: Events) -> str:
         parts = [
             f"with a washout of {events.washout} days" if events.washout is not None else "",
@@ -240,7 +246,8 @@ class Describer:
         if window.days is None:
             links = {"inside": "during", "covers": "still running at", "overlaps": "overlapping"}
             return f"{links[window.span or 'inside']} {anchor}"
-        anchor = f"the end of {anchor}" if window.anchor_date == "end" else anchor
+        ended = window.anchor_date == "end" and window.anchor.events.topics != (DEATH,)
+        anchor = f"the end of {anchor}" if ended else anchor
         return f"{'ending ' if window.record_date == 'end' else ''}{self._days(window.days)} {anchor}"
 
     def _days(self, limits: Range) -> str:
@@ -333,7 +340,7 @@ class Describer:
             "gap": f"time in days between successive {many}",
             "records": f"number of {many} per patient",
             "value": f"value of each {one}",
-            "adherence": f"adherence to {many} {_use(s.days)}",
+            "adherence": f"adherence {self._use(s.events, s.days)}" if s.events else "",
         }[s.quantity]
 
 
@@ -369,10 +376,6 @@ def _threshold(value: Threshold) -> str:
     limits = " and ".join(f"{_OPERATORS[op]} {Decimal(repr(number)).normalize():f}" for op, number in value.limits)
     unit = value.unit if re.fullmatch(r"[\w%/.^*]*", value.unit) else quoted(value.unit)
     return f"{limits} {unit}".rstrip()
-
-
-def _use(days: int | None) -> str:
-    return f"for the first {days} days of use" if days else "from first to last use"
 
 
 def _ages(ranges: Sequence[Range]) -> str:

@@ -1,6 +1,7 @@
 """One sentence for a simple definition, and for any other a line each for its entry, rules, exit and measure."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from clues_core.cohort.describe.phrases import Describer, quoted, with_article
@@ -31,7 +32,8 @@ def fits_a_sentence(definition: Definition) -> bool:
     if sum(not isinstance(item, Trait) for item in conjuncts(plan.cohort)) > _MOST_IN_A_SENTENCE:
         return False
     # A sentence has no place for a rule's name, or for an entry that is not the obvious one.
-    return definition.cohort in (define(plan, definition.concept_sets, exact=e).cohort for e in (False, True))
+    own = replace(definition.cohort, name="")
+    return own in (define(plan, definition.concept_sets, exact=e).cohort for e in (False, True))
 
 
 def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> str:

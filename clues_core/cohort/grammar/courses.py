@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.events import Reference
-from clues_core.cohort.grammar.timing import anchor, timing
+from clues_core.cohort.grammar.events import Reference, phrase
+from clues_core.cohort.grammar.timing import anchor, limits, timing
 from clues_core.cohort.grammar.topics import Topics, alternatives
 from clues_core.records.definition import (
     DEATH,
@@ -35,6 +35,9 @@ def adherence(c: Cursor, *, negated: bool) -> Criterion | None:
     if not worded and (non or not c.take("[with] [a|an] <adherence>")):
         return None
     limit = None if worded else _percentage(c)
+    if limit and (use := use_of(c)):
+        found = Adherent(use[0], limit, use[1])
+        return Not(found) if negated else found
     stated = _drug(c)
     about = stated or _only_drug(c)
     limit = limit or _stated(c)
@@ -52,6 +55,15 @@ def adherence(c: Cursor, *, negated: bool) -> Criterion | None:
     # Those who never took it are neither adherent nor non-adherent.
     (operator, number), *more = limit.limits
     return None if more else replace(found, limit=Threshold(((_OPPOSITES[operator], number),), "%"))
+
+
+@rule
+def use_of(c: Cursor) -> tuple[Events, int | None] | None:
+    """ "from first to last use of prescriptions of aspirin after entry": the records can have limits of their own."""
+    days = use_span(c) if c.sees(f"from first to last use|{_FIRST_DAYS}") else None
+    found = phrase(c, "drug", union=True) if days is not None and c.last == "use" and c.take("of") else None
+    found = limits(c, found, time=True) if found else None
+    return None if found is None or found.count or found.exposure else (found.events, days or None)
 
 
 @rule

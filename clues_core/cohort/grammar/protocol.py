@@ -137,7 +137,9 @@ class _Draft:
                 cohort = replace(cohort, rules=(*cohort.rules, Rule(met, name)))
             case "keep":
                 (pick,) = _match(r"(?:each patient's |their |the )?(first|last) entry(?: that meets the rules)?", body)
-                cohort = replace(cohort, keep=_PICKS[pick.lower()])
+                entry = cohort.entry
+                if not (entry and len(entry.events) == 1 and entry.events[0].first):  # else there is only one
+                    cohort = replace(cohort, keep=_PICKS[pick.lower()])
             case "exit":
                 cohort = replace(cohort, exit=replace(exit, end=self._end(body)))
             case "censor":

@@ -202,6 +202,8 @@ _UNITS = {"episode": "each continuous episode of", "covered": "all use per patie
 
 @rule
 def _adherence(c: Cursor) -> Summary | None:
+    if (spelt := _adherence_over(c)) is not None:
+        return spelt
     if c.take("<adherence> (for|to|of|with)"):
         found = _before_use_span(c) or records(c, "drug")
     else:
@@ -211,6 +213,12 @@ def _adherence(c: Cursor) -> Summary | None:
         return None
     days = courses.use_span(c)
     return None if days is None else Summary(UNSAID, "adherence", events=found.events, days=days or None)
+
+
+@rule
+def _adherence_over(c: Cursor) -> Summary | None:
+    use = courses.use_of(c) if c.take("<adherence>") else None
+    return Summary(UNSAID, "adherence", events=use[0], days=use[1]) if use else None
 
 
 @rule
