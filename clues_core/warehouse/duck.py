@@ -1,22 +1,21 @@
 """A DuckDB file or a folder of Parquet tables, opened so that a query can only read its tables."""
 
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 from sqlglot import exp
 
-from clues_core.errors import Cancelled, QueryFailed, Unreachable
+from clues_core.errors import QueryFailed, Unreachable
 from clues_core.records import Table
 from clues_core.sql.catalogue import locate
 from clues_core.warehouse.layout import Layout, Listing, parquet_tables
 from clues_core.warehouse.protocol import Row, capped
-from clues_core.warehouse.stopping import timed_out
+from clues_core.warehouse.stopping import bounded
 
-_POLL_SECONDS = 0.05
+T = TypeVar("T")
 # read_only alone still lets a query read files, write files and load extensions.
 _LOCKDOWN = (
     "SET enable_external_access = false",
@@ -57,7 +56,7 @@ class DuckWarehouse:
             raise
 
     def run(self, sql: str, cancel: threading.Event | None = None) -> Table:
-        with self._cursor(cancel) as cursor:
+        def read(cursor: duckdb.DuckDBPyConnection) -> Table:
             statements = cursor.extract_statements(sql)
             # The guard parses with sqlglot; this holds even where the two parsers disagree.
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
@@ -65,11 +64,13 @@ class DuckWarehouse:
             rows = cursor.execute(sql).fetchmany(self._max_rows + 1)
             return capped([column[0] for column in cursor.description], rows, self._max_rows)
 
+        return self._ask(read, cancel)
+
     def lookup(self, query: exp.Query) -> list[Row]:
         if self.tables.homes:
             locate(query := query.copy(), self.tables)
-        with self._cursor(None) as cursor:
-            return cursor.execute(query.sql(self.dialect)).fetchall()
+        sql = query.sql(self.dialect)
+        return self._ask(lambda cursor: cursor.execute(sql).fetchall(), None)
 
     def close(self) -> None:
         self._connection.close()
@@ -103,36 +104,17 @@ class DuckWarehouse:
         away = schema.lower() != self._schema.lower()
         return {name: (exp.table_(name, schema, self._catalog) if away else None, tables[name]) for name in tables}
 
-    @contextmanager
-    def _cursor(self, cancel: threading.Event | None) -> Iterator[duckdb.DuckDBPyConnection]:
-        """A cursor of its own, because threads that share one get each other's results."""
-        cancel = cancel or threading.Event()
-        if cancel.is_set():
-            raise Cancelled("The run was cancelled.")
-        cursor = self._connection.cursor()
-        finished = threading.Event()
-        deadline = time.monotonic() + self._seconds
+    def _ask(self, work: Callable[[duckdb.DuckDBPyConnection], T], cancel: threading.Event | None) -> T:
+        cursor = self._connection.cursor()  # threads that share one get each other's results
 
-        def watch() -> None:
-            while not finished.wait(_POLL_SECONDS):
-                if cancel.is_set() or time.monotonic() > deadline:
-                    cursor.interrupt()
+        def attempt() -> T:
+            with cursor:
+                return work(cursor.execute(f"USE {self._catalog}.{_quoted(self._schema)}"))
 
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
         try:
-            cursor.execute(f"USE {self._catalog}.{_quoted(self._schema)}")
-            yield cursor
+            return bounded(attempt, cursor.interrupt, self._seconds, cancel)
         except duckdb.Error as error:
-            if cancel.is_set():
-                raise Cancelled("The run was cancelled.") from error
-            if time.monotonic() > deadline:
-                raise timed_out(self._seconds) from error
             raise QueryFailed(str(error)) from error
-        finally:
-            finished.set()
-            watcher.join()
-            cursor.close()
 
 
 def _literal(text: Path | str) -> str:

@@ -1,4 +1,4 @@
-"""The time limit and cancelling, for a database at the other end of a connection."""
+"""The time limit and cancelling, for every kind of database."""
 
 import threading
 import time
@@ -12,12 +12,6 @@ from clues_core.errors import Cancelled, QueryTimedOut
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 3
-
-
-def timed_out(seconds: float) -> QueryTimedOut:
-    return QueryTimedOut(
-        f"The query was stopped at the time limit of {seconds:g} s. Simplify it, or raise CLUES_QUERY_SECONDS."
-    )
 
 
 def bounded(
@@ -52,7 +46,10 @@ def bounded(
             if cancel.is_set():
                 raise Cancelled("The run was cancelled.")
             if time.monotonic() > deadline:
-                raise timed_out(seconds)
+                raise QueryTimedOut(
+                    f"The query was stopped at the time limit of {seconds:g} s. "
+                    "Simplify it, or raise CLUES_QUERY_SECONDS."
+                )
     finally:
         if not finished.is_set():  # also on Ctrl-C
             threading.Thread(target=insist, name="clues-interrupt", daemon=True).start()
