@@ -4,8 +4,8 @@ import random
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from clues_core.errors import Cancelled, Unreachable
 from clues_core.llm.endpoint import OPENAI, Endpoint
@@ -19,6 +19,39 @@ FIRST_PAUSE = 0.5  # seconds; each later one is twice as long
 _LONGEST_PAUSE = 60
 _MOST_REQUESTS = 30
 _REFUSALS = (400, 413, 415, 422)
+
+
+@dataclass
+class Retries:
+    """The pauses between the tries of one request."""
+
+    transport: Transport
+    most: int
+    cancel: threading.Event
+    sent: int = 1
+    failures: int = 0
+
+    def __post_init__(self) -> None:
+        self._answered = self.transport.last_answer
+
+    def wait(self, response: Response | None, trouble: str) -> None:
+        """Returns when it is time for the next try. Raises Unreachable if there is to be none."""
+        # An endpoint that is busy with our other requests is not down, so that wait costs no retry.
+        queueing = response and response.status in (429, 503) and self.transport.last_answer > self._answered
+        self._answered = self.transport.last_answer
+        self.failures += not (queueing and self.failures and self.sent < _MOST_REQUESTS)
+        # Spread out, so that requests that were refused together do not return together.
+        pause = min(FIRST_PAUSE * 2.0 ** (self.failures - 1), _LONGEST_PAUSE / 2) * random.uniform(0.75, 1.25)
+        with suppress(ValueError):
+            pause = max(pause, float(response.retry_after if response else 0))
+        if self.failures > self.most or pause > _LONGEST_PAUSE:
+            tries = f"It was tried {self.sent} times. " if self.failures > 1 else ""
+            busy = response and response.status == 429
+            advice = "Wait, or lower CLUES_CONCURRENCY." if busy else "Check OPENAI_BASE_URL and the server."
+            raise Unreachable(f"{trouble} {tries}{advice}")
+        if self.cancel.wait(pause):
+            raise Cancelled("The run was cancelled.")
+        self.sent += 1
 
 
 class Client:
@@ -57,9 +90,9 @@ class Client:
         raise Cancelled("The run was cancelled.")
 
     def _complete(self, request: Request, cancel: threading.Event) -> Call:
-        started, failures, quirks = time.monotonic(), 0, frozenset[Quirk]()
-        answered = self._transport.last_answer
-        for sent in count(1):
+        started, quirks = time.monotonic(), frozenset[Quirk]()
+        retries = Retries(self._transport, self._retries, cancel)
+        while True:
             quirks |= self._quirks.get(request.model, frozenset())
             response, trouble = self._exchange(request, quirks, cancel)
             if response and response.status == 200 and (done := completion_of(response.body)):
@@ -77,27 +110,16 @@ class Client:
                     ending="length" if spent else done.ending,
                     temperature=None if Quirk.NO_TEMPERATURE in quirks else request.temperature,
                     adjustments=in_force(request, quirks),
-                    requests=sent,
+                    requests=retries.sent,
                     input_tokens=done.input_tokens,
                     output_tokens=done.output_tokens,
                     seconds=time.monotonic() - started,
                 )
             if response and (quirk := self._diagnose(request, quirks, response, trouble)):
                 quirks |= {quirk}
-                continue
-            # An endpoint that is busy with this wave's other requests is not down, so that wait costs no retry.
-            queueing = response and response.status in (429, 503) and self._transport.last_answer > answered
-            answered = self._transport.last_answer
-            failures += not (queueing and failures and sent < _MOST_REQUESTS)
-            pause = _pause(response, failures)
-            if failures > self._retries or pause > _LONGEST_PAUSE:
-                tries = f"It was tried {sent} times. " if failures > 1 else ""
-                busy = response and response.status == 429
-                advice = "Wait, or lower CLUES_CONCURRENCY." if busy else "Check OPENAI_BASE_URL and the server."
-                raise Unreachable(f"{trouble} {tries}{advice}")
-            if cancel.wait(pause):
-                break
-        raise Cancelled("The run was cancelled.")
+                retries.sent += 1
+            else:
+                retries.wait(response, trouble)
 
     def _exchange(
         self, request: Request, quirks: frozenset[Quirk], cancel: threading.Event
@@ -131,12 +153,3 @@ class Client:
 
     def _quote(self, text: str) -> str:
         return excerpt(self.endpoint.redact(text), 240)
-
-
-def _pause(response: Response | None, failures: int) -> float:
-    # Spread out, so that a wave that was refused together does not return together.
-    backoff = min(FIRST_PAUSE * 2.0 ** (failures - 1), _LONGEST_PAUSE / 2) * random.uniform(0.75, 1.25)
-    try:
-        return max(backoff, float(response.retry_after)) if response else backoff
-    except ValueError:
-        return backoff

@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from clues_core.errors import Cancelled, Refused, Unreachable
-from clues_core.llm import client
+from clues_core.llm.client import Retries
 from clues_core.llm.endpoint import OPENAI, Endpoint
 from clues_core.llm.responses import advice_for, complaint_of, storable
 from clues_core.llm.transport import Response, Transport
@@ -168,9 +168,8 @@ class Forcer:
 
     def _send(self, route: str, body: dict[str, Any]) -> Response:
         subject = f"The model endpoint {self._endpoint.name}"
-        for failures in range(self._retries + 1):
-            if self._cancel.wait(failures and client.FIRST_PAUSE * 2 ** (failures - 1)):
-                raise Cancelled("Cancelled.")
+        retries = Retries(self._transport, self._retries, self._cancel)
+        while not self._cancel.is_set():
             try:
                 response = self._transport.post({"model": self._asked, **body}, self._cancel, self._base + route)
             except TimeoutError:
@@ -178,12 +177,12 @@ class Forcer:
                     f"{subject} gave no answer for {self._seconds:g} s. Check it, or raise CLUES_MODEL_SECONDS."
                 ) from None
             except ConnectionError as error:
-                trouble = f"could not be reached ({self._quote(str(error))})"
+                retries.wait(None, f"{subject} could not be reached ({self._quote(str(error))}).")
             else:
                 if response.status not in _BUSY:
                     return response
-                trouble = f"answered HTTP {response.status}"
-        raise Unreachable(f"{subject} {trouble}. Check OPENAI_BASE_URL and the server.")
+                retries.wait(response, f"{subject} answered HTTP {response.status}.")
+        raise Cancelled("Cancelled.")
 
     def _check(self, response: Response) -> None:
         if (status := response.status) == 200:
