@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from clues_core.records.evaluation import Count, Curve, Estimate, Gap
+from clues_core.review.intervals import wilson
 from clues_core.uncertainty.entropy import Array
 
 Flags = NDArray[np.bool_]
@@ -88,9 +89,9 @@ def bootstrap(
 def accuracy(failed: Flags) -> Estimate:
     if not len(failed):
         return Estimate(message=shortage(failed))
-    test = stats.binomtest(int((~failed).sum()), len(failed))
-    low, high = test.proportion_ci(method="wilson")
-    return Estimate(value=test.statistic, low=low, high=high)
+    right = int((~failed).sum())
+    low, high = wilson(right, len(failed))
+    return Estimate(value=right / len(failed), low=low, high=high)
 
 
 def gap(a: Count, b: Count) -> Gap:

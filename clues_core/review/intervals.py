@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from clues_core.records import Cell, Table
 
 Interval = tuple[float, float]
-_Z = 1.959963984540054
 _SCALES = (1, 100, 1_000, 10_000, 100_000, 1_000_000)
 
 
 def wilson(cases: int, total: int) -> Interval:
-    share, weight = cases / total, _Z**2 / total
-    middle = (share + weight / 2) / (1 + weight)
-    half = _Z * math.sqrt(share * (1 - share) / total + weight / (4 * total)) / (1 + weight)
-    return max(0.0, middle - half), min(1.0, middle + half)
+    from scipy.stats import binomtest  # slow to import
+
+    # The interval does not depend on p, and this one spares the search for a p-value.
+    low, high = binomtest(cases, total, p=cases / total).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def poisson(events: int) -> Interval:
