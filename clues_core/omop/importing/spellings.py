@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime, time
+from contextlib import suppress
+from datetime import date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 
 from clues_core.records.sources import DateOrder, DecimalMark
 
@@ -13,22 +15,15 @@ _NUMBER = {
     for mark, point, group in (("point", r"\.", ","), ("comma", ",", r"\."))
 }
 _ROUNDED_FROM = 10**11  # a spreadsheet shortens numbers from here to six digits; R writes 100000 as 1e+05
-_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
-           "november", "december")  # fmt: skip
-_CLOCK = (
-    r"(?:(?:T|,? +|:)(?P<H>\d\d?)[:.](?P<M>\d\d)(?:[:.](?P<S>\d\d)(?:[.,](?P<f>\d+))?)?"
-    r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
+_MOMENT = re.compile(
+    r"(?P<day>\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}|\w.{3,20}?(?<!\d)\d{4})(?:\.0)?"
+    r"(?:(?:(?:T|,? +|:)(?P<H>\d\d?)[:.](?P<M>\d\d)(?:[:.](?P<S>\d\d)(?:[.,](?P<f>\d+))?)?"
+    r"|(?<=^\d{8})T?(?P<packed>\d{6})(?=Z?$))"
+    r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?",
+    re.IGNORECASE,
 )
-_DATES = [
-    re.compile(day + _CLOCK, re.IGNORECASE)
-    for day in (
-        r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)",
-        r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)(?:\.0)?",
-        r"(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<y>\d{4})",
-        r"(?P<d>\d\d?)[-/. ]*(?P<m>[a-z]{3,9})[-/., ]*(?P<y>\d{4})",
-        r"(?P<m>[a-z]{3,9})\.? +(?P<d>\d\d?),? +(?P<y>\d{4})",
-    )
-] + [re.compile(r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)T?(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)(?P<zone>Z)?")]
+_EITHER_WAY = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d{4}")
+_DAYS = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
 
 
 class Unreadable(ValueError):
@@ -46,9 +41,9 @@ def decimal_mark(texts: Iterable[str]) -> DecimalMark | None:
 
 def date_order(texts: Iterable[str]) -> DateOrder | None:
     """That of the first date which can be read in only one way."""
-    for match in filter(None, (_DATES[2].fullmatch(text.strip()) for text in texts)):
-        if (int(match["a"]) > 12) != (int(match["b"]) > 12):
-            return "dmy" if int(match["a"]) > 12 else "mdy"
+    for match in filter(None, (_EITHER_WAY.match(text.strip()) for text in texts)):
+        if (int(match[1]) > 12) != (int(match[2]) > 12):
+            return "dmy" if int(match[1]) > 12 else "mdy"
     return None
 
 
@@ -76,36 +71,35 @@ def whole_number(text: str, mark: DecimalMark | None) -> int:
 
 def moment(text: str, order: DateOrder | None) -> tuple[datetime, bool]:
     """The date and time as written, and whether a time zone came with them."""
-    match = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
-    if match is None:
+    if not (match := _MOMENT.fullmatch(text)):
         if re.match(r"\d\d?[-/. ]\w+[-/. ]\d\d(\D|$)", text):
             raise Unreadable("has a year of two digits, so its century is unknown. Write dates as YYYY-MM-DD.")
         raise Unreadable("is not a date. Write dates as YYYY-MM-DD.")
-    parts = match.groupdict()
-    if "a" in parts:
-        if order is None and int(parts["a"]) != int(parts["b"]) and max(int(parts["a"]), int(parts["b"])) <= 12:
-            raise Unreadable("could have the day or the month first. Say which: --dates dmy or mdy.")
-        parts["d"], parts["m"] = (parts["b"], parts["a"]) if order == "mdy" else (parts["a"], parts["b"])
+    day, hour = _day(match["day"], order), int(match["H"] or 0)
+    if half := match["half"]:
+        hour = hour % 12 + (12 if half.upper() == "PM" else 0)
     try:
-        day = datetime(int(parts["y"]), _month(parts["m"]), int(parts["d"]))
-        return datetime.combine(day, _clock(parts)), bool(parts["zone"])
+        clock = match["packed"] or f"{hour:02}:{match['M'] or '00'}:{match['S'] or '00'}.{match['f'] or 0}"
+        return datetime.combine(day, time.fromisoformat(clock)), bool(match["zone"])
     except ValueError:
-        how = f" with the {'month' if order == 'mdy' else 'day'} first" if "a" in parts and order else ""
-        raise Unreadable(f"is not a real date{how}. Correct it, or leave the cell empty.") from None
+        raise Unreadable("has no real time of day. Correct it, or leave the cell empty.") from None
+
+
+@lru_cache(maxsize=100_000)  # strptime is slow, and days repeat
+def _day(text: str, order: DateOrder | None) -> date:
+    formats: tuple[str, ...] = _DAYS
+    how = ""
+    if either := _EITHER_WAY.fullmatch(text):
+        if order is None and int(either[1]) != int(either[2]) and max(map(int, either.groups())) <= 12:
+            raise Unreadable("could have the day or the month first. Say which: --dates dmy or mdy.")
+        formats = ("%m %d %Y" if order == "mdy" else "%d %m %Y",)
+        how = f" with the {'month' if order == 'mdy' else 'day'} first" if order else ""
+    words = " ".join(re.findall(r"\d+|[^-/., \d]+", re.sub(r"(?i)(?<=sep)t(?!e)|(?<=feb)r(?!u)", "", text)))
+    for form in formats:
+        with suppress(ValueError):
+            return datetime.strptime(words, form).date()
+    raise Unreadable(f"is not a real date{how}. Correct it, or leave the cell empty.")
 
 
 def _bare(text: str) -> str:
     return _GAPS.sub("", text.strip()).replace("\u2212", "-")
-
-
-def _month(text: str) -> int:
-    if text.isdigit():
-        return int(text)
-    return next((n for n, name in enumerate(_MONTHS, start=1) if name.startswith(text.lower())), 0)
-
-
-def _clock(parts: dict[str, str]) -> time:
-    hour = int(parts["H"] or 0)
-    if half := parts.get("half"):
-        hour = hour % 12 + (12 if half.upper() == "PM" else 0)
-    return time(hour, int(parts["M"] or 0), int(parts["S"] or 0), int((parts.get("f") or "").ljust(6, "0")[:6]))
