@@ -1,16 +1,17 @@
 """What a site can set, and the limits that it cannot."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, RootModel, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from clues_core.errors import Refused
+from clues_core.files.documents import load
+from clues_core.files.text import read_bytes
 
 MAX_QUESTION = 2_000  # characters
 MAX_TEXT = 5_000  # characters of an interpretation or a note
@@ -116,13 +117,13 @@ def saved_path(home: Path) -> Path:
 
 
 def read_saved(home: Path) -> Mapping[str, Any]:
-    try:
-        saved = json.loads(saved_path(home).read_text(encoding="utf-8"))
-        return {name: value for name, value in saved.items() if name in (*SAVABLE, *SOURCE)}
-    except (FileNotFoundError, NotADirectoryError):
+    if not (path := saved_path(home)).exists():
         return {}
-    except (OSError, ValueError, AttributeError):
-        raise Refused(f"{saved_path(home)} cannot be read as a JSON object. Correct it, or delete it.") from None
+    try:
+        saved = load(read_bytes(path), RootModel[dict[str, Any]], str(path)).root
+    except Refused:
+        raise Refused(f"{path} cannot be read as a JSON object. Correct it, or delete it.") from None
+    return {name: value for name, value in saved.items() if name in (*SAVABLE, *SOURCE)}
 
 
 def checked_text(text: str, what: str, limit: int, *, required: bool = True) -> str:

@@ -22,7 +22,7 @@ def batch(
     as_json: Json = False,
 ) -> None:
     """Run the questions of a text, CSV or xlsx file. Run it again to resume."""
-    from clues_core.questions import read_questions
+    from clues_core.files.questions import read_questions
 
     given = read_questions(file, column=column)
     if check:

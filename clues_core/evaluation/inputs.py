@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from clues_core.errors import Refused
-from clues_core.files.documents import Document, load, parse_values
+from clues_core.files.documents import Document, json_rows, load
 from clues_core.files.text import decode
 from clues_core.records import Convention
 from clues_core.records.evaluation import Case
@@ -192,7 +192,9 @@ def read(content: bytes | str, name: str, limit: int | None = None) -> Benchmark
         raise Refused(f"The limit is {limit}. Give 1 or more.")
     items: dict[str, Item] = {}
     notes, plain = [], 0
-    for place, row in _rows(decode(content, name), name):
+    if (rows := json_rows(decode(content, name), name)) is None:
+        raise Refused(f"{name} does not start as JSON. Give JSON Lines: one object a line, with no header.")
+    for place, row in rows:
         if len(items) == limit:
             notes.append(f"Only the first {limit:,} rows are used.")
             break
@@ -208,19 +210,6 @@ def read(content: bytes | str, name: str, limit: int | None = None) -> Benchmark
     if not items:
         raise Refused(" ".join([f"{name} holds nothing to evaluate. Give one JSON object a line.", *notes]))
     return Benchmark(name, items, tuple(notes))
-
-
-def _rows(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    if text.strip() and not re.match(r"\s*[\[{]", text):
-        raise Refused(f"{name} does not start as JSON. Give JSON Lines: one object a line, with no header.")
-    values = list(parse_values(text, name))
-    if len(values) == 1 and isinstance(values[0][1], list):
-        yield from ((f"item {number}", row) for number, row in enumerate(values[0][1], start=1))
-        return
-    if len({line for line, _ in values}) < len(values):
-        yield from ((f"item {number}", row) for number, (_, row) in enumerate(values, start=1))
-    else:
-        yield from ((f"line {line}", row) for line, row in values)
 
 
 def _is_absent(key: str, value: object) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError, field_validator, model_validator
 
 from clues_core.errors import Refused
-from clues_core.files.text import decode
+from clues_core.files.text import decode, unfenced
 
 _VALUE = re.compile(r"[^\s,\ufeff]")  # files that were joined keep their byte order marks
 
@@ -76,15 +76,25 @@ def load(document: bytes | str | Mapping[str, Any], shape: type[Shape], name: st
         raise Refused(f"{place}: {reason.removeprefix('Value error, ')}. Correct it and try again.") from None
 
 
-def parse_values(text: str, name: str) -> Iterator[tuple[int, object]]:
-    """Each JSON value of a text, with the line that it starts on."""
-    end, line = 0, 1
+def json_rows(text: str, name: str) -> list[tuple[str, Any]] | None:
+    """The values of JSON Lines or of a list, each with its place. None if the text does not start as JSON."""
+    text = unfenced(text)
+    lines = ["" if line.startswith(("#", "//")) else line for line in text.split("\n")]  # without comments
+    if all(line.lstrip()[:1] in ("", "{") for line in lines):
+        text = "\n".join(lines)
+    elif not re.match(r"\s*(\{|\[\s*[][{]|\[.*\]\s*\Z)", text):  # a title may start with a bracket
+        return None
+    values, end, line = [], 0, 1
     while following := _VALUE.search(text, end):
         line += text.count("\n", end, following.start())
         with _explained(name):
             value, end = _decoder(f"{name}, line {line},").raw_decode(text, following.start())
-        yield line, value
+        values.append((f"line {line}", value))
         line += text.count("\n", following.start(), end)
+    if len(dict(values)) == len(values) and not any(isinstance(value, list) for _, value in values):
+        return values
+    items = (item for _, value in values for item in (value if isinstance(value, list) else [value]))
+    return [(f"item {number}", item) for number, item in enumerate(items, start=1)]
 
 
 def _parse(text: str, name: str) -> object:

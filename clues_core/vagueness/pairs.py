@@ -11,7 +11,7 @@ from pydantic import field_validator
 
 from clues_core.errors import Refused
 from clues_core.files.documents import Document, load
-from clues_core.questions.columns import tidy
+from clues_core.files.text import tidy
 from clues_core.records.vagueness import Pair
 from clues_core.settings import MAX_NAME, MAX_TEXT, checked_text
 from clues_core.sql.parsing import dialect_name

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from clues_core.errors import Cancelled, Unreachable
+from clues_core.files.questions import read_questions
 from clues_core.jobs import keys
 from clues_core.jobs.batches import BATCH, BatchWorker
-from clues_core.questions import read_questions
 from clues_core.records import Progress
 from clues_core.records.batches import Batch, BatchItem, BatchSummary, QuestionList
 from clues_core.settings import MAX_NAME, checked_text

@@ -9,9 +9,9 @@ import pytest
 from clues_core import NotFound, Refused, Unreachable, Workbench
 from clues_core.authors.planner.planner import Planner
 from clues_core.cli.main import main
+from clues_core.files.questions import read_questions
 from clues_core.jobs.runs import Jobs
 from clues_core.omop.demo import write_demo
-from clues_core.questions import read_questions
 from tests.scripted import ScriptedEndpoint, refuses
 
 ASTHMA, UNKNOWN, WOMEN = (

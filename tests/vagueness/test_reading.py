@@ -60,9 +60,17 @@ def test_every_form_gives_the_same_pair(form):
         (jsonl(ROW) + "[1]", "not a JSON object"),
         ("clear,vague,sql\na,b,SELECT a, b FROM t\n", "row 2 has more cells"),
         ('clear,vague,sql\na,b,"SELECT 1\nc,d,SELECT 2\n', "row 2: a quote is not closed"),
+        ('clear,vague,sql\na,b,"SELECT 1\nc,d,SELECT 2"\n', "row 2: a quote is not closed"),
+        ('clear;vague;sql\n"a;b;SELECT 1\n\nc";d;SELECT 2\n', "row 2: a quote is not closed"),
         ("clear,vague,sql,SQL\na,b,c,d\n", "two columns"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_place(content, message):
     with pytest.raises(Refused, match=message):
         read_pairs(content, "pairs")
+
+
+def test_a_query_whose_lines_split_like_rows_is_one_cell():
+    sql = "SELECT a\nFROM t WHERE a IN (1,2,3)"
+    (pair,), _ = read_pairs(table(["clear", "vague", "sql"], ["a", "b", sql]), "pairs")
+    assert pair.sql == sql

@@ -2,16 +2,18 @@
 
 import codecs
 import gzip
+import json
 from collections.abc import Iterator
 from typing import IO
 
 import pyarrow as pa
 
 from clues_core.errors import Refused
-from clues_core.files.text import marked_encoding
+from clues_core.files.text import as_text
 from clues_core.omop.importing.notes import Notes
 
 BLOCK_BYTES = 24_000_000
+_NOT_UTF8 = "Lines that are not UTF-8 were read as Windows-1252"
 
 
 def text_blocks(raw: IO[bytes], name: str, notes: Notes) -> Iterator[bytes]:
@@ -38,7 +40,7 @@ def count_lines(block: bytes) -> int:
 def _chunks(stream: IO[bytes] | gzip.GzipFile, name: str) -> Iterator[bytes]:
     """Ends with an empty one."""
     chunk = stream.read(BLOCK_BYTES)
-    encoding = marked_encoding(chunk) or "utf-8"
+    encoding = json.detect_encoding(chunk).removesuffix("-sig")
     decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)()
     chunk = chunk.removeprefix(codecs.BOM_UTF8)
     while True:
@@ -58,17 +60,11 @@ def _as_utf8(block: bytes, name: str, line: int, notes: Notes) -> bytes:
         pa.array([block], pa.large_binary()).cast(pa.large_string())
     except pa.ArrowInvalid:
         # Line by line, since a file that was appended to can hold both encodings.
-        return b"".join(_line_as_utf8(text, name, n, notes) for n, text in enumerate(block.splitlines(True), line))
+        lines = block.splitlines(keepends=True)
+        for at, given in enumerate(lines):
+            if not given.isascii():
+                lines[at] = as_text(given, f"{name}, line {line + at}").encode()
+                if len(lines[at]) > len(given):
+                    notes.add("encoding", name, f"{_NOT_UTF8}, first line {line + at}.")
+        return b"".join(lines)
     return block
-
-
-def _line_as_utf8(text: bytes, name: str, line: int, notes: Notes) -> bytes:
-    try:
-        text.decode()
-    except UnicodeDecodeError:
-        notes.add("encoding", name, f"Lines that are not UTF-8 were read as Windows-1252, first line {line}.")
-        try:
-            return text.decode("cp1252").encode()
-        except UnicodeDecodeError:
-            raise Refused(f"{name}, line {line}: not UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8.") from None
-    return text

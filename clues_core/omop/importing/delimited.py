@@ -7,18 +7,19 @@ both let a stray quote swallow the rows after it.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from clues_core.errors import Refused
+from clues_core.files.tables import HEADER_WITHIN, Row, header_of, joins_rows
 from clues_core.omop.importing.blocks import count_lines
 from clues_core.omop.importing.columns import TABLES, UNNAMED, column_names, known
 from clues_core.omop.importing.notes import Notes
 
 _SEPARATORS = ",\t;|^~"
-_TITLE_LINES = 50
 _LONGEST_ROW = 2_000_000  # characters; so much is kept back, in case a quoted cell goes on in the next block
 _LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|\Z)")
 # What psql and sqlcmd print around their rows.
@@ -57,17 +58,16 @@ class Delimited:
             block = rest + following
 
     def _after_header(self, block: bytes) -> bytes:
-        lines = block[:1_000_000].splitlines(keepends=True)[:_TITLE_LINES]
+        lines = block[:1_000_000].splitlines(keepends=True)[:HEADER_WITHIN]
         texts = [line.decode(errors="ignore").rstrip("\r\n") for line in lines]
-        for index, text in enumerate(texts):
-            matches = {s: sum(bool(known(self._table, cell)) for cell in text.split(s)) for s in _SEPARATORS}
-            self.separator = max(matches, key=matches.__getitem__)
-            if matches[self.separator] >= 2:
-                if any(title.strip(_SEPARATORS + ' "') for title in texts[:index]):
-                    self._notes.add("title", self._name, f"What is above the header on line {index + 1} was skipped.")
-                self._take_header(text)
-                self._line = index + 2
-                return block[sum(map(len, lines[: index + 1])) :]
+        ways = {mark: [Row(n, text.split(mark)) for n, text in enumerate(texts)] for mark in _SEPARATORS}
+        if header := header_of(ways, partial(known, self._table), 2):
+            self.separator, index = header
+            if any(title.strip(_SEPARATORS + ' "') for title in texts[:index]):
+                self._notes.add("title", self._name, f"What is above the header on line {index + 1} was skipped.")
+            self._take_header(texts[index])
+            self._line = index + 2
+            return block[sum(map(len, lines[: index + 1])) :]
         if block.strip():
             raise Refused(
                 f"{self._name} has no header that names the columns of {self._table}, such as "
@@ -152,8 +152,7 @@ class Delimited:
         if not self._quoted or '"' not in line:
             return plain, line_end
         cells, end, stray = self._split(text, start)
-        # Two stray quotes on different rows look like one cell of several lines, but each line is a whole row.
-        swallowed = end > line_end and all(map(self._is_whole_row, re.findall(r"[^\r\n]+", text[start:end])))
+        swallowed = end > line_end and joins_rows(re.findall(r"[^\r\n]+", text[start:end]), self.separator, self._whole)
         if swallowed or not self._fits(cells):
             alone = self._split(line, 0)[0]
             if whole := next((row for row in (alone, plain) if self._fits(row)), None):
@@ -181,8 +180,7 @@ class Delimited:
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self._named and not "".join(cells[len(self.columns) :]).strip()
 
-    def _is_whole_row(self, line: str) -> bool:
-        cells = line.split(self.separator)
+    def _whole(self, cells: list[str]) -> bool:
         return self._fits(cells) and cells[self._id].strip(' "-').replace(".", "").isdigit()
 
     def _is_data(self, cells: list[str]) -> bool:

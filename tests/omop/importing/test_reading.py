@@ -72,6 +72,13 @@ def test_a_stray_quote_swallows_no_row(load, cells, read):
     assert ("stray-quote" in loaded.codes) == (read is None)
 
 
+@pytest.mark.parametrize("between", ["", "\n", ",,\n", "note_id,note_title,note_text\n"])
+@pytest.mark.parametrize(("title", "read"), [("a", "a"), ('"a, b"', "a, b")])
+def test_two_stray_quotes_merge_no_rows_whatever_is_around_them(load, between, title, read):
+    loaded = load({"note.csv": f'note_id,note_title,note_text\n1,{title},"opens\n{between}2,c,closes"\n'})
+    assert loaded.rows("note") == [(1, read, '"opens'), (2, "c", 'closes"')]
+
+
 @pytest.mark.parametrize("separator", ",\t")
 def test_what_a_csv_writer_wrote_comes_back_across_blocks(load, monkeypatch, separator):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 300)

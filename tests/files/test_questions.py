@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from clues_core import Refused
-from clues_core.questions import read_questions
+from clues_core.files.questions import read_questions
 
 A, B = "How many patients have asthma?", "How many patients have gout, by sex?"
 C = "Number of women with Ménière's disease, over 1,000 days; by age"
@@ -132,3 +132,36 @@ def test_any_text_is_read_or_refused(parts, name):
     else:
         assert found
         assert all(found)
+
+
+@pytest.mark.parametrize("mark", ",;\t|")
+@pytest.mark.parametrize("ending", ["?", ""])
+@pytest.mark.parametrize(
+    "form",
+    [
+        'id,question\n1,"{}\n2,{}\n3,{}"',
+        'question,owner\n"{},A\n{}",B\n{},C',
+        'question,owner\n{},"A\n\n{},B"\n{},C',
+        'id,question,owner\n"1,{},A\n2,{},B\n3,{},C"',
+        'id,question,owner\n1,{},A\n2,"{},B\n3,{},C',
+        '1,{}\n2,"{}\n3,{}"',
+    ],
+)
+def test_two_stray_quotes_merge_no_rows(form, ending, mark):
+    questions = [f"Patients with {disease}{ending}" for disease in ("gout", "asthma", "anemia")]
+    with pytest.raises(Refused, match=r"row \d: a quote is not closed"):
+        read(form.replace(",", mark).format(*questions))
+
+
+def test_stray_quotes_in_a_plain_list_stay_text():
+    lines = ['"Patients with gout', 'Patients with asthma"']
+    assert read("\n".join(lines), "q.txt") == lines
+
+
+@pytest.mark.parametrize("mark", ",;\t|")
+def test_a_cell_of_several_lines_is_one_question_with_a_note(mark):
+    question, sql = "Of adults with gout\nin 2019, how many had a stroke?", "SELECT a\nFROM b,c JOIN d USING e"
+    rows = [["id", "question", "sql"], [1, question, ""], [2, A, sql]]
+    found = read_questions(delimited(rows, delimiter=mark).encode(), name="q.csv")
+    assert [each.text for each in found.questions] == [question.replace("\n", " "), A]
+    assert found.notes == ("Quotes join lines 2 to 3 into one question.",)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clues_core.errors import Refused
-from clues_core.files.text import MAX_BYTES, decode, read_bytes
-from clues_core.questions import text, workbook
-from clues_core.questions.columns import Row, asks, find_header, guess_column, is_sentence, the_column, tidy
+from clues_core.files import workbook
+from clues_core.files.questions.columns import asks, cell_at, find_header, guess_column, is_sentence, the_column
+from clues_core.files.questions.splitting import rows_of
+from clues_core.files.tables import Row
+from clues_core.files.text import decode, read_bytes, tidy
 from clues_core.records.batches import Question, QuestionList
 
 MAX_QUESTIONS = 10_000
@@ -43,11 +45,11 @@ def _rows(content: bytes, name: str, column: str | None, notes: list[str]) -> li
     for mark, kind in _OTHER_FORMATS.items():
         if content.startswith(mark):
             raise Refused(f"{name} is {kind}. Save it as .xlsx, CSV or plain text.")
-    if not content.startswith(b"PK\x03\x04") or len(content) > MAX_BYTES:
+    if not workbook.is_workbook(content):
         decoded = decode(content, name)
         if re.match(r'\s*(\{\s*"|\[\s*["{]|<[?!a-z])', decoded):
             raise Refused(f"{name} is JSON, XML or HTML. Give plain text, CSV or xlsx with one question a row.")
-        return text.split(decoded, name, column)
+        return rows_of(decoded, name, column)
     sheets = workbook.sheets(content, name)
     if len(sheets) < 2:
         return next(iter(sheets.values()), [])
@@ -62,7 +64,7 @@ def _rows(content: bytes, name: str, column: str | None, notes: list[str]) -> li
 
 def _merit(rows: Sequence[Row], column: str | None) -> tuple[bool, bool]:
     header = find_header(rows, column)
-    asks = any(cell.rstrip().endswith("?") for _, cells in rows for cell in cells)
+    asks = any(cell.rstrip().endswith("?") for row in rows for cell in row.cells)
     return bool(header and header.rank == 3), asks or bool(header)
 
 
@@ -71,34 +73,36 @@ def _questions(rows: list[Row], name: str, wanted: str | None, notes: list[str])
         return []
     names: list[str] = []
     if header := find_header(rows, wanted):
-        column, names = the_column(rows, header, name), rows[header.position][1]
-        _note(notes, [number for number, _ in rows[: header.position]], "above the header")
+        column, names = the_column(rows, header, name), rows[header.position].cells
+        _note(notes, [row.number for row in rows[: header.position]], "above the header")
         if header.rank < 3:
-            notes.append(f"The questions are read from under “{_cell(names, column)}”.")
+            notes.append(f"The questions are read from under “{cell_at(names, column)}”.")
         rows = rows[header.position + 1 :]
     elif wanted:
         raise Refused(f"{name} has no column “{wanted[:80]}”. Check its spelling against the header row.")
     else:
         column = guess_column(rows, name)
-        if any(tidy(cell) for _, cells in rows for i, cell in enumerate(cells) if i != column):
+        if any(tidy(cell) for row in rows for i, cell in enumerate(row.cells) if i != column):
             notes.append(f"No column is headed “question”, so column {column + 1} is read.")
-            start = next((i for i, (_, cells) in enumerate(rows) if is_sentence(_cell(cells, column))), 0)
-            _note(notes, [number for number, _ in rows[:start]], "taken for a header")
+            start = next((i for i, row in enumerate(rows) if is_sentence(cell_at(row.cells, column))), 0)
+            _note(notes, [row.number for row in rows[:start]], "taken for a header")
             rows = rows[start:]
         elif start := _title_rows(rows, column):
-            _note(notes, [number for number, _ in rows[:start]], "taken for a title")
+            _note(notes, [row.number for row in rows[:start]], "taken for a title")
             rows = rows[start:]
     found, empty, comments = [], [], []
-    for number, cells in rows:
-        cell = _cell(cells, column)
+    for number, cells, lines, _ in rows:
+        cell = cell_at(cells, column)
         if cell == workbook.NO_VALUE:
             raise Refused(f"{name}, row {number}: the formula has no value. Mend it in a spreadsheet, and save again.")
         if _COMMENT.match(cell):
             comments.append(number)
         elif not cell:
             empty += [number] if any(map(tidy, cells)) else []
-        elif cell != _cell(names, column):  # lists that were joined repeat their header
+        elif cell != cell_at(names, column):  # lists that were joined repeat their header
             found.append(Question(row=number, text=_BOLD.sub(r"\1", _MARKER.sub("", cell))))
+            if lines and "\n" in cells[column].strip():
+                notes.append(f"Quotes join lines {number} to {number + len(lines) - 1} into one question.")
     _note(notes, comments, "a comment")
     _note(notes, empty, "nothing in the column of questions")
     return found
@@ -106,13 +110,9 @@ def _questions(rows: list[Row], name: str, wanted: str | None, notes: list[str])
 
 def _title_rows(rows: Sequence[Row], column: int) -> int:
     """Up to three rows that ask nothing, set off by a gap from the first that does."""
-    start = next((i for i, (_, cells) in enumerate(rows[:4]) if asks(_MARKER.sub("", _cell(cells, column)))), 0)
-    is_set_off = rows[start][0] > rows[start - 1][0] + 1
-    return start if is_set_off and not any("?" in _cell(cells, column) for _, cells in rows[:start]) else 0
-
-
-def _cell(cells: Sequence[str], column: int) -> str:
-    return tidy(cells[column]) if column < len(cells) else ""
+    start = next((i for i, row in enumerate(rows[:4]) if asks(_MARKER.sub("", cell_at(row.cells, column)))), 0)
+    is_set_off = rows[start].number > rows[start - 1].number + 1
+    return start if is_set_off and not any("?" in cell_at(row.cells, column) for row in rows[:start]) else 0
 
 
 def _note(notes: list[str], rows: Sequence[int], reason: str) -> None:

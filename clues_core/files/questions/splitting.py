@@ -1,35 +1,36 @@
 """Splits text into rows of cells. The danger is a comma inside a question: half a question still gets an answer."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from clues_core.errors import Refused
-from clues_core.questions.columns import Header, Row, asks, find_header, guess_column, is_sentence, tidy
+from clues_core.files.questions.columns import Header, asks, find_header, guess_column, is_sentence
+from clues_core.files.tables import SEPARATORS, Row, joins_rows, split, unclosed
+from clues_core.files.text import tidy
 
-_SEPARATORS = "\t;,|"
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"[ \t,;|]*(?:\n|\Z)')
 _RULE = re.compile(r"[-=_*~+|:;,\s]*|```\w*")  # an empty row, a ruled line or a code fence
 
 
-def split(text: str, name: str, wanted: str | None) -> list[Row]:
+def rows_of(text: str, name: str, wanted: str | None) -> list[Row]:
     declared = re.match(r'"?sep=(.)"?[^\S\n]*\n', text, re.IGNORECASE)  # Excel's own hint
     if declared:
         text = text[declared.end() - 1 :]
     plain = not name.lower().endswith((".csv", ".tsv")) and not declared
-    tables = {mark: _cells(text, mark) for mark in (declared[1] if declared else _SEPARATORS) if mark in text}
+    marks = [mark for mark in (declared[1] if declared else SEPARATORS) if mark in text]
+    tables = {mark: [row for row in split(text, mark) if not _RULE.fullmatch("".join(row.cells))] for mark in marks}
     lines = _lines(text)
     headed = [
-        (len(rows[header.position][1]), mark, header)
+        (len(rows[header.position].cells), mark, header)
         for mark, rows in tables.items()
         if (header := find_header(rows, wanted)) and _heads_a_table(rows, header, mark)
     ]
     if headed:
         _, mark, header = max(headed, key=lambda found: found[0])
         return _mended(tables[mark], header, mark, name)
-    for mark, rows in tables.items() if not wanted else ():
+    # By the wrong separator, good quotes look stray.
+    for mark, rows in [] if wanted else sorted(tables.items(), key=lambda way: any(row.stray for row in way[1])):
         if (mark == "\t" or not (plain or find_header(lines, None))) and _is_table(rows, mark, text, name):
             return rows
     return lines
@@ -43,37 +44,46 @@ def _lines(text: str) -> list[Row]:
             cell, end = quoted[1].replace('""', '"'), quoted.end()
         if not quoted or _runs_together(cell):  # two stray quotes must not join the questions between them
             end = text.find("\n", start) + 1 or len(text)
-            cell = text[start:end].strip(f"{_SEPARATORS} \n")
+            cell = text[start:end].strip(f"{SEPARATORS} \n")
         if not _RULE.fullmatch(cell):
-            rows.append((number, [cell]))
+            rows.append(Row(number, [cell], cell.split("\n")))
         number, start = number + text.count("\n", start, end), end
     return rows
 
 
-def _cells(text: str, mark: str) -> list[Row]:
-    # A space before an opening quote is dropped here, since the space after a bare comma is a sign of prose.
-    spaced = re.sub(rf'(?<={re.escape(mark)}) +(?="[^"\n]*" *(?:{re.escape(mark)}|$))', "", text, flags=re.MULTILINE)
-    reader, rows, number = csv.reader(io.StringIO(spaced), delimiter=mark), [], 1
-    try:
-        for cells in reader:
-            if not _RULE.fullmatch("".join(cells)):
-                rows.append((number, cells))
-            number = reader.line_num + 1
-    except csv.Error:
-        rows.append((number, []))  # a quote that never closes; `_mended` names its line
-    return rows
-
-
 def _runs_together(cell: str) -> bool:
+    lines = cell.strip().split("\n")
+    listed = len(lines) > 1 and "?" not in cell and all(is_sentence(line) and line[0].isupper() for line in lines)
+    return listed or _asks_twice(cell)
+
+
+def _asks_twice(cell: str) -> bool:
     return sum("?" in line or asks(line) for line in cell.split("\n")) > 1
+
+
+def _check_quotes(rows: Sequence[Row], mark: str, column: int, width: int, name: str) -> None:
+    def is_row(cells: list[str]) -> bool:
+        question = "".join(cells[column : column + 1])
+        if len(cells) >= width and asks(question) and not question.startswith(" "):
+            return True
+        prose = mark in ",;" and any(_is_prose(*pair) for pair in pairwise(cells) if pair[1])
+        return len(cells) == width and is_sentence(question) and not prose
+
+    for row in rows:
+        several = [cell for cell in row.cells if "\n" in cell]
+        # The lines of a query can split as rows do.
+        is_sql = all(re.match(r"\s*(select|with)\b[^?]*\Z", cell, re.IGNORECASE) for cell in several)
+        opened = row.stray and row.lines[0].count('"') % 2 and f'{mark}"' in mark + row.lines[0]
+        if opened or (not is_sql and joins_rows(row.lines, mark, is_row)):
+            raise unclosed(name, row)
 
 
 def _heads_a_table(rows: Sequence[Row], header: Header, mark: str) -> bool:
     """A title such as "Questions, March" splits as a header does."""
-    names = rows[header.position][1]
+    names = rows[header.position].cells
     if sum(bool(cell.strip()) for cell in names) < 2:
         return False
-    body = [cells for _, cells in rows[header.position + 1 :]]
+    body = [row.cells for row in rows[header.position + 1 :]]
     if mark not in ",;" or not any(cell.startswith(" ") for cell in names[1:]):
         return header.rank == 3 or not body or any(len(cells) > 1 for cells in body)
     ended = [cells for cells in body if header.columns[0] or "".join(cells[:1]).rstrip().endswith("?")]
@@ -82,13 +92,15 @@ def _heads_a_table(rows: Sequence[Row], header: Header, mark: str) -> bool:
 
 def _mended(rows: list[Row], header: Header, mark: str, name: str) -> list[Row]:
     """Joins a last column that bare separators have split. Anywhere else, the split cannot be undone."""
-    names, column = rows[header.position][1], header.columns[0]
+    names, column = rows[header.position].cells, header.columns[0]
     width = max(i for i, cell in enumerate(names) if cell.strip()) + 1
     spaced = any(cell.startswith(" ") for cell in names[1:])
     mended = rows[: header.position + 1]
-    for number, cells in rows[header.position + 1 :]:
-        if any(_runs_together(cell) and re.search(rf"\n.*{re.escape(mark)}", cell) for cell in cells) or not cells:
-            raise Refused(f"{name}, row {number}: a quote is not closed, so several rows run together. Close it.")
+    _check_quotes(rows[header.position + 1 :], mark, column, width, name)
+    for row in rows[header.position + 1 :]:
+        number, cells = row.number, row.cells
+        if any(_asks_twice(cell) and mark in cell.partition("\n")[2] for cell in cells):
+            raise unclosed(name, row)
         extra = any(cell.strip() for cell in cells[width:])
         question, after = [*cells[column : column + 2], "", ""][:2]
         whole = question.rstrip().endswith("?") or not question.strip()
@@ -102,7 +114,7 @@ def _mended(rows: list[Row], header: Header, mark: str, name: str) -> list[Row]:
                 f"{name}, row {number}: a “{mark}” seems to split a cell in two, after “{tidy(question)[-40:]}”. "
                 "Put that cell in double quotes."
             )
-        mended.append((number, cells))
+        mended.append(row._replace(cells=cells))
     return mended
 
 
@@ -113,14 +125,13 @@ def _is_prose(before: str, after: str) -> bool:
 
 def _is_table(rows: Sequence[Row], mark: str, text: str, name: str) -> bool:
     """For a file with no known header. Where it could be either a table or prose, it is refused."""
-    if not all(cells for _, cells in rows):
-        return False
-    wide = [(number, cells) for number, cells in rows if sum(bool(cell.strip()) for cell in cells) > 1]
+    wide = [(number, cells) for number, cells, *_ in rows if sum(bool(cell.strip()) for cell in cells) > 1]
     if len(wide) * 2 <= len(rows):
         return False
     if mark in ",;" and all(_is_prose(*pair) for _, cells in wide for pair in pairwise(cells)):
         return False
     column = guess_column(rows, name)
+    _check_quotes(rows, mark, column, min(len(cells) for _, cells in wide), name)
     for number, cells in wide:
         question, rest = [*cells[column:], ""][0], "".join(cells[column + 1 :])
         ended = question.rstrip().endswith("?") or not rest.strip() or f'"{question}"' in text

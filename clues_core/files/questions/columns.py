@@ -1,21 +1,18 @@
 """Finds the header and the column of questions in rows of cells."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clues_core.errors import Refused
-
-Row = tuple[int, list[str]]  # its number in the file, and its cells
+from clues_core.files.tables import Row
+from clues_core.files.text import tidy
 
 _QUESTION = {"question", "questions", "frage", "fragen", "pregunta", "preguntas", "domanda", "vraag", "pergunta"}
 _STAND_INS = {"query", "queries", "prompt", "prompts", "text", "request", "utterance", "nlq"}
 _ABOUT_IT = {"id", "no", "nr", "num", "number", "type", "category", "group", "owner", "date", "status", "author", "#"}
 _OPENERS = {"how", "what", "which", "who", "count", "number", "list", "show", "find", "give", "compare", "among"}
 _HEADER_WITHIN = 30  # rows
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 
 
 @dataclass(frozen=True)
@@ -25,9 +22,8 @@ class Header:
     rank: int
 
 
-def tidy(text: str) -> str:
-    """Without what the eye does not see, so that one question is the same text however it was saved."""
-    return " ".join(unicodedata.normalize("NFC", _COLOURS.sub("", text)).translate(_INVISIBLE).split())
+def cell_at(cells: Sequence[str], column: int) -> str:
+    return tidy(cells[column]) if column < len(cells) else ""
 
 
 def is_sentence(cell: str) -> bool:
@@ -45,7 +41,7 @@ def find_header(rows: Sequence[Row], wanted: str | None) -> Header | None:
     """The best-named row before the questions begin. A title can say "Questions" too, so a later row wins a tie."""
     early: list[tuple[bool, int, int, Header]] = []
     begun = False
-    for position, (_, cells) in enumerate(rows[:_HEADER_WITHIN]):
+    for position, (_, cells, *_) in enumerate(rows[:_HEADER_WITHIN]):
         ranks = [_rank(cell, wanted) for cell in cells]
         wide = sum(bool(cell.strip()) for cell in cells) > 1
         rank = max(ranks, default=0)
@@ -62,7 +58,7 @@ def find_header(rows: Sequence[Row], wanted: str | None) -> Header | None:
 
 
 def the_column(rows: Sequence[Row], header: Header, name: str) -> int:
-    number, cells = rows[header.position]
+    number, cells, *_ = rows[header.position]
     if len(header.columns) > 1:
         names = " and ".join(f"“{tidy(cells[i])}”" for i in header.columns)
         raise Refused(f"{name}, row {number}: {names} could each hold the questions. Head just one “question”.")
@@ -71,10 +67,10 @@ def the_column(rows: Sequence[Row], header: Header, name: str) -> int:
 
 def guess_column(rows: Sequence[Row], name: str) -> int:
     """With no header: the only column that is filled, else the only one of questions, else of sentences."""
-    width = max(len(cells) for _, cells in rows)
+    width = max(len(row.cells) for row in rows)
     if width > 1000:
         raise Refused(f"{name} has {width:,} columns and no header. Give one question a row.")
-    columns = [[tidy(cells[i]) for _, cells in rows if i < len(cells) and tidy(cells[i])] for i in range(width)]
+    columns = [[cell for row in rows if (cell := cell_at(row.cells, i))] for i in range(width)]
     for test, least in ((bool, 0), (lambda cell: cell.endswith("?"), len(rows) / 3), (is_sentence, len(rows) / 3)):
         found = [i for i, cells in enumerate(columns) if sum(map(test, cells)) > least]
         if len(found) == 1:
