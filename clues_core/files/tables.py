@@ -61,7 +61,8 @@ def header_of(
 def joins_rows(lines: Sequence[str], mark: str, is_row: IsRow) -> bool:
     """Two stray quotes look like one cell of several lines, but each of the two stands in a whole row of its own."""
     return len(lines) > 1 and all(
-        is_row(line.split(mark)) or is_row(cells_of(line, mark)) for line in (lines[0], lines[-1])
+        is_row(line.split(mark)) or (line.count('"') > 1 and is_row(cells_of(line, mark)))
+        for line in (lines[0], lines[-1])
     )
 
 

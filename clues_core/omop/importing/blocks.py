@@ -13,7 +13,6 @@ from clues_core.files.text import as_text
 from clues_core.omop.importing.notes import Notes
 
 BLOCK_BYTES = 24_000_000
-_NOT_UTF8 = "Lines that are not UTF-8 were read as Windows-1252"
 
 
 def text_blocks(raw: IO[bytes], name: str, notes: Notes) -> Iterator[bytes]:
@@ -59,12 +58,16 @@ def _as_utf8(block: bytes, name: str, line: int, notes: Notes) -> bytes:
     try:
         pa.array([block], pa.large_binary()).cast(pa.large_string())
     except pa.ArrowInvalid:
-        # Line by line, since a file that was appended to can hold both encodings.
+        # A file that was appended to can hold both encodings.
         lines = block.splitlines(keepends=True)
-        for at, given in enumerate(lines):
-            if not given.isascii():
-                lines[at] = as_text(given, f"{name}, line {line + at}").encode()
-                if len(lines[at]) > len(given):
-                    notes.add("encoding", name, f"{_NOT_UTF8}, first line {line + at}.")
+        odd = {at: text for at, text in enumerate(lines) if text.decode(errors="ignore").encode() != text}
+        try:
+            mended = as_text(b"".join(odd.values()), name).encode().splitlines(keepends=True)
+        except Refused:  # one by one is slower, and names the line
+            mended = [as_text(text, f"{name}, line {line + at}").encode() for at, text in odd.items()]
+        for at, text in zip(odd, mended, strict=True):
+            lines[at] = text
+        first = line + min(odd)
+        notes.add("encoding", name, f"Lines that are not UTF-8 were read as Windows-1252, first line {first}.")
         return b"".join(lines)
     return block

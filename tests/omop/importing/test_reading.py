@@ -105,6 +105,7 @@ def test_what_a_csv_writer_wrote_comes_back_across_blocks(load, monkeypatch, sep
         (PLAIN.replace("\n2,", "\n2.5,"), "line 3, column person_id: .* not a whole number"),
         (PLAIN.replace("9007199254740993", "9.0072E+15"), "line 2, .* lost digits"),
         (PLAIN.replace("9007199254740993", "9" * 19), "line 2, .* 64 bits"),
+        (PLAIN.encode("cp1252").replace(b",007", b",\x81"), "line 3 is not text in UTF-8"),
         (PLAIN + "3,2014", "line 4: the header has 4 cells and this row has 2"),
         (PLAIN.replace("µg", "a,b"), "line 2: .* needs quotes"),
         (PLAIN.removeprefix(HEADER), "has no header"),
@@ -115,6 +116,13 @@ def test_what_a_csv_writer_wrote_comes_back_across_blocks(load, monkeypatch, sep
 def test_what_cannot_be_read_is_refused_with_its_place(load, content, message):
     with pytest.raises(Refused, match=f"measurement.csv.*{message}"):
         load({"measurement.csv": content})
+
+
+def test_a_file_that_holds_both_encodings(load):
+    row = "1,2020-01-01,1,µg\n"
+    loaded = load({"measurement.csv": (HEADER + row).encode() + row.encode("cp1252") + row.encode()})
+    assert loaded.rows("measurement", "unit_source_value") == [("µg",)] * 3
+    assert "first line 3" in loaded.notes[0].message
 
 
 def test_options_settle_what_is_ambiguous(load):
