@@ -236,7 +236,7 @@ def _add_window(windows: dict[tuple[Value, ...], Limits], bound: Bound, labels: 
     if later == earlier:
         # Two records of one kind: the one that the query reads second is "another".
         second = [s for s in labels if s in bound.later.scans + bound.earlier.scans][-1] in bound.later.scans
-        other = later.replace("the ", "another ", 1)
+        other = date_label(bound.later, labels, picks=False, article="another")
         later, earlier = (other, earlier) if second else (later, other)
         said = (other, said[1]) if second else (said[0], other)
     step = {"year": 365, "month": 365 / 12}.get(bound.calendar, 1)

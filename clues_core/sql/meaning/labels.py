@@ -72,7 +72,7 @@ def _columns(date: Value) -> list[Value]:
     return stored(date.args[0] if date.op in ("coalesce", "lag", "lead") else date)
 
 
-def date_label(date: Value, subjects: Mapping[Scan, str], *, picks: bool = True) -> str:
+def date_label(date: Value, subjects: Mapping[Scan, str], *, picks: bool = True, article: str = "the") -> str:
     """Such as "the first Asthma diagnosis" or "the end of the warfarin exposure"."""
     if not has_words(date):
         return "a computed date"
@@ -88,5 +88,5 @@ def date_label(date: Value, subjects: Mapping[Scan, str], *, picks: bool = True)
         pick = {"lag": "previous", "lead": "next"}.get(date.op) or (scan.pick if picks else "")
         if not scan.pick and date.op in ("min", "max"):
             pick = "earliest" if date.op == "min" else "latest"
-        labels.append(" ".join(filter(None, (f"{edge}the", pick, subjects.get(scan) or noun_of(scan)))))
+        labels.append(" ".join(filter(None, (edge + article, pick, subjects.get(scan) or noun_of(scan)))))
     return " or ".join(dict.fromkeys(labels))
