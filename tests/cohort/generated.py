@@ -167,7 +167,9 @@ class Draw:
         if depth == 0 or self.often(0.65):
             return p.Not(self.leaf()) if self.often(0.25) else self.leaf()
         items = tuple(self.criterion(depth - 1) for _ in range(self.one(2, 2, 3)))
-        group = self.one(p.All(items), p.AnyOf(items), p.AnyOf(items), p.AnyOf(items, 2), p.AtMost(items, self.one(0, 1)))
+        group = self.one(
+            p.All(items), p.AnyOf(items), p.AnyOf(items), p.AnyOf(items, 2), p.AtMost(items, self.one(0, 1))
+        )
         return p.Not(group) if self.often(0.25) else group
 
     def exit(self):
@@ -220,7 +222,9 @@ class Draw:
         if kind == "time-to":
             return p.Summary(statistics, kind, self.date(), self.events(depth=self.often(0.2)), None, self.often(0.5))
         names = {"value": [HBA1C], "episode": DRUGS, "covered": DRUGS, "adherence": DRUGS}.get(kind)
-        return p.Summary(statistics, kind, None, self.events(names), self.one(None, 30) if kind == "adherence" else None)
+        return p.Summary(
+            statistics, kind, None, self.events(names), self.one(None, 30) if kind == "adherence" else None
+        )
 
     def stratum(self, measure):
         if isinstance(measure, p.Rate | p.AnnualPrevalence):

@@ -118,7 +118,9 @@ class History:
                 if domain == "measurement":
                     yield Record(start, start, number, rest[0] if rest else None)
                 else:
-                    yield Record(start, rest[0].toordinal() if rest else None if domain == "condition" else start, number)
+                    yield Record(
+                        start, rest[0].toordinal() if rest else None if domain == "condition" else start, number
+                    )
         for cohort in self.definition.cohorts:
             if p.Topic("cohort", cohort.name) in topics:
                 yield from self.stays(cohort)
@@ -317,7 +319,9 @@ class History:
             followed = [(stay.start, stay.end) for stay in self.stays(cohort)]
         else:
             last = days_of(None)[-1]
-            followed = [(r.start, last) for r in self.dates(m.start, index)] if m.start else [(days_of(None)[0] - 1, last)]
+            followed = (
+                [(r.start, last) for r in self.dates(m.start, index)] if m.start else [(days_of(None)[0] - 1, last)]
+            )
         nights = {n for a, b in self.periods for n in range(a + washout, b)}
         nights &= {n for a, b in followed for n in range(a, b if m.recurrent else min([b, *found]))}
         cases = [n for n in found if self.observed(n, washout) and any(a < n <= b for a, b in followed)]
@@ -389,7 +393,8 @@ LEFT_OUT = object()
 def _cut(period, calendar_year):
     days = days_of(period)
     return range(
-        max(days.start, date(calendar_year, 1, 1).toordinal()), min(days.stop, date(calendar_year + 1, 1, 1).toordinal())
+        max(days.start, date(calendar_year, 1, 1).toordinal()),
+        min(days.stop, date(calendar_year + 1, 1, 1).toordinal()),
     )
 
 
@@ -398,9 +403,9 @@ def _statistic(name, amounts):
         return None
     if name.startswith("p"):
         return statistics.quantiles(amounts * (1 + (len(amounts) == 1)), n=100, method="inclusive")[int(name[1:]) - 1]
-    return {"mean": statistics.fmean, "median": statistics.median, "min": min, "max": max, "sd": statistics.stdev}[name](
-        amounts
-    )
+    return {"mean": statistics.fmean, "median": statistics.median, "min": min, "max": max, "sd": statistics.stdev}[
+        name
+    ](amounts)
 
 
 def _surviving(followed, horizon):

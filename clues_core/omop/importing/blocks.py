@@ -2,13 +2,14 @@
 
 import codecs
 import gzip
+import json
 from collections.abc import Iterator
 from typing import IO
 
 import pyarrow as pa
 
 from clues_core.errors import Refused
-from clues_core.files.text import marked_encoding
+from clues_core.files.text import as_text
 from clues_core.omop.importing.notes import Notes
 
 BLOCK_BYTES = 24_000_000
@@ -38,7 +39,7 @@ def count_lines(block: bytes) -> int:
 def _chunks(stream: IO[bytes] | gzip.GzipFile, name: str) -> Iterator[bytes]:
     """Ends with an empty one."""
     chunk = stream.read(BLOCK_BYTES)
-    encoding = marked_encoding(chunk) or "utf-8"
+    encoding = json.detect_encoding(chunk).removesuffix("-sig")
     decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)()
     chunk = chunk.removeprefix(codecs.BOM_UTF8)
     while True:
@@ -57,18 +58,16 @@ def _as_utf8(block: bytes, name: str, line: int, notes: Notes) -> bytes:
     try:
         pa.array([block], pa.large_binary()).cast(pa.large_string())
     except pa.ArrowInvalid:
-        # Line by line, since a file that was appended to can hold both encodings.
-        return b"".join(_line_as_utf8(text, name, n, notes) for n, text in enumerate(block.splitlines(True), line))
-    return block
-
-
-def _line_as_utf8(text: bytes, name: str, line: int, notes: Notes) -> bytes:
-    try:
-        text.decode()
-    except UnicodeDecodeError:
-        notes.add("encoding", name, f"Lines that are not UTF-8 were read as Windows-1252, first line {line}.")
+        # A file that was appended to can hold both encodings.
+        lines = block.splitlines(keepends=True)
+        odd = {at: text for at, text in enumerate(lines) if text.decode(errors="ignore").encode() != text}
         try:
-            return text.decode("cp1252").encode()
-        except UnicodeDecodeError:
-            raise Refused(f"{name}, line {line}: not UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8.") from None
-    return text
+            mended = as_text(b"".join(odd.values()), name).encode().splitlines(keepends=True)
+        except Refused:  # one by one is slower, and names the line
+            mended = [as_text(text, f"{name}, line {line + at}").encode() for at, text in odd.items()]
+        for at, text in zip(odd, mended, strict=True):
+            lines[at] = text
+        first = line + min(odd)
+        notes.add("encoding", name, f"Lines that are not UTF-8 were read as Windows-1252, first line {first}.")
+        return b"".join(lines)
+    return block

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.plan import normal
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
@@ -137,11 +138,3 @@ class References:
         options = ["first", *([] if once else ["any"]), *([] if at.dated else ["end"])]
         picked = self._choices.pick("age_at", open=True, among=options) if len(options) > 1 else "first"
         return "end" if picked == "end" else self.anchor(at, picked)
-
-
-def normal(anchor: Anchor) -> Anchor:
-    """One form for one meaning: a patient has a single first record and a single death."""
-    events = anchor.events
-    if events == Events(events.topics, events.value, first=True):
-        return Anchor(replace(events, first=False))
-    return Anchor(events, "first" if events.first or events.topics == (DEATH,) else anchor.which)
