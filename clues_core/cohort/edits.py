@@ -158,9 +158,9 @@ def _washout(d: Definition, value: str) -> Definition:
 
 def _look_back(d: Definition, value: str) -> Definition:
     rate = d.measure
-    if not isinstance(rate, Rate) or rate.recurrent or rate.events.first:
+    if not isinstance(rate, Rate) or rate.recurrent:
         return d
-    return d.replace(measure=replace(rate, events=replace(rate.events, washout=int(value) or None)))
+    return d.replace(measure=replace(rate, look_back=int(value)))
 
 
 def _setting(kind: type[Any], field: str, values: dict[str, object]) -> Callable[[Definition, str], Definition]:

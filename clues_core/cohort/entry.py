@@ -12,6 +12,7 @@ from clues_core.errors import Declined
 from clues_core.records import ConceptSet
 from clues_core.records.definition import (
     INDEX,
+    QUALIFIED,
     Age,
     Anchor,
     AnyOf,
@@ -78,6 +79,8 @@ def checked(**parts: Any) -> Definition:
 def flatten(definition: Definition) -> Plan | None:
     """The plan that means the same, where there is one."""
     cohort, entry = definition.cohort, definition.cohort.entry
+    if definition.groups or QUALIFIED in find((definition.measure, definition.strata), Index):
+        return None
     plan = Plan(definition.measure, cohort.criterion, definition.strata, definition.change, definition.observed_only)
     if entry is None:
         return simplified(plan)

@@ -31,7 +31,7 @@ def with_definitions(work: Work) -> Work:
 @lru_cache(maxsize=256)
 def _recovered(text: str, terms: tuple[Term, ...], source: str, decisions: tuple[Decision, ...]) -> Definition:
     # Most commands never meet such work, and need not wait for these imports.
-    from clues_core.cohort.entry import define
     from clues_core.cohort.version1 import recover
+    from clues_core.cohort.version1.meaning import as_version_1
 
-    return define(*recover(text, terms, source, decisions), exact=True)
+    return as_version_1(*recover(text, terms, source, decisions))

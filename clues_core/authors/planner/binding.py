@@ -140,7 +140,7 @@ def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile
         if first and last and ((period.start or last) > last or (period.end or first) < first):
             message = f"The period lies outside the data, which run from {first} to {last}."
             yield Notice(code="outside-data", message=message)
-    if isinstance(measure, Rate) and not (measure.recurrent or measure.events.washout):
+    if isinstance(measure, Rate) and not (measure.recurrent or measure.look_back):
         message = (
             "Without a washout, a case from before a patient's observation counts as new at its first record. "
             "That inflates the rate, most in the first year. Add “with a 365-day washout” to leave such cases out."

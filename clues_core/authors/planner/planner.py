@@ -148,8 +148,8 @@ class Planner:
     def _again(self, old: Interpretation, wanted: Definition, choice: Mapping[str, str]) -> Worded | None:
         before = {d.key: d.value for d in old.decisions if len(d.options) > 1}
         given: Given = tuple((before | dict(choice)).items())
-        for exact in (False, True) if old.source else ():
-            source = Source(old.source, wanted.concept_sets, exact)
+        for version_1 in (False, True) if old.source else ():
+            source = Source(old.source, wanted.concept_sets, version_1)
             with suppress(Declined):
                 read = self._reader.read(source, tuple(before.items()))
                 unedited = {d.key: d.value for d in design_decisions(read.definition)}

@@ -11,6 +11,7 @@ from clues_core.cohort.entry import checked, define
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.plan import Plan
+from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.omop.concepts import Vocabulary
 from clues_core.records import ConceptSet, Decision, Definition, Notice
 from clues_core.records.definition import Topic, find
@@ -25,7 +26,7 @@ class Source:
 
     text: str
     sets: tuple[ConceptSet, ...] = ()  # these go before the vocabulary's names
-    exact: bool = False  # see `define`
+    version_1: bool = False  # under that version's conventions
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,9 @@ class Reader:
         vocabulary = self._vocabulary.with_sets(source.sets)
         sets = {key: vocabulary.set_of(*matches[key]) for key in used}
         own = [found.replace(name=name) for (_, name), (found, _) in sets.items()]
+        of_plan = as_version_1 if source.version_1 else define
         return Reading(
-            checked(**parts, concept_sets=own) if lines else define(parts["plan"], own, exact=source.exact),
+            checked(**parts, concept_sets=own) if lines else of_plan(parts["plan"], own),
             tuple(choices.made.values()),
             {key: (matches[key][0], by) for key, (found, by) in sets.items() if found not in source.sets},
             tuple(dict.fromkeys(notice for wording in wordings for notice in wording.notices)),

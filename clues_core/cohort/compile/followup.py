@@ -1,7 +1,6 @@
 """Measures over observed time: annual prevalence, rates per person-time and Kaplan-Meier survival."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import date, timedelta
 
 from sqlglot import exp
@@ -82,8 +81,8 @@ def rate(cohort: Selection, plan: Plan, measure: Rate, stays: str | None) -> Tre
     )
     # A record on the last observed day counts; one on the first day of the next year belongs to that year.
     inside = [sql("r.start_date BETWEEN o.observation_period_start_date AND o.observation_period_end_date")]
-    if measure.events.washout and not measure.recurrent:
-        starts = [days_after(starts[0], measure.events.washout)]
+    if measure.look_back:
+        starts = [days_after(starts[0], measure.look_back)]
         inside.append(sql("r.start_date >= :d", d=starts[0]))
     period = measure.period or Period()
     if any(g.by == "year" or g.at == "yearly" for g in plan.strata) or any(a.at == "yearly" for a in find(plan, Age)):
@@ -114,7 +113,7 @@ def rate(cohort: Selection, plan: Plan, measure: Rate, stays: str | None) -> Tre
         cohort.join(records.of(measure.events), "r", exp.and_(sql("r.person_id = p.person_id"), *inside), "left")
         happened = sql("CASE WHEN r.person_id IS NULL THEN 0 ELSE 1 END")
     else:
-        cohort.join(records.anchor(Anchor(replace(measure.events, washout=None))), "r", side="left")
+        cohort.join(records.anchor(Anchor(measure.events)), "r", side="left")
         ends.append(sql("COALESCE(r.start_date, :end)", end=ends[0]))
         happened = sql("CASE WHEN :c THEN 1 ELSE 0 END", c=exp.and_(*inside))
     start, end = extreme(exp.Greatest, starts), extreme(exp.Least, ends)

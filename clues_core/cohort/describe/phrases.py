@@ -300,8 +300,8 @@ class Describer:
                 counting = "counting earlier records" if carried else "counting records of that year only"
                 return f"give the annual prevalence of {self.events(events)} {counting} per {per:,}{_suffix(period)}"
             case Rate(events, recurrent, period, start, per):
-                if "look_back" in self._explicit and not recurrent:
-                    events = replace(events, washout=events.washout or 0)
+                if not recurrent and (measure.look_back or "look_back" in self._explicit):
+                    events = replace(events, washout=measure.look_back)
                 text = f"give the {'event rate' if recurrent else 'incidence'} of {self.events(events, many=recurrent)}"
                 text += f" per {f'{per:,} person-years' if per > 1 else 'person-year'}{_suffix(period)}"
                 return f"{text} after {self._anchor(start)}" if start else text

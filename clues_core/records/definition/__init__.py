@@ -5,6 +5,7 @@ from clues_core.records.definition.criteria import (
     EVERYONE,
     Adherent,
     Age,
+    Alive,
     All,
     AnyOf,
     AtMost,
@@ -29,6 +30,7 @@ from clues_core.records.definition.events import (
     ENTRIES,
     INDEX,
     INPATIENT,
+    QUALIFIED,
     Anchor,
     Dated,
     Domain,
@@ -41,6 +43,7 @@ from clues_core.records.definition.events import (
 )
 from clues_core.records.definition.limits import Period, Range, Threshold
 from clues_core.records.definition.measures import (
+    CALENDAR,
     AnnualPrevalence,
     Brands,
     CountEntries,
@@ -48,6 +51,7 @@ from clues_core.records.definition.measures import (
     CountRecords,
     Measure,
     Rate,
+    Risk,
     Share,
     Stratum,
     Summary,

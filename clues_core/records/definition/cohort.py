@@ -107,6 +107,8 @@ class Cohort(Node):
             yield f"two rules are named “{max(names, key=names.count)}”"
         if self.entry is None and (self.exit or any(find(self.rules, Index))):
             yield "an index and an exit need an entry"
+        if any(index.qualified for index in find(self.rules, Index)):
+            yield "the day of qualifying follows from the rules, so only the measure can refer to it"
         if self.keep != "all" and not (self.entry and self.entry.which == "all"):
             yield "“keep” chooses among several entries, so the entry must take all records"
         if self.entry and self.entry.which == "all":

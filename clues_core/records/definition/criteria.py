@@ -126,6 +126,14 @@ class Enrolled(Node):
 
 
 @dataclass(frozen=True)
+class Alive(Node):
+    """No death is recorded before the first day of a calendar year, or at all by the end of the data."""
+
+    at: Annotated[int, Field(strict=True, ge=1700, le=2400)] | Literal["end"]
+    kind: Literal["alive"] = "alive"
+
+
+@dataclass(frozen=True)
 class Not(Node):
     item: Criterion
     kind: Literal["not"] = "not"
@@ -161,7 +169,7 @@ class AtMost(Node):
 
 OnRecords = Has | Exposed | Adherent
 Criterion = Annotated[
-    Has | Exposed | Adherent | Age | Trait | Born | Observed | Enrolled | Not | All | AnyOf | AtMost,
+    Has | Exposed | Adherent | Age | Trait | Born | Observed | Enrolled | Alive | Not | All | AnyOf | AtMost,
     Discriminator("kind"),
 ]
 EVERYONE = All(())  # only while criteria are being put together: a definition has no rule instead

@@ -33,6 +33,7 @@ class Topic(Node):
     system: System = ""
     codes: tuple[tuple[Code, Code], ...] = ()  # ranges; a single code is its own range
     minus: tuple[Topic, ...] = ()  # concept sets left out of it
+    acute: Flag = False  # a condition without an end date lasts its start day; any other goes on
     kind: Literal["topic"] = "topic"
 
     @property
@@ -48,6 +49,8 @@ class Topic(Node):
             yield f"a visit is named one of: {', '.join(VISIT_NAMES)}"
         if self.name and self.domain in ("death", "code"):
             yield f"the domain “{self.domain}” takes no name"
+        if self.acute and not (self.is_set and self.domain == "condition"):
+            yield "only a named condition can be acute"
         if self.domain == "cohort" and not self.name:
             yield "a cohort needs its name"
         if not self.is_set and (self.minus or not self.descendants):
@@ -68,6 +71,9 @@ class Events(Node):
     ongoing: Day | None = None
     ages: tuple[Range, ...] = ()
     windows: tuple[Window, ...] = ()
+    # In place of the records, the days on which use stops: the last day of each episode that bridges this gap,
+    # where the patient is then observed for the whole gap. All other filters apply to those days.
+    stopped: Days | None = None
     kind: Literal["events"] = "events"
 
     @property
@@ -78,6 +84,8 @@ class Events(Node):
         yield from age_faults(self.ages)
         if self.value and any(topic.domain != "measurement" for topic in self.topics):
             yield "only a measurement has a value"
+        if self.stopped is not None and (self.washout is not None or any(t.domain != "drug" for t in self.topics)):
+            yield "only the use of a drug can stop, and a stop has no washout"
         if self.first and self.washout is not None:
             yield "a record is the first ever or the first after a washout, not both"
 
@@ -86,6 +94,9 @@ class Events(Node):
 class Index(Node):
     """The entry that is being tested or measured. Read as an anchor, it is a record of the definition's own cohort."""
 
+    # In a measure: not the entry's date, but the first day from then on by which the patient has met every rule.
+    # That is the second of two diagnoses, the end of a qualifying year, or the end of a window that must stay empty.
+    qualified: Flag = False
     kind: Literal["index"] = "index"
 
     @property
@@ -116,18 +127,19 @@ class Window(Node):
     anchor: Dated
     days: Range | None = None
     # inside: it starts while the anchor lasts. covers: it lasts when the anchor starts. overlaps: either.
-    span: Literal["inside", "covers", "overlaps"] | None = None
+    # same-visit: both belong to one visit, by its id or, where a record has none, by starting within its dates.
+    span: Literal["inside", "covers", "overlaps", "same-visit"] | None = None
     anchor_date: Edge = "start"
     record_date: Edge = "start"
     kind: Literal["window"] = "window"
 
     @property
     def reads_anchor_end(self) -> bool:
-        return self.anchor_date == "end" or self.span in ("inside", "overlaps")
+        return self.anchor_date == "end" or self.span in ("inside", "overlaps", "same-visit")
 
     @property
     def reads_record_end(self) -> bool:
-        return self.record_date == "end" or self.span in ("covers", "overlaps")
+        return self.record_date == "end" or self.span in ("covers", "overlaps", "same-visit")
 
     def faults(self) -> Iterator[str]:
         if (self.days is None) == (self.span is None):
@@ -154,7 +166,7 @@ When = Annotated[
         custom_error_message="it should be the index, an anchor, a year, 'end' or 'yearly'",
     ),
 ]
-INDEX = Index()
+INDEX, QUALIFIED = Index(), Index(qualified=True)
 ENTRIES = Events((Topic("cohort"),))
 DEATH = Topic("death")
 INPATIENT, DISCHARGE = Topic("visit", "inpatient"), Topic("visit", "discharge")

@@ -66,14 +66,37 @@ class AnnualPrevalence(Node):
 
 @dataclass(frozen=True)
 class Rate(Node):
-    """First records, or all records, per observed person-years. For first records, a washout delays time at risk."""
+    """First-ever records, or with `recurrent` all of them, per person-time.
+
+    Time at risk is observed time within the period, after the start and up to the cohort's exit. Without
+    `recurrent` it ends at the first record ever, so an earlier case is never at risk.
+    """
 
     events: Events
     recurrent: Flag = False
     period: Period | None = None
     start: Dated | None = None
     per: Positive = 1000
+    unit: Literal["year", "month", "week", "day"] = "year"  # of person-time; 365.25 days, a twelfth of that, 7 or 1
+    look_back: Days = 0  # observed days before time at risk begins
+    clean: Days = 0  # a record is a new episode only if there is none in this many days before it
+    until: tuple[Events, ...] = ()  # time at risk ends before the patient's first such record ever
     kind: Literal["rate"] = "rate"
+
+    def faults(self) -> Iterator[str]:
+        if self.clean and not self.recurrent:
+            yield "only a recurrent outcome has a clean window"
+
+
+@dataclass(frozen=True)
+class Risk(Node):
+    """The cumulative incidence of the outcome's next record after the start, with censoring (Aalen-Johansen)."""
+
+    start: Dated
+    outcome: Events
+    days: Span
+    competing: Flag = True  # death competes with the outcome; otherwise it censors, as in one minus Kaplan-Meier
+    kind: Literal["risk"] = "risk"
 
 
 Quantity = Literal[
@@ -118,6 +141,8 @@ class Top(Node):
     events: Events
     limit: Positive
     others: Flag = False  # leave out the concepts that define the cohort
+    first: Flag = False  # only each patient's records of the earliest day among the events
+    ingredients: Flag = False  # drugs count by ingredient
     kind: Literal["top"] = "top"
 
     def faults(self) -> Iterator[str]:
@@ -132,7 +157,12 @@ class Survival(Node):
     start: Dated
     outcome: Events = Events((DEATH,))
     days: Span | None = None
+    median: Flag = False  # the answer is the first day on which the share is a half or less
     kind: Literal["survival"] = "survival"
+
+    def faults(self) -> Iterator[str]:
+        if self.median and self.days:
+            yield "a median has no horizon"
 
 
 @dataclass(frozen=True)
@@ -146,13 +176,24 @@ class Brands(Node):
 
 
 Measure = Annotated[
-    CountPatients | CountEntries | CountRecords | Share | AnnualPrevalence | Rate | Summary | Top | Survival | Brands,
+    CountPatients
+    | CountEntries
+    | CountRecords
+    | Share
+    | AnnualPrevalence
+    | Rate
+    | Risk
+    | Summary
+    | Top
+    | Survival
+    | Brands,
     Discriminator("kind"),
 ]
 By = Literal[
-    "sex", "race", "ethnicity", "birth-year", "age", "year", "month", "concept", "specialty", "duration", "follow-up",
-    "years-since",
+    "sex", "race", "ethnicity", "birth-year", "age", "year", "quarter", "month", "concept", "specialty", "duration",
+    "follow-up", "years-since",
 ]  # fmt: skip
+CALENDAR = ("year", "quarter", "month")
 PERSONAL = ("sex", "race", "ethnicity", "birth-year")
 
 
@@ -161,6 +202,9 @@ class Stratum(Node):
     by: By
     at: When | None = None
     width: Annotated[int, Field(strict=True, ge=1, le=100)] = 1
+    # By the calendar, every interval is a row: those of a stated period, or else from the first to the last that
+    # has anything. A count is 0 where it is empty.
+    complete: Flag = True
     kind: Literal["stratum"] = "stratum"
 
     def faults(self) -> Iterator[str]:
@@ -170,7 +214,9 @@ class Stratum(Node):
         elif self.by == "age":
             if self.at is None:
                 yield "a breakdown by age needs “at”"
-        elif not isinstance(self.at, Index | Anchor) and (self.by, self.at) != ("year", None):
+        elif not isinstance(self.at, Index | Anchor) and not (self.by in CALENDAR and self.at is None):
             yield f"a breakdown by {self.by} needs the index or an anchor as “at”"
+        if not self.complete and self.by not in CALENDAR:
+            yield "only a breakdown by the calendar can be incomplete"
         if self.width != 1 and self.by != "age":
             yield "only a breakdown by age has a width"

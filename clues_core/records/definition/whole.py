@@ -10,8 +10,9 @@ from clues_core.records.base import Record
 from clues_core.records.concepts import ConceptSet
 from clues_core.records.definition.cohort import Cohort, per_entry_faults
 from clues_core.records.definition.criteria import Age, conjuncts
-from clues_core.records.definition.events import CLINICAL, DEATH, Anchor, Index, Topic
+from clues_core.records.definition.events import CLINICAL, DEATH, QUALIFIED, Anchor, Index, Topic
 from clues_core.records.definition.measures import (
+    CALENDAR,
     PERSONAL,
     AnnualPrevalence,
     Brands,
@@ -20,6 +21,7 @@ from clues_core.records.definition.measures import (
     CountRecords,
     Measure,
     Rate,
+    Risk,
     Share,
     Stratum,
     Summary,
@@ -45,6 +47,9 @@ class Definition(Record):
     strata: tuple[Stratum, ...] = ()
     change: Flag = False  # add the change from the year before
     observed_only: Flag = False  # ignore records outside the observation periods
+    # Observation periods that overlap or adjoin are merged, and person-time ends at death, unless this is set.
+    periods_as_recorded: Flag = False
+    groups: tuple[Cohort, ...] = ()  # named cohorts that stand side by side, in place of `cohort`
     cohorts: tuple[Cohort, ...] = ()  # those that are used by name; each may use the ones before it
     concept_sets: tuple[ConceptSet, ...] = ()
 
@@ -53,8 +58,12 @@ class Definition(Record):
 
     def rewritten(self, change: Callable[[Any], Any]) -> Self:
         """With `change` applied to every node of its own cohort and measure. A cohort used by name stays as it is."""
-        cohort, measure, strata = rewrite((self.cohort, self.measure, self.strata), change)
-        return self.replace(cohort=cohort, measure=measure, strata=strata)
+        parts = ("cohort", "groups", "measure", "strata")
+        return self.replace(**{name: rewrite(getattr(self, name), change) for name in parts})
+
+    def arms(self) -> tuple[Self, ...]:
+        """A definition of its own for each group. Without groups, itself."""
+        return tuple(self.model_copy(update={"cohort": group, "groups": ()}) for group in self.groups) or (self,)
 
     def concept_set(self, topic: Topic) -> ConceptSet:
         return next(s for s in self.concept_sets if (s.domain, s.name) == (topic.domain, topic.name))
@@ -80,8 +89,13 @@ class Definition(Record):
     def _sound(self) -> Self:
         if sum(1 for _ in find(self, Node)) > MAX_NODES:
             raise ValueError(f"it has more than {MAX_NODES:,} parts")
+        names = {group.name for group in self.groups} - {""}
+        if self.groups and (self.cohort != Cohort() or len(names) != len(self.groups) or not 1 < len(names) <= 10):
+            raise Unsound(
+                "groups", "a comparison has 2 to 10 groups with names of their own, and no cohort beside them"
+            )
         for check in (_references, _index, _strata, _time_at_risk, _exit, _counted_once, _stratum_columns):
-            for place, fault in check(self):
+            for place, fault in (found for arm in self.arms() for found in check(arm)):
                 raise Unsound(place, fault)
         return self
 
@@ -129,6 +143,8 @@ def _index(d: Definition) -> Faults:
         yield "measure", "it refers to the entry, and the cohort has none"
     if not d.cohort.repeats:
         return
+    if QUALIFIED in find((measure, d.strata), Index):
+        yield "measure", "with several entries, there is no one day of qualifying. Keep the first or the last"
     if isinstance(measure, Share):
         yield from (("measure", fault) for fault in per_entry_faults(measure.numerator))
     if any(find(tuple(find((measure, d.strata), Anchor)), Index)):
@@ -147,15 +163,17 @@ def _strata(d: Definition) -> Faults:
         yield "strata", "a list of concepts cannot be broken down. Ask once for each group"
     if isinstance(measure, Brands) and (d.cohort != Cohort() or d.observed_only):
         yield "measure", "a list of brands comes from the vocabulary, so it cannot be limited to patients or records"
-    if yearly and any(kind not in (*PERSONAL, "age", "year") for kind in by):
-        yield "strata", "a rate can be broken down by year, age, sex, race and ethnicity only"
-    if any(stratum.by == "year" and (stratum.at is None) != yearly for stratum in d.strata):
-        yield "strata", "a breakdown by year takes “at”, except in a rate or an annual prevalence"
+    if yearly and any(kind not in (*PERSONAL, "age", *CALENDAR) for kind in by):
+        yield "strata", "a rate can be broken down by the calendar, age, sex, race and ethnicity only"
+    if sum(kind in CALENDAR for kind in by) > 1 and yearly:
+        yield "strata", "a rate is broken down by one of year, quarter and month"
+    if any(stratum.by in CALENDAR and (stratum.at is None) != yearly for stratum in d.strata):
+        yield "strata", "a breakdown by the calendar takes “at”, except in a rate or an annual prevalence"
     if isinstance(measure, AnnualPrevalence) and "year" not in by:
         yield "strata", "an annual prevalence needs a breakdown by year"
     if isinstance(measure, CountEntries) and any(isinstance(s.at, Anchor) for s in d.strata):
         yield "strata", "entries are broken down at the index, not at another record"
-    if d.change and (isinstance(measure, Survival) or "month" in by or "year" not in by):
+    if d.change and (isinstance(measure, Survival) or {"month", "quarter"} & set(by) or "year" not in by):
         yield "change", "the change from year to year needs a count, share, rate or statistic for each year"
     ages = [age for age in find(d, Age) if age.at == "yearly"]
     whole = [item for item in conjuncts(d.cohort.criterion) if item in ages]
@@ -176,7 +194,7 @@ def _on_each_entry(d: Definition) -> bool:
 
 def _time_at_risk(d: Definition) -> Faults:
     measure, cohort = d.measure, d.cohort
-    if not isinstance(measure, Survival | Rate):
+    if not isinstance(measure, Survival | Risk | Rate):
         return
     if cohort.exit and not isinstance(measure.start, Index):
         yield "measure", "time at risk that ends at the exit starts at the index"
@@ -191,11 +209,11 @@ def _time_at_risk(d: Definition) -> Faults:
 
 def _exit(d: Definition) -> Faults:
     """A measure that looks past the exit would seem to stop at it."""
-    follows = isinstance(d.measure, CountPatients | CountEntries | Rate | Survival)
+    follows = isinstance(d.measure, CountPatients | CountEntries | Rate | Risk | Survival)
     if d.cohort.exit and (not follows or any(stratum.by == "follow-up" for stratum in d.strata)):
         yield (
             "cohort.exit",
-            "only a count of patients or entries, a rate and survival stop at an exit, without a breakdown by follow-up. "
+            "only a count, a rate, a risk and survival stop at an exit, without a breakdown by follow-up. "
             "Remove the exit, or use the cohort by name and ask for records during a stay in it",
         )
 
