@@ -9,7 +9,7 @@ from pydantic import Discriminator, Field
 from clues_core.records.definition.criteria import Criterion, Has
 from clues_core.records.definition.events import DEATH, Anchor, Dated, Events, Index, Topic, When, Window
 from clues_core.records.definition.limits import Period, Range
-from clues_core.records.definition.node import MOST_DAYS, Flag, Node, Positive
+from clues_core.records.definition.node import MOST_DAYS, Days, Flag, Node, Positive
 
 Span = Annotated[int, Field(strict=True, ge=1, le=MOST_DAYS)]
 
