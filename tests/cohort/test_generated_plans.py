@@ -175,7 +175,9 @@ def test_counts_in_one_pass_equal_the_reference(worlds, fuzz):
         )
 
     def definition():
-        items = draw.some(lambda: draw.one(criterion(), p.Not(criterion()), p.any_of(criterion(), criterion())), 0, 1, 2, 3)
+        items = draw.some(
+            lambda: draw.one(criterion(), p.Not(criterion()), p.any_of(criterion(), criterion())), 0, 1, 2, 3
+        )
         return defined(cohort=p.Cohort(rules=tuple(map(p.Rule, items))), observed_only=draw.often(0.5))
 
     patients, database = worlds[1]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
-from clues_core.cohort.grammar.passes.references import normal
 from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.plan import normal
 from clues_core.records.definition import (
     Age,
     Anchor,
