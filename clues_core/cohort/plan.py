@@ -6,6 +6,7 @@ from clues_core.records.definition import (
     DEATH,
     EVERYONE,
     Anchor,
+    AnnualPrevalence,
     AnyOf,
     CountPatients,
     Criterion,
@@ -14,7 +15,10 @@ from clues_core.records.definition import (
     Measure,
     Node,
     OnRecords,
+    Rate,
     Stratum,
+    Survival,
+    Top,
     conjuncts,
 )
 
@@ -41,6 +45,13 @@ def required_records(criterion: Criterion) -> list[Events]:
             if len(options) == len(item.items) and all(t.name or t.codes for e in options for t in e.topics):
                 found.append(Events(tuple(topic for option in options for topic in option.topics)))
     return found
+
+
+def with_outcome(measure: Measure, events: Events) -> Measure:
+    """A measure of other records. One that takes none stays as it is."""
+    if isinstance(measure, Survival):
+        return replace(measure, outcome=events)
+    return replace(measure, events=events) if isinstance(measure, Rate | AnnualPrevalence | Top) else measure
 
 
 def normal(anchor: Anchor) -> Anchor:

@@ -14,6 +14,7 @@ from clues_core.cohort.sources import Binding, Selector
 from clues_core.records import Cell, Definition, Table
 from clues_core.sql.columns.shape import annotate
 from clues_core.sql.guard import guard
+from clues_core.sql.parsing import MAX_SELECTS
 from clues_core.warehouse import Warehouse
 
 Bound = tuple[Definition, Binding]
@@ -60,6 +61,9 @@ def _side_by_side(plans: Sequence[Bound], warehouse: Warehouse) -> list[Table]:
         # Inlined, a table that only one plan reads would be joined whole before it is narrowed.
         kept = True if warehouse.dialect == "duckdb" else None
         query = query.with_(f"shared_{name}", as_=step, materialized=kept, copy=False)
+    if len(plans) > 1 and sum(1 for _ in query.find_all(exp.Select)) > MAX_SELECTS:
+        half = len(plans) // 2
+        return _side_by_side(plans[:half], warehouse) + _side_by_side(plans[half:], warehouse)
     found = {row[0]: row[1:] for row in _rows(query, warehouse)}
     return [_filled(blank, found.get(number, (None,) * width)) for number, blank in enumerate(blanks)]
 

@@ -280,7 +280,7 @@ class History:
             case p.CountPatients():
                 return list(self.rows(index))
             case p.CountEntries():
-                return list(self.rows(self.stays(d.cohort)))
+                return list(self.rows(index, {p.INDEX: self.stays(d.cohort)}))
             case p.CountRecords(events):
                 return list(self.rows(index, {p.Anchor(events, "any"): self.records(events, index)}))
             case p.Top(events):

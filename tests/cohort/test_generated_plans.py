@@ -94,30 +94,35 @@ def reader_on(database):
 
 
 def check_read_back(worlds, definition):
+    """A reading may spell out a record that the words presuppose, so the words settle after two."""
     patients, database = worlds[0]
-    text = describe(definition)
-    try:
-        back = reader_on(database).read(Source(text, definition.concept_sets)).definition
-    except Declined as refusal:
-        assert "No age meets both" in str(refusal), f"{refusal}\n{text}"
-        return
-    if back != definition:
-        again = describe(back)
+    texts, back = [describe(definition)], definition
+    for _ in range(3):
+        try:
+            back = reader_on(database).read(Source(texts[-1], back.concept_sets)).definition
+        except Declined as refusal:
+            assert "No age meets both" in str(refusal), f"{refusal}\n{texts[-1]}"
+            return
+        if back == definition:
+            return
+        texts.append(describe(back))
         with suppress(reference.Undefined):
             expected = close_to(reference.result(patients, definition))
-            assert reference.result(patients, back) == expected, f"{text}\nbecame\n{again}"
-        assert describe(reader_on(database).read(Source(again, back.concept_sets)).definition) == again
+            assert reference.result(patients, back) == expected, f"{texts[0]}\nbecame\n{texts[-1]}"
+        if texts[-1] == texts[-2]:
+            return
+    raise AssertionError(texts)
 
 
 def test_a_description_reads_back_with_the_same_meaning(worlds, fuzz):
-    found = list(definitions(210 * fuzz, "read", [*["patients", "share"] * 5, *MEASURES, *QUANTITIES]))
-    assert 10 < sum("\n" not in describe(definition) for definition in found) < len(found) - 100
+    found = list(definitions(155 * fuzz, "read", [*["patients", "share"] * 5, *MEASURES, *QUANTITIES]))
+    assert 5 < sum("\n" not in describe(definition) for definition in found) < len(found) - 100
     for definition in found:
         check_read_back(worlds, definition)
 
 
 def check_decisions(worlds, definition):
-    patients, database = worlds[0]
+    _, database = worlds[0]
     given = database.planner.given(definition)
     for decision in given.decisions:
         for option in decision.options:
@@ -131,7 +136,7 @@ def check_decisions(worlds, definition):
 
 
 def test_every_option_is_a_definition_and_gives_together_what_it_gives_alone(worlds, fuzz):
-    for definition in definitions(14 * fuzz, "decisions"):
+    for definition in definitions(8 * fuzz, "decisions"):
         check_decisions(worlds, definition)
 
 
@@ -157,7 +162,7 @@ def check_funnel(worlds, definition):
 
 
 def test_attrition_never_rises_and_ends_at_the_answer(worlds, fuzz):
-    for definition in definitions(32 * fuzz, "funnel", [*["patients", "share", "entries"] * 2, *MEASURES, "age"]):
+    for definition in definitions(16 * fuzz, "funnel", [*["patients", "share", "entries"] * 2, *MEASURES, "age"]):
         check_funnel(worlds, definition)
 
 

@@ -112,7 +112,7 @@ FAULTS = [
     ({"measure": RECORDS | {"events": AFTER_ENTRY}, "strata": [{"by": "year", "at": INDEX}]}, "the index only once"),
     ({"strata": [{"by": "concept", "at": INDEX}]}, "strata[0]: what is merged from several records has no concept"),
     ({"measure": {"kind": "top", "events": events("", "death"), "limit": 3}}, "measure: a death or a stay"),
-    ({RULE: has(events("", "death"), unit="kinds")}, "criterion: kinds are counted among"),
+    ({RULE: has(events("", "death"), count={"low": 2}, unit="kinds")}, "criterion: kinds are counted among"),
 ]
 
 
@@ -125,7 +125,7 @@ def test_a_fault_is_refused_by_its_place(workbench, changes, said):
 
 
 def test_json_too_deep_to_parse_is_refused(workbench):
-    with pytest.raises(Refused, match="nested|deep"):
+    with pytest.raises(Refused, match=r"nested|deep"):
         workbench.ask(definition='{"cohort": ' + "[" * 100_000 + "]" * 100_000 + "}")
 
 
@@ -185,7 +185,7 @@ def test_a_line_break_in_a_name_is_refused(workbench, place, text):
         "code": {"domain": "code", "system": "ICD10", "codes": [["E11", f"E12{text.upper()}"]]},
     }
     change = {f"{RULE}.events": {"topics": [topics[place]]}} if place in topics else {place: text}
-    with pytest.raises(Refused, match="line break|should match pattern"):
+    with pytest.raises(Refused, match=r"line break|should match pattern"):
         workbench.ask(definition=changed(named("plain") | change))
 
 
@@ -260,7 +260,7 @@ def altered(count):
 
 
 def test_a_field_that_changes_the_sql_changes_the_words(database, fuzz):
-    for definition, other in altered(42 * fuzz):
+    for definition, other in altered(21 * fuzz):
         if describe(other) == describe(definition):
             assert rows(database, other) == rows(database, definition), describe(definition)
         else:

@@ -153,7 +153,7 @@ class Selection:
 
     def _patients(self, item: Criterion) -> str:
         """The step that lists the patients who meet a criterion on their records."""
-        if isinstance(item, Has) and item.count == Range(1) and item.unit != "kinds":
+        if isinstance(item, Has) and item.count == Range(1):
             return self.records.of(item.events)
         return self.records.steps.name(item, _TITLES.get(type(item), "observed"), lambda: self._build_patients(item))
 

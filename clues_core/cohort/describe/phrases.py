@@ -126,9 +126,9 @@ class Describer:
         be, have = ("were not", "do not have") if negated else ("were", "have")
         match inner:
             case Has(events, count):
-                if events.topics == (DEATH,) and inner == Has(events):
+                if events.topics == (DEATH,) and count == Range(1):
                     return ("did not die" if negated else "died") + self._limits(events)
-                stated = inner != Has(events) or (
+                stated = count != Range(1) or (
                     "case_definition" in self._explicit and events.topics[0].domain == "condition"
                 )
                 if stated:
@@ -364,6 +364,8 @@ def _count(count: Range) -> str:
 
 
 def _tally(has: Has) -> str:
+    if has.count.high == 0 or has.count == Range(1):
+        return ""
     parts = [
         {"records": "", "days": "on different days", "kinds": "of different kinds"}[has.unit],
         f"at least {has.apart} days apart" if has.apart else "",

@@ -6,16 +6,21 @@ from functools import lru_cache
 
 from clues_core.cohort.describe.phrases import Describer, quoted, with_article
 from clues_core.cohort.entry import define, flatten
-from clues_core.cohort.plan import Plan
+from clues_core.cohort.plan import Plan, with_outcome
 from clues_core.records.definition import (
     Anchor,
+    AnnualPrevalence,
     Cohort,
     Definition,
     Entry,
+    Events,
     Exit,
     ExposureEnd,
     FixedTime,
+    Measure,
     Rate,
+    Survival,
+    Top,
     Trait,
     conjuncts,
     find,
@@ -28,6 +33,8 @@ _MOST_IN_A_SENTENCE = 3  # criteria, sex and race aside
 def fits_a_sentence(definition: Definition) -> bool:
     plan = flatten(definition)
     if plan is None or definition.cohorts or any(not Describer.is_short(anchor) for anchor in find(plan, Anchor)):
+        return False
+    if _apart(plan.measure):
         return False
     if sum(not isinstance(item, Trait) for item in conjuncts(plan.cohort)) > _MOST_IN_A_SENTENCE:
         return False
@@ -46,6 +53,16 @@ def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> 
         for line in _lines(cohort, None)
     ]
     return "\n".join([*lines, *_lines(definition.cohort, definition)])
+
+
+def _apart(measure: Measure) -> Events | None:
+    """The measure's records, where limits on them would read as its own period or start."""
+    if isinstance(measure, Top):
+        return measure.events if measure.events.first else None
+    if not isinstance(measure, Rate | AnnualPrevalence | Survival):
+        return None
+    events = measure.outcome if isinstance(measure, Survival) else measure.events
+    return events if events.period or events.windows else None
 
 
 def _entry(entry: Entry, words: Describer) -> str:
@@ -82,6 +99,9 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
         yield from _exit(cohort.exit, words)
     if whole:
         measure = whole.measure
+        if events := _apart(measure):
+            yield "Outcome", with_article(words.events(events))
+            measure = with_outcome(measure, Events(events.topics))
         plan = Plan(measure, strata=whole.strata, change=whole.change, observed_only=whole.observed_only)
         unstarted = entry and isinstance(measure, Rate) and not measure.start
         yield "Measure", words.measure(measure) + words.layout(plan) + (", over all observed time" if unstarted else "")

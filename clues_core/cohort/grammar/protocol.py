@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from clues_core.cohort.plan import Plan, normal
+from clues_core.cohort.plan import Plan, normal, with_outcome
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,
     Anchor,
+    AnnualPrevalence,
     Cohort,
     CountPatients,
     Criterion,
@@ -25,6 +26,8 @@ from clues_core.records.definition import (
     Rate,
     Rule,
     Share,
+    Survival,
+    Top,
     Topic,
     all_of,
     conjuncts,
@@ -37,7 +40,8 @@ Parse = Callable[[str, Mapping[str, Topic]], Plan]
 
 _QUOTED = r'["“]([^"“”]*)["”]'
 _LINE = re.compile(
-    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|measure|date [a-z]+)(?: \d+)? ?(?:{_QUOTED})?"
+    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|outcome|measure|date [a-z]+)"
+    rf"(?: \d+)? ?(?:{_QUOTED})?"
     r" ?: ?(.*?)\.?",
     re.IGNORECASE,
 )
@@ -54,6 +58,7 @@ _FORMS = {
     "exit": "365 days after entry",
     "censor": "at a diagnosis of stroke",
     "merge": "an entry up to 30 days after an exit continues that stay",
+    "outcome": "a diagnosis of stroke within 30 days after entry",
     "measure": "count patients",
 }
 
@@ -85,9 +90,14 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
         except Declined as refusal:
             raise Declined(f"Line {number}: {refusal}", words=refusal.words) from None
     own = drafts.pop("", None) or _Draft(parse, [], Cohort())
-    if any(draft.plan for draft in drafts.values()):
+    if any(draft.plan or draft.outcome for draft in drafts.values()):
         raise Declined("A cohort that is used by name has no measure of its own.")
     plan = own.plan or Plan(CountPatients())
+    if own.outcome:
+        takes = isinstance(plan.measure, Rate | AnnualPrevalence | Survival | Top)
+        if not takes or with_outcome(plan.measure, Events(own.outcome.topics)) != plan.measure:
+            raise Declined("“Outcome” limits a rate, an annual prevalence, survival or a top list of the same records.")
+        plan = replace(plan, measure=with_outcome(plan.measure, own.outcome))
     parts = {name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only")}
     return {"cohort": own.cohort, "cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
 
@@ -114,6 +124,7 @@ class _Draft:
     named: list[str]  # the cohorts that it may use
     cohort: Cohort
     plan: Plan | None = None
+    outcome: Events | None = None  # the measure's records, with their limits
     dates: dict[str, Dated] = field(default_factory=dict)
     seen: set[str] = field(default_factory=set)
 
@@ -148,6 +159,8 @@ class _Draft:
             case "merge":
                 gap = _days(*_match(rf"an entry up to {_SPAN} after an exit continues that stay", body))
                 cohort = replace(cohort, exit=replace(exit, merge_gap=gap))
+            case "outcome":
+                self.outcome = self._events(body)
             case "measure":
                 cohort = replace(cohort, rules=(*cohort.rules, *self._measure(body)))
             case _:

@@ -38,6 +38,8 @@ class Has(Node):
             yield "it takes at least 2 records to be apart or close together"
         if self.within and (self.apart or high is not None or self.unit == "kinds"):
             yield "“within” goes with a least number of records or days, and with nothing else"
+        if self.unit == "kinds" and (high == 0 or (low, high) == (1, None)):
+            yield "having any record, or none, needs no unit"
         domains = {topic.domain for topic in self.events.topics}
         if self.unit == "kinds" and (domains & {"cohort", "death"} or ("drug" in domains and len(domains) > 1)):
             yield "kinds are counted among drugs alone, or among other records that have a concept"

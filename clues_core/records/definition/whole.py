@@ -91,9 +91,7 @@ class Definition(Record):
             raise ValueError(f"it has more than {MAX_NODES:,} parts")
         names = {group.name for group in self.groups} - {""}
         if self.groups and (self.cohort != Cohort() or len(names) != len(self.groups) or not 1 < len(names) <= 10):
-            raise Unsound(
-                "groups", "give 2 to 10 groups with names of their own, and no cohort beside them"
-            )
+            raise Unsound("groups", "give 2 to 10 groups with names of their own, and no cohort beside them")
         for check in (_references, _index, _strata, _time_at_risk, _exit, _counted_once, _stratum_columns):
             for place, fault in (found for arm in self.arms() for found in check(arm)):
                 raise Unsound(place, fault)
