@@ -17,6 +17,7 @@ from clues_core.records.definition import (
     OnRecords,
     Rate,
     Stratum,
+    Summary,
     Survival,
     Top,
     conjuncts,
@@ -51,7 +52,7 @@ def with_outcome(measure: Measure, events: Events) -> Measure:
     """A measure of other records. One that takes none stays as it is."""
     if isinstance(measure, Survival):
         return replace(measure, outcome=events)
-    return replace(measure, events=events) if isinstance(measure, Rate | AnnualPrevalence | Top) else measure
+    return replace(measure, events=events) if isinstance(measure, Rate | AnnualPrevalence | Summary | Top) else measure
 
 
 def normal(anchor: Anchor) -> Anchor:

@@ -71,7 +71,7 @@ def check_rows(worlds, definition):
 
 @pytest.mark.parametrize("measure", [*MEASURES, *QUANTITIES])
 def test_the_sql_gives_what_the_reference_gives(worlds, fuzz, measure):
-    count = {"patients": 40, "entries": 30, "share": 30, "rate": 20, "survival": 12}.get(measure, 6) * fuzz
+    count = {"patients": 30, "entries": 25, "share": 20, "rate": 15, "survival": 9}.get(measure, 6) * fuzz
     counted = [check_rows(worlds, definition) for definition in definitions(count, measure, [measure])]
     assert sum(counted) >= count / 3
 

@@ -19,6 +19,7 @@ from clues_core.records.definition import (
     FixedTime,
     Measure,
     Rate,
+    Summary,
     Survival,
     Top,
     Trait,
@@ -57,6 +58,8 @@ def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> 
 
 def _apart(measure: Measure) -> Events | None:
     """The measure's records, where limits on them would read as its own period or start."""
+    if isinstance(measure, Summary) and measure.quantity == "time-to" and measure.events:
+        return measure.events if measure.events.windows else None
     if isinstance(measure, Top):
         return measure.events if measure.events.first else None
     if not isinstance(measure, Rate | AnnualPrevalence | Survival):

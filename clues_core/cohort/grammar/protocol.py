@@ -26,6 +26,7 @@ from clues_core.records.definition import (
     Rate,
     Rule,
     Share,
+    Summary,
     Survival,
     Top,
     Topic,
@@ -94,9 +95,11 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
         raise Declined("A cohort that is used by name has no measure of its own.")
     plan = own.plan or Plan(CountPatients())
     if own.outcome:
-        takes = isinstance(plan.measure, Rate | AnnualPrevalence | Survival | Top)
+        takes = isinstance(plan.measure, Rate | AnnualPrevalence | Summary | Survival | Top)
         if not takes or with_outcome(plan.measure, Events(own.outcome.topics)) != plan.measure:
-            raise Declined("“Outcome” limits a rate, an annual prevalence, survival or a top list of the same records.")
+            raise Declined(
+                "“Outcome” limits the records of a rate, survival or the like. Name the same ones in “Measure”."
+            )
         plan = replace(plan, measure=with_outcome(plan.measure, own.outcome))
     parts = {name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only")}
     return {"cohort": own.cohort, "cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
