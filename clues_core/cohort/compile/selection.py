@@ -110,7 +110,7 @@ class Selection:
                 implied.add(item.at.events)
             if isinstance(item, Has):
                 implied |= {timing.anchor.events for timing in item.events.windows}
-        needed = [item for item in items if item not in map(Has, implied)]
+        needed = [item for item in items if item not in [Has(events) for events in implied]]
         self.query = where(self.query, *(conditions[i] if i in conditions else self.test(i) for i in needed))
 
     def select(self, *columns: Tree) -> Tree:

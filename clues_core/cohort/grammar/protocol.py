@@ -97,9 +97,7 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
     if own.outcome:
         takes = isinstance(plan.measure, Rate | AnnualPrevalence | Summary | Survival | Top)
         if not takes or with_outcome(plan.measure, Events(own.outcome.topics)) != plan.measure:
-            raise Declined(
-                "“Outcome” limits the records of a rate, survival or the like. Name the same ones in “Measure”."
-            )
+            raise Declined("“Outcome” limits the records of a rate or the like. Name the same ones in “Measure”.")
         plan = replace(plan, measure=with_outcome(plan.measure, own.outcome))
     parts = {name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only")}
     return {"cohort": own.cohort, "cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
