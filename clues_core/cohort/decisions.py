@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from clues_core.cohort.facts import Facts
 from clues_core.records import Decision, Option
 
 # key: (the question to ask, its options with the default first)
@@ -80,6 +81,35 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
         "Who has survived?", {"observed": "Those still observed then", "no-death": "Anyone without a death by then"}
     ),
     "present": ("Who has it at that time?", {"by": "Anyone diagnosed by then", "covers": "Only if it has not ended"}),
+    "history": ("A history of it, as of when?", {"before": "Before the index", "ever": "At any time"}),
+    "known_by": ("Diagnosed by when?", {"ever": "At any time", "index": "By the index date"}),
+    "visit_link": (
+        "With that diagnosis in what sense?", {"visit": "Recorded in that visit", "known": "Known by the end of it"}
+    ),
+    "in_period": (
+        "Out of those observed how long?", {"some": "On some day of the period", "throughout": "Throughout it"}
+    ),
+    "living": ("Who has an age on that date?", {"alive": "The living", "observed": "The living who are observed then"}),
+    "one_sex": ("Out of whom, as only one sex has it?", {"sex": "That sex", "all": "Everyone"}),
+    "new_case": ("Who is newly diagnosed?", {"first": "Anyone, at the first record",
+                                             "observed": "Only after 365 observed days"}),
+    "time_at_risk": (
+        "When does time at risk end?",
+        {"period": "With that observation period", "365": "After 365 days",
+         "treatment": "With the treatment, allowing gaps of 30 days", "all": "With the last observation period"},
+    ),
+    "recurrence": ("Can it happen again?", {"first": "No, only the first ever counts",
+                                            "episodes": "Yes, after 30 days without a record"}),
+    "risk_estimate": (
+        "What about those who leave early?",
+        {"share": "They stay in the denominator", "cumulative": "They are censored, and death competes"},
+    ),
+    "no_end": ("How long does a record without an end last?", {"day": "Its start day", "goes-on": "It goes on"}),
+    "on_the_day": ("Who has it on that day?", {"ongoing": "Only if it has not ended", "by": "Anyone diagnosed by then"}),
+    "age_in_rate": ("Age when?", {"index": "At the index", "yearly": "In each calendar year"}),
+    "by_year": ("Which year?", {"calendar": "Each year in which they are observed", "index": "The year they entered"}),
+    "readmitted": ("Readmitted within what time?", {"30": "30 days", "90": "90 days"}),
+    "out_of": ("Out of what?", {"entries": "Admissions", "patients": "Patients"}),
     "hospital": ("Which visits are hospital visits?", {"inpatient": "Inpatient stays", "both": "Emergency visits too"}),
 }  # fmt: skip
 
@@ -90,6 +120,8 @@ class Choices:
 
     given: Mapping[str, str] = field(default_factory=dict)
     team: Mapping[str, str] = field(default_factory=dict)
+    # With these, the rules of study design add what a question leaves unsaid. A description is taken as it stands.
+    facts: Facts | None = None
     made: dict[str, Decision] = field(default_factory=dict)
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:

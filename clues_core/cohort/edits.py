@@ -14,25 +14,35 @@ from clues_core.records.definition import (
     DISCHARGE,
     INDEX,
     Age,
+    Alive,
     Anchor,
     AnnualPrevalence,
+    Cohort,
     CountEntries,
     Definition,
     Entry,
     Events,
+    Exit,
     Exposed,
+    ExposureEnd,
+    FixedTime,
     Has,
     Index,
     Node,
     Range,
     Rate,
+    Risk,
     Rule,
     Summary,
+    Survival,
+    Topic,
     Window,
     find,
     rewrite,
 )
 
+CLEAN_DAYS = 30
+_TREATMENT_GAP = 30
 AS_STATED = Option(value="stated", label="As the definition says")
 
 
@@ -120,6 +130,16 @@ def _index(d: Definition, value: str) -> Definition:
 
 
 def _age_at(d: Definition, value: str) -> Definition | None:
+    """Only the living have an age at the end of the data."""
+    found = _age_dated(d, value)
+    if found is None or found == d:
+        return found
+    rules = tuple(rule for rule in found.cohort.rules if rule != Rule(Alive("end")))
+    alive = value == "end" and DEATH not in find((found.cohort.entry, found.measure), Topic)
+    return found.replace(cohort=replace(found.cohort, rules=(*rules, *[Rule(Alive("end"))] * alive)))
+
+
+def _age_dated(d: Definition, value: str) -> Definition | None:
     entry = d.cohort.entry
     if entry is None:
         return None
@@ -163,6 +183,34 @@ def _look_back(d: Definition, value: str) -> Definition:
     return d.replace(measure=replace(rate, look_back=int(value)))
 
 
+def exit_for(end: str, topics: tuple[Topic, ...]) -> Exit | None:
+    """The exit for an option of `time_at_risk`, after an index on these topics."""
+    if end == "treatment":
+        return Exit(ExposureEnd(Events(topics), _TREATMENT_GAP))
+    return None if end == "all" else Exit(FixedTime(int(end))) if end.isdigit() else Exit()
+
+
+def _time_at_risk(d: Definition, value: str) -> Definition | None:
+    entry, old = d.cohort.entry, d.cohort.exit
+    if not (entry and isinstance(d.measure, Rate | Risk | Survival) and isinstance(d.measure.start, Index)):
+        return None
+    topics = tuple(dict.fromkeys(topic for events in entry.events for topic in events.topics))
+    if value == "treatment" and any(topic.domain != "drug" for topic in topics):
+        return None
+    if (value == "365" and not isinstance(d.measure, Rate)) or (value == "all" and old and old.censors):
+        return None
+    new = exit_for(value, topics)
+    return d.replace(cohort=replace(d.cohort, exit=replace(old, end=new.end) if old and new else new))
+
+
+def _recurrence(d: Definition, value: str) -> Definition | None:
+    rate = d.measure
+    if not isinstance(rate, Rate) or not _is_diagnosis(rate.events):
+        return None
+    again = value == "episodes"
+    return d.replace(measure=replace(rate, recurrent=again, clean=CLEAN_DAYS * again))
+
+
 def _setting(kind: type[Any], field: str, values: dict[str, object]) -> Callable[[Definition, str], Definition]:
     def edit(d: Definition, value: str) -> Definition:
         return d.rewritten(lambda part: replace(part, **{field: values[value]}) if part.__class__ is kind else part)
@@ -184,6 +232,8 @@ EDITS: dict[str, Callable[[Definition, str], Definition | None]] = {
     "washout": _washout,
     "exposure": _setting(Exposed, "continuous", {"total": False, "continuous": True}),
     "prevalent": _setting(AnnualPrevalence, "carried", {"recorded": False, "carried": True}),
+    "time_at_risk": _time_at_risk,
+    "recurrence": _recurrence,
     "look_back": _look_back,
     "age_width": _age_width,
     "observation": _observation,
@@ -195,7 +245,11 @@ def edited(definition: Definition, key: str, value: str) -> Definition | None:
     if key not in EDITS or value not in CATALOGUE[key][1]:
         return None
     try:
-        return EDITS[key](definition, value)
+        if not definition.groups:
+            return EDITS[key](definition, value)
+        arms = [arm for arm in (EDITS[key](arm, value) for arm in definition.arms()) if arm]
+        alike = len(arms) == len(definition.groups) and len({(arm.measure, arm.strata) for arm in arms}) == 1
+        return arms[0].replace(cohort=Cohort(), groups=tuple(arm.cohort for arm in arms)) if alike else None
     except ValidationError:
         return None
 

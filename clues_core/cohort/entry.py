@@ -22,12 +22,16 @@ from clues_core.records.definition import (
     Criterion,
     Definition,
     Entry,
+    Events,
     Has,
     Index,
     Observed,
     Range,
+    Rate,
+    Risk,
     Rule,
     Share,
+    Survival,
     Topic,
     Trait,
     Unsound,
@@ -49,20 +53,41 @@ def define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False) -> De
     used = sorted({(topic.domain, topic.name) for topic in find(plan, Topic) if topic.is_set})
     named = {(own.domain, own.name): own for own in sets}
     rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}
+    rest["periods_as_recorded"] = plan.periods_as_recorded
     for anchor in _candidates(plan):
         events = next((e for e in required_records(plan.cohort) if normal(Anchor(e, anchor.which)) == anchor), None)
         entry = Entry((events or anchor.events,), "all" if anchor.which == "any" else anchor.which)
         items = [item for item in conjuncts(plan.cohort) if item != Has(entry.events[0])]
         rules, measure, strata = _swapped((tuple(map(Rule, items)), plan.measure, plan.strata), anchor, INDEX)
+        if entry.events[0].first and not exact:  # "their first X" is then the entry, whatever limits that has
+            first = Anchor(Events(anchor.events.topics, anchor.events.value))
+            rules, measure, strata = _swapped((rules, measure, strata), first, INDEX)
         try:
             found = Definition(cohort=Cohort(entry, rules), measure=measure, strata=strata, **rest)
         except ValidationError:
             continue
         flat = flatten(found)
         if flat == plan if exact else flat or _required_uses(found) == _uses(found):
-            return found
+            return _followed(found, plan)
+    if plan.exit or plan.qualified:
+        checked(
+            cohort=Cohort(rules=tuple(map(Rule, conjuncts(plan.cohort)))),
+            measure=plan.measure,
+            strata=plan.strata,
+            **rest,
+        )
+        raise Declined("Time at risk needs a record that every patient of the cohort has. Name it.")
     cohort = Cohort(rules=tuple(map(Rule, conjuncts(plan.cohort))))
     return checked(cohort=cohort, measure=plan.measure, strata=plan.strata, **rest)
+
+
+def _followed(definition: Definition, plan: Plan) -> Definition:
+    measure = definition.measure
+    if plan.qualified and isinstance(measure, Rate | Risk | Survival) and measure.start == INDEX:
+        measure = replace(measure, start=QUALIFIED)
+    if measure == definition.measure and plan.exit is None:
+        return definition
+    return checked(**dict(definition) | {"cohort": replace(definition.cohort, exit=plan.exit), "measure": measure})
 
 
 def checked(**parts: Any) -> Definition:
@@ -82,11 +107,14 @@ def flatten(definition: Definition) -> Plan | None:
     if definition.groups or QUALIFIED in find((definition.measure, definition.strata), Index):
         return None
     plan = Plan(definition.measure, cohort.criterion, definition.strata, definition.change, definition.observed_only)
+    plan = replace(plan, periods_as_recorded=definition.periods_as_recorded)
     if entry is None:
         return simplified(plan)
     if cohort.exit or cohort.keep != "all" or entry.observed or len(entry.events) > 1:
         return None
-    if isinstance(plan.measure, CountEntries) or (cohort.repeats and not _separable(definition)):
+    if isinstance(plan.measure, CountEntries) or getattr(plan.measure, "of", "") == "entries":
+        return None
+    if cohort.repeats and not _separable(definition):
         return None
     (events,) = entry.events
     plan = simplified(index_as_anchor(plan, definition))

@@ -11,6 +11,7 @@ from clues_core.records.definition import (
     CountPatients,
     Criterion,
     Events,
+    Exit,
     Has,
     Measure,
     Node,
@@ -33,6 +34,10 @@ class Plan(Node):
     strata: tuple[Stratum, ...] = ()
     change: bool = False
     observed_only: bool = False
+    periods_as_recorded: bool = False
+    # These two need an entry, and are given to the one that the measure starts at.
+    exit: Exit | None = None
+    qualified: bool = False
 
 
 def required_records(criterion: Criterion) -> list[Events]:

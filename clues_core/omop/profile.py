@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from clues_core.cohort.compile.trees import sql
-from clues_core.cohort.sources import RECORDS, EventTable
+from clues_core.cohort.sources import RECORDS, TRAITS, EventTable
 from clues_core.warehouse import Warehouse
 
 
@@ -47,6 +47,13 @@ class Profile:
     @cached_property
     def repeated_persons(self) -> int:
         return int(self._row("SELECT COUNT(*) - COUNT(DISTINCT person_id) FROM person")[0])
+
+    @cached_property
+    def both_sexes(self) -> bool:
+        """Whether a tenth of the patients, at least, are of each."""
+        counts = ", ".join(f"COUNT(CASE WHEN gender_concept_id = {i} THEN 1 END)" for i in TRAITS["sex"][1].values())
+        everyone, *sexes = self._row(f"SELECT COUNT(*), {counts} FROM person")
+        return bool(10 * min(sexes) >= everyone)
 
     @cached_property
     def _dates(self) -> tuple[date, date] | None:

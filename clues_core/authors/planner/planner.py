@@ -21,7 +21,10 @@ from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
 from clues_core.records import ConceptSet, Definition, Interpretation, Notice, Sample
+from clues_core.records.definition import DEATH, Events, Has, Observed, Share, any_of
 from clues_core.sql.transpile import translated
+
+_NEARLY_ALL = 95  # percent
 
 
 class Planner:
@@ -133,7 +136,19 @@ class Planner:
 
     @cached_property
     def _reader(self) -> Reader:
-        return Reader(self._vocabulary, self._today, self._team)
+        return Reader(self._vocabulary, self._profile, self._today, self._team, self._followed)
+
+    def _followed(self, definition: Definition) -> bool:
+        """Whether nearly all of a share's patients have the outcome, die or are observed until its window ends."""
+        share, warehouse = definition.measure, self._vocabulary.warehouse
+        window = share.follow_up if isinstance(share, Share) else None
+        if not (isinstance(share, Share) and window and window.days and window.days.high):
+            return True
+        known = [share.numerator, Observed(window.anchor, after=window.days.high)]
+        known += [Has(Events((DEATH,), windows=(window,)))] * self._profile.filled("death")
+        probe = definition.replace(measure=Share(any_of(*known)), strata=(), change=False)
+        tree = compile_definition(probe, next(iter(self.bound(probe).bindings.values())))
+        return all(row[0] is None or row[0] >= _NEARLY_ALL for row in warehouse.lookup(tree))
 
     def _bind(self, definition: Definition) -> Bound:
         _ = self._today

@@ -1,18 +1,24 @@
 """From words to a definition. Nothing else in the planner reads a text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from clues_core.authors.planner.wording import Wording, read_wording
 from clues_core.cohort.decisions import Choices
+from clues_core.cohort.describe import describe
 from clues_core.cohort.entry import checked, define
+from clues_core.cohort.facts import Course, Facts
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
+from clues_core.errors import Declined
 from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.course import course_of
+from clues_core.omop.profile import Profile
 from clues_core.records import ConceptSet, Decision, Definition, Notice
 from clues_core.records.definition import Topic, find
 
@@ -38,8 +44,20 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, vocabulary: Vocabulary, today: date, team: Mapping[str, str]) -> None:
-        self._vocabulary, self._today, self._team = vocabulary, today, team
+    """`followed` says whether nearly all of a share's patients are observed to the end of its window."""
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        profile: Profile,
+        today: date,
+        team: Mapping[str, str],
+        followed: Callable[[Definition], bool],
+    ) -> None:
+        self._vocabulary, self._profile, self._today, self._team = vocabulary, profile, today, team
+        self._followed = lru_cache(maxsize=256)(followed)
+        self._course = lru_cache(maxsize=256)(partial(course_of, profile))
+        self._is_description = lru_cache(maxsize=256)(self._describes_itself)
         self.wording = lru_cache(maxsize=256)(self._wording)
         self._parsed = lru_cache(maxsize=2048)(self._parse)
 
@@ -55,9 +73,42 @@ class Reader:
     ) -> Wording:
         return read_wording(text, self._vocabulary.with_sets(sets), dict(own))
 
+    def _describes_itself(self, source: Source) -> bool:
+        """A description is taken as it stands. To a question, the rules of study design add what it leaves unsaid."""
+        text = " ".join(source.text.split())
+        if source.version_1 or is_protocol(source.text):
+            return True
+        if not (text.startswith(("Count ", "Among ", "Give ", "List ")) and text.endswith(".")):
+            return False
+        with suppress(Declined):
+            return text == describe(self._reading(source, (), None).definition, frozenset(self._team))
+        return False
+
     def _parse(self, source: Source, given: Given) -> Reading:
+        facts = None if self._is_description(source) else self._facts(source)
+        reading = self._reading(source, given, facts)
+        unsaid = any(d.key == "risk_estimate" and d.open and d.value == "share" for d in reading.decisions)
+        if unsaid and "risk_estimate" not in dict(given) and not self._followed(reading.definition):
+            return self._reading(source, (*given, ("risk_estimate", "cumulative")), facts)
+        return reading
+
+    def _facts(self, source: Source) -> Facts:
+        def course(topics: tuple[Topic, ...]) -> Course:
+            domain = topics[0].domain
+            if domain not in ("condition", "procedure") or any(t.domain != domain or not t.name for t in topics):
+                return Course()
+            matches, vocabulary = (
+                self.wording(source.text, source.sets, ()).matches,
+                self._vocabulary.with_sets(source.sets),
+            )
+            ids = {i for topic in topics for i in vocabulary.term(*matches[domain, topic.name]).concept_ids}
+            return self._course(domain, tuple(sorted(ids)))
+
+        return Facts(course, self._profile.filled("observation_period"))
+
+    def _reading(self, source: Source, given: Given, facts: Facts | None) -> Reading:
         lines = is_protocol(source.text)
-        choices, wordings = Choices(dict(given), {} if lines else self._team), list[Wording]()
+        choices, wordings = Choices(dict(given), {} if lines else self._team, facts), list[Wording]()
 
         def plan_of(text: str, own: Mapping[str, Topic]) -> Plan:
             wordings.append(self.wording(text, source.sets, tuple(own.items())))

@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     EVERYONE,
     Adherent,
     Age,
+    Alive,
     All,
     Anchor,
     AnnualPrevalence,
@@ -37,6 +38,7 @@ from clues_core.records.definition import (
     Period,
     Range,
     Rate,
+    Risk,
     Share,
     Stratum,
     Summary,
@@ -107,6 +109,8 @@ class Describer:
         text = ", by " + listed([self._stratum(stratum) for stratum in plan.strata]) if plan.strata else ""
         if plan.change:
             text += ", with the year-on-year change"
+        if plan.periods_as_recorded:
+            text += ", with observation periods as recorded"
         if plan.observed_only:
             text += ", using only records inside an observation period"
         elif "observation" in self._explicit:
@@ -149,6 +153,8 @@ class Describer:
                     (years.low and date(years.low, 1, 1)) or None, (years.high and date(years.high, 12, 31)) or None
                 )
                 return f"{be} born {_period(period)}"
+            case Alive(at):
+                return f"{be} alive at {'the end of the data' if at == 'end' else f'the start of {at}'}"
             case Enrolled(period, throughout):
                 return f"{be} {'continuously enrolled' if throughout else 'under observation'} {_period(period)}"
             case Observed(anchor, before, after):
@@ -221,6 +227,7 @@ class Describer:
             name = quoted(name)
         if with_domain and topic.domain != "observation":
             name = f"the {topic.domain} {name}"
+        name += " (acute)" * topic.acute
         if not topic.descendants:
             return f"{name} (named concept only)"
         return f"{name} (with descendants)" if "descendants" in self._explicit and topic.domain != "drug" else name
@@ -237,12 +244,19 @@ class Describer:
             f"ongoing on {events.ongoing}" if events.ongoing else "",
             f"at age {_ages(events.ages)}" if events.ages else "",
             _period(events.period) if events.period else "",
-            *map(self._window, events.windows),
+            *(self._window(window, events) for window in events.windows),
         ]
         return "".join(f" {part}" for part in parts if part)
 
-    def _window(self, window: Window) -> str:
+    def _window(self, window: Window, events: Events) -> str:
         anchor = self._anchor(window.anchor)
+        if window.span == "same-visit":
+            if all(topic.domain == "visit" for topic in events.topics):
+                return f"that carries {anchor}"
+            (topic, *others) = window.anchor.events.topics
+            visit = topic.domain == "visit" and topic != DISCHARGE and not others
+            simple = visit and window.anchor == Anchor(Events((topic,)), "any") and events.topics[0].domain in _NOUNS
+            return f"made in {anchor}" if simple else f"in the same visit as {anchor}"
         if window.days is None:
             links = {"inside": "during", "covers": "still running at", "overlaps": "overlapping"}
             return f"{links[window.span or 'inside']} {anchor}"
@@ -268,7 +282,7 @@ class Describer:
 
     def _anchor(self, anchor: Dated) -> str:
         if isinstance(anchor, Index):
-            return "entry"
+            return "qualifying" if anchor.qualified else "entry"
         events = anchor.events
         if events == Events((DEATH,)):
             return "their death"
@@ -292,7 +306,8 @@ class Describer:
         if group.by == "age":
             return f"{group.width}-year age group {self._when(group.at)}"
         name = _GROUPS.get(group.by, group.by)
-        return f"{name} of {self._anchor(group.at)}" if isinstance(group.at, Anchor | Index) else name
+        name = f"{name} of {self._anchor(group.at)}" if isinstance(group.at, Anchor | Index) else name
+        return name if group.complete else f"{name} without empty intervals"
 
     def measure(self, measure: Measure) -> str:
         match measure:
@@ -301,28 +316,45 @@ class Describer:
             case CountRecords(events):
                 return f"count {self.events(events, many=True)}"
             case Share(numerator, per):
+                of = "of entries at which they" if measure.of == "entries" else "who"
                 who = " and ".join(self.criterion(item) for item in conjuncts(numerator))
-                return f"give the {'percentage' if per == 100 else f'number per {per:,}'} who {who}"
+                return f"give the {'percentage' if per == 100 else f'number per {per:,}'} {of} {who}"
             case AnnualPrevalence(events, carried, period, per):
                 counting = "counting earlier records" if carried else "counting records of that year only"
-                return f"give the annual prevalence of {self.events(events)} {counting} per {per:,}{_suffix(period)}"
-            case Rate(events, recurrent, period, start, per):
-                if not recurrent and (measure.look_back or "look_back" in self._explicit):
-                    events = replace(events, washout=measure.look_back)
-                text = f"give the {'event rate' if recurrent else 'incidence'} of {self.events(events, many=recurrent)}"
-                text += f" per {f'{per:,} person-years' if per > 1 else 'person-year'}{_suffix(period)}"
-                return f"{text} after {self._anchor(start)}" if start else text
+                text = f"give the annual prevalence of {self.events(events)} {counting} per {per:,}{_suffix(period)}"
+                return f"{text} on or after {self._anchor(measure.start)}" if measure.start else text
+            case Rate():
+                return self._rate(measure)
             case Top(events, limit, others):
                 return f"list the top {limit} {'other ' * others}{self.events(events, many=True)}"
             case Survival(start, outcome, days):
                 free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"
                 horizon = f" at {days} days" if days else ""
-                return f"give the Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
+                return f"give the {'median ' * measure.median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
+            case Risk(start, outcome, days, competing):
+                text = (
+                    f"give the Aalen-Johansen risk of {self.events(outcome)} at {days} days after {self._anchor(start)}"
+                )
+                return f"{text}, with death {'competing' if competing else 'censoring'}"
             case Brands(topic):
                 return f"list the branded drugs for {self._topic(topic, False)}"
             case Summary():
                 return f"give the {listed([_statistic(name) for name in measure.statistics])} {self._quantity(measure)}"
         return "count patients"
+
+    def _rate(self, rate: Rate) -> str:
+        events, unit = rate.events, f"person-{rate.unit}"
+        if not rate.recurrent and (rate.look_back or "look_back" in self._explicit):
+            events = replace(events, washout=rate.look_back)
+        parts = [
+            f"give the {'event rate' if rate.recurrent else 'incidence'} of {self.events(events, many=rate.recurrent)}",
+            f" per {f'{rate.per:,} {unit}s' if rate.per > 1 else unit}{_suffix(rate.period)}",
+            f" after {self._anchor(rate.start)}" if rate.start else "",
+            f", with a clean window of {rate.clean} days" if rate.clean else "",
+            f", not counting the first {rate.look_back} days of observation" * (rate.recurrent and rate.look_back > 0),
+            *(f", until {with_article(self.events(until))}" for until in rate.until),
+        ]
+        return "".join(parts)
 
     def _quantity(self, s: Summary) -> str:
         at = self._anchor(s.at) if isinstance(s.at, Anchor | Index) else ""

@@ -106,6 +106,7 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
             yield "Outcome", with_article(words.events(events))
             measure = with_outcome(measure, Events(events.topics))
         plan = Plan(measure, strata=whole.strata, change=whole.change, observed_only=whole.observed_only)
+        plan = replace(plan, periods_as_recorded=whole.periods_as_recorded)
         unstarted = entry and isinstance(measure, Rate) and not measure.start
         yield "Measure", words.measure(measure) + words.layout(plan) + (", over all observed time" if unstarted else "")
 

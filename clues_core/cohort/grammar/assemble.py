@@ -4,7 +4,17 @@ from collections.abc import Callable
 from datetime import date
 
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.passes import ages, anchors, dates, form, limits, shares
+from clues_core.cohort.grammar.passes import (
+    ages,
+    anchors,
+    dates,
+    denominators,
+    form,
+    index,
+    limits,
+    shares,
+    time_at_risk,
+)
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.soundness import check
@@ -15,6 +25,9 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     ages.merge_ages,
     form.trend_by_year,
     form.mean_by_default,
+    index.require_start,
+    index.settle_history,
+    time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.
     limits.place_washout,
     shares.join_horizon,
@@ -22,9 +35,13 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     shares.risk_from_entry,
     shares.undated_prevalence,
     shares.dated_prevalence,
+    time_at_risk.stated_time,
     limits.limit_rate,
     limits.limit_measure,
     limits.limit_cohort,
+    denominators.observed_in_period,
+    index.known_by_index,
+    index.discharge_of_index,
     # Each reference becomes a record.
     anchors.settle_windows,
     anchors.presuppose,
@@ -37,6 +54,15 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     dates.date_measure,
     dates.require_dating_records,
     dates.limit_row_by_age,
+    # What a study would add.
+    time_at_risk.risk_estimate,
+    time_at_risk.end_of_time,
+    time_at_risk.start_when_qualified,
+    time_at_risk.episodes,
+    time_at_risk.lasting,
+    denominators.living,
+    denominators.one_sex,
+    denominators.newly_diagnosed,
     # One form for one meaning.
     form.decide_observation,
     form.normal_anchors,

@@ -8,11 +8,13 @@ from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference, be
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.timing import anchor, limits
 from clues_core.cohort.grammar.topics import alternatives, visits
+from clues_core.cohort.grammar.visits import reason
 from clues_core.records.definition import (
     DEATH,
     DISCHARGE,
     INPATIENT,
     Age,
+    Alive,
     Anchor,
     Criterion,
     Events,
@@ -161,9 +163,31 @@ def _state(c: Cursor, lead: _Lead) -> Criterion | None:
     if lead.adverbs - {"now"}:
         return None
     if c.take("<alive>") and not c.sees("with"):
-        return negate(Has(Events((DEATH,))))
+        return _alive_on(c) or negate(Has(Events((DEATH,))))
+    if (unexposed := _naive(c)) is not None:
+        return unexposed
     found = people.born(c) or people.observation(c) or _ages(c, lead) or (_traits(c) if lead.be else None)
     return replace(found, at="end") if isinstance(found, Age) and "now" in lead.adverbs else found
+
+
+@rule
+def _alive_on(c: Cursor) -> Criterion | None:
+    if c.take("at the end of the data"):
+        return Alive("end")
+    year = periods.year(c) if c.take("at the (start|beginning) of|in") else None
+    return Alive(year) if year else None
+
+
+@rule
+def _naive(c: Cursor) -> Criterion | None:
+    """ "naive to warfarin", "statin-naive"."""
+    led = c.take("naive to")
+    about = alternatives(c, "drug", "<or>") if c.term else None
+    return naive_to(c, about) if about and (led or c.take("naive")) else None
+
+
+def naive_to(c: Cursor, about: tuple[Topic, ...]) -> Criterion:
+    return negate(Has(Events(about, windows=(before_or_after(c, "before", Reference(history=True, naive=True)),))))
 
 
 @rule
@@ -219,18 +243,20 @@ def _happening(c: Cursor, lead: _Lead) -> Criterion | None:
         found = found.timed(Window(Anchor(Events((DISCHARGE,)), "any"), Range(1)))
     elif about == (DEATH,) and c.take("in [the|a] hospital"):
         found = found.timed(Window(Anchor(Events((INPATIENT,)), "any"), None, "inside"))
-    elif about != (DEATH,) and (reason := _reason(c)) is not None:
-        found = Phrase(Events(reason, windows=(Window(Anchor(Events(about), "any"), None, "inside"),)))
+    elif about != (DEATH,) and (tie := reason(c)) is not None:
+        found = found.timed(tie)
+    # In "died with lung cancer in 2020", the year is that of the death.
+    had = _died_with(c) if about == (DEATH,) else None
     found = limits(c, found)
     adjusted = _adjust(c, found, None, replace(lead, adverbs=lead.adverbs - ({"now"} if about == (DEATH,) else set())))
     if adjusted is None or adjusted.exposure or (adjusted.count and not adjusted.count.low):
         return None
-    return adjusted.required
+    return all_of(Has(Events(had)), adjusted.required) if had else adjusted.required
 
 
 @rule
-def _reason(c: Cursor) -> tuple[Topic, ...] | None:
-    return alternatives(c, "condition", "<or>") if c.take("for [a|an]") else None
+def _died_with(c: Cursor) -> tuple[Topic, ...] | None:
+    return alternatives(c, "condition", "<or>") if c.take("with [a|an] [diagnosis of]") else None
 
 
 @rule

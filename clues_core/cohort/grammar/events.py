@@ -6,7 +6,8 @@ from typing import cast
 from clues_core.cohort.grammar import amounts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives, narrow, topics
-from clues_core.records.definition import Anchor, Dated, Events, Has, Range, Topic, Unit, Which, Window
+from clues_core.cohort.grammar.visits import named_visit, reason, setting
+from clues_core.records.definition import DISCHARGE, Anchor, Dated, Events, Has, Range, Topic, Unit, Which, Window
 from clues_core.records.definition.events import Domain
 
 VERB_DOMAINS = {
@@ -29,6 +30,12 @@ class Reference(Anchor):
     dated: bool = True  # the wording ties it to some record; "over 18" alone does not
     indefinite: bool = False  # "a stroke" could be any of them, where "their stroke" is the first
     optional: bool = False  # "prior stroke" is simply a stroke when there is nothing for it to precede
+    index: bool = False  # the record that patients enter on, whichever that turns out to be
+    history: bool = False  # "a history of", which is before the index if there is one
+    naive: bool = False  # and which, of the index's own drug, is still before it
+
+
+BASELINE = Reference(index=True)
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,11 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     different, again, latest = c.take("<different>"), c.take("<again>"), c.take("<last>")
     while (modified := _modifier(c, found)) is not None:
         found = modified
+    if c.sees("<history>") and not found.events.windows:
+        found = found.timed(before_or_after(c, "before", Reference(history=True)))
+    if hint is None and (visit := named_visit(c, hint, union)) is not None:
+        named = found.limited(topics=visit.topics, windows=(*found.events.windows, *visit.windows))
+        return None if again or latest or different else replace(named, noun="many", bare=False)
     core = _noun_first(c, hint, union) or _term_first(c, hint, union) or _whole_domain(c, start)
     if core is None:
         return None
@@ -84,6 +96,8 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     found = replace(
         found.limited(topics=about), noun=noun, bare=term_at == after_article, words=frozenset(c.since(start))
     )
+    if all(topic.domain == "visit" and topic != DISCHARGE for topic in about) and (tie := reason(c)):
+        found = found.timed(tie)
     if all(topic.domain == "measurement" for topic in about):
         found = found.limited(value=amounts.threshold(c))
     if found.events.value and (latest or found.events.first):
@@ -121,6 +135,10 @@ def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
         return found
     if c.take("<first>|<new>"):
         return found.limited(first=True)
+    if (where := setting(c)) is not None:
+        return found.timed(where)
+    if c.sees("baseline") and c.take("baseline"):
+        return found.timed(before_or_after(c, "before", BASELINE))
     if c.take("<several>"):
         return replace(found, count=Range(2))
     if c.take("<frequent>"):

@@ -7,7 +7,7 @@ from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.timing import anchor, when
-from clues_core.records.definition import Anchor, Stratum
+from clues_core.records.definition import CALENDAR, Anchor, Stratum
 
 UNSAID_WIDTH = 0
 _BUNDLES = {"quartiles": ("p25", "median", "p75"), "iqr": ("p25", "p75"), "range": ("min", "max")}
@@ -20,6 +20,8 @@ def breakdown(c: Cursor) -> list[Stratum] | None:
     found: list[Stratum] | None
     if c.take("<annually>"):
         found = [Stratum("year", UNDATED)]
+    elif c.take("quarterly|(each|every) quarter|quarter by quarter"):
+        found = [Stratum("quarter", UNDATED)]
     elif c.take("monthly|(each|every) month|month by month"):
         found = [Stratum("month", UNDATED)]
     else:
@@ -53,7 +55,9 @@ def _group(c: Cursor) -> Stratum | None:
         at = when(c)
         c.note(undated_age=c.context.undated_age or at is None)
         return Stratum("age", at or UNDATED, width or UNSAID_WIDTH)
-    if kind in ("year", "month", "concept", "specialty", "duration", "follow_up"):
+    if kind in CALENDAR:
+        return Stratum(kind, _of_record(c) or UNDATED, complete=not c.take("without empty intervals"))  # type: ignore[arg-type]
+    if kind in ("concept", "specialty", "duration", "follow_up"):
         return Stratum(kind.replace("_", "-"), _of_record(c) or UNDATED)  # type: ignore[arg-type]
     return Stratum(kind.replace("_", "-"))  # type: ignore[arg-type]
 

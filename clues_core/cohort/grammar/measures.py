@@ -35,6 +35,7 @@ from clues_core.records.definition import (
     all_of,
 )
 from clues_core.records.definition.events import Domain
+from clues_core.records.definition.measures import By
 
 
 @rule
@@ -63,9 +64,9 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
         return CountRecords(found.events) if found else None
     if s.cohort and (bare := _bare_count(c)) is not None:
         return bare
-    if c.sees("[the] <annual> <how_many>"):
-        c.take("[the] <annual>")
-        return _yearly(c, s)
+    if c.sees("[the] <periodic> <how_many>"):
+        c.take("the")
+        return _series(c, s, str(c.which("periodic")))
     if not c.take("<how_many>|(are|were|is) there any|do we have any"):
         return None
     if c.sees("of (the|our|these|those|all) (<determiner>|<patients>|<sex>|<stage>|<race>)") and not s.cohort:
@@ -109,9 +110,9 @@ def _bare_count(c: Cursor) -> Measure | None:
     return CountPatients() if c.take("<bare_count>") and (c.done or c.sees("?|.|,|<by>")) else None
 
 
-def _yearly(c: Cursor, s: Sketch) -> Measure | None:
+def _series(c: Cursor, s: Sketch, by: str) -> Measure | None:
     found = count(c, s)
-    s.groups += [Stratum("year", UNDATED)] if found else []
+    s.groups += [Stratum(cast("By", by), UNDATED)] if found else []
     return found
 
 
@@ -180,18 +181,20 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
 @rule
 def _stated_share(c: Cursor) -> Share | None:
     per = 100 if c.take("the percentage") else amounts.integer(c, 1) if c.take("the number per") else None
-    found = Population()
-    if per and c.sees("who"):
+    found, entries = Population(), bool(per) and c.take("of entries at which they")
+    if per and (entries or c.sees("who")):
         narrow(c, found)
-    return Share(found.criterion, per) if per and found.clauses else None
+    return Share(found.criterion, per, "entries" if entries else "patients") if per and found.clauses else None
 
 
 @rule
 def prevalence(c: Cursor, s: Sketch) -> Measure | None:
     """Prevalence and risk: the share of a population with a record."""
     c.take("<the>")
-    if c.take("<mortality>"):
-        s.share = "risk"
+    if c.sees("[<annual>] <mortality>"):
+        s.groups += [Stratum("year")] * c.take("<annual>")
+        c.take("<mortality>")
+        s.share, s.rate = "risk", Rate(Events((DEATH,)))
         c.note(measure_takes_time=True)
         return Share(Has(Events((DEATH,))))
     horizon = amounts.span(c)
@@ -199,6 +202,7 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
     kind = "point" if c.take("point") else "lifetime" if c.take("lifetime") else "prevalence"
     c.take("period")
     numerator: Criterion | None
+    cumulative = c.sees("<cumulative>")
     if c.take("<risk> of [developing|having|getting]"):
         kind, numerator = "risk", _case(c)
     elif horizon and c.take("<mortality>"):
@@ -207,7 +211,9 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
         numerator = _case(c)
     else:
         numerator = _case(c)
-        numerator = numerator if c.take("<prevalence>") else None
+        cumulative = c.sees("<cumulative>")
+        kind = "risk" if c.sees("<risk>") else kind
+        numerator = numerator if c.take("<prevalence>|<risk>") else None
     if numerator is None or (horizon and kind != "risk") or (annual and kind == "risk"):
         return None
     c.note(measure_takes_time=True)
@@ -219,7 +225,7 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
         s.windows.append(Window(Reference(), Range(0, horizon)))
     if annual:
         s.groups.append(Stratum("year"))
-    s.share = kind  # type: ignore[assignment]
+    s.share = "cumulative" if cumulative else kind  # type: ignore[assignment]
     return Share(numerator)
 
 
@@ -236,22 +242,22 @@ def _case(c: Cursor) -> Criterion | None:
 def rate(c: Cursor, s: Sketch) -> Measure | None:
     """Incidence, and how often something recurs per person-year."""
     c.take("<the>")
-    annual = c.take("<annual>")
+    by = c.which("periodic")
+    annual, horizon, treated = by == "year", amounts.span(c), c.take("on treatment|as treated")
     found: Rate | Share | None = None
     if c.take("<incidence> (of|for)"):
         named = records(c, time=False)
         found = Rate(named.events) if named else None
-    elif c.take("rate of"):
-        named = records(c, time=False)
-        found = Rate(named.events) if named else None
-        if found and c.choices.pick("rate", open=True) == "share":
+    elif (named := _rate_of(c)) is not None:
+        found = Rate(named.events)
+        if not (treated or by in ("quarter", "month")) and c.choices.pick("rate", open=True) == "share":
             s.share, s.rate, found = "event", found, Share(Has(found.events))
     elif c.take("event rate of"):
         named = records(c, time=False)
         found = Rate(named.events, recurrent=True) if named else None
     elif (annual and c.take("frequency of|(average|mean) number of")) or c.take("(average|mean) <annual> number of"):
         named = records(c, time=False)
-        found, annual = Rate(named.events, recurrent=True, per=1) if named else None, False
+        found, by = Rate(named.events, recurrent=True, per=1) if named else None, None
     elif c.take("how many times (per|a|each) year [on average] [do|does|did]"):
         found = _attendance(c, s)
     elif (named := records(c, time=False)) is not None and c.take("<incidence>"):
@@ -259,9 +265,17 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
     if found is None:
         return None
     c.note(measure_takes_time=True)
-    if annual:
-        s.groups.append(Stratum("year"))
+    s.groups += [Stratum(cast("By", by))] if by else []
+    s.windows += [Window(Reference(), Range(0, horizon))] if horizon else []
+    s.ends += ["treatment"] * treated
     return found
+
+
+@rule
+def _rate_of(c: Cursor) -> Phrase | None:
+    led = c.take("(rate|rates) of")
+    found = None if c.sees("<mortality>") and not led else records(c, time=False)
+    return found if led or c.take("rate|rates") else None
 
 
 @rule
@@ -306,18 +320,19 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
 @rule
 def survival(c: Cursor, s: Sketch) -> Measure | None:
     c.take("<the>")
+    median = c.take("median")
     if c.sees("<stat> <survival>"):
-        c.complaint = "Ask for the survival curve, or for survival at a time, as in “5-year survival”."
-    days = amounts.span(c)
-    if not c.take("<survival>"):
+        c.complaint = "Ask for the median survival, the survival curve, or survival at a time, as in “5-year survival”."
+    days = None if median else amounts.span(c)
+    if not c.take("<survival> [time]"):
         return None
-    found = Survival(Reference(), days=days)
+    found = Survival(Reference(), days=days, median=median)
     while True:
         if c.take("free (of|from)|[of|for] time to"):
             if (outcome := records(c, time=False)) is None:
                 return None
             found = replace(found, outcome=outcome.events)
-        elif c.sees("at") and found.days is None and (horizon := _horizon(c)) is not None:
+        elif c.sees("at") and not median and found.days is None and (horizon := _horizon(c)) is not None:
             found = replace(found, days=horizon)
         elif (start := _start(c)) is not None:
             found = replace(found, start=start)

@@ -52,9 +52,22 @@ def tag_terms(tokens: Sequence[Token], meanings: Meanings) -> list[Token]:
                         size,
                     )
                     break
-        tagged.append(token)
+        tagged.append(_same_term(token, tagged))
         at += length
     return tagged
+
+
+def _same_term(token: Token, earlier: Sequence[Token]) -> Token:
+    """After "GI bleed", "a prior bleed" is that term again."""
+    if (
+        is_known(token)
+        or token.quoted
+        or not earlier
+        or earlier[-1].text not in ("prior", "previous", "earlier", "the")
+    ):
+        return token
+    named = {other for other in earlier if other.topics and other.text.endswith(f" {token.text}")}
+    return named.pop() if len(named) == 1 else token
 
 
 def _term(run: Sequence[Token], meanings: Meanings) -> tuple[Topic, ...]:

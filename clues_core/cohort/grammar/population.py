@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass, field, replace
 
 from clues_core.cohort.grammar import amounts, people
-from clues_core.cohort.grammar.clauses import Clause, clause, leading_age
+from clues_core.cohort.grammar.clauses import Clause, clause, leading_age, naive_to
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase
 from clues_core.cohort.grammar.lists import RecordList, combine, settle_commas
 from clues_core.cohort.grammar.qualifiers import washout
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import alternatives
+from clues_core.cohort.grammar.visits import reason
 from clues_core.records.definition import (
     DEATH,
     INPATIENT,
@@ -66,6 +67,8 @@ def population(c: Cursor) -> Population | None:
     # "Over 5 years" is an age after a word for people. After "users" or "the cohort" it could be a length of time.
     if c.last != "cohort" if head else not (users or any(find(found.noun[-1], Has))):
         c.note(noun_end=c.at)
+    if Has(Events((INPATIENT,))) in found.noun and (tie := reason(c)):  # "hospitalised patients with pneumonia"
+        found.noun[found.noun.index(Has(Events((INPATIENT,))))] = Has(Events((INPATIENT,), windows=(tie,)))
     narrow(c, found)
     _drop_restated_stage(found)
     return _either_group(c, found) or found
@@ -122,6 +125,8 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
         return (negate(died) if c.last == "living" else died), False
     if c.take("<admitted>"):
         return Has(Events((INPATIENT,))), False
+    if (unexposed := _naive_patients(c)) is not None:
+        return unexposed, False
     first_only = c.take("newly diagnosed|incident|new")
     negated = c.take("non")
     typed = c.term.text if c.term else ""
@@ -133,6 +138,12 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     if not (noun or c.sees("<patients>|<sex>|<stage>|<race>|<ethnicity>")):
         return None
     return RecordList([Phrase(Events(about, first=first_only))], []).criterion(c, negated=negated), noun
+
+
+@rule
+def _naive_patients(c: Cursor) -> Criterion | None:
+    about = alternatives(c, "drug", "<or>") if c.term else None
+    return naive_to(c, about) if about and c.take("naive") else None
 
 
 @rule

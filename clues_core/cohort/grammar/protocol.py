@@ -9,6 +9,7 @@ from clues_core.cohort.plan import Plan, normal, with_outcome
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,
+    QUALIFIED,
     Anchor,
     AnnualPrevalence,
     Cohort,
@@ -99,7 +100,9 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
         if not takes or with_outcome(plan.measure, Events(own.outcome.topics)) != plan.measure:
             raise Declined("“Outcome” limits the records of a rate or the like. Name the same ones in “Measure”.")
         plan = replace(plan, measure=with_outcome(plan.measure, own.outcome))
-    parts = {name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only")}
+    parts = {
+        name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only", "periods_as_recorded")
+    }
     return {"cohort": own.cohort, "cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
 
 
@@ -137,7 +140,7 @@ class _Draft:
         match label:
             case "entry":
                 cohort = replace(cohort, entry=self._entry(body))
-                self.dates["entry"] = INDEX
+                self.dates |= {"entry": INDEX, "qualifying": QUALIFIED}
             case "observation":
                 pattern = r"only a record with (\d{1,6}) observed days before it and (\d{1,6}) after is an entry"
                 before, after = map(int, _match(pattern, body))
@@ -211,6 +214,8 @@ class _Draft:
             if not isinstance(plan.measure, Rate):
                 raise _Misfit
             plan = replace(plan, measure=replace(plan.measure, start=None))
+        if plan.exit:
+            raise Declined("The end of time at risk has a line of its own, as in “Exit: 365 days after entry”.")
         self.plan = plan
         implied = [Has(anchor.events) for anchor in find((plan.measure, plan.strata), Anchor)]
         return (Rule(item) for item in conjuncts(plan.cohort) if item not in implied)
@@ -223,13 +228,11 @@ class _Draft:
         def marked(found: re.Match[str]) -> str:
             if found[1] is not None:
                 return f'"cohort {found[1]}"'
-            name = found[0].lower() if found[0].lower().startswith("date ") else "entry"
+            name = found[0].lower() if found[0].lower().startswith(("date ", "qualifying")) else "entry"
             return f'"{name}"' if name in stand_ins and found[2] is None else found[0]
 
         text = re.sub(r"(?i)\bstay(s?) in the cohort\b", r"record\1 of the cohort", text)
-        pattern = (
-            rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:(?:cohort )?entry|(?:the )?index(?: date)?|date [a-z]{{1,3}})\b"
-        )
+        pattern = rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:(?:cohort )?entry|(?:the )?index(?: date)?|qualifying|date [a-z]{{1,3}})\b"
         text = re.sub(pattern, marked, text, flags=re.IGNORECASE)
         lead = 'Among patients who have a record of "entry", ' if dated and "entry" in stand_ins else ""
         plan = self.parse(lead + text, topics)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar import amounts, groups, measures, periods
+from clues_core.cohort.grammar import amounts, follow_up, groups, measures, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.population import Population, narrow, population
@@ -14,6 +14,7 @@ from clues_core.errors import Declined
 from clues_core.records.definition import AnnualPrevalence, CountPatients, CountRecords, Rate, Share, Summary, negate
 
 _MEASURES = (
+    follow_up.readmission, follow_up.stated_risk,
     measures.rate, measures.share, measures.survival, measures.prevalence, summary, measures.count, measures.top,
     measures.distribution, measures.brands, measures.specialty,
 )  # fmt: skip
@@ -66,6 +67,10 @@ def _measure(c: Cursor, s: Sketch) -> bool | None:
 def _block(c: Cursor, s: Sketch) -> bool:
     if (found := groups.breakdown(c)) is not None:
         s.groups += found
+    elif follow_up.time_at_risk(c, s) or follow_up.rate_detail(c, s):
+        pass
+    elif c.take("<as_recorded>"):
+        s.periods_as_recorded = True
     elif (subject := _among(c, s)) is not None:
         s.among(subject)
     elif s.period is None and (period := periods.period(c)) is not None:
@@ -108,7 +113,7 @@ def _among(c: Cursor, s: Sketch) -> Population | None:
 def _more_clauses(c: Cursor, s: Sketch) -> bool | None:
     """Clauses that a block has parted from their noun: "How many patients, by sex, have asthma?"."""
     found = Population()
-    if (
+    if (s.measure and c.sees("<except>")) or (
         isinstance(s.measure, CountPatients)
         and (s.cohort or s.groups)
         and not c.sees("<or>")
@@ -157,12 +162,13 @@ def _scale(c: Cursor, s: Sketch) -> bool | None:
     if not isinstance(s.measure, Share | AnnualPrevalence | Rate) or not c.take("per|out of"):
         return None
     per = amounts.integer(c, 1)
-    timed = c.take("(person|patient) (years|year) [at risk]")
+    timed = c.which("person_time")
+    c.take("at risk|of <follow_up>" if timed else "at risk")
     if (per is None and not timed) or (timed and not (s.rate or isinstance(s.measure, Rate))):
         return None
     if timed:
         c.choices.made.pop("rate", None)  # person-years say which kind of rate it is
-        s.measure, s.share = s.rate or s.measure, ""
+        s.measure, s.share = replace(s.rate or s.measure, unit=timed), ""  # type: ignore[arg-type, call-arg]
     s.measure = replace(s.measure, per=per or 1)
     if (subject := population(c)) is not None:
         s.among(subject)

@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.population import Population
 from clues_core.records.definition import Anchor, Criterion, Measure, Period, Rate, Stratum, When, Window
 
 # How a share was asked for, which decides its denominator and what a period means.
-ShareKind = Literal["", "stated", "patients", "event", "risk", "prevalence", "point", "lifetime"]
+ShareKind = Literal["", "stated", "patients", "event", "risk", "cumulative", "prevalence", "point", "lifetime"]
 
 
 @dataclass
@@ -22,6 +22,8 @@ class Sketch:
     windows: list[Window] = field(default_factory=list)
     age_at: When | None = None
     moment: Anchor | None = None  # at which a condition is present, as in "asthma at the time of their stroke"
+    ends: list[str] = field(default_factory=list)  # of time at risk, as options of that decision
+    periods_as_recorded: bool = False
     washout: int | None = None
     change: bool = False
     trend: bool = False  # asks for the measure in each year

@@ -5,9 +5,11 @@ from math import inf
 
 from clues_core.cohort.grammar import amounts, periods, qualifiers
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
+from clues_core.cohort.grammar.events import BASELINE, VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
 from clues_core.cohort.grammar.topics import narrow
+from clues_core.cohort.grammar.visits import is_tie, place, reason
 from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, When, Which, Window
+from clues_core.records.definition.events import CLINICAL
 
 
 def limits(c: Cursor, found: Phrase, *, time: bool = True) -> Phrase:
@@ -37,6 +39,13 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if c.sees("first [,] (and then|then|and later|followed by)"):
         c.advance()
         return found
+    if events.topics[0].domain in (*CLINICAL, "code") and (where := place(c)) is not None:
+        return found.timed(where)
+    if c.take("that carries|in the same visit as"):
+        other = anchor(c)
+        return found.timed(Window(other, None, "same-visit")) if other else None
+    if not c.context.undated_age and c.take("at (baseline|[the] index [date]|cohort entry)"):
+        return _at_baseline(c, found)
     if c.take("for the first time"):
         return found.limited(first=True)
     if c.take("<any_time>|\\( <any_time> \\)|on record"):
@@ -68,6 +77,15 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     # A stated window replaces the loose "previously" or "later" that came before it.
     kept = tuple(t for t in events.windows if not _loose(t) or _side(t) != _side(limit))
     return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
+
+
+def _at_baseline(c: Cursor, found: Phrase) -> Phrase:
+    """A diagnosis at baseline came before the index. A drug "at baseline" is still being taken."""
+    kept = tuple(window for window in found.events.windows if not _loose(window))
+    drugs = all(topic.domain == "drug" for topic in found.events.topics)
+    if drugs and c.choices.pick("present", open=True, among=("covers", "by")) == "covers":
+        return found.limited(windows=(*kept, Window(BASELINE, None, "covers")))
+    return found.limited(windows=(*kept, before_or_after(c, "before", BASELINE)))
 
 
 def _since_earlier(found: Phrase, limit: Window) -> Phrase | None:
@@ -103,7 +121,8 @@ def _covering(c: Cursor, events: Events) -> Window | None:
     elif all(t.domain == "condition" for t in events.topics):
         target = _at_the_time(c)
         c.note(moment=target)
-        if target and c.choices.pick("present", open=True) == "by":
+        acute = c.choices.facts and c.choices.facts.course(events.topics).acute
+        if target and c.choices.pick("present", open=True, among=("covers", "by") if acute else None) == "by":
             return Window(target, Range(None, 0))
     else:
         return None
@@ -294,11 +313,14 @@ def _ordered(c: Cursor) -> Window | None:
 @rule
 def anchor(c: Cursor) -> Anchor | None:
     """A record that sets a date: "their first stroke", "starting warfarin", "diagnosis"."""
+    if c.sees("<baseline>") and not c.sees("[the] index (<noun>|<visit>)") and (found_index := _baseline(c)):
+        return found_index
     c.take("<moment>")
     if c.take("[<they>] (died|dying|die)"):
         return Anchor(Events((DEATH,)))
     if c.take("[<they>|being] <admitted>"):
-        return Reference(Events((INPATIENT,)), indefinite=True)
+        tie = reason(c)
+        return Reference(Events((INPATIENT,), windows=(tie,) if tie else ()), indefinite=True)
     definite = c.take("<they>") or c.sees("the|their|his or her|that|this|its")
     which = _which(c)
     verb = c.which("verb") if not c.sees("with|<noun>") else None
@@ -311,7 +333,8 @@ def anchor(c: Cursor) -> Anchor | None:
         return Anchor(inner, which or "first")
     found = _named_anchor(c, hint, which)
     if found is not None:
-        plain = found.events == Events(found.events.topics, value=found.events.value)
+        ties = tuple(filter(is_tie, found.events.windows))
+        plain = found.events == Events(found.events.topics, value=found.events.value, windows=ties)
         if not plain or found.count or found.exposure:
             return None
         return Anchor(found.events, which) if which else Reference(found.events, indefinite=not definite)
@@ -322,6 +345,12 @@ def anchor(c: Cursor) -> Anchor | None:
         return None
     c.take("date|start|initiation")
     return Reference(which=which or "first", said=bool(which), domain=narrow(hint, kind))
+
+
+@rule
+def _baseline(c: Cursor) -> Anchor | None:
+    c.take("<baseline>")
+    return None if c.term else BASELINE
 
 
 @rule

@@ -103,6 +103,8 @@ def _named(c: Cursor, hint: str | None) -> Topics | None:
         return listed
     if (coded := _defining_codes(c)) is not None:
         return coded
+    if named.domain == "condition" and c.take("\\( acute \\)"):
+        named = replace(named, acute=True)
     if c.take("<exact_concept>"):
         return (replace(named, descendants=False),)
     wide = c.take("<with_descendants>")

@@ -31,5 +31,4 @@ def as_version_1(plan: Plan, sets: Sequence[ConceptSet]) -> Definition:
         or any(enrolled.throughout for enrolled in find(plan, Enrolled))
         or any(events.washout is not None for events in find(plan, Events))
     )
-    found = define(replace(plan, measure=measure, strata=strata), sets, exact=True)
-    return found.replace(periods_as_recorded=spans_periods)
+    return define(replace(plan, measure=measure, strata=strata, periods_as_recorded=spans_periods), sets, exact=True)

@@ -38,6 +38,7 @@ class Share(Node):
 
     numerator: Criterion
     per: Positive = 100
+    of: Literal["patients", "entries"] = "patients"
     kind: Literal["share"] = "share"
 
     @property
@@ -61,6 +62,7 @@ class AnnualPrevalence(Node):
     carried: Flag
     period: Period | None = None
     per: Positive = 100
+    start: Dated | None = None  # a patient counts only from the year of this date on
     kind: Literal["annual-prevalence"] = "annual-prevalence"
 
 
@@ -84,6 +86,8 @@ class Rate(Node):
     kind: Literal["rate"] = "rate"
 
     def faults(self) -> Iterator[str]:
+        if self.events.washout is not None and not self.recurrent:
+            yield "a first record ever has no washout. Give a look_back, or make the outcome recurrent"
         if self.clean and not self.recurrent:
             yield "only a recurrent outcome has a clean window"
 

@@ -137,12 +137,15 @@ def _references(d: Definition) -> Faults:
 
 def _index(d: Definition) -> Faults:
     measure = d.measure
-    if d.cohort.entry is None and (any(find((measure, d.strata), Index)) or isinstance(measure, CountEntries)):
+    of_entries = isinstance(measure, CountEntries) or (isinstance(measure, Share) and measure.of == "entries")
+    if d.cohort.entry is None and (any(find((measure, d.strata), Index)) or of_entries):
         yield "measure", "it refers to the entry, and the cohort has none"
     if not d.cohort.repeats:
         return
     if QUALIFIED in find((measure, d.strata), Index):
         yield "measure", "with several entries, there is no one day of qualifying. Keep the first or the last"
+    if isinstance(measure, AnnualPrevalence) and measure.start == Index():
+        yield "measure", "a patient counts from one entry. Keep the first or the last"
     if isinstance(measure, Share):
         yield from (("measure", fault) for fault in per_entry_faults(measure.numerator))
     if any(find(tuple(find((measure, d.strata), Anchor)), Index)):

@@ -18,7 +18,7 @@ from clues_core.records.definition import (
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
-    references = References(required_records(d.cohort) + required_records(d.numerator), choices)
+    references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
     d = replace(d, cohort=references.windows(d.cohort))
     if isinstance(d.measure, Share):
         return d.with_measure(numerator=references.windows(d.numerator))

@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
 from clues_core.cohort.plan import required_records
 from clues_core.records.definition import (
+    CALENDAR,
     Age,
     Anchor,
     AnnualPrevalence,
@@ -19,6 +20,7 @@ from clues_core.records.definition import (
     Measure,
     Observed,
     Rate,
+    Risk,
     Share,
     Stratum,
     Summary,
@@ -38,21 +40,27 @@ PER_RECORD = ("duration", "episode", "gap", "value")
 def date_numerator(d: Draft, choices: Choices) -> Draft:
     if not isinstance(d.measure, Share):
         return d
-    references = References(required_records(d.cohort) + required_records(d.numerator), choices)
+    references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
     return d.with_measure(numerator=_date_criteria(d.numerator, references, _moment(d, d.numerator)))
 
 
-def find_datable_records(d: Draft, _: Choices) -> Draft:
+def find_datable_records(d: Draft, choices: Choices) -> Draft:
     measure, own = d.measure, _rows_from(d)
     per_record = isinstance(measure, CountRecords) or (isinstance(measure, Summary) and measure.quantity in PER_RECORD)
     anchors = find((measure, d.strata, d.age_at), Anchor)
     named = [a.events for a in anchors if a.events.topics and not _in_timing(a, measure)]
     required = required_records(d.cohort) or ([] if own else named)
+    ages_at = "yearly" if d.yearly else d.age_at
+    undated = any(
+        _undated(getattr(part, "at", None)) for part in (*find(d.cohort, Age), *(s for s in d.strata if s.by == "age"))
+    )
+    if isinstance(measure, Rate) and choices.facts and d.index and undated:
+        ages_at = BASELINE if choices.pick("age_in_rate", open=True) == "index" else "yearly"
     return replace(
         d,
         datable=(*([own] if own else []), *required),
         row=Anchor(own, "any") if own and per_record else None,
-        ages_at="yearly" if d.yearly else d.age_at,
+        ages_at=ages_at,
     )
 
 
@@ -69,11 +77,12 @@ def _in_timing(anchor: Anchor, measure: Measure) -> bool:
 def date_strata(d: Draft, choices: Choices) -> Draft:
     references = References(d.datable, choices)
     strata = [
-        Stratum("year") if d.yearly and s.by == "year" else _date_group(s, references, d.row, choices) for s in d.strata
+        replace(s, at=None) if d.yearly and s.by in CALENDAR else _date_group(s, references, d.row, choices)
+        for s in d.strata
     ]
-    if isinstance(d.measure, AnnualPrevalence):
+    if isinstance(d.measure, AnnualPrevalence) and all(stratum.by != "year" for stratum in strata):
         strata.append(Stratum("year"))
-    calendar = (s.at for s in strata if s.by in ("year", "month") and isinstance(s.at, Anchor) and not d.yearly)
+    calendar = (s.at for s in strata if s.by in CALENDAR and isinstance(s.at, Anchor) and not d.yearly)
     return replace(d, strata=tuple(dict.fromkeys(strata)), row=d.row or next(calendar, None))
 
 
@@ -85,7 +94,7 @@ def _date_group(group: Stratum, references: References, row: Anchor | None, choi
     if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
     which = "first" if group.by == "follow-up" else "any"
-    if group.by in ("year", "month") and unsaid:
+    if group.by in CALENDAR and unsaid:
         which = choices.pick("year_of", open=True)
     return replace(group, at=references.anchor(at, which, last=True))
 
@@ -103,7 +112,9 @@ def take_age_at_row(d: Draft, choices: Choices) -> Draft:
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:
     at = d.ages_at or _moment(d, d.cohort)
-    return replace(d, cohort=_date_criteria(d.cohort, References(d.datable, choices), at))
+    return replace(
+        d, cohort=_date_criteria(d.cohort, _references(d, choices), at, now=not (d.follows and choices.facts))
+    )
 
 
 def _moment(d: Draft, criterion: Criterion) -> When | None:
@@ -112,10 +123,14 @@ def _moment(d: Draft, criterion: Criterion) -> When | None:
     return next((a for a in anchors if d.moment and a.events.topics == d.moment.events.topics), None)
 
 
-def _date_criteria(criterion: Criterion, references: References, at: When | None) -> Criterion:
+def _date_criteria(criterion: Criterion, references: References, at: When | None, *, now: bool = True) -> Criterion:
     def settle(part: Any) -> Any:
         if isinstance(part, Age):
-            return replace(part, at=references.age_date(at if at and _undated(part.at) else part.at))
+            # Nobody who says "children with asthma" means those who are children on the last day of the data.
+            young = all(limits.high is not None and limits.high < 20 for limits in part.ranges)
+            return replace(
+                part, at=references.age_date(at if at and _undated(part.at) else part.at, now=now and not young)
+            )
         if isinstance(part, Observed) and part.anchor:
             return replace(part, anchor=references.anchor(part.anchor))
         return part
@@ -123,31 +138,38 @@ def _date_criteria(criterion: Criterion, references: References, at: When | None
     return rewrite(criterion, settle)
 
 
+def _references(d: Draft, choices: Choices) -> References:
+    """Where a row is a record, that record goes before the index."""
+    return References(d.datable, choices, None if _rows_from(d) else d.index)
+
+
 def _undated(at: When | None) -> bool:
     return isinstance(at, Reference) and not at.dated
 
 
 def date_age_groups(d: Draft, choices: Choices) -> Draft:
-    references, shared = References(d.datable, choices), d.ages_at or d.row
+    references, shared = _references(d, choices), d.ages_at or d.row
 
     def dated(stratum: Stratum) -> Stratum:
         if stratum.by != "age" or stratum.at is None:
             return stratum
         width = stratum.width or int(choices.pick("age_width"))
         at = shared if shared and _undated(stratum.at) else stratum.at
-        return Stratum("age", references.age_date(at, once=True), width)
+        return Stratum("age", references.age_date(at, once=True, now=not (d.follows and choices.facts)), width)
 
     return replace(d, strata=tuple(dict.fromkeys(map(dated, d.strata))))
 
 
 def date_measure(d: Draft, choices: Choices) -> Draft:
-    measure, references = d.measure, References(d.datable, choices)
+    measure, references = d.measure, _references(d, choices)
     if isinstance(measure, Summary) and measure.quantity == "age" and measure.at is not None:
         at = d.age_at if d.age_at and _undated(measure.at) else measure.at
         return d.with_measure(at=references.age_date(at, once=True))
     if isinstance(measure, Summary) and isinstance(measure.at, Anchor):
         return d.with_measure(at=references.anchor(measure.at))
-    if isinstance(measure, Survival):
+    start = getattr(measure, "start", None)
+    d = replace(d, start_said=start not in (None, Reference(), BASELINE))
+    if isinstance(measure, Survival | Risk | AnnualPrevalence) and measure.start:
         return d.with_measure(start=references.anchor(measure.start))
     # In "the incidence of stroke among patients with AF", time at risk starts with the AF.
     if isinstance(measure, Rate) and (measure.start or (required_records(d.cohort) and not measure.recurrent)):

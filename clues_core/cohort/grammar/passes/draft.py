@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
+from clues_core.cohort.grammar.passes.references import index_of
 from clues_core.cohort.grammar.sketch import ShareKind, Sketch
-from clues_core.cohort.plan import Plan
+from clues_core.cohort.plan import Plan, required_records
 from clues_core.records.definition import (
     EVERYONE,
     Anchor,
@@ -14,17 +15,21 @@ from clues_core.records.definition import (
     CountRecords,
     Criterion,
     Events,
+    Exit,
     Measure,
     Period,
     Range,
     Rate,
+    Risk,
     Share,
     Stratum,
     Summary,
+    Survival,
     Top,
     When,
     Window,
     all_of,
+    find,
 )
 
 
@@ -45,6 +50,12 @@ class Draft:
     washout: int | None
     age_at: When | None
     moment: Anchor | None
+    ends: tuple[str, ...]
+    periods_as_recorded: bool
+    # Found by the passes on time at risk.
+    start_said: bool = False
+    exit: Exit | None = None
+    qualified: bool = False
     # Found by the passes that settle dates.
     datable: tuple[Events, ...] = ()  # the records that an unsaid date can be taken from
     row: Anchor | None = None  # the record that a row of the answer is, or is dated by
@@ -67,11 +78,28 @@ class Draft:
             washout=s.washout,
             age_at=s.age_at,
             moment=s.moment,
+            ends=tuple(s.ends),
+            periods_as_recorded=s.periods_as_recorded,
         )
 
     @property
     def plan(self) -> Plan:
-        return Plan(self.measure, self.cohort, self.strata, self.change, bool(self.observed_only))
+        parts = self.measure, self.cohort, self.strata, self.change, bool(self.observed_only)
+        return Plan(*parts, self.periods_as_recorded, self.exit, self.qualified)
+
+    @property
+    def follows(self) -> bool:
+        """Whether the measure is of what happens to patients after they enter."""
+        if not isinstance(self.measure, Share):
+            return isinstance(self.measure, Rate | Risk | Survival)
+        windows = (*self.windows, *find(self.numerator, Window))
+        return self.share in ("risk", "cumulative") or any(
+            w.days and (w.days.low or 0) >= 0 and w.days.low is not None for w in windows
+        )
+
+    @property
+    def index(self) -> Events | None:
+        return index_of(required_records(self.cohort), follows=self.follows)
 
     @property
     def yearly(self) -> bool:

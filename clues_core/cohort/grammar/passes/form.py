@@ -7,7 +7,9 @@ from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.plan import normal
 from clues_core.records.definition import (
+    CALENDAR,
     Age,
+    Alive,
     Anchor,
     Events,
     Observed,
@@ -23,7 +25,7 @@ from clues_core.records.definition import (
 
 
 def trend_by_year(d: Draft, _: Choices) -> Draft:
-    dated = ("year",) if d.change else ("year", "month")
+    dated = ("year",) if d.change else CALENDAR
     if not (d.change or d.trend) or any(stratum.by in dated for stratum in d.strata):
         return d
     return replace(d, strata=(*d.strata, Stratum("year", UNDATED)))
@@ -46,5 +48,8 @@ def normal_anchors(d: Draft, _: Choices) -> Draft:
 
 def order_criteria(d: Draft, _: Choices) -> Draft:
     """An age or an observation time reads best after the record that dates it."""
-    ordered = sorted(conjuncts(d.cohort), key=lambda c: isinstance(c, Age | Observed) - isinstance(c, Trait))
+    ordered = sorted(
+        conjuncts(d.cohort),
+        key=lambda c: isinstance(c, Age | Observed) + 2 * isinstance(c, Alive) - isinstance(c, Trait),
+    )
     return replace(d, cohort=all_of(*ordered))

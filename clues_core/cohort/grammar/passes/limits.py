@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
 from clues_core.cohort.plan import required_records
@@ -45,7 +46,7 @@ def place_washout(d: Draft, choices: Choices) -> Draft:
 
 def _with_look_back(rate: Rate, stated: int | None, choices: Choices) -> Rate:
     days = next((d for d in (rate.events.washout, stated) if d is not None), None)
-    days = int(choices.pick("look_back")) if days is None else days
+    days = (rate.look_back or int(choices.pick("look_back"))) if days is None else days
     return replace(rate, events=replace(rate.events, washout=None), look_back=days)
 
 
@@ -55,20 +56,20 @@ def limit_rate(d: Draft, _: Choices) -> Draft:
     if d.period and d.measure.period:
         raise Declined("The question gives two periods. Keep one.")
     d = d.with_measure(period=d.period or d.measure.period)
-    if isinstance(d.measure, Rate) and len(d.windows) == 1 and _from_then_on(d.windows[0]):
+    if len(d.windows) == 1 and d.windows[0] in (Window(d.windows[0].anchor, Range(n)) for n in (0, 1)):
         d = d.with_measure(start=d.windows[0].anchor)
     elif d.windows:
-        raise Declined("A rate can start at a record (“after diagnosis”), but takes no other window. Ask for the risk.")
+        raise Declined("An annual prevalence can start at a record (“after diagnosis”), but takes no other window.")
     return replace(d, period=None, windows=())
-
-
-def _from_then_on(window: Window) -> bool:
-    return window in (Window(window.anchor, Range(0)), Window(window.anchor, Range(1)))
 
 
 def limit_measure(d: Draft, _: Choices) -> Draft:
     if isinstance(d.measure, Survival) and any(window.anchor_date == "end" for window in d.windows):
         raise Declined("Survival is counted from the start of a record. For a hospital stay, say “after discharge”.")
+    if isinstance(d.measure, Survival) and d.windows and d.measure.start == Reference():
+        (window, *others) = d.windows
+        if not others and window in (Window(window.anchor, Range(n)) for n in (0, 1)):
+            return replace(d.with_measure(start=window.anchor), windows=())
     if d.measured is not None:
         d = d.with_measure(events=limited(d.measured, d.period, d.windows))
     elif isinstance(d.measure, Share):

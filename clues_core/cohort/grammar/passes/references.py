@@ -35,14 +35,41 @@ def name_of(events: Events) -> str:
     return " or ".join(t.name or (t.codes[0][0] if t.codes else t.domain) for t in events.topics)
 
 
+def is_entry_event(events: Events) -> bool:
+    """What patients started, underwent, were admitted for or were newly diagnosed with."""
+    domains = {topic.domain for topic in events.topics}
+    stay = all(topic.domain == "visit" and topic.name in ("inpatient", "emergency") for topic in events.topics)
+    return (
+        stay
+        or domains == {"procedure"}
+        or (DEATH not in events.topics and (events.first or events.washout is not None))
+    )
+
+
+def index_of(required: Sequence[Events], *, follows: bool) -> Events | None:
+    """The record that patients enter on. It need not be the first one named."""
+
+    def rank(events: Events) -> int:
+        domain = events.topics[0].domain
+        if domain == "cohort":
+            return 0
+        if is_entry_event(events):
+            return 1 if domain == "drug" else 2 if domain != "condition" else 3
+        return 4 if domain == "drug" and follows else 5
+
+    # A record that is itself placed against some other is no index.
+    free = [e for e in required if e.topics != (DEATH,) and not any(not r.events.topics for r in find(e, Reference))]
+    return min(free, key=rank, default=None)
+
+
 class References:
     """Resolves references against the records that the question requires."""
 
-    def __init__(self, required: Sequence[Events], choices: Choices) -> None:
-        self._choices = choices
+    def __init__(self, required: Sequence[Events], choices: Choices, index: Events | None = None) -> None:
+        self._choices, self._index = choices, index
         self._settled: dict[Events, Events] = {}
         self._raw = list(required)
-        for events in self._raw:
+        for events in sorted(self._raw, key=lambda events: events != index):
             self._settled[events] = self._events(events)
 
     @property
@@ -70,7 +97,7 @@ class References:
 
     def _which(self, reference: Reference, timing: Window) -> Which:
         window = timing.days
-        if reference.said:
+        if reference.said or reference.index:
             return reference.which
         # "While taking" and "on the day of a visit" mean any exposure or visit, not just the first.
         if timing.span != "covers" and (window is None or (window == Range(0, 0) and reference.indefinite)):
@@ -88,13 +115,18 @@ class References:
     def _candidates(self, reference: Reference, besides: Events | None = None) -> list[Events]:
         """What the reference can mean, likeliest first: for a record, the nearest one named before it."""
         raw = self._raw
+        if reference.index:
+            return [self._settled.get(self._index, self._index)] if self._index and besides != self._index else []
         if besides in raw:
             at = raw.index(besides)
             raw = raw[:at][::-1] + raw[at + 1 :]
+        if self._index and (self._choices.facts or is_entry_event(self._index)):
+            raw = sorted(raw, key=lambda events: events != self._index)
         usable = [self._settled.get(e, e) for e in raw if besides is None or e.topics != besides.topics]
         usable = [e for e in usable if not any(find(e, Reference))]
         if reference.events.topics:
             same = [e for e in usable if e.topics == reference.events.topics and not reference.events.value]
+            same = [e for e in same if set(reference.events.windows) <= set(e.windows)]
             return same[:1] or [reference.events]
         domains = _FITS.get(reference.domain or "", (reference.domain, "code"))
         fitting = [e for e in usable if reference.domain in (None, "any") or e.topics[0].domain in domains]
@@ -125,16 +157,16 @@ class References:
             return normal(anchor) if isinstance(anchor, Anchor) else anchor
         candidates = self._candidates(anchor)
         events = self._choose(anchor, candidates[::-1] if last else candidates)
-        return normal(Anchor(events, anchor.which if anchor.said else which))  # type: ignore[arg-type]
+        return normal(Anchor(events, anchor.which if anchor.said or anchor.index else which))  # type: ignore[arg-type]
 
-    def age_date(self, at: When, *, once: bool = False) -> When:
-        """When an age is taken. With `once`, each patient must have one age, so "any record" is no option."""
+    def age_date(self, at: When, *, once: bool = False, now: bool = True) -> When:
+        """When an age is taken. With `once`, each patient has one age. Without `now`, nobody means today's age."""
         if not isinstance(at, Reference):
             return normal(at) if isinstance(at, Anchor) else at
         if not at.dated and not self._candidates(at):
             return "end"
-        if at.said:
+        if at.said or at.index:
             return self.anchor(at)
-        options = ["first", *([] if once else ["any"]), *([] if at.dated else ["end"])]
+        options = ["first", *([] if once else ["any"]), *([] if at.dated or not now else ["end"])]
         picked = self._choices.pick("age_at", open=True, among=options) if len(options) > 1 else "first"
         return "end" if picked == "end" else self.anchor(at, picked)

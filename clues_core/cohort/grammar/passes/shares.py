@@ -4,9 +4,10 @@ from dataclasses import replace
 from datetime import date
 
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
+from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -20,6 +21,7 @@ from clues_core.records.definition import (
     Share,
     Window,
     all_of,
+    find,
     rewrite,
 )
 
@@ -35,8 +37,16 @@ def join_horizon(d: Draft, _: Choices) -> Draft:
 
 def annual_prevalence(d: Draft, choices: Choices) -> Draft:
     """A share by calendar year is out of the patients observed in each year."""
-    of_everyone = d.share not in ("stated", "risk") and not required_records(d.cohort)
     by_year = any(stratum.by == "year" for stratum in d.strata)
+    mortality = d.numerator == Has(Events((DEATH,)))
+    of_everyone = (mortality or d.share not in ("risk", "cumulative")) and d.share != "stated"
+    if of_everyone and required_records(d.cohort) and not _is_prevalence(d):
+        unsaid = any(s.by == "year" and s.at in (None, UNDATED) for s in d.strata)
+        plain = (
+            isinstance(d.numerator, Has) and d.numerator == Has(d.numerator.events) and not d.numerator.events.windows
+        )
+        fits = choices.facts and unsaid and plain and not d.windows
+        of_everyone = bool(fits) and choices.pick("by_year", open=True) == "calendar"
     if not (isinstance(d.measure, Share) and by_year and (_is_prevalence(d) or of_everyone)):
         return d
     case = d.numerator
@@ -44,12 +54,18 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
         raise Declined("A share by calendar year takes one kind of record, as in “annual prevalence of asthma”.")
     carried = d.share == "lifetime" or (_is_prevalence(d) and choices.pick("prevalent", open=True) == "carried")
     events, period = replace(case.events, period=None), d.period or case.events.period
-    return replace(d, measure=AnnualPrevalence(events, carried, period, d.measure.per), period=None)
+    start = BASELINE if choices.facts and d.index else None
+    return replace(d, measure=AnnualPrevalence(events, carried, period, d.measure.per, start), period=None)
 
 
-def risk_from_entry(d: Draft, _: Choices) -> Draft:
+def risk_from_entry(d: Draft, choices: Choices) -> Draft:
     """A risk among patients with a record is that from the record on."""
-    if d.share != "risk" or d.windows or not required_records(d.cohort):
+    # So is a "rate of bleeding" among those who took a drug.
+    treated = choices.facts and d.share == "event" and d.index and d.index.topics[0].domain == "drug"
+    treated = treated and "rate" in choices.made and not any(find(d.numerator, Window))
+    if not (d.share in ("risk", "cumulative") or treated) or d.windows or not required_records(d.cohort):
+        return d
+    if not isinstance(d.measure, Share):
         return d
     return replace(d, windows=(Window(Reference(), Range(0 if d.numerator == Has(Events((DEATH,))) else 1)),))
 
@@ -71,7 +87,11 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
         raise Declined("A point prevalence needs one day, as in “on 2015-07-01”.")
     carried = d.share == "lifetime" or period.start == period.end or choices.pick("prevalent", open=True) == "carried"
     cases = Period(None, period.end) if carried else period
-    if cases != Period():
+    case, facts = d.numerator, choices.facts
+    acute = period.start == period.end and isinstance(case, Has) and facts and facts.course(case.events.topics).acute
+    if isinstance(case, Has) and acute and d.share != "lifetime" and choices.pick("on_the_day") == "ongoing":
+        d = d.with_measure(numerator=replace(case, events=replace(case.events, ongoing=period.end)))
+    elif cases != Period():
         numerator = rewrite(
             d.numerator, lambda p: replace(p, events=limited(p.events, cases, ())) if isinstance(p, Has) else p
         )

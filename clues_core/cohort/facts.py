@@ -1,0 +1,26 @@
+"""What a database shows of a condition, as far as the first reading of a question depends on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from clues_core.records.definition import Topic
+
+_OFTEN = 1.2  # records for each patient who has any
+
+
+@dataclass(frozen=True)
+class Course:
+    acute: bool = False  # most of its records last from 1 to 90 days
+    open_ended: bool = False  # some of its records have no end date
+    records_each: float = 1.0
+    only_sex: str = ""
+
+    @property
+    def recurs_often(self) -> bool:
+        return self.acute and self.records_each >= _OFTEN
+
+
+@dataclass(frozen=True)
+class Facts:
+    course: Callable[[tuple[Topic, ...]], Course]
+    observed: bool  # the database has observation periods

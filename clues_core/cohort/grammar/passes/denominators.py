@@ -1,0 +1,100 @@
+"""Who can be counted at all: the living, the observed, and the sex in which an outcome occurs."""
+
+from dataclasses import replace
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.plan import normal, required_records
+from clues_core.records.definition import (
+    DEATH,
+    Age,
+    Alive,
+    Anchor,
+    AnnualPrevalence,
+    Criterion,
+    Enrolled,
+    Events,
+    Has,
+    Observed,
+    Period,
+    Rate,
+    Risk,
+    Share,
+    Summary,
+    Trait,
+    all_of,
+    conjuncts,
+    find,
+)
+
+
+def observed_in_period(d: Draft, choices: Choices) -> Draft:
+    """A share in a calendar period is out of those who were observed in it, and who qualified by its end."""
+    if not (choices.facts and choices.facts.observed and isinstance(d.measure, Share)) or d.share == "stated":
+        return d
+    period = next((item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)), None)
+    if period is None:
+        periods = {has.events.period for has in find(d.numerator, Has)}
+        period = periods.pop() if len(periods) == 1 else None
+        # A prevalence has had its own choice of denominator.
+        if period is None or period.start is None or d.share in ("prevalence", "point", "lifetime"):
+            return d
+        whole = period.end is not None and choices.pick("in_period", open=True) == "throughout"
+        d = replace(
+            d, cohort=all_of(d.cohort, Enrolled(period, whole)), age_at=d.age_at or (period.end or d.today).year
+        )
+    if period.end is None or period.end >= d.today:
+        return d
+    return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
+
+
+def _by(item: Criterion, period: Period) -> Criterion:
+    undated = isinstance(item, Has) and not (item.events.period or item.events.ongoing or item.events.windows)
+    if not (isinstance(item, Has) and undated) or item.events.topics == (DEATH,):
+        return item
+    return replace(item, events=replace(item.events, period=period))
+
+
+def living(d: Draft, choices: Choices) -> Draft:
+    """The dead do not go on ageing."""
+    dates = [age.at for age in find((d.cohort, d.measure), Age)] + [s.at for s in d.strata if s.by == "age"]
+    dates += [d.measure.at] if isinstance(d.measure, Summary) else []
+    at = next((at for at in dates if isinstance(at, int) or at == "end"), None)
+    about_death = DEATH in [topic for events in required_records(d.cohort) for topic in events.topics]
+    about_death = about_death or DEATH in find(d.measure, type(DEATH))
+    stated = any(isinstance(item, Alive | Enrolled) for item in conjuncts(d.cohort))
+    if not choices.facts or at is None or stated or (about_death and at == "end"):
+        return d
+    cohort = all_of(d.cohort, Alive(at if isinstance(at, int) else "end"))
+    # Where the date of the age is itself in doubt, that is the choice to offer.
+    if choices.facts.observed and choices.pick("living", open="age_at" not in choices.made) == "observed":
+        first = d.today.replace(year=at, month=1, day=1) if isinstance(at, int) else d.today
+        cohort = all_of(cohort, Enrolled(Period(first, first.replace(month=12, day=31) if at != "end" else first)))
+    return replace(d, cohort=cohort)
+
+
+def one_sex(d: Draft, choices: Choices) -> Draft:
+    """Prostate cancer is out of men."""
+    measure, outcome = d.measure, None
+    if isinstance(measure, Share) and isinstance(measure.numerator, Has) and measure.numerator.count.low:
+        outcome = measure.numerator.events if d.share != "stated" else None
+    elif isinstance(measure, Rate | AnnualPrevalence | Risk):
+        outcome = measure.outcome if isinstance(measure, Risk) else measure.events
+    said = any(t.trait == "sex" for t in find(d.cohort, Trait)) or any(stratum.by == "sex" for stratum in d.strata)
+    if not (choices.facts and outcome) or said or not (sex := choices.facts.course(outcome.topics).only_sex):
+        return d
+    if choices.pick("one_sex", open=True) == "all":
+        return d
+    return replace(d, cohort=all_of(Trait("sex", sex), d.cohort))
+
+
+def newly_diagnosed(d: Draft, choices: Choices) -> Draft:
+    """A first record soon after observation starts may be an old case."""
+    new = [e for e in required_records(d.cohort) if e.first and all(t.domain == "condition" for t in e.topics)]
+    if not (choices.facts and choices.facts.observed) or len(new) != 1 or any(find(d.cohort, Observed)):
+        return d
+    if new[0] != Events(new[0].topics, first=True, period=new[0].period, ages=new[0].ages):
+        return d
+    if choices.pick("new_case", open=True) == "first":
+        return d
+    return replace(d, cohort=all_of(d.cohort, Observed(normal(Anchor(new[0])), before=365)))

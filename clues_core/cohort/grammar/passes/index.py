@@ -1,0 +1,101 @@
+"""The record that patients enter on, and what hangs from it: their history, and their discharge."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import BASELINE, Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.passes.references import is_entry_event
+from clues_core.cohort.plan import required_records
+from clues_core.records.definition import (
+    DISCHARGE,
+    INPATIENT,
+    Anchor,
+    Events,
+    Has,
+    Range,
+    Share,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    rewrite,
+)
+
+
+def require_start(d: Draft, _: Choices) -> Draft:
+    """Those who are followed "after their first celecoxib" are celecoxib users, whose history hangs from it."""
+    starts = [window.anchor for window in d.windows] + [getattr(d.measure, "start", None)]
+    known = {events.topics for events in required_records(d.cohort)}
+    named = [a.events for a in starts if isinstance(a, Anchor) and a.events.topics and a.events.topics not in known]
+    stays = any(topics == (INPATIENT,) for topics in known)
+    named = [events for events in named if not (stays and events.topics == (DISCHARGE,))]
+    return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if d.follows and d.share != "patients" else d
+
+
+def settle_history(d: Draft, choices: Choices) -> Draft:
+    """ "A history of" is before the index. With no index it is ever."""
+    index = d.index
+
+    def holds_before() -> bool:
+        if index is None:
+            return False
+        if d.follows or is_entry_event(index) or index.topics[0].domain == "cohort":
+            return True
+        drug = index.topics[0].domain == "drug"
+        return choices.pick("history", open=drug, among=None if drug else ("ever", "before")) == "before"
+
+    def settle(part: Any) -> Any:
+        if not isinstance(part, Events):
+            return part
+        others = tuple(w for w in part.windows if not (isinstance(w.anchor, Reference) and w.anchor.history))
+        if others == part.windows:
+            return part
+        naive = any(reference.naive for reference in find(part.windows, Reference))
+        dated = others or part.period or part.ages or (index and part.topics == index.topics and not naive)
+        if dated or not ((naive and index and index.topics[0].domain == "drug") or holds_before()):
+            return replace(part, windows=others)
+        return replace(part, windows=tuple(replace(window, anchor=BASELINE) for window in part.windows))
+
+    cohort, measure, strata, windows = rewrite((d.cohort, d.measure, d.strata, d.windows), settle)
+    return replace(d, cohort=cohort, measure=measure, strata=strata, windows=windows)
+
+
+def known_by_index(d: Draft, choices: Choices) -> Draft:
+    """ "Patients with X who started Y" had X at some time, or by the day on which they started."""
+    index = d.index
+    if not (choices.facts and index and is_entry_event(index) and index.topics[0].domain != "condition"):
+        return d
+    dating = {anchor.events.topics for anchor in find((d.cohort, d.measure, d.strata, d.windows), Anchor)}
+
+    def undated(item: object) -> bool:
+        if not isinstance(item, Has) or item != Has(Events(item.events.topics)) or item.events.topics in dating:
+            return False
+        return all(topic.domain == "condition" for topic in item.events.topics)
+
+    items = conjuncts(d.cohort)
+    if not any(map(undated, items)) or any(find(index, Reference)) or choices.pick("known_by", open=True) == "ever":
+        return d
+    by_then = (Window(BASELINE, Range(None, 0)),)
+    dated = (Has(replace(i.events, windows=by_then)) if isinstance(i, Has) and undated(i) else i for i in items)
+    return replace(d, cohort=all_of(*dated))
+
+
+def discharge_of_index(d: Draft, choices: Choices) -> Draft:
+    """Among those who were admitted, a readmission or a death "after discharge" follows that very stay."""
+    index = d.index
+    if not (choices.facts and index and index.topics == (INPATIENT,)) or any(find(index, Reference)):
+        return d
+    if any(anchor.events.topics == (DISCHARGE,) for anchor in find(index, Anchor)):
+        return d
+    each = isinstance(d.measure, Share) and d.measure.of == "entries"
+
+    def tied(part: Any) -> Any:
+        if not (isinstance(part, Window) and part.days and part.anchor.events == Events((DISCHARGE,))):
+            return part
+        every = each or choices.pick("index", open=True) == "any"
+        return replace(part, anchor=Anchor(index, "any" if every else "first"), anchor_date="end")
+
+    cohort, measure = rewrite((d.cohort, d.measure), tied)
+    return replace(d, cohort=cohort, measure=measure)

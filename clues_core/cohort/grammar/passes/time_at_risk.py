@@ -1,0 +1,153 @@
+"""When time at risk starts and ends, and whether an outcome can come again."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.edits import CLEAN_DAYS, exit_for
+from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    Age,
+    Alive,
+    Anchor,
+    Born,
+    Criterion,
+    Enrolled,
+    Events,
+    Exit,
+    FixedTime,
+    Has,
+    Not,
+    Observed,
+    Range,
+    Rate,
+    Risk,
+    Share,
+    Survival,
+    Topic,
+    Trait,
+    Window,
+    conjuncts,
+    find,
+    rewrite,
+)
+
+
+def stated_time(d: Draft, _: Choices) -> Draft:
+    """A rate's window is its time at risk: "after diagnosis", "in the first year", "while taking it"."""
+    if not isinstance(d.measure, Rate):
+        return d
+    start, ends = d.measure.start, list(d.ends)
+    for window in d.windows:
+        days, anchor = window.days, window.anchor
+        treated = window.span == "inside" and all(topic.domain == "drug" for topic in anchor.events.topics)
+        if not treated and not (days and days.low in (0, 1) and days.high != 0 and window == Window(anchor, days)):
+            raise Declined("Time at risk starts at a record, and runs for a time, for a treatment or to the end.")
+        if start and start.events.topics and anchor.events.topics not in ((), start.events.topics):
+            raise Declined("The question gives two records for time at risk to start at. Keep one.")
+        if not (start and start.events.topics):
+            start = replace(anchor, said=True) if treated and isinstance(anchor, Reference) else anchor
+        ends[:0] = ["treatment"] if treated else [str(days.high)] if days and days.high else []
+    return replace(d.with_measure(start=start), windows=(), ends=tuple(dict.fromkeys(ends)))
+
+
+def episodes(d: Draft, choices: Choices) -> Draft:
+    """An acute outcome can come again. Where it seldom does, a cohort is followed to its first."""
+    rate = d.measure
+    if not (choices.facts and isinstance(rate, Rate)) or rate.recurrent or not rate.events.plain:
+        return d
+    course = choices.facts.course(rate.events.topics)
+    excluded = any(has.events.topics == rate.events.topics for has in find(tuple(find(d.cohort, Not)), Has))
+    if not course.acute or course.records_each == 1 or excluded:
+        return d
+    first_ever = bool(rate.look_back) or (rate.start is not None and not course.recurs_often)
+    if choices.pick("recurrence", open=True, among=None if first_ever else ("episodes", "first")) == "first":
+        return d
+    return d.with_measure(recurrent=True, clean=CLEAN_DAYS)
+
+
+def risk_estimate(d: Draft, choices: Choices) -> Draft:
+    """A risk by a horizon is a plain share, or is estimated with those who leave early censored."""
+    share = d.measure
+    window = share.follow_up if isinstance(share, Share) and d.share in ("risk", "cumulative") else None
+    if not (choices.facts and choices.facts.observed and isinstance(share, Share) and window and window.days):
+        return d
+    outcome = replace(share.numerator.events, windows=()) if isinstance(share.numerator, Has) else None
+    plain = share.per == 100 and share.of == "patients" and all(s.by != "years-since" for s in d.strata)
+    if not (outcome and plain and window.days.high and (window.days.low or 0) <= 1) or outcome.period or d.change:
+        return d
+    if any(isinstance(stratum.at, Anchor) and stratum.at.which == "any" for stratum in d.strata):
+        return d
+    order = ("cumulative", "share") if d.share == "cumulative" else None
+    if choices.pick("risk_estimate", open=True, among=order) == "share":
+        return d
+    return replace(d, measure=Risk(window.anchor, outcome, window.days.high), start_said=True)
+
+
+def end_of_time(d: Draft, choices: Choices) -> Draft:
+    start = d.measure.start if isinstance(d.measure, Rate | Risk | Survival) else None
+    if start is None or not (d.ends or (choices.facts and choices.facts.observed)):
+        if d.ends and set(d.ends) != {"period"}:
+            raise Declined("Time at risk needs a record to start at, as in “among new users of warfarin”.")
+        return d
+    drug = all(topic.domain == "drug" for topic in start.events.topics)
+    if "treatment" in d.ends and not drug:
+        raise Declined("Time on treatment starts with a drug. Name it, as in “among new users of warfarin”.")
+    if d.ends:
+        labels = {end: f"The first {end} days" for end in d.ends if end.isdigit()}
+        labels |= {"period": "All follow-up, to the end of that observation period", "treatment": "On treatment"}
+        end = choices.pick("time_at_risk", open=True, among={e: labels[e] for e in d.ends}) if d.ends[1:] else d.ends[0]
+    else:
+        rate = isinstance(d.measure, Rate)
+        options = ["period", *["365"] * rate, *["treatment"] * drug, "all"]
+        end = choices.pick("time_at_risk", open=drug and rate, among=options)
+    exit = Exit(FixedTime(int(end))) if end.isdigit() else exit_for(end, start.events.topics)
+    return replace(d, exit=exit)
+
+
+def start_when_qualified(d: Draft, choices: Choices) -> Draft:
+    """Nobody could have had the outcome on the way to a second diagnosis, or they might not be in the cohort."""
+    if not (choices.facts and isinstance(d.measure, Rate | Risk | Survival) and d.measure.start) or d.start_said:
+        return d
+    start = d.measure.start
+    return replace(d, qualified=any(_met_later(item, start.events) for item in conjuncts(d.cohort)))
+
+
+def _met_later(item: Criterion, index: Events) -> bool:
+    if isinstance(item, Trait | Age | Born | Alive | Enrolled):
+        return False
+    if isinstance(item, Observed):
+        return item.anchor is not None and item.after > 0
+    if isinstance(item, Not):
+        return isinstance(item.item, Has) and any(w.days and (w.days.high or 0) > 0 for w in item.item.events.windows)
+    if not isinstance(item, Has):
+        return True
+    before = any(w.days and w.days.high is not None and w.days.high <= 0 for w in item.events.windows)
+    return not before and (item.count != Range(1) or item.events.topics != index.topics)
+
+
+def lasting(d: Draft, choices: Choices) -> Draft:
+    """A condition without an end date is over the next day if it is acute, and otherwise goes on."""
+    parts = (d.cohort, d.measure, d.strata)
+    read = [e for e in find(parts, Events) if e.ongoing or any(w.span in ("covers", "overlaps") for w in e.windows)]
+    read += [w.anchor.events for w in find(parts, Window) if w.span in ("inside", "overlaps")]
+    facts = choices.facts
+    conditions = {t for events in read for t in events.topics if t.is_set and t.domain == "condition" and not t.acute}
+    acute = {t for t in conditions if facts and facts.course((t,)).acute and facts.course((t,)).open_ended}
+    if not acute or choices.pick("no_end", open=True) == "goes-on":
+        return d
+
+    def marked(part: Any) -> Any:
+        return replace(part, acute=True) if isinstance(part, Topic) and part in acute else part
+
+    cohort, measure, strata = rewrite(parts, marked)
+    return replace(d, cohort=cohort, measure=measure, strata=strata)
+
+
+def no_present_tense(d: Draft, choices: Choices) -> Draft:
+    """Nobody who asks for a rate among those "taking" a drug means those who take it on the last day of the data."""
+    if d.follows and (made := choices.made.get("current_use")):
+        choices.made["current_use"] = made.replace(open=False)
+    return d
