@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from clues_core.cohort.plan import Plan, normal, required_records
+from clues_core.cohort.plan import Plan, index_of, is_entry_event, normal, required_records
 from clues_core.errors import Declined
 from clues_core.records import ConceptSet
 from clues_core.records.definition import (
@@ -54,7 +54,7 @@ def define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False) -> De
     named = {(own.domain, own.name): own for own in sets}
     rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}
     rest["periods_as_recorded"] = plan.periods_as_recorded
-    for anchor in _candidates(plan):
+    for anchor in _candidates(plan, exact=exact):
         events = next((e for e in required_records(plan.cohort) if normal(Anchor(e, anchor.which)) == anchor), None)
         entry = Entry((events or anchor.events,), "all" if anchor.which == "any" else anchor.which)
         items = [item for item in conjuncts(plan.cohort) if item != Has(entry.events[0])]
@@ -153,16 +153,23 @@ def _swapped(node: T, old: object, new: object) -> T:
     return rewrite(node, lambda part: new if part == old else part)
 
 
-def _candidates(plan: Plan) -> Iterator[Anchor]:
+def _candidates(plan: Plan, *, exact: bool) -> Iterator[Anchor]:
     """Records that every patient of the cohort has, the likeliest entry first."""
     required = required_records(plan.cohort)
     sure = {anchor for item in conjuncts(plan.cohort) for anchor in _needs(item)}
     uses = Counter(find((plan.measure, plan.cohort, plan.strata), Anchor))
     own = [getattr(plan.measure, name, None) for name in ("start", "at")]
-    for anchor in sorted(uses, key=lambda anchor: (anchor not in own, -uses[anchor])):
-        if anchor in sure or any(normal(Anchor(events, anchor.which)) == anchor for events in required):
-            yield anchor
-    yield from (normal(Anchor(events)) for events in required[:1])
+    found = [a for a in uses if a in sure or any(normal(Anchor(events, a.which)) == a for events in required)]
+    index = None if exact else index_of(required, follows=False)
+    index = index if index and is_entry_event(index) else None
+    found += [normal(Anchor(events)) for events in (index, *required[:1]) if events]
+
+    def rank(anchor: Anchor) -> tuple[bool, bool, bool, int]:
+        shared = anchor.which == "any" and uses[anchor] > 1
+        entered = index is not None and normal(Anchor(index, anchor.which)) == anchor
+        return anchor not in own, not shared, not entered, -uses[anchor]
+
+    return iter(sorted(dict.fromkeys(found), key=rank))
 
 
 def _needs(item: Criterion) -> list[object]:

@@ -1,5 +1,6 @@
 """What a question says, with its references settled, before one of its records is made the entry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from clues_core.records.definition import (
@@ -66,3 +67,28 @@ def normal(anchor: Anchor) -> Anchor:
     if events == Events(events.topics, events.value, first=True):
         return Anchor(replace(events, first=False))
     return Anchor(events, "first" if events.first or events.topics == (DEATH,) else anchor.which)
+
+
+def is_entry_event(events: Events) -> bool:
+    """What patients started, underwent, were admitted for or were newly diagnosed with."""
+    domains = {topic.domain for topic in events.topics}
+    stay = all(topic.domain == "visit" and topic.name in ("inpatient", "emergency") for topic in events.topics)
+    return (
+        stay
+        or domains == {"procedure"}
+        or (DEATH not in events.topics and (events.first or events.washout is not None))
+    )
+
+
+def index_of(required: Sequence[Events], *, follows: bool) -> Events | None:
+    """The record that patients enter on. It need not be the first one named."""
+
+    def rank(events: Events) -> int:
+        domain = events.topics[0].domain
+        if domain == "cohort":
+            return 0
+        if is_entry_event(events):
+            return 1 if domain == "drug" else 2 if domain != "condition" else 3
+        return 4 if domain == "drug" and follows else 5
+
+    return min((events for events in required if events.topics != (DEATH,)), key=rank, default=None)

@@ -252,7 +252,7 @@ class Describer:
         anchor = self._anchor(window.anchor)
         if window.span == "same-visit":
             if all(topic.domain == "visit" for topic in events.topics):
-                return f"that carries {anchor}"
+                return f"carrying {anchor}"
             (topic, *others) = window.anchor.events.topics
             visit = topic.domain == "visit" and topic != DISCHARGE and not others
             simple = visit and window.anchor == Anchor(Events((topic,)), "any") and events.topics[0].domain in _NOUNS

@@ -56,8 +56,8 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     dates.limit_row_by_age,
     # What a study would add.
     time_at_risk.risk_estimate,
-    time_at_risk.end_of_time,
     time_at_risk.start_when_qualified,
+    time_at_risk.end_of_time,
     time_at_risk.episodes,
     time_at_risk.lasting,
     denominators.living,

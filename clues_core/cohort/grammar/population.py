@@ -178,11 +178,13 @@ def _users(c: Cursor) -> Criterion | None:
     """ "warfarin users", "new users of metformin with a 180-day washout"."""
     new, current = c.take("<new>|first time"), c.take("current")
     long_term = c.take("<long_term>")
-    if c.take("<users> of"):
+    new = new or c.sees("(initiators|starters) of")
+    if c.take("(<users>|initiators|starters) of"):
         about = alternatives(c, "drug", "<or>")
     else:
         about = alternatives(c, "drug", "<or>") if c.term else None
-        about = about if c.take("<users>|treated <patients>") else None
+        new = c.sees("(<new>|first time) <users>|initiators|starters") or new
+        about = about if c.take("[<new>|first time] <users>|initiators|starters|treated <patients>") else None
     if about is None:
         return None
     found = Phrase(Events(about, ongoing=c.today if current else None))

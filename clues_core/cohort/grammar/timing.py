@@ -41,7 +41,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         return found
     if events.topics[0].domain in (*CLINICAL, "code") and (where := place(c)) is not None:
         return found.timed(where)
-    if c.take("that carries|in the same visit as"):
+    if c.take("carrying|in the same visit as"):
         other = anchor(c)
         return found.timed(Window(other, None, "same-visit")) if other else None
     if not c.context.undated_age and c.take("at (baseline|[the] index [date]|cohort entry)"):

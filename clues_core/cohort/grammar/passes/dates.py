@@ -7,7 +7,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
-from clues_core.cohort.plan import required_records
+from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
     CALENDAR,
     Age,
@@ -112,9 +112,7 @@ def take_age_at_row(d: Draft, choices: Choices) -> Draft:
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:
     at = d.ages_at or _moment(d, d.cohort)
-    return replace(
-        d, cohort=_date_criteria(d.cohort, _references(d, choices), at, now=not (d.follows and choices.facts))
-    )
+    return replace(d, cohort=_date_criteria(d.cohort, _references(d, choices), at, now=_means_now(d, choices)))
 
 
 def _moment(d: Draft, criterion: Criterion) -> When | None:
@@ -143,6 +141,11 @@ def _references(d: Draft, choices: Choices) -> References:
     return References(d.datable, choices, None if _rows_from(d) else d.index)
 
 
+def _means_now(d: Draft, choices: Choices) -> bool:
+    """In a study of those who start something, or who are followed, an age hangs from the index."""
+    return not (choices.facts and (d.follows or (d.index and is_entry_event(d.index))))
+
+
 def _undated(at: When | None) -> bool:
     return isinstance(at, Reference) and not at.dated
 
@@ -155,7 +158,7 @@ def date_age_groups(d: Draft, choices: Choices) -> Draft:
             return stratum
         width = stratum.width or int(choices.pick("age_width"))
         at = shared if shared and _undated(stratum.at) else stratum.at
-        return Stratum("age", references.age_date(at, once=True, now=not (d.follows and choices.facts)), width)
+        return Stratum("age", references.age_date(at, once=True, now=_means_now(d, choices)), width)
 
     return replace(d, strata=tuple(dict.fromkeys(map(dated, d.strata))))
 

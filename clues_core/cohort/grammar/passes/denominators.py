@@ -21,6 +21,7 @@ from clues_core.records.definition import (
     Risk,
     Share,
     Summary,
+    Topic,
     Trait,
     all_of,
     conjuncts,
@@ -39,13 +40,19 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         # A prevalence has had its own choice of denominator.
         if period is None or period.start is None or d.share in ("prevalence", "point", "lifetime"):
             return d
-        whole = period.end is not None and choices.pick("in_period", open=True) == "throughout"
+        whole = throughout(period, d, choices)
         d = replace(
             d, cohort=all_of(d.cohort, Enrolled(period, whole)), age_at=d.age_at or (period.end or d.today).year
         )
     if period.end is None or period.end >= d.today:
         return d
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
+
+
+def throughout(period: Period, d: Draft, choices: Choices) -> bool:
+    """Those who are observed to the end of a period have not died in it, so that is no denominator for deaths."""
+    bounded = period.start and period.end and period.start != period.end and DEATH not in find(d.numerator, Topic)
+    return bool(choices.facts and bounded) and choices.pick("in_period", open=True) == "throughout"
 
 
 def _by(item: Criterion, period: Period) -> Criterion:
@@ -61,7 +68,7 @@ def living(d: Draft, choices: Choices) -> Draft:
     dates += [d.measure.at] if isinstance(d.measure, Summary) else []
     at = next((at for at in dates if isinstance(at, int) or at == "end"), None)
     about_death = DEATH in [topic for events in required_records(d.cohort) for topic in events.topics]
-    about_death = about_death or DEATH in find(d.measure, type(DEATH))
+    about_death = about_death or DEATH in find(d.measure, Topic)
     stated = any(isinstance(item, Alive | Enrolled) for item in conjuncts(d.cohort))
     if not choices.facts or at is None or stated or (about_death and at == "end"):
         return d

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from clues_core.cohort.grammar.passes.references import index_of
+from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.sketch import ShareKind, Sketch
-from clues_core.cohort.plan import Plan, required_records
+from clues_core.cohort.plan import Plan, index_of, required_records
 from clues_core.records.definition import (
     EVERYONE,
     Anchor,
@@ -99,7 +99,9 @@ class Draft:
 
     @property
     def index(self) -> Events | None:
-        return index_of(required_records(self.cohort), follows=self.follows)
+        # A record that is placed against an unnamed other hangs from the index, and cannot be it.
+        free = [e for e in required_records(self.cohort) if all(r.events.topics for r in find(e, Reference))]
+        return index_of(free, follows=self.follows)
 
     @property
     def yearly(self) -> bool:

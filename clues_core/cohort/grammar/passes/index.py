@@ -6,8 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
-from clues_core.cohort.grammar.passes.references import is_entry_event
-from clues_core.cohort.plan import required_records
+from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
     DISCHARGE,
     INPATIENT,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
-from clues_core.cohort.plan import normal
+from clues_core.cohort.plan import is_entry_event, normal
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
@@ -33,33 +33,6 @@ def limited(events: Events, period: Period | None, windows: Sequence[Window]) ->
 
 def name_of(events: Events) -> str:
     return " or ".join(t.name or (t.codes[0][0] if t.codes else t.domain) for t in events.topics)
-
-
-def is_entry_event(events: Events) -> bool:
-    """What patients started, underwent, were admitted for or were newly diagnosed with."""
-    domains = {topic.domain for topic in events.topics}
-    stay = all(topic.domain == "visit" and topic.name in ("inpatient", "emergency") for topic in events.topics)
-    return (
-        stay
-        or domains == {"procedure"}
-        or (DEATH not in events.topics and (events.first or events.washout is not None))
-    )
-
-
-def index_of(required: Sequence[Events], *, follows: bool) -> Events | None:
-    """The record that patients enter on. It need not be the first one named."""
-
-    def rank(events: Events) -> int:
-        domain = events.topics[0].domain
-        if domain == "cohort":
-            return 0
-        if is_entry_event(events):
-            return 1 if domain == "drug" else 2 if domain != "condition" else 3
-        return 4 if domain == "drug" and follows else 5
-
-    # A record that is itself placed against some other is no index.
-    free = [e for e in required if e.topics != (DEATH,) and not any(not r.events.topics for r in find(e, Reference))]
-    return min(free, key=rank, default=None)
 
 
 class References:

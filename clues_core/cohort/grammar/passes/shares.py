@@ -5,6 +5,7 @@ from datetime import date
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
+from clues_core.cohort.grammar.passes.denominators import throughout
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
 from clues_core.cohort.grammar.people import UNDATED
@@ -96,8 +97,8 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
             d.numerator, lambda p: replace(p, events=limited(p.events, cases, ())) if isinstance(p, Has) else p
         )
         d = d.with_measure(numerator=numerator)
-    if choices.pick("denominator", open=True, among=("observed", "all")) == "observed":
-        d = replace(d, cohort=all_of(d.cohort, Enrolled(period)))
+    if choices.pick("denominator", open=not facts, among=("observed", "all")) == "observed":
+        d = replace(d, cohort=all_of(d.cohort, Enrolled(period, throughout(period, d, choices))))
     return replace(d, period=None, age_at=d.age_at or (period.end or d.today).year)
 
 

@@ -101,7 +101,7 @@ def end_of_time(d: Draft, choices: Choices) -> Draft:
         end = choices.pick("time_at_risk", open=True, among={e: labels[e] for e in d.ends}) if d.ends[1:] else d.ends[0]
     else:
         rate = isinstance(d.measure, Rate)
-        options = ["period", *["365"] * rate, *["treatment"] * drug, "all"]
+        options = ["period", *["365"] * (rate and not d.qualified), *["treatment"] * drug, "all"]
         end = choices.pick("time_at_risk", open=drug and rate, among=options)
     exit = Exit(FixedTime(int(end))) if end.isdigit() else exit_for(end, start.events.topics)
     return replace(d, exit=exit)
