@@ -330,7 +330,8 @@ class Describer:
             case Survival(start, outcome, days):
                 free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"
                 horizon = f" at {days} days" if days else ""
-                return f"give the {'median ' * measure.median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
+                median = "median " * measure.median
+                return f"give the {median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
             case Risk(start, outcome, days, competing):
                 text = (
                     f"give the Aalen-Johansen risk of {self.events(outcome)} at {days} days after {self._anchor(start)}"

@@ -232,7 +232,8 @@ class _Draft:
             return f'"{name}"' if name in stand_ins and found[2] is None else found[0]
 
         text = re.sub(r"(?i)\bstay(s?) in the cohort\b", r"record\1 of the cohort", text)
-        pattern = rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:(?:cohort )?entry|(?:the )?index(?: date)?|qualifying|date [a-z]{{1,3}})\b"
+        dates = r"(?:cohort )?entry|(?:the )?index(?: date)?|qualifying|date [a-z]{1,3}"
+        pattern = rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:{dates})\b"
         text = re.sub(pattern, marked, text, flags=re.IGNORECASE)
         lead = 'Among patients who have a record of "entry", ' if dated and "entry" in stand_ins else ""
         plan = self.parse(lead + text, topics)
