@@ -105,7 +105,7 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
         {"share": "They stay in the denominator", "cumulative": "They are censored, and death competes"},
     ),
     "no_end": ("How long does a record without an end last?", {"day": "Its start day", "goes-on": "It goes on"}),
-    "on_the_day": ("Who has it on that day?", {"ongoing": "Only if it has not ended", "by": "Anyone diagnosed by then"},),
+    "on_the_day": ("Who has it on that day?", {"ongoing": "Only if it is ongoing", "by": "Anyone diagnosed by then"}),
     "age_in_rate": ("Age when?", {"index": "At the index", "yearly": "In each calendar year"}),
     "by_year": ("Which year?", {"calendar": "Each year in which they are observed", "index": "The year they entered"}),
     "readmitted": ("Readmitted within what time?", {"30": "30 days", "90": "90 days"}),
