@@ -45,7 +45,8 @@ def review(found: Review, as_json: bool, *, with_sql: bool = False) -> None:
 def earlier_approvals(found: Sequence[Review]) -> None:
     for earlier in found:
         stale = ", though the approval is stale" if earlier.status == "stale" else ""
-        print(f"This question has been approved before{stale}: see `clues show {earlier.id}`.", file=sys.stderr)
+        offer = f"This question has been approved before{stale}: see `clues show {earlier.id}`."
+        print(_plain(" There, ".join([offer, *earlier.approved_set_changes])), file=sys.stderr)
 
 
 def assessment(found: Assessment, as_json: bool) -> None:
@@ -91,6 +92,7 @@ def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:
         yield f"\n{number}. " + interpretation.text.replace("\n", "\n   ")
         for term in interpretation.terms:
             yield f"   '{term.text}' matched {', '.join(c.name for c in term.concepts)} (by {term.matched_by})"
+        yield from (f"   {change}" for change in interpretation.set_changes)
         yield f"   {answer.agreement}."
         # Where samples disagree, one number would pass for the answer.
         every = with_sql or answer.agreeing < answer.samples

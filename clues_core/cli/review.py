@@ -152,8 +152,17 @@ def library(
             except SqlRefused as refusal:
                 sql, error = None, str(refusal)
             fields = {"status": found.status, "sql": sql, "dialect": dialect or found.run.dialect}
-            entries.append(found.approval.model_dump(mode="json") | fields | {"error": error or None})
-            lines += [f"{found.id}  {found.status}  {found.run.question}", sql or error, ""]
+            entries.append(
+                found.approval.model_dump(mode="json")
+                | fields
+                | {"error": error or None, "set_changes": found.approved_set_changes}
+            )
+            lines += [
+                f"{found.id}  {found.status}  {found.run.question}",
+                *found.approved_set_changes,
+                sql or error,
+                "",
+            ]
     output.either(as_json, {"approvals": entries}, lines or ["No approved query was found."])
 
 

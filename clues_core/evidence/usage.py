@@ -8,35 +8,23 @@ from clues_core.cohort.compile.trees import among, sql, where
 from clues_core.cohort.sources import RECORDS
 from clues_core.evidence.impact import Mask
 from clues_core.omop.concepts import Vocabulary
-from clues_core.records import Cell, Concept, ConceptItem, ConceptSet, Table, Term
+from clues_core.records import Cell, Concept, ConceptSet, Table
 from clues_core.records.evidence import ConceptUse
 
 MOST_LISTED = 500
 
 
-def as_set(term: Term) -> ConceptSet:
-    """The set that counts what the term counts."""
-    wide = len(term.concept_ids) > len(term.concepts)
-    items = tuple(ConceptItem(concept=concept, descendants=wide) for concept in term.concepts)
-    return term.concept_set or ConceptSet(name=term.concepts[0].name, domain=term.domain, items=items)
-
-
-def edited(concept_set: ConceptSet, vocabulary: Vocabulary, drop: Collection[int], add: Collection[int]) -> ConceptSet:
-    """The set without the dropped concepts themselves, and with the added ones and their descendants."""
-    items = [item for item in concept_set.items if not (item.excluded and item.concept.id in add)]
-    counted = set(vocabulary.members(concept_set.replace(items=tuple(items))))
-    items += [ConceptItem(concept=c) for c in vocabulary.concepts(set(add) - counted)]
-    items += [ConceptItem(concept=c, descendants=False, excluded=True) for c in vocabulary.concepts(set(drop))]
-    return concept_set.replace(items=tuple(items))
-
-
 def uses(concept_set: ConceptSet, vocabulary: Vocabulary, mask: Mask) -> tuple[ConceptUse, ...]:
-    """The named and excluded concepts, then the descendants that most patients have."""
+    """The named concepts, then the descendants that most patients have. An exclusion does not move a line."""
     counted = set(vocabulary.members(concept_set))
-    named = {item.concept.id: item.concept for item in concept_set.items}
-    patients = _patients(concept_set.domain, {*counted, *named}, vocabulary)
-    listed = sorted({*counted, *named}, key=lambda i: (i not in named, -patients.get(i, 0), i))[:MOST_LISTED]
-    known, codes = named | {c.id: c for c in vocabulary.concepts(listed)}, _source_codes(listed, vocabulary)
+    included = tuple(item for item in concept_set.items if not item.excluded)
+    named = {item.concept.id for item in included}
+    own = {item.concept.id: item.concept for item in concept_set.items}
+    reach = {*vocabulary.members(concept_set.replace(items=included)), *own}
+    patients = _patients(concept_set.domain, reach, vocabulary)
+    ranked = sorted(reach, key=lambda i: (i not in named, -patients.get(i, 0), i))
+    listed = [i for place, i in enumerate(ranked) if place < MOST_LISTED or i in own][: 2 * MOST_LISTED]
+    known, codes = own | {c.id: c for c in vocabulary.concepts(listed)}, _source_codes(listed, vocabulary)
     return tuple(
         ConceptUse(
             concept=known.get(i) or Concept(id=i, name="(not in the concept table)", domain=concept_set.domain),

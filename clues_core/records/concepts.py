@@ -31,3 +31,21 @@ class ConceptSet(Record):
     name: str
     domain: str
     items: tuple[ConceptItem, ...]
+
+    @property
+    def difference(self) -> str:
+        """What its name does not say, in a sentence. Empty if the name says it all."""
+        included = [item for item in self.items if not item.excluded]
+        own = [item for item in included if item.concept.name.casefold() == self.name.casefold()]
+        others, excluded = [item for item in included if item not in own], [i for i in self.items if i.excluded]
+        parts = [
+            "without its descendants" if own and not any(item.descendants for item in own) else "",
+            f"{'with' if own else 'as'} {_names(others)}{' added' if own else ''}" if others else "",
+            f"without {_names(excluded)}" if excluded else "",
+        ]
+        return f"“{self.name}” is counted {', and '.join(filter(None, parts))}." if any(parts) else ""
+
+
+def _names(items: list[ConceptItem], most: int = 5) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return "; ".join(item.concept.name for item in items[:most]) + more

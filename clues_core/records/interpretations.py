@@ -106,3 +106,10 @@ class Interpretation(Record):
     notices: tuple[Notice, ...] = ()
     samples: tuple[Sample, ...] = ()
     opinion: Opinion | None = None
+
+    @property
+    def set_changes(self) -> tuple[str, ...]:
+        """How its concept sets differ from what `text` calls them. These belong beside its answer, wherever that is."""
+        sets = dict.fromkeys(term.concept_set for term in self.terms if term.concept_set)
+        ordered = sorted(sets, key=lambda own: not any(item.excluded for item in own.items))
+        return tuple(filter(None, (own.difference for own in ordered)))

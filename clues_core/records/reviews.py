@@ -81,6 +81,10 @@ class Review(Standing):
     def id(self) -> str:
         return self.run.id
 
+    @property
+    def approved_set_changes(self) -> tuple[str, ...]:
+        return self.run.reading_of(self.approval.sample).set_changes if self.approval and not self.faults else ()
+
     def sample(self, label: str) -> Sample:
         """The sample labelled "I.M": interpretation, then sample, both from 1."""
         samples = self.run.samples
@@ -111,6 +115,7 @@ class Review(Standing):
                         {"key": d.key, "label": d.label, "value": d.value, "chosen": d.chosen, "open": d.open}
                         for d in reading.decisions
                     ],
+                    "set_changes": list(reading.set_changes),
                     "answer": answer.sample,
                     "agreement": answer.agreement,
                     "intervals": [list(bounds) if bounds else None for bounds in answer.intervals],

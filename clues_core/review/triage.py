@@ -31,6 +31,12 @@ def draw_of(run_id: str) -> float:
 
 def place_of(run: Run, standing: Standing) -> tuple[Urgency | None, str]:
     """No urgency means that nobody is waited for."""
+    urgency, reason = _place(run, standing)
+    changes = dict.fromkeys(change for reading in run.interpretations for change in reading.set_changes)
+    return urgency, f"{excerpt(' '.join(changes), 200)} {reason}" if urgency and changes else reason
+
+
+def _place(run: Run, standing: Standing) -> tuple[Urgency | None, str]:
     step, regime = standing.decision, run.assessment.placement.regime
     if standing.superseded_by or standing.status in ("approved", "rejected"):
         return None, ""

@@ -1,6 +1,6 @@
 """Makes and changes drafts. An index counts from 0, and a refused change leaves the draft as it was."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from textwrap import shorten
 from typing import Any
 
@@ -83,8 +83,13 @@ class Drafts:
             draft = draft.replace(interpretations=(self._decided(draft, 0, *choice),))
         return self.child(run_id, draft)
 
-    def revise(self, run_id: str, concept_set: ConceptSet | None = None) -> Draft:
-        """With the terms looked up anew, and any set standing in for the term of its name."""
+    def revise(
+        self,
+        run_id: str,
+        concept_set: ConceptSet | None = None,
+        own: Callable[[Interpretation], ConceptSet] | None = None,
+    ) -> Draft:
+        """With the terms looked up anew, and any set, or each reading's `own` form of it, in place of its term."""
         draft = self._behind(run_id)
         sets = sets_of(draft.interpretations)
         if concept_set:
@@ -92,7 +97,10 @@ class Drafts:
             self._context.database(sets).resolve(concept_set.domain, concept_set.name)  # an empty set is refused here
             draft = draft.replace(concept_sets=sets)
         author = self._context.author(draft.author, sets)
-        anew = tuple(author.reread(old, [concept_set] if concept_set else []) for old in draft.interpretations)
+        anew = tuple(
+            author.reread(old, [own(old) if own else concept_set] if concept_set else [])
+            for old in draft.interpretations
+        )
         return self.child(run_id, draft.replace(interpretations=anew))
 
     def _behind(self, run_id: str) -> Draft:

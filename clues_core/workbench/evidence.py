@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 from clues_core.authors.planner.author import planner_of
 from clues_core.errors import Refused
-from clues_core.evidence import usage
+from clues_core.evidence import set_edits, usage
 from clues_core.evidence.funnel import funnel
 from clues_core.evidence.impact import impact
 from clues_core.omop.concepts import DOMAINS
@@ -45,18 +45,41 @@ class Evidence:
         """The run's terms that a concept set can stand in for."""
         terms = [term for reading in self._context.review(run_id).run.interpretations for term in reading.terms]
         named = {
-            usage.as_set(t).name: t
+            (t.domain, set_edits.named_set(t).name): t
             for t in reversed(terms)
             if t.domain in DOMAINS and t.concepts and t.matched_by != "code"
         }
         return list(named.values())[::-1]
 
     def as_set(self, term: Term, drop: Collection[int] = (), add: Collection[int] = ()) -> ConceptSet:
-        return usage.edited(usage.as_set(term), self._context.database().vocabulary, drop, add)
+        """What the term counts, changed as by `edited`."""
+        return self.edited(self._kept(self._counted_set, term), drop, add)
+
+    def edited(self, concept_set: ConceptSet, drop: Collection[int] = (), add: Collection[int] = ()) -> ConceptSet:
+        """Concepts come and go with their descendants, but one that is above all the others goes alone."""
+        return set_edits.edited(concept_set, self._context.database().vocabulary, drop, add)
+
+    def overruled(self, term: Term, concept_set: ConceptSet) -> list[str]:
+        """The names of the set's concepts that the wording leaves out with "other than", whatever the set says."""
+        vocabulary = self._context.database().vocabulary
+        left_out = set(vocabulary.members(set_edits.named_set(term))) - set(term.concept_ids)
+        back = left_out.intersection(vocabulary.members(concept_set)) if term.descendants else ()
+        return sorted(vocabulary.names(back).values(), key=len)
 
     def rerun_with(self, run_id: str, concept_set: ConceptSet) -> Draft:
-        """The draft of a child run in which the set stands in for the term of its name."""
-        return self._drafts.revise(run_id, concept_set)
+        """The draft of a child run. What sets this apart from the term of its name is changed in each reading's set."""
+
+        def term_among(terms: Sequence[Term]) -> Term | None:
+            named = ((t, set_edits.named_set(t)) for t in terms if t.concepts)
+            return next((t for t, s in named if (s.domain, s.name) == (concept_set.domain, concept_set.name)), None)
+
+        def own(reading: Interpretation) -> ConceptSet:
+            if not (shown and reading.definition and (term := term_among(reading.terms))):
+                return concept_set
+            return set_edits.carried_over(self.as_set(shown), concept_set, set_edits.named_set(term))
+
+        shown = term_among(self.editable(run_id))
+        return self._drafts.revise(run_id, concept_set, own)
 
     def concepts(self, concept_set: ConceptSet) -> Sequence[ConceptUse]:
         return self._kept(self._concepts, concept_set)
@@ -66,6 +89,9 @@ class Evidence:
 
     def _kept(self, count: Callable[..., Found], *arguments: Hashable) -> Found:
         return cast(Found, self._counted(self._context.databases.generation, count, *arguments))
+
+    def _counted_set(self, term: Term) -> ConceptSet:
+        return set_edits.counted_set(term, self._context.database().vocabulary)
 
     def _concepts(self, concept_set: ConceptSet) -> Sequence[ConceptUse]:
         return usage.uses(concept_set, self._context.database().vocabulary, self._mask)

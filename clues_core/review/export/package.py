@@ -48,7 +48,8 @@ def write(review: Review, links: Sequence[chain.Link], names: Mapping[int, str],
         _RECORD: json.dumps(review.to_json() | {"package": contents.model_dump(mode="json")}, indent=1).encode(),
     }
     if review.approval and (table := review.sample(review.approval.sample).result):
-        files["result.xlsx"] = sheets.as_xlsx(sheets.result_rows(table))
+        notes = [[f"({change})"] for change in review.approved_set_changes]
+        files["result.xlsx"] = sheets.as_xlsx([*sheets.result_rows(table), *notes])
     files[_SUMS] = "".join(f"{_sum(content)}  {name}\n" for name, content in files.items()).encode()
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:

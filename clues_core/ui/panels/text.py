@@ -6,7 +6,7 @@ from typing import Literal
 
 import streamlit as st
 
-from clues_core.records import Notice, Regime
+from clues_core.records import Interpretation, Notice, Regime
 from clues_core.ui.figures.style import NEUTRAL, ink_on, interpretation_colour, regime_colour, tint
 from clues_core.ui.wording import regime_name
 
@@ -78,6 +78,15 @@ def notices(items: Iterable[Notice]) -> None:
             callout(messages[0], tone, f"{tone.capitalize()}.")
         elif messages:
             callout_list(messages, tone, f"{len(messages)} {tone}s")
+
+
+def set_changes(reading: Interpretation) -> None:
+    """The same words give another number with another set, so this goes wherever the number does."""
+    if changes := reading.set_changes:
+        rest = "".join(f"<p>{escape(change)}</p>" for change in changes[3:])
+        more = f"<details><summary>{len(changes) - 3} more</summary>{rest}</details>" if rest else ""
+        title, said = f"Own concept set{'s' * (len(changes) > 1)}.", escape(" ".join(changes[:3]))
+        st.html(f'<div class="clues-callout clues-note" role="status"><b>{title}</b> {said}{more}</div>')
 
 
 def callout_list(messages: Iterable[str], tone: Tone, title: str) -> None:

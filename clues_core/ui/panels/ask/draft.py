@@ -12,7 +12,7 @@ from clues_core.errors import CluesError
 from clues_core.records import Decision, Draft, Interpretation, Term
 from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.ask.question import refusal
-from clues_core.ui.panels.text import interpretation_badge, marked, notices
+from clues_core.ui.panels.text import interpretation_badge, marked, notices, set_changes
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import distinguishing_spans
 
@@ -30,6 +30,7 @@ def interpretation_cards(draft: Draft) -> None:
             with reading:
                 text = marked(interpretation.text, spans[index], interpretation_colour(index))
                 st.html(f'{interpretation_badge(index)}<p class="clues-reading">{text}</p>')
+                set_changes(interpretation)
                 grounds(interpretation, leave_out=shared)
                 notices(interpretation.notices)
             with choices:

@@ -9,7 +9,7 @@ from clues_core.records import DataVersion, Review
 from clues_core.ui.panels.result import sample_result
 from clues_core.ui.panels.review.audit import check_buttons, check_outcome, standing_lines
 from clues_core.ui.panels.source import data_label
-from clues_core.ui.panels.text import callout, plain, problem
+from clues_core.ui.panels.text import callout, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import author_name
@@ -39,7 +39,8 @@ def library_entry(review: Review, dialect: str | None) -> None:
 
 def earlier_approvals(question: str) -> None:
     if found := workbench().library.matching(question):
-        st.subheader("This question has been approved before", anchor=False)
+        own = ", with its own concept set" if all(review.approved_set_changes for review in found) else ""
+        st.subheader(f"This question has been approved before{own}", anchor=False)
     for review in found:
         with st.container(border=True):
             _summary(review)
@@ -55,6 +56,8 @@ def _summary(review: Review) -> None:
             f'<p class="clues-body"><b>{escape(run.question)}</b></p>'
             f'<p class="clues-body">{escape(review.approval.interpretation)}</p>'
         )
+        if not review.faults:
+            set_changes(run.reading_of(review.approval.sample))
         standing_lines(review)
     if not review.faults:
         with answer:

@@ -11,7 +11,7 @@ from clues_core.ui.panels.acting import act, refusal, signed_as, signer
 from clues_core.ui.panels.queue.rows import next_button
 from clues_core.ui.panels.result import sample_result
 from clues_core.ui.panels.review.scores import sample_label
-from clues_core.ui.panels.text import badge, callout, empty_state, plain, problem
+from clues_core.ui.panels.text import badge, callout, empty_state, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import start_run, workbench
 from clues_core.ui.wording import status_name
@@ -36,6 +36,7 @@ def approval_panel(review: Review) -> None:
     with form:
         name = _chosen_sample(review)
         plain(review.run.reading_of(name).text)
+        set_changes(review.run.reading_of(name))
         if review.run.dissent and not review.approval:
             plain(review.run.dissent, "small")
         if review.approval:

@@ -9,7 +9,7 @@ from clues_core.records import Review, Verification
 from clues_core.review.timeline import entry_of, signature
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.result import result, sample_result
-from clues_core.ui.panels.text import Tone, badge, callout, callout_list, plain, problem
+from clues_core.ui.panels.text import Tone, badge, callout, callout_list, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.session import start_run, workbench
 from clues_core.ui.wording import moment
@@ -40,6 +40,7 @@ def approved_answer(review: Review) -> None:
             st.html(badge(f"The approved answer, sample {review.approval.sample}"))
             sample_result(review.sample(review.approval.sample))
             plain(review.approval.interpretation)
+            set_changes(review.run.reading_of(review.approval.sample))
         st.caption("What most samples gave")
 
 

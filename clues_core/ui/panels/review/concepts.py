@@ -36,20 +36,33 @@ def _term(review: Review, term: Term, key: str) -> None:
         plain(", ".join(f"{concept.name} ({concept.id})" for concept in term.concepts))
         callout("This run saw other data than is connected now, so today's patient counts would not match it.", "note")
         return
-    listed = evidence.concepts(evidence.as_set(term))
-    kept = ticked(listed, f"concepts-{key}")
+    original = evidence.as_set(term)
+    # The table is drawn anew after each tick, since a concept takes its descendants along.
+    edits: list[ConceptSet] = st.session_state.setdefault(f"edits-{key}", [original])
+    changed = edits[-1]
+    listed = evidence.concepts(changed)
+    kept = ticked(listed, f"concepts-{key}-{len(edits)}")
+    st.caption("A concept comes and goes with its descendants. Patients are those with a record of that very concept.")
     drop = {use.concept.id for use in listed if use.role != "excluded"} - kept
     add = {use.concept.id for use in listed if use.role == "excluded"} & kept
     if text := st.text_input("Add a concept", key=f"search-{key}", placeholder="Search the vocabulary", width=420):
-        found = [use for use in evidence.search(text, term.domain) if use.concept.id not in term.concept_ids]
-        if found:
-            add |= ticked(found, f"found-{key}-{sha256(text.encode()).hexdigest()[:8]}")
+        shown = {use.concept.id for use in listed}
+        if found := [use for use in evidence.search(text, term.domain) if use.concept.id not in shown]:
+            add |= ticked(found, f"found-{key}-{len(edits)}-{sha256(text.encode()).hexdigest()[:8]}")
         else:
             plain(f"No further {term.domain} concept has such a name.", "small")
-    changed = evidence.as_set(term, drop, add)
+    if drop or add:
+        edits.append(evidence.edited(changed, drop, add))
+        st.rerun()
+    if changed != original:
+        plain(changed.difference)
+    if overruled := evidence.overruled(term, changed):
+        callout(f"The wording itself leaves out {overruled[0]}. To count it, edit the interpretation.", "warning")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if st.button("Rerun with these concepts", type="primary", disabled=not (drop or add)):
+        if st.button("Rerun with these concepts", type="primary", disabled=changed == original or bool(overruled)):
             start_run(evidence.rerun_with(review.id, changed).id)
+        if changed != original:
+            st.button("Undo the changes", type="tertiary", on_click=edits.append, args=(original,))
         name = st.text_input("Name of the set", key=f"name-{key}", placeholder="As a question would say it", width=280)
         save = st.button("Save the set", disabled=not name.strip())
         export_button(changed, key)

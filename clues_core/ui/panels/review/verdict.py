@@ -20,6 +20,7 @@ from clues_core.ui.panels.text import (
     notices,
     plain,
     regime_badge,
+    set_changes,
 )
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import start_run, workbench
@@ -109,6 +110,7 @@ def _answer(review: Review, index: int, spans: list[tuple[int, int]]) -> None:
     if (opinion := interpretation.opinion) and opinion.sample.result and not opinion.agrees:
         callout(outcome(opinion.sample), "warning", "The planner gets:")
     st.html(f'<p class="clues-body">{marked(interpretation.text, spans, colour)}</p>')
+    set_changes(interpretation)
 
 
 def _samples(review: Review, index: int) -> dict[str, Sample]:
