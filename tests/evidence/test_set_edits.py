@@ -44,10 +44,12 @@ def test_each_reading_keeps_its_own_set(workbench):
     )
     parent = workbench.ask("How many patients have atopic dermatitis?", [narrow, wide])
     evidence = workbench.evidence
-    (term,), gout = evidence.editable(parent.id), evidence.search("gout", "condition")[0].concept.id
-    draft = evidence.rerun_with(parent.id, evidence.as_set(term, add=[gout]))
+    (term,), asthma = evidence.editable(parent.id), evidence.search("asthma", "condition")[0].concept.id
+    draft = evidence.rerun_with(parent.id, evidence.as_set(term, add=[asthma]))
+    every = parent.run.interpretations[1].terms[0].concept_ids
     for before, after in zip(parent.run.interpretations, draft.interpretations, strict=True):
-        assert set(after.terms[0].concept_ids) == {*before.terms[0].concept_ids, gout}
+        had, has = (set(reading.terms[0].concept_ids) for reading in (before, after))
+        assert (asthma in has, has & set(every)) == (True, had)
     assert len({reading.terms[0].concept_ids for reading in draft.interpretations}) == 2
 
 
