@@ -25,6 +25,8 @@ from clues_core.records.definition import (
     conjuncts,
 )
 
+CLEAN_ONLY = "ignore those that end before they start or start after death, and values in a second unit"
+
 
 @dataclass(frozen=True)
 class Plan(Node):

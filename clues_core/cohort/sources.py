@@ -63,3 +63,5 @@ class Binding:
     years: range  # the calendar years of the data
     concepts: Mapping[Topic, tuple[int, ...]] = field(default_factory=dict)  # the standard ids, whatever the route
     narrower: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # of a race or an ethnicity
+    clean_only: bool = False
+    units: Mapping[Topic, int] = field(default_factory=dict)  # with `clean_only`, the one unit whose values count

@@ -129,6 +129,23 @@ class Router:
                 "This database's vocabulary marks no drug ingredients, so different drugs cannot be counted."
             )
 
+    def main_unit(self, term: Term, asked: str) -> int | None:
+        """Where values come in several units: the one that was asked for, or else the commonest."""
+        if not self._profile.has("measurement", "value_as_number", "unit_concept_id"):
+            return None
+        query = sql(
+            "SELECT unit_concept_id FROM measurement WHERE value_as_number IS NOT NULL AND unit_concept_id <> 0 "
+            "GROUP BY unit_concept_id ORDER BY COUNT(*) DESC, unit_concept_id"
+        )
+        rows = self._vocabulary.warehouse.lookup(
+            where(query, among(exp.column("measurement_concept_id"), term.concept_ids))
+        )
+        if len(units := [int(row[0]) for row in rows]) < 2:
+            return None
+        return next(
+            (c.id for c in self._vocabulary.concepts(set(units)) if asked and _same_unit(asked, c.code)), units[0]
+        )
+
     def check_values(self, term: Term, limit: Threshold | None) -> list[Notice]:
         """Values must exist, and a limit must be in the unit that they were recorded in."""
         if not self._profile.has("measurement", "value_as_number"):

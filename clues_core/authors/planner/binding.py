@@ -1,7 +1,7 @@
 """A definition's topics tied to one database: its terms, its routes, and what the data cannot support."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clues_core.cohort.entry import flatten
 from clues_core.cohort.plan import Plan
@@ -45,7 +45,7 @@ class Bound:
 def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, router: Router) -> Bound:
     plan = None if definition.cohorts else flatten(definition)
     topics = dict.fromkeys(topic for topic in find(plan or definition, Topic) if topic.domain != "cohort")
-    needs_records = _beyond_eras(plan) if plan else topics
+    needs_records = _beyond_eras(plan) if plan and not definition.clean_only else topics
     located: dict[Topic, Located] = {}
     for topic in topics:
         term = _term(topic, definition, vocabulary, router) if topic.is_set else None
@@ -70,6 +70,13 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
             bindings[route] = Binding(
                 selectors, vocabulary.warehouse.tables, range(first.year, last.year + 1), concepts, narrower
             )
+    if definition.clean_only:
+        asked = {
+            topic: events.value.unit for events in find(definition, Events) if events.value for topic in events.topics
+        }
+        measured = (topic for topic in terms if topic.domain == "measurement")
+        units = {topic: unit for topic in measured if (unit := router.main_unit(terms[topic], asked.get(topic, "")))}
+        bindings = {route: replace(binding, clean_only=True, units=units) for route, binding in bindings.items()}
     return Bound(bindings, terms, tuple(dict.fromkeys(notices)))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from clues_core.cohort.compile.clean import clean
 from clues_core.cohort.compile.trees import Steps, Tree, among, days, during, passes, sql, where, within, within_any
 from clues_core.cohort.sources import Binding, EventTable, Selector
 from clues_core.records.definition import Anchor, Dated, Events, Range, Topic, Window
@@ -132,6 +133,8 @@ class Records:
             query = where(query, matching(selectors))
         if events.value:
             query = where(query, passes("value_as_number", events.value))
+        if self.binding.clean_only:
+            query = where(query, *clean(table, events, self.binding))
         if self.observed_only and table.name != "death":
             query = where(
                 query,

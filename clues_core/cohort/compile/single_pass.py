@@ -47,6 +47,7 @@ def fits_single_pass(plan: Plan, binding: Binding) -> bool:
 
     return (
         plan == Plan(CountPatients(), plan.cohort, observed_only=plan.observed_only)
+        and not binding.clean_only
         and not any(any(find(plan, kind)) for kind in (Exposed, Adherent, Observed, Enrolled))
         and all(map(simple, find(plan, Events)))
         and all(map(counted, find(plan, Has)))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from clues_core.cohort.describe.phrases import Describer, quoted, with_article
 from clues_core.cohort.entry import define, flatten
-from clues_core.cohort.plan import Plan, with_outcome
+from clues_core.cohort.plan import CLEAN_ONLY, Plan, with_outcome
 from clues_core.records.definition import (
     Anchor,
     AnnualPrevalence,
@@ -46,7 +46,7 @@ def fits_a_sentence(definition: Definition) -> bool:
 
 def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> str:
     """A sentence spells out the `explicit` decisions, for which a team has other defaults. Lines are taken as said."""
-    if fits_a_sentence(definition) and (plan := flatten(definition)):
+    if fits_a_sentence(definition) and not definition.clean_only and (plan := flatten(definition)):
         return Describer(explicit).plan(plan)
     lines = [
         f"In {quoted(cohort.name)}, {line[0].lower()}{line[1:]}"
@@ -100,6 +100,8 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
         yield "Keep", f"each patient's {cohort.keep} entry that meets the rules"
     if cohort.exit:
         yield from _exit(cohort.exit, words)
+    if whole and whole.clean_only:
+        yield "Records", CLEAN_ONLY
     if whole:
         measure = whole.measure
         if events := _apart(measure):

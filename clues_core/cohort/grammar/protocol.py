@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from clues_core.cohort.plan import Plan, normal, with_outcome
+from clues_core.cohort.plan import CLEAN_ONLY, Plan, normal, with_outcome
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,
@@ -42,7 +42,7 @@ Parse = Callable[[str, Mapping[str, Topic]], Plan]
 
 _QUOTED = r'["“]([^"“”]*)["”]'
 _LINE = re.compile(
-    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|outcome|measure|date [a-z]+)"
+    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|outcome|records|measure|date [a-z]+)"
     rf"(?: \d+)? ?(?:{_QUOTED})?"
     r" ?: ?(.*?)\.?",
     re.IGNORECASE,
@@ -61,6 +61,7 @@ _FORMS = {
     "censor": "at a diagnosis of stroke",
     "merge": "an entry up to 30 days after an exit continues that stay",
     "outcome": "a diagnosis of stroke within 30 days after entry",
+    "records": CLEAN_ONLY,
     "measure": "count patients",
 }
 
@@ -103,6 +104,7 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
     parts = {
         name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only", "periods_as_recorded")
     }
+    parts["clean_only"] = "records" in own.seen
     return {"cohort": own.cohort, "cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
 
 
@@ -165,6 +167,8 @@ class _Draft:
                 cohort = replace(cohort, exit=replace(exit, merge_gap=gap))
             case "outcome":
                 self.outcome = self._events(body)
+            case "records":
+                _match(re.escape(CLEAN_ONLY), body)
             case "measure":
                 cohort = replace(cohort, rules=(*cohort.rules, *self._measure(body)))
             case _:
