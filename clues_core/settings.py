@@ -18,6 +18,7 @@ MAX_TEXT = 5_000  # characters of an interpretation or a note
 MAX_NAME = 200
 MAX_INTERPRETATIONS = 10
 MAX_SAMPLES = 30  # per interpretation
+DEMO_VERSION = 2  # the newest; it goes up whenever the same seed gives other data
 # What the Settings page may save. The key is not among them.
 SAVABLE = ("base_url", "model", "judge_model", "interpretations", "samples", "temperature", "disambiguate", "examples",
            "judge", "answers", "second_opinion")  # fmt: skip
@@ -34,6 +35,7 @@ class Settings(BaseSettings):
     database: str | None = Field(default=None, repr=False)  # a URL may hold a password
     cdm_schema: str | None = None
     vocabulary_schema: str | None = None
+    demo: int | None = Field(default=None, ge=1, le=DEMO_VERSION)  # its version
     store: str | None = Field(default=None, repr=False)
     model: str | None = None
     min_cell: int = Field(default=5, ge=0)
@@ -123,7 +125,7 @@ def read_saved(home: Path) -> Mapping[str, Any]:
         saved = load(read_bytes(path), RootModel[dict[str, Any]], str(path)).root
     except Refused:
         raise Refused(f"{path} cannot be read as a JSON object. Correct it, or delete it.") from None
-    return {name: value for name, value in saved.items() if name in (*SAVABLE, *SOURCE)}
+    return {name: value for name, value in saved.items() if name in (*SAVABLE, *SOURCE, "demo")}
 
 
 def checked_text(text: str, what: str, limit: int, *, required: bool = True) -> str:

@@ -176,12 +176,16 @@ def demo(
     persons: int = 20_000,
     seed: int = 2024,
     as_json: Json = False,
+    version: Annotated[int | None, Option(help="1 writes the first version again. The default is the newest.")] = None,
 ) -> None:
     """Write the synthetic OMOP database."""
-    from clues_core.omop.demo import write_demo
+    from clues_core.omop.demo import DEMO_VERSION, write_demo
 
-    write_demo(to, persons, seed, lambda share: output.progress(0, 0, f"Writing the demo: {share:.0%}"))
-    fields = {"path": str(to), "persons": persons, "seed": seed, "synthetic": True}
+    version = DEMO_VERSION if version is None else version
+    write_demo(
+        to, persons, seed, lambda share: output.progress(0, 0, f"Writing the demo: {share:.0%}"), version=version
+    )
+    fields = {"path": str(to), "persons": persons, "seed": seed, "version": version, "synthetic": True}
     output.either(as_json, fields, [f"Wrote {persons:,} synthetic persons to {to}."])
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from filelock import FileLock
 from sqlglot import exp
 
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import Refused
+from clues_core.omop.demo_versions import demo_file
 from clues_core.omop.version import data_version
 from clues_core.records import ConceptSet, DataVersion, Interpretation
 from clues_core.settings import Settings
@@ -31,7 +30,7 @@ class Database:
         self.team = checked_defaults(settings.defaults)
         self._filled: dict[str, bool] = {}
         self.warehouse = open_warehouse(
-            settings.database or _demo(settings.home),
+            settings.database or demo_file(settings),
             cdm_schema=settings.cdm_schema if settings.database else None,
             vocabulary_schema=settings.vocabulary_schema if settings.database else None,
             seconds=settings.query_seconds,
@@ -113,14 +112,3 @@ def checked_defaults(team: dict[str, str]) -> dict[str, str]:
         if key not in CATALOGUE or value not in known:
             raise Refused(f"The default {key[:40]!r} cannot be {value[:40]!r}. Use one of: {', '.join(known)}.")
     return team
-
-
-def _demo(home: Path) -> Path:
-    from clues_core.omop.demo import DEMO_VERSION, write_demo
-
-    path = home / f"demo-v{DEMO_VERSION}.duckdb"
-    if not path.exists():
-        with FileLock(home / "demo.lock"):
-            if not path.exists():  # another process may have built it while this one waited
-                write_demo(path)
-    return path

@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from clues_core.authors.dispatch import author_of
 from clues_core.authors.protocol import Author, Means
+from clues_core.errors import CluesError
 from clues_core.jobs.checkpoints import memo_of
 from clues_core.jobs.runner import Runner
 from clues_core.jobs.runs import Jobs
@@ -25,7 +27,7 @@ class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings.home, settings.store)
-        self.databases = Databases(lambda: self.settings)
+        self.databases = Databases(lambda: self.settings, self._last_run)
         self.clients = Clients()
         self.runner = Runner()
         self.jobs = Jobs(self.store, self.runner, self._work)
@@ -50,7 +52,7 @@ class Context:
         return self.databases.connected().scoped(self.team.defaults(), (*kept, *sets))
 
     def database_of(self, run: Run) -> Database:
-        return self.databases.demo() if run.traits.recorded else self.database()
+        return self.databases.earlier_demo(run) or (self.databases.demo() if run.traits.recorded else self.database())
 
     def database_for(self, draft: Draft) -> Database:
         if draft.traits.recorded:
@@ -71,6 +73,11 @@ class Context:
         with self.store.reading() as connection:
             trail, children = runs.trail(connection, run_id), runs.children(connection, run_id)
         return review_of(trail.run, trail.events, trail.faults, children, self.settings)
+
+    def _last_run(self) -> Run | None:
+        with suppress(CluesError), self.store.reading() as connection:
+            return next((runs.get(connection, run.id) for run in runs.summaries(connection, 1, "")), None)
+        return None
 
     def _work(self, job: Job, progress: Progress, cancel: threading.Event) -> Run | Draft:
         draft = job.draft

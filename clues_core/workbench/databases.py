@@ -4,18 +4,26 @@ import threading
 from collections.abc import Callable
 
 from clues_core.omop.database import Database
-from clues_core.settings import Settings
+from clues_core.omop.demo_versions import version_held, version_of
+from clues_core.records import Run
+from clues_core.settings import DEMO_VERSION, Settings
+
+
+def settings_of(run: Run, settings: Settings) -> Settings:
+    """Where a run is run again: a replay on the demo, and on the demo always on the version that the run saw."""
+    database = None if run.traits.recorded else settings.database
+    return settings.model_copy(update={"database": database, "demo": version_of(run.data) or settings.demo})
 
 
 class Databases:
     """Each is opened when it is first needed."""
 
-    def __init__(self, settings: Callable[[], Settings]) -> None:
+    def __init__(self, settings: Callable[[], Settings], last_run: Callable[[], Run | None]) -> None:
         self.generation = 0  # rises whenever the connected data may have changed, so that kept counts can lapse
-        self._settings = settings
+        self._given, self._last_run = settings, last_run
         self._lock = threading.Lock()
         self._connected: Database | None = None
-        self._demo: Database | None = None
+        self._demos: dict[int | None, Database] = {}
 
     def connected(self) -> Database:
         with self._lock:
@@ -27,9 +35,27 @@ class Databases:
         settings = self._settings()
         if settings.database is None and not settings.defaults:
             return self.connected()
+        return self._demo(settings)
+
+    def earlier_demo(self, run: Run) -> Database | None:
+        """The version of the demo that the run saw, where the demo in use is another."""
+        settings = self._settings()
+        own = settings_of(run, settings)
+        return self._demo(own) if own.database is None and own.demo != settings.demo else None
+
+    def _demo(self, settings: Settings) -> Database:
         with self._lock:
-            self._demo = self._demo or Database(settings.model_copy(update={"database": None, "defaults": {}}))
-            return self._demo
+            if settings.demo not in self._demos:
+                self._demos[settings.demo] = Database(settings.model_copy(update={"database": None, "defaults": {}}))
+            return self._demos[settings.demo]
+
+    def _settings(self) -> Settings:
+        """With the demo's version. A home folder that has lost its demo gets back the one that it last used."""
+        settings = self._given()
+        version = version_held(settings)
+        if version is None and settings.database is None and (run := self._last_run()):
+            version = version_of(run.data)
+        return settings.model_copy(update={"demo": version or DEMO_VERSION})
 
     def replace(self, database: Database | None = None) -> None:
         """Without one, the next use opens it afresh. The old one is not closed, since a job may still be reading it."""
@@ -39,6 +65,6 @@ class Databases:
 
     def close(self) -> None:
         with self._lock:
-            for database in filter(None, (self._connected, self._demo)):
+            for database in filter(None, (self._connected, *self._demos.values())):
                 database.warehouse.close()
-            self._connected = self._demo = None
+            self._connected, self._demos = None, {}

@@ -13,6 +13,7 @@ from clues_core.review import staleness
 from clues_core.review.disclosure import masked_data, masked_sample, masked_table
 from clues_core.settings import Settings
 from clues_core.sql.parsing import excerpt
+from clues_core.workbench.databases import settings_of
 
 
 def vouched_for(review: Review) -> list[str]:
@@ -31,9 +32,8 @@ def rerun(
         raise Refused(f"Every sample of run {run.id} failed, so there is no result to verify.")
     cut = [len(table.rows) for table in tables.values() if table.truncated]
     cap = max(cut or [settings.max_rows, *(len(table.rows) for table in tables.values())])
-    own = {"max_rows": cap} | ({"database": None} if run.replay else {})
     # Opened anew, since an open database remembers its version and its vocabulary.
-    database = Database(settings.model_copy(update=own))
+    database = Database(settings_of(run, settings).model_copy(update={"max_rows": cap}))
     causes: list[Cause] = []
     unchecked: list[str] = []
     fresh: list[Sample] = []

@@ -10,6 +10,7 @@ from pathlib import Path
 from clues_core.errors import Refused, Unreachable
 from clues_core.jobs.runner import Kind, Result, Task
 from clues_core.omop.database import Database
+from clues_core.omop.demo_versions import version_held
 from clues_core.omop.overview import overview
 from clues_core.omop.profile import Profile
 from clues_core.omop.quirks import find_quirks
@@ -31,6 +32,7 @@ class Source:
     location: str | None = field(default=None, repr=False)  # a file, a folder or a URL; None is the demo
     cdm_schema: str | None = None
     vocabulary_schema: str | None = None
+    demo: int | None = None  # the demo's version, where it is not to stay as it is
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,9 @@ class Sources:
         self._context.databases.replace()
 
     def test(self, source: Source) -> Connection:
+        if source.demo and (held := self.demo_version()) and not self._context.settings.demo:
+            save(self._context.settings.home, {"demo": held})  # or the file that a test builds would take over
+            self._context.change_settings(lambda old: old.model_copy(update={"demo": held}))
         with self._tried(source) as (_, database):
             found = self._overview(database)
         database.warehouse.close()
@@ -90,8 +95,8 @@ class Sources:
                 batch.state == "running" for batch in Batches(context).newest()
             ):
                 raise Refused("Questions are still running on the present data. Wait for them, or cancel them.")
-            chosen = {name: getattr(settings, name) for name in SOURCE}
-            if not (caveat := _why_not_saved(settings)):
+            chosen = {name: getattr(settings, name) for name in (*SOURCE, *["demo"] * bool(source.demo))}
+            if not (caveat := _why_not_saved(settings, source)):
                 save(settings.home, chosen)
             context.change_settings(lambda old: old.model_copy(update=chosen))
             context.databases.replace(database)
@@ -137,6 +142,10 @@ class Sources:
                 raise Refused("Another import is under way. Wait for it, or cancel it.")
             self.importing = self._start("import", work)
 
+    def demo_version(self) -> int | None:
+        """The version of the demo that this home folder uses, if it has used one."""
+        return version_held(self._context.settings)
+
     def imported(self) -> list[Path]:
         return sorted(self._folder.glob("*.duckdb"))
 
@@ -160,7 +169,8 @@ class Sources:
                 if "://" not in location and (path := Path(location).expanduser()).exists():
                     location = str(path.absolute())  # the next start may be from another folder
         schemas = {name: (getattr(source, name) or "").strip() or None for name in SOURCE[1:]}
-        settings = Settings(**self._context.settings.model_dump() | schemas | {"database": location})
+        given = self._context.settings.model_dump() | schemas | {"database": location}
+        settings = Settings(**given | {"demo": source.demo or self.demo_version()})
         try:
             database = Database(settings)
         except (Refused, Unreachable) as error:
@@ -192,12 +202,14 @@ def _masked_part(part: Cell, whole: Cell, min_cell: int) -> Cell:
     return masked_table(table, min_cell).rows[0][0]
 
 
-def _why_not_saved(settings: Settings) -> str:
+def _why_not_saved(settings: Settings, source: Source) -> str:
     location = settings.database or ""
     if "://" in location and not _PLAIN_URL.fullmatch(location):
         return "A URL with a password or parameters is never saved. Set CLUES_DATABASE to keep it."
     if any(map(is_fixed, SOURCE)):
         return "CLUES_DATABASE or a schema's variable is set, and wins at the next start."
+    if source.demo and is_fixed("demo"):
+        return "CLUES_DEMO is set, and wins at the next start."
     return ""
 
 

@@ -11,6 +11,7 @@ RECORDS = {
     "drug_exposure": ("drug", "drug_exposure_start_date", "drug_exposure_end_date"),
     "procedure_occurrence": ("procedure", "procedure_date", "procedure_date"),
     "measurement": ("measurement", "measurement_date", "measurement_date"),
+    "observation": ("observation", "observation_date", "observation_date"),
 }
 DATED = RECORDS | {"visit_occurrence": ("visit", "visit_start_date", "visit_end_date")}
 

@@ -40,10 +40,10 @@ def draw_care(rng: Generator, people: Population) -> Care:
     diagnosed = {disease.name: _diagnoses(rng, people, disease) for disease in diseases()}
     courses = [(each.is_drug, _courses(rng, people, each, diagnosed[each.disease])) for each in treatments()]
     return Care(
-        conditions=_in_order(list(diagnosed.values())),
-        drugs=_in_order([events for is_drug, events in courses if is_drug]),
-        procedures=_in_order([events for is_drug, events in courses if not is_drug]),
-        measurements=_in_order([_results(rng, people, lab) for lab in labs()]),
+        conditions=in_order(list(diagnosed.values())),
+        drugs=in_order([events for is_drug, events in courses if is_drug]),
+        procedures=in_order([events for is_drug, events in courses if not is_drug]),
+        measurements=in_order([_results(rng, people, lab) for lab in labs()]),
     )
 
 
@@ -55,11 +55,11 @@ def _diagnoses(rng: Generator, people: Population, disease: Disease) -> Events:
     if not disease.days:
         # A chronic disease from before enrolment is first noted some months into it, and so looks new.
         first = np.where(first < people.start[ill], people.start[ill] + waits(rng, 300, len(ill)), first)
-    again, later = _recurring(rng, people, onset, lasts_until, disease.per_year)
+    again, later = recurring(rng, people, onset, lasts_until, disease.per_year)
     person, day = np.concatenate([ill, again]), np.concatenate([first, later])
     active = day <= lasts_until[person]
 
-    events = _events(people, person[active], day[active])
+    events = recorded(people, person[active], day[active])
     size = len(events)
     variant = rng.choice(disease.concepts, len(onset))[events["person"]]
     events["concept"] = np.where(rng.random(size) < 0.8, variant, disease.concepts[0])
@@ -67,8 +67,8 @@ def _diagnoses(rng: Generator, people: Population, disease: Disease) -> Events:
     referred = rng.random(size) < (0.6 if disease.setting is Setting.OUTPATIENT else 0.85)
     events["specialty"] = np.where(referred, disease.specialty, 0)
     if disease.days:
-        _last(people, events, np.ceil(rng.gamma(4, disease.days / 4, size)).astype(np.int64))
-    return _in_order([events])
+        lasting(people, events, np.ceil(rng.gamma(4, disease.days / 4, size)).astype(np.int64))
+    return in_order([events])
 
 
 def _courses(rng: Generator, people: Population, treatment: Treatment, diagnoses: Events) -> Events:
@@ -86,12 +86,12 @@ def _courses(rng: Generator, people: Population, treatment: Treatment, diagnoses
     person, day = reasons["person"][course], begins[course] + elapsed - elapsed[opening]
 
     kept = people.observed(person, day)
-    events = _events(people, person, day)
+    events = recorded(people, person, day)
     events["concept"] = rng.choice(treatment.options, size)[course[kept]]
     events["specialty"] = reasons["specialty"][course[kept]]
     if treatment.is_drug:
         events["refill"] = (np.arange(len(course)) != opening)[kept]
-        _last(people, events, np.full(len(events), treatment.interval))
+        lasting(people, events, np.full(len(events), treatment.interval))
     return events
 
 
@@ -99,13 +99,13 @@ def _results(rng: Generator, people: Population, lab: Lab) -> Events:
     adult = people.birth + int(18 * YEAR)
     ill = np.min([people.onsets[name] for name, _ in lab.factors], axis=0)
     person, day = np.concatenate(
-        [_recurring(rng, people, adult, NEVER, lab.screening), _recurring(rng, people, ill, NEVER, lab.monitoring)],
+        [recurring(rng, people, adult, NEVER, lab.screening), recurring(rng, people, ill, NEVER, lab.monitoring)],
         axis=1,
     )
     # Tests gather on each person's own days, as a panel does, instead of making one visit each.
     day += (people.birth[person] - day) % 180
     person, day = np.divmod(np.unique(person * NEVER + day), NEVER)
-    events = _events(people, person, day)
+    events = recorded(people, person, day)
     person, day = events["person"], events["day"]
 
     noise = 0.8 * rng.normal(size=len(adult))[person] + 0.6 * rng.normal(size=len(events))
@@ -116,7 +116,7 @@ def _results(rng: Generator, people: Population, lab: Lab) -> Events:
     return events
 
 
-def _recurring(rng: Generator, people: Population, since: Ints, until: Ints | int, per_year: float) -> Ints:
+def recurring(rng: Generator, people: Population, since: Ints, until: Ints | int, per_year: float) -> Ints:
     """The persons and the days, as two rows, of a Poisson process within enrolment."""
     low, high = np.maximum(since, people.start), np.minimum(until, people.end)
     at_risk = np.flatnonzero(high > low)
@@ -124,7 +124,7 @@ def _recurring(rng: Generator, people: Population, since: Ints, until: Ints | in
     return np.stack([person, rng.integers(low[person], high[person]) + 1])
 
 
-def _events(people: Population, person: Ints, day: Ints) -> Events:
+def recorded(people: Population, person: Ints, day: Ints) -> Events:
     """Only what happens during enrolment leaves a record."""
     kept = people.observed(person, day)
     events = np.zeros(int(kept.sum()), EVENT)
@@ -132,11 +132,11 @@ def _events(people: Population, person: Ints, day: Ints) -> Events:
     return events
 
 
-def _last(people: Population, events: Events, days: Ints) -> None:
+def lasting(people: Population, events: Events, days: Ints) -> None:
     events["days"] = days
     events["end"] = np.minimum(events["day"] + days - 1, people.period_end(events["person"], events["day"]))
 
 
-def _in_order(parts: Sequence[Events]) -> Events:
+def in_order(parts: Sequence[Events]) -> Events:
     events: Events = np.concatenate(parts)
     return events[np.argsort(events["person"] * NEVER + events["day"], kind="stable")]

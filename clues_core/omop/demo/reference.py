@@ -1,48 +1,53 @@
 """The tables that do not depend on the persons: vocabulary, providers and the label of the source."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 
-from clues_core.omop.demo.vocabulary import Concept, ancestors, concepts, source_codes
-
-DEMO_VERSION = 1
-"""Goes up whenever the same seed gives other data, so that a saved copy can be told from a fresh one."""
+from clues_core.omop.demo.vocabulary import Concept, ancestors, concept_id, concepts, ingredients, source_codes
+from clues_core.omop.demo_versions import label
 
 PROVIDERS_PER_SPECIALTY = 8
 
 Row = dict[str, object]
 
-_VERSION = f"CLUES demo v{DEMO_VERSION}"
 _VALID = {"valid_start_date": date(1970, 1, 1), "valid_end_date": date(2099, 12, 31)}
-_REVERSE = {"Is a": "Subsumes", "Subsumes": "Is a", "Maps to": "Mapped from", "Mapped from": "Maps to"}
+_REVERSE = {
+    "Is a": "Subsumes", "Maps to": "Mapped from", "Has brand name": "Brand name of", "Tradename of": "Has tradename"
+}  # fmt: skip
+_REVERSE |= {back: name for name, back in _REVERSE.items()}
+_STRENGTH = re.compile(r"([\d.]+) (MG|UNT)(/ML)?")
 
 
 def specialties() -> list[Concept]:
     return [concept for concept in concepts().values() if concept.domain == "Provider"]
 
 
-def reference_tables() -> dict[str, list[Row]]:
-    every = [*concepts().values(), *source_codes()]
-    return {
+def reference_tables(version: int) -> dict[str, list[Row]]:
+    own = [concept for concept in concepts().values() if concept.since <= version]
+    every, links = [*own, *source_codes()], list(_relationships(own))
+    strengths = {"drug_strength": list(_strengths(own))} if version > 1 else {}
+    return strengths | {
         "concept": [_concept(concept) for concept in every],
-        "concept_ancestor": list(_ancestry()),
-        "concept_relationship": list(_relationships()),
+        "concept_ancestor": list(_ancestry(own)),
+        "concept_relationship": links,
         "concept_synonym": [
             {"concept_id": concept.id, "concept_synonym_name": synonym, "language_concept_id": 0}
             for concept in every
             for synonym in concept.synonyms
         ],
         "vocabulary": [
-            row | {"vocabulary_version": _VERSION} for row in _names("vocabulary", {c.vocabulary for c in every})
+            row | {"vocabulary_version": label(version)} for row in _names("vocabulary", {c.vocabulary for c in every})
         ],
         "domain": _names("domain", {concept.domain for concept in every}),
         "concept_class": _names("concept_class", {concept.concept_class for concept in every}),
         "relationship": [
-            row | _relationship(str(row["relationship_id"])) for row in _names("relationship", {*_REVERSE})
+            row | _relationship(str(row["relationship_id"]))
+            for row in _names("relationship", {str(link["relationship_id"]) for link in links})
         ],
         "provider": list(_providers()),
-        "cdm_source": [_source()],
+        "cdm_source": [_source(version)],
     }
 
 
@@ -59,8 +64,8 @@ def _concept(concept: Concept) -> Row:
     }
 
 
-def _ancestry() -> Iterator[Row]:
-    for concept in concepts().values():
+def _ancestry(own: Sequence[Concept]) -> Iterator[Row]:
+    for concept in own:
         if not concept.standard:
             continue
         levels = defaultdict(list)
@@ -75,13 +80,34 @@ def _ancestry() -> Iterator[Row]:
             }
 
 
-def _relationships() -> Iterator[Row]:
-    links = [(child, "Is a", concepts()[parent]) for child in concepts().values() for parent in child.parents]
-    links += [(concept, "Maps to", concept) for concept in concepts().values() if concept.standard == "S"]
+def _relationships(own: Sequence[Concept]) -> Iterator[Row]:
+    links = [(child, "Is a", concepts()[parent]) for child in own for parent in child.parents]
+    links += [(concept, "Maps to", concept) for concept in own if concept.standard == "S"]
     links += [(code, "Maps to", target) for code, target in source_codes().items()]
+    for brand in (concept for concept in own if concept.brand_of):
+        products = [concept for concept in own if concept.name.endswith(f"[{brand.name}]")]
+        links += [(drug, "Has brand name", brand) for drug in (concepts()[brand.brand_of], *products)]
+        links += [(product, "Tradename of", concepts()[product.parents[0]]) for product in products]
     for first, name, second in links:
         yield {"concept_id_1": first.id, "concept_id_2": second.id, "relationship_id": name, **_VALID}
         yield {"concept_id_1": second.id, "concept_id_2": first.id, "relationship_id": _REVERSE[name], **_VALID}
+
+
+def _strengths(own: Sequence[Concept]) -> Iterator[Row]:
+    for product in own:
+        if found := _STRENGTH.search(product.name):
+            amount, unit = float(found[1]), concept_id("milligram" if found[2] == "MG" else "unit")
+            solid, liquid = (None, amount) if found[3] else (amount, None)
+            yield {
+                "drug_concept_id": product.id,
+                "ingredient_concept_id": ingredients()[product.id],
+                "amount_value": solid,
+                "amount_unit_concept_id": unit if solid else None,
+                "numerator_value": liquid,
+                "numerator_unit_concept_id": unit if liquid else None,
+                "denominator_unit_concept_id": concept_id("milliliter") if liquid else None,
+                **_VALID,
+            }
 
 
 def _relationship(name: str) -> Row:
@@ -107,7 +133,7 @@ def _providers() -> Iterator[Row]:
             }
 
 
-def _source() -> Row:
+def _source(version: int) -> Row:
     return {
         "cdm_source_name": "CLUES synthetic demo",
         "cdm_source_abbreviation": "CLUES demo",
@@ -117,5 +143,5 @@ def _source() -> Row:
         "cdm_release_date": date(2024, 12, 31),
         "cdm_version": "5.4",
         "cdm_version_concept_id": 0,
-        "vocabulary_version": _VERSION,
+        "vocabulary_version": label(version),
     }

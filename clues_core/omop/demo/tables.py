@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
+from clues_core.omop.demo.additions import Additions, draw_additions
 from clues_core.omop.demo.care import Care, Events, draw_care
 from clues_core.omop.demo.coding import draw_sources
 from clues_core.omop.demo.eras import Eras, condition_eras, drug_eras
@@ -15,74 +16,97 @@ from clues_core.omop.demo.visits import Visits, draw_visits
 from clues_core.omop.demo.vocabulary import concept_id
 
 Columns = dict[str, pa.Array | Ints]
+Layout = tuple[str, Ints, Columns]  # a table, the person of each row, and the other columns
 
+_ADDED = 1_000_000_000  # the ids of added records start here, so that those of version 1 stay as they are
+_RECORDS = {
+    "condition": ("condition_occurrence", "condition_start_date", "EHR encounter diagnosis"),
+    "drug": ("drug_exposure", "drug_exposure_start_date", "Prescription written"),
+    "procedure": ("procedure_occurrence", "procedure_date", "EHR order list entry"),
+    "measurement": ("measurement", "measurement_date", "Test ordered through EHR"),
+    "observation": ("observation", "observation_date", "EHR record of an observation"),
+}
 _RACES = {"White": 0.7, "Black or African American": 0.15, "Asian": 0.08, "No matching concept": 0.07}
 _VISITS = ("Outpatient Visit", "Emergency Room Visit", "Inpatient Visit")  # in the order of Setting
 
 
-def draw_tables(rng: Generator, size: int, written: Counter[str]) -> dict[str, pa.Table]:
-    """`written` holds the rows that each table already has; the new ids carry on from there."""
+def draw_tables(
+    rng: Generator, more: Generator | None, size: int, written: Counter[str]
+) -> Iterator[tuple[str, pa.Table]]:
+    """`more` draws what version 2 adds. `written` counts the ids given out so far, and is kept up to date."""
     people = draw_population(rng, size)
     care = draw_care(rng, people)
     visits = draw_visits(rng, people, care)
-    tables = {}
-    for name, person, columns in _layouts(rng, people, care, visits, written["visit_occurrence"] + 1):
-        columns["person_id"] = written["person"] + 1 + person
-        if name not in ("person", "death"):
-            columns[f"{name}_id"] = written[name] + 1 + np.arange(len(person))
-        tables[name] = pa.table(columns)
-    return tables
+    first_person, first_visit = written["person"] + 1, written["visit_occurrence"] + 1
+
+    def tables(layouts: Iterator[Layout], *, added: bool = False) -> Iterator[tuple[str, pa.Table]]:
+        for name, person, columns in layouts:
+            key = f"added {name}" if added else name
+            columns["person_id"] = first_person + person
+            if name not in ("person", "death"):
+                columns[f"{name}_id"] = _ADDED * added + written[key] + 1 + np.arange(len(person))
+            written[key] += len(person)
+            yield name, pa.table(columns)
+
+    yield from tables(_layouts(rng, people, care, visits, first_visit))
+    conditions, drugs = care.conditions, care.drugs
+    if more:
+        new = draw_additions(more, people, care, visits)
+        first_admission = _ADDED + written["added visit_occurrence"] + 1
+        yield from tables(_added_layouts(more, new, visits, first_visit, first_admission), added=True)
+        conditions, drugs = np.concatenate([conditions, new.diagnoses]), np.concatenate([drugs, new.drugs])
+    yield from tables(_era_layouts(conditions, drugs))
 
 
-def _layouts(
-    rng: Generator, people: Population, care: Care, visits: Visits, first_visit: int
-) -> Iterator[tuple[str, Ints, Columns]]:
-    def record(prefix: str, events: Events, kind: str) -> Columns:
-        source, code = draw_sources(rng, events)
-        visit = visits.position(events)
-        return {
-            f"{prefix}_concept_id": events["concept"],
-            f"{prefix}_type_concept_id": np.full(len(events), concept_id(kind)),
-            f"{prefix}_source_concept_id": source,
-            f"{prefix}_source_value": code,
-            "visit_occurrence_id": pa.array(first_visit + visit, mask=events["refill"].copy()),
-            "provider_id": pa.array(visits.provider[visit], mask=events["refill"].copy()),
-        }
-
+def _layouts(rng: Generator, people: Population, care: Care, visits: Visits, first_visit: int) -> Iterator[Layout]:
     yield "person", np.arange(len(people.birth)), _persons(rng, people)
     yield "observation_period", *_periods(people)
     yield "death", *_deaths(people)
     yield "visit_occurrence", visits.person, _visits(visits)
+    yield _records(rng, "condition", care.conditions, visits, first_visit)
+    yield _records(rng, "drug", care.drugs, visits, first_visit)
+    yield _records(rng, "procedure", care.procedures, visits, first_visit)
+    yield _records(rng, "measurement", care.measurements, visits, first_visit)
 
-    columns = record("condition", care.conditions, "EHR encounter diagnosis")
-    columns["condition_start_date"] = _dates(care.conditions["day"])
-    columns["condition_end_date"] = _dates(care.conditions["end"], missing=care.conditions["days"] == 0)
-    yield "condition_occurrence", care.conditions["person"], columns
 
-    columns = record("drug", care.drugs, "Prescription written")
-    columns["drug_exposure_start_date"] = _dates(care.drugs["day"])
-    columns["drug_exposure_end_date"] = _dates(care.drugs["end"])
-    columns["days_supply"] = care.drugs["days"]
-    yield "drug_exposure", care.drugs["person"], columns
+def _added_layouts(
+    rng: Generator, new: Additions, visits: Visits, first_visit: int, first_admission: int
+) -> Iterator[Layout]:
+    yield "visit_occurrence", new.admissions.person, _visits(new.admissions)
+    yield _records(rng, "condition", new.diagnoses, new.admissions, first_admission)
+    yield _records(rng, "drug", new.drugs, visits, first_visit)
+    yield _records(rng, "measurement", new.measurements, visits, first_visit)
+    yield _records(rng, "observation", new.observations, visits, first_visit)
 
-    columns = record("procedure", care.procedures, "EHR order list entry")
-    columns["procedure_date"] = _dates(care.procedures["day"])
-    yield "procedure_occurrence", care.procedures["person"], columns
 
-    columns = record("measurement", care.measurements, "Test ordered through EHR")
-    columns["measurement_date"] = _dates(care.measurements["day"])
-    columns["value_as_number"] = care.measurements["value"]
-    columns["unit_concept_id"] = care.measurements["unit"]
-    yield "measurement", care.measurements["person"], columns
+def _records(rng: Generator, prefix: str, events: Events, visits: Visits, first_visit: int) -> Layout:
+    table, start, kind = _RECORDS[prefix]
+    source, code = draw_sources(rng, events)
+    visit = visits.position(events)
+    columns: Columns = {
+        f"{prefix}_concept_id": events["concept"],
+        f"{prefix}_type_concept_id": np.full(len(events), concept_id(kind)),
+        f"{prefix}_source_concept_id": source,
+        f"{prefix}_source_value": code,
+        "visit_occurrence_id": pa.array(first_visit + visit, mask=events["refill"].copy()),
+        "provider_id": pa.array(visits.provider[visit], mask=events["refill"].copy()),
+        start: _dates(events["day"]),
+    }
+    if prefix == "condition":
+        columns["condition_end_date"] = _dates(events["end"], missing=events["days"] == 0)
+    elif prefix == "drug":
+        columns |= {"drug_exposure_end_date": _dates(events["end"]), "days_supply": events["days"]}
+    elif prefix == "measurement":
+        columns |= {"value_as_number": events["value"], "unit_concept_id": events["unit"]}
+    return table, events["person"], columns
 
-    eras = condition_eras(care.conditions)
+
+def _era_layouts(conditions: Events, drugs: Events) -> Iterator[Layout]:
+    eras = condition_eras(conditions)
     yield "condition_era", eras.person, _eras("condition", eras) | {"condition_occurrence_count": eras.records}
-    eras = drug_eras(care.drugs)
-    yield (
-        "drug_era",
-        eras.person,
-        _eras("drug", eras) | {"drug_exposure_count": eras.records, "gap_days": eras.gap_days},
-    )
+    eras = drug_eras(drugs)
+    counts: Columns = {"drug_exposure_count": eras.records, "gap_days": eras.gap_days}
+    yield "drug_era", eras.person, _eras("drug", eras) | counts
 
 
 def _persons(rng: Generator, people: Population) -> Columns:

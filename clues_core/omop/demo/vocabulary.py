@@ -18,6 +18,8 @@ class Concept:
     code: str
     parents: tuple[str, ...] = ()
     synonyms: tuple[str, ...] = ()
+    brand_of: str = ""  # the ingredient of a brand name
+    since: int = 1  # the version of the demo
 
 
 _SOURCE_CLASSES = {"ICD10CM": "ICD10 code", "ICD9CM": "ICD9CM code", "ICD9Proc": "4-dig billing code", "CPT4": "CPT4"}
@@ -46,8 +48,11 @@ def concepts() -> Mapping[str, Concept]:
             code=row["code"],
             parents=listed(row["parents"]),
             synonyms=listed(row["synonyms"]),
+            brand_of=row.get("brand_of", ""),
+            since=version,
         )
-        for row in data_rows("concepts.csv")
+        for version, name in enumerate(("concepts.csv", "concepts_v2.csv"), 1)
+        for row in data_rows(name)
     }
 
 

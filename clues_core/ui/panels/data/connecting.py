@@ -14,6 +14,10 @@ from clues_core.workbench.sources import Source
 _KINDS = {"path": "File or folder", "url": "Warehouse", "imported": "Imported here", "demo": "Synthetic demo"}
 _DATES: dict[DateOrder | None, str] = {None: "As the file shows", "dmy": "Day first", "mdy": "Month first"}
 _MARKS: dict[DecimalMark | None, str] = {None: "As the file shows", "point": "Point: 1.5", "comma": "Comma: 1,5"}
+_DEMOS = {
+    2: "2: with more admissions, readmissions, brand names, drug strengths, smoking status and glucose",
+    1: "1: the same patients, without those",
+}
 _REFUSAL = "data-refusal"
 
 
@@ -51,6 +55,9 @@ def connect_form() -> None:
             st.caption("A URL with a password is forgotten when the app stops. Use an account that can only read.")
         elif kind == "imported":
             st.selectbox("Database", imported, format_func=lambda path: path.stem, key="source-imported")
+        else:
+            st.radio("Version", list(_DEMOS), format_func=_DEMOS.__getitem__, key="source-demo")
+            st.caption("A run is always verified on the version that it was made on.")
         if kind in ("path", "url"):
             with st.container(horizontal=True):
                 st.text_input("CDM schema", key="source-cdm", placeholder="The default one")
@@ -97,10 +104,11 @@ def _report(report: ImportReport) -> None:
 
 def _submit(kind: str, only_test: bool) -> None:
     state = st.session_state
-    source = Source()
-    if kind == "imported":
+    if kind == "demo":
+        source = Source(demo=state["source-demo"])
+    elif kind == "imported":
         source = Source(str(state["source-imported"]))
-    elif kind != "demo":
+    else:
         location = state[f"source-{kind}"]
         source = Source(location, state["source-cdm"], state["source-vocabulary"])
     _start(source, only_test)
