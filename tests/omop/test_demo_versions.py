@@ -97,7 +97,7 @@ def test_a_user_of_version_1_stays_on_it_can_move_and_still_verifies(small, tmp_
         bench.sources.connect(Source(demo=2))
     lose()
     with Workbench() as bench:
-        assert not bench.verify(run.id).changed
+        assert not bench.audit.verify(run.id).changed
         assert bench.review(run.id).status == "approved"
         assert bench.data().vocabulary == "CLUES demo v2"
         assert bench.ask(run.run.question).sample("1.1").result != run.sample("1.1").result
