@@ -7,6 +7,7 @@ from clues_core.ui.panels.ask.draft import add_interpretation, has_unsaved_edit,
 from clues_core.ui.panels.ask.question import examples, question_box
 from clues_core.ui.panels.ask.replays import replays_panel
 from clues_core.ui.panels.ask.rounds import rounds_panel
+from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.library.entries import earlier_approvals
 from clues_core.ui.panels.review.impact import draft_impact
@@ -72,5 +73,6 @@ else:
     notices(draft.notices)
     rounds_panel(draft.rounds)
     interpretation_cards(draft)
+    design_panel([reading.definition for reading in draft.interpretations])
     add_interpretation(draft)
     draft_impact(draft)

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from clues_core.errors import NotFound
+from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.queue.rows import queue_bar
 from clues_core.ui.panels.review.approval import approval_panel
@@ -58,6 +59,7 @@ def show(run_id: str) -> None:
     standing_lines(review)
     approved_answer(review)
     answers(review)
+    design_panel([reading.definition for reading in review.run.interpretations], most_rows=10)
     family(review)
     by_model = review.run.model or review.run.replay
     panels = {name: panel for name, panel in TABS.items() if by_model or panel is not model_panel}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from clues_core.cohort.describe.drawing import draw, rows_of, stylesheet
 from clues_core.errors import Refused, Unreachable
 from clues_core.records import Cause, Event, Run, Verification, now
 from clues_core.review.assembly import review_of
@@ -51,7 +52,9 @@ class Audit:
             trail, children = runs.trail(connection, run_id), runs.children(connection, run_id)
         review = review_of(trail.run, trail.events, trail.faults, children, context.settings)
         check_intact(review)
-        return package.write(review, trail.links, self._names(review.run), context.settings)
+        diagram = draw(rows_of([reading.definition for reading in review.run.interpretations]))
+        design = diagram and f"<style>{stylesheet()}</style>{diagram}"
+        return package.write(review, trail.links, self._names(review.run), context.settings, design)
 
     def export(self, run_id: str, to: Path) -> None:
         content = self.package(run_id)

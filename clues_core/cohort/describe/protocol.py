@@ -68,7 +68,7 @@ def _apart(measure: Measure) -> Events | None:
     return events if events.period or events.windows else None
 
 
-def _entry(entry: Entry, words: Describer) -> str:
+def entry_words(entry: Entry, words: Describer) -> str:
     pick = {"first": "their earliest", "last": "their latest", "all": "every"}[entry.which]
     events, *others = entry.events
     if others:
@@ -89,7 +89,7 @@ def _lines(cohort: Cohort, whole: Definition | None) -> Iterator[str]:
 
 def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterator[tuple[str, str]]:
     if entry := cohort.entry:
-        yield "Entry", _entry(entry, words)
+        yield "Entry", entry_words(entry, words)
         if entry.observed:
             before, after = entry.observed_before or 0, entry.observed_after or 0
             yield "Observation", f"only a record with {before} observed days before it and {after} after is an entry"

@@ -36,12 +36,15 @@ class Opened(NamedTuple):
     faults: list[str]
 
 
-def write(review: Review, links: Sequence[chain.Link], names: Mapping[int, str], settings: Settings) -> bytes:
+def write(
+    review: Review, links: Sequence[chain.Link], names: Mapping[int, str], settings: Settings, design: str = ""
+) -> bytes:
+    """`design` is the design diagram, as HTML."""
     contents = Contents(
         min_cell=settings.min_cell, patient_rows=settings.patient_rows, review=review, links=tuple(links)
     )
     files = {
-        "report.html": report.render(review, settings.min_cell).encode(errors="replace"),
+        "report.html": report.render(review, settings.min_cell, design).encode(errors="replace"),
         **_queries(review),
         **_definitions(review),
         "concept_sets.csv": sheets.as_csv(sheets.concept_rows(review.run, names)),

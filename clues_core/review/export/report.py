@@ -12,13 +12,14 @@ _MOST_ROWS = 200
 _MOST_BARS = 24
 
 
-def render(review: Review, min_cell: int) -> str:
+def render(review: Review, min_cell: int, design: str = "") -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return template.render(
         review=review,
         run=review.run,
         min_cell=min_cell,
+        design=design,
         most_rows=_MOST_ROWS,
         entry=entry_of,
         signature=signature,
