@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Protocol
 
 from clues_core.records.definition import Topic
 
@@ -54,6 +56,21 @@ class Selector:
     coded: bool = False  # the question named these source codes itself
 
 
+class Observation(Protocol):
+    """How a database observes its patients. A query mends only what needs it, and asks only for what it reads."""
+
+    @property
+    def first_date(self) -> date | None: ...
+    @property
+    def last_date(self) -> date | None: ...
+    @property
+    def has_deaths(self) -> bool: ...
+    @property
+    def periods_touch(self) -> bool: ...
+    @property
+    def periods_pass_death(self) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Binding:
     """One route: where each topic's records are found."""
@@ -61,6 +78,7 @@ class Binding:
     selectors: Mapping[Topic, tuple[Selector, ...]]
     columns: Mapping[str, Mapping[str, str]]  # the database's tables
     years: range  # the calendar years of the data
+    observation: Observation = field(compare=False)
     concepts: Mapping[Topic, tuple[int, ...]] = field(default_factory=dict)  # the standard ids, whatever the route
     narrower: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # of a race or an ethnicity
     clean_only: bool = False

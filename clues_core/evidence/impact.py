@@ -22,7 +22,7 @@ def headline(whole: Definition) -> tuple[Definition, str]:
     remark = "The figure is the total, without the breakdown." if whole.strata else ""
     if isinstance(measure, Top | Brands):
         measure, remark = CountPatients(), "The figure is the number of patients behind the list."
-    if isinstance(measure, Survival) and measure.days is None:
+    if isinstance(measure, Survival) and measure.days is None and not measure.median:
         measure, remark = replace(measure, days=365), f"The figure is survival at one year. {remark}".strip()
     return whole.model_copy(update={"measure": measure, "strata": (), "change": False}), remark
 

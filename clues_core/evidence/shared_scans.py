@@ -9,9 +9,11 @@ from clues_core.cohort.compile.entries import lowered
 from clues_core.cohort.compile.records import matching
 from clues_core.cohort.compile.single_pass import compile_single_pass, fits_single_pass
 from clues_core.cohort.compile.trees import Tree, sql, where
+from clues_core.cohort.compile.windows import reads_all_visits
 from clues_core.cohort.plan import required_records
 from clues_core.cohort.sources import Binding, Selector
 from clues_core.records import Cell, Definition, Table
+from clues_core.records.definition import Events, find
 from clues_core.sql.columns.shape import annotate
 from clues_core.sql.guard import guard
 from clues_core.sql.parsing import MAX_SELECTS
@@ -85,6 +87,8 @@ def _shared_tables(plans: Sequence[Bound], trees: Sequence[Tree], warehouse: War
     for _, binding in plans:
         for selector in (s for selectors in binding.selectors.values() for s in selectors):
             by_table.setdefault(selector.table.name, []).append(selector)
+    if any(reads_all_visits(w, events) for d, _ in plans for events in find(d, Events) for w in events.windows):
+        by_table.pop("visit_occurrence", None)
     shared = {}
     for table, selectors in by_table.items():
         if table in read and all(selector.column for selector in selectors):

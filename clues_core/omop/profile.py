@@ -48,6 +48,26 @@ class Profile:
     def repeated_persons(self) -> int:
         return int(self._row("SELECT COUNT(*) - COUNT(DISTINCT person_id) FROM person")[0])
 
+    @property
+    def has_deaths(self) -> bool:
+        return self.has("death", "person_id", "death_date") and self.filled("death")
+
+    @cached_property
+    def periods_touch(self) -> bool:
+        """Whether two observation periods of a patient overlap or adjoin."""
+        start, end = "observation_period_start_date", "observation_period_end_date"
+        return self._any(
+            f"(SELECT {start} AS start_date, LAG({end}) OVER (PARTITION BY person_id ORDER BY {start}, {end}) AS "
+            "reached FROM observation_period) AS o WHERE DATE_DIFF('day', reached, start_date) <= 1"
+        )
+
+    @cached_property
+    def periods_pass_death(self) -> bool:
+        return self.has_deaths and self._any(
+            "observation_period AS o JOIN death AS d ON d.person_id = o.person_id "
+            "WHERE DATE_DIFF('day', d.death_date, o.observation_period_end_date) > 0"
+        )
+
     @cached_property
     def both_sexes(self) -> bool:
         """Whether a tenth of the patients, at least, are of each."""
@@ -74,7 +94,10 @@ class Profile:
         return None
 
     def _filled(self, table: str) -> bool:
-        return self.has(table) and bool(self.warehouse.lookup(sql(f"SELECT 1 FROM {table} LIMIT 1")))
+        return self.has(table) and self._any(table)
+
+    def _any(self, rows: str) -> bool:
+        return bool(self.warehouse.lookup(sql(f"SELECT 1 FROM {rows} LIMIT 1")))
 
     def _usage(self, table: EventTable) -> Usage:
         pairs: dict[int, dict[int, int]] = {}

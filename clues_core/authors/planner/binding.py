@@ -13,6 +13,8 @@ from clues_core.omop.routes import ERA_ROUTE, RECORD_ROUTE, SOURCE_ROUTE, Locate
 from clues_core.records import Notice, Term
 from clues_core.records.definition import (
     Adherent,
+    Age,
+    Alive,
     Anchor,
     AnnualPrevalence,
     Brands,
@@ -26,8 +28,10 @@ from clues_core.records.definition import (
     Observed,
     Range,
     Rate,
+    Risk,
     Summary,
     Survival,
+    Top,
     Topic,
     Trait,
     Window,
@@ -68,7 +72,7 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
         used = any(route in found.routes for found in located.values()) or not (located or bindings)
         if used and all(selectors != other.selectors for other in bindings.values()):
             bindings[route] = Binding(
-                selectors, vocabulary.warehouse.tables, range(first.year, last.year + 1), concepts, narrower
+                selectors, vocabulary.warehouse.tables, range(first.year, last.year + 1), profile, concepts, narrower
             )
     if definition.clean_only:
         asked = {
@@ -100,6 +104,7 @@ def _beyond_eras(plan: Plan) -> set[Topic]:
 
     measure = plan.measure
     unfit = [e for e in find(plan, Events) if not (e.plain or e.first) or e.ongoing or e.value or plan.observed_only]
+    unfit += [e for e in find(plan, Events) if e.stopped is not None]
     unfit += [has.events for has in find(plan, Has) if has.count != Range(1)]
     unfit += [e for e in find(plan, Events) if any(map(reads_end, e.windows))]
     unfit += [exposed.events for exposed in find(plan, Exposed)] + [user.events for user in find(plan, Adherent)]
@@ -119,15 +124,18 @@ def _require_tables(d: Definition, profile: Profile, router: Router) -> None:
     by = {stratum.by for stratum in d.strata}
     if (
         d.observed_only or d.cohorts or d.cohort.exit or "follow-up" in by
-        or isinstance(d.measure, Rate | AnnualPrevalence | Survival | CountEntries)
+        or isinstance(d.measure, Rate | AnnualPrevalence | Risk | Survival | CountEntries)
         or getattr(d.measure, "quantity", "") in ("history", "follow-up")
         or any(find(d, Observed)) or any(find(d, Enrolled)) or any(entry.observed for entry in find(d, Entry))
-        or any(events.washout is not None for events in find(d, Events))
+        or any(events.washout is not None or events.stopped is not None for events in find(d, Events))
     ):  # fmt: skip
         router.require("observation_period", "observed time")
     if "specialty" in by:
         router.require("provider", "specialties")
-    if any(has.unit == "kinds" and has.events.topics[0].domain == "drug" for has in find(d, Has)):
+    if any(window.span == "same-visit" for window in find(d, Window)):
+        router.require("visit_occurrence", "the visit of a record")
+    kinds = any(has.unit == "kinds" and has.events.topics[0].domain == "drug" for has in find(d, Has))
+    if kinds or (isinstance(d.measure, Top) and d.measure.ingredients):
         router.require_ingredients()
     for trait in find(d, Trait):
         if not profile.has("person", TRAITS[trait.trait][0]):
@@ -153,6 +161,10 @@ def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile
             "That inflates the rate, most in the first year. Add “with a 365-day washout” to leave such cases out."
         )
         yield Notice(code="no-washout", message=message, note=True)
+    if any(find(d, Alive)) and not profile.has_deaths:
+        # Beside an age, being alive is a refinement. Alone, it is the question.
+        message = "This database records no deaths, so every patient counts as alive."
+        yield Notice(code="no-deaths", message=message, note=any(find(d, Age)) or any(s.by == "age" for s in d.strata))
     if profile.repeated_persons:
         message = f"The person table repeats {profile.repeated_persons} ids, so those patients may be counted twice."
         yield Notice(code="repeated-persons", message=message)

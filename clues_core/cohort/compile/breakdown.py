@@ -11,7 +11,7 @@ from clues_core.records.definition import Anchor, Stratum
 
 _NAMES = {"age": "age_group", "year": "calendar_year", "month": "calendar_month", "birth-year": "birth_year",
           "concept": "concept_name", "duration": "duration_days", "follow-up": "follow_up_years",
-          "years-since": "years_after"}  # fmt: skip
+          "years-since": "years_after", "quarter": "calendar_quarter"}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -51,17 +51,20 @@ def _value(cohort: Selection, group: Stratum) -> Tree:
     if group.by == "age":
         return cohort.age(group.at)
     if not isinstance(group.at, Anchor):
-        return cohort.year
+        return sql(f"y.{_NAMES[group.by]}") if group.by in ("quarter", "month") else cohort.year
     e = cohort.at(group.at)
     match group.by:
         case "year":
             return sql(f"YEAR({e}.start_date)")
+        case "quarter":
+            day = f"{e}.start_date"
+            return sql(f"SUBSTRING(CAST({day} AS TEXT), 1, 4) || '-Q' || CAST(EXTRACT(QUARTER FROM {day}) AS TEXT)")
         case "month":
             return sql(f"SUBSTRING(CAST({e}.start_date AS TEXT), 1, 7)")
         case "duration":
             return sql(f"DATE_DIFF('day', {e}.start_date, {e}.end_date)")
         case "follow-up":
-            o = cohort.observation_around(group.at)
+            o = cohort.observation_around(group.at, until_death=True)
             return sql(f"CAST(FLOOR(DATE_DIFF('day', {e}.start_date, {o}.observation_period_end_date) / 365.0) AS INT)")
         case "concept":
             cohort.join("concept", "c", f"c.concept_id = {e}.concept_id", "left")
@@ -74,9 +77,12 @@ def _value(cohort: Selection, group: Stratum) -> Tree:
 
 
 def grouped(source: str, by: list[Key], *figures: Tree) -> Tree:
+    return shown(source, by, *figures).group_by(*(key.name for key in by), copy=False)
+
+
+def shown(source: str, by: list[Key], *figures: Tree) -> Tree:
     query = exp.select(*(key.label for key in by), *figures).from_(source)
-    names = [key.name for key in by]
-    return query.group_by(*names).order_by(*names) if by else query
+    return query.order_by(*(key.name for key in by), copy=False) if by else query
 
 
 def columns(by: list[Key]) -> list[Tree]:

@@ -5,14 +5,17 @@ from functools import partial
 
 from sqlglot import exp
 
+from clues_core.cohort.compile.qualifying import qualifying_days
 from clues_core.cohort.compile.records import END, NONE, Columns, Records, listed
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql
+from clues_core.cohort.compile.windows import columns_read
 from clues_core.cohort.entry import flatten, simplified
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import (
     ENTRIES,
     INDEX,
+    QUALIFIED,
     Age,
     Anchor,
     Cohort,
@@ -36,6 +39,7 @@ from clues_core.records.definition import (
 
 # No name in a definition holds a line break, so these cannot be taken for a cohort's.
 STAYS = Events((Topic("cohort", "\nstay"),))
+QUALIFYING = Anchor(Events((Topic("cohort", "\nqualifying"),)))
 
 
 def lowered(definition: Definition) -> Plan:
@@ -47,7 +51,8 @@ def lowered(definition: Definition) -> Plan:
     index = Anchor(STAYS, "any") if isinstance(measure, CountEntries) else index
     yearly = [item for item in conjuncts(cohort.criterion) if _yearly(item)]
     plan = Plan(measure, all_of(Has(ENTRIES), *yearly), definition.strata, definition.change, definition.observed_only)
-    plan = rewrite(plan, lambda part: index if part == INDEX else part)
+    plan = replace(plan, periods_as_recorded=definition.periods_as_recorded)
+    plan = rewrite(plan, lambda part: index if part == INDEX else QUALIFYING if part == QUALIFIED else part)
     # A numerator is tested on each entry, as a rule is.
     return simplified(replace(plan, measure=measure) if cohort.repeats and isinstance(measure, Share) else plan)
 
@@ -58,10 +63,11 @@ def add_cohorts(records: Records, definition: Definition) -> None:
         records.derived[Topic("cohort", cohort.name)] = partial(_stays, records, cohort)
     records.derived[ENTRIES.topics[0]] = partial(_entries, records, own)
     records.derived[STAYS.topics[0]] = partial(_stays, records, own)
+    records.derived[QUALIFYING.events.topics[0]] = partial(qualifying_days, records, own)
 
 
-def reads_index_end(criterion: Criterion) -> Columns:
-    return END if any(w.anchor == INDEX and w.reads_anchor_end for w in find(criterion, Window)) else NONE
+def index_columns(criterion: Criterion) -> Columns:
+    return columns_read((window for window in find(criterion, Window) if window.anchor == INDEX), "anchor")
 
 
 def _yearly(item: Criterion) -> bool:
@@ -76,7 +82,7 @@ def _candidates(records: Records, entry: Entry, columns: Columns) -> str:
     if not entry.observed:
         return step
     observed = sql(
-        f"SELECT {listed(columns, 'e.')} FROM {step} AS e WHERE EXISTS (SELECT 1 FROM observation_period AS o "
+        f"SELECT {listed(columns, 'e.')} FROM {step} AS e WHERE EXISTS (SELECT 1 FROM {records.periods()} AS o "
         "WHERE o.person_id = e.person_id "
         "AND DATE_DIFF('day', o.observation_period_start_date, e.start_date) >= :before "
         "AND DATE_DIFF('day', e.start_date, o.observation_period_end_date) >= :after)",
@@ -96,7 +102,7 @@ def _entries(records: Records, cohort: Cohort, columns: Columns) -> str:
 
     def build() -> Tree:
         rows = Selection(records)
-        alias = rows.enter(index, columns | reads_index_end(rules))
+        alias = rows.enter(index, columns | index_columns(rules))
         rows.require(rules if entry.which == "all" else rewrite(rules, lambda part: index if part == INDEX else part))
         query = rows.select(*listed(columns, f"{alias}.").split(", "))
         if cohort.keep == "all":
@@ -122,7 +128,7 @@ def _exits(records: Records, cohort: Cohort, exit: Exit) -> Tree:
     columns = END if isinstance(end, FixedTime) and end.entry_date == "end" else NONE
     query = sql(
         f"SELECT e.person_id, e.start_date FROM {_entries(records, cohort, columns)} AS e "
-        "LEFT JOIN observation_period AS o ON o.person_id = e.person_id "
+        f"LEFT JOIN {records.person_time()} AS o ON o.person_id = e.person_id "
         "AND e.start_date BETWEEN o.observation_period_start_date AND o.observation_period_end_date "
         f"GROUP BY {listed(columns, 'e.')}"
     )

@@ -39,7 +39,7 @@ def _quantity(cohort: Selection, measure: Summary) -> Tree:
     e = cohort.at(at)
     if measure.quantity == "year":
         return sql(f"YEAR({e}.start_date)")
-    o = cohort.observation_around(at)
+    o = cohort.observation_around(at, until_death=measure.quantity == "follow-up")
     if measure.quantity == "history":
         return sql(f"DATE_DIFF('day', {o}.observation_period_start_date, {e}.start_date)")
     return sql(f"DATE_DIFF('day', {e}.start_date, {o}.observation_period_end_date)")

@@ -2,8 +2,10 @@
 
 from sqlglot import exp
 
-from clues_core.cohort.compile import breakdown, followup, quantities
-from clues_core.cohort.compile.entries import STAYS, add_cohorts, lowered, reads_index_end
+from clues_core.cohort.compile import breakdown, curves, followup, quantities
+from clues_core.cohort.compile.entries import STAYS, add_cohorts, index_columns, lowered
+from clues_core.cohort.compile.intervals import completed, constants
+from clues_core.cohort.compile.record_counts import by_ingredient
 from clues_core.cohort.compile.records import END, Records
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, among, sql, where
@@ -21,6 +23,7 @@ from clues_core.records.definition import (
     Has,
     Index,
     Rate,
+    Risk,
     Share,
     Summary,
     Survival,
@@ -32,9 +35,10 @@ from clues_core.records.definition import (
 
 def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
     plan = lowered(definition)
-    records = Records(binding, observed_only=plan.observed_only)
+    records = Records(binding, observed_only=plan.observed_only, as_recorded=plan.periods_as_recorded)
     add_cohorts(records, definition)
-    stays = records.of(STAYS, END) if definition.cohort.exit and isinstance(plan.measure, Rate | Survival) else None
+    followed = definition.cohort.exit and isinstance(plan.measure, Rate | Risk | Survival)
+    stays = records.of(STAYS, END) if followed else None
     cohort, measure = Selection(records, plan.strata), plan.measure
     match measure:
         case Share():
@@ -46,7 +50,9 @@ def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
         case Rate():
             query = followup.rate(cohort, plan, measure, stays)
         case Survival():
-            query = followup.survival(cohort, plan, measure, stays)
+            query = curves.survival(cohort, plan, measure, stays)
+        case Risk():
+            query = curves.risk(cohort, plan, measure, stays)
         case Top():
             query = _top(cohort, plan, measure, definition.cohort)
         case Brands(topic):
@@ -58,6 +64,7 @@ def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
             query = _count_entries(cohort, plan)
         case _:
             query = _count(cohort, plan)
+    query = completed(records, query, definition)
     finished: exp.Query = records.steps.finish(_with_change(records, query, len(plan.strata)) if plan.change else query)
     return finished
 
@@ -93,12 +100,14 @@ def _count_entries(cohort: Selection, plan: Plan) -> Tree:
 def _share(cohort: Selection, plan: Plan, measure: Share) -> Tree:
     steps = cohort.records.steps
     timing = measure.follow_up
+    each = Anchor(ENTRIES, "any")
     if any(find(measure, Index)):
-        cohort.enter(Anchor(ENTRIES, "any"), reads_index_end(measure.numerator))
+        cohort.enter(each, index_columns(measure.numerator))
+    entered = [sql(f"{cohort.at(each)}.start_date AS entry_date")] if measure.of == "entries" else []
     if any(group.by == "years-since" for group in plan.strata):
         assert timing and timing.days and timing.days.high and isinstance(measure.numerator, Has)
         years = [(year,) for year in range(1, (timing.days.high + 364) // 365 + 1)]
-        cohort.join(followup.spine(cohort, "follow_up_years", ["years_after"], years), "y", "1 = 1")
+        cohort.join(steps.add("follow_up_years", constants(["years_after"], years)), "y", "1 = 1")
         cohort.year = sql("y.years_after")
         cohort.join(cohort.records.anchor(Anchor(measure.numerator.events)), "r", side="left")
         cohort.join(cohort.records.anchor(timing.anchor), "a", side="left")
@@ -108,17 +117,20 @@ def _share(cohort: Selection, plan: Plan, measure: Share) -> Tree:
     by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     case = sql("CASE WHEN :met THEN p.person_id END AS case_id", met=met)
-    rows = steps.add("cohort_rows", cohort.select(sql("p.person_id"), *breakdown.columns(by), case))
-    distinct = "DISTINCT " if cohort.repeats else ""
+    rows = steps.add("cohort_rows", cohort.select(sql("p.person_id"), *breakdown.columns(by), case, *entered))
+    distinct = "DISTINCT " if cohort.repeats and not entered else ""
+    if entered:  # a patient's entries of one day are one
+        names = ", ".join(["person_id", "entry_date", *(key.name for key in by)])
+        rows = steps.add("per_entry", sql(f"SELECT {names}, MAX(case_id) AS case_id FROM {rows} GROUP BY {names}"))
     return breakdown.grouped(
         rows, by, *followup.share_figures(measure.per, f"COUNT({distinct}case_id)", f"COUNT({distinct}person_id)")
     )
 
 
 def _top(cohort: Selection, plan: Plan, measure: Top, defining: Cohort) -> Tree:
-    e = cohort.at(Anchor(measure.events, "any"), frozenset({"concept_id"}))
-    cohort.require(plan.cohort)
     own = _concept_ids(cohort.records.binding, list(find(defining, Topic))) if measure.others else []
+    e = cohort.at(Anchor(measure.events, "any"), step=_ranked_records(cohort.records, measure, own))
+    cohort.require(plan.cohort)
     query = where(cohort.query, exp.not_(among(sql(f"{e}.concept_id"), [0, *own])))
     query = query.select(f"{e}.concept_id", "COUNT(DISTINCT p.person_id) AS patients", append=False).group_by(
         f"{e}.concept_id"
@@ -130,6 +142,27 @@ def _top(cohort: Selection, plan: Plan, measure: Top, defining: Cohort) -> Tree:
         "ORDER BY t.patients DESC, t.concept_id LIMIT :n",
         n=measure.limit,
     )
+
+
+def _ranked_records(records: Records, measure: Top, own: list[int | str]) -> str:
+    steps, columns = records.steps, "person_id, start_date, concept_id"
+    source = records.of(measure.events, frozenset({"concept_id"}))
+    if own and (measure.first or measure.ingredients):
+        other = exp.not_(among(sql("COALESCE(concept_id, 0)"), own))
+        source = steps.add("other_records", where(sql(f"SELECT {columns} FROM {source}"), other))
+    if measure.first:
+        dated = f"SELECT {columns}, MIN(start_date) OVER (PARTITION BY person_id) AS first_date FROM {source}"
+        source = steps.add("first_day", sql(f"SELECT {columns} FROM ({dated}) AS dated WHERE start_date = first_date"))
+    if not measure.ingredients:
+        return source
+    # A product whose ingredients the vocabulary does not give is listed as itself.
+    query = sql(
+        f"SELECT {columns} FROM {by_ingredient(records, source, measure.events.topics)} UNION ALL "
+        f"SELECT {columns} FROM {source} AS e WHERE NOT EXISTS (SELECT 1 FROM concept_ancestor AS a "
+        "JOIN concept AS c ON c.concept_id = a.ancestor_concept_id "
+        "WHERE c.concept_class_id = 'Ingredient' AND a.descendant_concept_id = e.concept_id)"
+    )
+    return steps.add("ingredients_or_products", query)
 
 
 def _concept_ids(binding: Binding, topics: list[Topic]) -> list[int | str]:

@@ -2,12 +2,12 @@
 
 from clues_core.cohort.compile.records import NONE, Columns, Records, listed
 from clues_core.cohort.compile.trees import Tree, among, both, sql, where, within
-from clues_core.records.definition import Has
+from clues_core.records.definition import Has, Topic
 
 
 def enough(records: Records, has: Has) -> Tree:
     if has.within:
-        return _close_together(records, has)
+        return close_together(records, has)
     return sql(f"SELECT person_id FROM {counted(records, has)} GROUP BY person_id HAVING :c", c=reaches(has))
 
 
@@ -27,7 +27,12 @@ def counted(records: Records, has: Has, columns: Columns = NONE) -> str:
         return records.steps.add(
             "mapped_records", sql(f"SELECT {listed(columns)}, concept_id FROM {source} WHERE concept_id <> 0")
         )
-    # Two strengths of one drug are one drug. An ingredient need not be listed as its own ancestor.
+    return by_ingredient(records, source, topics, columns)
+
+
+def by_ingredient(records: Records, source: str, topics: tuple[Topic, ...], columns: Columns = NONE) -> str:
+    """A row for each ingredient of each record, so that two strengths of one drug are one drug."""
+    # An ingredient need not be listed as its own ancestor.
     query = sql(
         f"SELECT {listed(columns, 'e.')}, c.concept_id FROM {source} AS e "
         "JOIN concept_ancestor AS a ON a.descendant_concept_id = e.concept_id "
@@ -53,7 +58,8 @@ def counted(records: Records, has: Has, columns: Columns = NONE) -> str:
     return records.steps.add("ingredient_records", query.union(itself, distinct=False))
 
 
-def _close_together(records: Records, has: Has) -> Tree:
+def close_together(records: Records, has: Has) -> Tree:
+    """A row for each run of enough records, with the day of its last."""
     source = records.of(has.events)
     if has.unit == "days":
         source = records.steps.add("record_days", sql(f"SELECT DISTINCT person_id, start_date FROM {source}"))
@@ -63,7 +69,7 @@ def _close_together(records: Records, has: Has) -> Tree:
         later=(has.count.low or 1) - 1,
     )
     return sql(
-        f"SELECT person_id FROM {records.steps.add('record_runs', runs)} "
+        f"SELECT person_id, last_date FROM {records.steps.add('record_runs', runs)} "
         "WHERE DATE_DIFF('day', start_date, last_date) <= :days",
         days=has.within,
     )

@@ -6,26 +6,29 @@ from dataclasses import replace
 from sqlglot import exp
 
 from clues_core.cohort.compile.clean import clean
-from clues_core.cohort.compile.trees import Steps, Tree, among, days, during, passes, sql, where, within, within_any
+from clues_core.cohort.compile.trees import Steps, Tree, among, during, passes, sql, where, within_any
+from clues_core.cohort.compile.windows import columns_read, for_any, in_window
 from clues_core.cohort.sources import Binding, EventTable, Selector
-from clues_core.records.definition import Anchor, Dated, Events, Range, Topic, Window
+from clues_core.records.definition import Anchor, Dated, Events, Topic
 
 EPISODE_GAP = 30
-Columns = frozenset[str]  # of end_date, concept_id, value and provider_id
+Columns = frozenset[str]  # of end_date, concept_id, value, provider_id and visit_id
 NONE: Columns = frozenset()
 END = frozenset({"end_date"})
+_START, _STOP = "observation_period_start_date", "observation_period_end_date"
 
 
 class Records:
-    def __init__(self, binding: Binding, *, observed_only: bool) -> None:
+    def __init__(self, binding: Binding, *, observed_only: bool, as_recorded: bool = False) -> None:
         self.binding = binding
         self.steps = Steps()
         self.observed_only = observed_only
+        self.as_recorded = as_recorded
         self.derived: dict[Topic, Callable[[Columns], str]] = {}  # a cohort's records, which no table holds
 
     def of(self, events: Events, columns: Columns = NONE) -> str:
         """The name of the step that holds these records."""
-        unfiltered = Events(events.topics, events.value, events.first, events.washout)
+        unfiltered = Events(events.topics, events.value, events.first, events.washout, stopped=events.stopped)
         if events != unfiltered:
             return self.steps.name(
                 (events, columns), f"qualifying_{_title(events)}", lambda: self._filtered(events, columns)
@@ -36,6 +39,8 @@ class Records:
             )
         if events.first:
             return self.anchor(Anchor(replace(events, first=False)), columns)
+        if events.stopped is not None:
+            return self.steps.name((events, columns), f"{_title(events)}_stops", lambda: self._stops(events, columns))
         if len(events.topics) == 1 and events.topics[0] in self.derived:
             return self.derived[events.topics[0]](columns)
         return self.steps.name((events, columns), f"{_title(events)}_records", lambda: self._selected(events, columns))
@@ -62,6 +67,36 @@ class Records:
             f"SELECT {listed(columns)} FROM (SELECT {listed(columns)}, ROW_NUMBER() OVER "
             f"(PARTITION BY person_id ORDER BY {order}) AS place FROM {source}) AS ranked WHERE place = 1"
         )
+
+    def periods(self) -> str:
+        """The observation periods, merged where they overlap or adjoin. It has the table's own column names."""
+        if self.as_recorded or not self.binding.observation.periods_touch:
+            return "observation_period"
+
+        def build() -> Tree:
+            spans = sql(
+                f"SELECT person_id, CAST({_START} AS DATE) AS start_date, CAST({_STOP} AS DATE) AS end_date "
+                "FROM observation_period"
+            )
+            merged = self.merged(self.steps.add("recorded_periods", spans), 1, "observation")
+            return sql(f"SELECT person_id, start_date AS {_START}, end_date AS {_STOP} FROM {merged}")
+
+        return self.steps.name("periods", "merged_periods", build)
+
+    def person_time(self) -> str:
+        """As `periods`, cut at death."""
+        if self.as_recorded or not self.binding.observation.periods_pass_death:
+            return self.periods()
+        query = sql(
+            f"SELECT o.person_id, o.{_START}, CASE WHEN d.death_date < o.{_STOP} THEN d.death_date ELSE o.{_STOP} END "
+            f"AS {_STOP} FROM {self.periods()} AS o LEFT JOIN {self.deaths()} AS d ON d.person_id = o.person_id "
+            f"WHERE d.death_date IS NULL OR d.death_date >= CAST(o.{_START} AS DATE)"
+        )
+        return self.steps.name("person time", "periods_until_death", lambda: query)
+
+    def deaths(self) -> str:
+        query = "SELECT person_id, MIN(CAST(death_date AS DATE)) AS death_date FROM death GROUP BY person_id"
+        return self.steps.name("deaths", "deaths", lambda: sql(query))
 
     def episodes(self, events: Events, gap: int) -> str:
         return self.merged(self.of(events, END), gap, _title(events))
@@ -119,8 +154,20 @@ class Records:
     def _scan(self, table: EventTable, selectors: list[Selector], events: Events, columns: Columns) -> Tree:
         present = self.binding.columns[table.name]
         start = start_of(table, present)
+        of_acute = (self.binding.selectors.get(topic, ()) for topic in events.topics if topic.acute)
+        acute = [selector for own in of_acute for selector in own if selector.table == table]
+
+        def end() -> Tree:
+            if not acute:
+                return _end(table, present)
+            short = sql("CASE WHEN :c THEN :start END", c=matching(acute), start=start)
+            return sql("COALESCE(:end, :day)", end=_end(table, present), day=start if acute == selectors else short)
+
         extra = {
-            "end_date": lambda: _end(table, present),
+            "end_date": end,
+            "visit_id": lambda: sql(
+                "NULLIF(visit_occurrence_id, 0)" if "visit_occurrence_id" in present else "CAST(NULL AS BIGINT)"
+            ),
             "concept_id": lambda: exp.column(_shown_concept(table, selectors)) if table.concept else sql("0"),
             "value": lambda: exp.column("value_as_number"),
             "provider_id": lambda: (
@@ -153,16 +200,30 @@ class Records:
             f"SELECT {listed(columns, 'e.')} FROM {source} AS e WHERE NOT EXISTS (SELECT 1 FROM {source} AS b "
             "WHERE b.person_id = e.person_id AND b.start_date < e.start_date "
             "AND DATE_DIFF('day', COALESCE(b.end_date, b.start_date), e.start_date) <= :days) "
-            "AND EXISTS (SELECT 1 FROM observation_period AS o WHERE o.person_id = e.person_id "
+            f"AND EXISTS (SELECT 1 FROM {self.periods()} AS o WHERE o.person_id = e.person_id "
             "AND DATE_DIFF('day', o.observation_period_start_date, e.start_date) >= :days "
             "AND e.start_date <= o.observation_period_end_date)",
             days=events.washout,
         )
 
+    def _stops(self, events: Events, columns: Columns) -> Tree:
+        used, gap = Events(events.topics), events.stopped or 0
+        query = sql(
+            f"SELECT e.person_id, e.end_date AS start_date FROM {self.episodes(used, gap)} AS e WHERE EXISTS (SELECT 1 "
+            f"FROM {self.person_time()} AS o WHERE o.person_id = e.person_id AND o.{_START} <= e.end_date "
+            f"AND DATE_DIFF('day', e.end_date, o.{_STOP}) >= :gap)",
+            gap=gap,
+        )
+        if columns - END:  # they are those of the record that ends the episode
+            on = "r.person_id = e.person_id AND r.end_date = e.end_date"
+            query = query.join(f"{self.of(used, columns | END)} AS r", on=on).group_by("e.person_id", "e.end_date")
+        own = {"end_date": "e.end_date", "visit_id": "CAST(NULL AS BIGINT)"}
+        return query.select(*(sql(f"{own.get(name, f'MIN(r.{name})')} AS {name}") for name in sorted(columns)))
+
     def _filtered(self, events: Events, columns: Columns) -> Tree:
-        unfiltered = Events(events.topics, events.value, events.first, events.washout)
-        lasting = events.ongoing or any(timing.reads_record_end for timing in events.windows)
-        source = self.of(unfiltered, columns | END if lasting else columns)
+        unfiltered = Events(events.topics, events.value, events.first, events.washout, stopped=events.stopped)
+        read = columns_read(events.windows, "record") | (END if events.ongoing else NONE)
+        source = self.of(unfiltered, columns | read)
         query, start = sql(f"SELECT {listed(columns, 'e.')} FROM {source} AS e"), sql("e.start_date")
         query = where(query, *during(start, events.period))
         if events.ongoing:
@@ -174,33 +235,15 @@ class Records:
             query = where(query, within_any(sql("YEAR(e.start_date) - p.year_of_birth"), events.ages))
         for number, timing in enumerate(events.windows, 1):
             alias = "a" if len(events.windows) == 1 else f"a{number}"
-            step = self.anchor(timing.anchor, END if timing.reads_anchor_end else NONE)
-            condition = in_window("e", alias, timing)
+            step = self.anchor(timing.anchor, columns_read([timing], "anchor"))
             if timing.anchor.which == "any":
                 # A join would repeat the record for each anchor that fits.
-                exists = f"EXISTS (SELECT 1 FROM {step} AS {alias} WHERE {alias}.person_id = e.person_id AND :c)"
-                condition = sql(exists, c=condition)
+                condition = for_any("e", step, alias, timing, events)
             else:
+                condition = in_window("e", alias, timing, events)
                 query = query.join(f"{step} AS {alias}", on=f"{alias}.person_id = e.person_id", copy=False)
             query = where(query, condition)
         return query
-
-
-def in_window(record: str, anchor: str, window: Window) -> Tree:
-    """The condition on the rows of these two aliases."""
-    day, origin = (
-        sql(f"COALESCE({alias}.end_date, {alias}.start_date)" if edge == "end" else f"{alias}.start_date")
-        for alias, edge in ((record, window.record_date), (anchor, window.anchor_date))
-    )
-    if window.days is None:
-        in_anchor = f"({anchor}.end_date IS NULL OR :s <= {anchor}.end_date)"
-        in_record = f"({record}.end_date IS NULL OR :a <= {record}.end_date)"
-        spans = {"inside": f":s >= :a AND {in_anchor}", "covers": f":s <= :a AND {in_record}"}
-        return sql(spans.get(window.span or "", f"{in_anchor} AND {in_record}"), s=day, a=origin)
-    operators = {Range(1): ">", Range(0): ">=", Range(None, -1): "<", Range(None, 0): "<=", Range(0, 0): "="}
-    if operator := operators.get(window.days):
-        return sql(f":s {operator} :a", s=day, a=origin)
-    return within(days(origin, day), window.days)
 
 
 def _date(column: str, present: Mapping[str, str]) -> Tree:

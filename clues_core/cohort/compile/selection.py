@@ -1,5 +1,7 @@
 """The rows that a measure is taken over: the cohort's patients, joined to the records that date them."""
 
+from datetime import date
+
 from sqlglot import exp
 
 from clues_core.cohort.compile.per_entry import met_by_entry
@@ -11,6 +13,7 @@ from clues_core.records.definition import (
     INDEX,
     Adherent,
     Age,
+    Alive,
     All,
     Anchor,
     AnyOf,
@@ -77,17 +80,18 @@ class Selection:
         year = self.year if at == "yearly" else self.records.binding.years[-1] if at == "end" else at
         return sql(":year - p.year_of_birth", year=year)
 
-    def observation_around(self, anchor: Anchor) -> str:
+    def observation_around(self, anchor: Anchor, *, until_death: bool) -> str:
         """The observation period in which the anchor falls."""
-        alias = self.at(anchor)
-        if f"o_{alias}" not in {table.alias for table in self.query.find_all(exp.Table)}:
+        e, periods = self.at(anchor), self.records.person_time() if until_death else self.records.periods()
+        o = f"o_{e}" if periods == self.records.periods() else f"f_{e}"
+        if o not in {table.alias for table in self.query.find_all(exp.Table)}:
             self.join(
-                "observation_period",
-                f"o_{alias}",
-                f"o_{alias}.person_id = p.person_id AND {alias}.start_date BETWEEN "
-                f"o_{alias}.observation_period_start_date AND o_{alias}.observation_period_end_date",
+                periods,
+                o,
+                f"{o}.person_id = p.person_id AND {e}.start_date BETWEEN "
+                f"{o}.observation_period_start_date AND {o}.observation_period_end_date",
             )
-        return f"o_{alias}"
+        return o
 
     def require(self, criterion: Criterion) -> None:
         items = conjuncts(criterion)
@@ -136,6 +140,12 @@ class Selection:
                 return exp.not_(among(sql("COALESCE(:c, 0)", c=column), ids)) if negated else among(column, ids)
             case Born(years):
                 condition = within(sql("p.year_of_birth"), years)
+            case Alive() if not self.records.binding.observation.has_deaths:
+                condition = sql("1 = 1")
+            case Alive(at):
+                died = sql("SELECT 1 FROM death AS d WHERE d.person_id = p.person_id")
+                died = died if at == "end" else where(died, sql("d.death_date < :day", day=date(at, 1, 1)))
+                return exp.Exists(this=died) if negated else exp.not_(exp.Exists(this=died))
             case Age(ranges, at) if not isinstance(at, Anchor):
                 condition = within_any(self.age(at), ranges)
             case Has() | Observed() if self._index and any(find(item, Index)):
@@ -177,14 +187,15 @@ class Selection:
                 return where(query, within_any(sql("YEAR(e.start_date) - p.year_of_birth"), ranges))
             case Observed(Anchor() as anchor, before, after):
                 return sql(
-                    f"SELECT e.person_id FROM {records.anchor(anchor)} AS e JOIN observation_period AS o ON "
+                    f"SELECT e.person_id FROM {records.anchor(anchor)} AS e JOIN {records.periods()} AS o ON "
                     "o.person_id = e.person_id "
                     "WHERE DATE_DIFF('day', o.observation_period_start_date, e.start_date) >= :before "
                     "AND DATE_DIFF('day', e.start_date, o.observation_period_end_date) >= :after",
                     before=before,
                     after=after,
                 )
-        query = sql("SELECT person_id FROM observation_period")
+        some_day = isinstance(item, Enrolled) and not item.throughout
+        query = sql(f"SELECT person_id FROM {'observation_period' if some_day else records.periods()}")
         if isinstance(item, Enrolled):
             start, end = item.period.start, item.period.end
             if item.throughout:

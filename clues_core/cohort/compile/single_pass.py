@@ -16,6 +16,7 @@ from clues_core.cohort.sources import Binding, EventTable, Selector
 from clues_core.records.definition import (
     Adherent,
     Age,
+    Alive,
     Anchor,
     CountPatients,
     Criterion,
@@ -48,7 +49,7 @@ def fits_single_pass(plan: Plan, binding: Binding) -> bool:
     return (
         plan == Plan(CountPatients(), plan.cohort, observed_only=plan.observed_only)
         and not binding.clean_only
-        and not any(any(find(plan, kind)) for kind in (Exposed, Adherent, Observed, Enrolled))
+        and not any(any(find(plan, kind)) for kind in (Alive, Exposed, Adherent, Observed, Enrolled))
         and all(map(simple, find(plan, Events)))
         and all(map(counted, find(plan, Has)))
         and all(map(dated, find(plan, Age)))
