@@ -30,6 +30,8 @@ from clues_core.records.definition import (
 
 
 def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
+    if definition.groups:
+        return tuple({d.key: d for arm in definition.arms() for d in conventions(arm, today)}.values())
     plan = flatten(definition) or definition
     criterion = plan.cohort if isinstance(plan, Plan) else plan.cohort.criterion
     measure, records = plan.measure, list(find(plan, Events))

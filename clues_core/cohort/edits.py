@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from clues_core.cohort.arms import side_by_side
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.cohort.entry import leading_traits
 from clues_core.records import Decision, Option
@@ -17,7 +18,6 @@ from clues_core.records.definition import (
     Alive,
     Anchor,
     AnnualPrevalence,
-    Cohort,
     CountEntries,
     Definition,
     Entry,
@@ -248,8 +248,7 @@ def edited(definition: Definition, key: str, value: str) -> Definition | None:
         if not definition.groups:
             return EDITS[key](definition, value)
         arms = [arm for arm in (EDITS[key](arm, value) for arm in definition.arms()) if arm]
-        alike = len(arms) == len(definition.groups) and len({(arm.measure, arm.strata) for arm in arms}) == 1
-        return arms[0].replace(cohort=Cohort(), groups=tuple(arm.cohort for arm in arms)) if alike else None
+        return side_by_side(arms) if len(arms) == len(definition.groups) else None
     except ValidationError:
         return None
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from clues_core.records import Cell, Table
 
 Interval = tuple[float, float]
+BOUND_COLUMNS = ("ci_low", "ci_high")
 _SCALES = (1, 100, 1_000, 10_000, 100_000, 1_000_000)
 
 
@@ -22,6 +23,13 @@ def poisson(events: int) -> Interval:
     from scipy.special import gammaincinv
 
     return float(gammaincinv(events, 0.025)) if events else 0.0, float(gammaincinv(events + 1, 0.975))
+
+
+def stated_bounds(table: Table) -> tuple[Interval | None, ...]:
+    """The interval that the query itself gives, as those of survival and risk do."""
+    places = [table.columns.index(name) for name in BOUND_COLUMNS if name in table.columns]
+    rows = ([cell for at in places if isinstance(cell := row[at], int | float)] for row in table.rows)
+    return tuple((row[0], row[1]) if len(row) == len(BOUND_COLUMNS) else None for row in rows)
 
 
 def intervals(table: Table) -> tuple[Interval | None, ...]:

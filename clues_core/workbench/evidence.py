@@ -5,6 +5,12 @@ from functools import lru_cache
 from typing import TypeVar, cast
 
 from clues_core.authors.planner.author import planner_of
+from clues_core.cohort.saved import definition_of
+from clues_core.evidence.baseline import baseline
+from clues_core.evidence.comparison import comparable, compare
+from clues_core.evidence.tables import Tables
+from clues_core.records import Definition
+from clues_core.records.comparisons import Baseline, Comparison
 from clues_core.errors import Refused
 from clues_core.evidence import set_edits, usage
 from clues_core.evidence.funnel import funnel
@@ -36,6 +42,17 @@ class Evidence:
 
     def funnel(self, run_id: str, index: int) -> Funnel:
         return self._kept(self._run_funnel, self._planned(run_id, index).replace(samples=()))
+
+    def comparison(self, run_id: str, index: int) -> Comparison | None:
+        """The groups against each other, crude and standardised. None where the answer has no such figures."""
+        reading = at(self._context.review(run_id).run.interpretations, index)
+        if not (reading.definition and comparable(reading.definition)):
+            return None
+        return self._kept(self._describe, compare, *self._answered(run_id, index))
+
+    def baseline(self, run_id: str, index: int) -> Baseline:
+        """Table 1 of the cohort, or of each group."""
+        return self._kept(self._describe, baseline, *self._answered(run_id, index))
 
     def choose(self, run_id: str, index: int, key: str, value: str) -> Draft:
         """The draft of a child run in which one decision is made otherwise."""
@@ -107,6 +124,16 @@ class Evidence:
         if run.data.fingerprint != self._context.database().version.fingerprint:
             raise Refused("The connected data is not the data of this run, so the figures would not add up. Ask again.")
         return interpretation
+
+    def _answered(self, run_id: str, index: int) -> tuple[Interpretation, str]:
+        """The interpretation, and the route of its answer."""
+        reading, review = self._planned(run_id, index), self._context.review(run_id)
+        label = review.answers[index].sample
+        return reading.replace(samples=()), review.sample(label).route if label else ""
+
+    def _describe(self, find: Callable[[Tables, Definition], Found], reading: Interpretation, route: str) -> Found:
+        database = self._site(reading)
+        return find(Tables(planner_of(database), database.warehouse, self._mask, route), definition_of(reading))
 
     def _site(self, reading: Interpretation) -> Database:
         return self._context.database(sets_of([reading]), saved=False)

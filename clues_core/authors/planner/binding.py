@@ -47,16 +47,20 @@ class Bound:
 
 
 def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, router: Router) -> Bound:
-    plan = None if definition.cohorts else flatten(definition)
-    topics = dict.fromkeys(topic for topic in find(plan or definition, Topic) if topic.domain != "cohort")
-    needs_records = _beyond_eras(plan) if plan and not definition.clean_only else topics
+    topics, needs_records = dict[Topic, None](), set[Topic]()
+    for arm in definition.arms():
+        plan = None if arm.cohorts else flatten(arm)
+        own = dict.fromkeys(topic for topic in find(plan or arm, Topic) if topic.domain != "cohort")
+        topics |= own
+        needs_records |= _beyond_eras(plan) if plan and not arm.clean_only else set(own)
     located: dict[Topic, Located] = {}
     for topic in topics:
         term = _term(topic, definition, vocabulary, router) if topic.is_set else None
         located[topic] = router.locate(topic, term, eras_serve=topic not in needs_records and not topic.minus)
     notices = [notice for found in located.values() for notice in found.notices]
     notices += [notice for t in topics if t.is_set for notice in vocabulary.mismatches(definition.concept_set(t))]
-    _require_tables(definition, profile, router)
+    for arm in definition.arms():
+        _require_tables(arm, profile, router)
     notices += _data_notices(definition, located, profile, router)
     first, last = profile.first_date, profile.last_date
     assert first is not None and last is not None

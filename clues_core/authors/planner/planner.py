@@ -140,6 +140,8 @@ class Planner:
 
     def _followed(self, definition: Definition) -> bool:
         """Whether nearly all of a share's patients have the outcome, die or are observed until its window ends."""
+        if definition.groups:
+            return all(map(self._followed, definition.arms()))
         share, warehouse = definition.measure, self._vocabulary.warehouse
         window = share.follow_up if isinstance(share, Share) else None
         if not (isinstance(share, Share) and window and window.days and window.days.high):

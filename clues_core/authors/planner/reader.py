@@ -1,6 +1,6 @@
 """From words to a definition. Nothing else in the planner reads a text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -11,12 +11,14 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
 from clues_core.cohort.entry import checked, define
 from clues_core.cohort.facts import Course, Facts
+from clues_core.cohort.grammar.compared import read_question
+from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.errors import Declined
-from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.concepts import Match, Vocabulary
 from clues_core.omop.course import course_of
 from clues_core.omop.profile import Profile
 from clues_core.records import ConceptSet, Decision, Definition, Notice
@@ -114,16 +116,29 @@ class Reader:
             wordings.append(self.wording(text, source.sets, tuple(own.items())))
             return parse(wordings[-1].tokens, choices, self._today)
 
-        parts = read_protocol(source.text, plan_of) if lines else {"plan": plan_of(source.text, {})}
-        matches = {key: match for wording in wordings[::-1] for key, match in wording.matches.items()}
-        used = sorted({(t.domain, t.name) for t in find(tuple(parts.values()), Topic) if t.is_set})
-        vocabulary = self._vocabulary.with_sets(source.sets)
-        sets = {key: vocabulary.set_of(*matches[key]) for key in used}
-        own = [found.replace(name=name) for (_, name), (found, _) in sets.items()]
-        of_plan = as_version_1 if source.version_1 else define
+        def matches() -> dict[tuple[str, str], tuple[str, Match]]:
+            return {key: match for wording in wordings[::-1] for key, match in wording.matches.items()}
+
+        def own_sets(parts: object) -> list[ConceptSet]:
+            used = sorted({(t.domain, t.name) for t in find(parts, Topic) if t.is_set})
+            sets.update({key: vocabulary.set_of(*matches()[key]) for key in used if key not in sets})
+            return [sets[key][0].replace(name=key[1]) for key in used]
+
+        def defined(tokens: Sequence[Token], own: Choices) -> Definition:
+            plan = parse(tokens, own, self._today)
+            return (as_version_1 if source.version_1 else define)(plan, own_sets(plan))
+
+        vocabulary, sets = self._vocabulary.with_sets(source.sets), dict[tuple[str, str], tuple[ConceptSet, str]]()
+        if lines:
+            parts = read_protocol(source.text, plan_of)
+            definition = checked(**parts, concept_sets=own_sets(tuple(parts.values())))
+        else:
+            wordings.append(self.wording(source.text, source.sets, ()))
+            tokens = wordings[0].tokens
+            definition = defined(tokens, choices) if source.version_1 else read_question(tokens, choices, defined)
         return Reading(
-            checked(**parts, concept_sets=own) if lines else of_plan(parts["plan"], own),
+            definition,
             tuple(choices.made.values()),
-            {key: (matches[key][0], by) for key, (found, by) in sets.items() if found not in source.sets},
+            {key: (matches()[key][0], by) for key, (found, by) in sets.items() if found not in source.sets},
             tuple(dict.fromkeys(notice for wording in wordings for notice in wording.notices)),
         )

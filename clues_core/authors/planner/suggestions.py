@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from clues_core.cohort.grammar.parse import UnknownWords, unknown_runs
+from clues_core.cohort.grammar.parse import UnknownWords, causal_words, unknown_runs
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
 from clues_core.omop.concepts import Vocabulary
@@ -26,7 +26,7 @@ def explain(
                 f"{_text(tokens[:start])} “{c.name}” {_text(tokens[end:])}".replace(" ?", "?").strip() for c in near
             ]
     suggestions: list[str] = []
-    for text in dict.fromkeys([*candidates, *_simple(tokens)]):
+    for text in dict.fromkeys([*candidates, *_described(tokens), *_simple(tokens)]):
         if len(suggestions) < _SHOWN and reads(text):
             suggestions.append(text)
     return Declined(message, words=refusal.words, suggestions=suggestions)
@@ -44,6 +44,23 @@ def _whole_term(tokens: Sequence[Token], start: int, end: int) -> tuple[int, int
     while joins(end):
         end += 1
     return start, end
+
+
+def _described(tokens: Sequence[Token]) -> Iterator[str]:
+    """In place of a question about cause and effect, the groups side by side."""
+    terms = list({token.topics: token for token in tokens if token.topics}.values())
+    conditions = [_text([token]) for token in terms if token.topics[0].domain == "condition"]
+    conditions += ["death"] * any(token.text in ("death", "deaths", "mortality", "survival") for token in tokens)
+    drugs = [_text([token]) for token in terms if token.topics[0].domain == "drug"]
+    if not (cause := causal_words(tokens).lower()) or not conditions:
+        return
+    outcome = conditions.pop(0 if cause in ("caused", "because of", "due to") else -1)
+    if len(drugs) > 1:
+        yield f"Incidence of {outcome} in new users of {' versus '.join(drugs)}"
+    for drug in drugs[:1]:
+        yield f"Incidence of {outcome} in users versus non-users of {drug}"
+    for condition in conditions[:1]:
+        yield f"Incidence of {outcome} in patients with and without {condition}"
 
 
 def _simple(tokens: Sequence[Token]) -> Iterator[str]:

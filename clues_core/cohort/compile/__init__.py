@@ -1,5 +1,5 @@
 """A definition as a sqlglot tree."""
 
-from clues_core.cohort.compile.query import compile_definition
+from clues_core.cohort.compile.groups import compile_definition
 
 __all__ = ["compile_definition"]

@@ -53,7 +53,19 @@ def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> 
         for cohort in definition.cohorts
         for line in _lines(cohort, None)
     ]
-    return "\n".join([*lines, *_lines(definition.cohort, definition)])
+    own = _group_lines(definition) if definition.groups else _lines(definition.cohort, definition)
+    return "\n".join([*lines, *own])
+
+
+def _group_lines(definition: Definition) -> Iterator[str]:
+    """Each group's own lines, and then what they share: their exit and the measure."""
+    groups = definition.groups
+    exit = groups[0].exit if len({group.exit for group in groups}) == 1 else None
+    for group in groups:
+        yield f"Group {quoted(group.name)}:"
+        yield from _lines(replace(group, exit=None) if exit else group, None)
+    yield "All groups:"
+    yield from _lines(Cohort(exit=exit), definition)
 
 
 def _apart(measure: Measure) -> Events | None:
@@ -100,9 +112,12 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
         yield "Keep", f"each patient's {cohort.keep} entry that meets the rules"
     if cohort.exit:
         yield from _exit(cohort.exit, words)
+    for events in cohort.until:
+        yield "Until", f"observed time counts only before {with_article(words.events(events))}"
     if whole and whole.clean_only:
         yield "Records", CLEAN_ONLY
     if whole:
+        entry = entry or next((group.entry for group in whole.groups if group.entry), None)
         measure = whole.measure
         if events := _apart(measure):
             yield "Outcome", with_article(words.events(events))

@@ -114,6 +114,14 @@ def unknown_runs(tokens: Sequence[Token]) -> list[tuple[int, int]]:
     return runs
 
 
+def causal_words(tokens: Sequence[Token]) -> str:
+    """The first words that ask about cause and effect. Those of "all-cause" and "or worse" do not."""
+    plain = plain_words(tokens)
+    starts = (at for at in range(len(plain)) if not (at and matcher("<not_causal>")(plain, at - 1)))
+    found = ((at, end) for at in starts for end in matcher("<causal>")(plain, at))
+    return next((" ".join(t.typed for t in tokens[at:end]) for at, end in found), "")
+
+
 def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
     plain = plain_words(tokens)
 
@@ -121,11 +129,11 @@ def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
         found = ((at, end) for at in starts for end in matcher(pattern)(plain, at))
         return next((" ".join(t.typed for t in tokens[at:end]) for at, end in found), "")
 
-    if causal := said("<causal>", range(len(plain))):
+    if causal := causal_words(tokens):
         return Declined(
             f"“{causal}” asks about cause and effect. Counts from patient records cannot answer that: those who are "
             "treated differ from those who are not, so it takes a study design that controls for confounding. "
-            "Ask for a count or a percentage in each group instead.",
+            "The groups can be described side by side instead.",
             words=[causal],
         )
     if listing := said("<listing>", range(1)):

@@ -42,12 +42,14 @@ Parse = Callable[[str, Mapping[str, Topic]], Plan]
 
 _QUOTED = r'["“]([^"“”]*)["”]'
 _LINE = re.compile(
-    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|outcome|records|measure|date [a-z]+)"
+    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|until|outcome|records|measure|date [a-z]+)"
     rf"(?: \d+)? ?(?:{_QUOTED})?"
     r" ?: ?(.*?)\.?",
     re.IGNORECASE,
 )
+_HEADING = re.compile(rf"(?:group(?: \d+)? ?{_QUOTED}|all groups) ?:", re.IGNORECASE)
 _SPAN = r"(\d{1,6}) (day|week|month|year)s?"
+_SHARED = ("outcome", "records", "measure")  # by all groups, wherever the line stands
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _PICKS: dict[str, Pick] = {
     "earliest": "first", "first": "first", "latest": "last", "last": "last", "every": "all", "any": "all", "each": "all"
@@ -60,6 +62,7 @@ _FORMS = {
     "exit": "365 days after entry",
     "censor": "at a diagnosis of stroke",
     "merge": "an entry up to 30 days after an exit continues that stay",
+    "until": "observed time counts only before a diagnosis of obesity",
     "outcome": "a diagnosis of stroke within 30 days after entry",
     "records": CLEAN_ONLY,
     "measure": "count patients",
@@ -79,20 +82,34 @@ def is_protocol(text: str) -> bool:
 def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
     """The fields of a definition, all but its concept sets."""
     drafts: dict[str, _Draft] = {}
+    groups: list[_Draft] = []
+    under: list[_Draft] = []  # the groups that the last heading names
     for number, line in enumerate(_lines(text), 1):
+        if heading := _HEADING.fullmatch(line):
+            if heading[1] is not None:
+                groups.append(_Draft(parse, [other for other in drafts if other], Cohort(name=heading[1])))
+            under = groups[:] if heading[1] is None else groups[-1:]
+            if not under or "" in drafts:
+                raise Declined(f"Line {number}: start with “Group “name”:”, and put shared lines under “All groups:”.")
+            for group in under:  # dates are lettered afresh under each heading
+                group.seen -= {label for label in group.seen if label.startswith("date ")}
+            continue
         found = _LINE.fullmatch(line)
         if found is None:
             raise Declined(f"Line {number} starts with none of: {', '.join(f'“{k.title()}:”' for k in _FORMS)}.")
         owner, label, name, body = found.groups("")
-        draft = drafts.setdefault(owner, _Draft(parse, [other for other in drafts if other], Cohort(name=owner)))
         try:
-            draft.add(label.lower(), name, body)
+            if under and not owner:
+                _add_to_groups(groups if label.lower() in _SHARED else under, label.lower(), name, body)
+            else:
+                new = _Draft(parse, [other for other in drafts if other], Cohort(name=owner))
+                drafts.setdefault(owner, new).add(label.lower(), name, body)
         except _Misfit:
             form = _FORMS.get(label.lower(), _FORMS["entry"])
             raise Declined(f"Line {number} was not understood. Word it as in “{label}: {form}”.") from None
         except Declined as refusal:
             raise Declined(f"Line {number}: {refusal}", words=refusal.words) from None
-    own = drafts.pop("", None) or _Draft(parse, [], Cohort())
+    own = _leading(groups) if groups else drafts.pop("", None) or _Draft(parse, [], Cohort())
     if any(draft.plan or draft.outcome for draft in drafts.values()):
         raise Declined("A cohort that is used by name has no measure of its own.")
     plan = own.plan or Plan(CountPatients())
@@ -105,7 +122,25 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
         name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only", "periods_as_recorded")
     }
     parts["clean_only"] = "records" in own.seen
-    return {"cohort": own.cohort, "cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
+    parts |= {"groups": tuple(group.cohort for group in groups)} if groups else {"cohort": own.cohort}
+    return {"cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
+
+
+def _leading(groups: list["_Draft"]) -> "_Draft":
+    """The group in which the measure is read. It may refer to the entry, which not every group need have."""
+    return max(groups, key=lambda group: (bool(group.plan or group.outcome), bool(group.cohort.entry)))
+
+
+def _add_to_groups(groups: list["_Draft"], label: str, name: str, body: str) -> None:
+    if label not in _SHARED:
+        for group in groups:
+            group.add(label, name, body)
+        return
+    lead = _leading(groups)
+    known = len(lead.cohort.rules)
+    lead.add(label, name, body)
+    for group in (group for group in groups if group is not lead):
+        group.cohort = replace(group.cohort, rules=(*group.cohort.rules, *lead.cohort.rules[known:]))
 
 
 def _lines(text: str) -> list[str]:
@@ -135,7 +170,7 @@ class _Draft:
     seen: set[str] = field(default_factory=set)
 
     def add(self, label: str, name: str, body: str) -> None:
-        if label in self.seen - {"rule", "censor"}:
+        if label in self.seen - {"rule", "censor", "until"}:
             raise Declined(f"There is already a line “{label.capitalize()}”. Keep one.")
         self.seen.add(label)
         cohort, exit = self.cohort, self.cohort.exit or Exit()
@@ -165,6 +200,9 @@ class _Draft:
             case "merge":
                 gap = _days(*_match(rf"an entry up to {_SPAN} after an exit continues that stay", body))
                 cohort = replace(cohort, exit=replace(exit, merge_gap=gap))
+            case "until":
+                last = self._events(re.sub(r"(?i)^observed time counts only before ", "", body))
+                cohort = replace(cohort, until=(*cohort.until, last))
             case "outcome":
                 self.outcome = self._events(body)
             case "records":

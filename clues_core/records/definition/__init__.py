@@ -59,4 +59,4 @@ from clues_core.records.definition.measures import (
     Top,
 )
 from clues_core.records.definition.node import Node, find, rewrite
-from clues_core.records.definition.whole import Definition, Unsound
+from clues_core.records.definition.whole import GROUP_COLUMN, Definition, Unsound

@@ -90,6 +90,7 @@ class Cohort(Node):
     keep: Pick = "all"  # of the entries that meet the rules
     exit: Exit | None = None
     name: Name = ""
+    until: tuple[Events, ...] = ()  # of a group in a rate: patients are in it only before their first such record
     kind: Literal["cohort"] = "cohort"
 
     @property

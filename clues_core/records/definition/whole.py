@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, model_validator
@@ -33,6 +34,7 @@ from clues_core.records.definition.node import Flag, Node, find, rewrite
 MAX_DEPTH = 60  # of JSON objects and lists
 MAX_VALUES = 300_000
 MAX_NODES = 3_000
+GROUP_COLUMN = "group_name"  # the first of a result with groups
 
 
 class Definition(Record):
@@ -65,7 +67,15 @@ class Definition(Record):
 
     def arms(self) -> tuple[Self, ...]:
         """A definition of its own for each group. Without groups, itself."""
-        return tuple(self.model_copy(update={"cohort": group, "groups": ()}) for group in self.groups) or (self,)
+        return tuple(map(self._arm, self.groups)) or (self,)
+
+    def _arm(self, group: Cohort) -> Self:
+        """In a rate, a group without an entry is followed from the start of observation."""
+        measure = self.measure
+        if isinstance(measure, Rate):
+            start = None if group.entry is None and isinstance(measure.start, Index) else measure.start
+            measure = replace(measure, start=start, until=(*measure.until, *group.until))
+        return self.model_copy(update={"cohort": replace(group, until=()), "measure": measure, "groups": ()})
 
     def concept_set(self, topic: Topic) -> ConceptSet:
         return next(s for s in self.concept_sets if (s.domain, s.name) == (topic.domain, topic.name))
@@ -94,6 +104,11 @@ class Definition(Record):
         names = {group.name for group in self.groups} - {""}
         if self.groups and (self.cohort != Cohort() or len(names) != len(self.groups) or not 1 < len(names) <= 10):
             raise Unsound("groups", "give 2 to 10 groups with names of their own, and no cohort beside them")
+        limited = (self.cohort, *self.cohorts, *(() if isinstance(self.measure, Rate) else self.groups))
+        if any(cohort.until for cohort in limited):
+            raise Unsound("groups", "only a group in a rate takes “until”")
+        if self.groups and isinstance(self.measure, Brands):
+            raise Unsound("groups", "a list of brands comes from the vocabulary, so it has no groups of patients")
         for check in (_references, _index, _strata, _time_at_risk, _exit, _counted_once, _stratum_columns):
             for place, fault in (found for arm in self.arms() for found in check(arm)):
                 raise Unsound(place, fault)

@@ -1,0 +1,115 @@
+"""Definitions of single groups: put side by side, or made from one for those with and without a record."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.entry import checked
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    INDEX, QUALIFIED, Age, Alive, Born, Cohort, CountEntries, Definition, Entry, Events, Exit, Has, Index, Not, Range, Rate, Risk, Rule, Stratum, Summary, Survival, Topic, Trait, Window, find, negate,
+)
+
+_NO_INDEX = (
+    "Those without it have no date to count from. Compare two groups that each have one, such as new users of two "
+    "drugs, or ask for the incidence over all follow-up."
+)
+
+
+class Unlike(Declined):
+    """Each group can be read, but they cannot stand side by side."""
+
+
+def side_by_side(arms: Sequence[Definition]) -> Definition | None:
+    """The definition of which these are the arms. None unless they measure the same thing in the same way."""
+    lead = next((arm for arm in arms if arm.cohort.entry), arms[0])
+    measure, groups = lead.measure, [arm.cohort for arm in arms]
+    untils = [getattr(arm.measure, "until", ()) for arm in arms]
+    if isinstance(measure, Rate) and len(set(untils)) > 1:
+        measure = replace(measure, until=())
+        groups = [replace(group, until=until) for group, until in zip(groups, untils, strict=True)]
+    whole = lead.model_copy(update={"cohort": Cohort(), "groups": tuple(groups), "measure": measure})
+    return whole.replace() if whole.arms() == tuple(arms) else None
+
+
+def with_and_without(d: Definition, topics: Sequence[Topic]) -> tuple[Definition, Definition]:
+    """`d` is of those who have a record of the topics. Nobody is put in a group for what happens during follow-up."""
+    names = {(topic.domain, topic.name) for topic in topics}
+
+    def about(events: Events) -> bool:
+        return all((topic.domain, topic.name) in names for topic in events.topics)
+
+    entry = d.cohort.entry
+    rules = [rule for rule in d.cohort.rules if any(map(about, find(rule, Events)))]
+    if entry and len(entry.events) == 1 and about(entry.events[0]) and not rules:
+        return _by_entry(d, entry.events[0])
+    if len(rules) == 1 and not (entry and any(map(about, entry.events))):
+        has = rules[0].criterion
+        if isinstance(has, Has) and has == Has(has.events) and about(has.events) and has.events.washout is None:
+            return _by_rule(d, rules[0], has.events)
+    raise Unlike("It is unclear who the others are. Name both groups, as in “users of warfarin versus apixaban”.")
+
+
+def _by_rule(d: Definition, rule: Rule, events: Events) -> tuple[Definition, Definition]:
+    measure = d.measure
+    follows = isinstance(measure, Rate | Risk | Survival) or any(w.anchor == INDEX for w in find(measure, Window))
+    if follows and d.cohort.entry is None:
+        raise Unlike(_NO_INDEX)
+    if follows and not events.windows:
+        events = replace(events, windows=(Window(INDEX, Range(None, 0)),))
+        settled = all(other is rule or isinstance(other.criterion, Trait | Age | Born) for other in d.cohort.rules)
+        if settled and isinstance(measure, Rate | Risk | Survival) and measure.start == QUALIFIED:
+            measure = replace(measure, start=INDEX)
+
+    def arm(criterion: Has | Not) -> Definition:
+        rules = tuple(Rule(criterion) if other is rule else other for other in d.cohort.rules)
+        return _changed(d, cohort=replace(d.cohort, rules=rules), measure=measure)
+
+    return arm(Has(events)), arm(Not(Has(events)))
+
+
+def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:
+    """In a rate, a patient is without it until the first record, and with it from then on."""
+    d = _undated_ages(d)
+    measure, rules = d.measure, d.cohort.rules
+    ever = Events(events.topics) if events.first or events.washout is not None else events
+    rest = replace(measure, start=None) if isinstance(measure, Rate) else measure
+    if any(find((rest, rules, d.strata), Index)) or isinstance(measure, CountEntries):
+        raise Unlike(_NO_INDEX)
+    if not isinstance(measure, Rate):
+        return d, _changed(d, cohort=Cohort(rules=(*rules, Rule(Not(Has(ever))))))
+    on_records = [rule for rule in rules if any(find(rule, Events))]
+    if d.cohort.exit not in (None, Exit()) or not ever.plain or not isinstance(measure.start, Index):
+        raise Unlike(_NO_INDEX)
+    others = Cohort(rules=rules)
+    if on_records:  # what both groups have is then the entry of those without
+        has = on_records[0].criterion
+        if on_records[1:] or not isinstance(has, Has) or has != Has(has.events) or measure.start != QUALIFIED:
+            raise Unlike(_NO_INDEX)
+        others = Cohort(Entry((has.events,)), tuple(rule for rule in rules if rule not in on_records), exit=d.cohort.exit)
+    before = replace(measure, start=measure.start if on_records else None, until=(*measure.until, ever))
+    return d, _changed(d, cohort=others, measure=before)
+
+
+def _undated_ages(d: Definition) -> Definition:
+    """An age at the entry, which one group lacks, is taken in each year of a rate, or else at the end of the data."""
+    rate = isinstance(d.measure, Rate)
+
+    def change(part: Any) -> Any:
+        age = isinstance(part, Age) or (isinstance(part, Stratum) and part.by == "age")
+        return replace(part, at="yearly" if rate else "end") if age and part.at == INDEX else part
+
+    try:
+        found = d.rewritten(change)
+    except ValueError:
+        raise Unlike(_NO_INDEX) from None
+    living = Rule(Alive("end"))
+    if found == d or rate or living in found.cohort.rules:
+        return found
+    if any(topic.domain == "death" for topic in find(d.measure, Topic)):
+        raise Unlike(_NO_INDEX)
+    return _changed(found, cohort=replace(found.cohort, rules=(*found.cohort.rules, living)))
+
+
+def _changed(d: Definition, **parts: Any) -> Definition:
+    return checked(**dict(d) | parts)
