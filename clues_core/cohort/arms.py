@@ -7,7 +7,30 @@ from typing import Any
 from clues_core.cohort.entry import checked
 from clues_core.errors import Declined
 from clues_core.records.definition import (
-    INDEX, QUALIFIED, Age, Alive, Born, Cohort, CountEntries, Definition, Entry, Events, Exit, Has, Index, Not, Range, Rate, Risk, Rule, Stratum, Summary, Survival, Topic, Trait, Window, find, negate,
+    INDEX,
+    QUALIFIED,
+    Age,
+    Alive,
+    Born,
+    Cohort,
+    CountEntries,
+    Definition,
+    Entry,
+    Events,
+    Exit,
+    Has,
+    Index,
+    Not,
+    Range,
+    Rate,
+    Risk,
+    Rule,
+    Stratum,
+    Survival,
+    Topic,
+    Trait,
+    Window,
+    find,
 )
 
 _NO_INDEX = (
@@ -86,7 +109,9 @@ def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:
         has = on_records[0].criterion
         if on_records[1:] or not isinstance(has, Has) or has != Has(has.events) or measure.start != QUALIFIED:
             raise Unlike(_NO_INDEX)
-        others = Cohort(Entry((has.events,)), tuple(rule for rule in rules if rule not in on_records), exit=d.cohort.exit)
+        others = Cohort(
+            Entry((has.events,)), tuple(rule for rule in rules if rule not in on_records), exit=d.cohort.exit
+        )
     before = replace(measure, start=measure.start if on_records else None, until=(*measure.until, ever))
     return d, _changed(d, cohort=others, measure=before)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from clues_core.errors import Declined
 from clues_core.evidence.tables import Tables

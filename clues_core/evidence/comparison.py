@@ -101,7 +101,9 @@ def _measured(tables: Tables, arm: Definition, table: Table) -> dict[tuple[objec
             # An estimate of 0 or 100% has no interval of its own, so it takes that of a plain share.
             size = int(sizes.get(key) or 1)
             plain = estimates.share(round(value / 100 * size), size)
-            found[key] = estimates.censored_share(value / 100, bounds[0] / 100, bounds[1] / 100, size) if bounds else plain
+            found[key] = (
+                estimates.censored_share(value / 100, bounds[0] / 100, bounds[1] / 100, size) if bounds else plain
+            )
         elif behind[0] is None or not behind[1]:
             continue
         elif isinstance(measure, Summary):

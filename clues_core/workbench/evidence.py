@@ -6,18 +6,17 @@ from typing import TypeVar, cast
 
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.saved import definition_of
-from clues_core.evidence.baseline import baseline
-from clues_core.evidence.comparison import comparable, compare
-from clues_core.evidence.tables import Tables
-from clues_core.records import Definition
-from clues_core.records.comparisons import Baseline, Comparison
 from clues_core.errors import Refused
 from clues_core.evidence import set_edits, usage
+from clues_core.evidence.baseline import baseline
+from clues_core.evidence.comparison import comparable, compare
 from clues_core.evidence.funnel import funnel
 from clues_core.evidence.impact import impact
+from clues_core.evidence.tables import Tables
 from clues_core.omop.concepts import DOMAINS
 from clues_core.omop.database import Database, sets_of
-from clues_core.records import ConceptSet, Draft, Interpretation, Sample, Table, Term
+from clues_core.records import ConceptSet, Definition, Draft, Interpretation, Sample, Table, Term
+from clues_core.records.comparisons import Baseline, Comparison
 from clues_core.records.evidence import ConceptUse, Funnel, Impact
 from clues_core.review.disclosure import masked_sample
 from clues_core.workbench.context import Context

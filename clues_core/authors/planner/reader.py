@@ -12,9 +12,9 @@ from clues_core.cohort.describe import describe
 from clues_core.cohort.entry import checked, define
 from clues_core.cohort.facts import Course, Facts
 from clues_core.cohort.grammar.compared import read_question
-from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
+from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.errors import Declined

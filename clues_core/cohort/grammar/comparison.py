@@ -7,6 +7,7 @@ All other words are shared. Where they could belong to one group or to both, the
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from clues_core.cohort.grammar.comparison_frames import Frame, Words, ends, words
 from clues_core.records.definition import Topic
@@ -54,7 +55,7 @@ def splits(frame: Frame) -> Iterator[list[Split]]:
     cuts = [(at, max(found)) for at in range(1, len(text)) if (found := ends(links, text, at))]
     cuts = [cut for cut in cuts if not any(other[0] < cut[0] < other[1] for other in cuts)]
     if explicit:
-        pieces = [text[start:end] for (_, start), (end, _) in zip(cuts, cuts[1:], strict=False)]
+        pieces = [text[start:end] for (_, start), (end, _) in pairwise(cuts)]
         ways = [(text[: cuts[0][0]], pieces, text[cuts[-1][1] :])] if cuts else []
     else:
         cuts = [cut for cut in cuts if not any(a.kind == "amount" and a.start < cut[0] < a.end for a in _atoms(text))]
@@ -185,11 +186,17 @@ def _negated(left: Words, right: Words, frame: Frame) -> Iterator[Split]:
                 yield replace(_lacking((*left, *rest), term, a.topics, non=non), explicit=frame.marked or non)
                 return
             lead = lead[max(ends("[those]", lead, 0)) :]
-            starts = range(len(left[: a.start]) - len(phrase[max(heads, default=0) :]), a.start + 1) if lead else [a.start]
+            starts = (
+                range(len(left[: a.start]) - len(phrase[max(heads, default=0) :]), a.start + 1) if lead else [a.start]
+            )
             questions = tuple((*left[:at], *lead, *term, *left[a.end :], *rest) for at in starts)
             found = _lacking((), term, a.topics, non=non)
             yield Split(found.names, (questions,), a.topics, lacking_first=True, explicit=frame.marked or non)
-    elif not denied and (frame.marked or ends("non|nonusers|those", right, 0)) and (found_ends := ends("<none_of_it>", right, 0)):
+    elif (
+        not denied
+        and (frame.marked or ends("non|nonusers|those", right, 0))
+        and (found_ends := ends("<none_of_it>", right, 0))
+    ):
         rest = right[max(found_ends) :]
         if not rest or ends(f"{_PAUSE}|<among>|<patients>|aged", rest, 0):
             yield _lacking((*left, *rest[max(ends("[<patients>]", rest, 0)) :]), term, a.topics)

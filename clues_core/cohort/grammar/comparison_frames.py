@@ -13,6 +13,7 @@ _MEASURE = (
     "[the|their] [<annual>|<periodic>] (<incidence>|<prevalence>|<risk>|<percentage>|<stat>|<survival>|<mortality>"
     "|rate|rates|number)"
 )
+_WHICH = "(who|which [group]) (has|have|had|gets|get) [a|the] (more|fewer|<higher>)"
 _PEOPLE = "<patients>|<users>|<sex>|<stage>|<minor>|initiators|starters"
 
 
@@ -44,18 +45,25 @@ def plain_frame(tokens: Words) -> Frame | None:
         token.text == "between" and not (tokens[at + 1].text[0].isdigit() or has("<time>|<duration>|gap"))
         for at, token in enumerate(tokens[:-1])
     )
-    asks = has("(have|had|get) (more|fewer|less)") and has("than") and bool(ends("do|did", tokens, 0))
-    if not (marked or between or asks or has("(and|or) [in] [those|<patients>] (without|non|nonusers|off|did not|not)")):
+    asks = has("do|did") and has("(have|had|get) (more|fewer|less)") and has("than")
+    asks = asks or (bool(ends(_WHICH, tokens, 0)) and has("or"))
+    if not (
+        marked or between or asks or has("(and|or) [in] [those|<patients>] (without|non|nonusers|off|did not|not)")
+    ):
         return None
-    text = _replaced(tokens, {"<versus>": "versus", "side by side": ""})
+    text = _replaced(
+        tokens, {"<versus>": "versus", "side by side": "", "the (general|overall) population": "all patients"}
+    )
     question = _as_statement(text)
     text = _without_verbs(question or text)
     text = _replaced(text, {"<contrast.rate>": "rate", "<contrast.risk>": "risk"})
-    text = _washout_last(_with_users(text))
+    text = _washout_last(_with_users(_led_in(text)))
     if _find("versus", text):
         return Frame(text, "[,] versus", explicit=True, marked=True, lists=True)
     links = "[,] (and|or)" if question else "and|with|to|against" if has("compare|comparing") else "and"
-    return Frame(text, links, explicit=False, marked=marked or between or bool(question), lists=between or bool(question))
+    return Frame(
+        text, links, explicit=False, marked=marked or between or bool(question), lists=between or bool(question)
+    )
 
 
 def _find(pattern: str, text: Words, start: int = 0) -> tuple[int, int] | None:
@@ -81,6 +89,9 @@ def _than(text: Words) -> Words:
 
 def _as_statement(text: Words) -> Words | None:
     """A question that asks which group has more."""
+    if (asked := max(ends(_WHICH, text, 0), default=0)) and (pause := _find(",|:", text, asked)):
+        what = text[asked : pause[0]]  # who has more X, A or B
+        return _fronted((), text[pause[1] :], what if _find(_MEASURE, what) else (*words("rate of"), *what))
     opening = _find("do|does|did|is|are|was|were", text)
     if opening is None or (opening[0] and text[opening[0] - 1].text not in (",", ":")):
         return None
@@ -99,7 +110,11 @@ def _as_statement(text: Words) -> Words | None:
         return _fronted(before, (*body[: found[0]], *other), (*words("what percentage"), *outcome))
     if groups_last and (found := _find("(have|had|get) [a|an] (<higher>|more|fewer|less)", body)):
         what = body[found[1] : groups_last[0]]  # do A have a higher incidence of X than B
-        what = what if ends(_MEASURE, what, 0) or _find("<higher>", body[found[0] : found[1]]) else (*words("rate of"), *what)
+        what = (
+            what
+            if ends(_MEASURE, what, 0) or _find("<higher>", body[found[0] : found[1]])
+            else (*words("rate of"), *what)
+        )
         return _fronted(before, (*body[: found[0]], *body[groups_last[0] :]), what)
     if found := _find("<higher> (<among>|between|with|on|after)", body):  # is the incidence higher in A or B
         return _or_as_versus((*before, *body[: found[0]], *_than(body[found[1] - 1 :])))
@@ -126,15 +141,28 @@ def _without_verbs(text: Words) -> Words:
     if _find("how (do|does|did)|do|does|did", text[:2]) and _find("<comparing>", text, 1):
         text = text[max(ends("[how] (do|does|did)", text, 0), default=0) :]
     text = _replaced(text, {"[is there|what is] [a|the|any] (difference|differences) in": "", "<comparing>": ";"})
-    text = tuple(
-        Token("in", "in") if token.text == "between" and not text[at + 1 : at + 2][0].text[0].isdigit() else token
-        for at, token in enumerate(text[:-1])
-    ) + text[-1:]
+    text = (
+        tuple(
+            Token("in", "in") if token.text == "between" and not text[at + 1 : at + 2][0].text[0].isdigit() else token
+            for at, token in enumerate(text[:-1])
+        )
+        + text[-1:]
+    )
     for at in range(1, len(text)):  # compare A and B on the incidence of X
         link = max(ends("<as_regards>", text, at), default=0)
         if link and ends(_MEASURE, text, link) and not _find(_MEASURE, text[:at]):
             return (*text[:at], *words(","), *text[link + (text[link].text == "their") :])
     return text
+
+
+def _led_in(text: Words) -> Words:
+    """ "Stroke incidence, men versus women"."""
+    link = _find("versus", text)
+    pauses = [at for at in range(link[0] if link else 0) if text[at].text in (",", ":")]
+    if not pauses or not _find(_MEASURE, text[: pauses[-1]]) or _find(_MEASURE, text, pauses[-1]):
+        return text
+    at = pauses[-1] + 1
+    return text if ends("<among>|<ask>|with|on|after|what|how", text, at) else (*text[:at], *words("in"), *text[at:])
 
 
 def _with_users(text: Words) -> Words:
