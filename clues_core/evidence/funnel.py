@@ -8,11 +8,13 @@ from clues_core.cohort.describe import Describer, fits_a_sentence
 from clues_core.cohort.entry import flatten, index_as_anchor, leading_traits, simplified
 from clues_core.cohort.plan import required_records
 from clues_core.cohort.saved import definition_of
+from clues_core.cohort.sources import Binding
+from clues_core.evidence.at_risk import ageless, count_followed, follow_up_steps
 from clues_core.evidence.impact import Mask, headline
-from clues_core.evidence.shared_scans import run_together
+from clues_core.evidence.shared_scans import run_together, side_by_side
 from clues_core.records import Cell, Interpretation, Table
 from clues_core.records.definition import (
-    Age,
+    QUALIFIED,
     AnnualPrevalence,
     Cohort,
     CountPatients,
@@ -24,6 +26,7 @@ from clues_core.records.definition import (
     Has,
     Index,
     Rate,
+    Risk,
     Rule,
     Share,
     Summary,
@@ -36,11 +39,12 @@ from clues_core.records.evidence import Funnel, FunnelStep
 from clues_core.review.disclosure import WITHHELD
 from clues_core.warehouse import Warehouse
 
-_LAST_STEPS = {
-    "patients": ("… who have a value", False),
-    "denominator": ("… who were observed in the period", False),
-    "numerator": ("Numerator: … who have the record", True),
-    "events": ("Numerator: events in their time at risk", True),
+_AT_RISK = Rate | Risk | Survival
+_LAST_STEPS = {  # by the measure, the column of its result that has the step
+    Summary: ("patients", "… who have a value"),
+    AnnualPrevalence: ("numerator", "Numerator: … who have the record"),
+    Rate: ("events", "Numerator: events in their time at risk"),
+    Risk: ("events", "Numerator: events in their time at risk"),
 }
 
 
@@ -53,14 +57,25 @@ class _Step:
 
 def funnel(planner: Planner, warehouse: Warehouse, interpretation: Interpretation, mask: Mask) -> Funnel:
     whole = definition_of(interpretation)
-    binding, measure = next(iter(planner.bound(whole).bindings.values())), whole.measure
+    binding = next(iter(planner.bound(whole).bindings.values()))
+    found = [_of_one(arm, binding, warehouse, mask) for arm in whole.arms()]
+    if not whole.groups:
+        return found[0]
+    groups = zip(whole.groups, found, strict=True)
+    steps = tuple(step.replace(group=group.name) for group, own in groups for step in own.steps)
+    kinds = " or ".join(dict.fromkeys(own.records_of for own in found if own.records_of))
+    return found[0].replace(steps=steps, records_of=kinds)
+
+
+def _of_one(whole: Definition, binding: Binding, warehouse: Warehouse, mask: Mask) -> Funnel:
+    measure = whole.measure
     steps = list(_steps(whole))
     counts = [_count(whole, step) for step in steps]
     counted = _counted(whole)
     if counted and any(s.table.name.endswith("_era") for t in counted.topics for s in binding.selectors.get(t, ())):
         counted = None  # eras are not records
     records = [_records(count, counted) for count in counts] if counted else []
-    final = [headline(whole)[0]] if isinstance(measure, Summary | Rate | AnnualPrevalence) else []
+    final = [headline(whole)[0]] if type(measure) in _LAST_STEPS else []
     true = run_together([(d, binding) for d in (*counts, *records, *final)], warehouse)
     true[: len(counts)] = [
         _numerator(t) if isinstance(d.measure, Share) else t for d, t in zip(counts, true, strict=False)
@@ -75,22 +90,29 @@ def funnel(planner: Planner, warehouse: Warehouse, interpretation: Interpretatio
         )
         for i, step in enumerate(steps)
     ]
-    found = _beside_denominator(found, [table.rows[0][0] for table in true], mask)
-    if final:
-        last = dict(zip(shown[-1].columns, shown[-1].rows[0], strict=True))
-        found += [
-            FunnelStep(label=label, persons=last[name], numerator=numerator)
-            for name, (label, numerator) in _LAST_STEPS.items()
-            if name in last
-        ]
-    remark = "Follow-up starts from these patients." if isinstance(measure, Survival) else headline(whole)[1]
+    persons, later = [table.rows[0][0] for table in true[: len(steps)]], list(follow_up_steps(whole))
+    followed = side_by_side([(d, binding) for _, d in later], warehouse, count_followed) if later else []
+    for (label, _), table in zip(later, followed, strict=True):
+        lead = "At risk: " if isinstance(measure, _AT_RISK) and table is followed[-1] else ""
+        found.append(FunnelStep(label=lead + label, persons=mask(table).rows[0][0]))
+        persons.append(table.rows[0][0])
+    name, label = _LAST_STEPS.get(type(measure), ("", ""))
+    if final and name in true[-1].columns:
+        at = true[-1].columns.index(name)
+        found.append(FunnelStep(label=label, persons=shown[-1].rows[0][at], numerator=name != "patients"))
+        persons += [] if isinstance(measure, Rate) and measure.recurrent else [true[-1].rows[0][at]]
+    found = _beside_denominator(found, persons, mask)
+    remark = "" if isinstance(measure, Survival) else headline(whole)[1]
+    if isinstance(measure, Share) and measure.of == "entries":
+        remark = f"These are patients. The answer counts their entries. {remark}".strip()
     records_of = Describer().events(Events(counted.topics), many=True) if counted else ""
     return Funnel(steps=tuple(found), records_of=records_of, remark=remark)
 
 
 def _steps(whole: Definition) -> Iterator[_Step]:
     cohort, measure, words = whole.cohort, whole.measure, Describer()
-    rules = [*cohort.rules, *([Rule(Has(measure.events))] if isinstance(measure, CountRecords) else [])]
+    rules = [kept for rule in cohort.rules for kept in ageless(rule)]
+    rules += [Rule(Has(measure.events))] if isinstance(measure, CountRecords) else []
     entry, sentence = cohort.entry, fits_a_sentence(whole)
     implied = entry and flatten(whole) and entry.events[0] in required_records(simplified(cohort.criterion))
     entered_at = None if implied or not entry else leading_traits([rule.criterion for rule in rules])
@@ -100,7 +122,7 @@ def _steps(whole: Definition) -> Iterator[_Step]:
 
     def narrowed(criterion: Criterion, name: str = "") -> Iterator[tuple[str, Criterion]]:
         for item in [criterion] if name else _criteria(criterion):
-            if item not in seen and not _yearly(item):
+            if name or item not in seen:
                 seen.append(item)
                 yield name or f"… who {words.criterion(index_as_anchor(item, whole) if sentence else item)}", item
 
@@ -136,13 +158,10 @@ def _criteria(criterion: Criterion) -> Iterator[Criterion]:
         yield item
 
 
-def _yearly(item: Criterion) -> bool:
-    return isinstance(item, Age) and item.at == "yearly"
-
-
 def _count(whole: Definition, step: _Step) -> Definition:
     cohort = replace(step.cohort, exit=None)
-    if step.numerator and cohort.keep != "all":  # it is tested on the entry that is kept
+    # These are known only once all rules have been applied.
+    if step.numerator and (cohort.keep != "all" or QUALIFIED in find(step.numerator, Index)):
         return whole.model_copy(update={"measure": Share(all_of(*step.numerator)), "strata": (), "change": False})
     cohort = replace(cohort, rules=(*cohort.rules, *map(Rule, step.numerator)))
     return whole.model_copy(update={"cohort": cohort, "measure": CountPatients(), "strata": (), "change": False})
@@ -171,7 +190,7 @@ def _beside_denominator(steps: list[FunnelStep], true: list[Cell], mask: Mask) -
     """As in the answer, a numerator a few short of its denominator is masked."""
     whole = max(i for i, step in enumerate(steps) if not step.numerator)
     masked = list(steps)
-    for part in range(whole + 1, len(steps)):
+    for part in range(whole + 1, len(true)):
         pair = Table(columns=("numerator", "denominator"), rows=((true[part], true[whole]),), kinds=("count", "count"))
         for i, shown in zip((part, whole), mask(pair).rows[0], strict=True):
             if shown != steps[i].persons:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from clues_core.authors.planner.planner import Planner
+from clues_core.cohort.compile import compile_definition
 from clues_core.cohort.saved import definition_of
 from clues_core.errors import Declined
-from clues_core.evidence.shared_scans import Bound, run_together
+from clues_core.evidence.shared_scans import Bound, run_together, table_of
+from clues_core.evidence.table_changes import differ, largest_change
 from clues_core.records import Decision, Interpretation, Table
 from clues_core.records.definition import Brands, CountPatients, Definition, Survival, Top
 from clues_core.records.evidence import Impact, Lever, Outcome
@@ -27,13 +29,19 @@ def headline(whole: Definition) -> tuple[Definition, str]:
     return whole.model_copy(update={"measure": measure, "strata": (), "change": False}), remark
 
 
-def variants(planner: Planner, reading: Interpretation) -> tuple[list[Bound], dict[Choice, int | str]]:
-    """The distinct definitions, the reading's own first, and for each choice its place or why it has none."""
+def _total(whole: Definition) -> Definition:
+    return headline(whole.arms()[0])[0]
+
+
+def variants(
+    planner: Planner, reading: Interpretation, form: Callable[[Definition], Definition] = _total
+) -> tuple[list[Bound], dict[Choice, int | str]]:
+    """The distinct definitions in this form, the reading's own first, and each choice's place or why it has none."""
     plans: list[Bound] = []
 
     def place(choice: Choice | None) -> int:
         definition = planner.variant(reading, *choice) if choice else definition_of(reading)
-        found = headline(definition)[0], next(iter(planner.bound(definition).bindings.values()))
+        found = form(definition), next(iter(planner.bound(definition).bindings.values()))
         if found not in plans:
             plans.append(found)
         return plans.index(found)
@@ -53,23 +61,34 @@ def variants(planner: Planner, reading: Interpretation) -> tuple[list[Bound], di
 def impact(
     planner: Planner, warehouse: Warehouse, reading: Interpretation, mask: Mask, settled: Collection[str] = ()
 ) -> Impact:
-    plans, places = variants(planner, reading)
-    tables = run_together(plans, warehouse)
-    true, shown = [table.rows[0][0] for table in tables], [mask(table).rows[0][0] for table in tables]
-    units = [table.columns[0].replace("_", " ") for table in tables]
+    plans, places = variants(planner, reading, lambda whole: whole)
+    short = [(_total(whole), binding) for whole, binding in plans]
+    distinct = [plan for at, plan in enumerate(short) if plan not in short[:at]]
+    counted = run_together(distinct, warehouse)
+    totals = [counted[distinct.index(plan)] for plan in short]
+    # Equal totals can hide a breakdown that is not equal.
+    tables = [
+        total if plan == brief else table_of(compile_definition(*plan).sql("duckdb"), warehouse)
+        for plan, brief, total in zip(plans, short, totals, strict=True)
+    ]
+    true, shown = [total.rows[0][0] for total in totals], [mask(total).rows[0][0] for total in totals]
+    units, masked = [total.columns[0].replace("_", " ") for total in totals], [mask(table) for table in tables]
+    changes = [largest_change(masked[0], table) for table in masked]
+    changes = [c if c and (c.row or shown[at] == shown[0]) else None for at, c in enumerate(changes)]
     ranked = []
     for decision in _decisions(reading):
         found = [places[decision.key, option.value] for option in decision.options]
         outcomes = tuple(
             Outcome(value=o.value, label=o.label, problem=at)
             if isinstance(at, str)
-            else Outcome(value=o.value, label=o.label, answer=shown[at], unit=units[at])
+            else Outcome(value=o.value, label=o.label, answer=shown[at], unit=units[at], change=changes[at])
             for o, at in zip(decision.options, found, strict=True)
         )
-        answers = [true[at] for at in found if isinstance(at, int)]
-        figures = [a for a in answers if isinstance(a, int | float)]
-        swing = max(figures, default=0) - min(figures, default=0)
-        moves = swing > 1e-9 * max(map(abs, figures), default=0) or 0 < len(figures) < len(answers)
+        ran = [at for at in found if isinstance(at, int)]
+        figures = [figure for at in ran if isinstance(figure := true[at], int | float)]
+        cells = [o.change.size for o in outcomes if o.change and o.change.column == totals[0].columns[0]]
+        swing = max([max(figures, default=0) - min(figures, default=0), *cells])
+        moves = any(differ(results[0], results[at]) for at in ran for results in (totals, tables))
         lever = Lever(
             key=decision.key,
             question=decision.label,
@@ -80,7 +99,9 @@ def impact(
         )
         ranked.append((swing, lever))
     levers = tuple(lever for _, lever in sorted(ranked, key=lambda pair: (not pair[1].moves, -pair[0])))
-    return Impact(answer=shown[0], unit=units[0], levers=levers, remark=headline(definition_of(reading))[1])
+    whole = definition_of(reading)
+    remark = " ".join([headline(whole)[1], *(f"The group shown is “{g.name}”." for g in whole.groups[:1])]).strip()
+    return Impact(answer=shown[0], unit=units[0], levers=levers, remark=remark)
 
 
 def _decisions(reading: Interpretation) -> list[Decision]:

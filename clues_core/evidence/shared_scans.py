@@ -1,6 +1,6 @@
 """Several definitions at once, so that each large table is read once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
@@ -27,10 +27,16 @@ def run_together(plans: Sequence[Bound], warehouse: Warehouse) -> list[Table]:
     simple = [number for number, (d, binding) in enumerate(plans) if fits_single_pass(lowered(d), binding)]
     others = [number for number in range(len(plans)) if number not in simple]
     found: dict[int, Table] = {}
-    for numbers, run in ((simple, _single_pass), (others, _side_by_side)):
+    for numbers, run in ((simple, _single_pass), (others, side_by_side)):
         if numbers:
             found.update(zip(numbers, run([plans[number] for number in numbers], warehouse), strict=True))
     return [found[number] for number in range(len(plans))]
+
+
+def table_of(query: str, warehouse: Warehouse, dialect: str = "duckdb") -> Table:
+    """A whole result, with the kinds of its columns."""
+    checked = guard(query, warehouse.tables, dialect=dialect, target=warehouse.dialect)
+    return annotate(warehouse.run(checked.sql), checked.tree)
 
 
 def _rows(query: Tree, warehouse: Warehouse) -> tuple[tuple[Cell, ...], ...]:
@@ -43,8 +49,10 @@ def _single_pass(plans: Sequence[Bound], warehouse: Warehouse) -> list[Table]:
     return [Table(columns=("patients",), rows=((count,),), kinds=("count",)) for count in counts]
 
 
-def _side_by_side(plans: Sequence[Bound], warehouse: Warehouse) -> list[Table]:
-    trees: list[Tree] = [compile_definition(*bound) for bound in plans]
+def side_by_side(
+    plans: Sequence[Bound], warehouse: Warehouse, write: Callable[[Definition, Binding], Tree] = compile_definition
+) -> list[Table]:
+    trees: list[Tree] = [write(*bound) for bound in plans]
     blanks = [annotate(Table(columns=tuple(tree.named_selects), rows=()), tree) for tree in trees]
     width = max(len(blank.columns) for blank in blanks)
     shared = _shared_tables(plans, trees, warehouse)
@@ -65,7 +73,7 @@ def _side_by_side(plans: Sequence[Bound], warehouse: Warehouse) -> list[Table]:
         query = query.with_(f"shared_{name}", as_=step, materialized=kept, copy=False)
     if len(plans) > 1 and sum(1 for _ in query.find_all(exp.Select)) > MAX_SELECTS:
         half = len(plans) // 2
-        return _side_by_side(plans[:half], warehouse) + _side_by_side(plans[half:], warehouse)
+        return side_by_side(plans[:half], warehouse, write) + side_by_side(plans[half:], warehouse, write)
     found = {row[0]: row[1:] for row in _rows(query, warehouse)}
     return [_filled(blank, found.get(number, (None,) * width)) for number, blank in enumerate(blanks)]
 

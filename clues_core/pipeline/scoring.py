@@ -23,20 +23,22 @@ def scored(
     single_route_ok: bool,
 ) -> Assessment:
     samples = [sample for interpretation in readings for sample in interpretation.samples]
+    owner = [number for number, interpretation in enumerate(readings) for _ in interpretation.samples]
     tables: dict[str, Table] = {sample.sql: sample.result for sample in samples if sample.result}
     judged_interpretations, judged_answers = written.judged(readings)
 
     @cache
-    def by_result(left: str, right: str) -> float:
+    def by_result(left: str, right: str, rivals: bool) -> float:
         if cancel.is_set():
             raise Cancelled("The run was cancelled.")
-        return result_similarity(tables[left], tables[right])
+        return result_similarity(tables[left], tables[right], rivals=rivals)
 
     def answers(a: int, b: int) -> float:
         if (a, b) in judged_answers:
             return judged_answers[a, b]
         # A failure is like nothing else, not even another failure.
-        return by_result(*sorted((samples[a].sql, samples[b].sql))) if samples[a].result and samples[b].result else 0.0
+        left, right = sorted((samples[a].sql, samples[b].sql))
+        return by_result(left, right, owner[a] != owner[b]) if samples[a].result and samples[b].result else 0.0
 
     def interpretations(a: int, b: int) -> float:
         if (a, b) in judged_interpretations:
@@ -46,7 +48,7 @@ def scored(
     return assess(
         _matrix(len(readings), interpretations),
         _matrix(len(samples), answers),
-        [number for number, interpretation in enumerate(readings) for _ in interpretation.samples],
+        owner,
         thresholds=thresholds,
         failed=[position for position, sample in enumerate(samples) if sample.result is None],
         single_route_ok=single_route_ok,

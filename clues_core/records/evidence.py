@@ -5,6 +5,21 @@ from clues_core.records.concepts import Concept
 from clues_core.records.results import Cell
 
 
+class CellChange(Record):
+    """A cell of a result under two options. None stands for a row that is not there, too."""
+
+    row: tuple[tuple[str, Cell], ...]  # its labels, by their columns
+    column: str
+    before: Cell
+    after: Cell
+
+    @property
+    def size(self) -> float:
+        """0 where a side is masked."""
+        before, after = self.before or 0, self.after or 0
+        return 0 if isinstance(before, str) or isinstance(after, str) else abs(after - before)
+
+
 class Outcome(Record):
     """The answer under one option of a decision, or why there is none."""
 
@@ -13,6 +28,7 @@ class Outcome(Record):
     answer: Cell = None
     unit: str = ""
     problem: str = ""
+    change: CellChange | None = None  # the largest in the whole result, where `answer` does not show it
 
 
 class Lever(Record):
@@ -37,6 +53,7 @@ class FunnelStep(Record):
     label: str
     persons: Cell
     records: Cell = None
+    group: str = ""
     numerator: bool = False  # a step within the numerator, out of the last step that is not
 
 

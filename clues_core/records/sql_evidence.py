@@ -1,8 +1,13 @@
 """What can be read from a query's tree, and what the database says about its steps."""
 
+from typing import Literal
+
 from clues_core.records.base import Record
 
 Shown = int | str  # a count, or the text that masks it
+
+# What taking a difference out of two queries does: it makes them agree, changes an answer, or changes nothing.
+Effect = Literal["whole", "some", "none"]
 
 
 class QuerySummary(Record):

@@ -17,6 +17,7 @@ MATERIAL = 0.05
 _NOISE = 1e-6  # single against double precision
 _MAX_TRIES = 500  # ways to pair look-alike columns
 _TOTAL_WORDS = ("total", "denom", "population", "overall", "eligible", "at_risk")
+_RATE_WORDS = frozenset({"rate", "incidence", "per"})
 
 Value = int | float | str | None
 
@@ -99,8 +100,11 @@ class _Link:
         return NEAR if self.left.measure and self.right.measure else 0.0
 
 
-def result_similarity(a: Table, b: Table) -> float:
-    """From 0 to 1, and symmetric. One wrong cell is enough to make two tables differ."""
+def result_similarity(a: Table, b: Table, *, rivals: bool = False) -> float:
+    """From 0 to 1, and symmetric. One wrong cell is enough to make two tables differ.
+
+    `rivals` answer different readings, so a rate or a mean that only one of them gives is not a mere extra.
+    """
     if a is b:
         return SAME
     if len(a.rows) != len(b.rows):
@@ -114,7 +118,7 @@ def result_similarity(a: Table, b: Table) -> float:
     options = [_links(column, left, right) for column in left]
     best = 0.0
     for links in _pairings([links for links in options if links], [], [_MAX_TRIES]):
-        likeness = min(_rows_likeness(links), _coverage(links, left, right, ranked=a.ranked or b.ranked))
+        likeness = min(_rows_likeness(links), _coverage(links, left, right, ranked=a.ranked or b.ranked, rivals=rivals))
         if a.ranked and b.ranked and not _same_ranking(links):
             likeness = min(likeness, APART)
         best = max(best, likeness)
@@ -205,7 +209,7 @@ def _rows_likeness(links: list[_Link]) -> float:
     )
 
 
-def _coverage(links: list[_Link], left: list[_Column], right: list[_Column], *, ranked: bool) -> float:
+def _coverage(links: list[_Link], left: list[_Column], right: list[_Column], *, ranked: bool, rivals: bool) -> float:
     """Whether the columns without a partner are extras, or the answer itself."""
     shared = ([link.left for link in links], [link.right for link in links])
     spare = [
@@ -223,7 +227,17 @@ def _coverage(links: list[_Link], left: list[_Column], right: list[_Column], *, 
                 return APART
         elif figures and all(_is_denominator(c, figures) or _outgrows_answer(c, measures, figures) for c in measures):
             return APART
+        if measures and any(_is_computed_answer(figure, measures, rivals=rivals) for figure in figures):
+            return APART
     return SAME
+
+
+def _is_computed_answer(figure: _Column, counts: list[_Column], *, rivals: bool) -> bool:
+    """A rate is not its own numerator, nor a mean its number of patients. A share after a count only supports it."""
+    leads = all(figure.index < count.index for count in counts)
+    computed = figure.kind == "ratio" or figure.decimals > 0 or (figure.kind == "number" and leads)
+    main = rivals or leads or not _RATE_WORDS.isdisjoint(figure.name.split("_"))
+    return computed and main and all(count.exact for count in counts)
 
 
 def _outgrows_answer(column: _Column, measures: list[_Column], extras: list[_Column]) -> bool:

@@ -3,11 +3,13 @@
 from functools import lru_cache
 
 from clues_core.errors import Refused
-from clues_core.evidence import overlap, steps
+from clues_core.evidence import causes, overlap, steps
 from clues_core.records import Run, Sample
-from clues_core.records.sql_evidence import Overlap, StepCounts
+from clues_core.records.sql_evidence import Effect, Overlap, StepCounts
+from clues_core.sql.parsing import parse
 from clues_core.store import runs
 from clues_core.warehouse import Warehouse
+from clues_core.workbench.comparison import concept_ids
 from clues_core.workbench.context import Context
 
 
@@ -17,6 +19,7 @@ class Inspection:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._overlap = lru_cache(256)(self._count_overlap)
+        self._effects = lru_cache(256)(self._measure_effects)
         self._steps = lru_cache(256)(self._count_steps)
 
     def overlap(self, run_id: str, left: str, right: str) -> Overlap:
@@ -27,6 +30,10 @@ class Inspection:
         """Rows and persons in each WITH step."""
         return self._steps(run_id, sample, self._context.settings.min_cell)
 
+    def effects(self, run_id: str, left: str, right: str) -> dict[str, Effect]:
+        """For the sentences of the two samples' diff: whether that difference is what moves the answer."""
+        return dict(self._effects(run_id, left, right))
+
     def why_no_overlap(self, run_id: str, left: str, right: str) -> str:
         """Empty where it is worth asking for one. No patient table is read."""
         run = self._run(run_id)
@@ -35,6 +42,12 @@ class Inspection:
     def why_no_steps(self, run_id: str, sample: str) -> str:
         run = self._run(run_id)
         return steps.obstacle(_sample(run, sample), run.dialect)
+
+    def _measure_effects(self, run_id: str, left: str, right: str) -> dict[str, Effect]:
+        run = self._run(run_id)
+        pair, warehouse = (_sample(run, left), _sample(run, right)), self._warehouse(run)
+        ids = {i for sample in pair if sample.result for i in concept_ids(parse(sample.sql, run.dialect))}
+        return causes.effects(*pair, warehouse, self._context.database_of(run).names(ids))
 
     def _count_overlap(self, run_id: str, left: str, right: str, min_cell: int) -> Overlap:
         run = self._run(run_id)

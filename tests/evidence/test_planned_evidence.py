@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from scipy import stats
@@ -7,11 +8,21 @@ from clues_core.errors import Refused
 from clues_core.evidence.funnel import funnel
 from clues_core.evidence.impact import impact
 from clues_core.records import Table
+from clues_core.records.definition import Age, Has, Range, Rule
 from clues_core.review.intervals import intervals
 from tests.cohort.cases import AGES, AROUND, CASES, REPEATED
-from tests.tiny import TinyDatabase
+from tests.tiny import Patient, TinyDatabase
 
 QUESTION = "How many patients over 18 have atopic dermatitis?"
+ASTHMA = ("asthma", "2005-01-01")
+AT_RISK = [
+    Patient(born=1940),
+    Patient([ASTHMA], born=1940, observed=(("2000-01-01", "2010-12-31"),)),
+    Patient([ASTHMA], born=1990),
+    Patient([ASTHMA, ("stroke", "2015-01-01")], born=1940),
+    Patient([ASTHMA], born=1940),
+    Patient([ASTHMA, ("stroke", "2020-06-01")], born=1940),
+]
 
 
 def unmasked(table):
@@ -62,6 +73,56 @@ def test_the_funnel_shows_persons_and_records(tmp_path, patients, question, expe
     database = TinyDatabase(tmp_path / "tiny.duckdb", patients)
     found = funnel(database.planner, database.warehouse, database.planner.read(question), unmasked)
     assert [(step.persons, step.records) for step in found.steps] == expected
+
+
+def test_a_choice_that_keeps_the_total_can_move_the_breakdown(workbench):
+    review = workbench.ask("How many patients took metformin by year and sex?")
+    lever = workbench.evidence.impact(review.id, 0).levers[0]
+    own, other = lever.outcomes
+    assert (lever.moves, own.answer, own.change) == (True, other.answer, None)
+    child = finished(workbench, workbench.evidence.choose(review.id, 0, lever.key, other.value))
+    labels = tuple(value for _, value in other.change.row)
+    assert (*labels, other.change.before) in review.answers[0].table.rows
+    assert (*labels, other.change.after) in child.answers[0].table.rows
+    assert other.change.size > 0
+
+
+def test_attrition_ends_in_those_at_risk(tmp_path):
+    database = TinyDatabase(tmp_path / "tiny.duckdb", AT_RISK)
+    reading = database.planner.read("Incidence of stroke in 2020 in patients with asthma")
+    whole = reading.definition
+    rules = (Rule(Age((Range(65),), "yearly"), "Elderly"), Rule(Has(whole.cohort.entry.events[0]), "Asthmatic"))
+    cohort = replace(whole.cohort, rules=rules)
+    found = funnel(
+        database.planner, database.warehouse, reading.replace(definition=whole.replace(cohort=cohort)), unmasked
+    )
+    assert [step.persons for step in found.steps] == [6, 5, 5, 4, 3, 2, 1]
+    assert [step.label.split(":")[0] for step in found.steps[2:]] == [
+        "Asthmatic",
+        "… who are under observation in the period once follow-up starts",
+        "Elderly",
+        "At risk",
+        "Numerator",
+    ]
+
+
+def test_compare_names_the_condition_that_moves_the_number(workbench, document):
+    review = workbench.ask("How many patients with type 2 diabetes are taking metformin?")
+    effects = workbench.inspection.effects(review.id, "1.1", "2.1")
+    assert set(effects) == set(workbench.compare(review.id, "1.1", "2.1").meaning)
+    assert {("still running" in text, effect) for text, effect in effects.items()} == {(True, "whole"), (False, "none")}
+    everyone = "SELECT COUNT(*) FROM person"
+    fewer = f"{everyone} WHERE year_of_birth > 1800 AND year_of_birth % 2 = 0 AND gender_concept_id = 8532"
+    effects = workbench.inspection.effects(workbench.assess(document([everyone, fewer])).id, "1.1", "1.2")
+    assert sorted(effects.values()) == ["none", "some", "some"]
+
+
+def test_a_share_and_its_count_are_different_answers_to_rival_readings(workbench, document):
+    women = "COUNT(CASE WHEN gender_concept_id = 8532 THEN 1 END)"
+    count, share = f"SELECT {women} AS n FROM person", f"SELECT {women} AS n, {women} / COUNT(*) AS share FROM person"
+    review = workbench.assess(document([count, share], [share]))
+    assert review.run.assessment.w_rr[0][1:] == (1, pytest.approx(0.1))
+    assert "same-answer" not in [notice.code for notice in review.run.notices]
 
 
 def test_small_cells_are_masked_in_every_figure(workbench):

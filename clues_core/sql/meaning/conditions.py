@@ -65,6 +65,8 @@ class Phrasing:
             return self.say(test.args[0], not negated)
         if test.op == "and" and not negated and (both := self._range(test)):
             return both
+        if test.op == "or" and not negated and (running := self._running(test)):
+            return running
         if test.op in ("and", "or"):
             said = [(self.say(part, negated), part.op in ("and", "or")) for part in parts(test, test.op)]
             word = " and " if (test.op == "and") != negated else " or "
@@ -85,6 +87,19 @@ class Phrasing:
             labels = list(dict.fromkeys(self._labels[scan] for scan in scans if scan in self._labels))
             return f"has {'no' if negated != missing else 'a matching'} {listed(labels, 3, 'or')}" if labels else ""
         return self._threshold(test, negated) if test.op in COMPARISONS else ""
+
+    def _running(self, test: Value) -> str:
+        """An end that is missing, or not yet reached."""
+        for missing, bound in (test.args, test.args[::-1]) if len(test.args) == 2 else ():
+            if missing.op != "is" or missing.args[1].op != "null" or bound.op not in ("gt", "gte"):
+                continue
+            end, day = bound.args
+            if end == missing.args[0] and is_date(end) and has_words(end, day):
+                record, on = date_label(end, self._labels), date_label(day, self._labels)
+                if any("_end_" in part.name for part in end.walk() if part.op == "column"):
+                    when = "on" if bound.op == "gte" else "after"
+                    return f"{record.removeprefix('the end of ')} is still running {when} {on}"
+        return ""
 
     def _range(self, test: Value) -> str:
         """Two limits on one age or one window, as BETWEEN gives them."""

@@ -30,6 +30,7 @@ def contrasts(left: Model, right: Model, naming: Naming, dialect: str, left_name
     side = left_name or "left"
     found = [*_measures(old, new, left_name or "the left"), *found]
     found += [*_windows(old, new, side), *_ages(old, new), *_filters(old, new, side)]
+    found += [*_quoted(old, new, "drops"), *_quoted(new, old, "adds")]
     return list({c.text: Contrast(sentence(c.text) + ".", c.nodes) for c in found}.values())
 
 
@@ -166,6 +167,14 @@ def _ages(old: Facts, new: Facts) -> Iterator[Contrast]:
             yield Contrast(f"age by {b.detail} of birth, not by {a.detail}", a.nodes + b.nodes)
     yield from (Contrast(f"no longer requires {age_sentence(a)}", a.nodes) for a in before[len(after) :])
     yield from (Contrast(f"requires {age_sentence(b)}", b.nodes) for b in after[len(before) :])
+
+
+def _quoted(own: Facts, other: Facts, verb: str) -> Iterator[Contrast]:
+    """A condition without plain words can be the one that matters. Aliases change, so it is known by its columns."""
+    for text, nodes in own.verbatim.items():
+        columns = own.tested.get(text)
+        if columns and text not in other.verbatim and not any(columns <= theirs for theirs in other.reads):
+            yield Contrast(f"{verb} the condition: {text}", nodes)
 
 
 def _filters(old: Facts, new: Facts, side: str) -> Iterator[Contrast]:

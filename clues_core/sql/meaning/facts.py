@@ -101,6 +101,7 @@ class Facts:
     verbatim: dict[str, Nodes] = field(default_factory=dict)  # conditions for which there are no plain words
     cases: dict[str, Nodes] = field(default_factory=dict)  # tests within a figure, which drop no rows
     tested: dict[str, frozenset[object]] = field(default_factory=dict)  # what each filter and case looks at
+    reads: list[frozenset[object]] = field(default_factory=list)  # the same for every condition
 
 
 def subjects_of(model: Model, naming: Naming) -> list[Subject]:
@@ -146,6 +147,7 @@ def facts_of(model: Model, subjects: list[Subject], naming: Naming, dialect: str
     defining = {test.test for subject in subjects for test in subject.tests}
     for condition in model.conditions:
         test = condition.value
+        facts.reads.append(_tested(test))
         if not condition.selects:
             # Labels of groups are left to the SQL; a test that decides who counts is not.
             if any(test in figure.value.walk() or _filters(figure, test) for figure in figures):
@@ -171,7 +173,8 @@ def facts_of(model: Model, subjects: list[Subject], naming: Naming, dialect: str
             facts.filters.setdefault(words, []).append(test.node)
             facts.tested[words] = _tested(test)
         else:
-            facts.verbatim.setdefault(phrasing.quote(test), []).append(test.node)
+            facts.verbatim.setdefault(words := phrasing.quote(test), []).append(test.node)
+            facts.tested[words] = _tested(test)
     facts.windows, facts.ages = _distinct(windows.values()), _distinct(ages.values())
     return facts
 

@@ -20,7 +20,7 @@ def tornado(impact: Impact, colour: str) -> go.Figure | None:
         for lever in impact.levers
         for outcome in lever.outcomes
         if lever.moves and outcome.value != lever.chosen and outcome.unit == impact.unit
-        if (value := _number(outcome.answer)) is not None
+        if (value := _number(outcome.answer)) is not None and value != base
     ]
     if base is None or not bars:
         return None

@@ -6,12 +6,21 @@ import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.records import Diff, Listing, Review, Variant
-from clues_core.ui.figures.style import interpretation_colour
+from clues_core.records.sql_evidence import Effect
+from clues_core.ui.figures.style import interpretation_colour, regime_colour
 from clues_core.ui.panels.result import sample_result
-from clues_core.ui.panels.review.query_details import overlap_panel, sql_summary, steps_panel
-from clues_core.ui.panels.text import badge, callout, empty_state, interpretation_badge, marked, problem
+from clues_core.ui.panels.review.query_details import overlap_panel, requested, sql_summary, steps_panel
+from clues_core.ui.panels.text import badge, callout, empty_state, interpretation_badge, marked, plain, problem
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import outcome, shorten
+
+_QUICK_SECONDS = 0.5
+_EFFECTS: dict[Effect | None, str] = {
+    "whole": badge("Without this, the two agree", regime_colour("II")),
+    "some": badge("Changes an answer"),
+    None: "",
+    "none": badge("Changes nothing on this data"),
+}
 
 
 def comparison_panel(review: Review) -> None:
@@ -39,7 +48,8 @@ def comparison_panel(review: Review) -> None:
         problem(str(error))
         left, right = (Listing(text=review.sample(name).sql) for name in names)
     else:
-        _changes(diff)
+        _choices(review, *names)
+        _changes(diff, _effects(review, *names) if diff.meaning else {})
         left, right = diff.left, diff.right
         if not diff.same:
             overlap_panel(review, *names)
@@ -59,7 +69,30 @@ def _label(review: Review, variant: Variant) -> str:
     return " · ".join(filter(None, (names, shorten(outcome(sample), 30), sample.route)))
 
 
-def _changes(diff: Diff) -> None:
+def _choices(review: Review, left: str, right: str) -> None:
+    before = {decision.key: decision for decision in review.run.reading_of(left).decisions}
+    for decision in review.run.reading_of(right).decisions:
+        if (old := before.get(decision.key)) and old.value != decision.value:
+            callout(f"Left: {old.chosen}. Right: {decision.chosen}.", "note", decision.label)
+
+
+def _effects(review: Review, left: str, right: str) -> dict[str, Effect]:
+    """Quick queries are tried at once. Slow ones wait for a click."""
+    samples = review.sample(left), review.sample(right)
+    if not all(sample.result for sample in samples):
+        return {}
+    slow = sum(sample.seconds for sample in samples) > _QUICK_SECONDS
+    if slow and not requested("Find the difference that moves the answer", f"effects-{review.id}-{left}-{right}"):
+        return {}
+    try:
+        with st.spinner("Trying each difference…"):
+            return workbench().inspection.effects(review.id, left, right)
+    except CluesError as error:
+        plain(f"What each difference does was not measured. {error}", "small")
+        return {}
+
+
+def _changes(diff: Diff, effects: dict[str, Effect]) -> None:
     if diff.same:
         callout("These are the same query, spelling aside.", "note")
         return
@@ -70,7 +103,9 @@ def _changes(diff: Diff) -> None:
     if not diff.meaning:
         st.html(heading + table)
         return
-    st.html(f'{heading}<ul class="clues-meaning">{"".join(f"<li>{escape(text)}</li>" for text in diff.meaning)}</ul>')
+    ranked = sorted(diff.meaning, key=lambda text: list(_EFFECTS).index(effects.get(text)))
+    items = "".join(f"<li>{escape(text)} {_EFFECTS[effects.get(text)]}</li>" for text in ranked)
+    st.html(f'{heading}<ul class="clues-meaning">{items}</ul>')
     with st.expander(f"Clause by clause ({len(diff.changes)}), including any that the list above leaves out"):
         st.html(table)
 

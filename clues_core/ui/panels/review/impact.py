@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from itertools import groupby
 
 import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.records import Draft, Review
-from clues_core.records.evidence import Impact, Lever
+from clues_core.records.evidence import CellChange, Impact, Lever
 from clues_core.ui.figures.evidence import funnel_chart, tornado
 from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.result import chart
@@ -75,7 +76,10 @@ def funnel_panel(review: Review) -> None:
     except CluesError as error:
         problem(str(error))
         return
-    chart(funnel_chart(found, interpretation_colour(index)), "funnel")
+    for number, (group, steps) in enumerate(groupby(found.steps, lambda step: step.group)):
+        if group:
+            st.html(f"<b>{escape(group)}</b>")
+        chart(funnel_chart(found.replace(steps=tuple(steps)), interpretation_colour(index)), f"funnel{number or ''}")
     records = f"Records are the {found.records_of} of the patients who are left. " if found.records_of else ""
     plain(records + found.remark, "small")
 
@@ -127,6 +131,12 @@ def _impact(found: Impact, index: int, choose: Choose, owner: str) -> None:
                 _question(lever, choose, f"{owner}-{index}-{lever.key}-{lever.chosen}")
 
 
+def _change(change: CellChange) -> str:
+    row = ", ".join(f"{name.replace('_', ' ')} {cell_text(value, 'label')}" for name, value in change.row)
+    figures = f"{change.column.replace('_', ' ')} from {cell_text(change.before)} to {cell_text(change.after)}".strip()
+    return f"for {row}, it takes {figures}." if row else f"it takes {figures}."
+
+
 def _question(lever: Lever, choose: Choose, key: str) -> None:
     # The options of "reference" are the question's own terms, which a widget would read as Markdown.
     own_words = lever.key != "reference"
@@ -142,6 +152,8 @@ def _question(lever: Lever, choose: Choose, key: str) -> None:
         for n, outcome in enumerate(lever.outcomes, 1):
             if outcome.problem or not own_words:
                 plain(outcome.problem or f"Event {n}: {outcome.label}", "small")
+            if outcome.change:
+                plain(f"{outcome.label}: {_change(outcome.change)}", "small")
         with st.container(horizontal=True, gap="xsmall"):
             use = st.button("Use this", key=f"use-{key}", disabled=value == lever.chosen)
             keep = own_words and st.button("Make it the team's default", key=f"keep-{key}", type="tertiary")

@@ -34,7 +34,7 @@ def overlap_panel(review: Review, left: str, right: str) -> None:
     try:
         if reason := inspection.why_no_overlap(review.id, left, right):
             plain(f"The overlap of patients cannot be derived. {reason}", "small")
-        elif _requested("Count the patients they share", f"overlap-{review.id}-{left}-{right}"):
+        elif requested("Count the patients they share", f"overlap-{review.id}-{left}-{right}"):
             with st.spinner("Comparing the patients…"):
                 _overlap(inspection.overlap(review.id, left, right))
     except CluesError as error:
@@ -47,14 +47,14 @@ def steps_panel(review: Review, label: str, place: str) -> None:
     try:
         if reason := inspection.why_no_steps(review.id, label):
             plain(reason, "small")
-        elif _requested("Count each step", f"steps-{review.id}-{label}", place):
+        elif requested("Count each step", f"steps-{review.id}-{label}", place):
             with st.spinner("Counting the steps…"):
                 _steps(inspection.steps(review.id, label))
     except CluesError as error:
         problem(str(error))
 
 
-def _requested(label: str, name: str, place: str = "") -> bool:
+def requested(label: str, name: str, place: str = "") -> bool:
     """The button gives way to its result, and stays away."""
     asked: set[str] = st.session_state.setdefault("inspections", set())
     if name not in asked:
