@@ -44,6 +44,14 @@ class QueryFailed(CluesError):
     """The database rejected a query or stopped it. The message may hold cell values."""
 
 
+class QueryRejected(QueryFailed):
+    """The database found a fault in the query's text, before it read a row."""
+
+
+class QueryOverLimit(QueryFailed):
+    """A query needed more memory than it may use, or its result is too large to keep."""
+
+
 class QueryTimedOut(QueryFailed):
     """A query ran past the time limit."""
 

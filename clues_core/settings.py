@@ -19,9 +19,12 @@ MAX_NAME = 200
 MAX_INTERPRETATIONS = 10
 MAX_SAMPLES = 30  # per interpretation
 DEMO_VERSION = 2  # the newest; it goes up whenever the same seed gives other data
+RESULT_MB = 50
+MEMORY_MB = 4_000
+LIMITS = ("max_result_mb", "memory_mb")  # these take effect when the database is opened
 # What the Settings page may save. The key is not among them.
 SAVABLE = ("base_url", "model", "judge_model", "interpretations", "samples", "temperature", "disambiguate", "examples",
-           "judge", "answers", "second_opinion")  # fmt: skip
+           "judge", "answers", "second_opinion", *LIMITS)  # fmt: skip
 SOURCE = ("database", "cdm_schema", "vocabulary_schema")  # what the Data page saves, unless it may hold a password
 _OPENAI_NAMES = {"base_url": "OPENAI_BASE_URL", "api_key": "OPENAI_API_KEY"}
 
@@ -46,6 +49,8 @@ class Settings(BaseSettings):
     samples: int = Field(default=3, ge=1, le=MAX_SAMPLES)
     query_seconds: float = Field(default=120, gt=0, allow_inf_nan=False)
     max_rows: int = Field(default=10_000, ge=1, le=1_000_000)
+    max_result_mb: int = Field(default=RESULT_MB, ge=1, le=500)
+    memory_mb: int = Field(default=MEMORY_MB, ge=100, le=10_000_000)
     defaults: Annotated[dict[str, str], NoDecode] = Field(default_factory=dict)
     base_url: str | None = Field(default=None, repr=False)
     api_key: SecretStr | None = None

@@ -14,6 +14,7 @@ from clues_core.omop.version import data_version
 from clues_core.records import ConceptSet, DataVersion, Interpretation
 from clues_core.settings import Settings
 from clues_core.warehouse import open_warehouse
+from clues_core.warehouse.limits import Room
 
 if TYPE_CHECKING:
     from clues_core.omop.concepts import Vocabulary
@@ -35,6 +36,8 @@ class Database:
             vocabulary_schema=settings.vocabulary_schema if settings.database else None,
             seconds=settings.query_seconds,
             max_rows=settings.max_rows,
+            result_mb=settings.max_result_mb,
+            room=Room(settings.memory_mb, settings.home / "spill"),
         )
         self._scopes: dict[object, Database] = {}
         self._built: dict[object, object] = {}

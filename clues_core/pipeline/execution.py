@@ -5,7 +5,7 @@ import time
 from functools import partial
 from typing import Literal
 
-from clues_core.errors import Cancelled, QueryFailed, QueryTimedOut, Refused
+from clues_core.errors import Cancelled, QueryFailed, QueryOverLimit, QueryRejected, QueryTimedOut, Refused
 from clues_core.records import Failure, Sample
 from clues_core.sql.columns.counts_behind import with_counts_behind
 from clues_core.sql.columns.shape import annotate
@@ -51,4 +51,8 @@ class Executor:
 
 
 def _failed(sample: Sample, kind: Literal["refused", "failed", "timeout"], error: Exception) -> Sample:
-    return sample.replace(result=None, failure=Failure(kind=kind, message=str(error)))
+    failure = Failure(kind=kind, message=str(error))
+    if kind == "failed":
+        about = "text" if isinstance(error, QueryRejected) else "limit" if isinstance(error, QueryOverLimit) else "data"
+        failure = failure.replace(about=about)
+    return sample.replace(result=None, failure=failure)

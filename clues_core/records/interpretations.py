@@ -54,6 +54,7 @@ class Failure(Record):
 
     kind: Literal["refused", "failed", "timeout", "no-sql"]
     message: str
+    about: Literal["text", "limit", "data"] | None = None  # of a failed query; only the last may quote a value
 
 
 class Attempt(Record):

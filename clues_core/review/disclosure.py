@@ -13,7 +13,7 @@ _SURVIVAL = re.compile("surviv", re.IGNORECASE)
 _PER = re.compile(r"per_?(10+)|percent|pct", re.IGNORECASE)
 _TOTAL = re.compile(r"\b(total|all|overall)\b", re.IGNORECASE)
 
-# A database raises these from the query's text, before it reads a row.
+# For failures that were saved without what they are about.
 _ABOUT_THE_TEXT = re.compile(r"(Binder|Parser|Catalog|Syntax) Error: ")
 _ERROR_CLASS = re.compile(r"(Conversion|Out of Range|Out of Memory|Invalid Input|Not implemented) Error(?=: )")
 _CAUSES = {
@@ -94,7 +94,9 @@ def _disclosed(interpretation: Interpretation, min_cell: int, lax: bool, patient
 
 def _failure(failure: Failure | None) -> Failure | None:
     """An error can hold any cell, quoted or not, so none of its own words are kept."""
-    if failure is None or failure.kind != "failed" or _ABOUT_THE_TEXT.match(failure.message):
+    if failure is None or failure.kind != "failed" or failure.about in ("text", "limit"):
+        return failure
+    if failure.about is None and _ABOUT_THE_TEXT.match(failure.message):
         return failure
     known = _ERROR_CLASS.match(failure.message)
     cause = f"{known[0]}: {_CAUSES.get(known[0], '')}".strip() if known else "The database stopped the query."

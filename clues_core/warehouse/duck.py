@@ -8,10 +8,13 @@ from typing import TypeVar
 import duckdb
 from sqlglot import exp
 
-from clues_core.errors import QueryFailed, Unreachable
+from clues_core.errors import QueryRejected, Unreachable
 from clues_core.records import Table
+from clues_core.settings import RESULT_MB
 from clues_core.sql.catalogue import locate
+from clues_core.warehouse.failures import query_failure
 from clues_core.warehouse.layout import Layout, Listing, parquet_tables
+from clues_core.warehouse.limits import Room
 from clues_core.warehouse.protocol import Row, capped
 from clues_core.warehouse.stopping import bounded
 
@@ -30,18 +33,27 @@ class DuckWarehouse:
     dialect = "duckdb"
 
     def __init__(
-        self, path: Path, layout: Layout | None = None, *, seconds: float = 120, max_rows: int = 10_000
+        self,
+        path: Path,
+        layout: Layout | None = None,
+        *,
+        seconds: float = 120,
+        max_rows: int = 10_000,
+        result_mb: int = RESULT_MB,
+        room: Room | None = None,
     ) -> None:
         layout = layout or Layout()
         self.path = path
         self.name = path.resolve().name
         self._seconds = seconds
-        self._max_rows = max_rows
+        self._max_rows, self._result_mb, self._room = max_rows, result_mb, room or Room()
         if not path.exists():
             raise Unreachable(f"The database {path} does not exist. Name a DuckDB file or a folder of Parquet tables.")
         # Attaching to a private instance keeps one opener's locked settings from binding the next.
         self._connection = duckdb.connect()
         try:
+            for name, value in self._room.claim().items():
+                self._connection.execute(f"SET {name} = {_literal(value)}")
             self._catalog, self._schema = self._open_folder() if path.is_dir() else self._open_file(layout.cdm)
             for statement in _LOCKDOWN:
                 self._connection.execute(statement)
@@ -60,9 +72,9 @@ class DuckWarehouse:
             statements = cursor.extract_statements(sql)
             # The guard parses with sqlglot; this holds even where the two parsers disagree.
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                raise QueryFailed("The database does not read this text as one SELECT statement.")
-            rows = cursor.execute(sql).fetchmany(self._max_rows + 1)
-            return capped([column[0] for column in cursor.description], rows, self._max_rows)
+                raise QueryRejected("The database does not read this text as one SELECT statement.")
+            rows = iter(cursor.execute(sql).fetchone, None)
+            return capped([column[0] for column in cursor.description], rows, self._max_rows, self._result_mb)
 
         return self._ask(read, cancel)
 
@@ -113,8 +125,10 @@ class DuckWarehouse:
 
         try:
             return bounded(attempt, cursor.interrupt, self._seconds, cancel)
+        except (duckdb.OutOfMemoryException, MemoryError):
+            raise self._room.exceeded() from None
         except duckdb.Error as error:
-            raise QueryFailed(str(error)) from error
+            raise query_failure(error, str(error)) from error
 
 
 def _literal(text: Path | str) -> str:

@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 
 from clues_core.errors import Refused
+from clues_core.settings import RESULT_MB
 from clues_core.warehouse.duck import DuckWarehouse
 from clues_core.warehouse.layout import Layout
+from clues_core.warehouse.limits import Room
 from clues_core.warehouse.protocol import Warehouse
 
 # A mistyped URL or a driver's own connection string, which an error about a missing file would repeat.
@@ -20,6 +22,8 @@ def open_warehouse(
     vocabulary_schema: str | None = None,
     seconds: float = 120,
     max_rows: int = 10_000,
+    result_mb: int = RESULT_MB,
+    room: Room | None = None,
 ) -> Warehouse:
     """No error repeats a URL, since it may hold a password."""
     layout, text = Layout(cdm_schema, vocabulary_schema), str(location).strip()
@@ -27,13 +31,13 @@ def open_warehouse(
     if text.startswith(("sc://", "spark://")):
         from clues_core.warehouse.spark import SparkWarehouse
 
-        return SparkWarehouse(text, layout, seconds=seconds, max_rows=max_rows)
+        return SparkWarehouse(text, layout, seconds=seconds, max_rows=max_rows, result_mb=result_mb)
     if "://" in text:
         from clues_core.warehouse.server import ServerWarehouse
 
-        return ServerWarehouse(text, layout, seconds=seconds, max_rows=max_rows)
+        return ServerWarehouse(text, layout, seconds=seconds, max_rows=max_rows, result_mb=result_mb)
     if _CREDENTIALS.search(text) and not os.path.exists(location):  # noqa: PTH110 (Path.exists raises on a long name)
         raise Refused("CLUES_DATABASE is neither a file nor a URL. Write it as postgresql://user:password@host/name.")
     path = Path(location)
     path = path.expanduser() if path.parts[:1] == ("~",) else path
-    return DuckWarehouse(path, layout, seconds=seconds, max_rows=max_rows)
+    return DuckWarehouse(path, layout, seconds=seconds, max_rows=max_rows, result_mb=result_mb, room=room)

@@ -1,14 +1,15 @@
 """What every clinical database offers, and the forms in which it answers."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from sqlglot import exp
 
-from clues_core.records import Table
+from clues_core.records import Cell, Table
 from clues_core.sql.catalogue import Catalogue
 from clues_core.warehouse.cells import to_cell
+from clues_core.warehouse.limits import too_large
 
 Row = tuple[Any, ...]
 
@@ -32,7 +33,15 @@ class Warehouse(Protocol):
     def close(self) -> None: ...
 
 
-def capped(columns: Sequence[str], rows: Sequence[Sequence[object]], cap: int) -> Table:
+def capped(columns: Sequence[str], rows: Iterable[Sequence[object]], cap: int, result_mb: int) -> Table:
     """One row more than the cap shows that the result was cut."""
-    cells = tuple(tuple(map(to_cell, row)) for row in rows[:cap])
-    return Table(columns=tuple(columns), rows=cells, truncated=len(rows) > cap)
+    kept: list[tuple[Cell, ...]] = []
+    room = result_mb * 10**6
+    for row in rows:
+        if len(kept) == cap:
+            return Table(columns=tuple(columns), rows=tuple(kept), truncated=True)
+        kept.append(tuple(map(to_cell, row)))
+        room -= sum(len(cell.encode(errors="replace")) if isinstance(cell, str) else 8 for cell in kept[-1])
+        if room < 0:
+            raise too_large(result_mb)
+    return Table(columns=tuple(columns), rows=tuple(kept))

@@ -15,8 +15,10 @@ from sqlglot import exp
 
 from clues_core.errors import CluesError, QueryFailed, Refused, Unreachable
 from clues_core.records import Table
+from clues_core.settings import RESULT_MB
 from clues_core.sql.transpile import translated
 from clues_core.warehouse.cells import duckdb_type, plain_row
+from clues_core.warehouse.failures import query_failure
 from clues_core.warehouse.layout import Layout, Listing
 from clues_core.warehouse.protocol import Row, capped
 from clues_core.warehouse.redaction import redacted
@@ -27,7 +29,8 @@ _ADVICE = "Check CLUES_DATABASE, and that its server is up."
 
 
 class ServerWarehouse:
-    def __init__(self, url: str, layout: Layout, *, seconds: float, max_rows: int) -> None:
+    def __init__(self, url: str, layout: Layout, *, seconds: float, max_rows: int, result_mb: int = RESULT_MB) -> None:
+        self._result_mb = result_mb
         address, self._vendor = _parsed(url)
         self._redacted = partial(redacted, url=url)
         self._seconds, self._max_rows = seconds, max_rows
@@ -49,7 +52,7 @@ class ServerWarehouse:
             raise Unreachable(str(error)) from None
 
     def run(self, sql: str, cancel: threading.Event | None = None) -> Table:
-        return capped(*self._fetch(sql, self._max_rows + 1, cancel), self._max_rows)
+        return capped(*self._fetch(sql, self._max_rows + 1, cancel), self._max_rows, self._result_mb)
 
     def lookup(self, query: exp.Query) -> list[Row]:
         return list(map(plain_row, self._fetch(translated(query, self.tables, self.dialect), None, None)[1]))
@@ -104,7 +107,7 @@ class ServerWarehouse:
             raise
         except Exception as error:
             if self._answers(connection):
-                raise QueryFailed(self._said(error)) from None
+                raise query_failure(error, self._said(error)) from None
             connection.invalidate()
             raise Unreachable(f"The connection to {title} was lost: {self._said(error)} {_ADVICE}") from None
         finally:

@@ -15,8 +15,10 @@ from sqlglot import exp
 
 from clues_core.errors import CluesError, QueryFailed, Refused, Unreachable
 from clues_core.records import Table
+from clues_core.settings import RESULT_MB
 from clues_core.sql.transpile import translated
 from clues_core.warehouse.cells import duckdb_type, plain_row
+from clues_core.warehouse.failures import query_failure
 from clues_core.warehouse.layout import Layout, Listing, parquet_tables
 from clues_core.warehouse.protocol import Row, capped
 from clues_core.warehouse.redaction import redacted
@@ -49,7 +51,8 @@ _ADVICE = "Check CLUES_DATABASE, and that Spark is up."
 class SparkWarehouse:
     dialect = "spark"
 
-    def __init__(self, url: str, layout: Layout, *, seconds: float, max_rows: int) -> None:
+    def __init__(self, url: str, layout: Layout, *, seconds: float, max_rows: int, result_mb: int = RESULT_MB) -> None:
+        self._result_mb = result_mb
         self._url, self._seconds, self._max_rows = url, seconds, max_rows
         self._folder = None if url.startswith("sc://") else _folder(url)
         self.name = self._folder.name if self._folder else layout.cdm or "Spark"
@@ -66,7 +69,7 @@ class SparkWarehouse:
             # Spark has no read-only mode and runs a command at once, but it describes only a single query.
             spark.sql(f"DESCRIBE QUERY {sql}")
             frame = spark.sql(sql)
-            return capped(frame.columns, _rows(frame.limit(self._max_rows + 1)), self._max_rows)
+            return capped(frame.columns, _rows(frame.limit(self._max_rows + 1)), self._max_rows, self._result_mb)
 
         return self._ask(fetch, cancel, self._seconds)
 
@@ -90,7 +93,7 @@ class SparkWarehouse:
                 raise
             except Exception as error:
                 if _answers(spark):
-                    raise QueryFailed(self._said(error)) from None
+                    raise query_failure(error, self._said(error)) from None
                 self._drop(spark)
                 if again and not stopped.is_set():  # a server closes a session that has been idle
                     return attempt(again=False)

@@ -26,6 +26,7 @@ from clues_core.records import (
 )
 from clues_core.review.answers import telling_pair
 from clues_core.settings import (
+    LIMITS,
     MAX_QUESTION,
     MAX_SAMPLES,
     Settings,
@@ -138,8 +139,10 @@ class Workbench:
         return self._context.database().version
 
     def configure(self, **changes: Any) -> None:
-        """Saves settings of the model for later runs. An `api_key` is kept in memory only."""
+        """Saves settings of the model, and limits, for later runs. An `api_key` is kept in memory only."""
         self._context.change_settings(lambda settings: configured(settings, changes))
+        if changes.keys() & set(LIMITS):
+            self._context.databases.replace()
 
     def destination(self) -> tuple[str, bool]:
         """The endpoint's address without its secrets, and whether it is on this machine."""

@@ -153,6 +153,14 @@ def test_the_stored_sql_names_its_schemas_and_runs_by_itself(served, folder, doc
     assert (bad.failure.kind, bad.failure.message) == ("failed", 'column "nonsense" does not exist.')
 
 
+def test_only_an_error_about_the_text_is_shown_in_full(served, folder, document):
+    queries = ["SELECT nonsense FROM person", "SELECT CAST('M' || person_id * 7731 AS INT) FROM person"]
+    with Workbench(**served("postgres", folder)) as workbench:
+        text, value = (sample.failure.message for sample in workbench.assess(document(queries)).run.samples.values())
+    assert text == 'column "nonsense" does not exist.'
+    assert "may quote a patient's data" in value
+
+
 def test_a_lost_connection_ends_the_run_and_the_next_one_reconnects(served, folder, document, request):
     settings = served("postgres", folder)
     with Workbench(**settings) as workbench, ThreadPoolExecutor(1) as pool:

@@ -8,16 +8,9 @@ from clues_core.sql.guard import Schema
 
 _WORD = re.compile(r"\w+")
 _KNOWN = frozenset(files(__package__).joinpath("error_words.txt").read_text(encoding="utf-8").split())
-# These are about the query's text.
-_STATIC = re.compile(
-    r"(Binder|Parser|Catalog|Syntax) Error: "  # DuckDB
-    r"|(column|function|operator|relation|syntax error|missing FROM|aggregate functions|UNION types) "  # PostgreSQL
-    r"|\[(UNRESOLVED_|AMBIGUOUS_|DATATYPE_MISMATCH|MISSING_AGGREGATION|PARSE_SYNTAX_ERROR|WRONG_NUM_ARGS)"  # Spark
-)
 _AT_RUN_TIME = {
     "Conversion Error": "A value could not be converted to the type that the query needs. Check casts and comparisons.",
     "Out of Range Error": "A number or date went out of range. Check the arithmetic.",
-    "Out of Memory Error": "The query ran out of memory. Check that each join has its keys, and aggregate earlier.",
     "Invalid Input Error": "A function got a value that it does not accept, or a scalar subquery gave several rows.",
 }
 _LONGEST = 600
@@ -29,7 +22,9 @@ def shareable(failure: Failure, written: str, schema: Schema) -> str:
         return "The query ran past the time limit. Check that each join has its keys, and simplify it."
     if failure.kind != "failed":
         return failure.message  # the guard sees only the query, the schema and concept names
-    if not _STATIC.match(failure.message):
+    if failure.about == "limit":
+        return "The query needed too much memory, or gave too large a result. Check each join's keys, and aggregate."
+    if failure.about != "text":
         kind = failure.message.partition(":")[0]
         if kind in _AT_RUN_TIME:
             return f"{kind}: {_AT_RUN_TIME[kind]}"

@@ -131,17 +131,21 @@ def test_no_cell_reaches_the_model(endpoint, ask, marked, query):
 
 
 def test_a_value_in_an_error_about_the_text_is_blanked():
-    failure = Failure(kind="failed", message=f'Binder Error: "x" not found. Candidate bindings: "{MARKER}", "body"')
+    message = f'Binder Error: "x" not found. Candidate bindings: "{MARKER}", "body"'
+    failure = Failure(kind="failed", message=message, about="text")
     said = shareable(failure, "SELECT x FROM notes", {"notes": {"body": "VARCHAR"}})
     assert said == 'Binder Error: "x" not found. Candidate bindings: "…-…", "body"'
 
 
 @pytest.mark.parametrize(
-    ("message", "kept"),
-    [('column "x" does not exist.', '"x" does not exist'), (f'invalid input syntax for integer: "{MARKER}".', "casts")],
+    ("about", "message", "kept"),
+    [
+        ("text", 'column "x" does not exist.', '"x" does not exist'),
+        ("data", f'invalid input syntax for integer: "{MARKER}".', "casts"),
+    ],
 )
-def test_a_servers_error_helps_a_repair_without_a_value(message, kept):
-    said = shareable(Failure(kind="failed", message=message), "SELECT x FROM notes", {})
+def test_a_servers_error_helps_a_repair_without_a_value(about, message, kept):
+    said = shareable(Failure(kind="failed", message=message, about=about), "SELECT x FROM notes", {})
     assert kept in said and "7731" not in said
 
 

@@ -1,4 +1,4 @@
-"""The form for the model and the method, and the result of a connection test."""
+"""The form for the model, the method and the limits, and the result of a connection test."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -55,6 +55,12 @@ def settings_fields(settings: Settings, address: str) -> dict[str, Any]:
         field(st.toggle, "second_opinion", "Check answers with the planner")
         index = list(_ANSWERS).index(settings.answers)
         field(st.radio, "answers", "Answers", options=_ANSWERS, index=index, format_func=_ANSWERS.get, captions=_SENT)
+    with st.container(border=True):
+        st.markdown("##### Limits")
+        with st.container(horizontal=True):
+            field(st.number_input, "max_result_mb", "Largest result (MB)", min_value=1, max_value=500)
+            field(st.number_input, "memory_mb", "Memory for DuckDB (MB)", min_value=100, max_value=10**7, step=500)
+        st.caption("A query that goes over a limit fails, and says which. A warehouse manages its own memory.")
     return {
         name: value
         for name, value in values.items()
