@@ -40,7 +40,7 @@ TABLES = (
 
 @dataclass
 class Patient:
-    """A record is (name, start) or (name, start, end or value)."""
+    """A record is (name, start) or (name, start, end or value), and then perhaps the id of its visit."""
 
     records: list = field(default_factory=list)
     born: int = 1960
@@ -76,7 +76,7 @@ def rows_of(patients, hierarchy=True):
             row = person | {table.start: day(start)} | ({table.concept: concept} if table.concept else {})
             if rest:
                 row |= {"value_as_number": rest[0]} if domain == "measurement" else {table.end: day(rest[0])}
-            rows[table.name].append(row)
+            rows[table.name].append(row | ({"visit_occurrence_id": rest[1]} if rest[1:] else {}))
     return rows
 
 

@@ -18,6 +18,7 @@ QUANTITIES = [
     "adherence",
 ]  # fmt: skip
 MEASURES = ["patients", "entries", "count", "share", "years-since", "prevalence", "rate", "top", "survival"]
+DESIGNED = [*MEASURES, "risk", "follow-up", "history", "duration"]
 PERIODS = [
     p.Period(date(2010, 1, 1)),
     p.Period(None, date(2010, 1, 10)),
@@ -51,6 +52,21 @@ def patients(count, *, ties):
     return found
 
 
+def with_visits(patients, *, overlaps):
+    """Visits get ids. Some other records get one of those, whatever its days, or that of a visit that is missing."""
+    rng, found = random.Random(8), []
+    for number, patient in enumerate(patients):
+        own = dict.fromkeys(patient.records)
+        visits = {r: 100 * number + n for n, r in enumerate(own, 1) if r[0] == "inpatient visit"}
+        for r in own:
+            visit = visits.get(r) or rng.choice([None, None, None, 100 * number + 99, *visits.values()])
+            own[r] = r if r[0] == "death" else (*[*r, None][:3], visit)
+        (start, _), *_ = patient.observed
+        again = ((start + timedelta(10), start + timedelta(rng.choice([20, 90]))),) * (overlaps and rng.random() < 0.3)
+        found.append(replace(patient, records=[own[r] for r in patient.records], observed=patient.observed + again))
+    return found
+
+
 def concept_set(name):
     number, domain = CONCEPTS[name]
     concept = Concept(id=number, name=name, domain=domain, vocabulary="Test", code=str(number))
@@ -63,13 +79,13 @@ def defined(**parts):
     return p.Definition(**parts, concept_sets=[concept_set(name) for _, name in sorted(used)])
 
 
-def definitions(count, seed, measures=(*MEASURES, *QUANTITIES)):
+def definitions(count, seed, measures=(*MEASURES, *QUANTITIES), *, designed=False):
     """Each measure in turn. What the definition's own checks refuse is drawn again."""
     for number in range(count):
         rng = random.Random(f"{seed} {number}")
         for _ in range(200):
             try:
-                definition = Draw(rng).definition(measures[number % len(measures)])
+                definition = (Designed if designed else Draw)(rng).definition(measures[number % len(measures)])
             except ValidationError:
                 continue
             yield definition
@@ -257,3 +273,64 @@ class Draw:
                 parts["cohorts"] = (named, *parts.get("cohorts", ()))
         change = any(s.by == "year" for s in strata) and self.often(0.3)
         return defined(**parts, change=change, observed_only=self.often(0.2))
+
+
+class Designed(Draw):
+    """Also what a study design adds: ties to a visit, qualifying, risks, episodes, stops and series."""
+
+    measuring = False
+
+    def topic(self, names):
+        topic = super().topic(names)
+        return replace(topic, acute=True) if topic.domain == "condition" and self.often(0.3) else topic
+
+    def events(self, names=None, depth=1):
+        events = super().events(names, depth)
+        drugs = events.washout is None and all(topic.domain == "drug" for topic in events.topics)
+        return replace(events, stopped=self.one(0, self.days())) if drugs and self.often(0.2) else events
+
+    def date(self, depth=0):
+        date = super().date(depth)
+        return p.QUALIFIED if date == p.INDEX and self.measuring and self.often(0.5) else date
+
+    def window(self, depth):
+        if not self.often(0.25):
+            return super().window(depth)
+        visit = p.Anchor(p.Events((p.INPATIENT,)), self.one("any", "any", "first"))
+        return p.Window(self.one(visit, self.date(depth)), span="same-visit")
+
+    def leaf(self):
+        return p.Alive(self.one("end", 2010, 2011)) if self.often(0.08) else super().leaf()
+
+    def measure(self, kind):
+        self.measuring = True
+        measure = super().measure("survival" if kind == "risk" else kind)
+        match kind:
+            case "risk":
+                return p.Risk(measure.start, measure.outcome, self.one(self.days(), 60, 400), self.often(0.7))
+            case "survival" if self.often(0.4):
+                return replace(measure, days=None, median=True)
+            case "share" if self.index and self.often(0.5):
+                return replace(measure, of="entries")
+            case "prevalence":
+                return replace(measure, start=self.one(None, self.date()))
+            case "top":
+                return replace(measure, first=self.often(0.5), ingredients=self.often(0.5))
+            case "rate":
+                measure = replace(measure, unit=self.one("year", "month", "week", "day"), look_back=self.one(0, 0, 10))
+                until = self.some(lambda: self.events(depth=0), 0, 0, 1, 2)
+                return replace(measure, until=until, clean=measure.recurrent * self.one(0, self.days()))
+        return measure
+
+    def stratum(self, measure):
+        stratum = super().stratum(measure)
+        if stratum.by in p.CALENDAR:
+            return replace(stratum, by=self.one(*p.CALENDAR), complete=self.often(0.8))
+        return stratum
+
+    def definition(self, kind):
+        found = super().definition(kind)
+        measure = found.measure
+        if getattr(measure, "start", None) == p.INDEX and not found.cohort.repeats and self.often(0.5):
+            measure = replace(measure, start=p.QUALIFIED)
+        return found.replace(measure=measure, periods_as_recorded=self.often(0.15))

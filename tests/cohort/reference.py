@@ -5,12 +5,15 @@ A day is its ordinal. The data run from 2009 to 2011.
 
 import statistics
 from collections import defaultdict
+from dataclasses import replace
 from datetime import date
-from itertools import pairwise, product
-from math import inf
+from functools import cache
+from itertools import groupby, pairwise, product
+from math import exp, inf, log, sqrt
 from operator import ge, gt, le, lt
 from typing import NamedTuple
 
+from clues_core.cohort.entry import simplified
 from clues_core.records import definition as p
 from tests.tiny import CONCEPTS, HIERARCHY, day
 
@@ -18,6 +21,7 @@ YEARS = range(2009, 2012)
 NAMES = {number: name for name, (number, _) in CONCEPTS.items()}
 SEXES = {8532: "female", 8507: "male"}
 OPERATORS = {">": gt, ">=": ge, "<": lt, "<=": le}
+UNITS = {"year": 365.25, "month": 30.4375, "week": 7, "day": 1}
 TIED = object()
 
 
@@ -30,6 +34,7 @@ class Record(NamedTuple):
     end: object  # None for a condition that goes on
     concept: object = None
     value: object = None
+    visit: object = None
 
 
 def known(value):
@@ -86,6 +91,31 @@ def fits(record, anchor, window):
     )
 
 
+def kind(record):
+    """A tablet is of its ingredient's kind."""
+    return {13: 12}.get(known(record.concept), record.concept)
+
+
+def enough(found, has):
+    starts = list({r.start for r in found}) if has.unit == "days" else [r.start for r in found]
+    if has.within:
+        return any(sum(0 <= b - a <= has.within for b in starts) >= has.count.low for a in starts)
+    n = len(set(map(kind, found)) if has.unit == "kinds" else starts)
+    return inside(n, has.count) and (not has.apart or max(starts) - min(starts) >= has.apart)
+
+
+def interval(by, n):
+    at = date.fromordinal(n)
+    return {"year": at.year, "quarter": f"{at.year}-Q{(at.month - 1) // 3 + 1}", "month": f"{at:%Y-%m}"}[by]
+
+
+@cache
+def intervals(by, period):
+    """The days of each year, quarter or month, as far as they lie in the period."""
+    found = [list(days) for _, days in groupby(days_of(period), lambda n: interval(by, n))]
+    return [range(days[0], days[-1] + 1) for days in found]
+
+
 def concepts(topic):
     number = CONCEPTS[topic.name][0]
     own = {number, *(d for a, d in HIERARCHY if a == number and topic.descendants)}
@@ -102,10 +132,16 @@ class History:
 
     def __init__(self, patient, definition):
         self.patient, self.definition = patient, definition
-        self.periods = [(day(a).toordinal(), day(b).toordinal()) for a, b in patient.observed]
+        self.died = min((start.toordinal() for name, start, *_ in patient.records if name == "death"), default=inf)
+        self.periods = self.lived = [(day(a).toordinal(), day(b).toordinal()) for a, b in patient.observed]
+        if not definition.periods_as_recorded:
+            self.periods = [period[:2] for period in merged(self.periods, 1)]
+            self.lived = [(a, min(b, self.died)) for a, b in self.periods if a <= self.died]
+        elif len(merged(self.periods, 0)) < len(self.periods):
+            raise Undefined  # as recorded, a day of two periods counts twice
 
-    def period_at(self, n):
-        return next(((a, b) for a, b in self.periods if a <= n <= b), None)
+    def period_at(self, n, *, until_death=True):
+        return next(((a, b) for a, b in (self.lived if until_death else self.periods) if a <= n <= b), None)
 
     def observed(self, n, before=0, after=0):
         return any(a <= n - before and n + after <= b for a, b in self.periods)
@@ -115,18 +151,22 @@ class History:
             (number, domain), start = CONCEPTS[name], start.toordinal()
             seen = domain == "death" or not self.definition.observed_only or self.observed(start)
             if seen and any(is_about(name, topic) for topic in topics):
+                last, visit = [*rest, None, None][:2]
+                goes_on = domain == "condition" and not any(t.acute and is_about(name, t) for t in topics)
                 if domain == "measurement":
-                    yield Record(start, start, number, rest[0] if rest else None)
+                    yield Record(start, start, number, last, visit)
                 else:
-                    yield Record(
-                        start, rest[0].toordinal() if rest else None if domain == "condition" else start, number
-                    )
+                    yield Record(start, last.toordinal() if last else None if goes_on else start, number, None, visit)
         for cohort in self.definition.cohorts:
             if p.Topic("cohort", cohort.name) in topics:
                 yield from self.stays(cohort)
 
     def records(self, events, index=()):
         found = [r for r in self.stored(events.topics) if not events.value or passes(r.value, events.value)]
+        if (gap := events.stopped) is not None:
+            ends = [e.end for e in merged([(r.start, r.end) for r in found], gap)]
+            ends = [n for n in ends if any(a <= n <= b - gap for a, b in self.lived)]
+            found = [Record(n, n, min(r.concept for r in found if r.end == n)) for n in ends]
         if (days := events.washout) is not None:
             found = [
                 r
@@ -143,11 +183,74 @@ class History:
             found = [r for r in found if any(inside(year(r.start) - self.patient.born, a) for a in events.ages)]
         for window in events.windows:
             anchors = self.dates(window.anchor, index)
-            found = [r for r in found if any(fits(r, a, window) for a in anchors)]
+            if window.span == "same-visit":
+                found = [r for r in found if any(self.visits(r) & self.visits(a) for a in anchors)]
+            else:
+                found = [r for r in found if any(fits(r, a, window) for a in anchors)]
         return found
 
+    def visits(self, record):
+        if known(record.visit):
+            return {record.visit}
+        stays = [(start, rest) for name, start, *rest in self.patient.records if name == "inpatient visit"]
+        spans = [(start.toordinal(), (end or start).toordinal(), visit) for start, (end, visit) in stays]
+        return {visit for a, b, visit in spans if a <= record.start <= b}
+
     def dates(self, anchor, index):
+        if anchor == p.QUALIFIED:
+            rules = simplified(self.definition.cohort.criterion)
+            return [r._replace(start=(n := self.met_on(rules, index)), end=n) for r in index]
         return index if anchor == p.INDEX else pick(self.records(anchor.events, index), anchor.which)
+
+    def met_on(self, criterion, index):
+        """The first day from the entry on by which a criterion that holds has been met."""
+        days = [index[0].start]
+        match criterion:
+            case p.Not(p.Not(item)):
+                days += [self.met_on(item, index)]
+            case p.All(items):
+                days += [self.met_on(item, index) for item in items]
+            case p.Not(p.All(items)):
+                days += [self.met_on(p.AnyOf(tuple(map(p.Not, items))), index)]
+            case p.Not(p.AnyOf(items, n)):
+                days += [self.met_on(p.AnyOf(tuple(map(p.Not, items)), len(items) - n + 1), index)]
+            case p.AnyOf(items, n):
+                days += [sorted(self.met_on(item, index) for item in items if self.meets(item, index))[n - 1]]
+            case p.Not(p.Has(events) | p.Exposed(events) | p.Adherent(events)):
+                days += self.closing(events, index)
+            case p.Has(events, count):
+                found, least = self.records(events, index), replace(criterion, count=p.Range(count.low))
+                days += [min(r.start for r in found if enough([s for s in found if s.start <= r.start], least))]
+                days += [
+                    a.start for w in events.windows if w.anchor.which != "any" for a in self.dates(w.anchor, index)
+                ]
+                days += self.closing(events, index) if count.high is not None else []
+            case p.Exposed(events, n, True):
+                days += [min(e.start for e in self.episodes(events, 30, index) if e.end - e.start + 1 >= n) + n]
+            case p.Exposed(events, n):
+                days += [sorted(self.covered(events, index))[n - 1] + 1]
+            case p.Adherent(events, _, n):
+                days += [min(self.covered(events, index)) + n if n else max(self.covered(events, index))]
+            case p.Observed(None, _, after) if after:
+                days += [min(a for a, b in self.periods if b - a >= after) + after]
+            case p.Observed(anchor, before, after) if after:
+                days += [
+                    min(r.start for r in self.dates(anchor, index) if self.observed(r.start, before, after)) + after
+                ]
+            case p.Enrolled(period, throughout) if throughout or period.start:
+                days += [(period.end if throughout else period.start).toordinal()]
+            case p.Alive(int(at)):
+                days += [date(at, 1, 1).toordinal()]
+        return max(days)
+
+    def closing(self, events, index):
+        """The last day on which such a record could still come, if there is one."""
+        ends = [events.period.end.toordinal()] if events.period and events.period.end else []
+        for w in events.windows:
+            if w.anchor.which != "any" and w.days and w.days.high is not None:
+                found = [ended(a) if w.anchor_date == "end" else a.start for a in self.dates(w.anchor, index)]
+                ends.append(found[0] + w.days.high if found else 0)
+        return sorted(ends)[:1]
 
     def episodes(self, events, gap, index=()):
         return merged([(r.start, ended(r)) for r in self.records(events, index)], gap)
@@ -171,14 +274,8 @@ class History:
                 return sum(self.meets(item, index) for item in items) >= at_least
             case p.AtMost(items, count):
                 return sum(self.meets(item, index) for item in items) <= count
-            case p.Has(events, count, apart, unit, within):
-                found = self.records(events, index)
-                starts = list({r.start for r in found}) if unit == "days" else [r.start for r in found]
-                if within:
-                    return any(sum(0 <= b - a <= within for b in starts) >= count.low for a in starts)
-                kinds = {13: 12}  # a tablet is of its ingredient's kind
-                n = len({kinds.get(known(r.concept), r.concept) for r in found} if unit == "kinds" else starts)
-                return inside(n, count) and (not apart or max(starts) - min(starts) >= apart)
+            case p.Has(events):
+                return enough(self.records(events, index), criterion)
             case p.Exposed(events, days, True):
                 return any(e.end - e.start + 1 >= days for e in self.episodes(events, 30, index))
             case p.Exposed(events, days):
@@ -187,6 +284,8 @@ class History:
                 return passes(self.adherence(events, days, index), limit)
             case p.Trait(_, value):
                 return SEXES.get(self.patient.sex) == value
+            case p.Alive(at):
+                return self.died == inf or (at != "end" and year(self.died) >= at)
             case p.Born(years):
                 return inside(self.patient.born, years)
             case p.Age(_, "yearly"):
@@ -237,12 +336,10 @@ class History:
             case "age":
                 age, width = self.year_of(stratum.at, row) - born, stratum.width
                 return age if width == 1 else f"{age - age % width}-{age - age % width + width - 1}"
-            case "year":
-                return self.year_of(stratum.at, row)
+            case "year" | "quarter" | "month":
+                return interval(stratum.by, at.start if at else row["days"][0])
             case "years-since":
                 return row["year"]
-            case "month":
-                return f"{date.fromordinal(at.start):%Y-%m}"
             case "concept":
                 return f"{NAMES[known(at.concept)]} ({at.concept})"
             case "duration":
@@ -257,7 +354,7 @@ class History:
             return year(row[at].start)
         return YEARS[-1] if at == "end" else at or row["year"] if at != "yearly" else row["year"]
 
-    def rows(self, index, own=None, years=(None,)):
+    def rows(self, index, own=None, years=(None,), days=None):
         """Each combination of the records that the strata are taken at, with its labels."""
         d = self.definition
         dated = {s.at: self.dates(s.at, index) for s in d.strata if isinstance(s.at, p.Index | p.Anchor)}
@@ -265,6 +362,7 @@ class History:
         yearly = [c for c in p.conjuncts(d.cohort.criterion) if isinstance(c, p.Age) and c.at == "yearly"]
         for records in product(*dated.values()):
             row = dict(zip(dated, records, strict=True))
+            row["days"] = days
             labels = tuple(self.label(stratum, row) for stratum in d.strata)
             aged = all(any(inside(row["year"] - self.patient.born, r) for r in age.ranges) for age in yearly)
             if aged and LEFT_OUT not in labels:
@@ -284,7 +382,12 @@ class History:
             case p.CountRecords(events):
                 return list(self.rows(index, {p.Anchor(events, "any"): self.records(events, index)}))
             case p.Top(events):
-                return [((known(r.concept),), None) for r in self.records(events, index)]
+                found = self.records(events, index)
+                own = [concepts(t) for t in p.find(d.cohort, p.Topic) if m.others and t.is_set]
+                found = [r for r in found if not any(known(r.concept) in ids for ids in own)]
+                found = [r for r in found if not m.first or r.start == min(s.start for s in found)]
+                listed = [kind(r) if m.ingredients else known(r.concept) for r in found]
+                return [((concept,), None) for concept in listed if not any(concept in ids for ids in own)]
         method = {p.Share: self.share, p.AnnualPrevalence: self.prevalence, p.Rate: self.rate, p.Summary: self.summary}
         return list(method.get(type(m), self.survival)(m, index))
 
@@ -293,54 +396,61 @@ class History:
         for one in [[entry] for entry in index] or [[]]:
             if not cumulative:
                 met = self.meets(m.numerator, one)
-                yield from ((labels, met) for labels, _ in self.rows(one))
+                yield from ((labels, (met, m.of == "entries" and one[0].start)) for labels, _ in self.rows(one))
                 continue
             (window,) = m.numerator.events.windows
             waits = [
                 r.start - a.start for r in self.records(m.numerator.events, one) for a in self.dates(window.anchor, one)
             ]
             for labels, row in self.rows(one, years=range(1, -(-window.days.high // 365) + 1)):
-                yield labels, any(wait <= 365 * row["year"] for wait in waits)
+                yield labels, (any(wait <= 365 * row["year"] for wait in waits), None)
 
     def prevalence(self, m, index):
         starts = [r.start for r in self.records(m.events, index)]
-        for labels, row in self.rows(index, years=YEARS):
-            days = _cut(m.period, row["year"])
-            if days and any(a <= days[-1] and days[0] <= b for a, b in self.periods):
-                yield labels, any(n <= days[-1] if m.carried else n in days for n in starts)
+        for days in intervals("year", m.period):
+            seen = any(a <= days[-1] and days[0] <= b for a, b in self.lived)
+            begun = {m.start: [r for r in self.dates(m.start, index) if r.start <= days[-1]]} if m.start else {}
+            for labels, _ in self.rows(index, begun, [year(days[0])], days) if seen else ():
+                yield labels, (any(n <= days[-1] if m.carried else n in days for n in starts), None)
 
     def rate(self, m, index):
         """Time is counted in nights, so a patient who is seen on one day adds none."""
         cohort = self.definition.cohort
-        washout = 0 if m.recurrent else m.events.washout or 0
-        events = m.events if m.recurrent else p.Events(**(vars(m.events) | {"washout": None}))
-        found = [r.start for r in pick(self.records(events, index), "any" if m.recurrent else "first")]
+        found = [r.start for r in pick(self.records(m.events, index), "any" if m.recurrent else "first")]
+        if m.clean:
+            found = [n for n in set(found) if not any(0 < n - other <= m.clean for other in found)]
+        first, last = days_of(None)[0] - 1, days_of(None)[-1]
+        starts = [r.start for r in self.dates(m.start, index)] if m.start else [first]
+        followed = [(n, last) for n in starts]
         if cohort.exit:
-            followed = [(stay.start, stay.end) for stay in self.stays(cohort)]
-        else:
-            last = days_of(None)[-1]
-            followed = (
-                [(r.start, last) for r in self.dates(m.start, index)] if m.start else [(days_of(None)[0] - 1, last)]
-            )
-        nights = {n for a, b in self.periods for n in range(a + washout, b)}
+            followed = [(max(stay.start, min(starts)), stay.end) for stay in self.stays(cohort)]
+        until = min((r.start for events in m.until for r in self.records(events, index)), default=inf)
+        seen = [(a + m.look_back, b) for a, b in self.lived]
+        nights = {n for a, b in seen for n in range(a, min(b, until))}
         nights &= {n for a, b in followed for n in range(a, b if m.recurrent else min([b, *found]))}
-        cases = [n for n in found if self.observed(n, washout) and any(a < n <= b for a, b in followed)]
-        for labels, row in self.rows(index, years=YEARS):
-            days = _cut(m.period, row["year"])
-            yield labels, (sum(n in days for n in cases), len(nights.intersection(days)))
+        cases = [n for n in found if any(a <= n <= b for a, b in seen) and any(a < n <= b for a, b in followed)]
+        by = next((s.by for s in self.definition.strata if s.by in p.CALENDAR), "year")
+        for days in intervals(by, m.period) if followed else ():
+            for labels, _ in self.rows(index, years=[year(days[0])], days=days):
+                yield labels, (sum(n in days and n < until for n in cases), len(nights.intersection(days)))
 
     def survival(self, m, index):
-        cohort = self.definition.cohort
+        """The days followed, and what ended them: 1 for the outcome, 2 for a competing death, else 0."""
+        d, of_death = self.definition, m.outcome.topics == (p.DEATH,)
         for start in self.dates(m.start, index):
-            soonest = start.start + (m.outcome.topics != (p.DEATH,))
-            later = [r.start for r in self.records(m.outcome, index) if r.start >= soonest]
-            if cohort.exit:
-                last = self.stays(cohort)[0].end
+            later = [r.start for r in self.records(m.outcome, index) if r.start >= start.start + (not of_death)]
+            ends = [stay.end for stay in self.stays(d.cohort)] if d.cohort.exit else [b for _, b in self.lived]
+            if not ends:
+                continue
+            last, cause = max(ends), 0
+            if isinstance(m, p.Risk) and not of_death and self.died <= last:
+                last, cause = self.died, 2 * m.competing
+            if d.cohort.exit or not (of_death or (d.periods_as_recorded and isinstance(m, p.Survival))):
                 later = [n for n in later if n <= last]
-            else:
-                last = max(b for _, b in self.periods)
             if (days := min(later, default=last) - start.start) >= 0:
-                yield from ((labels, (days, bool(later))) for labels, _ in self.rows(index))
+                yield from (
+                    (labels, (days, 1 if later else cause)) for labels, _ in self.rows(index, {m.start: [start]})
+                )
 
     def summary(self, m, index):
         each, own = p.Anchor(m.events, "any"), {}
@@ -369,7 +479,7 @@ class History:
             case "year":
                 return year(record.start)
             case "history" | "follow-up":
-                period = self.period_at(record.start)
+                period = self.period_at(record.start, until_death=m.quantity == "follow-up")
                 return period and abs(record.start - period[m.quantity == "follow-up"])
             case "time-to":
                 waits = [r.start - record.start for r in self.records(m.events, index)]
@@ -390,14 +500,6 @@ class History:
 LEFT_OUT = object()
 
 
-def _cut(period, calendar_year):
-    days = days_of(period)
-    return range(
-        max(days.start, date(calendar_year, 1, 1).toordinal()),
-        min(days.stop, date(calendar_year + 1, 1, 1).toordinal()),
-    )
-
-
 def _statistic(name, amounts):
     if len(amounts) < 1 + (name == "sd"):
         return None
@@ -408,12 +510,81 @@ def _statistic(name, amounts):
     ](amounts)
 
 
-def _surviving(followed, horizon):
-    share = 100.0
-    for n in {days for days, event in followed if event and days <= horizon}:
-        share *= 1 - followed.count((n, True)) / sum(days >= n for days, _ in followed)
+def _limits(share, variance):
+    if not 1e-9 < share < 1:
+        return [None, None]
+    return [share ** exp(z * sqrt(variance) / (share * log(share))) for z in (-1.959964, 1.959964)]
+
+
+def _curve(followed):
+    """For each day with an end of any cause: the share free of both, the risk, and the risk's variance."""
+    free, risk, steps = 1.0, 0.0, []
+    for n in sorted({days for days, cause in followed if cause}):
+        left, cases = sum(days >= n for days, _ in followed), followed.count((n, 1))
+        ends = cases + followed.count((n, 2))
+        risk += free * cases / left
+        steps.append((free, risk, left, cases, ends))
+        free *= 1 - ends / left
+        variance = sum(
+            ((risk - f) ** 2 * d / (r * (r - d)) if d < r else 0)
+            + s * s * c * (r - c) / r**3
+            - 2 * (risk - f) * s * c / r**2
+            for s, f, r, c, d in steps
+        )
+        yield n, free, risk, variance
+
+
+def _at(followed, horizon):
+    """The percentage without the outcome, its limits, and the number at risk."""
+    _, free, risk, variance = [(0, 1, 0, 0), *(step for step in _curve(followed) if step[0] <= horizon)][-1]
     at_risk = sum(days >= horizon for days, _ in followed)
-    return [share if at_risk or not share else None, at_risk]
+    shares = [1 - risk, *_limits(1 - risk, variance)] if at_risk or not free else [None] * 3
+    return [share if share is None else 100 * share for share in shares], at_risk
+
+
+def _median(followed):
+    steps = [(n, free, *_limits(free, variance)) for n, free, _, variance in _curve(followed)]
+    halves = [
+        next((n for n, free, *_ in steps if free <= 0.5 + 1e-9), None),
+        next((n for n, _, low, _ in steps if (low or 0) <= 0.5), None),
+        next((n for n, _, _, high in steps if (high or 1) <= 0.5), None),
+    ]
+    return [*halves, sum(cause for _, cause in followed), len(followed)]
+
+
+def _surviving(followed, horizon):
+    (share, *limits), at_risk = _at(followed, horizon)
+    return [share, at_risk, *limits, _median(followed)[0]]
+
+
+def _risk(followed, horizon):
+    (share, low, high), at_risk = _at(followed, horizon)
+    risks = [None if free is None else 100 - free for free in (share, high, low)]
+    return [*risks, sum(cause == 1 and days <= horizon for days, cause in followed), at_risk, len(followed)]
+
+
+def _completed(found, patients, d):
+    """With the empty intervals of the finest series, inside the data."""
+    series = [s for s in d.strata if s.by in p.CALENDAR and s.complete]
+    if not series:
+        return found
+    at, m = max(series, key=lambda s: p.CALENDAR.index(s.by)).at, d.measure
+    dated = {n: s.by for n, s in enumerate(d.strata) if s.by in p.CALENDAR and s.at == at}
+    finest = max(dated, key=lambda n: p.CALENDAR.index(dated[n]))
+    limited = [m] if at is None else d.cohort.entry.events if at == p.INDEX else [at.events]
+    periods = {part.period for part in limited}
+    stated = (periods.pop() if len(periods) == 1 else None) or p.Period()
+    ends = [day(end).toordinal() for patient in patients for period in patient.observed for end in period]
+    seen, groups = [labels[finest] for labels in found], list(found) or [(None,) * len(dated)]
+    if not found and (len(dated) < len(d.strata) or (isinstance(m, p.Survival) and not (m.days or m.median))):
+        return found
+    for n in range(max(min(ends), days_of(stated)[0]), min(max(ends), days_of(stated)[-1]) + 1):
+        label = interval(dated[finest], n)
+        if (stated.start or (seen and label >= min(seen))) and (stated.end or (seen and label <= max(seen))):
+            for labels in groups:
+                own = tuple(interval(dated[i], n) if i in dated else other for i, other in enumerate(labels))
+                found.setdefault(own, _surviving([], 1) if len(own) > len(d.strata) else _figures(m, []))
+    return found
 
 
 def _figures(m, seen):
@@ -425,40 +596,44 @@ def _figures(m, seen):
         case p.CountRecords():
             return [len(seen)]
         case p.Share() | p.AnnualPrevalence():
-            cases = len({patient for patient, met in seen if met})
-            return [m.per * cases / patients if patients else None, cases, patients]
+            cases = len({(patient, entry) for patient, (met, entry) in seen if met})
+            whole = len({(patient, entry) for patient, (_, entry) in seen})
+            return [m.per * cases / whole if whole else None, cases, whole]
         case p.Rate():
-            events, years = sum(n for n, _ in values), sum(n for _, n in values) / 365.25
-            return [m.per * events / years if years else None, events, years]
+            events, time = sum(n for n, _ in values), sum(n for _, n in values) / UNITS[m.unit]
+            return [m.per * events / time if time else None, events, time]
         case p.Summary():
             return [*(_statistic(name, values) for name in m.statistics), patients]
         case p.Survival():
-            return _surviving(values, m.days)
+            return _median(values) if m.median else _surviving(values, m.days)
+        case p.Risk():
+            return _risk(values, m.days)
     return [patients]
 
 
 def result(patients, definition):
     """The figures for each tuple of labels. A group of a rate with neither time nor events is left out."""
     m, groups = definition.measure, defaultdict(list)
-    if not definition.strata and not isinstance(m, p.Top | p.Survival):
+    if not definition.strata and not isinstance(m, p.Top) and (not isinstance(m, p.Survival) or m.median):
         groups[()] = []
     for number, patient in enumerate(patients):
         for labels, value in History(patient, definition).observations():
             groups[labels].append((number, value))
-    if isinstance(m, p.Survival) and not m.days:
+    if isinstance(m, p.Survival) and not (m.days or m.median):
         followed = {labels: [value for _, value in seen] for labels, seen in groups.items()}
-        return {
+        found = {
             (*labels, n): _surviving(values, 365 * n)
             for labels, values in followed.items()
             for n in range(min(10, max(values)[0] // 365 + 1) + 1)
         }
+        return _completed(found, patients, definition)
     found = {labels: _figures(m, seen) for labels, seen in groups.items()}
     if isinstance(m, p.Top):
-        topics = [topic for topic in p.find(definition.cohort, p.Topic) if m.others and topic.is_set]
-        ranked = sorted((-n, c) for (c,), (n,) in found.items() if not any(c in concepts(t) for t in topics))
-        return {(NAMES[concept],): [-n] for n, concept in ranked[: m.limit]}
+        return {(NAMES[c],): [-n] for n, c in sorted((-n, c) for (c,), (n,) in found.items())[: m.limit]}
     if isinstance(m, p.Rate):
         found = {labels: figures for labels, figures in found.items() if any(figures[1:])}
+    else:
+        found = _completed(found, patients, definition)
     if definition.change:
         at = [stratum.by for stratum in definition.strata].index("year")
         for labels, figures in found.items():

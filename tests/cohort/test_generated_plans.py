@@ -3,11 +3,13 @@
 import random
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import cache
 from itertools import pairwise
 
 import pytest
+from pydantic import ValidationError
 
 from clues_core.authors.planner.reader import Reader, Source
 from clues_core.cohort.compile import compile_definition
@@ -21,18 +23,28 @@ from clues_core.evidence.shared_scans import run_together
 from clues_core.omop.concepts import Vocabulary
 from clues_core.records import definition as p
 from tests.cohort import generated, reference
-from tests.cohort.generated import MEASURES, QUANTITIES, defined, definitions
+from tests.cohort.generated import DESIGNED, MEASURES, QUANTITIES, defined, definitions
 from tests.tiny import TinyDatabase
+
+
+def opened(folder, groups):
+    found = [(patients, TinyDatabase(folder / f"{n}.duckdb", patients)) for n, patients in enumerate(groups)]
+    yield found
+    for _, database in found:
+        database.warehouse.close()
 
 
 @pytest.fixture(scope="module")
 def worlds(tmp_path_factory):
     """In the second, different records share a day."""
-    folder, groups = tmp_path_factory.mktemp("generated"), [generated.patients(50, ties=t) for t in (False, True)]
-    found = [(patients, TinyDatabase(folder / f"{n}.duckdb", patients)) for n, patients in enumerate(groups)]
-    yield found
-    for _, database in found:
-        database.warehouse.close()
+    yield from opened(tmp_path_factory.mktemp("generated"), [generated.patients(50, ties=t) for t in (False, True)])
+
+
+@pytest.fixture(scope="module")
+def linked(tmp_path_factory):
+    """The same two, with the ids of visits. In the second, observation periods overlap too."""
+    groups = [generated.with_visits(generated.patients(50, ties=t), overlaps=t) for t in (False, True)]
+    yield from opened(tmp_path_factory.mktemp("linked"), groups)
 
 
 @pytest.fixture
@@ -47,7 +59,7 @@ def sql_of(database, definition):
 
 def figures(database, definition, sql):
     measure, rows = definition.measure, database.warehouse.run(sql).rows
-    curve = isinstance(measure, p.Survival) and not measure.days
+    curve = isinstance(measure, p.Survival) and not (measure.days or measure.median)
     labels = len(definition.strata) + (curve or isinstance(measure, p.Top))
     found = {tuple(row[:labels]): list(row[labels:]) for row in rows}
     assert len(found) == len(rows)
@@ -65,7 +77,7 @@ def check_rows(worlds, definition):
         with suppress(reference.Undefined):
             expected = reference.result(patients, definition)
             assert figures(database, definition, sql) == close_to(expected), describe(definition)
-            counted = counted or any(row[-1] for row in expected.values())
+            counted = counted or any(map(any, expected.values()))
     return counted
 
 
@@ -76,8 +88,29 @@ def test_the_sql_gives_what_the_reference_gives(worlds, fuzz, measure):
     assert sum(counted) >= count / 3
 
 
+@pytest.mark.parametrize("measure", DESIGNED)
+def test_a_study_design_gives_what_the_reference_gives(linked, fuzz, measure):
+    count = {"rate": 14, "risk": 10, "survival": 7, "share": 7}.get(measure, 3) * fuzz
+    counted = [check_rows(linked, d) for d in definitions(count, f"designed {measure}", [measure], designed=True)]
+    assert sum(counted) >= count / 3
+
+
+def test_the_day_of_qualifying_is_that_of_the_reference(linked, fuzz):
+    draw, moved = generated.Designed(random.Random(2)), 0
+    draw.index = True
+    entry = p.Entry((p.Events(tuple(p.Topic("condition", name) for name in generated.CONDITIONS)),))
+    measure = p.Summary(("mean", "max"), "follow-up", p.QUALIFIED)
+    for _ in range(25 * fuzz):
+        with suppress(ValidationError, reference.Undefined):
+            definition = defined(cohort=p.Cohort(entry, (p.Rule(draw.criterion()),)), measure=measure)
+            check_rows(linked[:1], definition)
+            at_entry = definition.replace(measure=replace(measure, at=p.INDEX))
+            moved += reference.result(linked[0][0], definition) != reference.result(linked[0][0], at_entry)
+    assert moved >= 5 * fuzz
+
+
 def test_json_gives_back_the_same_definition(fuzz):
-    for definition in definitions(200 * fuzz, "json"):
+    for definition in definitions(200 * fuzz, "json", [*DESIGNED, *QUANTITIES], designed=True):
         text = definition.model_dump_json()
         back = p.Definition.model_validate_json(text)
         assert (back, back.model_dump_json()) == (definition, text)
