@@ -1,27 +1,39 @@
 """The fixed conventions that a definition relies on, stated so that nobody has to guess them."""
 
+from collections.abc import Iterator
 from datetime import date
 
 from clues_core.cohort.entry import flatten
 from clues_core.cohort.plan import Plan
 from clues_core.records import Decision, Option
 from clues_core.records.definition import (
+    CALENDAR,
+    DEATH,
     INDEX,
+    QUALIFIED,
     Adherent,
     Age,
+    Alive,
     Anchor,
+    AnnualPrevalence,
     CountEntries,
     CountRecords,
     Definition,
+    Enrolled,
+    Entry,
     Events,
     Exposed,
     Has,
+    Index,
     Not,
     Observed,
     Rate,
+    Risk,
+    Share,
     Summary,
     Survival,
     Top,
+    Topic,
     Trait,
     Window,
     conjuncts,
@@ -42,18 +54,22 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         or any(g.by == "age" for g in plan.strata)
         or any(e.ages for e in records)
     )
-    lasting = any(t.days is None for t in find(plan, Window)) or any(e.ongoing for e in records)
+    lasting = any(t.span not in (None, "same-visit") for t in find(plan, Window)) or any(e.ongoing for e in records)
     unordered = sum(isinstance(c, Has) and not c.events.windows for c in conjuncts(criterion)) > 1
     overlapping = any(isinstance(g.at, Anchor) and g.at.which == "any" for g in plan.strata)
     overlapping = overlapping or (definition.cohort.repeats and any(g.at == INDEX for g in plan.strata))
     ended = any("end" in (w.anchor_date, w.record_date) for w in find(plan, Window))
     stays = definition.cohort.exit or definition.cohorts or isinstance(measure, CountEntries)
+    living = any(find(plan, Alive))
+    acute = " is over after its first day if it is acute, and otherwise" * any(t.acute for t in find(plan, Topic))
     rows = [
         (
             True,
             "Unit",
             "Records of patients in the person table"
             if isinstance(measure, CountRecords)
+            else "Entries of patients in the person table; a patient's entries of one day are one"
+            if isinstance(measure, Share) and measure.of == "entries"
             else "Distinct patients in the person table",
         ),
         (
@@ -65,7 +81,20 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         (
             ages or any(e.ongoing or e.period for e in records),
             "End of the data",
-            f"{today}; an age on that date is taken for every patient, living or not",
+            f"{today}" if living else f"{today}; an age on that date is taken for every patient, living or not",
+        ),
+        (living, "Alive", "No death is recorded: ever or, for a year, before its first day"),
+        (
+            any(window.span == "same-visit" for window in find(plan, Window)),
+            "Same visit",
+            "By the visit's id; a record without one belongs to each visit in whose days it starts",
+        ),
+        (
+            any(events.stopped is not None for events in records),
+            "Stopping",
+            "The last day of an episode, where the patient is then alive and observed for the whole gap"
+            if not definition.periods_as_recorded
+            else "The last day of an episode, where the patient is then observed for the whole gap",
         ),
         (unordered, "“And”", "Ever, in any order"),
         (
@@ -79,7 +108,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             "Stays",
             "From an entry to its exit, merged where they overlap; an entry outside observation ends on its own day",
         ),
-        (lasting, "Ongoing", "From a record's start to its end; a condition without an end date goes on"),
+        (lasting, "Ongoing", f"From a record's start to its end; a condition without an end date{acute} goes on"),
         (any(isinstance(n.item, Trait) for n in find(plan, Not)), "“Not”", "Includes patients whose value is unknown"),
         (any(find(plan, Observed)), "Observation", "Within one observation period, without a gap"),
         (
@@ -100,25 +129,18 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         (
             isinstance(measure, Top),
             "Ranking",
-            "By patients, for each concept as it is recorded; two strengths of a drug are two concepts",
+            "By patients, for each ingredient; a product whose ingredients are unknown is listed as itself"
+            if getattr(measure, "ingredients", False)
+            else "By patients, for each concept as it is recorded; two strengths of a drug are two concepts",
         ),
         (quantity == "time-to", "Time to event", "Among patients who go on to have the event"),
         (quantity == "records", "Per patient", "Patients without such a record count as 0"),
         (quantity == "duration", "Duration", "End date minus start date; records without an end date are left out"),
+        *_of_time(definition),
         (
-            isinstance(measure, Rate),
-            "Person-time",
-            "Observed days divided by 365.25"
-            + (
-                ""
-                if getattr(measure, "recurrent", False)
-                else ", until the first record ever; earlier cases are not at risk"
-            ),
-        ),
-        (
-            isinstance(measure, Survival) and not definition.cohort.exit,
-            "Censoring",
-            "At the end of the patient's last observation period",
+            any(stratum.by in CALENDAR and stratum.complete for stratum in plan.strata),
+            "Series",
+            "An interval in which nothing was found is a row too, unless it lies outside the data",
         ),
         (overlapping, "Groups", "A patient can be in several groups"),
     ]
@@ -127,3 +149,51 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         for applies, label, text in rows
         if applies
     )
+
+
+def _of_time(d: Definition) -> Iterator[tuple[object, str, str]]:
+    """How patients are followed."""
+    measure, recorded = d.measure, d.periods_as_recorded
+    exits = all(arm.cohort.exit for arm in d.arms())
+    followed = (
+        isinstance(measure, Rate | Risk | Survival | AnnualPrevalence | CountEntries)
+        or getattr(measure, "quantity", "") == "follow-up"
+        or any(stratum.by == "follow-up" for stratum in d.strata)
+        or bool(exits or d.cohorts)
+    )
+    looks_back = (
+        any(find(d, Observed))
+        or getattr(measure, "quantity", "") == "history"
+        or any(entry.observed for entry in find(d, Entry))
+        or any(enrolled.throughout for enrolled in find(d, Enrolled))
+        or any(events.washout is not None or events.stopped is not None for events in find(d, Events))
+    )
+    merged = "Merged where they overlap or adjoin" + "; follow-up ends at death" * followed
+    yield followed or looks_back, "Observation periods", "Each as it is recorded" if recorded else merged
+    yield (
+        QUALIFIED in find((measure, d.strata), Index),
+        "Qualifying",
+        "The first day, from the entry on, by which every rule is met; a rule without an end, such as “never”, "
+        "delays nothing",
+    )
+    if isinstance(measure, Rate):
+        divided = {"year": " divided by 365.25", "month": " divided by 30.4375", "week": " divided by 7", "day": ""}
+        first = "" if measure.recurrent else ", until the first record ever; earlier cases are not at risk"
+        yield True, "Person-time", f"Observed days{divided[measure.unit]}{first}"
+        yield (
+            measure.clean,
+            "Episodes",
+            f"A record is a new episode if none starts in the {measure.clean} days before it; those days stay at risk",
+        )
+    if isinstance(measure, Risk | Survival):
+        of_death = measure.outcome.topics == (DEATH,)
+        late = "a death" if of_death else "an outcome" if recorded and isinstance(measure, Survival) else ""
+        last = "At the end of the patient's last observation period"
+        yield not exits, "Censoring", f"{last}; {late} that is recorded later still counts" if late else last
+        yield (
+            not of_death,
+            "Outcome",
+            "The next record after the day on which follow-up starts; an earlier one excludes nobody",
+        )
+        yield True, "Interval", "95%, on the log-log scale; there is none at 0% or 100%"
+        yield isinstance(measure, Survival), "Median", "The first day on which survival is 50% or less, if there is one"

@@ -125,7 +125,7 @@ CASES = [
     (EXPOSED, "How many patients took aspirin for at least 90 days continuously?", [[1]]),
     (EXPOSED, "How many new users of aspirin with a 365-day washout are there?", [[2]]),
     (EXPOSED, "What is the minimum adherence to aspirin?", [[67.778, 3]]),
-    (FOLLOWED, "What is the 1-year survival of patients with kidney disease?", [[37.5, 1]]),
+    (FOLLOWED, "What is the 1-year survival of patients with kidney disease?", [[37.5, 1, 1.098, 80.801, 300]]),
     (FOLLOWED, "How many patients died within 100 days after their kidney disease diagnosis?", [[1]]),
     (FOLLOWED, "How many patients with kidney disease have 365 days of prior observation?", [[3]]),
     # 100, 200, 300 and 365 days at risk.

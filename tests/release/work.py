@@ -70,10 +70,14 @@ def model():
 
 
 def numbers(review):
-    """Per interpretation, the distinct results of its samples. A route may come or go, but not a result."""
+    """Per interpretation, the distinct results of its samples. A route may come or go, but not a result.
+
+    Survival has gained columns after those of the release.
+    """
 
     def rows(table):
-        cells = [[float(f"{c:.9g}") if isinstance(c, float) else c for c in row] for row in table.rows]
+        width = table.columns.index("at_risk") + 1 if "percent_surviving" in table.columns else None
+        cells = [[float(f"{c:.9g}") if isinstance(c, float) else c for c in row[:width]] for row in table.rows]
         return json.dumps(sorted(cells, key=str))
 
     return [

@@ -56,26 +56,40 @@ def test_the_cases_on_spark(opened, tiny_folder, every_case_on_spark, subtests):
                 assert found == close_to(answer(opened("duckdb", folder), question))
 
 
+def check_definition(opened, folder, engine, definition):
+    answers = []
+    for warehouse in (opened("duckdb", folder), opened(engine, folder)):
+        planner = planner_on(warehouse)
+        interpretation = planner.given(definition)
+        answers.append(rows(warehouse, planner.write(interpretation, 1)[0].sql, warehouse.dialect))
+    assert answers[1] == close_to(answers[0]), interpretation.text
+
+
 def check_definitions(opened, tiny_folder, engine, count):
     """Entries, exits and cohorts used by name, on patients with gaps in their observation."""
     folder = tiny_folder(generated.patients(50, ties=False))
     kinds = ["entries", "rate", "survival", "entries", "share", "entries", "time-to", "patients"]
     found = generated.definitions(40 * count, "engines", kinds)
     for definition in islice((d for d in found if d.cohort.entry and (d.cohort.exit or d.cohorts)), count):
-        answers = []
-        for warehouse in (opened("duckdb", folder), opened(engine, folder)):
-            planner = planner_on(warehouse)
-            interpretation = planner.given(definition)
-            answers.append(rows(warehouse, planner.write(interpretation, 1)[0].sql, warehouse.dialect))
-        assert answers[1] == close_to(answers[0]), interpretation.text
+        check_definition(opened, folder, engine, definition)
+
+
+def check_designs(opened, tiny_folder, engine, count):
+    """Risks, medians, series, qualifying and ties to a visit, on patients whose observation periods overlap."""
+    folder = tiny_folder(generated.with_visits(generated.patients(50, ties=False), overlaps=True))
+    kinds = ["risk", "rate", "survival", "share", "count", "top", "prevalence"]
+    for definition in generated.definitions(count, "engines", kinds, designed=True):
+        check_definition(opened, folder, engine, definition)
 
 
 def test_definitions_on_postgres(opened, tiny_folder, fuzz):
     check_definitions(opened, tiny_folder, "postgres", 12 * fuzz)
+    check_designs(opened, tiny_folder, "postgres", 7 * fuzz)
 
 
 def test_definitions_on_spark(opened, tiny_folder, every_case_on_spark):
     check_definitions(opened, tiny_folder, "spark", 12 if every_case_on_spark else 3)
+    check_designs(opened, tiny_folder, "spark", 14 if every_case_on_spark else 1)
 
 
 @pytest.mark.parametrize(("patients", "question"), [case[:2] for case in CASES if is_varied(case[1])])

@@ -38,8 +38,8 @@ def survival(cohort: Selection, plan: Plan, measure: Survival, stays: str | None
             median,
             sql(reached, c=sql("share = 0 OR :low <= 0.5", low=low)).as_("lower_95_days"),
             sql(reached, c=sql(":high <= 0.5", high=high)).as_("upper_95_days"),
-            sql("SUM(events) AS events"),
-            sql("SUM(leaving) AS patients"),
+            sql("COALESCE(SUM(events), 0) AS events"),
+            sql("COALESCE(SUM(leaving), 0) AS patients"),
         )
     marks = [(measure.days, measure.days)] if measure.days else [(y, y * 365) for y in range(SURVIVAL_YEARS + 1)]
     horizons = steps.add("horizons", constants(["years_after", "days_after"], marks))
