@@ -27,6 +27,7 @@ FOLLOWED = [
     P([("kidney disease", "2010-01-01"), ("death", "2010-10-28")], observed=(("2009-01-01", "2010-10-28"),)),
     P([("kidney disease", "2010-01-01"), ("stroke", "2011-01-01")], observed=(("2009-01-01", "2012-01-01"),)),
 ]
+EMPTY_MONTHS = [[f"{2010 + n // 12}-{n % 12 + 1:02}", 0] for n in range(6, 24)]
 REPEATED = [P([*[("kidney disease", f"200{year}-01-01") for year in range(4)], STROKE])]
 LABS = [
     P([("hba1c", "2010-01-01", 7.0), ("hba1c", "2011-01-01", 9.0), ("inpatient visit", "2010-01-01", "2010-01-05")]),
@@ -66,7 +67,7 @@ CASES = [
     (AROUND, "How many patients had a recurrent stroke within a year?", [[0]]),
     (AROUND, "How many patients had stroke or heparin but not both?", [[1]]),
     (AROUND, "How many women with stroke or men with heparin are there?", [[4]]),
-    (AROUND, "What is the trend in stroke diagnoses?", [[2010, 3], [2012, 1]]),
+    (AROUND, "What is the trend in stroke diagnoses?", [[2010, 3], [2011, 0], [2012, 1]]),
     (AGES, "How many patients had a second stroke or asthma?", [[1]]),
     (AGES, "At what age are women typically diagnosed with asthma?", [[11.5, 2]]),
     (AGES, "How many patients had asthma before their 18th birthday?", [[1]]),
@@ -97,7 +98,7 @@ CASES = [
     (AROUND, "Excluding men, how many patients had a stroke?", [[2]]),
     (AROUND, "What is the mean time between successive prescriptions of heparin?", [[61.0, 1]]),
     (AROUND, "What is the average number of stroke diagnoses per patient?", [[1.0, 4]]),
-    (AROUND, "How many patients had a stroke, by month?", [["2010-06", 3], ["2012-01", 1]]),
+    (AROUND, "How many patients had a stroke, by month?", [["2010-06", 3], *EMPTY_MONTHS, ["2012-01", 1]]),
     (AROUND, "How many patients had at least two of stroke, heparin and asthma?", [[3]]),
     (AGES, "How many patients 18 or older have asthma?", [[2]]),
     (AGES, "How many patients were over 18 at any asthma diagnosis?", [[2]]),
@@ -125,7 +126,7 @@ CASES = [
     (EXPOSED, "How many patients took aspirin for at least 90 days continuously?", [[1]]),
     (EXPOSED, "How many new users of aspirin with a 365-day washout are there?", [[2]]),
     (EXPOSED, "What is the minimum adherence to aspirin?", [[67.778, 3]]),
-    (FOLLOWED, "What is the 1-year survival of patients with kidney disease?", [[37.5, 1, 1.098, 80.801, 300]]),
+    (FOLLOWED, "What is the 1-year survival of patients with kidney disease?", [[37.5, 1, 1.097, 80.8, 300]]),
     (FOLLOWED, "How many patients died within 100 days after their kidney disease diagnosis?", [[1]]),
     (FOLLOWED, "How many patients with kidney disease have 365 days of prior observation?", [[3]]),
     # 100, 200, 300 and 365 days at risk.

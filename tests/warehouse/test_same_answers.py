@@ -1,5 +1,6 @@
 """Every engine gives what DuckDB gives."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 
@@ -10,6 +11,7 @@ from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.glossary import glossary_of
 from clues_core.omop.profile import Profile
 from clues_core.omop.quirks import find_quirks
+from clues_core.records import definition as p
 from clues_core.sql.guard import guard
 from clues_core.workbench import Workbench
 from tests.cohort import generated
@@ -74,22 +76,47 @@ def check_definitions(opened, tiny_folder, engine, count):
         check_definition(opened, folder, engine, definition)
 
 
-def check_designs(opened, tiny_folder, engine, count):
-    """Risks, medians, series, qualifying and ties to a visit, on patients whose observation periods overlap."""
+def designs():
+    """Between them, each construct that only a study design needs."""
+    stroke, asthma = (p.Events((p.Topic("condition", name, acute=True),)) for name in ("stroke", "asthma"))
+    aspirin = p.Events((p.Topic("drug", "aspirin"),))
+    either = p.AnyOf((p.Has(asthma, p.Range(2), apart=1), p.Exposed(aspirin, 5, False)))
+    cohort = p.Cohort(p.Entry((asthma,)), (p.Rule(either), p.Rule(p.Alive(2010))))
+    tied = replace(aspirin, windows=(p.Window(p.Anchor(asthma, "any"), span="same-visit"),))
+    again = p.Has(replace(aspirin, windows=(p.Window(p.INDEX, span="same-visit"),)))
+    stops = replace(aspirin, stopped=5)
+    by_quarter = p.Stratum("quarter", p.Anchor(stops, "any")), p.Stratum("age", 2010, 5)
+    yield {"cohort": cohort, "measure": p.Risk(p.QUALIFIED, stroke, 20)}
+    yield {"measure": p.Rate(stroke, True, unit="month", clean=5, until=(tied,)), "strata": (p.Stratum("month"),)}
+    yield {"measure": p.CountRecords(stops), "strata": by_quarter}
+    yield {
+        "measure": p.Survival(p.Anchor(asthma), stroke, median=True),
+        "strata": (p.Stratum("year", p.Anchor(asthma)),),
+    }
+    yield {"cohort": p.Cohort(p.Entry((asthma,), "all")), "measure": p.Share(again, of="entries")}
+    yield {"measure": p.Top(p.Events((p.Topic("drug"),)), 5, first=True, ingredients=True)}
+
+
+def check_designs(opened, tiny_folder, engine, count=None):
     folder = tiny_folder(generated.with_visits(generated.patients(50, ties=False), overlaps=True))
-    kinds = ["risk", "rate", "survival", "share", "count", "top", "prevalence"]
-    for definition in generated.definitions(count, "engines", kinds, designed=True):
-        check_definition(opened, folder, engine, definition)
+    for parts in islice(designs(), count):
+        check_definition(opened, folder, engine, generated.defined(**parts))
 
 
 def test_definitions_on_postgres(opened, tiny_folder, fuzz):
     check_definitions(opened, tiny_folder, "postgres", 12 * fuzz)
-    check_designs(opened, tiny_folder, "postgres", 7 * fuzz)
+
+
+def test_designs_on_postgres(opened, tiny_folder):
+    check_designs(opened, tiny_folder, "postgres")
 
 
 def test_definitions_on_spark(opened, tiny_folder, every_case_on_spark):
     check_definitions(opened, tiny_folder, "spark", 12 if every_case_on_spark else 3)
-    check_designs(opened, tiny_folder, "spark", 14 if every_case_on_spark else 1)
+
+
+def test_designs_on_spark(opened, tiny_folder, every_case_on_spark):
+    check_designs(opened, tiny_folder, "spark", None if every_case_on_spark else 1)
 
 
 @pytest.mark.parametrize(("patients", "question"), [case[:2] for case in CASES if is_varied(case[1])])
