@@ -108,6 +108,7 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "on_the_day": ("Who has it on that day?", {"ongoing": "Only if it is ongoing", "by": "Anyone diagnosed by then"}),
     "age_in_rate": ("Age when?", {"index": "At the index", "yearly": "In each calendar year"}),
     "by_year": ("Which year?", {"calendar": "Each year in which they are observed", "index": "The year they entered"}),
+    "years": ("In both years, or in either?", {"both": "In both", "either": "In either"}),
     "readmitted": ("Readmitted within what time?", {"30": "30 days", "90": "90 days"}),
     "out_of": ("Out of what?", {"entries": "Admissions", "patients": "Patients"}),
     "hospital": ("Which visits are hospital visits?", {"inpatient": "Inpatient stays", "both": "Emergency visits too"}),
@@ -123,6 +124,7 @@ class Choices:
     # With these, the rules of study design add what a question leaves unsaid. A description is taken as it stands.
     facts: Facts | None = None
     made: dict[str, Decision] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # on words that were set aside, or taken loosely
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:
         """The option in force. `among` narrows, reorders or relabels the options; the first is the default."""

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from clues_core.cohort.plan import Plan, index_of, is_entry_event, normal, required_records
+from clues_core.cohort.rule_names import with_names
 from clues_core.errors import Declined
 from clues_core.records import ConceptSet
 from clues_core.records.definition import (
@@ -50,6 +51,11 @@ def define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False) -> De
 
     With `exact`, there is an entry only where the definition flattens to this very plan.
     """
+    found = _define(plan, sets, exact=exact)
+    return found.replace(cohort=with_names(found.cohort, plan.lines)) if plan.lines else found
+
+
+def _define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool) -> Definition:
     used = sorted({(topic.domain, topic.name) for topic in find(plan, Topic) if topic.is_set})
     named = {(own.domain, own.name): own for own in sets}
     rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}

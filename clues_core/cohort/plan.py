@@ -1,8 +1,9 @@
 """What a question says, with its references settled, before one of its records is made the entry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from clues_core.cohort.rule_names import Line
 from clues_core.records.definition import (
     DEATH,
     EVERYONE,
@@ -41,6 +42,7 @@ class Plan(Node):
     # These two need an entry, and are given to the one that the measure starts at.
     exit: Exit | None = None
     qualified: bool = False
+    lines: tuple[Line, ...] = field(default=(), compare=False)
 
 
 def required_records(criterion: Criterion) -> list[Events]:

@@ -4,7 +4,7 @@ from datetime import date
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.parse import parse, tag_terms
-from clues_core.cohort.grammar.tokens import tokenise
+from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.errors import Declined
 from clues_core.records.definition import Topic
 from tests.tiny import CONCEPTS
@@ -14,7 +14,7 @@ TERMS["trial"] = Topic("cohort", "trial")
 
 
 def _read(text, given):
-    tokens = tag_terms(tokenise(text), lambda words: (TERMS[name],) if (name := " ".join(words)) in TERMS else ())
+    tokens = tag_terms(laid_out(text), lambda words: (TERMS[name],) if (name := " ".join(words)) in TERMS else ())
     choices = Choices(given)
     return parse(tokens, choices, date(2020, 12, 31)), choices.made
 

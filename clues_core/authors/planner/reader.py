@@ -136,9 +136,11 @@ class Reader:
             wordings.append(self.wording(source.text, source.sets, ()))
             tokens = wordings[0].tokens
             definition = defined(tokens, choices) if source.version_1 else read_question(tokens, choices, defined)
+        notices = [notice for wording in wordings for notice in wording.notices]
+        notices += [Notice(code="wording", message=message, note=True) for message in choices.notes]
         return Reading(
             definition,
             tuple(choices.made.values()),
             {key: (matches()[key][0], by) for key, (found, by) in sets.items() if found not in source.sets},
-            tuple(dict.fromkeys(notice for wording in wordings for notice in wording.notices)),
+            tuple(dict.fromkeys(notices)),
         )

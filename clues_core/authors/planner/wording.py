@@ -6,7 +6,9 @@ from typing import cast
 
 from clues_core.cohort.grammar.parse import is_known, tag_terms
 from clues_core.cohort.grammar.phrases import WORDS
-from clues_core.cohort.grammar.tokens import Token, tokenise
+from clues_core.cohort.grammar.request.layout import laid_out
+from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.tokens import Token
 from clues_core.omop.concepts import Match, Names, Vocabulary
 from clues_core.omop.spelling import is_slip, stem, words_of
 from clues_core.records import Notice
@@ -24,21 +26,17 @@ class Wording:
 
 def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic]) -> Wording:
     """`own` holds the words that, in quotes, stand for a date or a cohort and not for a concept."""
-    tokens = tokenise(text)
+    tokens = laid_out(text)
     words = frozenset(word for token in tokens for word in (words_of(token.text) if token.quoted else [token.text]))
     names = vocabulary.spelt_with(words, frozenset())
     tagged, notices = _tagged(tokens, names, vocabulary, own), []
-    strange = [
-        t.text
-        for t in tagged
-        if not is_known(t) and not t.quoted and len(t.text) > 3 and t.text.isascii() and t.text.isalpha()
-    ]
+    strange = [word for word in _unknown(tagged) if len(word) > 3 and word.isascii() and word.isalpha()]
     if 0 < len(strange) <= _MOST_SLIPS:
         names = vocabulary.spelt_with(words, frozenset(strange))
         mended = {word: meant for word in strange if (meant := _meant(word, names))}
         retagged = _tagged([replace(t, text=mended.get(t.text, t.text)) for t in tokens], names, vocabulary, own)
         # Mending is all or nothing, so that a refusal quotes what the user typed.
-        if mended and all(map(is_known, retagged)):
+        if mended and not _unknown(retagged):
             tagged = retagged
             notices = [
                 Notice(code="spelling", message=f"“{a}” was read as “{b}”.", note=True) for a, b in mended.items()
@@ -58,6 +56,12 @@ def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic]) ->
     if {"excluding", "except", "other", "apart", "aside", "besides"} & words:
         tagged = _related(tagged, matches, vocabulary)
     return Wording(tuple(tagged), matches, tuple(notices))
+
+
+def _unknown(tokens: list[Token]) -> list[str]:
+    if all(map(is_known, tokens)):
+        return []
+    return [token.text for token in sift(tokens).tokens if not (is_known(token) or token.quoted)]
 
 
 def _related(

@@ -1,13 +1,14 @@
 """Rules for numbers, counts, spans of days and ranges of age."""
 
 import re
+from functools import lru_cache
+
+from text_to_num import text2num
 
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.phrases import LEXICON
 from clues_core.records.definition import Range, Threshold
 from clues_core.records.definition.limits import Operator
 
-_NAMED = dict(zip(LEXICON["numbers"].split(" | "), [*range(20), *range(20, 100, 10)], strict=False))
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _DIGITS = re.compile(r"[0-9]{1,9}(,[0-9]{3}){0,2}(\.[0-9]{1,9})?")
 _UNIT = re.compile(r"[mµμnpk]?(g|mol|eq|l|iu|u)|d?l|mmhg|mm|hg|min|m2|m|cm|bpm|percent|%|/|1\.73|\^|2")
@@ -16,21 +17,25 @@ OLDEST = 130
 LONGEST = 365 * OLDEST
 
 
+@lru_cache(maxsize=4096)
+def named_number(words: str) -> int | None:
+    try:
+        return int(text2num(words, "en")) if words.split()[-1:] not in ([], ["o"], ["and"]) else None
+    except ValueError:
+        return None
+
+
 @rule
 def decimal(c: Cursor) -> float | None:
-    if _DIGITS.fullmatch(c.word):
-        value = float(c.word.replace(",", ""))
-    elif c.word in _NAMED:
-        value = _NAMED[c.word]
-    elif c.word in _SCALES:
-        value = _SCALES[c.word]
-    else:
-        return None
-    tens = c.word in _NAMED and value >= 20
-    c.advance()
-    if tens and 0 < _NAMED.get(c.word, 0) < 10:
-        value += _NAMED[c.word]
+    start, value = c.at, float(c.word.replace(",", "")) if _DIGITS.fullmatch(c.word) else None
+    if value is not None:
         c.advance()
+    else:
+        while c.word and (longer := named_number(" ".join([*c.since(start), c.word]))) is not None:
+            value = longer
+            c.advance()
+    if value is None:
+        return None
     while c.word in _SCALES:
         value *= _SCALES[c.word]
         c.advance()

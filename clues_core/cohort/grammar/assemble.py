@@ -1,6 +1,7 @@
 """From the sketch of a question to its plan, in small passes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 
 from clues_core.cohort.decisions import Choices
@@ -19,6 +20,7 @@ from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.soundness import check
 from clues_core.cohort.plan import Plan
+from clues_core.cohort.rule_names import line
 
 # The order is also that of the decisions, and so of a question's rival readings.
 PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
@@ -75,4 +77,4 @@ def assemble(sketch: Sketch, choices: Choices, today: date) -> Plan:
     for step in PASSES:
         draft = step(draft, choices)
     check(draft.plan)
-    return draft.plan
+    return replace(draft.plan, lines=tuple(line(*item) for item in sketch.lines))

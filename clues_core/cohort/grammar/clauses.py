@@ -69,8 +69,13 @@ def _lead(c: Cursor, lead: _Lead) -> _Lead:
 
 
 @rule
-def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = False) -> Clause | None:
-    """With `bare`, a term needs no verb before it, as after "but not". After `whom`, its verb follows it."""
+def clause(
+    c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = False, light: bool = False
+) -> Clause | None:
+    """With `bare`, a term needs no verb before it, as after "but not". After `whom`, its verb follows it.
+
+    With `light`, the verb is any run of verbs that only say that a record exists.
+    """
     start = c.at
     lead = _lead(c, _Lead(adverbs={adverb} - {""}, have=bare))
     helped = c.at > start and (lead.finite or lead.negated)
@@ -86,8 +91,9 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         return Clause(negate(found) if lead.negated else found, finite, lead.negated, helped)
     without = c.take("<without>")
     whose = c.sees("whose")
-    verb = "with" if without else c.which("verb")
-    if verb is None and not (lead.have or whom or (lead.be and c.context.passive)):
+    verb = "with" if without else _light_verbs(c, lead) if light else c.which("verb")
+    said_of = light and lead.be and c.term and c.term.topics[0].domain == "condition"  # "are diabetic"
+    if verb is None and not (lead.have or whom or said_of or (lead.be and c.context.passive)):
         return None
     no = c.take("no|neither|none of")
     if lead.negated + without + no > 1:
@@ -107,8 +113,25 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     if None in adjusted:
         return None
     return Clause(
-        objects.criterion(c, negated=negated), finite or verb in _FINITE_VERBS, negated, helped or without or no
+        objects.criterion(c, negated=negated),
+        finite or (verb in _FINITE_VERBS and (lead.finite or not light)),
+        negated,
+        helped or without or no,
     )
+
+
+@rule
+def _light_verbs(c: Cursor, lead: _Lead) -> str | None:
+    """ "been seen for", "got started on", "treated using"."""
+    start, verb = c.at, None
+    while kind := "started" if c.take("<starting>") else "develop" if c.take("~develop") else "had" * c.take("<light>"):
+        verb = verb if verb in ("started", "develop") else kind
+        if c.take("<link> [<link>]") and c.last == "for":
+            c.note(notes=(*c.context.notes, f"“{' '.join(c.since(start))}” was read as having that diagnosis."))
+            if not (c.term and c.term.topics[0].domain == "condition"):
+                return None
+    lead.finite = lead.finite or bool(verb and not c.since(start)[0].endswith("ing"))
+    return verb
 
 
 @rule
@@ -123,6 +146,11 @@ def _order(c: Cursor) -> Criterion | None:
 def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase | None:
     """Adds what the verb and its adverbs say about the records."""
     events, adverbs = found.events, lead.adverbs
+    if verb in ("started", "starting") and found.exposure:
+        c.complaint = (
+            "A start has no length. Say “took … for at least 2 years”, or give the years, as in “from 2018 to 2019”."
+        )
+        return None
     if verb in ("started", "starting") or "first" in adverbs:
         found = found.limited(first=events.washout is None)
     if verb in ("develop", "developing"):

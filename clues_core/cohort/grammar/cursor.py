@@ -35,8 +35,12 @@ class Context:
     undated_age: bool = False  # an age is measured or grouped by, so "at the time of" dates it
     moment: Anchor | None = None  # at which a condition is said to be present
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
+    opening: bool = True  # nothing has been read since the last mark of punctuation
+    both: bool = False  # the exclusion being read says "both"
+    notes: tuple[str, ...] = ()  # on words that were taken more loosely than they were said
     # Of the group of patients being read.
     noun_end: int | None = None
+    fragment: int | None = None  # where it starts, if it has no noun
     lab_last: bool = False  # the last term since its noun is a lab test
     # Of the clause being read.
     whose: bool = False
@@ -51,7 +55,8 @@ def plain_words(tokens: Sequence[Token]) -> list[str]:
 class Cursor:
     """A rule sees what it has read and what comes next. All else reaches it through the context."""
 
-    def __init__(self, tokens: Sequence[Token], choices: Choices, today: date) -> None:
+    def __init__(self, tokens: Sequence[Token], choices: Choices, today: date, *, by_parts: bool = False) -> None:
+        self.by_parts = by_parts  # fragments, and any light verb, are read too
         self.choices = choices
         self.today = today  # the last date in the data
         self.at = 0
@@ -68,6 +73,10 @@ class Cursor:
     @property
     def word(self) -> str:
         return "" if self.done else self._words[self.at]
+
+    @property
+    def typed(self) -> str:
+        return "" if self.done else self._tokens[self.at].typed
 
     @property
     def term(self) -> Token | None:
@@ -91,7 +100,7 @@ class Cursor:
 
     def again(self, start: int) -> "Cursor":
         """A cursor over only the words that a rule has passed since its own start."""
-        part = Cursor(self._tokens[: self.at], self.choices, self.today)
+        part = Cursor(self._tokens[: self.at], self.choices, self.today, by_parts=self.by_parts)
         part.at, part.context = start, self.context
         return part
 

@@ -133,6 +133,9 @@ def _counted(c: Cursor, found: Phrase, *, different: bool) -> Phrase | None:
 def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
     if c.take("<logged>|<comorbid>|separate"):
         return found
+    if c.take("confirmed"):
+        c.choices.pick("case_definition", open=True)
+        return found
     if c.take("<first>|<new>"):
         return found.limited(first=True)
     if (where := setting(c)) is not None:

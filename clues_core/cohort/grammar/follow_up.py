@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.events import BASELINE
+from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, timing
@@ -66,6 +66,10 @@ def _stay(c: Cursor) -> Events | None:
 @rule
 def time_at_risk(c: Cursor, s: Sketch) -> bool | None:
     """ "on treatment", "over all follow-up"; and after a stated window, the other time at risk to show beside it."""
+    if s.share in ("risk", "cumulative") and c.take("at|by|after"):
+        days = amounts.span(c)
+        s.windows[:0] = [Window(Reference(), Range(0, days))] if days else []
+        return bool(days) or None
     if not isinstance(s.measure, Rate | Survival):
         return None
     if c.take("[both] (<all_follow_up>)"):

@@ -6,18 +6,23 @@ from datetime import date
 from itertools import accumulate
 
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.amounts import is_unit
+from clues_core.cohort.grammar.amounts import is_unit, named_number
 from clues_core.cohort.grammar.assemble import assemble
 from clues_core.cohort.grammar.cursor import Cursor, plain_words
-from clues_core.cohort.grammar.phrases import WORDS, matcher
+from clues_core.cohort.grammar.periods import MONTHS
+from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS, lemma, matcher
 from clues_core.cohort.grammar.question import question
-from clues_core.cohort.grammar.tokens import Token
+from clues_core.cohort.grammar.request.idioms import sentences
+from clues_core.cohort.grammar.request.inert import is_inert
+from clues_core.cohort.grammar.request.sequels import check_stands_alone
+from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
 from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
 from clues_core.records.definition import Topic
 
-MAX_WORDS = 600
+MAX_WORDS = 2_000
 MAX_BRACKETS = 6
 _LONGEST_TERM = 16
 Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
@@ -27,12 +32,26 @@ class UnknownWords(Declined):
     """The text has words that are neither grammar nor terms."""
 
 
+class Unfitted(Declined):
+    """The reading got no further than to `rest`."""
+
+    def __init__(self, message: str, words: str, rest: Sequence[Token]) -> None:
+        super().__init__(message, words=[words])
+        self.rest = tuple(rest)
+
+
 def is_known(token: Token) -> bool:
     """Whether the grammar or the vocabulary has some use for the token."""
     text = token.text
     if token.topics or token.quoted:
         return bool(token.topics)
-    return text in WORDS or is_unit(text) or any(map(str.isdigit, text)) or text in "()?.,;:!"
+    if _is_grammar(text) or is_unit(text) or any(map(str.isdigit, text)) or text in "()?.,;:!" or text[0] == "§":
+        return True
+    return text in PART_WORDS or lemma(text) in PART_WORDS or is_inert(text)
+
+
+def _is_grammar(word: str) -> bool:
+    return word in WORDS or word in MONTHS or word.isdigit() or named_number(word) is not None
 
 
 def tag_terms(tokens: Sequence[Token], meanings: Meanings) -> list[Token]:
@@ -48,31 +67,36 @@ def tag_terms(tokens: Sequence[Token], meanings: Meanings) -> list[Token]:
                 run = tokens[at : at + size]
                 if (topics := _term(run, meanings)) and not _better_apart([t.text for t in run], meanings):
                     token, length = (
-                        Token(" ".join(t.text for t in run), " ".join(t.typed for t in run), False, topics),
+                        Token(
+                            " ".join(t.text for t in run),
+                            " ".join(t.typed for t in run),
+                            False,
+                            topics,
+                            span=(run[0].span[0], run[-1].span[1]),
+                        ),
                         size,
                     )
                     break
-        tagged.append(_same_term(token, tagged))
+        tagged.append(_same_term(token, tagged, meanings))
         at += length
     return tagged
 
 
-def _same_term(token: Token, earlier: Sequence[Token]) -> Token:
-    """After "GI bleed", "a prior bleed" is that term again."""
-    if (
-        is_known(token)
-        or token.quoted
-        or not earlier
-        or earlier[-1].text not in ("prior", "previous", "earlier", "the")
-    ):
+def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> Token:
+    """After "GI bleed", "a prior bleed" is that term again. After "asthma", "an exacerbation" is one of asthma."""
+    led = earlier and earlier[-1].text in ("prior", "previous", "earlier", "the", "a", "an", "any", "no", "one", "more")
+    if not led or token.quoted or is_known(token):
         return token
-    named = {other for other in earlier if other.topics and other.text.endswith(f" {token.text}")}
-    return named.pop() if len(named) == 1 else token
+    terms = {other for other in earlier if other.topics}
+    named = {other for other in terms if other.text.endswith(f" {token.text}") and earlier[-1].text not in ("a", "an")}
+    joined = (f"{token.text} of {other.text}" for other in terms)
+    named |= {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}
+    return replace(named.pop(), span=token.span) if len(named) == 1 else token
 
 
 def _term(run: Sequence[Token], meanings: Meanings) -> tuple[Topic, ...]:
     words = [token.text for token in run]
-    grammar = all(word in WORDS or word.isdigit() for word in words) and not matcher("<drug_class>")(words, 0)
+    grammar = all(map(_is_grammar, words)) and not matcher("<drug_class>")(words, 0)
     if grammar or any(t.quoted for t in run):
         return ()
     edges = (words[0], words[-1])
@@ -95,13 +119,19 @@ def _better_apart(words: list[str], meanings: Meanings) -> bool:
 
 def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
     """The plan of tagged tokens. `choices` answers what the wording leaves unsaid."""
+    made = dict(choices.made)
     depths = accumulate({"(": 1, ")": -1}.get(token.text, 0) for token in tokens)
     if len(tokens) > MAX_WORDS or max(depths, default=0) > MAX_BRACKETS:
         raise Declined(f"The planner reads at most {MAX_WORDS} words and {MAX_BRACKETS} levels of brackets.")
-    cursor = Cursor(tokens, choices, today)
-    sketch = question(cursor)
-    if sketch is None:
-        raise _refusal(tokens, cursor)
+    check_stands_alone(tokens)
+    if (sketch := question(Cursor(tokens, choices, today))) is None:
+        choices.made = made
+        sifted = sift(tokens)
+        cursor = Cursor(sifted.tokens, choices, today, by_parts=True)
+        if (sketch := question(cursor)) is None:
+            raise _refusal(sifted.tokens, cursor)
+        choices.notes += [f"Taken as background, not as a criterion: “{text}”." for text in sifted.background]
+        choices.notes += cursor.context.notes
     return assemble(sketch, choices, today)
 
 
@@ -145,7 +175,9 @@ def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
     if unknown:
         quoted = ", ".join(f"“{words}”" for words in unknown)
         return UnknownWords(f"Not understood, and not in this database's vocabulary: {quoted}.", words=unknown)
-    rest = " ".join(token.typed for token in tokens[c.at : c.at + 12]).rstrip(" ?.")
+    rest = typed(next(sentences(tokens[c.at : c.at + 12]), [])).rstrip(" ?.")
     if not rest:
         return Declined("The text does not say what to count or measure.")
-    return Declined(f"The planner could not fit “{rest}” into the question. {c.complaint}".strip(), words=[rest])
+    return Unfitted(
+        f"The planner could not fit “{rest}” into the question. {c.complaint}".strip(), rest, tokens[c.at :]
+    )

@@ -4,12 +4,13 @@ import calendar
 import re
 from datetime import date, timedelta
 
+from dateutil.parser import parserinfo
+
 from clues_core.cohort.grammar.amounts import integer
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.phrases import LEXICON
 from clues_core.records.definition import Period
 
-_MONTHS = {name: number for number, name in enumerate(LEXICON["months"].split(" | "), 1)}
+MONTHS = {name.lower(): number for number, names in enumerate(parserinfo.MONTHS, 1) for name in names}
 _DAY = timedelta(days=1)
 
 
@@ -37,10 +38,15 @@ def moment(c: Cursor) -> tuple[date, date] | None:
         first = int(c.word[:4])
         c.advance()
         return date(first, 1, 1), date(first + 9, 12, 31)
+    if (months := _part_of_year(c)) is not None:
+        c.take("of")
+        in_year = year(c)
+        return (date(in_year, months[0], 1), _last_day(in_year, months[1])) if in_year and not edge else None
     number = _day_of_month(c)
-    month = _MONTHS.get(c.word)
+    month = MONTHS.get(c.word)
     if month:
         c.advance()
+        c.take(".")
         number = number or _day_of_month(c)
         c.take(",")
     in_year = year(c)
@@ -54,6 +60,20 @@ def moment(c: Cursor) -> tuple[date, date] | None:
     return (start, start) if edge == "start" else (end, end) if edge == "end" else (start, end)
 
 
+def _last_day(in_year: int, month: int) -> date:
+    return date(in_year, month, calendar.monthrange(in_year, month)[1])
+
+
+def _part_of_year(c: Cursor) -> tuple[int, int] | None:
+    """The first and last month of a quarter or a half."""
+    for n, nth in enumerate(("(first|1st)", "(second|2nd)", "(third|3rd)", "(fourth|4th|last)")):
+        if c.take(f"q{n + 1}|{nth} quarter"):
+            return 3 * n + 1, 3 * n + 3
+        if n < 2 and c.take(f"{nth} half"):
+            return 6 * n + 1, 6 * n + 6
+    return None
+
+
 def _day_of_month(c: Cursor) -> int | None:
     found = re.fullmatch(r"([1-9]|[12]\d|3[01])(st|nd|rd|th)?", c.word)
     if found:
@@ -65,6 +85,11 @@ def _day_of_month(c: Cursor) -> int | None:
 def period(c: Cursor) -> Period | None:
     """ "in 2010", "from 2000 to 2022", "since 2015", "in the last five years"."""
     return _bracketed(c) or _recent(c) or _between(c) or _one_sided(c)
+
+
+def bare(c: Cursor) -> Period | None:
+    """A period without a word that leads to it: "2019", "Jan 2019 to Mar 2020"."""
+    return _between(c, led=True)
 
 
 @rule
@@ -88,9 +113,17 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
         return Period(first[0], last)
     if between or not (led or since):
         return None
+    while (following := _or_next_year(c, first[1])) is not None:
+        first = first[0], following
     if c.take("onwards|onward|(or|and) (later|after)") or since:
         return Period(first[0], None)
     return Period(None, first[1]) if c.take("(or|and) (earlier|before)") else Period(*first)
+
+
+@rule
+def _or_next_year(c: Cursor, end: date) -> date | None:
+    found = moment(c) if c.take("or [in]") else None
+    return found[1] if found and found[0] == end + _DAY else None
 
 
 @rule

@@ -2,24 +2,35 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 # From the words and a start, every position at which the phrase can end.
 Matcher = Callable[[Sequence[str], int], set[int]]
 
 
-def _read_lexicon() -> dict[str, str]:
-    text = files(__package__).joinpath("lexicon.txt").read_text(encoding="utf-8")
-    lines = text.replace("\n  |", " |").splitlines()
+def entries(file: Traversable) -> dict[str, str]:
+    lines = file.read_text(encoding="utf-8").replace("\n  ", " ").splitlines()
     return dict(line.split(" = ", 1) for line in lines if line and not line.startswith("#"))
 
 
-LEXICON = _read_lexicon()
+LEXICON = entries(files(__package__) / "lexicon.txt")
 _PIECE = re.compile(r"\\[()]|<[\w.]+>|[()\[\]|]|[^\s()\[\]|]+")
 WORDS = frozenset(
     piece.lstrip("\\") for pattern in LEXICON.values() for piece in _PIECE.findall(pattern) if piece[-1] != ">"
 ) | {">"}
+_PARTS = entries(files(__package__) / "request" / "parts.txt")
+PART_WORDS = frozenset(piece.lstrip("~") for pattern in _PARTS.values() for piece in _PIECE.findall(pattern))
+LEXICON |= _PARTS
+_SHAPES = {"§number": re.compile(r"\d[\d.,]*"), "§year": re.compile(r"(19|20)\d\d(-\d\d-\d\d|s)?")}
+
+
+@lru_cache(maxsize=65536)
+def lemma(word: str) -> str:
+    from simplemma import lemmatize  # its dictionary is slow to load, and a plain question does without
+
+    return lemmatize(word, lang="en").lower() if word.isalpha() else word
 
 
 @cache
@@ -51,6 +62,10 @@ def _item(piece: str, pieces: list[str]) -> Matcher:
     if len(piece) > 2 and piece[0] == "<" and piece[-1] == ">":
         name = piece[1:-1]
         return matcher(LEXICON[name]) if name in LEXICON else _either(list(family(name).values()))
+    if piece in _SHAPES:
+        return lambda words, at: {at + 1} if at < len(words) and _SHAPES[piece].fullmatch(words[at]) else set()
+    if piece[0] == "~" and piece[1:]:
+        return lambda words, at: {at + 1} if at < len(words) and piece[1:] in (words[at], lemma(words[at])) else set()
     word = piece.lstrip("\\")
     return lambda words, at: {at + 1} if at < len(words) and words[at] == word else set()
 

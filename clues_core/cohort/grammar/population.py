@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from clues_core.cohort.grammar import amounts, people
+from clues_core.cohort.grammar import amounts, people, periods
 from clues_core.cohort.grammar.clauses import Clause, clause, leading_age, naive_to
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase
@@ -131,6 +131,9 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     negated = c.take("non")
     typed = c.term.text if c.term else ""
     about = alternatives(c, "condition", "<or>") if c.term else None
+    if about is None and c.by_parts and c.term:  # "dialysis patients", "statin-treated women"
+        about = alternatives(c, "treatment", "<or>")
+        c.take("treated|exposed")
     if about is None:
         return None
     noun = c.take("<sufferers>") if not c.sees("cases") else False
@@ -237,7 +240,13 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
         return ("then", item) if item else None
     link = "relative" if c.take("<relative>") else "and" if c.take("<and>") else "or" if c.take("<or>|nor") else ""
     c.take("who|either" if link == "or" else "either")
+    if link == "and" and (again := _other_year(c, previous)) is not None:
+        return ("and" if c.choices.pick("years", open=True) == "both" else "or"), again
     item = _grouped(c) or _are_users(c) or clause(c, whom=link == "relative" and c.last == "whom")
+    if item is None and c.by_parts:
+        item = clause(c, light=True)
+        starts = link in ("and", "or") or comma or c.at == c.context.fragment
+        item = item or (clause(c, bare=True) if starts else _indication(c, previous))
     if item is None and link and previous and c.sees("no|then|later|subsequently|also|previously"):
         item = clause(c, bare=True)
     if item is None or (link == "or" and previous is None):
@@ -248,6 +257,32 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
     if comma and not link and previous and item.finite and previous.finite and c.sees("[,] and"):
         return "and", item
     return link, item
+
+
+@rule
+def _other_year(c: Cursor, previous: Clause | None) -> Clause | None:
+    """ "took metformin in 2018 and 2019"."""
+    has = previous.criterion if previous else None
+    if not isinstance(has, Has) or has.events.period is None or has.events.first:
+        return None
+    c.take("[again] in")
+    period = periods.bare(c)
+    return period and Clause(replace(has, events=replace(has.events, period=period)), False, False, False)
+
+
+@rule
+def _indication(c: Cursor, previous: Clause | None) -> Clause | None:
+    """ "on methotrexate for RA"."""
+    treated = previous and isinstance(previous.criterion, Has) and previous.criterion.events.topics[0].domain
+    found = (
+        alternatives(c, "condition", "<or>")
+        if treated in ("drug", "procedure") and c.take("for [their]|to treat")
+        else None
+    )
+    if found is None or c.sees("<patients>"):
+        return None
+    c.note(notes=(*c.context.notes, "The data does not say what a treatment was for. Both records are required."))
+    return Clause(Has(Events(found)), finite=False, negated=False, helped=False)
 
 
 def _only_one(previous: Clause) -> tuple[str, Clause] | None:

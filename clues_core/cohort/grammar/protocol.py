@@ -74,9 +74,9 @@ class _Misfit(Exception):
 
 
 def is_protocol(text: str) -> bool:
-    """One line with a label could be a question's heading, so only an entry or a rule makes it a protocol."""
+    """A label such as "Outcome" could be a heading in a request, where not every line has one of ours."""
     lines = [_LINE.fullmatch(line) for line in _lines(text)]
-    return any(line and (len(lines) > 1 or line[2].lower() in ("entry", "rule")) for line in lines)
+    return (len(lines) > 1 and all(lines)) or any(line and line[2].lower() in ("entry", "rule") for line in lines)
 
 
 def read_protocol(text: str, parse: Parse) -> dict[str, Any]:

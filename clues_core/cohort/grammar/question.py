@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar import amounts, follow_up, groups, measures, periods
+from clues_core.cohort.grammar import amounts, follow_up, groups, measures, parts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.population import Population, narrow, population
@@ -26,7 +26,11 @@ def question(c: Cursor) -> Sketch | None:
     while not c.done:
         if c.sees("<varying>"):
             c.note(varies=True)
-        if not (_measure(c, s) or _block(c, s) or _frame(c, s)):
+        if _measure(c, s) or (c.by_parts and parts.part(c, s)) or _block(c, s) or (c.by_parts and parts.fragment(c, s)):
+            c.note(opening=False)
+        elif _frame(c, s) or (c.by_parts and (c.take("\\(|\\)|but") or parts.passed_over(c))):
+            c.note(opening=c.context.opening or c.last in tuple(".,;:?!("))
+        else:
             return None
     if c.context.how is not None and not (c.context.varies or s.change):
         c.at = c.context.how

@@ -17,6 +17,7 @@ class Sketch:
     rate: Rate | None = None  # what a "rate of" that was taken as a share is, if person-years follow
     cohort: list[Criterion] = field(default_factory=list)
     groups: list[Stratum] = field(default_factory=list)
+    lines: list[tuple[str, Criterion]] = field(default_factory=list)  # those of the cohort that are items of a list
     # Limits that stand apart from any record, and so belong to the measure.
     period: Period | None = None
     windows: list[Window] = field(default_factory=list)

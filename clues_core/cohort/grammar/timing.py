@@ -251,7 +251,12 @@ def _window(c: Cursor, implied: str) -> Window | None:
         return None
     said, target = direction or (side or "of", Window(Reference()))
     if said == "of":
-        said = side or implied or c.choices.pick("direction", open=True)
+        said = (
+            side
+            or "before" * (target.anchor.events.topics == (DEATH,))
+            or implied
+            or c.choices.pick("direction", open=True)
+        )
     if said == "around":
         return _to(target, Range(-days, days))
     edge = int(days > 0 and c.choices.pick("window_edge") == "out")

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from clues_core.records.definition import Topic
 
@@ -19,9 +20,11 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_MARKS = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "-", "−": "-", "≥": ">=", "≤": "<="})
-_CONTRACTIONS = {"what's": ("what", "is"), "won't": ("will", "not"), "let's": ("let", "us")}
+_MARKS = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "-", "−": "-"})
+_CONTRACTIONS = {"≥": (">=",), "≤": ("<=",), "can't": ("can", "not"), "cannot": ("can", "not")}
+_CONTRACTIONS |= {"what's": ("what", "is"), "won't": ("will", "not"), "let's": ("let", "us")}
 _ENDINGS = {"n't": ("not",), "'ve": ("have",), "'re": ("are",), "'d": ("would",), "'m": ("am",), "'s": ()}
+_ENDINGS["'ll"] = ("will",)
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,29 @@ class Token:
     quoted: bool = False
     topics: tuple[Topic, ...] = ()  # a clinical term: its meaning in each domain, likeliest first
     broader: frozenset[str] = frozenset()  # the names of the text's other terms that it is a kind of
+    span: tuple[int, int] = field(default=(0, 0), compare=False)  # in the normalised text
 
 
-def tokenise(text: str) -> list[Token]:
+def normalised(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+def tokenise(text: str, offset: int = 0) -> list[Token]:
     tokens: list[Token] = []
-    for match in _TOKEN.finditer(unicodedata.normalize("NFKC", text).translate(_MARKS)):
-        typed = match.group()
+    for match in _TOKEN.finditer(normalised(text).translate(_MARKS)):
+        said, span = match.group(), (match.start() + offset, match.end() + offset)
         if match["quoted"]:
-            tokens.append(Token(typed[1:-1].lower(), typed[1:-1], quoted=True))
+            tokens.append(Token(said[1:-1].lower(), said[1:-1], quoted=True, span=span))
         else:
-            words = _expand(typed.lower())
-            tokens += [Token(word, typed if len(words) == 1 else word) for word in words]
+            words = _expand(said.lower())
+            tokens += [Token(word, said if len(words) == 1 else word, span=span) for word in words]
     return tokens
+
+
+def typed(tokens: Sequence[Token]) -> str:
+    """The tokens as a text again."""
+    text = " ".join(f"“{token.typed}”" if token.quoted else token.typed for token in tokens if token.text[:1] != "§")
+    return re.sub(r" (?=[?.,;:)!])|(?<=\() ", "", text)
 
 
 def _expand(word: str) -> tuple[str, ...]:

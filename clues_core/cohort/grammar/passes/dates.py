@@ -167,7 +167,7 @@ def date_measure(d: Draft, choices: Choices) -> Draft:
     measure, references = d.measure, _references(d, choices)
     if isinstance(measure, Summary) and measure.quantity == "age" and measure.at is not None:
         at = d.age_at if d.age_at and _undated(measure.at) else measure.at
-        return d.with_measure(at=references.age_date(at, once=True))
+        return d.with_measure(at=references.age_date(at, once=True, now=_means_now(d, choices)))
     if isinstance(measure, Summary) and isinstance(measure.at, Anchor):
         return d.with_measure(at=references.anchor(measure.at))
     start = getattr(measure, "start", None)

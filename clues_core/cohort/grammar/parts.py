@@ -1,0 +1,244 @@
+"""Rules for the parts of a request that stand on their own: items of a list, restrictions, and fragments."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar import periods
+from clues_core.cohort.grammar.cursor import Cursor, rule
+from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.grammar.population import Population, narrow, population
+from clues_core.cohort.grammar.request.inert import is_inert
+from clues_core.cohort.grammar.sketch import Sketch
+from clues_core.records.definition import (
+    EVERYONE,
+    CountPatients,
+    CountRecords,
+    Criterion,
+    Events,
+    Has,
+    Share,
+    Stratum,
+    all_of,
+    any_of,
+    conjuncts,
+    find,
+    negate,
+)
+
+_END = ".|?|!|;"
+
+
+def part(c: Cursor, s: Sketch) -> bool:
+    """A part that says itself what it is."""
+    return any(read(c, s) for read in (_item, _exclusion, _restriction, _share_of_them, _restated))
+
+
+def fragment(c: Cursor, s: Sketch) -> bool:
+    return bool(_years(c, s) or (c.context.opening and (_headless_count(c, s) or _fragment(c, s))))
+
+
+def passed_over(c: Cursor) -> bool:
+    """Courtesy and asking, where they open a sentence. Further on, a word such as "need" could be said of patients."""
+    asks = c.last == "and" and c.sees("i|we|<modal> you|let|send|tell|give|show")
+    if c.sees("§include") or ((c.context.opening or asks) and is_inert(c.word)):
+        c.note(opening=True)
+        c.advance()
+        return True
+    return False
+
+
+def _ended(c: Cursor) -> bool:
+    return c.done or c.sees(_END)
+
+
+@rule
+def _group(c: Cursor) -> Criterion | None:
+    """Patients, or only what is true of them: "women over 50", "on metformin", "prior stroke"."""
+    c.take("<required>|if (they|the patient)|they|any of")
+    if c.sees("any <patients>"):
+        c.advance()
+    c.note(noun_end=c.at, lab_last=False)
+    found = population(c)
+    if found is None:
+        found = Population()
+        c.note(fragment=c.at)
+        narrow(c, found)
+    if found.noun and c.take("<required>"):
+        narrow(c, found)
+    return None if found.groups or not (found.noun or found.clauses) else found.criterion
+
+
+@rule
+def _groups(c: Cursor, link: str) -> list[Criterion] | None:
+    found = [_group(c)]
+    while found[-1] is not None:
+        found.append(_further_group(c, link))
+    return [group for group in found if group] or None
+
+
+@rule
+def _further_group(c: Cursor, link: str) -> Criterion | None:
+    return _group(c) if c.take(link) else None
+
+
+def _none_of(c: Cursor, groups: list[Criterion]) -> Criterion:
+    """ "Exclude asthma and COPD" more likely means either than only both."""
+
+    def either(group: Criterion) -> Criterion:
+        items = conjuncts(group)
+        alike = len({item.events.topics[0].domain if isinstance(item, Has) else None for item in items}) == 1
+        listed = len(items) > 1 and alike and isinstance(items[0], Has) and not both
+        return any_of(*items) if listed and c.choices.pick("negation", open=True) == "neither" else group
+
+    both = c.context.both
+    return all_of(*(negate(either(group)) for group in groups))
+
+
+def _excluded(c: Cursor) -> Criterion | None:
+    start = c.at
+    found = _groups(c, "[,] (and|or|as well as) [also]|,")
+    c.note(both="both" in c.since(start))
+    return _none_of(c, found) if found else None
+
+
+@rule
+def _item(c: Cursor, s: Sketch) -> bool | None:
+    """An item of a list is read to its end, and gives its name to the rule."""
+    name, left_out = c.typed, c.sees("§exclude")
+    if not c.take("§include|§exclude"):
+        return None
+    found: Criterion | None
+    if c.take("<excluding>") or left_out:
+        # Under "Exclusion", "no prior stroke" is more likely said loosely than meant as a double negative.
+        found = (
+            None
+            if c.sees("no|not|never|without") and not c.sees("(no|not) (<compare>|<age_compare>)")
+            else _excluded(c)
+        )
+    else:
+        groups = _groups(c, "[,] and|,")
+        found = all_of(*groups) if groups else None
+    c.take("only|[is|are] required")
+    if found is None or not _ended(c):
+        return None
+    s.cohort.append(found)
+    s.lines.append((name, found))
+    return True
+
+
+@rule
+def _exclusion(c: Cursor, s: Sketch) -> bool | None:
+    led = c.take("<excluding>")
+    found = _excluded(c) if led or c.context.opening else None
+    passive = "(should|must|can|will|are to|need to|needs to) (be (excluded|left out|removed|dropped)|not (be (included|counted)|count))"
+    if found is None or not (
+        led or c.take(f"{passive}|<be> (excluded|not eligible|ineligible)|excluded|(do|does) not count")
+    ):
+        return None
+    c.take("from the (count|analysis|cohort|denominator|results|total)|too|as well")
+    s.cohort.append(found)
+    return True
+
+
+@rule
+def _restriction(c: Cursor, s: Sketch) -> bool | None:
+    """ "Only count women", "limit it to 2015-2019", "adults only"."""
+    opening = c.context.opening or c.last in ("and", "but")
+    led = opening and (c.take("<restricting>") or c.sees("<required>"))
+    if led and s.period is None and (period := periods.period(c) or periods.bare(c)):
+        s.period = period
+        return True
+    # After a verb, "only" could be about the treatment: "took metformin only".
+    start = c.at
+    found = _groups(c, "[,] and|,") if opening else None
+    trailing = not any(find(tuple(found or ()), Has)) and c.take("only")
+    if (
+        not found
+        or not (led or trailing)
+        or (c.since(start)[0] in ("take", "took", "on", "taking") and c.last != "only")
+    ):
+        return None
+    s.cohort += found
+    return True
+
+
+@rule
+def _fragment(c: Cursor, s: Sketch) -> bool | None:
+    """ "..., aged 18-65, no COPD". In a share, it must be plain that it limits the denominator too."""
+    found = _group(c) if c.last in ("", *".,;:?!(", "§include") else None
+    if found is None or (isinstance(s.measure, Share) and s.share == "patients" and any(find(found, Events))):
+        return None
+    s.cohort.append(found)
+    return True
+
+
+@rule
+def _headless_count(c: Cursor, s: Sketch) -> bool | None:
+    """ "how many on apixaban?"."""
+    if s.measure is not None or not c.take("how many|(count|n|number|total) [:]"):
+        return None
+    found = _group(c)
+    if found is None and not (c.done or c.sees(f"{_END}|,|:|<by>|<aside>")):
+        return None
+    s.cohort += [found] if found else []
+    s.measure = CountPatients()
+    return True
+
+
+@rule
+def _restated(c: Cursor, s: Sketch) -> bool | None:
+    """ "Report the count.", "as a percentage"."""
+    if not (s.measure or s.cohort):
+        return None
+    c.take("[just|only] [as|in] [<the>] [single|final|patient|unique patient|distinct patient]")
+    if isinstance(s.measure, Share) and c.take("<percentage>|percentages|numerator and [the] denominator"):
+        pass
+    elif c.take("<counted>|how many [(is|are) (that|there)]"):
+        of_patients = c.take("[of] [unique|distinct] <patients>")
+        if of_patients and isinstance(s.measure, CountRecords):
+            return None
+    elif not (
+        isinstance(s.measure, CountPatients)
+        and c.take("(count (each|every) (patient|person) [only] once|(unique|distinct) <patients>)")
+    ):
+        return None
+    c.take("only|too|as well")
+    return _ended(c) or c.sees(",|\\)|and|<by>") or None
+
+
+@rule
+def _share_of_them(c: Cursor, s: Sketch) -> bool | None:
+    """ "How many have X, and what percentage of them had Y?". A share gives both counts."""
+    if not isinstance(s.measure, CountPatients):
+        return None
+    whole = "(all|the|our) [total|whole|entire|overall] (<patients>|total|<database>)"
+    if c.take(
+        f"what <percentage> [of {whole}] (is|does) (that|this) [represent] [of {whole}]|as a <percentage> of {whole}"
+    ):
+        found = all_of(*s.cohort)
+        if found == EVERYONE or (len(conjuncts(found)) > 1 and c.last in ("that", "this", "represent")):
+            return None
+        s.measure, s.share, s.cohort = Share(found), "patients", []
+        return True
+    fronted = c.take("(of|among|out of) (them|these|those) [<patients>] [,]")
+    if not c.take("(how many|what <percentage>)") or not (c.take("of (them|these|those) [<patients>]") or fronted):
+        return None
+    later = Population()
+    narrow(c, later)
+    if not later.clauses:
+        return None
+    s.measure, s.share = Share(later.criterion), "patients"
+    return True
+
+
+@rule
+def _years(c: Cursor, s: Sketch) -> bool | None:
+    """A year without "in", and the second of "in 2018 and 2019"."""
+    if s.period is None:
+        s.period = periods.bare(c)
+        return s.period is not None or None
+    year = periods.year(c) if c.take("and [in]|,") else None
+    if not (year and s.period.end and s.period.end.year == year - 1 and s.period.end.month == 12):
+        return None
+    s.period = replace(s.period, end=s.period.end.replace(year=year))
+    s.groups.append(Stratum("year", UNDATED))
+    return True

@@ -1,0 +1,98 @@
+"""The fewest words to leave out of a request that is not understood, so that the rest is."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from clues_core.cohort.grammar.request.idioms import sentences
+from clues_core.cohort.grammar.request.sifting import has
+from clues_core.cohort.grammar.tokens import Token, normalised
+from clues_core.cohort.grammar.unread import Unfitted, Unread
+from clues_core.errors import Declined
+
+Span = tuple[int, int]
+_MOST_TRIES = 400
+_REACH = 4  # how many words before the place where reading stopped can be at fault
+_MARKS = tuple(".?!,;:")
+
+
+def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object]) -> list[Span] | None:
+    """Stretches of the text. `read` raises where it does not understand."""
+    tries = iter(range(_MOST_TRIES))
+
+    def fault(kept: list[Token]) -> Declined | None:
+        try:
+            read(kept)
+        except Declined as refusal:
+            return refusal
+        return None
+
+    kept = list(tokens)
+    while refusal := fault(kept):
+        if isinstance(refusal, Unread) and not isinstance(refusal, Unfitted):
+            fewer: list[Token] | None = _without(kept, refusal.tokens)
+        else:
+            fewer = _past(kept, refusal, lambda kept: fault(kept) if next(tries, None) is not None else refusal)  # noqa: B023
+        if fewer is None or len(fewer) == len(kept):
+            return None
+        kept = fewer
+    spans = {token.span for token in kept}
+    runs = (list(run) for gone, run in groupby(filter(_is_typed, tokens), lambda t: t.span not in spans) if gone)
+    return [(run[0].span[0], run[-1].span[1]) for run in runs]
+
+
+def _past(kept: list[Token], refusal: Declined, fault: Callable[[list[Token]], Declined | None]) -> list[Token] | None:
+    """The cheapest cut with which all is read, or else the cheapest with which reading gets further."""
+    stuck = refusal.tokens[0].span[0] if isinstance(refusal, Unfitted) else None
+    further = None
+    for cut in sorted(_cuts(kept, stuck), key=_cost):
+        fewer = _without(kept, cut)
+        if (found := fault(fewer)) is None:
+            return fewer
+        if stuck is None or not isinstance(found, Unfitted) or found.tokens[0].span[0] <= stuck:
+            continue
+        between = [token.text for token in fewer if cut[-1].span[1] <= token.span[0] < found.tokens[0].span[0]]
+        if {".", "?", "!"} & set(between):
+            return fewer
+        further = further or (fewer if len(between) > 1 else None)
+    return further
+
+
+def _cuts(kept: list[Token], stuck: int | None) -> Iterator[list[Token]]:
+    for sentence in sentences(kept):
+        words = [token for token in sentence if _is_typed(token) and token.text not in ".?!"]
+        if stuck is None:  # the parts were read, and do not go together
+            ends = [at for at, token in enumerate(words) if token.text in (*_MARKS, "and", "by")]
+            yield from (words[at:end] for end in (*ends, len(words)) for at in range(max(end - 10, 0), end))
+        elif words and sentence[0].span[0] <= stuck <= sentence[-1].span[1]:
+            place = sum(token.span[0] < stuck for token in words)
+            starts = range(max(place - _REACH, 0), min(place + 2 * _REACH, len(words)))
+            yield from (words[at:end] for at in starts for end in {*range(at + 1, min(at + 6, len(words))), len(words)})
+            yield words
+
+
+def _cost(cut: list[Token]) -> int:
+    """To lose a term, a negation or what is asked for takes the reading further from the request."""
+    weights = {"<term>": 6, "§number|no|not|never|without|<sex>|<stage>|<dead>": 4, "many|<percentage>|<stat>|<risk>": 12}
+    weights["<incidence>|<prevalence>|<survival>|<mortality>|rate|common|top"] = 12
+    return sum(next((w for pattern, w in weights.items() if has(pattern, [token])), 1) for token in cut)
+
+
+def _is_typed(token: Token) -> bool:
+    return token.span[0] < token.span[1]
+
+
+def _without(tokens: list[Token], cut: Sequence[Token]) -> list[Token]:
+    def gone(token: Token) -> bool:
+        return _is_typed(token) and any(c.span[0] <= token.span[0] < c.span[1] for c in cut)
+
+    left = sentences([token for token in tokens if not gone(token)])
+    return [t for sentence in left if any(_is_typed(t) and t.text not in _MARKS for t in sentence) for t in sentence]
+
+
+def text_without(text: str, spans: Sequence[Span]) -> str:
+    text = normalised(text)
+    for start, end in sorted(spans, reverse=True):
+        text = text[:start] + text[end:]
+    lines = (re.sub(r"(?<=\S) +(?=[ ?.,;:!])", "", line.rstrip()) for line in text.splitlines())
+    return "\n".join(line for line in lines if not re.fullmatch(r"\s*(\d+[.)]|[^\w\s]+)", line)).strip()

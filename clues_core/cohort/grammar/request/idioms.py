@@ -1,0 +1,111 @@
+"""Shorthand, dates and turns of phrase, put into the grammar's words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+
+from dateutil.parser import parse
+
+from clues_core.cohort.grammar.phrases import Matcher, matcher
+from clues_core.cohort.grammar.request.inert import is_filler, is_inert
+from clues_core.cohort.grammar.tokens import Token
+from clues_core.errors import Declined
+
+_SHORT_UNITS = {"d": "days", "w": "weeks", "wk": "weeks", "wks": "weeks", "m": "months", "mo": "months"}
+_SHORT_UNITS |= {"mos": "months", "mth": "months", "mths": "months", "months": "months", "x": "times"}
+_ENDS = (".", "?", "!")
+
+
+@dataclass(frozen=True)
+class _Idiom:
+    before: Matcher
+    words: Matcher
+    after: Matcher
+    plain: tuple[str, ...]
+
+
+@cache
+def _idioms() -> tuple[_Idiom, ...]:
+    text = files(__package__).joinpath("idioms.txt").read_text(encoding="utf-8")
+    found = re.findall(r"(?m)^(?!#)(.*?)\{(.*)\}(.*?)=>(.*)$", text)
+    return tuple(_Idiom(matcher(a), matcher(b), matcher(c), tuple(plain.split())) for a, b, c, plain in found)
+
+
+def row(tokens: Sequence[Token]) -> list[str]:
+    """The words as the patterns of parts.txt see them."""
+
+    def word(token: Token) -> str:
+        if token.topics or token.quoted:
+            return f"§{token.topics[0].domain}" if token.topics else ""
+        return token.text
+
+    return [word(token) for token in tokens]
+
+
+def sentences(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    start = 0
+    for at, token in enumerate(tokens):
+        following = tokens[at + 1] if at + 1 < len(tokens) else token
+        short = at and tokens[at - 1].text in ("vs", "v", "no", "e", "g", "i", "o", "y", "incl", "excl", "approx", "dr")
+        if following is token or (
+            token.text in _ENDS and following.text not in _ENDS and not (short and token.text == ".")
+        ):
+            yield list(tokens[start : at + 1])
+            start = at + 1
+
+
+def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
+    # A large vocabulary has a concept named "Study", or "Help".
+    plain = [replace(t, topics=()) if t.topics and not t.quoted and is_inert(t.text) else t for t in tokens]
+    plain = [token for token in _with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
+    return [token for sentence in sentences(plain) for token in _reworded(sentence)]
+
+
+def _reworded(sentence: list[Token]) -> list[Token]:
+    words = ["^", *row(sentence), "$"]
+    for idiom in _idioms():
+        at = 1
+        while at < len(words) - 1:
+            end = max((e for e in idiom.words(words, at) if e < len(words) and idiom.after(words, e)), default=at)
+            if end > at and any(at in idiom.before(words, start) for start in range(max(at - 4, 0), at + 1)):
+                sentence[at - 1 : end - 1] = _standing_for(sentence[at - 1 : end - 1], idiom.plain)
+                words[at:end] = idiom.plain
+                at += len(idiom.plain)
+            else:
+                at += 1
+    return sentence
+
+
+def _standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
+    span = (typed[0].span[0], typed[-1].span[1])
+    return [Token(word, word, span=span) for word in words]
+
+
+def _with_units(tokens: list[Token]) -> Iterator[Token]:
+    for token in tokens:
+        short = None if token.topics or token.quoted else re.fullmatch(r"(\d+)([a-z]+)", token.text)
+        yield from (
+            _standing_for([token], (short[1], _SHORT_UNITS[short[2]]))
+            if short and short[2] in _SHORT_UNITS
+            else [token]
+        )
+
+
+def _with_dates(tokens: list[Token]) -> list[Token]:
+    """Whether the day or the month comes first must show in one of the request's dates."""
+    texts = ["".join(token.text for token in tokens[at : at + 5]) for at in range(len(tokens))]
+    found = {
+        at: text for at, text in enumerate(texts) if re.fullmatch(r"\d\d?([/-])\d\d?\1\d{4}|\d{4}/\d\d?/\d\d?", text)
+    }
+    numbers = [[int(part) for part in re.split("[/-]", text)] for text in found.values()]
+    orders = {first > 12 for first, second, _ in numbers if first < 32 and max(first, second) > 12}
+    for (at, text), (first, second, _) in zip(reversed(found.items()), reversed(numbers), strict=True):
+        if len(orders) != 1 and first != second and max(first, second) <= 12:
+            raise Declined(f"“{text}” can be read with the day or the month first. Write it as “2020-12-31”.")
+        with suppress(ValueError):
+            day = parse(text, dayfirst=first < 32 and orders == {True}).date()
+            tokens[at : at + 5] = _standing_for(tokens[at : at + 5], [day.isoformat()])
+    return tokens

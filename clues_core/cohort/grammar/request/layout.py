@@ -1,0 +1,199 @@
+"""The layout of a request: greeting and signature, headings, and the items of lists."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
+
+# What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
+_HEADINGS = {
+    "§exclude": r"exclu(sions?|de[ds]?|ding)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
+    "§include": r"((key |main )?inclu(sions?|de[ds]?|ding)|eligib(le|ility)|entry|selection|cohort)"
+    r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)|patients"
+    r"|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?|requirements?"
+    r"|must have|filters?|sex|gender|demographics|denominator|labs?",
+    "§include aged": r"ages?( range| group)?",
+    "§outcome": r"(primary )?(outcome|endpoint|numerator)( of interest)?",
+    "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",
+    "in": r"((study|time|calendar|observation) )?(period|time ?frame)|years?|dates|date range|study window",
+    "§follow": r"follow[- ]?up( time| period)?|time at risk|risk window",
+    "with a washout of": r"wash-?out( period)?",
+    "§aside": r"subject|re|title|background|context|purpose|from|to|cc|deadline|due",
+    "ask": r"(research |my |the |our )?(question|request|ask)|q|outputs?|measure|metric|task|goal|objective|aim|results?"
+    r"|report|deliverable|analysis|notes?|p\.?s\.?|need(ed)?|wanted",
+}
+_HEADING = re.compile(
+    r"[#*_\s]*(?:"
+    + "|".join(f"(?P<h{n}>{pattern})" for n, pattern in enumerate(_HEADINGS.values()))
+    + r")[*_\s]*(?::[*_]*|[-–—=] |$)",
+    re.I,
+)
+_LISTS = ("§include", "§exclude")
+_BULLET = re.compile(r"\s*(?:[-*•–—·▪●◦o+]\s+|[-•](?=[^\W\d])|\(?(?:[IE]?\d{1,2}|[a-h]|[ivx]{1,4})[.)]\s+)")
+_SENTENCE_END = re.compile(
+    r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\bincl)(?<!\bexcl)(?<!\b\w\.\w)(?<!^\d)(?<!^\d\d)[.?!]+\s+"
+)
+_INLINE_ITEM = re.compile(r";\s*(?:and\s+)?|,?\s+(?:and\s+)?\(?(?:\d|[a-h])\)\s+")
+_NAME = r"(?:[A-Z][\w.'-]*|team|all|there|everyone|folks|both|colleagues|data|analytics|again|guys)"
+_GREETING = re.compile(
+    rf"\s*(?i:hi|hiya|hello|hey|dear|greetings|(?:good )?(?:morning|afternoon|evening))(?: +{_NAME}){{0,4}} *(?:[,!.:–—-]|\n)"
+)
+_SIGNATURE_LINE = r"(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+@\S+)[ ,]*){1,10}"
+_SIGN_OFF = re.compile(
+    r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)|best|regards"
+    r"|sincerely|all the best|much appreciated)(?i: (?:so|very) much| a lot| in advance| again)*|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
+    rf"[ ,.!–—-]*(?P<name>(?:\s*{_SIGNATURE_LINE}(?:\n|\Z)){{0,5}})\s*\Z"
+)
+_ASKS = re.compile(
+    r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)|counts?\b(?! [<>=≥≤o])"
+    r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif|please|(can|could) you|^(i|we)\b)"
+)
+# The words that lead to a list: "patients who meet all of the following criteria:".
+_LEAD_IN = re.compile(
+    r"(?i)\s*(?:\b(?:who|that|which)\s+)?(?:\b(?:would|must|should|do|does)\s+)?"
+    r"(?:\b(?:meet|meets|meeting|match|matches|matching|satisfy|satisfying|fit|fits|fitting|fulfil+|have|has|with|are|using)\s+)?"
+    r"(?:(?P<how>all|each|none|any|(?:at least )?one(?: or more)?) of\s+)?\b(?:the following|these|the|this|our)"
+    r"(?: (?:inclusion|eligibility|and|exclusion|study|trial))*"
+    r"(?: (?:criteria|conditions|requirements|characteristics|definition|rules)(?: below)?| below|(?<=following)|(?<=these))"
+    r"\s*[:?.]?\s*$"
+)
+_CHANGES_A_LIST = re.compile(r"(?i)\b(any|either|one|two|three|\d|none|no|not|never|without|neither|exclu\w*|except)\b")
+
+
+@dataclass(frozen=True)
+class _Piece:
+    start: int
+    end: int
+    role: str = ""
+    indent: int = 0
+    listed: bool = False
+
+
+def laid_out(text: str) -> list[Token]:
+    """The tokens, with a mark before each item of a list. Plain prose comes back as it is."""
+    text = normalised(text)
+    start = greeting.end() if (greeting := _GREETING.match(text)) else 0
+    closing = _SIGN_OFF.search(text, max(start, len(text) - 400))
+    end = closing.start() if closing and closing.start() > start and _is_signature(text, closing) else len(text)
+    tokens: list[Token] = []
+    for piece in _nested(text, list(_pieces(text, start, end))):
+        own = tokenise(text[piece.start : piece.end], piece.start)
+        said, span = " ".join(text[piece.start : piece.end].split()), (piece.start, piece.start)
+        if piece.role in ("or", ",", ":") and tokens and tokens[-1].text in (".", ";", ","):
+            tokens.pop()  # the sentence goes on
+        tokens += [Token(word, said if word[0] == "§" else word, span=span) for word in piece.role.split() if own]
+        tokens += own
+        if own and own[-1].text not in (".", "?", "!") and (piece.role or piece.end < len(text[:end].rstrip())):
+            tokens.append(Token(".", ".", span=(piece.end, piece.end)))
+    return tokens
+
+
+def _is_signature(text: str, closing: re.Match[str]) -> bool:
+    """A last line such as "- Stroke" is an item where others stand above it."""
+    above = text[: closing.start()].rstrip().rpartition("\n")[2]
+    dashed = closing[0].lstrip()[0] in "-–—"
+    return not (
+        dashed and (_BULLET.match(above) or _HEADING.match(above) or above.endswith(":") or _LEAD_IN.search(above))
+    )
+
+
+def _lines(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """A line that was only wrapped is joined to the next."""
+    lines = [(m.start() + start, m.end() + start) for m in re.finditer(r"[^\r\n]*\S[^\r\n]*", text[start:end])]
+    while lines:
+        at, to = lines.pop(0)
+        while lines and _wrapped(text[at:to], text[to : lines[0][0]], text[slice(*lines[0])]):
+            to = lines.pop(0)[1]
+        yield at, to
+
+
+def _wrapped(line: str, gap: str, following: str) -> bool:
+    if gap.count("\n") > 1 or _BULLET.match(following) or _HEADING.match(following) or _HEADING.fullmatch(line):
+        return False
+    if line.rstrip()[-1] in ".?!:;":
+        return False
+    unfinished = re.search(r"(?i)(\b(an?|the|of|with|and|or|in|on|for|to|by|who|had|have|has|were|than)|,)\s*$", line)
+    return bool(unfinished) or (following.lstrip()[0].islower() and (len(line) > 45 or line.lstrip()[0].isupper()))
+
+
+def _pieces(text: str, start: int, end: int) -> Iterator[_Piece]:
+    section = ""  # the role of the items that follow
+    for at, to in _lines(text, start, end):
+        bullet = _BULLET.match(text, at, to)
+        indent, role = len(text[at:to]) - len(text[at:to].lstrip()), ""
+        at = bullet.end() if bullet else at
+        ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
+        for first, last in zip([at, *ends], [*ends, to], strict=True):
+            if heading := _HEADING.match(text, first, last):
+                role = list(_HEADINGS)[int(str(heading.lastgroup)[1:])]
+                first = heading.end()
+                if not text[first:last].strip():
+                    section = role
+                elif role.startswith(_LISTS) and not bullet:
+                    section = role if role in _LISTS else ""
+            elif _ASKS.search(text[first:last]) or (first > at and not role.startswith(_LISTS)):
+                role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
+                section = section if bullet else ""
+            elif first == at:
+                role = section or "§include" * bool(bullet)
+            if not text[first:last].strip():
+                continue
+            said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role
+            yield from _items(text, _Piece(first, last, said, indent, bool(bullet)))
+
+
+def _has_preposition(period: str) -> bool:
+    return bool(re.match(r"(?i)\s*(in|from|between|since|during|before|after|on)\b", period))
+
+
+def _items(text: str, piece: _Piece) -> Iterator[_Piece]:
+    """Several items on one line. A list can also follow the words that lead to it, after a colon."""
+    colon = text.find(":", piece.start, piece.end)
+    lead = _LEAD_IN.search(text[piece.start : colon]) if colon > 0 and text[colon + 1 : piece.end].strip() else None
+    if lead and not piece.role and (lead["how"] or "all").lower() in ("all", "each") and "criteria" in lead[0].lower():
+        yield replace(piece, end=piece.start + lead.start())
+        piece = replace(piece, start=colon + 1, role="§include")
+    if not piece.role.startswith(_LISTS):
+        yield piece
+        return
+    at = bullet.end() if (bullet := _BULLET.match(text, piece.start, piece.end)) else piece.start
+    for gap in _INLINE_ITEM.finditer(text, at, piece.end):
+        if text.count("(", at, gap.start()) == text.count(")", at, gap.start()):
+            yield replace(piece, start=at, end=gap.start())
+            at = gap.end()
+    yield replace(piece, start=at)
+
+
+def _nested(text: str, pieces: list[_Piece]) -> Iterator[_Piece]:
+    """The words that lead to a list say whether all, any or none of its items must hold."""
+    while pieces:
+        piece = pieces.pop(0)
+        said = text[piece.start : piece.end].rstrip()
+        lead = _LEAD_IN.search(said)
+        count = 0
+        if (said.endswith(":") or lead) and pieces and (pieces[0].listed or (not pieces[0].role and said[-1] == ":")):
+            level = pieces[0].indent
+            count = next(
+                (n for n, p in enumerate(pieces) if p.indent < level or not _same_list(p, pieces[0])), len(pieces)
+            )
+        below, pieces = pieces[:count], pieces[count:]
+        how = (lead["how"] or "all").lower() if lead else ""
+        listed = below or any(other.role.startswith(_LISTS) for other in pieces) or not piece.role
+        if lead and listed and how in ("all", "each", "none") and not re.search(r"(?i)\bnot\s*$", said[: lead.start()]):
+            if below or pieces or "criteria" in lead[0]:
+                piece = replace(piece, end=piece.start + lead.start())
+            yield piece
+            role = "§exclude" if how == "none" or piece.role == "§exclude" else "§include"
+            pieces[:0] = [replace(item, role=role) if item.role in ("", "§include") else item for item in below]
+        elif below and _CHANGES_A_LIST.search(said.rpartition(",")[2]):
+            yield replace(piece, end=piece.start + len(said.rstrip(":?.")))
+            link = "or" if how.startswith(("any", "one", "at least one")) or "either" in said.lower() else ","
+            yield from (replace(item, role=link if n else ":") for n, item in enumerate(below))
+        else:
+            yield piece
+            pieces[:0] = below
+
+
+def _same_list(piece: _Piece, first: _Piece) -> bool:
+    return (piece.listed, piece.role) == (first.listed, first.role)

@@ -1,0 +1,58 @@
+"""Several stages of a disease: "stage 3 CKD or worse", "CKD stage 3 to 5"."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.tokens import Token
+from clues_core.records.definition import Topic
+
+Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
+_WORSE = "(or|and) (worse|higher|above|greater|later|up|beyond|more (advanced|severe))|+"
+_ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
+_LAST = 5
+_END_STAGE = "end stage renal disease"  # which vocabularies list beside stage 5, or in its place
+WORDS = frozenset({*map(str, range(1, _LAST + 1)), *_END_STAGE.split()})
+
+
+def with_stages(tokens: list[Token], meanings: Meanings) -> list[Token]:
+    """Each stage that the vocabulary has, as alternatives in brackets. The first must exist."""
+    for at, token in enumerate(tokens):
+        if token.text in ("stage", "stages") and (found := _stages(tokens, at, meanings)):
+            start, end, listed = found
+            span = (tokens[start].span[0], tokens[end - 1].span[1])
+            between = [part for term in listed for part in (Token("or", "or"), term)][1:]
+            whole = [Token("(", "("), *between, Token(")", ")")] if listed[1:] else listed
+            return [*tokens[:start], *(replace(part, span=span) for part in whole), *with_stages(tokens[end:], meanings)]
+    return tokens
+
+
+def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int, list[Token]] | None:
+    words = [token.text for token in tokens]
+    low = _number(words, at + 1)
+    if low is None:
+        return None
+    stages, end = [low], at + 2
+    while words[end : end + 1] in (["to"], ["-"], ["or"], ["and"], [","], ["/"]) and (high := _number(words, end + 1)):
+        stages += range(stages[-1] + 1, high + 1) if words[end] in ("to", "-") else [high]
+        end += 2
+    worse = max(matcher(_WORSE)(words, end), default=0)
+    end = worse or end
+    places = [(at, end + n, words[end : end + n]) for n in range(4, 0, -1) if end + n <= len(words)]
+    places += [(at - n, end, words[at - n : at]) for n in range(min(4, at), 0, -1)]
+    for start, end, name in places:
+        disease = meanings(name) if all(word.isalnum() for word in name) and not {"the", "of"} & set(name) else ()
+        if not disease:
+            continue
+        later = max(matcher(_WORSE)(words, end), default=0)
+        stages += range(stages[-1] + 1, _LAST + 1) if worse or later else ()
+        texts = [f"{disease[0].name.lower()} stage {n}" for n in stages]
+        texts += [_END_STAGE] * (_LAST in stages[1:] and "kidney" in disease[0].name.lower())
+        listed = [Token(text, text, topics=meanings(text.split())) for text in texts]
+        return (start, later or end, [token for token in listed if token.topics]) if listed[0].topics else None
+    return None
+
+
+def _number(words: list[str], at: int) -> int | None:
+    word = words[at] if at < len(words) else ""
+    return int(word) if word in WORDS and word.isdigit() else _ROMAN.get(word)
