@@ -13,8 +13,8 @@ from clues_core.errors import Refused
 from clues_core.files.documents import load
 from clues_core.files.text import read_bytes
 
-MAX_QUESTION = 2_000  # characters
-MAX_TEXT = 5_000  # characters of an interpretation or a note
+MAX_QUESTION = 8_000  # characters
+MAX_TEXT = 20_000  # characters of an interpretation or a note
 MAX_NAME = 200
 MAX_INTERPRETATIONS = 10
 MAX_SAMPLES = 30  # per interpretation

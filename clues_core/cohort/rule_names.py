@@ -12,7 +12,7 @@ Line = tuple[str, tuple[frozenset[str], ...]]
 
 def line(text: str, criterion: Criterion) -> Line:
     name = "".join(letter for letter in text if letter.isprintable() and letter not in '"“”')
-    return shorten(name, 120, placeholder=" …").rstrip(".;, "), tuple(map(_subject, conjuncts(criterion)))
+    return shorten(name, 120, placeholder=" …").rstrip(".;,? "), tuple(map(_subject, conjuncts(criterion)))
 
 
 def _subject(item: Criterion) -> frozenset[str]:

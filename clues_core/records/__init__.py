@@ -7,6 +7,7 @@ from clues_core.records.definition import Definition
 from clues_core.records.events import Approval, Cause, Event, EventKind, Fixed, Standing, Verification
 from clues_core.records.interpretations import (
     Attempt,
+    Closest,
     Decision,
     Failure,
     Interpretation,

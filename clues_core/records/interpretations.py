@@ -95,6 +95,18 @@ class Rival(Record):
     problem: str = ""  # why the option has no definition
 
 
+class Closest(Record):
+    """What can be read of a question that is declined."""
+
+    question: str
+    text: str  # the question without the unread words
+    unread: tuple[tuple[int, int], ...]  # where each stretch of them starts and ends in the question
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(" ".join(self.question[start:end].split()) for start, end in self.unread)
+
+
 class Interpretation(Record):
     """One reading of the question."""
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clues_core.cohort.grammar.parse import UnknownWords
+from clues_core.cohort.grammar.unread import UnknownWords
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     Adherent,

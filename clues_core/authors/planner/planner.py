@@ -14,13 +14,15 @@ from clues_core.cohort.conventions import conventions
 from clues_core.cohort.describe import describe
 from clues_core.cohort.edits import design_decisions, edited
 from clues_core.cohort.grammar.protocol import is_protocol
+from clues_core.cohort.grammar.request.closest import text_without
+from clues_core.cohort.grammar.tokens import normalised
 from clues_core.cohort.saved import definition_of
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
-from clues_core.records import ConceptSet, Definition, Interpretation, Notice, Sample
+from clues_core.records import Closest, ConceptSet, Definition, Interpretation, Notice, Sample
 from clues_core.records.definition import DEATH, Events, Has, Observed, Share, any_of
 from clues_core.sql.transpile import translated
 
@@ -58,6 +60,14 @@ class Planner:
                 raise
             raise explain(refusal, self._reader.wording(text).tokens, self._vocabulary, self.reads) from None
         return self._of_words(text, found, earlier)
+
+    def closest(self, question: str) -> Closest | None:
+        """What is read of a question that is declined, once the fewest words are left out."""
+        with suppress(Declined):
+            spans = None if is_protocol(question) else self._reader.left_out(question)
+            if spans and self.reads(text := text_without(question, spans)):
+                return Closest(question=normalised(question), text=text, unread=tuple(spans))
+        return None
 
     def reads(self, text: str) -> bool:
         try:

@@ -14,6 +14,7 @@ from clues_core.cohort.facts import Course, Facts
 from clues_core.cohort.grammar.compared import read_question
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
+from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
@@ -70,6 +71,12 @@ class Reader:
         kept = all(dict(given).get(d.key, d.value) == d.value for d in reading.decisions)
         return reading if kept else self._parsed(source, given)
 
+    def left_out(self, text: str) -> list[Span] | None:
+        """The stretches of a text without which it is read."""
+        source = Source(text)
+        facts = self._facts(source)
+        return left_out(self.wording(text, (), ()).tokens, lambda kept: self._reading(source, (), facts, kept))
+
     def _wording(
         self, text: str, sets: tuple[ConceptSet, ...] = (), own: tuple[tuple[str, Topic], ...] = ()
     ) -> Wording:
@@ -108,7 +115,9 @@ class Reader:
 
         return Facts(course, self._profile.filled("observation_period"))
 
-    def _reading(self, source: Source, given: Given, facts: Facts | None) -> Reading:
+    def _reading(
+        self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None
+    ) -> Reading:
         lines = is_protocol(source.text)
         choices, wordings = Choices(dict(given), {} if lines else self._team, facts), list[Wording]()
 
@@ -134,7 +143,7 @@ class Reader:
             definition = checked(**parts, concept_sets=own_sets(tuple(parts.values())))
         else:
             wordings.append(self.wording(source.text, source.sets, ()))
-            tokens = wordings[0].tokens
+            tokens = wordings[0].tokens if kept is None else tuple(kept)
             definition = defined(tokens, choices) if source.version_1 else read_question(tokens, choices, defined)
         notices = [notice for wording in wordings for notice in wording.notices]
         notices += [Notice(code="wording", message=message, note=True) for message in choices.notes]

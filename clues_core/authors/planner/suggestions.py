@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from clues_core.cohort.grammar.parse import UnknownWords, causal_words, unknown_runs
+from clues_core.cohort.grammar.parse import causal_words, unknown_runs
 from clues_core.cohort.grammar.tokens import Token
+from clues_core.cohort.grammar.unread import UnknownWords
 from clues_core.errors import Declined
 from clues_core.omop.concepts import Vocabulary
 

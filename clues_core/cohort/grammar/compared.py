@@ -10,6 +10,7 @@ from clues_core.cohort.entry import checked
 from clues_core.cohort.grammar.comparison import Split, splits
 from clues_core.cohort.grammar.comparison_frames import Words, plain_frame
 from clues_core.cohort.grammar.parse import causal_words, is_known
+from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,
@@ -28,6 +29,19 @@ _EXAMPLE = "as in “Among adults, what is the incidence of stroke in new users 
 
 def read_question(tokens: Words, choices: Choices, read: Read) -> Definition:
     """A question without groups is read as it stands."""
+    made = dict(choices.made)
+    try:
+        return _read(tokens, choices, read)
+    except Declined:
+        sifted = sift(tokens)
+        if sifted.tokens == tuple(tokens) or plain_frame(sifted.tokens) is None:
+            raise
+    choices.made = made
+    choices.notes += sifted.notes
+    return _read(sifted.tokens, choices, read)
+
+
+def _read(tokens: Words, choices: Choices, read: Read) -> Definition:
     frame = plain_frame(tokens)
     if frame is None or causal_words(tokens) or not all(map(is_known, tokens)):
         return read(tokens, choices)

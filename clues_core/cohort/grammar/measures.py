@@ -305,6 +305,13 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
     else:
         plural = c.which("nouns")
         kind, single = plural or c.which("noun") or "any", plural is None
+    if c.by_parts and not ranked and c.take("do|did|are|were") and (subject := population(c)) is not None:
+        # "Which drugs do patients with asthma take most often?"
+        most = "[the] most [often|frequently|commonly]"
+        if not c.take(f"<light> [<link>] {most}|{most} <light> [<link>]|<usually> <light>") or kind == "any":
+            return None
+        s.among(subject)
+        ranked = True
     ranked = c.take("<be> [the] <commonest>|[<be>] <most_often>") or ranked
     if not ranked or kind == "any":
         return None

@@ -1,6 +1,6 @@
 """Words to a plan. Every word is accounted for, or the text is declined."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import accumulate
@@ -16,8 +16,10 @@ from clues_core.cohort.grammar.request.idioms import sentences
 from clues_core.cohort.grammar.request.inert import is_inert
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
 from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.stages import Meanings, with_stages
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
+from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, UnknownWords
 from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
 from clues_core.records.definition import Topic
@@ -25,19 +27,6 @@ from clues_core.records.definition import Topic
 MAX_WORDS = 2_000
 MAX_BRACKETS = 6
 _LONGEST_TERM = 16
-Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
-
-
-class UnknownWords(Declined):
-    """The text has words that are neither grammar nor terms."""
-
-
-class Unfitted(Declined):
-    """The reading got no further than to `rest`."""
-
-    def __init__(self, message: str, words: str, rest: Sequence[Token]) -> None:
-        super().__init__(message, words=[words])
-        self.rest = tuple(rest)
 
 
 def is_known(token: Token) -> bool:
@@ -57,25 +46,17 @@ def _is_grammar(word: str) -> bool:
 def tag_terms(tokens: Sequence[Token], meanings: Meanings) -> list[Token]:
     """Joins each longest run of words that the vocabulary knows into one token."""
     tagged: list[Token] = []
-    at = 0
+    at, tokens = 0, with_stages(list(tokens), meanings)
     while at < len(tokens):
         token, length = tokens[at], 1
         if token.quoted:
             token = replace(token, topics=meanings([token.text]))
-        else:
+        elif not token.topics:
             for size in range(min(_LONGEST_TERM, len(tokens) - at), 0, -1):
                 run = tokens[at : at + size]
                 if (topics := _term(run, meanings)) and not _better_apart([t.text for t in run], meanings):
-                    token, length = (
-                        Token(
-                            " ".join(t.text for t in run),
-                            " ".join(t.typed for t in run),
-                            False,
-                            topics,
-                            span=(run[0].span[0], run[-1].span[1]),
-                        ),
-                        size,
-                    )
+                    texts = " ".join(t.text for t in run), " ".join(t.typed for t in run)
+                    token, length = Token(*texts, topics=topics, span=(run[0].span[0], run[-1].span[1])), size
                     break
         tagged.append(_same_term(token, tagged, meanings))
         at += length
@@ -97,7 +78,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
 def _term(run: Sequence[Token], meanings: Meanings) -> tuple[Topic, ...]:
     words = [token.text for token in run]
     grammar = all(map(_is_grammar, words)) and not matcher("<drug_class>")(words, 0)
-    if grammar or any(t.quoted for t in run):
+    if grammar or any(t.quoted or t.topics for t in run):
         return ()
     edges = (words[0], words[-1])
     if not all(word[0].isalnum() for word in edges) or {"of", "the"} & set(edges) or words[0] in ("a", "an"):
@@ -122,7 +103,7 @@ def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
     made = dict(choices.made)
     depths = accumulate({"(": 1, ")": -1}.get(token.text, 0) for token in tokens)
     if len(tokens) > MAX_WORDS or max(depths, default=0) > MAX_BRACKETS:
-        raise Declined(f"The planner reads at most {MAX_WORDS} words and {MAX_BRACKETS} levels of brackets.")
+        raise Unanswerable(f"The planner reads at most {MAX_WORDS} words and {MAX_BRACKETS} levels of brackets.")
     check_stands_alone(tokens)
     if (sketch := question(Cursor(tokens, choices, today))) is None:
         choices.made = made
@@ -130,8 +111,7 @@ def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
         cursor = Cursor(sifted.tokens, choices, today, by_parts=True)
         if (sketch := question(cursor)) is None:
             raise _refusal(sifted.tokens, cursor)
-        choices.notes += [f"Taken as background, not as a criterion: “{text}”." for text in sifted.background]
-        choices.notes += cursor.context.notes
+        choices.notes += [*sifted.notes, *cursor.context.notes]
     return assemble(sketch, choices, today)
 
 
@@ -160,24 +140,25 @@ def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
         return next((" ".join(t.typed for t in tokens[at:end]) for at, end in found), "")
 
     if causal := causal_words(tokens):
-        return Declined(
+        return Unanswerable(
             f"“{causal}” asks about cause and effect. Counts from patient records cannot answer that: those who are "
             "treated differ from those who are not, so it takes a study design that controls for confounding. "
             "The groups can be described side by side instead.",
             words=[causal],
         )
     if listing := said("<listing>", range(1)):
-        return Declined(
+        return Unanswerable(
             f"“{listing}” asks for individual patients. The planner gives aggregates only: ask how many.",
             words=[listing],
         )
-    unknown = [" ".join(t.typed for t in tokens[start:end]) for start, end in unknown_runs(tokens)]
-    if unknown:
+    if runs := [tokens[start:end] for start, end in unknown_runs(tokens)]:
+        unknown = [" ".join(token.typed for token in run) for run in runs]
         quoted = ", ".join(f"“{words}”" for words in unknown)
-        return UnknownWords(f"Not understood, and not in this database's vocabulary: {quoted}.", words=unknown)
+        message = f"Not understood, and not in this database's vocabulary: {quoted}."
+        return UnknownWords(message, unknown, [token for run in runs for token in run])
     rest = typed(next(sentences(tokens[c.at : c.at + 12]), [])).rstrip(" ?.")
     if not rest:
         return Declined("The text does not say what to count or measure.")
     return Unfitted(
-        f"The planner could not fit “{rest}” into the question. {c.complaint}".strip(), rest, tokens[c.at :]
+        f"The planner could not fit “{rest}” into the question. {c.complaint}".strip(), [rest], tokens[c.at :]
     )

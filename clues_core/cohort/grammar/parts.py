@@ -121,7 +121,7 @@ def _item(c: Cursor, s: Sketch) -> bool | None:
     if found is None or not _ended(c):
         return None
     s.cohort.append(found)
-    s.lines.append((name, found))
+    s.lines.append((f"Excluded: {name}" if left_out else name, found))
     return True
 
 
@@ -129,10 +129,7 @@ def _item(c: Cursor, s: Sketch) -> bool | None:
 def _exclusion(c: Cursor, s: Sketch) -> bool | None:
     led = c.take("<excluding>")
     found = _excluded(c) if led or c.context.opening else None
-    passive = "(should|must|can|will|are to|need to|needs to) (be (excluded|left out|removed|dropped)|not (be (included|counted)|count))"
-    if found is None or not (
-        led or c.take(f"{passive}|<be> (excluded|not eligible|ineligible)|excluded|(do|does) not count")
-    ):
+    if found is None or not (led or c.take("<left_out>")):
         return None
     c.take("from the (count|analysis|cohort|denominator|results|total)|too|as well")
     s.cohort.append(found)
@@ -189,7 +186,14 @@ def _restated(c: Cursor, s: Sketch) -> bool | None:
     """ "Report the count.", "as a percentage"."""
     if not (s.measure or s.cohort):
         return None
-    c.take("[just|only] [as|in] [<the>] [single|final|patient|unique patient|distinct patient]")
+    if (
+        s.cohort
+        and c.take("(among|of|in|for|out of|within) (them|these|those|this group|that group)")
+        and c.sees(",|how|what")
+    ):
+        return True
+    c.take("[just|only] [need|want] [just|only] [as|in] [the|a] [overall|raw|single|final]")
+    c.take("total" if c.sees("total <counted>") else "[unique|distinct] patient")
     if isinstance(s.measure, Share) and c.take("<percentage>|percentages|numerator and [the] denominator"):
         pass
     elif c.take("<counted>|how many [(is|are) (that|there)]"):

@@ -23,7 +23,11 @@ def with_stages(tokens: list[Token], meanings: Meanings) -> list[Token]:
             span = (tokens[start].span[0], tokens[end - 1].span[1])
             between = [part for term in listed for part in (Token("or", "or"), term)][1:]
             whole = [Token("(", "("), *between, Token(")", ")")] if listed[1:] else listed
-            return [*tokens[:start], *(replace(part, span=span) for part in whole), *with_stages(tokens[end:], meanings)]
+            return [
+                *tokens[:start],
+                *(replace(part, span=span) for part in whole),
+                *with_stages(tokens[end:], meanings),
+            ]
     return tokens
 
 

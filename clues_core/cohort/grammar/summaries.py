@@ -11,6 +11,7 @@ from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.population import Population, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, when
+from clues_core.cohort.grammar.visits import reason
 from clues_core.records.definition import INPATIENT, Anchor, Events, Measure, Summary
 
 UNSAID: tuple[str, ...] = ()
@@ -182,7 +183,7 @@ def _interval(c: Cursor) -> Summary | None:
 @rule
 def _duration(c: Cursor) -> Summary | None:
     if c.take("<stay>"):
-        return Summary(UNSAID, "duration", events=Events((INPATIENT,)))
+        return Summary(UNSAID, "duration", events=_stays(c) or Events((INPATIENT,)))
     if not c.take("<duration> [of]"):
         return None
     stated = next((kind for kind, words in _UNITS.items() if c.take(words)), None)
@@ -195,6 +196,20 @@ def _duration(c: Cursor) -> Summary | None:
             "duration" if {"prescription", "prescriptions"} & found.words else c.choices.pick("duration", open=True)
         )
     return Summary(UNSAID, stated or "duration", events=found.events)  # type: ignore[arg-type]
+
+
+@rule
+def _stays(c: Cursor) -> Events | None:
+    """ "... for pneumonia", "... of heart failure admissions"."""
+    found = None if c.sees("for <patients>") else _named_stays(c)
+    tie = None if found else reason(c)
+    return Events((INPATIENT,), windows=(tie,)) if tie else found
+
+
+@rule
+def _named_stays(c: Cursor) -> Events | None:
+    found = records(c, time=False) if c.take("for|of|in|among") else None
+    return found.events if found and found.events.topics == (INPATIENT,) else None
 
 
 _UNITS = {"episode": "each continuous episode of", "covered": "all use per patient of", "duration": "each"}

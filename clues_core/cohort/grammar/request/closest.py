@@ -7,12 +7,13 @@ from itertools import groupby
 from clues_core.cohort.grammar.request.idioms import sentences
 from clues_core.cohort.grammar.request.sifting import has
 from clues_core.cohort.grammar.tokens import Token, normalised
-from clues_core.cohort.grammar.unread import Unfitted, Unread
+from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, Unread
 from clues_core.errors import Declined
 
 Span = tuple[int, int]
 _MOST_TRIES = 400
 _REACH = 4  # how many words before the place where reading stopped can be at fault
+_SAYS_WHO = "<term>|<sex>|<stage>|<race>|<ethnicity>|<aged>|<years_old>|<visit>|<admitted>|<observation>|<alive>"
 _MARKS = tuple(".?!,;:")
 
 
@@ -29,16 +30,32 @@ def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object])
 
     kept = list(tokens)
     while refusal := fault(kept):
+        if isinstance(refusal, Unanswerable):
+            return None
         if isinstance(refusal, Unread) and not isinstance(refusal, Unfitted):
-            fewer: list[Token] | None = _without(kept, refusal.tokens)
+            fewer: list[Token] | None = _without(kept, list(_with_dependents(kept, refusal.tokens)))
         else:
-            fewer = _past(kept, refusal, lambda kept: fault(kept) if next(tries, None) is not None else refusal)  # noqa: B023
+            fewer = _past(kept, refusal, lambda kept: fault(kept) if next(tries, None) is not None else refusal)
         if fewer is None or len(fewer) == len(kept):
             return None
         kept = fewer
     spans = {token.span for token in kept}
     runs = (list(run) for gone, run in groupby(filter(_is_typed, tokens), lambda t: t.span not in spans) if gone)
     return [(run[0].span[0], run[-1].span[1]) for run in runs]
+
+
+def _with_dependents(kept: list[Token], unknown: Sequence[Token]) -> Iterator[Token]:
+    """Left behind, a negation would go to the next term. An item of a list with nothing else to say goes whole."""
+    spans = {token.span for token in unknown}
+    yield from unknown
+    for sentence in sentences(kept):
+        for at in (at for at, token in enumerate(sentence) if token.span in spans):
+            rest = [token for token in sentence[at:] if token.span not in spans]
+            lead = next((n for n in range(at, max(at - 5, 0), -1) if has("no|not|never|without", [sentence[n - 1]])), 0)
+            if sentence[0].text[0] == "§" and not has(_SAYS_WHO, sentence):
+                yield from filter(_is_typed, sentence)
+            elif lead and not has("<term>", sentence[lead:at]) and not has("<term>|or|,|<aged>", rest[:1]):
+                yield from sentence[lead - 1 : at]
 
 
 def _past(kept: list[Token], refusal: Declined, fault: Callable[[list[Token]], Declined | None]) -> list[Token] | None:
@@ -73,7 +90,12 @@ def _cuts(kept: list[Token], stuck: int | None) -> Iterator[list[Token]]:
 
 def _cost(cut: list[Token]) -> int:
     """To lose a term, a negation or what is asked for takes the reading further from the request."""
-    weights = {"<term>": 6, "§number|no|not|never|without|<sex>|<stage>|<dead>": 4, "many|<percentage>|<stat>|<risk>": 12}
+    weights = {
+        "<term>": 6,
+        "<patients>": 3,
+        "§number|no|not|never|without|<sex>|<stage>|<dead>": 4,
+        "many|<percentage>|<stat>|<risk>": 12,
+    }
     weights["<incidence>|<prevalence>|<survival>|<mortality>|rate|common|top"] = 12
     return sum(next((w for pattern, w in weights.items() if has(pattern, [token])), 1) for token in cut)
 

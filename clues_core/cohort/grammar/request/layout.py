@@ -10,8 +10,8 @@ from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 _HEADINGS = {
     "§exclude": r"exclu(sions?|de[ds]?|ding)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
     "§include": r"((key |main )?inclu(sions?|de[ds]?|ding)|eligib(le|ility)|entry|selection|cohort)"
-    r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)|patients"
-    r"|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?|requirements?"
+    r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
+    r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?|requirements?"
     r"|must have|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
     "§outcome": r"(primary )?(outcome|endpoint|numerator)( of interest)?",
@@ -32,27 +32,32 @@ _HEADING = re.compile(
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(r"\s*(?:[-*•–—·▪●◦o+]\s+|[-•](?=[^\W\d])|\(?(?:[IE]?\d{1,2}|[a-h]|[ivx]{1,4})[.)]\s+)")
 _SENTENCE_END = re.compile(
-    r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\bincl)(?<!\bexcl)(?<!\b\w\.\w)(?<!^\d)(?<!^\d\d)[.?!]+\s+"
+    r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\bincl)(?<!\bexcl)"
+    r"(?<!\b\w\.\w)(?<!^\d)(?<!^\d\d)[.?!]+\s+"
 )
 _INLINE_ITEM = re.compile(r";\s*(?:and\s+)?|,?\s+(?:and\s+)?\(?(?:\d|[a-h])\)\s+")
 _NAME = r"(?:[A-Z][\w.'-]*|team|all|there|everyone|folks|both|colleagues|data|analytics|again|guys)"
 _GREETING = re.compile(
-    rf"\s*(?i:hi|hiya|hello|hey|dear|greetings|(?:good )?(?:morning|afternoon|evening))(?: +{_NAME}){{0,4}} *(?:[,!.:–—-]|\n)"
+    rf"\s*(?i:hi|hiya|hello|hey|dear|greetings|(?:good )?(?:morning|afternoon|evening))"
+    rf"(?: +{_NAME}){{0,4}} *(?:[,!.:–—-]|\n)"
 )
 _SIGNATURE_LINE = r"(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+@\S+)[ ,]*){1,10}"
 _SIGN_OFF = re.compile(
-    r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)|best|regards"
-    r"|sincerely|all the best|much appreciated)(?i: (?:so|very) much| a lot| in advance| again)*|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
+    r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
+    r"|best|regards|sincerely|all the best|much appreciated)(?i: (?:so|very) much| a lot| in advance| again)*"
+    r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
     rf"[ ,.!–—-]*(?P<name>(?:\s*{_SIGNATURE_LINE}(?:\n|\Z)){{0,5}})\s*\Z"
 )
 _ASKS = re.compile(
     r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)|counts?\b(?! [<>=≥≤o])"
-    r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif|please|(can|could) you|^(i|we)\b)"
+    r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif"
+    r"|please|(can|could) you|^(i|we)\b)"
 )
 # The words that lead to a list: "patients who meet all of the following criteria:".
 _LEAD_IN = re.compile(
     r"(?i)\s*(?:\b(?:who|that|which)\s+)?(?:\b(?:would|must|should|do|does)\s+)?"
-    r"(?:\b(?:meet|meets|meeting|match|matches|matching|satisfy|satisfying|fit|fits|fitting|fulfil+|have|has|with|are|using)\s+)?"
+    r"(?:\b(?:meet|meets|meeting|match|matches|matching|satisfy|satisfying|fit|fits|fitting"
+    r"|fulfil+|have|has|with|are|using)\s+)?"
     r"(?:(?P<how>all|each|none|any|(?:at least )?one(?: or more)?) of\s+)?\b(?:the following|these|the|this|our)"
     r"(?: (?:inclusion|eligibility|and|exclusion|study|trial))*"
     r"(?: (?:criteria|conditions|requirements|characteristics|definition|rules)(?: below)?| below|(?<=following)|(?<=these))"

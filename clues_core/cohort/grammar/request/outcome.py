@@ -6,7 +6,6 @@ from clues_core.cohort.grammar.tokens import Token, tokenise
 
 # What a measure without a subject of its own is of.
 _MEASURES = {"<incidence>|<risk>|<prevalence>|rate": "{} of", "<percentage>": "the percentage who had"}
-_THE_OUTCOME = "[(of|with|who (had|have|develop|developed)|had|have|develop|developed|experience) (the|this) (outcome|event|endpoint)]"
 
 
 def with_outcome(sentences: list[list[Token]]) -> list[Token]:
@@ -25,7 +24,7 @@ def with_outcome(sentences: list[list[Token]]) -> list[Token]:
     words = row(tokens)
     for at in range(len(words)):
         for pattern, lead in _MEASURES.items():
-            if end := max(matcher(f"({pattern}) {_THE_OUTCOME}")(words, at), default=0):
+            if end := max(matcher(f"({pattern}) [<the_outcome>]")(words, at), default=0):
                 named = " ".join(words[at : max(matcher(pattern)(words, at))])
                 return tokens[:at] + _said(lead.format(named), outcome) + outcome + follow + tokens[end:]
     return tokens + _said("the risk of", outcome) + outcome + follow

@@ -5,32 +5,28 @@ from collections.abc import Sequence
 from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.request.idioms import row
 from clues_core.cohort.grammar.tokens import Token
-from clues_core.errors import Declined
+from clues_core.cohort.grammar.unread import Unanswerable
 
-_GROUP = "<term>|<sex>|<minor>|<race>|<ethnicity>|<stage>|<aged>|<visit>|<dead>|<admitted>|<system>|<compare> §number|§include"
-_OWN_CLAUSE = "who|with|without|that|whose|on|in|aged|over|under|between|<verb.diagnosed>|<verb.prescribed>|<verb.treated>|<admitted>"
-_OWN_CLAUSE += (
     "|taking|using|starting|undergoing|having|born|older|younger|newly|first|ever|never|not|currently|<term>|§number"
 )
 
 
-class FollowsNothing(Declined):
+class FollowsNothing(Unanswerable):
     """The question speaks of patients that it does not name."""
 
 
 def check_stands_alone(tokens: Sequence[Token]) -> None:
     """Answered for the whole database, "And in men?" would give a plausible wrong number."""
     words = row(tokens)
-    named = next((at for at in range(len(words)) if matcher(_GROUP)(words, at)), len(words))
+    named = next((at for at in range(len(words)) if matcher("<names_a_group>")(words, at)), len(words))
     said = next((words[at:end] for at in range(named + 1) if (end := _points_back(words, at))), None)
     start = max(matcher("[ok|okay|so|great|thanks] [,|.|!]")(words, 0))
     if said is None and (end := max(matcher("<sequel>")(words, start), default=0)):
-        own = "(<how_many>|<percentage> of) [<determiner>] <people>|<prevalence>|<incidence>|(curious|wondering|a quick|need|want)"
-        opens = any(matcher(own)(words, at) for at in range(len(words)))
+        opens = any(matcher("<own_question>")(words, at) for at in range(len(words)))
         said = None if opens else words[start:end]
     if said:
         raise FollowsNothing(
-            f"“{' '.join(said)}” refers to an earlier question. Ask it as a follow-up to that run, or name the patients.",
+            f"“{' '.join(said)}” refers to an earlier question. Ask it as a follow-up, or name the patients.",
             words=[" ".join(said)],
         )
 
@@ -40,7 +36,7 @@ def _points_back(words: list[str], at: int) -> int:
     if not end or words[at - 1 : at] in (["meet"], ["meets"], ["meeting"], ["break"]):
         return 0
     if words[at] in ("those", "these") and matcher(
-        _OWN_CLAUSE if words[at] == "those" else "<restricted>|<nouns>|<term>|:"
+        "<own_clause>" if words[at] == "those" else "<restricted>|<nouns>|<term>|:"
     )(words, end):
         return 0
     alone = end == at + 1 and words[at] != "them" and words[at - 1 : at] not in (["of"], ["among"], ["for"], ["in"])

@@ -9,7 +9,7 @@ from clues_core.cohort.grammar.request.idioms import in_plain_words, row, senten
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
 from clues_core.cohort.grammar.request.outcome import with_outcome
 from clues_core.cohort.grammar.tokens import Token, typed
-from clues_core.errors import Declined
+from clues_core.cohort.grammar.unread import Unread
 
 _OPENS_TALK = (
     "<asker>|<purpose>|(for|as|in|with|ahead|before|just|sorry|no|nothing|not|thank|hope|there|background|context)"
@@ -17,18 +17,10 @@ _OPENS_TALK = (
 _GROUP_WORDS = "<term>|<sex>|<minor>|<race>|<ethnicity>|<stage>|§year|§number"
 
 
-class Unplaced(Declined):
-    """Words that may or may not be meant to limit who is counted."""
-
-    def __init__(self, message: str, tokens: Sequence[Token]) -> None:
-        super().__init__(message, words=[typed(tokens)])
-        self.tokens = tuple(tokens)
-
-
 @dataclass(frozen=True)
 class Sifted:
     tokens: tuple[Token, ...]
-    background: tuple[str, ...]  # what was set aside although not every word of it is known to be harmless
+    notes: tuple[str, ...]  # on what was set aside although not every word of it is known to be harmless
 
 
 def has(pattern: str, tokens: Sequence[Token]) -> bool:
@@ -49,7 +41,7 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
     for sentence in said:
         others = [token for other in said if other is not sentence for token in other]
         if sentence[0].text == "§aside":
-            sentence = sentence[1:]  # noqa: PLW2901
+            sentence = sentence[1:]
             if has("<term>", others) and not has("<earlier>", others):
                 aside.append(sentence)
                 continue
@@ -57,8 +49,8 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
             aside.append(sentence)
         else:
             kept.append(_without_talk(sentence, aside))
-    unsure = [part for part in aside if not all(map(_is_harmless, row(part)))]
-    return Sifted(tuple(with_outcome(kept)), tuple(typed(part).rstrip(" .,") for part in unsure))
+    unsure = [typed(part) for part in aside if not all(map(_is_harmless, row(part)))]
+    return Sifted(tuple(with_outcome(kept)), tuple(f"Taken as background: “{text.rstrip(' .,')}”." for text in unsure))
 
 
 def _is_harmless(word: str) -> bool:
@@ -83,7 +75,8 @@ def _sets_the_scene(sentence: list[Token], others: list[Token]) -> bool:
     named = {token.topics or token.text for token in others}
     new = [t for t in sentence if has(_GROUP_WORDS, [t]) and (t.topics or t.text) not in named]
     if new and has("<term>", others) and not has("<earlier>|they", others):
-        raise Unplaced(f"It is unclear whether “{typed(sentence).rstrip('.')}” limits who is counted.", sentence)
+        said = typed(sentence).rstrip(".")
+        raise Unread(f"It is unclear whether “{said}” limits who is counted.", [said], sentence)
     return not new
 
 

@@ -1,0 +1,112 @@
+"""Requests in people's own words mean what the plain question means, or are declined."""
+
+import pytest
+
+from clues_core.cohort.grammar.request.sequels import FollowsNothing
+from clues_core.errors import Declined
+from clues_core.records.definition import conjuncts
+from tests.cohort.words import plan
+
+ASTHMA = "How many patients have asthma?"
+BOTH = "How many patients have asthma and took aspirin?"
+EMAIL = """Dear Dr. Quill,
+
+I am drafting a grant proposal for the spring. Could you let me know roughly how many
+women have asthma? Please exclude anyone with a stroke. A breakdown by race would be great.
+
+Many thanks,
+A. Quill
+Division of Respiratory Medicine"""
+
+
+def meaning(text):
+    found = plan(text)
+    return found.measure, frozenset(conjuncts(found.cohort)), found.strata
+
+
+@pytest.mark.parametrize(
+    ("request_", "plain"),
+    [
+        ("How many patients have asthma? Report the count.", ASTHMA),
+        ("Do we have enough people with asthma for a pilot study?", ASTHMA),
+        ("I was hoping you could dig up approximately how many folks are living with asthma, if possible", ASTHMA),
+        ("# pts w/ asthma + aspirin", BOTH),
+        ("asthma, on aspirin - count?", BOTH),
+        ("How many patients with asthma were being managed using aspirin?", BOTH),
+        ("Look at everyone with asthma. How many of them got aspirin?", BOTH),
+        ("We are planning a study of asthma. How many asthma patients took aspirin?", BOTH),
+        ("pts w/o asthma who got aspirin within 30d of stroke dx",
+         "patients without asthma who got aspirin within 30 days of stroke diagnosis"),
+        ("How many patients have asthma? Only count women. Limit it to 2015-2019.",
+         "How many women had asthma from 2015 to 2019?"),
+        ("How many patients have asthma? Men should be excluded.", "How many patients have asthma and are not male?"),
+        (EMAIL, "How many women have asthma and no stroke, by race?"),
+        ("How many patients had a stroke from 15/01/2019 to 01/03/2019?",
+         "How many patients had a stroke from 2019-01-15 to 2019-03-01?"),
+        ("How many patients had a stroke in Q2 2019?", "How many patients had a stroke from April 2019 to Jun 2019?"),
+        ("How many patients took aspirin in 2018 and 2019?",
+         "How many patients took aspirin in 2018 and took aspirin in 2019?"),
+        ("How many patients have asthma, and what percentage of them took aspirin?",
+         "Among patients with asthma, what percentage took aspirin?"),
+        ("How many patients have any of the following:\n- asthma\n- stroke",
+         "How many patients have asthma or stroke?"),
+        ("How many women have none of the following:\n- asthma\n- stroke",
+         "How many women have no asthma and have no stroke?"),
+        ("Population: women with asthma\nOutcome: stroke\nFollow-up: 2 years\nWhat is the risk?",
+         "What is the risk of stroke within 2 years among women with asthma?"),
+        ("What is the risk of stroke at two years in women with asthma?",
+         "What is the risk of stroke within 2 years among women with asthma?"),
+        ("What are the top conditions within 30 days of death?",
+         "What are the top conditions within 30 days before death?"),
+    ],
+)  # fmt: skip
+def test_a_request_means_its_plain_question(request_, plain):
+    assert meaning(request_) == meaning(plain)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Inclusion:\n- Age 18 or older\n- Started aspirin\nExclusion:\n- Prior stroke",
+        "**Inclusion criteria**\r\n1. Age 18 or older\r\n2. Started aspirin\r\n\r\n**Exclusion criteria**\r\n1. Prior stroke",
+        "Include: Age 18 or older; Started aspirin. Exclude: Prior stroke. How many would be eligible?",
+        "Hi all,\nINCLUSION\nAge 18 or older\nStarted aspirin\nEXCLUSION\nPrior stroke\nThanks!",
+    ],
+)
+def test_a_list_of_criteria(text):
+    assert meaning(text) == meaning("How many adults started aspirin and had no prior stroke?")
+    assert [name for name, _ in plan(text).lines] == ["Age 18 or older", "Started aspirin", "Excluded: Prior stroke"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "How many patients with asthma need aspirin?",
+        "How many patients have asthma and need help?",
+        "How many patients have asthma? Only count veterans.",
+        "For veterans, how many have asthma?",
+        "How many patients with asthma are in a clinical trial?",
+        "How many patients were screened for hypertension?",
+        "How many patients died of a stroke?",
+        "How many patients have asthma? Use the first.",
+        "We are planning a study of stroke. How many patients have asthma?",
+        "What percentage of patients have asthma, no stroke, aspirin or men?",
+        "How many patients had a stroke on 01/02/2019?",
+        "How many patients began aspirin over the course of two years?",
+        "Inclusion:\n- asthma\nExclusion:\n- no stroke",
+        "Inclusion:\n- asthma\nExclusion:\n- unable to consent",
+    ],
+)
+def test_words_that_could_change_who_is_counted_are_never_passed_over(text):
+    with pytest.raises(Declined):
+        plan(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["And in men?", "only women", "What about asthma?", "How many of these patients had a stroke?",
+     "Of those, how many died?", "What percentage of them took aspirin?", "same for 2015 to 2019"],
+)  # fmt: skip
+def test_a_follow_up_needs_something_to_follow(text):
+    with pytest.raises(FollowsNothing):
+        plan(text)
