@@ -68,7 +68,7 @@ def test_a_request_means_its_plain_question(request_, plain):
     "text",
     [
         "Inclusion:\n- Age 18 or older\n- Started aspirin\nExclusion:\n- Prior stroke",
-        "**Inclusion criteria**\r\n1. Age 18 or older\r\n2. Started aspirin\r\n\r\n**Exclusion criteria**\r\n1. Prior stroke",
+        "**Inclusion criteria**\r\n1. Age 18 or older\r\n2. Started aspirin\r\n\r\n**Exclusions**\r\n1. Prior stroke",
         "Include: Age 18 or older; Started aspirin. Exclude: Prior stroke. How many would be eligible?",
         "Hi all,\nINCLUSION\nAge 18 or older\nStarted aspirin\nEXCLUSION\nPrior stroke\nThanks!",
     ],

@@ -11,8 +11,8 @@ _HEADINGS = {
     "§exclude": r"exclu(sions?|de[ds]?|ding)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
     "§include": r"((key |main )?inclu(sions?|de[ds]?|ding)|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
-    r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?|requirements?"
-    r"|must have|filters?|sex|gender|demographics|denominator|labs?",
+    r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
+    r"|requirements?|must have|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
     "§outcome": r"(primary )?(outcome|endpoint|numerator)( of interest)?",
     "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",
@@ -20,8 +20,8 @@ _HEADINGS = {
     "§follow": r"follow[- ]?up( time| period)?|time at risk|risk window",
     "with a washout of": r"wash-?out( period)?",
     "§aside": r"subject|re|title|background|context|purpose|from|to|cc|deadline|due",
-    "ask": r"(research |my |the |our )?(question|request|ask)|q|outputs?|measure|metric|task|goal|objective|aim|results?"
-    r"|report|deliverable|analysis|notes?|p\.?s\.?|need(ed)?|wanted",
+    "ask": r"(research |my |the |our )?(question|request|ask)|q|outputs?|measure|metric|task|goal|objective|aim"
+    r"|results?|report|deliverable|analysis|notes?|p\.?s\.?|need(ed)?|wanted",
 }
 _HEADING = re.compile(
     r"[#*_\s]*(?:"
@@ -60,7 +60,8 @@ _LEAD_IN = re.compile(
     r"|fulfil+|have|has|with|are|using)\s+)?"
     r"(?:(?P<how>all|each|none|any|(?:at least )?one(?: or more)?) of\s+)?\b(?:the following|these|the|this|our)"
     r"(?: (?:inclusion|eligibility|and|exclusion|study|trial))*"
-    r"(?: (?:criteria|conditions|requirements|characteristics|definition|rules)(?: below)?| below|(?<=following)|(?<=these))"
+    r"(?: (?:criteria|conditions|requirements|characteristics|definition|rules)(?: below)?"
+    r"| below|(?<=following)|(?<=these))"
     r"\s*[:?.]?\s*$"
 )
 _CHANGES_A_LIST = re.compile(r"(?i)\b(any|either|one|two|three|\d|none|no|not|never|without|neither|exclu\w*|except)\b")

@@ -7,9 +7,6 @@ from clues_core.cohort.grammar.request.idioms import row
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import Unanswerable
 
-    "|taking|using|starting|undergoing|having|born|older|younger|newly|first|ever|never|not|currently|<term>|§number"
-)
-
 
 class FollowsNothing(Unanswerable):
     """The question speaks of patients that it does not name."""
