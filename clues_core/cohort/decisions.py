@@ -76,6 +76,21 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "counted": ("That many of what?", {"kinds": "Different ones", "records": "Records, repeats too"}),
     "cluster": ("Within that time of what?", {"each-other": "Of each other", "event": "Of the event named before"}),
     "adherent": ("Adherent from what share of days?", {"80": "80% of days covered", "90": "90% of days covered"}),
+    "gap": ("After how long without it is a drug stopped?", {"30": "30 days", "60": "60 days", "90": "90 days"}),
+    "stop_from": ("Stopped within that time of what?", {"start": "Of starting it", "other": "Of the other event"}),
+    "persistence": (
+        "What about those who leave before that day?",
+        {"censored": "They are censored", "followed": "They are left out", "all": "They count as not persistent"},
+    ),
+    "alone": ("Alone in what sense?", {}),
+    "first_line": (
+        "What if another drug starts on the same day?", {"shared": "Both are first-line", "sole": "Neither is"}
+    ),
+    "first_treatment": (
+        "The first drug from when?",
+        {"from": "From that day on", "90": "Within 90 days", "later": "From the next day on"},
+    ),
+    "washout_of": ("New to what?", {}),
     "switch": ("Must the first drug stop?", {"stopped": "Yes, no later record of it", "any": "No, it may go on"}),
     "survived": (
         "Who has survived?", {"observed": "Those still observed then", "no-death": "Anyone without a death by then"}

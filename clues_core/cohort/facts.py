@@ -1,4 +1,4 @@
-"""What a database shows of a condition, as far as the first reading of a question depends on it."""
+"""What a database shows of a condition or a drug, as far as the first reading of a question depends on it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +21,16 @@ class Course:
 
 
 @dataclass(frozen=True)
+class Kin:
+    """Of a drug."""
+
+    classes: tuple[Topic, ...] = ()  # the narrowest first
+    alternatives: tuple[Topic, ...] = ()  # the recorded ingredients that treat the same illness
+    single: bool = False  # it is one ingredient
+
+
+@dataclass(frozen=True)
 class Facts:
     course: Callable[[tuple[Topic, ...]], Course]
     observed: bool  # the database has observation periods
+    kin: Callable[[Topic], Kin] = lambda _: Kin()

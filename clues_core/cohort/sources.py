@@ -83,3 +83,4 @@ class Binding:
     narrower: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # of a race or an ethnicity
     clean_only: bool = False
     units: Mapping[Topic, int] = field(default_factory=dict)  # with `clean_only`, the one unit whose values count
+    strengths: Mapping[int, float] = field(default_factory=dict)  # in mg, of the products in a list of strengths

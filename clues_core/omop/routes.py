@@ -11,6 +11,7 @@ from clues_core.errors import Declined
 from clues_core.omop.codes import find_codes, mapped
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.profile import Profile
+from clues_core.omop.strengths import checked_strengths, of_strength, strengths_of
 from clues_core.records import Notice, Term
 from clues_core.records.definition import DISCHARGE, Threshold, Topic
 
@@ -24,6 +25,7 @@ class Located:
     routes: dict[str, tuple[Selector, ...]]
     term: Term | None = None
     notices: list[Notice] = field(default_factory=list)
+    strengths: dict[int, float] = field(default_factory=dict)  # in mg, by product
 
 
 class Router:
@@ -54,6 +56,18 @@ class Router:
                     raise Declined(f"The table {table.name} has no column {table.start}, so discharges have no date.")
             return Located({RECORD_ROUTE: (Selector(table, table.concept if ids else "", ids),)})
         return self._concept_routes(topic, term, eras_serve)
+
+    def by_strength(self, topic: Topic, term: Term) -> Located:
+        """The products that state a strength, or those of the topic's. An era holds all strengths, so it is no route."""
+        whole = self._concept_routes(topic, term, False)
+        term, table = whole.term or term, RECORDS["drug"]
+        recorded = [i for i in term.concept_ids if i in self._profile.usage(table).pairs]
+        known = strengths_of(term, recorded, self._vocabulary, self._profile)
+        names = self._vocabulary.names([i for i in recorded if i not in known])
+        notices = whole.notices + checked_strengths(term, known, names)
+        ids = of_strength(term, known, topic.strength) if topic.strength else term.concept_ids
+        routes = {RECORD_ROUTE: (Selector(table, table.concept, ids),)}
+        return Located(routes, term.replace(concept_ids=ids), notices, known)
 
     def _concept_routes(self, topic: Topic, term: Term, eras_serve: bool) -> Located:
         table, ids, profile = RECORDS[topic.domain], term.concept_ids, self._profile

@@ -54,8 +54,12 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
         topics |= own
         needs_records |= _beyond_eras(plan) if plan and not arm.clean_only else set(own)
     located: dict[Topic, Located] = {}
+    ranked = [topic for top in find(definition.measure, Top) if top.strengths for topic in top.events.topics]
     for topic in topics:
         term = _term(topic, definition, vocabulary, router) if topic.is_set else None
+        if term and (topic.strength or topic in ranked):
+            located[topic] = router.by_strength(topic, term)
+            continue
         located[topic] = router.locate(topic, term, eras_serve=topic not in needs_records and not topic.minus)
     notices = [notice for found in located.values() for notice in found.notices]
     notices += [notice for t in topics if t.is_set for notice in vocabulary.mismatches(definition.concept_set(t))]
@@ -85,6 +89,8 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
         measured = (topic for topic in terms if topic.domain == "measurement")
         units = {topic: unit for topic in measured if (unit := router.main_unit(terms[topic], asked.get(topic, "")))}
         bindings = {route: replace(binding, clean_only=True, units=units) for route, binding in bindings.items()}
+    strengths = {product: mg for topic in ranked for product, mg in located[topic].strengths.items()}
+    bindings = {route: replace(binding, strengths=strengths) for route, binding in bindings.items()}
     return Bound(bindings, terms, tuple(dict.fromkeys(notices)))
 
 

@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
+from typing import NoReturn
 
 from clues_core.authors.planner.wording import Wording, read_wording
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
+from clues_core.cohort.describe.phrases import quoted
 from clues_core.cohort.entry import checked, define
-from clues_core.cohort.facts import Course, Facts
+from clues_core.cohort.facts import Course, Facts, Kin
 from clues_core.cohort.grammar.compared import read_question
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
@@ -21,6 +23,7 @@ from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.errors import Declined
 from clues_core.omop.concepts import Match, Vocabulary
 from clues_core.omop.course import course_of
+from clues_core.omop.drug_kin import kin_of
 from clues_core.omop.profile import Profile
 from clues_core.records import ConceptSet, Decision, Definition, Notice
 from clues_core.records.definition import Topic, find
@@ -46,6 +49,10 @@ class Reading:
     notices: tuple[Notice, ...]
 
 
+def _unnamed(name: str) -> NoReturn:
+    raise Declined(f"“{name}” does not name one drug in this database's vocabulary.")
+
+
 class Reader:
     """`followed` says whether nearly all of a share's patients are observed to the end of its window."""
 
@@ -60,6 +67,7 @@ class Reader:
         self._vocabulary, self._profile, self._today, self._team = vocabulary, profile, today, team
         self._followed = lru_cache(maxsize=256)(followed)
         self._course = lru_cache(maxsize=256)(partial(course_of, profile))
+        self._kin = lru_cache(maxsize=256)(partial(kin_of, vocabulary, profile))
         self._is_description = lru_cache(maxsize=256)(self._describes_itself)
         self.wording = lru_cache(maxsize=256)(self._wording)
         self._parsed = lru_cache(maxsize=2048)(self._parse)
@@ -113,7 +121,11 @@ class Reader:
             ids = {i for topic in topics for i in vocabulary.term(*matches[domain, topic.name]).concept_ids}
             return self._course(domain, tuple(sorted(ids)))
 
-        return Facts(course, self._profile.filled("observation_period"))
+        def kin(topic: Topic) -> Kin:
+            found = self.wording(source.text, source.sets, ()).matches[topic.domain, topic.name]
+            return self._kin(self._vocabulary.with_sets(source.sets).term(*found))
+
+        return Facts(course, self._profile.filled("observation_period"), kin)
 
     def _reading(
         self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None

@@ -8,6 +8,7 @@ from clues_core.cohort.compile.intervals import completed, constants
 from clues_core.cohort.compile.record_counts import by_ingredient
 from clues_core.cohort.compile.records import END, Records
 from clues_core.cohort.compile.selection import Selection
+from clues_core.cohort.compile.strengths import top_strengths
 from clues_core.cohort.compile.trees import Tree, among, sql, where
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.sources import Binding
@@ -53,6 +54,8 @@ def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
             query = curves.survival(cohort, plan, measure, stays)
         case Risk():
             query = curves.risk(cohort, plan, measure, stays)
+        case Top(strengths=True):
+            query = top_strengths(cohort, plan, measure)
         case Top():
             query = _top(cohort, plan, measure, definition.cohort)
         case Brands(topic):

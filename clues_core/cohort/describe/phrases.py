@@ -188,6 +188,9 @@ class Describer:
         one, plural = (
             _NOUNS.get(topics[0].domain, ("record", "records")) if len(domains) == 1 else ("record", "records")
         )
+        if events.stopped is not None:
+            drugs = self._records(Events(topics), False).removeprefix(f"{one} of ")
+            return f"discontinuation{'s' * many} of {drugs} (allowing gaps of {events.stopped} days)"
         if topics == (Topic("drug"), Topic("procedure")):
             return "treatments"
         if len(topics) == 1 and topics[0].domain in _NOUNS and not topics[0].name:
@@ -227,7 +230,7 @@ class Describer:
             name = quoted(name)
         if with_domain and topic.domain != "observation":
             name = f"the {topic.domain} {name}"
-        name += " (acute)" * topic.acute
+        name += " (acute)" * topic.acute + (f" ({_strength(topic.strength)})" if topic.strength else "")
         if not topic.descendants:
             return f"{name} (named concept only)"
         return f"{name} (with descendants)" if "descendants" in self._explicit and topic.domain != "drug" else name
@@ -326,7 +329,9 @@ class Describer:
             case Rate():
                 return self._rate(measure)
             case Top(events, limit, others):
-                return f"list the top {limit} {'other ' * others}{self.events(events, many=True)}"
+                by = "strengths of " * measure.strengths + "ingredients of " * measure.ingredients
+                by += "each patient's earliest " * measure.first
+                return f"list the top {limit} {'other ' * others}{by}{self.events(events, many=True)}"
             case Survival(start, outcome, days):
                 free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"
                 horizon = f" at {days} days" if days else ""
@@ -411,6 +416,13 @@ def _threshold(value: Threshold) -> str:
     limits = " and ".join(f"{_OPERATORS[op]} {Decimal(repr(number)).normalize():f}" for op, number in value.limits)
     unit = value.unit if re.fullmatch(r"[\w%/.^*]*", value.unit) else quoted(value.unit)
     return f"{limits} {unit}".rstrip()
+
+
+def _strength(limit: Threshold) -> str:
+    if [operator for operator, _ in limit.limits] != [">=", "<="]:
+        return _threshold(limit)
+    low, high = (f"{Decimal(repr(number)).normalize():f}" for _, number in limit.limits)
+    return f"{low} mg" if low == high else f"between {low} and {high} mg"
 
 
 def _ages(ranges: Sequence[Range]) -> str:

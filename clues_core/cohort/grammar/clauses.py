@@ -84,6 +84,10 @@ def clause(
         return Clause(order, finite, negated=False, helped=helped)
     if not lead.adverbs and (use := courses.adherence(c, negated=lead.negated)) is not None:
         return Clause(use, finite, negated=False, helped=helped)
+    if not (lead.negated or lead.adverbs - {"now"}) and (use := courses.staying_on(c)) is not None:
+        return Clause(use, finite=True, negated=False, helped=helped)
+    if not lead.adverbs - {"after"} and (use := courses.stopping(c, negated=lead.negated)) is not None:
+        return Clause(use, finite=True, negated=lead.negated, helped=helped)
     if not lead.adverbs - {"after"} and (course := courses.switch(c) or courses.survival(c)) is not None:
         return None if lead.negated else Clause(course, finite=True, negated=False, helped=helped)
     found = _state(c, lead)

@@ -1,10 +1,11 @@
-"""Rules for what happens over the course of a treatment or an illness: adherence, switching and surviving."""
+"""Rules for what happens in the course of a treatment or an illness: adherence, stopping, switching, surviving."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.events import Reference, phrase
+from clues_core.cohort.grammar.events import Phrase, Reference, phrase, stops
+from clues_core.cohort.grammar.products import UNSAID_DRUG, only_drug, stated_gap
 from clues_core.cohort.grammar.timing import anchor, limits, timing
 from clues_core.cohort.grammar.topics import Topics, alternatives
 from clues_core.records.definition import (
@@ -39,7 +40,7 @@ def adherence(c: Cursor, *, negated: bool) -> Criterion | None:
         found = Adherent(use[0], limit, use[1])
         return Not(found) if negated else found
     stated = _drug(c)
-    about = stated or _only_drug(c)
+    about = stated or only_drug(c)
     limit = limit or _stated(c)
     if about is None or not (limit or worded):
         return None
@@ -71,12 +72,6 @@ def _drug(c: Cursor) -> Topics | None:
     about = alternatives(c, "drug", "<or>") if c.take("(for|to|on|of|with) [their|prescriptions of]") else None
     c.take("<noun.treatment>")
     return about
-
-
-def _only_drug(c: Cursor) -> Topics | None:
-    """In "patients on statins who are adherent", the drug was named before."""
-    named = {topic for topic in c.context.named if topic.domain == "drug"}
-    return tuple(named) if len(named) == 1 else None
 
 
 @rule
@@ -145,3 +140,73 @@ def survival(c: Cursor) -> Criterion | None:
     start = replace(start, said=True) if isinstance(start, Reference) else start
     alive = Not(Has(Events((DEATH,), windows=(Window(start, Range(0, days - 1)),))))
     return all_of(alive, Observed(start, after=days)) if c.choices.pick("survived", open=True) == "observed" else alive
+
+
+@dataclass(frozen=True)
+class Persistent(Has):
+    """Still on a drug after these days. The events are the stops that would break it, and a pass spells it out."""
+
+    days: int = 0
+
+
+def persistent(ended: Events, days: int, start: Anchor | None = None) -> Persistent:
+    start = start or Reference(said=True, domain="treatment")
+    return Persistent(replace(ended, windows=(Window(start, Range(0, days - 1)),)), days=days)
+
+
+@rule
+def horizon(c: Cursor) -> int | None:
+    """ "at one year", "after 6 months", "a year later"."""
+    led = c.take("at|after|for|by|over|through|within")
+    days = amounts.least_span(c) if led else amounts.span(c)
+    ended = c.take(
+        "later|(<after>|from) (initiation|[the] start [of <the_drug>]|starting [<the_drug>]|[the|their] first prescription)"
+    )
+    return days if days and days > 1 and (led or ended) else None
+
+
+def _object(c: Cursor) -> Topics | None:
+    about = None if c.sees("<the_drug>") and not c.sees("their") else _named_drug(c)
+    if about is None and c.term:
+        return None
+    c.take("<the_drug>")
+    return about or UNSAID_DRUG
+
+
+@rule
+def _named_drug(c: Cursor) -> Topics | None:
+    c.take("a|an|the|their")
+    return alternatives(c, "drug", "<or>")
+
+
+@rule
+def staying_on(c: Cursor) -> Criterion | None:
+    """ "still on metformin at one year", "persistent at 12 months"."""
+    if not (c.take("<persisted>") or (c.last == "still" and c.take("on|taking|using|take|use"))):
+        return None
+    about = _object(c)
+    days = horizon(c) if about else None
+    return persistent(stops(about, stated_gap(c)), days) if about and days else None
+
+
+@rule
+def stopping(c: Cursor, *, negated: bool) -> Criterion | None:
+    """ "stopped metformin within 6 months", "never discontinued it"."""
+    about = _object(c) if c.take("<stopped>") else None
+    if about is None:
+        return None
+    c.note(side="after")
+    found = limits(c, Phrase(stops(about, stated_gap(c))))
+    c.note(side="")
+    if c.last in ("starting", "initiating", "beginning"):
+        c.take("<the_drug>")
+    if found.exposure or (found.count and not found.count.low):
+        return None
+    if not negated:
+        return found.required
+    window, *others = found.events.windows or (None,)
+    days = window.days if window else None
+    # Not to stop within a time takes being seen for that time.
+    if window and days and days.high and days.low == 0 and not others and isinstance(window.anchor, Anchor):
+        return None if found.count else persistent(found.events, days.high + 1, window.anchor)
+    return Not(found.required)

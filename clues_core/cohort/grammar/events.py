@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from clues_core.cohort.grammar import amounts, periods
+from clues_core.cohort.grammar import amounts, periods, products
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives, narrow, topics
 from clues_core.cohort.grammar.visits import named_visit, reason, setting
@@ -80,7 +80,7 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     start = c.at
     c.take("<article>")
     after_article = c.at
-    found = Phrase(_NOTHING, count=amounts.count(c))
+    found = Phrase(_NOTHING, count=None if products.sees_strength(c) else amounts.count(c))
     different, again, latest = c.take("<different>"), c.take("<again>"), c.take("<last>")
     while (modified := _modifier(c, found)) is not None:
         found = modified
@@ -89,6 +89,9 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     if hint is None and (visit := named_visit(c, hint, union)) is not None:
         named = found.limited(topics=visit.topics, windows=(*found.events.windows, *visit.windows))
         return None if again or latest or different else replace(named, noun="many", bare=False)
+    if (ended := _discontinuation(c)) is not None:
+        ended = replace(found.events, topics=ended.topics, stopped=ended.stopped)
+        return None if again or latest or different else replace(found, events=ended, noun="one", bare=False)
     core = _noun_first(c, hint, union) or _term_first(c, hint, union) or _whole_domain(c, start)
     if core is None:
         return None
@@ -111,6 +114,27 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     if again:
         found = found.timed(Window(Anchor(Events(about)), Range(1)))
     return _counted(c, found, different=different)
+
+
+class UnsaidGap(int):
+    """Stands in for the gap of a discontinuation until the whole question is read."""
+
+
+def stops(about: Topics, gap: int | None) -> Events:
+    return Events(about, stopped=UnsaidGap() if gap is None else gap)
+
+
+@rule
+def _discontinuation(c: Cursor) -> Events | None:
+    """ "discontinuation of metformin", "statin discontinuation"."""
+    about = alternatives(c, "drug", "<or>") if c.term else None
+    if not c.take("<discontinuation>" if about else "<discontinuation>|stopping|discontinuing"):
+        return None
+    if about is None and (c.take("of") or c.term):
+        about = products.UNSAID_DRUG if c.take("<the_drug>") else alternatives(c, "drug", "<or>")
+        if about is None:
+            return None
+    return stops(about or products.UNSAID_DRUG, products.stated_gap(c))
 
 
 def _counted(c: Cursor, found: Phrase, *, different: bool) -> Phrase | None:

@@ -91,6 +91,8 @@ def _better_apart(words: list[str], meanings: Meanings) -> bool:
     for end in matcher("[no] (history|diagnosis|use) of")(words, 0):
         if end < len(words) and meanings(words[end:]):
             return True
+    if len(words) > 2 and words[-1] == "mg" and meanings(words[:-2]):
+        return True
     if len(words) > 1 and words[-1] in ("therapy", "treatment", "use", "prescription", "user"):
         return any(topic.domain in DOMAINS["drug"] for topic in meanings(words[:-1]))
     return any(

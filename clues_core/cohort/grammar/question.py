@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar import amounts, follow_up, groups, measures, parts, periods
+from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, measures, parts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.population import Population, narrow, population
+from clues_core.cohort.grammar.products import stated_gap
 from clues_core.cohort.grammar.qualifiers import washout
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.summaries import summary
@@ -14,6 +15,7 @@ from clues_core.errors import Declined
 from clues_core.records.definition import AnnualPrevalence, CountPatients, CountRecords, Rate, Share, Summary, negate
 
 _MEASURES = (
+    drug_use.stated_list, drug_use.strengths, drug_use.first_treatment, drug_use.persistence,
     follow_up.readmission, follow_up.stated_risk,
     measures.rate, measures.share, measures.survival, measures.prevalence, summary, measures.count, measures.top,
     measures.distribution, measures.brands, measures.specialty,
@@ -73,6 +75,8 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.groups += found
     elif follow_up.time_at_risk(c, s) or follow_up.rate_detail(c, s):
         pass
+    elif s.gap is None and (gap := stated_gap(c)) is not None:
+        s.gap = gap
     elif c.take("<as_recorded>"):
         s.periods_as_recorded = True
     elif (subject := _among(c, s)) is not None:

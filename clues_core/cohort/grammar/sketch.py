@@ -26,6 +26,7 @@ class Sketch:
     ends: list[str] = field(default_factory=list)  # of time at risk, as options of that decision
     periods_as_recorded: bool = False
     washout: int | None = None
+    gap: int | None = None  # after which a drug counts as stopped
     change: bool = False
     trend: bool = False  # asks for the measure in each year
     observed_only: bool | None = None

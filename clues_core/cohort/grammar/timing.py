@@ -339,7 +339,9 @@ def anchor(c: Cursor) -> Anchor | None:
     found = _named_anchor(c, hint, which)
     if found is not None:
         ties = tuple(filter(is_tie, found.events.windows))
-        plain = found.events == Events(found.events.topics, value=found.events.value, windows=ties)
+        plain = found.events == Events(
+            found.events.topics, value=found.events.value, windows=ties, stopped=found.events.stopped
+        )
         if not plain or found.count or found.exposure:
             return None
         return Anchor(found.events, which) if which else Reference(found.events, indefinite=not definite)

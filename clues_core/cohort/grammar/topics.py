@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import cast
 
+from clues_core.cohort.grammar import products
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.records.definition import DEATH, Topic
 from clues_core.records.definition.events import System
@@ -30,7 +31,24 @@ def narrow(hint: str | None, noun: str | None) -> str | None:
 @rule
 def topics(c: Cursor, hint: str | None) -> Topics | None:
     """One term, or a bracketed list of alternatives."""
-    return _bracketed(c, hint) or _class_with_examples(c) or _named(c, hint) or codes(c) or _visit(c, hint)
+    return _bracketed(c, hint) or _class_with_examples(c) or _used(c, hint) or codes(c) or _visit(c, hint)
+
+
+@rule
+def _used(c: Cursor, hint: str | None) -> Topics | None:
+    """A term. A drug can have words on its use around it: "40 mg of atorvastatin", "first-line metformin"."""
+    first_line, alone = c.take("first line"), c.take("<monotherapy>")
+    if alone and not c.take("with|of"):
+        earlier = None if c.term else products.only_drug(c)
+        return (products.Placed(**vars(earlier[0])),) if earlier and not first_line else None
+    if before := products.strength(c):
+        c.take("of")
+    found = _named(c, hint)
+    drug = found[0] if found and len(found) == 1 and found[0].domain == "drug" else None
+    if drug is None or (before and drug.strength) or (alone and first_line):
+        return None if first_line or alone or before else found
+    drug = replace(drug, strength=before or drug.strength)
+    return (products.Placed(**vars(drug)) if alone else products.placed(c, drug, first_line=first_line),)
 
 
 @rule
@@ -103,6 +121,8 @@ def _named(c: Cursor, hint: str | None) -> Topics | None:
         return listed
     if (coded := _defining_codes(c)) is not None:
         return coded
+    if named.domain == "drug":
+        named = replace(named, strength=products.strength(c))
     if named.domain == "condition" and c.take("\\( acute \\)"):
         named = replace(named, acute=True)
     if c.take("<exact_concept>"):
@@ -131,6 +151,8 @@ def _left_out(c: Cursor, named: Topic) -> tuple[Topics, bool] | None:
     found = _bracketed(c, None) or alternatives(c, None, "[,] (<or>|and)|,")
     if not found or any(t.domain != named.domain or not t.name for t in found) or (bracket and not c.take("\\)")):
         return None
+    if any(type(t) is not Topic or t.strength for t in found):
+        return None
     if not all(named.name in token.broader for token in c.terms_since(start)):
         return None
     return tuple(replace(topic, descendants=True) for topic in found), plain or bracket
@@ -144,7 +166,7 @@ def _members(c: Cursor, named: Topic) -> Topics | None:
         listed = _examples(c, None)
         if listed and c.choices.pick("examples", open=True) == "class":
             listed = (named, *listed)
-    if listed and [t.name for t in listed] == [named.name]:
+    if listed and [(t.name, t.strength) for t in listed] == [(named.name, None)]:
         return (named,)
     return listed if listed and all(t.domain in (named.domain, "code") for t in listed) else None
 

@@ -34,6 +34,7 @@ class Topic(Node):
     codes: tuple[tuple[Code, Code], ...] = ()  # ranges; a single code is its own range
     minus: tuple[Topic, ...] = ()  # concept sets left out of it
     acute: Flag = False  # a condition without an end date lasts its start day; any other goes on
+    strength: Threshold | None = None  # only a drug's products that hold this many mg of it
     kind: Literal["topic"] = "topic"
 
     @property
@@ -51,11 +52,15 @@ class Topic(Node):
             yield f"the domain “{self.domain}” takes no name"
         if self.acute and not (self.is_set and self.domain == "condition"):
             yield "only a named condition can be acute"
+        if self.strength and not (self.is_set and self.domain == "drug" and self.strength.unit == "mg"):
+            yield "only a named drug has a strength, and its unit is “mg”"
         if self.domain == "cohort" and not self.name:
             yield "a cohort needs its name"
         if not self.is_set and (self.minus or not self.descendants):
             yield "only a concept set has descendants, or concepts to leave out"
-        if any(not other.is_set or other.domain != self.domain or other.minus for other in self.minus):
+        if any(
+            not other.is_set or other.domain != self.domain or other.minus or other.strength for other in self.minus
+        ):
             yield "only a plain concept set of the same domain can be left out"
 
 

@@ -52,6 +52,7 @@ class Draft:
     moment: Anchor | None
     ends: tuple[str, ...]
     periods_as_recorded: bool
+    gap: int | None = None
     # Found by the passes on time at risk.
     start_said: bool = False
     exit: Exit | None = None
@@ -76,6 +77,7 @@ class Draft:
             period=s.period,
             windows=tuple(s.windows),
             washout=s.washout,
+            gap=s.gap,
             age_at=s.age_at,
             moment=s.moment,
             ends=tuple(s.ends),

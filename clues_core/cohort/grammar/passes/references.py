@@ -99,6 +99,7 @@ class References:
         usable = [e for e in usable if not any(find(e, Reference))]
         if reference.events.topics:
             same = [e for e in usable if e.topics == reference.events.topics and not reference.events.value]
+            same = [e for e in same if e.stopped == reference.events.stopped]
             same = [e for e in same if set(reference.events.windows) <= set(e.windows)]
             return same[:1] or [reference.events]
         domains = _FITS.get(reference.domain or "", (reference.domain, "code"))

@@ -1,0 +1,96 @@
+"""Rules for what stands right beside a drug's name: its strength, its place in a treatment, and the gap that ends it."""
+
+from dataclasses import dataclass
+
+from clues_core.cohort.grammar import amounts
+from clues_core.cohort.grammar.cursor import Cursor, rule
+from clues_core.errors import Declined
+from clues_core.records.definition import Threshold, Topic
+from clues_core.records.definition.limits import Operator
+
+NO_DAILY_DOSE = (
+    "The planner knows the strength of a product, not how much of it was taken in a day or in all. "
+    "Ask by strength, as in “atorvastatin 40 mg” or “the most common strength of atorvastatin”."
+)
+UNSAID_DRUG = (Topic("drug"),)  # in "discontinuation among statin users", a pass finds it
+_OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
+_MILLIGRAMS = {"mg": 1, "mcg": 0.001, "g": 1000}
+
+
+@dataclass(frozen=True)
+class Placed(Topic):
+    """A drug that is taken alone or first. Which other drugs that rules out is settled by a pass."""
+
+    first_line: bool = False
+    reason: tuple[Topic, ...] = ()  # the illness that it is for
+
+
+@rule
+def strength(c: Cursor) -> Threshold | None:
+    """ "40 mg", "at a dose of at least 20 mg", "(between 20 and 40 mg)"."""
+    bracket = c.take("\\(")
+    if not c.sees("<compare>"):
+        c.take("at|(at|in|with) [a] <strength> [of]|<strength> [of]")
+    between, comparison = c.take("between"), c.which("compare")
+    low = amounts.decimal(c)
+    unit = c.which("mass")
+    high = amounts.decimal(c) if between and c.take("and") else None
+    last = c.which("mass") if between else unit
+    if low is None or last is None or between != (high is not None):
+        return None
+    comparison = comparison or ("from" if c.take("<or_more>") else "upto" if c.take("<or_less>") else None)
+    c.take("tablet|tablets|capsule|capsules|strength")
+    if c.sees("<per_day>"):
+        raise Declined(NO_DAILY_DOSE)
+    low = round(low * _MILLIGRAMS[unit or last], 9)
+    high = low if high is None else round(high * _MILLIGRAMS[last], 9)
+    if high < low or (between and comparison) or c.sees("/") or (bracket and not c.take("\\)")):
+        return None
+    return Threshold(((_OPERATORS[comparison], low),) if comparison else ((">=", low), ("<=", high)), "mg")
+
+
+def sees_strength(c: Cursor) -> bool:
+    start = c.at
+    found, c.at = strength(c), start
+    return found is not None
+
+
+def placed(c: Cursor, drug: Topic, *, first_line: bool = False) -> Topic:
+    """ "metformin monotherapy", "metformin alone", "metformin as first-line treatment for diabetes"."""
+    first_line = first_line or c.take("[as [a|the|their]] first line")
+    if first_line:
+        c.take("<noun.treatment>|drug|agent")
+    elif not c.take("[as [a]] <monotherapy>|alone|and (nothing else|no other (drug|drugs|medication|medications))"):
+        # "Only" could also belong to what follows, as in "only after their stroke".
+        if not (c.sees("only (?|.)") and c.take("only")):
+            return drug
+    return Placed(**vars(drug), first_line=first_line, reason=_reason(c) or ())
+
+
+@rule
+def _reason(c: Cursor) -> tuple[Topic, ...] | None:
+    token = c.term if c.take("for [their]") else None
+    if token is None or token.topics[0].domain != "condition":
+        return None
+    c.advance()
+    return token.topics[:1]
+
+
+def only_drug(c: Cursor) -> tuple[Topic, ...] | None:
+    """In "patients on statins who are adherent", the drug was named before."""
+    named = {topic for topic in c.context.named if topic.domain == "drug"}
+    return tuple(named) if len(named) == 1 else None
+
+
+@rule
+def stated_gap(c: Cursor) -> int | None:
+    """ "(allowing gaps of 30 days)", "with a 60-day grace period"."""
+    bracket = c.take("\\(")
+    if not (c.take("[,] (allowing|with|using|defined as|defined by)") or bracket):
+        return None
+    if c.take("[a] <gap> of [up to|more than|over]"):
+        days = amounts.span(c)
+    else:
+        days = amounts.span(c)
+        days = days if c.take("<gap>") else None
+    return None if bracket and not c.take("\\)") else days
