@@ -127,7 +127,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             "Drugs by ingredient, all else by the recorded concept; unmapped records do not count",
         ),
         (
-            isinstance(measure, Top),
+            isinstance(measure, Top) and not (measure.ingredients or measure.strengths),
             "Ranking",
             "By patients, for each ingredient; a product whose ingredients are unknown is listed as itself"
             if getattr(measure, "ingredients", False)

@@ -90,6 +90,7 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
         "The first drug from when?",
         {"from": "From that day on", "90": "Within 90 days", "later": "From the next day on"},
     ),
+    "refills": ("Does a refill count?", {"starts": "No, only a drug that is started", "all": "Yes, any prescription"}),
     "washout_of": ("New to what?", {}),
     "switch": ("Must the first drug stop?", {"stopped": "Yes, no later record of it", "any": "No, it may go on"}),
     "survived": (

@@ -34,3 +34,4 @@ class Facts:
     course: Callable[[tuple[Topic, ...]], Course]
     observed: bool  # the database has observation periods
     kin: Callable[[Topic], Kin] = lambda _: Kin()
+    hierarchy: bool = True  # the vocabulary says which ingredients a product has

@@ -27,7 +27,7 @@ def _therapies() -> list[set[Key]]:
 
 
 def classes_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> tuple[Topic, ...]:
-    """The narrowest classes that hold an ingredient beside the drug's own. Those of combinations are no drug's class."""
+    """The narrowest classes that hold an ingredient beside the drug's own, other than those of combinations."""
     own = [concept.id for concept in term.concepts]
     if len(own) != 1 or not profile.filled("concept_ancestor"):
         return ()

@@ -58,7 +58,7 @@ class Router:
         return self._concept_routes(topic, term, eras_serve)
 
     def by_strength(self, topic: Topic, term: Term) -> Located:
-        """The products that state a strength, or those of the topic's. An era holds all strengths, so it is no route."""
+        """The products that state a strength, or those of the topic's. An era mixes strengths, so it is no route."""
         whole = self._concept_routes(topic, term, False)
         term, table = whole.term or term, RECORDS["drug"]
         recorded = [i for i in term.concept_ids if i in self._profile.usage(table).pairs]

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
-from typing import NoReturn
 
 from clues_core.authors.planner.wording import Wording, read_wording
 from clues_core.cohort.decisions import Choices
@@ -47,10 +46,6 @@ class Reading:
     decisions: tuple[Decision, ...]  # what the wording left unsaid
     origins: Origins
     notices: tuple[Notice, ...]
-
-
-def _unnamed(name: str) -> NoReturn:
-    raise Declined(f"“{name}” does not name one drug in this database's vocabulary.")
 
 
 class Reader:
@@ -125,7 +120,7 @@ class Reader:
             found = self.wording(source.text, source.sets, ()).matches[topic.domain, topic.name]
             return self._kin(self._vocabulary.with_sets(source.sets).term(*found))
 
-        return Facts(course, self._profile.filled("observation_period"), kin)
+        return Facts(course, self._profile.filled("observation_period"), kin, self._profile.filled("concept_ancestor"))
 
     def _reading(
         self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None
@@ -142,6 +137,10 @@ class Reader:
 
         def own_sets(parts: object) -> list[ConceptSet]:
             used = sorted({(t.domain, t.name) for t in find(parts, Topic) if t.is_set})
+            # The drugs that "alone" or "new user" rules out are not among the words.
+            wordings.extend([self.wording(quoted(key[1]), source.sets, ()) for key in used if key not in matches()])
+            if unnamed := [key[1] for key in used if key not in matches()]:
+                raise Declined(f"“{unnamed[0]}” does not name one drug in this database's vocabulary.")
             sets.update({key: vocabulary.set_of(*matches()[key]) for key in used if key not in sets})
             return [sets[key][0].replace(name=key[1]) for key in used]
 

@@ -6,7 +6,7 @@ from clues_core.cohort.compile import breakdown, curves, followup, quantities
 from clues_core.cohort.compile.entries import STAYS, add_cohorts, index_columns, lowered
 from clues_core.cohort.compile.intervals import completed, constants
 from clues_core.cohort.compile.record_counts import by_ingredient
-from clues_core.cohort.compile.records import END, Records
+from clues_core.cohort.compile.records import END, NONE, Columns, Records, listed
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.strengths import top_strengths
 from clues_core.cohort.compile.trees import Tree, among, sql, where
@@ -21,6 +21,7 @@ from clues_core.records.definition import (
     CountEntries,
     CountRecords,
     Definition,
+    Events,
     Has,
     Index,
     Rate,
@@ -153,19 +154,35 @@ def _ranked_records(records: Records, measure: Top, own: list[int | str]) -> str
     if own and (measure.first or measure.ingredients):
         other = exp.not_(among(sql("COALESCE(concept_id, 0)"), own))
         source = steps.add("other_records", where(sql(f"SELECT {columns} FROM {source}"), other))
+    source = _as_listed(records, measure, source, NONE)
+    if measure.started is not None:
+        used = records.of(Events(measure.events.topics), END | {"concept_id"})
+        query = sql(
+            f"SELECT {columns} FROM {source} AS e WHERE NOT EXISTS (SELECT 1 FROM "
+            f"{_as_listed(records, measure, used, END)} AS u WHERE u.person_id = e.person_id "
+            "AND u.concept_id = e.concept_id AND u.start_date < e.start_date "
+            "AND DATE_DIFF('day', u.end_date, e.start_date) <= :gap)",
+            gap=measure.started,
+        )
+        source = steps.add("starts", query)
     if measure.first:
         dated = f"SELECT {columns}, MIN(start_date) OVER (PARTITION BY person_id) AS first_date FROM {source}"
         source = steps.add("first_day", sql(f"SELECT {columns} FROM ({dated}) AS dated WHERE start_date = first_date"))
+    return source
+
+
+def _as_listed(records: Records, measure: Top, source: str, more: Columns) -> str:
     if not measure.ingredients:
         return source
     # A product whose ingredients the vocabulary does not give is listed as itself.
+    columns = f"{listed(more)}, concept_id"
     query = sql(
-        f"SELECT {columns} FROM {by_ingredient(records, source, measure.events.topics)} UNION ALL "
+        f"SELECT {columns} FROM {by_ingredient(records, source, measure.events.topics, more)} UNION ALL "
         f"SELECT {columns} FROM {source} AS e WHERE NOT EXISTS (SELECT 1 FROM concept_ancestor AS a "
         "JOIN concept AS c ON c.concept_id = a.ancestor_concept_id "
         "WHERE c.concept_class_id = 'Ingredient' AND a.descendant_concept_id = e.concept_id)"
     )
-    return steps.add("ingredients_or_products", query)
+    return records.steps.add("ingredients_or_products", query)
 
 
 def _concept_ids(binding: Binding, topics: list[Topic]) -> list[int | str]:

@@ -331,6 +331,7 @@ class Describer:
             case Top(events, limit, others):
                 by = "strengths of " * measure.strengths + "ingredients of " * measure.ingredients
                 by += "each patient's earliest " * measure.first
+                by += f"starts (allowing gaps of {measure.started} days) among " * (measure.started is not None)
                 return f"list the top {limit} {'other ' * others}{by}{self.events(events, many=True)}"
             case Survival(start, outcome, days):
                 free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"

@@ -159,9 +159,7 @@ def horizon(c: Cursor) -> int | None:
     """ "at one year", "after 6 months", "a year later"."""
     led = c.take("at|after|for|by|over|through|within")
     days = amounts.least_span(c) if led else amounts.span(c)
-    ended = c.take(
-        "later|(<after>|from) (initiation|[the] start [of <the_drug>]|starting [<the_drug>]|[the|their] first prescription)"
-    )
+    ended = c.take("later|(<after>|from|of) <drug_start>|of <the_drug>")
     return days if days and days > 1 and (led or ended) else None
 
 

@@ -13,6 +13,8 @@ from clues_core.cohort.grammar.topics import Topics, alternatives, topics
 from clues_core.errors import Declined
 from clues_core.records.definition import Anchor, Events, Has, Measure, Range, Share, Summary, Survival, Top, Window
 
+_ERA_GAP = 30
+
 
 @rule
 def stated_list(c: Cursor, s: Sketch) -> Measure | None:
@@ -21,8 +23,11 @@ def stated_list(c: Cursor, s: Sketch) -> Measure | None:
     others = c.take("other")
     by_strength, ingredients = c.take("strengths of"), c.take("ingredients of")
     first = c.take("each patient earliest")
-    found = records(c) if limit and (by_strength or ingredients or first) else None
-    return Top(found.events, limit, others, first, ingredients, by_strength) if found and limit else None
+    started = stated_gap(c) if c.take("starts") else None
+    if started is not None:
+        c.take("among")
+    found = records(c) if by_strength or ingredients or first or started is not None else None
+    return Top(found.events, limit, others, first, ingredients, started, by_strength) if found and limit else None
 
 
 @rule
@@ -79,7 +84,9 @@ def first_treatment(c: Cursor, s: Sketch) -> Measure | None:
         s.cohort.append(Has(start.events))
     days = {"from": Range(0), "90": Range(0, 90), "later": Range(1)}[c.choices.pick("first_treatment", open=True)]
     events = Events(about, windows=(Window(start, days),))
-    return Top(events, limit or 10, first=True, ingredients=True)
+    started = _ERA_GAP if c.choices.pick("refills", open=True) == "starts" else None
+    ingredients = c.choices.facts is None or c.choices.facts.hierarchy
+    return Top(events, limit or 10, first=True, ingredients=ingredients, started=started)
 
 
 @rule

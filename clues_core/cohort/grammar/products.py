@@ -1,4 +1,4 @@
-"""Rules for what stands right beside a drug's name: its strength, its place in a treatment, and the gap that ends it."""
+"""Rules for what stands beside a drug's name: its strength, its place in a treatment, and the gap that ends it."""
 
 from dataclasses import dataclass
 
@@ -60,10 +60,9 @@ def placed(c: Cursor, drug: Topic, *, first_line: bool = False) -> Topic:
     first_line = first_line or c.take("[as [a|the|their]] first line")
     if first_line:
         c.take("<noun.treatment>|drug|agent")
-    elif not c.take("[as [a]] <monotherapy>|alone|and (nothing else|no other (drug|drugs|medication|medications))"):
-        # "Only" could also belong to what follows, as in "only after their stroke".
-        if not (c.sees("only (?|.)") and c.take("only")):
-            return drug
+    # "Only" could also belong to what follows, as in "only after their stroke".
+    elif not (c.take("[as [a]] <monotherapy>|alone") or (c.sees("only (?|.)") and c.take("only"))):
+        return drug
     return Placed(**vars(drug), first_line=first_line, reason=_reason(c) or ())
 
 

@@ -147,6 +147,8 @@ class Top(Node):
     others: Flag = False  # leave out the concepts that define the cohort
     first: Flag = False  # only each patient's records of the earliest day among the events
     ingredients: Flag = False  # drugs count by ingredient
+    # Only a drug's starts count: the records with no earlier one of it that ends at most this many days before.
+    started: Days | None = None
     strengths: Flag = False  # the products of one drug count by their strength
     kind: Literal["top"] = "top"
 
@@ -154,8 +156,10 @@ class Top(Node):
         topic, *more = self.events.topics
         if self.strengths and (more or not topic.is_set or topic.domain != "drug"):
             yield "strengths are listed for one named drug"
-        if self.strengths and (self.others or self.first or self.ingredients):
-            yield "a list of strengths takes none of others, first and ingredients"
+        if self.strengths and (self.others or self.first or self.ingredients or self.started is not None):
+            yield "a list of strengths takes none of others, first, ingredients and started"
+        if self.started is not None and any(topic.domain != "drug" for topic in self.events.topics):
+            yield "only a drug is started"
         if any(topic.domain in ("cohort", "death") for topic in self.events.topics):
             yield "a death or a stay in a cohort has no concept to list"
 
