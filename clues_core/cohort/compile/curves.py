@@ -104,10 +104,11 @@ def _exits(cohort: Selection, plan: Plan, measure: Survival | Risk, stays: str |
     e = cohort.at(measure.start)
     # Death on the day of the diagnosis is an event; any other outcome on that day is no later than the start.
     of_death = topics[0] == DEATH and (len(topics) == 1 or records.as_recorded)
+    from_day_0 = of_death or measure.outcome.stopped is not None  # a drug can be taken for one day
     outcome = sql(
         f"SELECT r.person_id, MIN(r.start_date) AS start_date FROM {records.of(measure.outcome)} AS r "
         f"JOIN {records.anchor(measure.start)} AS a ON a.person_id = r.person_id "
-        f"WHERE r.start_date {'>=' if of_death else '>'} a.start_date GROUP BY r.person_id"
+        f"WHERE r.start_date {'>=' if from_day_0 else '>'} a.start_date GROUP BY r.person_id"
     )
     seen = f"SELECT person_id, MAX(observation_period_end_date) AS end_date FROM {records.person_time()}"
     cohort.join(stays or steps.add("last_observed", sql(f"{seen} GROUP BY person_id")), "o")

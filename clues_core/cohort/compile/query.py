@@ -143,7 +143,7 @@ def _top(cohort: Selection, plan: Plan, measure: Top, defining: Cohort) -> Tree:
         "SELECT COALESCE(c.concept_name, 'concept ' || CAST(t.concept_id AS TEXT)) AS concept_name, t.patients "
         f"FROM {cohort.records.steps.add('per_concept', query)} AS t LEFT JOIN concept AS c ON c.concept_id = "
         "t.concept_id "
-        "ORDER BY t.patients DESC, t.concept_id LIMIT :n",
+        f"ORDER BY t.patients DESC, {'c.concept_name, ' * measure.ingredients}t.concept_id LIMIT :n",
         n=measure.limit,
     )
 

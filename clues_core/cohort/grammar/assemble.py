@@ -52,7 +52,6 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     # Each reference becomes a record.
     anchors.settle_windows,
     drug_use.persist,
-    drug_use.class_washout,
     anchors.presuppose,
     dates.date_numerator,
     dates.find_datable_records,
@@ -72,6 +71,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     denominators.living,
     denominators.one_sex,
     denominators.newly_diagnosed,
+    drug_use.class_washout,
     # One form for one meaning.
     form.decide_observation,
     form.normal_anchors,

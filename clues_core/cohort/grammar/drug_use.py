@@ -6,6 +6,7 @@ from clues_core.cohort.grammar import amounts, courses, groups
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Reference, stops
 from clues_core.cohort.grammar.measures import records
+from clues_core.cohort.grammar.population import population
 from clues_core.cohort.grammar.products import NO_DAILY_DOSE, UNSAID_DRUG, stated_gap
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor
@@ -43,7 +44,7 @@ def strengths(c: Cursor, s: Sketch) -> Measure | None:
         return None
     ranked = c.take("<distribution>") or ranked
     about = about or (topics(c, "drug") if c.take("of|for") else None)
-    if about is None or not (statistic or ranked or asking):
+    if about is None or not (statistic or ranked or asking or starting):
         return None
     if daily or statistic or c.sees("<per_day>"):
         raise Declined(NO_DAILY_DOSE)
@@ -71,9 +72,14 @@ def first_treatment(c: Cursor, s: Sketch) -> Measure | None:
     if about is None or not first or not (line or asking or about == UNSAID_DRUG or c.sees("<after>")):
         return None
     after = c.sees("<after>")
+    start: Anchor | None = Reference(domain="condition", said=True)
     if c.sees("(for|in|among|to) [the] (<patients>|<sex>|<stage>)"):
-        c.take("to")
-        start: Anchor | None = Reference(domain="condition", said=True)
+        subject = population(c) if c.take("for|in|among|to") else None
+        if subject is None:
+            return None
+        c.take("<after> [the|their] diagnosis")
+        s.among(subject)
+        c.note(measure_takes_time=True)
     else:
         start = anchor(c) if c.take("<after>|for|in|of") else None
     if start is None or start.which != "first" or not (after or all(t.domain != "drug" for t in start.events.topics)):

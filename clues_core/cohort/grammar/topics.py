@@ -41,11 +41,18 @@ def _used(c: Cursor, hint: str | None) -> Topics | None:
     if alone and not c.take("with|of"):
         earlier = None if c.term else products.only_drug(c)
         return (products.Placed(**vars(earlier[0])),) if earlier and not first_line else None
+    only = c.take("only|just") if c.term is None and not (first_line or alone) else False
     if before := products.strength(c):
         c.take("of")
     found = _named(c, hint)
     drug = found[0] if found and len(found) == 1 and found[0].domain == "drug" else None
-    if drug is None or (before and drug.strength) or (alone and first_line):
+    alone = alone or only
+    if (
+        drug is None
+        or (only and not (c.done or c.sees("?|.|,|<by>")))
+        or (before and drug.strength)
+        or (alone and first_line)
+    ):
         return None if first_line or alone or before else found
     drug = replace(drug, strength=before or drug.strength)
     return (products.Placed(**vars(drug)) if alone else products.placed(c, drug, first_line=first_line),)

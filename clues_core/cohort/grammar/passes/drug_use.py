@@ -202,23 +202,24 @@ def _none_beside(use: Events, d: Draft, choices: Choices) -> Criterion:
     # What patients take later must not decide whether they are followed.
     starts = d.follows or is_entry_event(use)
     options = (["start", "never"] if starts else ["never", "overlap"]) if kin.alternatives else []
-    options += ["any"] * (kin.single and not (starts or use.windows or use.ages))
+    options += ["any"] * (kin.single and not starts)
+    then = Events(kin.alternatives) if starts else replace(use, topics=kin.alternatives)
     if not options:
         raise Declined(
             f"It is not known which other drugs would be taken in place of {use.topics[0].name}. "
             "Name them, as in “took metformin but never glipizide or insulin”."
         )
     labels = {
-        "never": "No other drug for the same illness" + (" at that time" if use.period or use.ongoing else ", ever"),
+        "never": "No other drug for the same illness" + (", ever" if then.plain else " in that time"),
         "overlap": "None for the same illness at the same time as it",
         "start": "None for the same illness during its first prescription",
         "any": "No other drug of any kind",
     }
     how = choices.pick("alone", open=True, among={option: labels[option] for option in options})
     if how == "any":
-        return Not(Has(Events(UNSAID_DRUG, period=use.period, ongoing=use.ongoing), Range(2), unit="kinds"))
+        return Not(Has(replace(use, topics=UNSAID_DRUG), Range(2), unit="kinds"))
     if how == "never":
-        return Not(Has(Events(kin.alternatives, period=use.period, ongoing=use.ongoing)))
+        return Not(Has(then))
     beside = Window(normal(Anchor(use, "first" if how == "start" else "any")), None, "overlaps")
     return Not(Has(Events(kin.alternatives, windows=(beside,))))
 
@@ -233,7 +234,8 @@ def class_washout(d: Draft, choices: Choices) -> Draft:
     excluded = {t for item in conjuncts(d.cohort) if isinstance(item, Not) for t in find(item, Topic)}
     if not wider or excluded & set(wider) or use.washout == 0:
         return d
-    labels = {"drug": "That drug only"} | {t.name: f"Any use of {t.name}" for t in wider}
+    labels = {t.name: f"Any use of {t.name}" for t in wider}
+    labels = labels | {"drug": "That strength only"} if topic.strength else {"drug": "That drug only"} | labels
     picked = choices.pick("washout_of", open=True, among=labels)
     before = Window(normal(Anchor(use)), Range(-use.washout if use.washout else None, -1))
     rules = [Not(Has(Events((t,), windows=(before,)))) for t in wider if t.name == picked]
