@@ -20,3 +20,19 @@ def test_a_term_is_saved_as_a_named_set(workbench, visit):
     page.fill("Name of the set", "team eczema").run().click("Save the set")
     assert "Questions can now say “team eczema”" in page.text
     assert page.go("definitions").app.dataframe[0].value["Concept"][0] == "Atopic dermatitis"
+
+
+def test_the_design_and_an_edited_set_stand_beside_the_answer(workbench, visit):
+    parent = workbench.ask("How many patients took statins?")
+    (term,) = workbench.evidence.editable(parent.id)
+    (drug,) = (
+        use for use in workbench.evidence.concepts(workbench.evidence.as_set(term)) if use.concept.name == "simvastatin"
+    )
+    child = workbench.run(
+        workbench.evidence.rerun_with(parent.id, workbench.evidence.as_set(term, [drug.concept.id])).id
+    )
+    workbench.approve(child.id, "1.1", "Ada")
+    page = visit("review", run=child.id)
+    assert "their earliest prescription of statins" in page.text
+    offer = visit("ask", draft=workbench.propose(parent.run.question).id)
+    assert all("is counted without simvastatin" in shown.text for shown in (page, offer, visit("library")))

@@ -87,6 +87,11 @@ def test_a_choice_that_keeps_the_total_can_move_the_breakdown(workbench):
     assert other.change.size > 0
 
 
+def test_a_curve_has_its_impact_with_masking_on(workbench):
+    review = workbench.ask("Survival after heart failure")
+    assert workbench.evidence.impact(review.id, 0).unit == "percent surviving"
+
+
 def test_attrition_ends_in_those_at_risk(tmp_path):
     database = TinyDatabase(tmp_path / "tiny.duckdb", AT_RISK)
     reading = database.planner.read("Incidence of stroke in 2020 in patients with asthma")

@@ -111,5 +111,5 @@ class Steps:
 
     def finish(self, query: Tree) -> Tree:
         for name, tree in self._steps.items():
-            query = query.with_(exp.to_identifier(name), as_=tree, copy=False)
+            query = query.with_(exp.TableAlias(this=exp.to_identifier(name)), as_=tree, copy=False)
         return query

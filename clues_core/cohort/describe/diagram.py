@@ -7,7 +7,7 @@ from typing import Literal
 from clues_core.cohort.describe.phrases import Describer, with_article
 from clues_core.cohort.describe.protocol import entry_words
 from clues_core.cohort.entry import simplified
-from clues_core.cohort.plan import Plan
+from clues_core.cohort.plan import CLEAN_ONLY, Plan
 from clues_core.records.definition import (
     DEATH,
     INDEX,
@@ -201,6 +201,7 @@ def _measure(definition: Definition) -> Iterator[Band]:
             f"{'percentage' if measure.per == 100 else f'number per {measure.per:,}'} of {measure.of} with the outcome"
         )
     what += _WORDS.layout(replace(layout, periods_as_recorded=definition.periods_as_recorded))
+    what += f"; of the records, {CLEAN_ONLY}" * definition.clean_only
     yield Band("measure", what.removeprefix("give "), about="measure")
 
 
