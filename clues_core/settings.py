@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     patient_rows: bool = False
     second_person: bool = False
     spot_checks: float = Field(default=0, ge=0, le=1)
+    material_change: float = Field(default=0.05, ge=0, allow_inf_nan=False)
     interpretations: int = Field(default=3, ge=1, le=MAX_INTERPRETATIONS)
     samples: int = Field(default=3, ge=1, le=MAX_SAMPLES)
     query_seconds: float = Field(default=120, gt=0, allow_inf_nan=False)

@@ -125,10 +125,15 @@ def edit(
 
 
 @app.command()
-def rerun(run: RunId, as_json: Json = False) -> None:
+def rerun(
+    run: RunId,
+    mend: Annotated[int | None, Option(metavar="N", min=1, help="Mend its Nth design flaw, counted from 1.")] = None,
+    as_json: Json = False,
+) -> None:
     """Run a run's interpretations again on today's data, as a child run."""
     with _opened() as workbench:
-        output.review(workbench.run(workbench.decisions.revise(run).id, progress=output.progress), as_json)
+        draft = workbench.mend(run, mend - 1) if mend else workbench.decisions.revise(run)
+        output.review(workbench.run(draft.id, progress=output.progress), as_json)
 
 
 @app.command()

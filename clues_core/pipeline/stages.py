@@ -5,11 +5,12 @@ from functools import partial
 from clues_core.authors.dispatch import author_of
 from clues_core.authors.protocol import Means
 from clues_core.evidence.logic import inspected
+from clues_core.pipeline.design import design_checked
 from clues_core.pipeline.execution import Executor
 from clues_core.pipeline.scoring import scored
 from clues_core.pipeline.variants import variants_of
 from clues_core.records import Draft, Run, Thresholds
-from clues_core.review.notices import notices_of
+from clues_core.review.notices import has_one_answer, notices_of
 from clues_core.review.triage import dissent_of
 
 
@@ -36,4 +37,5 @@ def run_draft(run_id: str, draft: Draft, means: Means, thresholds: Thresholds) -
     run = run.replace(variants=variants_of(run, warehouse))
     run = written.finish(run)
     run = inspected(run, warehouse)
+    run = design_checked(run.replace(one_answer=has_one_answer(run)), means)
     return run.replace(notices=notices_of(run), dissent=dissent_of(run, warehouse.tables))

@@ -106,6 +106,8 @@ class Review(Standing):
             "scores": run.assessment.scores.model_dump(),
             "thresholds": placement.thresholds.model_dump(),
             "warnings": [notice.model_dump() for notice in run.notices],
+            "design_checks": [flaw.to_json() for flaw in run.flaws],
+            "open_decisions": [option.to_json() for option in run.untried],
             "model": _model_json(run.model) if run.model else None,
             "replay": run.replay and run.replay.model_dump(mode="json"),
             "interpretations": [

@@ -9,6 +9,7 @@ from pydantic import Field
 from clues_core.records.authors import TRAITS, AuthorName, Traits
 from clues_core.records.base import Record, new_id, now
 from clues_core.records.concepts import ConceptSet
+from clues_core.records.design import Flaw, Untried
 from clues_core.records.interpretations import Interpretation, Notice, Sample
 from clues_core.records.models import Call, ModelUse, Replay, Round
 from clues_core.records.results import Cell
@@ -80,6 +81,9 @@ class Run(Record):
     replay: Replay | None = None
     edit: Edit | None = None
     dissent: str = ""  # how its samples disagree, in a sentence or two
+    flaws: tuple[Flaw, ...] = ()
+    untried: tuple[Untried, ...] = ()
+    one_answer: bool = False  # it has several readings, and every one that was measured gives the same result
 
     @property
     def traits(self) -> Traits:

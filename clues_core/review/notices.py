@@ -5,6 +5,7 @@ from itertools import combinations
 
 from clues_core.records import Notice, Run, Table
 from clues_core.review.answers import answers_of
+from clues_core.review.design import design_notices
 from clues_core.uncertainty.regimes import AGREE, DIFFER
 
 _NON_FINITE = ("inf", "-inf", "nan")
@@ -12,8 +13,24 @@ _NON_FINITE = ("inf", "-inf", "nan")
 
 def notices_of(run: Run) -> tuple[Notice, ...]:
     own = [notice for interpretation in run.interpretations for notice in interpretation.notices]
-    found = dict.fromkeys([*_across_interpretations(run), *_in_results(run), *_between_routes(run), *own, *run.notices])
+    found = dict.fromkeys(
+        [
+            *design_notices(run),
+            *_across_interpretations(run),
+            *_in_results(run),
+            *_between_routes(run),
+            *own,
+            *run.notices,
+        ]
+    )
     return tuple(sorted(found, key=lambda notice: notice.note))
+
+
+def has_one_answer(run: Run) -> bool:
+    """Exactly the same, since a similarity would let a small difference pass."""
+    tables = [sample.result for sample in run.samples.values()]
+    results = {(table.columns, table.rows) if table and not table.truncated else None for table in tables}
+    return len(run.interpretations) > 1 and len(results) == 1 and None not in results
 
 
 def _across_interpretations(run: Run) -> Iterator[Notice]:

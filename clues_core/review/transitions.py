@@ -109,4 +109,5 @@ def _first_status(run: Run) -> Status:
     regime = run.assessment.placement.regime
     if regime not in ("I", "II") or any(not notice.note for notice in run.notices):
         return "needs-review"
-    return "needs-clarification" if regime == "II" else "answered"
+    settled = run.one_answer and run.traits.planned  # only the planner knows which readings were left out
+    return "needs-clarification" if run.untried or (regime == "II" and not settled) else "answered"

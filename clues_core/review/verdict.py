@@ -13,7 +13,12 @@ def verdict_of(run: Run, standing: Standing) -> Verdict:
     if run.edit and any(sample.result for sample in run.samples.values()):
         headline, next_step = "This SQL was edited by hand, so it has no regime.", "Check it, then approve it."
     warned = any(not notice.note for notice in run.notices)
-    if status == "needs-review" and warned and run.assessment.placement.regime in ("I", "II"):
+    if questions := " ".join(f"“{option.question}”" for option in run.untried):
+        headline += f" Left open, and moving the answer: {questions}"
+    if titles := "; ".join(dict.fromkeys(flaw.title.lower() for flaw in run.flaws if not flaw.note)):
+        headline = f"A flaw in the design moves the answer: {titles}. {headline}"
+        next_step = f"Read both figures, and run the mended definition unless the design is as you mean it. {next_step}"
+    elif status == "needs-review" and warned and run.assessment.placement.regime in ("I", "II"):
         headline += " A warning sends this run to review."
         next_step = f"Read the warnings first. {next_step}"
     return Verdict(headline=headline, next_step=next_step)
@@ -49,6 +54,10 @@ def _by_regime(run: Run) -> tuple[str, str]:
             "There is no regime: stability could not be measured.",
             "Check the SQL yourself, or give at least two queries per interpretation.",
         )
+    if run.one_answer and regime in ("I", "II"):
+        return "Every reading gives the same answer on this data.", "Check the SQL, then approve it."
+    if regime == "I" and run.untried:
+        return "The question can be read in more than one way.", "Settle that decision, or keep this reading."
     if regime == "I":
         support = "its queries agree" if measured else "stability was not measured"
         interpretation = "The question has one clear reading" if clear else "Only one reading was tried"

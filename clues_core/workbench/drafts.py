@@ -83,6 +83,16 @@ class Drafts:
             draft = draft.replace(interpretations=(self._decided(draft, 0, *choice),))
         return self.child(run_id, draft)
 
+    def mend(self, run_id: str, index: int) -> Draft:
+        """With the mended definition of one of the run's flaws."""
+        run = self._context.review(run_id).run
+        if not 0 <= index < len(run.flaws):
+            raise Refused(f"Run {run.id} has no flaw {index + 1}. Its design checks found {len(run.flaws) or 'none'}.")
+        flaw, draft = run.flaws[index], self._behind(run_id)
+        planner = planner_of(self._context.database(sets_of(draft.interpretations), saved=False))
+        mended = planner.changed(run.interpretations[flaw.interpretation], flaw.mended, {})
+        return self.child(run_id, draft.replace(interpretations=(mended,), author="planner", notices=()))
+
     def revise(
         self,
         run_id: str,

@@ -189,6 +189,10 @@ class Workbench:
         """The draft of a child run that has only the chosen interpretation."""
         return self._drafts.refine(run_id, index)
 
+    def mend(self, run_id: str, index: int) -> Draft:
+        """The draft of a child run with the mended definition of one of the run's `flaws`."""
+        return self._drafts.mend(run_id, index)
+
     # Running
 
     def start(self, draft_id: str) -> str:

@@ -41,7 +41,7 @@ class Planner:
         """The rival readings of a question, most plausible first."""
         first, source = self.read(question), Source(question)
         found = {first.definition: first}
-        for given in departures([d for d in first.decisions if d.open]):
+        for given in departures(first.decisions, definition_of(first)):
             if len(found) >= limit:
                 break
             # Where this database cannot answer a reading, the decision's other options still stand.
@@ -99,13 +99,13 @@ class Planner:
             raise Refused(f"This interpretation has no decision “{key}” with an option “{value}”.")
         if value == decision.value:
             return interpretation
-        return self._changed(interpretation, self.variant(interpretation, key, value), {key: value})
+        return self.changed(interpretation, self.variant(interpretation, key, value), {key: value})
 
     def reread(self, interpretation: Interpretation, sets: Sequence[ConceptSet] = ()) -> Interpretation:
         """The same definition on the vocabulary as it is now, with each of `sets` in place of the one of its name."""
         definition, new = definition_of(interpretation), {_key(own): own for own in sets}
         swapped = [new.get(_key(own), own).replace(name=own.name) for own in definition.concept_sets]
-        return self._changed(interpretation, definition.replace(concept_sets=swapped), {})
+        return self.changed(interpretation, definition.replace(concept_sets=swapped), {})
 
     def variant(self, interpretation: Interpretation, key: str, value: str) -> Definition:
         """The definition with one decision made otherwise."""
@@ -166,7 +166,7 @@ class Planner:
         _ = self._today
         return bind(definition, self._vocabulary, self._profile, self._router)
 
-    def _changed(self, old: Interpretation, definition: Definition, choice: Mapping[str, str]) -> Interpretation:
+    def changed(self, old: Interpretation, definition: Definition, choice: Mapping[str, str]) -> Interpretation:
         """The wording's own decisions go along only while the wording still reads as this very definition."""
         if again := self._again(old, definition, choice):
             return self._of_words(old.source, again, old)

@@ -1,13 +1,19 @@
 """What an interpretation would mean under each other option of its decisions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations
 
 from clues_core.authors.planner.reader import Given, Reader, Reading, Source
 from clues_core.cohort.edits import edited
+from clues_core.cohort.plan import is_entry_event
 from clues_core.errors import Declined
-from clues_core.records import Decision, Definition, Rival
+from clues_core.records import Decision, Definition, Option, Rival
+from clues_core.records.definition import Age, Rate, Risk, Share, Survival, find
+
+_ADULT = 20
+# Which event a date belongs to is the finest distinction, and in a risk so are these. They come after all the others.
+_FINE_IN_A_RISK = ("index", "direction")
 
 
 @dataclass(frozen=True)
@@ -44,14 +50,42 @@ def worded(reader: Reader, source: Source, given: Given = (), edits: Mapping[str
     return Worded(reading, own, tuple(decisions), tuple(rivals))
 
 
-def departures(decisions: list[Decision]) -> Iterator[Given]:
-    """Other sets of choices, nearest first. Every decision gets a turn before any gets a second."""
-    # Which event a date belongs to is the finest distinction, so it comes after all the others.
-    others = {d.key: [o.value for o in d.options if o.value != d.value] for d in decisions}
-    singles = [
-        (key == "reference", rank, key, value) for key, values in others.items() for rank, value in enumerate(values)
-    ]
-    for *_, key, value in sorted(singles, key=lambda single: single[:2]):
-        yield ((key, value),)
-    for a, b in combinations(others, 2):
-        yield from (((a, x), (b, y)) for x, y in product(others[a], others[b]))
+def other_options(decisions: Sequence[Decision], definition: Definition) -> list[tuple[Decision, Option]]:
+    """Those that somebody could mean, the likeliest first. Every decision gets a turn before any gets a second."""
+    ranked = []
+    for decision in (decision for decision in decisions if decision.open):
+        others = [
+            o for o in decision.options if o.value != decision.value and _meant(definition, decision.key, o.value)
+        ]
+        late = decision.key == "reference" or (decision.key in _FINE_IN_A_RISK and _is_risk(definition))
+        ranked += [((late, turn), decision, o) for turn, o in enumerate(others)]
+    return [(decision, option) for _, decision, option in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def departures(decisions: Sequence[Decision], definition: Definition) -> Iterator[Given]:
+    """Other sets of choices, nearest first."""
+    singles = [(decision.key, option.value) for decision, option in other_options(decisions, definition)]
+    yield from ((single,) for single in singles)
+    yield from ((a, b) for a, b in combinations(singles, 2) if a[0] != b[0])
+
+
+def _is_risk(definition: Definition) -> bool:
+    measure = definition.measure
+    return isinstance(measure, Rate | Risk | Survival) or (isinstance(measure, Share) and measure.follow_up is not None)
+
+
+def _meant(definition: Definition, key: str, value: str) -> bool:
+    """The other options stay on offer for a person to choose. They only take no place of their own."""
+    if key == "direction":
+        # A risk looks ahead.
+        return not (value == "around" and isinstance(definition.measure, Risk))
+    if key != "age_at" or value not in ("any", "end"):
+        return True
+    entries = [arm.cohort.entry for arm in definition.arms() if arm.cohort.entry]
+    if entries and _is_risk(definition):
+        return False  # the age is part of the baseline
+    entered = any(is_entry_event(events) for entry in entries for events in entry.events)
+    children = any(
+        limits.high is not None and limits.high < _ADULT for age in find(definition, Age) for limits in age.ranges
+    )
+    return value == "any" or not (entered or children)

@@ -47,6 +47,12 @@ def write(
         "report.html": report.render(review, settings.min_cell, design).encode(errors="replace"),
         **_queries(review),
         **_definitions(review),
+        **{
+            f"definitions/{flaw.interpretation + 1}-mended-{flaw.check}.json": flaw.mended.model_dump_json(
+                indent=1
+            ).encode()
+            for flaw in review.run.flaws
+        },
         "concept_sets.csv": sheets.as_csv(sheets.concept_rows(review.run, names)),
         _RECORD: json.dumps(review.to_json() | {"package": contents.model_dump(mode="json")}, indent=1).encode(),
     }

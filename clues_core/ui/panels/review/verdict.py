@@ -7,9 +7,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from clues_core.records import Review, Sample
+from clues_core.review.design import FLAW, UNTRIED
 from clues_core.ui.figures.style import interpretation_colour, regime_colour
 from clues_core.ui.panels.ask.draft import grounds
 from clues_core.ui.panels.result import result, sample_result
+from clues_core.ui.panels.review.design import flaws, untried
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import (
     badge,
@@ -38,7 +40,9 @@ def verdict(review: Review) -> None:
     author = f"Edited by hand by {run.edit.editor}" if run.edit else author
     plain(f"{author} · {data_label(run.data)} · {moment(run.created)} · run {run.id}", "small")
     banner(review)
-    notices(run.notices)
+    flaws(review)
+    untried(review)
+    notices(notice for notice in run.notices if notice.code not in (FLAW, UNTRIED))
 
 
 def _start_at_the_top(run_id: str) -> None:
@@ -53,7 +57,8 @@ def banner(review: Review) -> None:
     placement = review.run.assessment.placement
     # The green of a confident run would vouch for an answer that no longer stands.
     void = review.status in ("stale", "rejected") or review.faults or review.superseded_by
-    colour = regime_colour(None if void else placement.regime)
+    flawed = any(not flaw.note for flaw in review.run.flaws) and placement.regime == "I"
+    colour = regime_colour(None if void or flawed else placement.regime)
     replay = badge("Replay") if review.run.replay else ""
     badges = f"{regime_badge(placement.regime)} {badge(status_name(review))} {replay}"
     headline(colour, badges, review.verdict.headline, review.verdict.next_step, placement.remarks)
@@ -62,6 +67,7 @@ def banner(review: Review) -> None:
 def answers(review: Review) -> None:
     for index, card in enumerate(answer_cards(review)):
         with card:
+            flaws(review, index)
             _choices(review, index)
 
 
@@ -136,7 +142,11 @@ def _dissent(name: str, sample: Sample) -> str:
 def _choices(review: Review, index: int) -> None:
     interpretation = review.run.interpretations[index]
     with st.container(height="stretch", vertical_alignment="bottom"), st.container(horizontal=True, gap="xsmall"):
-        if len(review.answers) > 1 and st.button("This is what I meant", key=f"choose-{index + 1}"):
+        if (
+            len(review.answers) > 1
+            and not review.run.one_answer
+            and st.button("This is what I meant", key=f"choose-{index + 1}")
+        ):
             start_run(workbench().refine(review.id, index).id, "Approval")
         if interpretation.terms or interpretation.decisions:
             with st.popover("Details", type="tertiary"):

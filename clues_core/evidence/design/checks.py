@@ -1,0 +1,136 @@
+"""Runs each check on each definition of a run, and keeps those whose mend moves the figure."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from clues_core.errors import Cancelled, Declined, QueryFailed, Refused, Unreachable
+from clues_core.evidence.design import baseline, dirt, follow_up
+from clues_core.evidence.design.data import Data
+from clues_core.evidence.design.measuring import Results
+from clues_core.evidence.design.shift import ANY_MOVE, shift_of, smallest_count
+from clues_core.evidence.design.suspicion import Suspicion
+from clues_core.records import Definition, Notice, Run, Table
+from clues_core.records.definition import CountPatients, Share
+from clues_core.records.design import Figure, Flaw, Shift
+
+Check = Callable[[Definition, Data], Suspicion | None]
+
+CHECKS: dict[str, tuple[str, Check]] = {
+    "follow-up": ("Follow-up cut short", follow_up.cut_short),
+    "immortal-time": ("Immortal time", follow_up.immortal_time),
+    "history": ("Too little history", baseline.short_history),
+    "earlier-cases": ("Earlier cases in a risk", baseline.earlier_cases),
+    "absence": ("Absence without observation", follow_up.unobserved_absence),
+    "same-day": ("Same-day events lost", baseline.same_day_lost),
+    "dirty-records": ("Dirty records in the cohort", dirt.dirty_records),
+}
+
+
+def with_flaws(run: Run, data: Data, results: Results, material: float) -> Run:
+    flaws, notices = [], []
+    for number, reading in enumerate(run.interpretations):
+        if not (reading.definition and any(sample.result for sample in reading.samples)):
+            continue
+        # The asker must choose among rivals anyway, and the chosen one's own run then goes to review.
+        note = number > 0 and run.assessment.placement.regime in ("II", "IV") and not run.one_answer
+        for code, (title, check) in CHECKS.items():
+            try:
+                if found := _measured(check, reading.definition, data, results, max(material, ANY_MOVE)):
+                    suspicion, shift = found
+                    flaw = Flaw(
+                        interpretation=number, check=code, title=title, cause=suspicion.cause, remedy=suspicion.remedy,
+                        mended=suspicion.mended, shift=shift, note=note,
+                    )  # fmt: skip
+                    flaws.append(flaw if note else flaw.replace(beside=_beside(suspicion, shift, results)))
+            except (Cancelled, Unreachable):
+                raise
+            except Exception as error:  # the answer stands, and says that it was not checked
+                notices.append(_unchecked(title, error))
+    return run.replace(flaws=tuple(flaws), notices=(*run.notices, *notices))
+
+
+def _measured(
+    check: Check, definition: Definition, data: Data, results: Results, material: float
+) -> tuple[Suspicion, Shift] | None:
+    suspicion = _suspected(check, definition, data)
+    if suspicion is None or suspicion.mended == definition:
+        return None
+    before = results.of(definition)
+    # A share or a rate can lose from both of its counts.
+    if suspicion.reach is not None and 2 * suspicion.reach < material * smallest_count(before):
+        return None
+    if suspicion.instead and _cases(before) != _cases(results.of(suspicion.mended)):
+        suspicion = suspicion.instead
+    shift = shift_of(before, results.of(suspicion.mended), material, rises=suspicion.rises)
+    return (suspicion, shift) if shift and suspicion.holds() else None
+
+
+def _cases(table: Table) -> float:
+    """Of a share or a risk: its first count."""
+    column = table.kinds.index("count")
+    return sum(count for row in table.rows if isinstance(count := row[column], int | float))
+
+
+def _suspected(check: Check, definition: Definition, data: Data) -> Suspicion | None:
+    """Groups are mended one by one. They share their measure, so a change of it holds for all."""
+    if not definition.groups:
+        return check(definition, data)
+    arms = definition.arms()
+    found = [check(arm, data) for arm in arms]
+    if (first := next(filter(None, found), None)) is None:
+        return None
+
+    def joined(lead: Suspicion, own: list[Suspicion | None]) -> Suspicion:
+        cohorts = ((one.mended if one else arm).cohort for one, arm in zip(own, arms, strict=True))
+        groups = tuple(
+            replace(group, entry=cohort.entry, rules=cohort.rules, keep=cohort.keep)
+            for group, cohort in zip(definition.groups, cohorts, strict=True)
+        )
+        measure = definition.measure if lead.mended.measure == arms[own.index(lead)].measure else lead.mended.measure
+        clean_only = any(one.mended.clean_only for one in own if one)
+        mended = definition.replace(groups=groups, measure=measure, strata=lead.mended.strata, clean_only=clean_only)
+        instead = lead.instead and joined(lead.instead, [one and one.instead for one in own])
+        reach = [one.reach for one in own if one]
+        return replace(
+            lead, mended=mended, reach=None if None in reach else sum(filter(None, reach)), beside=dict, instead=instead
+        )
+
+    return joined(first, found)
+
+
+def _beside(suspicion: Suspicion, shift: Shift, results: Results) -> tuple[Figure, ...]:
+    """The flaw stands without these, so they are left out if they cannot be had."""
+
+    def figure(words: str, other: Definition) -> Figure:
+        if not isinstance(other.measure, Share):
+            return Figure(table=results.of(other), label=words)
+        (every,), (kept,) = shift.before.cells, shift.after.cells
+        counted = isinstance(suspicion.mended.measure, CountPatients) and not suspicion.mended.strata
+        if not (counted and isinstance(every, int) and isinstance(kept, int)):
+            return Figure(table=results.of(other), columns=(1, 2), label=words)
+        # Those whom the mend drops from a count need no query.
+        table = Table(columns=("numerator", "denominator"), rows=((every - kept, every),), kinds=("count", "count"))
+        return Figure(table=table, columns=(0, 1), label=words)
+
+    try:
+        return tuple(figure(*item) for item in suspicion.beside().items())
+    except (Refused, QueryFailed, ValidationError):
+        return ()
+
+
+def _unchecked(title: str, error: Exception) -> Notice:
+    """A note where this data or definition rules the check out, and a warning where it failed."""
+    if isinstance(error, Declined):
+        reason = str(error)
+    elif isinstance(error, ValidationError):
+        reason = "This definition cannot be mended in that way."
+    elif isinstance(error, QueryFailed | Refused):  # its message may quote a cell
+        reason = "Its query was rejected, or timed out."
+    else:
+        logging.getLogger(__name__).error("A design check failed", exc_info=error)
+        reason = "It met a fault in the Workbench, which is in the log."
+    message = f"The design check “{title}” could not run. {reason}"
+    return Notice(code="design-unchecked", message=message, note=isinstance(error, Declined | ValidationError))

@@ -1,0 +1,87 @@
+"""A run's flaws and untried decisions as a reader sees them: masked, and in words."""
+
+from collections.abc import Callable, Iterator
+
+from clues_core.records import Cell, Notice, Run, Table
+from clues_core.records.design import Figure, Flaw, Shift, Untried
+
+FLAW, UNTRIED = "design", "open-decision"  # the codes of their notices
+Mask = Callable[[Table], Table]
+
+
+def masked_design(run: Run, mask: Mask, withheld: str) -> Run:
+    """Each figure keeps only its own cells. The notices, which are saved without figures, gain the masked ones."""
+
+    def figure(whole: Figure) -> Figure:
+        table = mask(whole.table)
+        cells = (withheld,) * len(whole.columns) if table.withheld else whole.replace(table=table).cells
+        names, kinds = (tuple(part[c] for c in whole.columns) for part in (table.columns, table.kinds))
+        cut = Table(columns=names, rows=(cells,), kinds=kinds)
+        return whole.replace(table=cut, row=None if whole.row is None else 0, columns=tuple(range(len(cells))))
+
+    def shift(whole: Shift) -> Shift:
+        before, after = figure(whole.before), figure(whole.after)
+        (a,), (b,) = whole.before.cells, whole.after.cells
+        if before.table.kinds == after.table.kinds == ("count",) and isinstance(a, int) and isinstance(b, int):
+            # Side by side, two counts tell their difference.
+            apart = before.table.replace(rows=((abs(a - b),),))
+            if mask(apart).rows != apart.rows:
+                after = after.replace(table=after.table.replace(rows=((withheld,),)))
+        return whole.replace(before=before, after=after)
+
+    if not (run.flaws or run.untried):
+        return run
+    shown = run.replace(
+        flaws=tuple(f.replace(shift=shift(f.shift), beside=tuple(map(figure, f.beside))) for f in run.flaws),
+        untried=tuple(option.replace(shift=shift(option.shift)) for option in run.untried),
+    )
+    others = (notice for notice in run.notices if notice.code not in (FLAW, UNTRIED))
+    return shown.replace(notices=tuple(sorted([*design_notices(shown, figures=True), *others], key=lambda n: n.note)))
+
+
+def design_notices(run: Run, *, figures: bool = False) -> Iterator[Notice]:
+    for flaw in run.flaws:
+        told = f" {measured(flaw)}" if figures else ""
+        yield Notice(code=FLAW, message=f"{heading(flaw, run)} {flaw.cause}{told}", note=flaw.note)
+    for option in run.untried if figures else ():
+        yield Notice(code=UNTRIED, message=f"{option.question} {otherwise(option)}", note=True)
+
+
+def heading(flaw: Flaw, run: Run) -> str:
+    return flaw.title + (f", in interpretation {flaw.interpretation + 1}." if len(run.interpretations) > 1 else ".")
+
+
+def measured(flaw: Flaw) -> str:
+    touched = [f"{_text(figure)} {figure.label}." for figure in flaw.beside if len(figure.columns) > 1]
+    others = [f"{figure.label}, it is {_text(figure)}." for figure in flaw.beside if len(figure.columns) == 1]
+    return " ".join([*touched, flaw.remedy, f"Then {_move(flaw.shift)}.", *others])
+
+
+def otherwise(option: Untried) -> str:
+    return f"With “{option.option}”, {_move(option.shift, ' of interpretation 1')}."
+
+
+def _move(shift: Shift, whose: str = "") -> str:
+    where = f" for {shift.where}" if shift.where else ""
+    names = [figure.table.columns[figure.columns[0]] for figure in (shift.before, shift.after)]
+    once = names[0] == names[1] and "percent" not in names[0] and isinstance(shift.after.cells[0], int | float)
+    once = once and shift.after.row is not None
+    return f"the figure{whose}{where} goes from {_text(shift.before, bare=once)} to {_text(shift.after)}"
+
+
+def _text(figure: Figure, *, bare: bool = False) -> str:
+    if figure.row is None:
+        return "not listed"
+    name, first = figure.table.columns[figure.columns[0]], figure.cells[0]
+    text = " of ".join(map(_number, figure.cells))
+    if len(figure.columns) > 1 or not isinstance(first, int | float) or bare:
+        return text
+    if "percent" in name:
+        return f"{text}%"
+    return f"{text} {name.replace('person_', 'person-').replace('_', ' ')}" if name.startswith("per_") or isinstance(first, int) else text
+
+
+def _number(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.2f}" if abs(cell) >= 1 else f"{cell:.3g}"
+    return "no value" if cell is None else f"{cell:,}" if isinstance(cell, int) else cell

@@ -1,0 +1,29 @@
+"""Under the verdict: each flaw with its mend, and each open decision that no interpretation tries."""
+
+import streamlit as st
+
+from clues_core.records import Review
+from clues_core.review.design import heading, measured, otherwise
+from clues_core.ui.panels.text import callout
+from clues_core.ui.session import start_run, workbench
+
+
+def flaws(review: Review, interpretation: int | None = None) -> None:
+    """Those that send the run to review, or else the notes on one rival reading."""
+    for number, flaw in enumerate(review.run.flaws):
+        if (flaw.interpretation if flaw.note else None) == interpretation:
+            title = f"{flaw.title}." if flaw.note else heading(flaw, review.run)
+            if _offered(title, f"{flaw.cause} {measured(flaw)}", "Run it mended", f"mend-{number + 1}", flaw.note):
+                start_run(workbench().mend(review.id, number).id)
+
+
+def untried(review: Review) -> None:
+    for option in review.run.untried:
+        if _offered(option.question, otherwise(option), "Run it that way", f"untried-{option.key}", note=True):
+            start_run(workbench().evidence.choose(review.id, 0, option.key, option.value).id)
+
+
+def _offered(title: str, text: str, action: str, key: str, note: bool) -> bool:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        callout(text, "note" if note else "warning", title)
+        return st.button(action, key=key, type="secondary" if note else "primary")
