@@ -66,7 +66,7 @@ def compare(tables: Tables, definition: Definition) -> Comparison | None:
         for total, arm in zip(totals, definition.arms(), strict=True)
     ]
     crude = [next(iter(_measured(tables, arm, t).values()), None) for arm, t in zip(whole.arms(), totals, strict=True)]
-    by = _confounders(whole)
+    by = confounders(whole)
     adjusted, remarks = _standardised(tables, whole, by) if by and all(crude) and not any(hidden) else ([], [])
     scale = 1 if isinstance(measure, Summary) else getattr(measure, "per", 100)
     remarks += ["The figures are those of each whole group, without the breakdown."] * bool(definition.strata)
@@ -115,7 +115,7 @@ def _measured(tables: Tables, arm: Definition, table: Table) -> dict[tuple[objec
     return found
 
 
-def _confounders(d: Definition) -> tuple[Stratum, ...]:
+def confounders(d: Definition) -> tuple[Stratum, ...]:
     """Age and sex, less what sets the groups apart or is itself measured."""
     sexes = {frozenset(t for t in find(group, Trait) if t.trait == "sex") for group in d.groups}
     ages = {

@@ -78,7 +78,11 @@ def _text(figure: Figure, *, bare: bool = False) -> str:
         return text
     if "percent" in name:
         return f"{text}%"
-    return f"{text} {name.replace('person_', 'person-').replace('_', ' ')}" if name.startswith("per_") or isinstance(first, int) else text
+    return (
+        f"{text} {name.replace('person_', 'person-').replace('_', ' ')}"
+        if name.startswith("per_") or isinstance(first, int)
+        else text
+    )
 
 
 def _number(cell: Cell) -> str:

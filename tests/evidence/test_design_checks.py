@@ -19,7 +19,8 @@ ENTRY = "Entry: their earliest diagnosis of kidney disease.\n"
 SHARE = ENTRY + "Measure: give the percentage who have a diagnosis of stroke 0 to 365 days after entry."
 NEW = "Count patients who have a first diagnosis of kidney disease in 2010."
 SURVIVAL = (
-    ENTRY + "Rule: they have a prescription of aspirin.\nMeasure: give the Kaplan-Meier survival at 730 days after entry."
+    ENTRY
+    + "Rule: they have a prescription of aspirin.\nMeasure: give the Kaplan-Meier survival at 730 days after entry."
 )
 EARLIER = (
     "Entry: their earliest prescription of aspirin.\n"
@@ -80,7 +81,9 @@ CASES = [
 
 
 @pytest.mark.parametrize(("check", "text", "sound", "flawed", "before", "after"), CASES, ids=[c[0] for c in CASES])
-def test_a_check_speaks_only_on_flawed_data_and_its_mend_gives_its_figure(bench, check, text, sound, flawed, before, after):
+def test_a_check_speaks_only_on_flawed_data_and_its_mend_gives_its_figure(
+    bench, check, text, sound, flawed, before, after
+):
     quiet = run_definition(bench(sound), text)
     assert not quiet.run.flaws
     assert not [notice for notice in quiet.run.notices if notice.code.startswith("design")]
@@ -114,8 +117,29 @@ def test_an_outcome_on_the_index_day_is_not_lost_by_censoring(bench):
     assert (flaw.shift.before.cells, flaw.shift.after.cells) == ((25,), (50,))
 
 
+def test_groups_are_held_to_their_standardised_ratio(bench):
+    def patients(drug, old, young):
+        """Half of the old have a stroke, and a fifth of the young, whichever drug they take."""
+        start = drug, "2010-01-01"
+        return [
+            *some(old // 2, start, STROKE, born=1930), *some(old // 2, start, born=1930),
+            *some(young // 5, start, STROKE, born=1980), *some(4 * young // 5, start, born=1980),
+        ]  # fmt: skip
+
+    question = "What percentage had a stroke within 1 year in users of aspirin versus users of heparin?"
+    assert not run_definition(bench(patients("aspirin", 50, 50) + patients("heparin", 50, 50)), question).run.flaws
+    workbench = bench(patients("aspirin", 80, 20) + patients("heparin", 20, 80))
+    review = run_definition(workbench, question)
+    (found,) = review.to_json()["design_checks"]
+    assert (found["check"], found["figure"], found["changed_figure"]) == ("group-ages", pytest.approx(44 / 26, 1e-3), 1)
+    child = workbench.run(workbench.mend(review.id, 0).id)
+    assert "age_group" in child.answers[0].table.columns and not child.run.flaws
+
+
 def test_an_acute_outcome_can_recur(bench):
-    twice = some(20, ASPIRIN, ("hypertension", "2005-01-01", "2005-01-09"), ("hypertension", "2012-01-01", "2012-01-09"))
+    twice = some(
+        20, ASPIRIN, ("hypertension", "2005-01-01", "2005-01-09"), ("hypertension", "2012-01-01", "2012-01-09")
+    )
     assert not run_definition(bench(twice + some(20, ASPIRIN)), EARLIER).run.flaws
 
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from clues_core.errors import Cancelled, Declined, QueryFailed, Refused, Unreachable
-from clues_core.evidence.design import baseline, dirt, follow_up
+from clues_core.evidence.design import ages, baseline, dirt, follow_up
 from clues_core.evidence.design.data import Data
 from clues_core.evidence.design.measuring import Results
-from clues_core.evidence.design.shift import ANY_MOVE, shift_of, smallest_count
+from clues_core.evidence.design.shift import ANY_MOVE, ratio_shift, shift_of, smallest_count
 from clues_core.evidence.design.suspicion import Suspicion
 from clues_core.records import Definition, Notice, Run, Table
-from clues_core.records.definition import CountPatients, Share
+from clues_core.records.definition import CountPatients, Rate, Share
 from clues_core.records.design import Figure, Flaw, Shift
 
 Check = Callable[[Definition, Data], Suspicion | None]
@@ -24,6 +24,7 @@ CHECKS: dict[str, tuple[str, Check]] = {
     "history": ("Too little history", baseline.short_history),
     "earlier-cases": ("Earlier cases in a risk", baseline.earlier_cases),
     "absence": ("Absence without observation", follow_up.unobserved_absence),
+    "group-ages": ("Groups of different age", ages.different_ages),
     "same-day": ("Same-day events lost", baseline.same_day_lost),
     "dirty-records": ("Dirty records in the cohort", dirt.dirty_records),
 }
@@ -59,6 +60,9 @@ def _measured(
     if suspicion is None or suspicion.mended == definition:
         return None
     before = results.of(definition)
+    if suspicion.ratio:
+        shift = ratio_shift(before, *suspicion.ratio, material)
+        return (suspicion, shift) if shift else None
     # A share or a rate can lose from both of its counts.
     if suspicion.reach is not None and 2 * suspicion.reach < material * smallest_count(before):
         return None
@@ -76,7 +80,7 @@ def _cases(table: Table) -> float:
 
 def _suspected(check: Check, definition: Definition, data: Data) -> Suspicion | None:
     """Groups are mended one by one. They share their measure, so a change of it holds for all."""
-    if not definition.groups:
+    if not definition.groups or check is ages.different_ages:
         return check(definition, data)
     arms = definition.arms()
     found = [check(arm, data) for arm in arms]
@@ -89,7 +93,9 @@ def _suspected(check: Check, definition: Definition, data: Data) -> Suspicion | 
             replace(group, entry=cohort.entry, rules=cohort.rules, keep=cohort.keep)
             for group, cohort in zip(definition.groups, cohorts, strict=True)
         )
-        measure = definition.measure if lead.mended.measure == arms[own.index(lead)].measure else lead.mended.measure
+        measure = lead.mended.measure
+        if isinstance(measure, Rate) and isinstance(definition.measure, Rate):  # a group can have an end of its own
+            measure = replace(measure, until=definition.measure.until)
         clean_only = any(one.mended.clean_only for one in own if one)
         mended = definition.replace(groups=groups, measure=measure, strata=lead.mended.strata, clean_only=clean_only)
         instead = lead.instead and joined(lead.instead, [one and one.instead for one in own])

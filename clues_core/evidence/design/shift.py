@@ -1,6 +1,7 @@
 """How far a result moves when its definition changes."""
 
 import math
+from itertools import combinations
 from statistics import fmean
 
 from clues_core.records import Table
@@ -30,11 +31,11 @@ def shift_of(before: Table, after: Table, least: float, *, rises: bool = False) 
             move = b - a if rises else abs(b - a)
             if move > 0 and move >= least * max(abs(a), usual):
                 moves[key] = move
-    if not (counts or rises) and least > ANY_MOVE and len(olds) > _SIDE_BY_SIDE:
-        # Among many rates, some move by chance. So all must move one way, or one by more than chance would.
-        if abs(sum(b - a for a, b in pairs.values())) < least * sum(abs(a) for a, _ in pairs.values()):
-            noise = {key: 2 * abs(pairs[key][0]) / math.sqrt(_support(before, olds[key])) for key in moves}
-            moves = {key: move for key, move in moves.items() if move > noise[key]}
+    # Among many rates, some move by chance. So all must move one way, or one by more than chance would.
+    many = not (counts or rises) and least > ANY_MOVE and len(olds) > _SIDE_BY_SIDE
+    if many and abs(sum(b - a for a, b in pairs.values())) < least * sum(abs(a) for a, _ in pairs.values()):
+        noise = {key: 2 * abs(pairs[key][0]) / math.sqrt(_support(before, olds[key])) for key in moves}
+        moves = {key: move for key, move in moves.items() if move > noise[key]}
     if not moves:
         return None
     key = max(moves, key=moves.__getitem__)
@@ -43,6 +44,19 @@ def shift_of(before: Table, after: Table, least: float, *, rises: bool = False) 
         after=Figure(table=after, row=news.get(key), columns=(new,)),
         where=", ".join(_named(name, label) for name, label in zip(before.columns, key, strict=False)),
     )
+
+
+def ratio_shift(result: Table, name: str, before: float, after: float, least: float) -> Shift | None:
+    """Of a ratio between the rows of a result, which is masked if any of them rests on a small count."""
+    if abs(after - before) < least * abs(before):
+        return None
+    counts = [
+        [n for n, kind in zip(row, result.kinds, strict=True) if kind == "count" and isinstance(n, int)]
+        for row in result.rows
+    ]
+    behind = min((n for row in counts for n in (*row, *(abs(a - b) for a, b in combinations(row, 2))) if n), default=0)
+    tables = (Table(columns=("ratio",), rows=((n,),), kinds=("number",), support=((behind,),)) for n in (before, after))
+    return Shift(before=Figure(table=next(tables)), after=Figure(table=next(tables)), where=name)
 
 
 def _named(column: str, label: str) -> str:
