@@ -8,10 +8,11 @@ from clues_core.authors.planner.author import text_differences
 from clues_core.authors.protocol import Author, ExecuteIn, Means, Written
 from clues_core.errors import Refused
 from clues_core.files.documents import AssessInput, load
-from clues_core.records import Draft, Interpretation, Run, Sample
+from clues_core.records import Draft, Interpretation, Notice, Run, Sample
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_SAMPLES, MAX_TEXT, check_count, checked_text
 from clues_core.sql.parsing import dialect_name, parse
 from clues_core.sql.placeholders import named_terms
+from clues_core.sql.proposal import Proposal, propose
 
 _ELSEWHERE = "This draft's SQL was written elsewhere. Change its input and assess it again."
 
@@ -34,26 +35,53 @@ class ExternalAuthor(Author):
 
     def write(self, draft: Draft, execute_in: ExecuteIn) -> Written:
         database = self._means.database
-        dialect = draft.dialect or database.warehouse.dialect
+        assumed = draft.dialect or database.warehouse.dialect
+        given = [interpretation.samples for interpretation in draft.interpretations]
+        # Samples whose signs contradict each other are from several systems, and each is judged by itself.
+        texts = [sample.sql for samples in given for sample in samples]
+        shared = propose(texts, assumed)
+        proposals = {sql: shared or propose([sql], assumed) for sql in texts}
+        dialects = {sql: found.dialect if found and not draft.dialect else assumed for sql, found in proposals.items()}
+        executors = {dialect: execute_in(dialect, database.resolve) for dialect in set(dialects.values())}
+
+        def execute(sample: Sample) -> Sample:
+            ran, found = executors[dialects[sample.sql]](sample), proposals[sample.sql]
+            if ran.failure and found and draft.dialect and not draft.edit:
+                return ran.replace(failure=ran.failure.replace(message=f"{ran.failure.message} {found.reason}"))
+            return ran
 
         def finish(run: Run) -> Run:
             pairs = zip(draft.interpretations, run.interpretations, strict=True)
-            return run.replace(interpretations=tuple(self._with_terms(*pair, dialect) for pair in pairs))
+            guessed = [] if draft.dialect else [_guessed(found) for found in proposals.values() if found]
+            return run.replace(
+                interpretations=tuple(self._with_terms(*pair, dialects) for pair in pairs),
+                notices=(*run.notices, *dict.fromkeys(guessed)),
+            )
 
-        given = [interpretation.samples for interpretation in draft.interpretations]
-        return Written(in_turn(given, execute_in(dialect, database.resolve), self._means.progress), finish=finish)
+        return Written(in_turn(given, execute, self._means.progress), finish=finish)
 
     def differences(self, a: Interpretation, b: Interpretation) -> int | None:
         return text_differences(self._means.database, a, b)
 
-    def _with_terms(self, written: Interpretation, ran: Interpretation, dialect: str) -> Interpretation:
+    def _with_terms(self, written: Interpretation, ran: Interpretation, dialects: Mapping[str, str]) -> Interpretation:
         """The SQL that ran has only ids, so what `concept_set` stood for is kept beside it."""
         texts = {old.sql for old, new in zip(written.samples, ran.samples, strict=True) if new.result}
         named = [
-            pair for sql in sorted(texts) if "concept_set" in sql.lower() for pair in named_terms(parse(sql, dialect))
+            pair
+            for sql in sorted(texts)
+            if "concept_set" in sql.lower()
+            for pair in named_terms(parse(sql, dialects[sql]))
         ]
         terms = [*ran.terms, *(self._means.database.vocabulary.resolve(*pair) for pair in named)]
         return ran.replace(terms=tuple({(term.domain, term.text.lower()): term for term in terms}.values()))
+
+
+def _guessed(proposal: Proposal) -> Notice:
+    message = (
+        f"No dialect was given for the SQL. {proposal.reason} It was read so. "
+        "Name the dialect to be sure, since division, casts and dates differ between them."
+    )
+    return Notice(code="dialect-proposed", message=message)
 
 
 def external_draft(document: bytes | str | Mapping[str, Any], name: str) -> Draft:

@@ -1,5 +1,6 @@
 """The one gate for all SQL: a single read-only query on known tables."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,8 +12,9 @@ from clues_core.errors import SqlRefused
 from clues_core.sql.catalogue import homes_of, is_at_home, locate
 from clues_core.sql.ctes import cte_of, mark_recursion
 from clues_core.sql.functions import check_function, makes_rows
-from clues_core.sql.parsing import TOO_DEEP, dialect_name, excerpt, parse
+from clues_core.sql.parsing import TOO_DEEP, dialect_name, excerpt, parse, read
 from clues_core.sql.placeholders import Resolve, bind
+from clues_core.sql.sqlrender import no_value
 from clues_core.sql.transpile import Schema, transpile
 
 __all__ = ["Guarded", "Schema", "guard", "parse"]
@@ -20,6 +22,7 @@ __all__ = ["Guarded", "Schema", "guard", "parse"]
 _CATALOGUES = frozenset({"information_schema", "sys", "system", "temp", "performance_schema", "mysql", "snowflake"})
 # Spark reads csv.`path` as a file.
 _FILE_FORMATS = frozenset({"csv", "json", "parquet", "orc", "text", "avro", "delta", "binaryfile", "jdbc", "xml"})
+_OHDSI_SCHEMA = r"@(cdm|vocab|vocabulary)_?(database)?_?(schema)?"
 _SESSION_WORDS = frozenset(
     {"user", "current_user", "session_user", "current_role", "current_schema", "current_catalog"}
 )
@@ -61,22 +64,34 @@ def guard(
     """
     dialect, target = dialect_name(dialect), dialect_name(target)
     kept = {name.lower() for name in schemas}
-    tree = parse(sql, dialect)
+    tree, as_written = read(sql, dialect)
+    _check_parameters(tree)
     try:
         bound = resolve is not None and bind(tree, resolve)
         mark_recursion(tree, dialect)
         moved = _drop_qualifiers(tree, schema, kept)
         _check(tree, schema, kept, dialect)
-        if dialect == target and not (bound or moved or locate(tree, schema)):
+        if dialect == target and as_written and not (bound or moved or locate(tree, schema)):
             return Guarded(sql.removeprefix("\ufeff"), tree)
-        text = transpile(tree, schema, dialect=dialect, target=target, pretty=bool(homes_of(schema)) and "\n" in sql)
+        pretty = "\n" in sql and (bool(homes_of(schema)) or dialect != target or not as_written)
+        text = transpile(tree, schema, dialect=dialect, target=target, pretty=pretty)
     except RecursionError:
         raise SqlRefused(TOO_DEEP) from None
     # What is harmless in one dialect can be written out as something else in another.
-    tree = parse(text, target)
+    tree, as_written = read(text, target)
+    if not as_written:
+        raise SqlRefused(f"The SQL would not be one query in {target}. Write it in {target}.")
     mark_recursion(tree, target)
     _check(tree, schema, kept, target)
     return Guarded(text, tree)
+
+
+def _check_parameters(tree: exp.Query) -> None:
+    """SqlRender also fills in '@name' between quotes. Left as it is, that text would match nothing."""
+    templated = any(table.db.startswith("@") for table in tree.find_all(exp.Table))
+    for node in tree.find_all(exp.Parameter, exp.Literal) if templated else tree.find_all(exp.Parameter):
+        if re.fullmatch(r"[A-Za-z]\w*" if isinstance(node, exp.Parameter) else r"%?@\w+%?", node.name):
+            raise no_value(node.name)
 
 
 def _qualifier(table: exp.Table) -> list[str]:
@@ -90,14 +105,16 @@ def _is_kept(qualifier: list[str], kept: set[str]) -> bool:
 def _drop_qualifiers(tree: exp.Query, schema: Schema, kept: set[str]) -> bool:
     """Points `cdm.person` at the connected database, and says whether anything changed."""
     known = {name.lower() for name in schema}
-    dropped: dict[str, str] = {}
+    dropped: dict[str, set[str]] = {}
     for table in list(tree.find_all(exp.Table)):
         qualifier, name = _qualifier(table), table.name.lower()
         if not qualifier or name not in known or _is_kept(qualifier, kept) or is_at_home(table, schema):
             continue
         if any(part in _CATALOGUES or part in _FILE_FORMATS or part.startswith("pg_") for part in qualifier):
             continue
-        if dropped.setdefault(name, qualifier[-1]) != qualifier[-1]:
+        dropped.setdefault(name, set()).add(qualifier[-1])
+        # OHDSI's names for the CDM and its vocabulary stand for one database.
+        if len({"@" if re.fullmatch(_OHDSI_SCHEMA, part) else part for part in dropped[name]}) > 1:
             raise SqlRefused(
                 f"The SQL reads {name} from two schemas, but the database has one such table. Use one schema."
             )
@@ -107,7 +124,7 @@ def _drop_qualifiers(tree: exp.Query, schema: Schema, kept: set[str]) -> bool:
         while (shadow := cte_of(table)) is not None:
             _rename(shadow, tree, known, spare=table)
     for column in tree.find_all(exp.Column):
-        if column.db and dropped.get(column.table.lower()) == column.db.lower():
+        if column.db and column.db.lower() in dropped.get(column.table.lower(), ()):
             column.set("db", None)
             column.set("catalog", None)
     return bool(dropped)
@@ -152,6 +169,10 @@ def _check_table(table: exp.Table, known: set[str], kept: set[str], rules: Diale
     if not isinstance(table.this, exp.Identifier):
         if qualifier or table.this is None or not makes_rows(table.this):
             raise SqlRefused(f"The SQL reads from {excerpt(table.sql())}, which is not a table. Name a table.")
+    elif table.this.args.get("temporary") or table.this.args.get("global_"):
+        raise SqlRefused(
+            f"The SQL reads the temporary table #{excerpt(name)}, but does not make it. Paste the whole script."
+        )
     elif any(part in _CATALOGUES or part.startswith("pg_") for part in qualifier):
         raise SqlRefused("The SQL reads a system catalogue. Query only the tables of the clinical database.")
     elif name in known and _is_kept(qualifier, kept):

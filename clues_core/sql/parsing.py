@@ -1,5 +1,6 @@
 """Text to one query tree, within stated limits."""
 
+import re
 from difflib import get_close_matches
 
 from sqlglot import exp
@@ -8,6 +9,8 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokens import Token, TokenType
 
 from clues_core.errors import Refused, SqlRefused
+from clues_core.sql.scripts import as_one_query, statements_in
+from clues_core.sql.sqlrender import rendered
 
 MAX_CHARACTERS = 500_000  # room for eight lists of 5,000 ids
 MAX_NESTING = 30  # brackets within brackets; the parser runs out of stack at about 40
@@ -25,6 +28,9 @@ _ALIASES = {
     "transactsql": "tsql",
     "azuresql": "tsql",
     "synapse": "tsql",
+    "ohdsi": "tsql",
+    "ohdsisql": "tsql",
+    "sqlrender": "tsql",
     "sparksql": "spark",
     "pyspark": "spark",
     "mariadb": "mysql",
@@ -34,6 +40,10 @@ _ALIASES = {
 }
 _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
+_FENCE = re.compile(
+    r"^[ \t]*(`{3,}|~{3,})(?:[\w -]*\r?\n|sql\b)?(.*?)(?:\1|\Z)", re.DOTALL | re.MULTILINE | re.IGNORECASE
+)
+_BATCH_END = re.compile(r"^[ \t]*GO[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 TOO_DEEP = f"The SQL is nested too deeply; the limit is {MAX_NESTING} levels. Move inner queries into WITH clauses."
 
 
@@ -55,17 +65,46 @@ def excerpt(text: str, length: int = 60) -> str:
 
 
 def parse(sql: str, dialect: str) -> exp.Query:
-    """The tree of a text that holds exactly one query. Whether it is safe to run is the guard's question."""
-    reader = Dialect.get_or_raise(dialect_name(dialect))
+    """The tree of a text that amounts to one query. Whether it is safe to run is the guard's question."""
+    return read(sql, dialect)[0]
+
+
+def read(sql: str, dialect: str) -> tuple[exp.Query, bool]:
+    """The same, and whether the text is just that query, and not a fence, a template or a script."""
+    dialect = dialect_name(dialect)
+    reader = Dialect.get_or_raise(dialect)
     if len(sql) > MAX_CHARACTERS:
         raise SqlRefused(f"The SQL has {len(sql):,} characters; the limit is {MAX_CHARACTERS:,}. Shorten it.")
     if "\0" in sql or any("\ud800" <= c <= "\udfff" for c in set(sql)):
         raise SqlRefused("The SQL holds characters that are not text. Save it as UTF-8.")
     sql = sql.removeprefix("\ufeff")
     try:
-        tokens = _join_schema_variables(reader.tokenize(sql))
-        _check_tokens(tokens)
-        parsed = reader.parser().parse(tokens, sql)
+        if dialect == "tsql" and _BATCH_END.search(sql):  # a GO after a table would be read as its alias
+            return _tree(_BATCH_END.sub(";", sql), reader, dialect)[0], False
+        return _tree(sql, reader, dialect)
+    except SqlRefused:
+        # Only now, so that what looks like markup inside a sound query's strings is left alone.
+        plain = rendered("\n;".join(block for _, block in _FENCE.findall(sql)) or sql, MAX_CHARACTERS)
+        if dialect == "tsql":
+            plain = _BATCH_END.sub(";", plain)
+        if plain == sql:
+            raise
+    return _tree(plain, reader, dialect)[0], False
+
+
+def _tree(sql: str, reader: Dialect, dialect: str) -> tuple[exp.Query, bool]:
+    def statement(tokens: list[Token]) -> exp.Expr:
+        return reader.parser().parse(tokens, sql)[0] or exp.Semicolon()
+
+    try:
+        tokens = _join_schema_variables(reader.tokenize(sql), dialect)
+        _check_nesting(tokens)
+        statements = list(statements_in(tokens, unmarked=dialect == "tsql"))
+        if len(statements) > 1:
+            tree: exp.Expr = as_one_query(statements, statement)
+        else:
+            _check_start(statements)
+            tree = statement(statements[0])
     except RecursionError:
         raise SqlRefused(TOO_DEEP) from None
     except ParseError as error:
@@ -75,14 +114,13 @@ def parse(sql: str, dialect: str) -> exp.Query:
     except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
         # sqlglot builds some functions before it counts their arguments.
         raise SqlRefused("The SQL could not be read. Check the arguments of its functions.") from None
-    statements = [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
-    if len(statements) != 1 or not isinstance(statements[0], exp.Query):
+    if not isinstance(tree, exp.Query):
         raise SqlRefused("The text is not a query. Give one SELECT statement.")
-    _check_tree(statements[0])
-    return statements[0]
+    _check_tree(tree)
+    return tree, len(statements) == 1
 
 
-def _join_schema_variables(tokens: list[Token]) -> list[Token]:
+def _join_schema_variables(tokens: list[Token], dialect: str) -> list[Token]:
     """Reads OHDSI's `@cdm_database_schema.` as a schema name in every dialect."""
     joined: list[Token] = []
     for token in tokens:
@@ -90,27 +128,27 @@ def _join_schema_variables(tokens: list[Token]) -> list[Token]:
             lead, at, name = joined[-3:]
             # In DuckDB, `@p.x` in an expression is an absolute value.
             names_table = lead.token_type in (TokenType.FROM, TokenType.JOIN) or "schema" in name.text.lower()
-            if at.text == "@" and at.end + 1 == name.start == at.start + 1 and names_table:
+            if at.text == "@" and at.end + 1 == name.start == at.start + 1 and (names_table or dialect == "tsql"):
                 joined[-2:] = [Token(TokenType.VAR, "@" + name.text, name.line, name.col, at.start, name.end)]
         joined.append(token)
     return joined
 
 
-def _check_tokens(tokens: list[Token]) -> None:
-    starts = [
-        token
-        for before, token in zip([None, *tokens], tokens, strict=False)
-        if token.token_type != TokenType.SEMICOLON and (before is None or before.token_type == TokenType.SEMICOLON)
-    ]
-    if not starts:
+def _check_start(statements: list[list[Token]]) -> None:
+    if not statements:
         raise SqlRefused("The SQL is empty. Give one SELECT statement.")
-    if len(starts) > 1:
-        raise SqlRefused(f"The SQL holds {len(starts)} statements. Give one SELECT statement.")
-    if starts[0].token_type not in (TokenType.SELECT, TokenType.WITH, TokenType.FROM, TokenType.L_PAREN):
+    if (first := statements[0][0]).token_type not in (
+        TokenType.SELECT,
+        TokenType.WITH,
+        TokenType.FROM,
+        TokenType.L_PAREN,
+    ):
         raise SqlRefused(
-            f"The text starts with '{excerpt(starts[0].text)}', so it is not a read-only query. "
-            "Give one SELECT statement."
+            f"The text starts with '{excerpt(first.text)}', so it is not a read-only query. Give one SELECT statement."
         )
+
+
+def _check_nesting(tokens: list[Token]) -> None:
     depth = 0
     for token in tokens:
         depth += (token.token_type in _OPENING) - (token.token_type in _CLOSING)

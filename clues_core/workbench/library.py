@@ -5,8 +5,8 @@ from clues_core.omop.schema import CDM
 from clues_core.records import Review
 from clues_core.review.transitions import check_intact
 from clues_core.settings import MAX_QUESTION, checked_text
-from clues_core.sql.parsing import dialect_name, parse
-from clues_core.sql.transpile import transpile
+from clues_core.sql.offers import offered
+from clues_core.sql.parsing import dialect_name
 from clues_core.store import queue
 from clues_core.workbench.context import Context
 
@@ -37,7 +37,7 @@ class Library:
         sql, own = review.approval.sql, review.run.dialect
         if (target := dialect_name(dialect or own)) == own:
             return sql
-        return transpile(parse(sql, own), CDM, dialect=own, target=target, pretty=True)
+        return offered(sql, CDM, dialect=own, target=target)
 
     def _reviews(self, words: str, question: str | None, limit: int, skip: int) -> list[Review]:
         with self._context.store.reading() as connection:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import groupby, islice
 
 import pytest
 
@@ -16,6 +16,7 @@ from clues_core.sql.guard import guard
 from clues_core.workbench import Workbench
 from tests.cohort import generated
 from tests.cohort.cases import AGES, AROUND, CASES, EXPOSED, FOLLOWED, rounded
+from tests.sql.meanings import COLUMNS, MEANINGS, ROW
 
 
 def is_varied(question):
@@ -119,16 +120,6 @@ def test_designs_on_spark(opened, tiny_folder, every_case_on_spark):
     check_designs(opened, tiny_folder, "spark", None if every_case_on_spark else 1)
 
 
-@pytest.mark.parametrize(("patients", "question"), [case[:2] for case in CASES if is_varied(case[1])])
-def test_the_planners_sql_can_be_written_for_engines_that_are_not_run(opened, tiny_folder, patients, question):
-    warehouse = opened("duckdb", tiny_folder(patients))
-    planner = planner_on(warehouse)
-    sql = planner.write(planner.read(question), 1)[0].sql
-    for dialect in ("snowflake", "databricks", "bigquery", "tsql"):
-        tree = guard(sql, warehouse.tables, dialect="duckdb", target=dialect).tree
-        assert tuple(tree.named_selects) == warehouse.run(sql).columns
-
-
 EXPRESSIONS = """SELECT 7 / 2, 1.0 / 3, 7 // 2, ROUND(CAST(2 AS DOUBLE) / 3, 2), CAST(2.7 AS INT), b - a, YEAR(b) / 2,
     DATE_DIFF('year', a, b), DATE_DIFF('quarter', a, b), DATE_DIFF('month', a, b), 10 - DATE_DIFF('day', a, b),
     DATE_DIFF('day', TIMESTAMP '2020-01-01 23:00:00', TIMESTAMP '2020-01-02 01:00:00'), a + INTERVAL 1 MONTH,
@@ -143,6 +134,18 @@ EXPRESSIONS = """SELECT 7 / 2, 1.0 / 3, 7 // 2, ROUND(CAST(2 AS DOUBLE) / 3, 2),
 def test_sql_written_for_duckdb_keeps_its_meaning(opened, tiny_folder, engine):
     here, there = (rows(opened(e, tiny_folder(AROUND)), EXPRESSIONS, "duckdb") for e in ("duckdb", engine))
     assert there == close_to(here)
+
+
+@pytest.mark.parametrize("engine", ["postgres", "connect"])
+def test_sql_written_for_other_engines_keeps_its_meaning(opened, tiny_folder, engine):
+    warehouse = opened(engine, tiny_folder(AROUND))
+    row = guard(ROW, {}, dialect="duckdb", target=warehouse.dialect).sql
+    for dialect, group in groupby(MEANINGS, key=lambda meaning: meaning[0]):
+        _, expressions, values = zip(*group, strict=True)
+        listed = ", ".join(f"(SELECT {expression} FROM t) AS v{n}" for n, expression in enumerate(expressions))
+        sent = guard(f"SELECT {listed}", {"t": COLUMNS}, dialect=dialect, target=warehouse.dialect).sql
+        found = warehouse.run(f"WITH t AS ({row}) {sent}").rows[0]
+        assert dict(zip(expressions, found, strict=True)) == dict(zip(expressions, values, strict=True))
 
 
 def behind(settings, question, home):

@@ -4,9 +4,10 @@ from typing import Any
 
 import streamlit as st
 
+from clues_core.sql.proposal import TITLES
 from clues_core.ui.panels.text import interpretation_badge, problem
 
-_DIALECTS = ("duckdb", "postgres", "snowflake", "bigquery", "databricks", "spark", "redshift", "tsql", "trino", "mysql")
+_DIALECTS = {"": "Tell from the SQL"} | TITLES | {"tsql": "SQL Server or OHDSI SQL"}
 _EXAMPLE = {
     "pasted-question": "How many patients have a recorded condition?",
     "pasted-text-0": "Distinct patients with at least one condition record",
@@ -22,7 +23,9 @@ def pasted_document() -> dict[str, Any] | None:
     counts: list[int] = st.session_state.setdefault("pasted-counts", [2])
     left, right = st.columns([3, 1])
     question = left.text_input("The question", key="pasted-question", persist_state="session")
-    dialect = right.selectbox("SQL dialect", _DIALECTS, key="pasted-dialect", persist_state="session")
+    dialect = right.selectbox(
+        "SQL dialect", list(_DIALECTS), format_func=_DIALECTS.__getitem__, key="pasted-dialect", persist_state="session"
+    )
     interpretations = [_interpretation(index, counts) for index in range(len(counts))]
     with st.container(horizontal=True):
         sent = st.button("Run and review", key="run-pasted", type="primary", icon=":material/play_arrow:")
@@ -34,7 +37,7 @@ def pasted_document() -> dict[str, Any] | None:
     if sent and (gap := _gap(question, interpretations, filled)):
         problem(gap)
     elif sent:
-        return {"question": question, "dialect": dialect, "interpretations": filled}
+        return {"question": question, "dialect": dialect or None, "interpretations": filled}
     return None
 
 

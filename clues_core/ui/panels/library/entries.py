@@ -6,6 +6,8 @@ import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.records import DataVersion, Review
+from clues_core.sql.offers import OFFERED
+from clues_core.sql.proposal import TITLES
 from clues_core.ui.panels.result import sample_result
 from clues_core.ui.panels.review.audit import check_buttons, check_outcome, standing_lines
 from clues_core.ui.panels.source import data_label
@@ -15,12 +17,16 @@ from clues_core.ui.session import workbench
 from clues_core.ui.wording import author_name
 
 _AS_APPROVED = "As approved"
-_DIALECTS = ("bigquery", "databricks", "duckdb", "mysql", "oracle", "postgres", "redshift", "snowflake", "spark",
-             "sqlite", "trino", "tsql")  # fmt: skip
 
 
 def dialect_box() -> str | None:
-    chosen = st.selectbox("SQL dialect", (_AS_APPROVED, *_DIALECTS), key="dialect", persist_state="session")
+    chosen = st.selectbox(
+        "SQL dialect",
+        (_AS_APPROVED, *OFFERED),
+        format_func=lambda name: TITLES.get(name, name),
+        key="dialect",
+        persist_state="session",
+    )
     return None if chosen == _AS_APPROVED else chosen
 
 

@@ -1,0 +1,11 @@
+"""Spells out what another dialect's SQL means, so that the tree reads as DuckDB's would."""
+
+from sqlglot import exp
+
+from clues_core.sql.incoming import casts, dates, numbers, texts
+from clues_core.sql.rewriting import rewrite
+
+
+def spell_out(tree: exp.Query, dialect: str) -> None:
+    """The tree's kinds are noted. Raises Untranslatable where the meaning depends on the server or cannot be kept."""
+    rewrite(tree, (*casts.RULES, *dates.RULES, *numbers.RULES, *texts.RULES), dialect)
