@@ -3,7 +3,7 @@
 import streamlit as st
 
 from clues_core.errors import CluesError
-from clues_core.ui.panels.data.connecting import connect_form, connection_outcome, import_form
+from clues_core.ui.panels.data.connecting import IMPORT, TAB, connect_form, connection_outcome, import_form
 from clues_core.ui.panels.data.overview import facts_panel, finished, quirks_panel, tables_panel
 from clues_core.ui.panels.text import problem
 from clues_core.ui.session import workbench
@@ -12,7 +12,7 @@ st.title("Data")
 st.caption("The workbench only reads it. The source holds for everyone who uses this workbench.")
 with st.container():
     connection_outcome()
-held, connect, bring = st.tabs(["What it holds", "Connect", "Import files"])
+held, connect, bring = st.tabs(["What it holds", "Connect", IMPORT], key=TAB, on_change="rerun")
 sources = workbench().sources
 
 with connect:

@@ -39,7 +39,12 @@ def import_files(
     from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
     from clues_core.omop.importing import import_export
+    from clues_core.omop.leftovers import remember, remove_leftovers
+    from clues_core.settings import Settings
 
+    home = Settings().home
+    remove_leftovers(home)
+    remember(home, to.parent)
     columns = BarColumn(), DownloadColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Looking for tables", total=None)

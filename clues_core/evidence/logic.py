@@ -4,10 +4,13 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
+from sqlglot import exp
+
 from clues_core.omop.glossary import glossary_of
 from clues_core.omop.spelling import abbreviations, name_key, words_of
 from clues_core.records import Interpretation, Notice, Run
 from clues_core.sql.checks import Asked, Fault, faults_of
+from clues_core.sql.checks.keys import relied_on, repeated_key
 from clues_core.sql.meaning.concepts import concept_tests
 from clues_core.sql.meaning.labels import Naming, listed
 from clues_core.sql.meaning.model import Model
@@ -24,7 +27,7 @@ _NO_VOCABULARY = Fault("unchecked", "was not checked against the vocabulary, whi
 
 
 def inspected(run: Run, warehouse: Warehouse) -> Run:
-    """The run with a summary on each sample and a `logic` notice for each fault. It makes one query at most."""
+    """The run with a summary on each sample and a `logic` notice for each fault. It makes few queries."""
 
     def read(sql: str) -> tuple[Model, set[int]]:
         model = model_of(parse(sql, run.dialect), warehouse.tables)
@@ -38,6 +41,9 @@ def inspected(run: Run, warehouse: Warehouse) -> Run:
     entries = (glossary or {}).items()
     naming = Naming({i: e.name for i, e in entries if e.name}, {i: e.ancestors for i, e in entries})
     summaries = {sql: _attempt(summary_of, model, naming, run.dialect) for sql, (model, _) in found.items()}
+    written = {sample.sql for sample in run.samples.values() if not sample.route}
+    keyed = {sql: sorted(_attempt(relied_on, found[sql][0]) or ()) for sql in written & found.keys()}
+    repeating = {table for table in set().union(*keyed.values()) if _attempt(_repeats, warehouse, table)}
     labels: dict[Fault, list[str]] = {}
     for number, interpretation in enumerate(run.interpretations, start=1):
         asked, faults = asked_by(run.question, interpretation), {}
@@ -45,6 +51,7 @@ def inspected(run: Run, warehouse: Warehouse) -> Run:
             model, own = found[sql]
             if (checked := _attempt(faults_of, model, asked, glossary)) is not None:
                 faults[sql] = checked + [_NO_VOCABULARY] * (wanted and bool(own) and glossary is None)
+                faults[sql] += [repeated_key(table) for table in keyed.get(sql, ()) if table in repeating]
         for position, sample in enumerate(interpretation.samples, start=1):
             for fault in faults.get(sample.sql, [_UNCHECKED]) if sample.result else ():
                 labels.setdefault(fault, []).append(f"{number}.{position}")
@@ -73,6 +80,12 @@ def asked_by(question: str, interpretation: Interpretation) -> Asked:
         other_names=tuple(name for key in sorted(keys) for name in abbreviations().get(key, ())),
         concept_ids=frozenset(i for term in terms for i in term.concept_ids),
     )
+
+
+def _repeats(warehouse: Warehouse, table: str) -> bool:
+    query = exp.select("COUNT(person_id)", "COUNT(DISTINCT person_id) AS patients").from_(table)
+    rows, patients = warehouse.lookup(query)[0]
+    return bool(rows != patients)
 
 
 def _notice(fault: Fault, labels: list[str]) -> Notice:

@@ -28,8 +28,9 @@ _TYPES: dict[Kind, Any] = {
     "time": exp.DataType.TEMPORAL_TYPES,
 }
 _DIFFERENCES = (exp.DateDiff, exp.DatetimeDiff, exp.TimestampDiff, exp.TsOrDsDiff)
-_TEXTS = (exp.Left, exp.Right, exp.Replace, exp.Reverse, exp.Stuff, exp.National)
-_AS_THEIR_ARGUMENT = (exp.Floor, exp.Ceil, exp.Round, exp.Trunc, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue)
+_TEXTS = (exp.Left, exp.Right, exp.Replace, exp.Reverse, exp.Stuff, exp.National, exp.ToChar)
+_AS_THEIR_ARGUMENT = (exp.Floor, exp.Ceil, exp.Round, exp.Trunc, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue,
+                      exp.AddMonths, exp.DateTrunc)  # fmt: skip
 
 
 def kind_of(node: exp.Expr | None) -> Kind | None:
@@ -127,5 +128,7 @@ def _correction(node: exp.Expr, dialect: str) -> exp.DataType | None:
     if isinstance(node, exp.DateAdd | exp.TsOrDsAdd):
         by_days = node.text("unit").upper() in ("", "DAY", "WEEK", "MONTH", "QUARTER", "YEAR")
         return _type("DATE" if first == "date" and by_days else "TIMESTAMP")
+    if isinstance(node, exp.DateTrunc) and dialect in ("duckdb", "postgres", "redshift", *SPARK):
+        return _type("TIMESTAMP")
     own = (exp.Avg,) * (dialect in WHOLE_AVERAGES) + (exp.Pow,) * (dialect in TSQL)
     return node.this.type if isinstance(node, _AS_THEIR_ARGUMENT + own) else None

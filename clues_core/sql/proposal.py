@@ -17,9 +17,11 @@ _SIGNS = (
     (r"\bDECLARE\s+@|\bCOUNT_BIG\s*\(|\bSTDEV\s*\(|\b(?:CROSS|OUTER)\s+APPLY\b", "SQL Server's own words", "tsql"),
     (r"\bCONVERT\s*\(\s*(?:n?var)?(?:char|date|int|float|decimal)", "CONVERT", "tsql redshift"),
     (r"\bISNULL\s*\([^()]*,", "ISNULL", "tsql redshift"),
-    (r"\b(?:DATEFROMPARTS|GETDATE|EOMONTH)\s*\(", "DATEFROMPARTS, GETDATE or EOMONTH", "tsql snowflake redshift databricks"),
+    (r"\b(?:DATEFROMPARTS|GETDATE|EOMONTH)\s*\(", "DATEFROMPARTS, GETDATE or EOMONTH",
+     "tsql snowflake redshift databricks"),
     (r"\bSELECT\s+(?:DISTINCT\s+)?TOP[\s(]+\d", "TOP", "tsql snowflake redshift"),
-    (rf"\bDATE(?:DIFF|ADD|PART)\s*\(\s*{_UNIT}\s*,", "a date unit without quotes", "tsql snowflake redshift databricks spark"),
+    (rf"\bDATE(?:DIFF|ADD|PART)\s*\(\s*{_UNIT}\s*,", "a date unit without quotes",
+     "tsql snowflake redshift databricks spark"),
     (r"\b(?:IFF|DIV0|ZEROIFNULL)\s*\(", "IFF, DIV0 or ZEROIFNULL", "snowflake databricks"),
     (rf"\b(?:DATE|DATETIME|TIMESTAMP)_DIFF\s*\([^;]{{1,200}}?,\s*{_UNIT}\s*\)|\b(?:INT64|FLOAT64|SAFE_CAST|SAFE_DIVIDE)\b",
      "BigQuery's own words", "bigquery"),
@@ -30,7 +32,8 @@ _SIGNS = (
     (r"\bTO_(?:CHAR|DATE)\s*\(", "TO_CHAR or TO_DATE", "postgres snowflake oracle redshift databricks spark trino"),
     (r"\w\s*::\s*\w|\)::", "", "duckdb postgres snowflake redshift databricks spark"),
     (r"\bLIMIT\s+\d", "", "duckdb postgres snowflake redshift databricks spark bigquery sqlite mysql trino"),
-    (r"\b(?:INTERVAL|EXTRACT)\b|\bDATE\s+''", "", "duckdb postgres snowflake redshift databricks spark bigquery oracle mysql trino"),
+    (r"\b(?:INTERVAL|EXTRACT)\b|\bDATE\s+''", "",
+     "duckdb postgres snowflake redshift databricks spark bigquery oracle mysql trino"),
     (r"\bDATE_DIFF\s*\(\s*''", "", "duckdb trino"),
 )  # fmt: skip
 _OHDSI = re.compile(r"(?:FROM|JOIN)\s+@\w+\.", re.IGNORECASE)

@@ -2,17 +2,31 @@
 
 import os
 import re
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
-from clues_core.errors import Refused
+from clues_core.errors import Refused, Unreachable
 from clues_core.settings import RESULT_MB
 from clues_core.warehouse.duck import DuckWarehouse
-from clues_core.warehouse.layout import Layout
+from clues_core.warehouse.layout import Layout, parquet_tables
 from clues_core.warehouse.limits import Room
 from clues_core.warehouse.protocol import Warehouse
 
 # A mistyped URL or a driver's own connection string, which an error about a missing file would repeat.
 _CREDENTIALS = re.compile(r":[^\\]*@|(password|pwd|token)\s*=", re.IGNORECASE)
+_EXPORTED = (".zip", ".csv", ".tsv", ".gz", ".psv")
+
+
+def is_export(path: Path) -> bool:
+    """A zip, or tables as text. Folders of Parquet are read as they are."""
+    with suppress(OSError, ValueError):
+        if not path.is_dir():
+            return path.suffix.lower() in _EXPORTED and path.is_file()
+        files = chain(path.glob("*"), path.glob("*/*"))
+        exported = any(file.suffix.lower() in _EXPORTED or file.name.lower() == "person.txt" for file in files)
+        return exported and not parquet_tables(path)
+    return False
 
 
 def open_warehouse(
@@ -40,4 +54,6 @@ def open_warehouse(
         raise Refused("CLUES_DATABASE is neither a file nor a URL. Write it as postgresql://user:password@host/name.")
     path = Path(location)
     path = path.expanduser() if path.parts[:1] == ("~",) else path
+    if is_export(path):
+        raise Unreachable(f"{path} is an export. Import it first: clues import '{path}' --to omop.duckdb")
     return DuckWarehouse(path, layout, seconds=seconds, max_rows=max_rows, result_mb=result_mb, room=room)

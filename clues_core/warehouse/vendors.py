@@ -5,15 +5,16 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
+from uuid import uuid4
 
 from clues_core.warehouse.protocol import Row
 
 Fetched = tuple[list[str], list[Row]]
 
 
-def _fetch(connection: Any, cursor: Any, sql: str, limit: int | None) -> Fetched:
+def _fetch(connection: Any, cursor: Any, sql: str, limit: int | None, **options: str) -> Fetched:
     # With no parameters, a driver leaves % and : alone.
-    cursor.execute(sql)
+    cursor.execute(sql, **options)
     rows = cursor.fetchall() if limit is None else cursor.fetchmany(limit)
     return [column[0] for column in cursor.description], [tuple(row) for row in rows]
 
@@ -25,6 +26,20 @@ def _stream(connection: Any, cursor: Any, sql: str, limit: int | None) -> Fetche
     # That cursor is not read, because PostgreSQL runs no cursor in parallel.
     with closing(cursor.stream(sql)) as rows:
         return columns, list(islice(rows, limit))
+
+
+def _fetch_as_job(connection: Any, cursor: Any, sql: str, limit: int | None) -> Fetched:
+    # BigQuery's cursor learns of its job only when the query has ended, so the job is named beforehand.
+    cursor.job_name = f"clues-{uuid4().hex}"
+    return _fetch(connection, cursor, sql, limit, job_id=cursor.job_name)
+
+
+def _cancel_job(connection: Any, cursor: Any) -> None:
+    # From the list, since a job cannot be asked for by name without its region.
+    for job in connection._client.list_jobs(max_results=500):
+        if job.job_id == cursor.job_name:
+            job.cancel()
+            return
 
 
 @dataclass(frozen=True)
@@ -74,10 +89,18 @@ VENDORS = {
         ),
     ),
     "databricks": Vendor(
-        "Databricks", "databricks", "databricks", "databricks", before=("SET STATEMENT_TIMEOUT = {seconds}",)
+        "Databricks", "databricks", "databricks", "databricks", before=("SET STATEMENT_TIMEOUT = {seconds}",), defaults={"schema": "default"},  # its driver finds no tables without one
     ),
     "bigquery": Vendor(
-        "BigQuery", "bigquery", "bigquery", "bigquery", interrupt=lambda connection, cursor: cursor.query_job.cancel()
+        "BigQuery", "bigquery", "bigquery", "bigquery", fetch=_fetch_as_job, interrupt=_cancel_job),
+    "redshift": Vendor(
+        "Redshift",
+        "redshift",
+        "redshift+psycopg2",
+        "redshift",
+        before=("SET statement_timeout TO {seconds}000",),
+        defaults={"connect_timeout": "10"},
+        interrupt=lambda connection, cursor: connection.cancel(),
     ),
     "mssql": Vendor("SQL Server", "tsql", "mssql+pyodbc", "sqlserver"),
 }

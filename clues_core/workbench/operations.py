@@ -11,6 +11,7 @@ from clues_core.authors.replay.recording import Recording
 from clues_core.errors import Refused, Unreachable
 from clues_core.llm.endpoint import endpoint_of
 from clues_core.llm.pool import check_endpoint
+from clues_core.omop.leftovers import remove_leftovers
 from clues_core.records import (
     Approval,
     DataVersion,
@@ -61,6 +62,7 @@ class Workbench:
     def __init__(self, settings: Settings | None = None, **overrides: Any) -> None:
         given = (settings.model_dump(exclude_unset=True) if settings else {}) | overrides
         self._context = context = Context(Settings(**given))
+        remove_leftovers(context.settings.home)
         self._drafts, self._jobs = Drafts(context), context.jobs
         self.definitions = context.team
         self.thresholds = context.thresholds

@@ -18,6 +18,7 @@ from clues_core.records import Cell, Progress, Table
 from clues_core.records.sources import DateOrder, DecimalMark, ImportReport, Overview, Quirk
 from clues_core.review.disclosure import masked_count, masked_table
 from clues_core.settings import MAX_TEXT, SOURCE, Settings, checked_text
+from clues_core.warehouse.opening import is_export
 from clues_core.workbench.batches import Batches
 from clues_core.workbench.context import Context
 from clues_core.workbench.preferences import is_fixed, save
@@ -145,6 +146,12 @@ class Sources:
     def demo_version(self) -> int | None:
         """The version of the demo that this home folder uses, if it has used one."""
         return version_held(self._context.settings)
+
+    def needs_import(self, location: str) -> bool:
+        """Whether what was typed as a source is an export."""
+        with suppress(Refused, RuntimeError):
+            return is_export(_path(location, "source"))
+        return False
 
     def imported(self) -> list[Path]:
         return sorted(self._folder.glob("*.duckdb"))

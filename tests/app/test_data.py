@@ -44,3 +44,9 @@ def test_the_command(export, tmp_path, monkeypatch, capsys):
     assert "already exists" in clues("--dates", "mdy")[1]
     status, text = clues("--dates", "dmy", "--replace")
     assert status == 0 and "Warning (![x](y).csv): Left out" in text
+
+
+def test_an_export_given_to_connect_fills_in_the_import(visit, export):
+    page = visit("data").fill("DuckDB file, or folder of Parquet tables", str(export)).click("Connect")
+    assert "is an export" in page.text
+    assert page.app.text_input(key="import-source").value == str(export)

@@ -5,6 +5,9 @@ from clues_core.sql.diff import diff
 from clues_core.sql.diff.canonical import canonical
 
 SAME = [
+    ("SELECT sex FROM person WHERE born BETWEEN 1950 AND 1981 AND sex = 'F'", "SELECT sex FROM person WHERE born >= 1950 AND sex = 'F' AND born <= 1981"),
+    ("WITH a AS (SELECT born x FROM person), b AS (SELECT x FROM a) SELECT MAX(x) FROM b", "SELECT MAX(y) FROM (SELECT y FROM (SELECT born y FROM person) p) q"),
+    ("WITH v AS (SELECT person_id FROM visit) SELECT sex FROM person JOIN v ON v.person_id = person.person_id", "SELECT sex FROM person p JOIN (SELECT person_id FROM visit) v ON v.person_id = p.person_id"),
     ("SELECT p.sex AS a FROM person p WHERE born > 1 AND sex = 'F'", "select SEX b from PERSON where ('F' = sex) and 1 < born"),
     ("SELECT sex, COUNT(*) n FROM person GROUP BY 1 ORDER BY n", "SELECT sex s, COUNT(1) FROM person GROUP BY sex ORDER BY 2 ASC"),
     ("WITH a AS (SELECT born x FROM person) SELECT MAX(x) FROM a", "WITH b AS (SELECT born y FROM person) SELECT MAX(b.y) FROM b"),
@@ -12,6 +15,8 @@ SAME = [
     ("SELECT p.sex FROM person p INNER JOIN visit v USING (person_id)", "SELECT a.sex FROM person a JOIN visit b USING (person_id)"),
 ]  # fmt: skip
 DIFFERENT = [
+    ("SELECT sex FROM person WHERE born BETWEEN 1950 AND 1981", "SELECT sex FROM person WHERE born >= 1950 AND born < 1981"),
+    ("SELECT sex FROM person WHERE born NOT BETWEEN 1950 AND 1981", "SELECT sex FROM person WHERE NOT born >= 1950 AND born <= 1981"),
     ("SELECT born + 9 AS born FROM person WHERE born > 1985", "SELECT born + 9 FROM person WHERE born + 9 > 1985"),
     ("SELECT -born AS born FROM person ORDER BY born", "SELECT -born AS x FROM person ORDER BY born"),
     ("SELECT a FROM (SELECT born a, sex b FROM person)", "SELECT a FROM (SELECT born b, sex a FROM person)"),

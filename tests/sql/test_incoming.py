@@ -79,7 +79,8 @@ SCRIPTS = [
     ("tsql", "CREATE TABLE #n (id INT); INSERT INTO #n SELECT 1; TRUNCATE TABLE #n; SELECT COUNT(*) FROM #n", 0),
     ("tsql", "WITH a AS (SELECT 1 AS x) SELECT x INTO #t FROM a UNION ALL SELECT 2;"
      "WITH a AS (SELECT 4 AS x) INSERT INTO #t SELECT x FROM a; SELECT SUM(x) FROM #t", 7),
-    ("tsql", "SET NOCOUNT ON; DECLARE @year INT = 1985.9; SELECT COUNT(*) + @year FROM person WHERE born < @year", 1987),
+    ("tsql", "SET NOCOUNT ON; DECLARE @year INT = 1985.9;"
+     "SELECT COUNT(*) + @year FROM person WHERE born < @year", 1987),
     ("postgres", "DROP TABLE IF EXISTS old; CREATE TEMP TABLE old AS SELECT * FROM person WHERE born < 1985;"
      "SELECT COUNT(*) FROM old; DROP TABLE old", 2),
     ("databricks", "CREATE OR REPLACE TEMPORARY VIEW v AS SELECT * FROM visit; SELECT COUNT(*) FROM v", 3),

@@ -4,6 +4,7 @@ import re
 import sqlite3
 from contextlib import closing
 from datetime import date
+from itertools import islice
 
 import pytest
 
@@ -14,15 +15,17 @@ from clues_core.sql.offers import offered
 from tests.cohort import generated
 from tests.cohort.cases import CASES, LABS
 from tests.tiny import TinyDatabase, rows_of
+from tests.warehouse.test_same_answers import designs, is_varied
 
 READ_BACK = ("tsql", "snowflake", "bigquery", "redshift", "oracle")
-PATIENTS = [*generated.patients(50, ties=False), *LABS]
+PATIENTS = [*generated.with_visits(generated.patients(50, ties=False), overlaps=True), *LABS]
 WRITTEN = [
     """SELECT gender_concept_id AS sex, MEDIAN(year_of_birth) AS "percent", QUANTILE_DISC(person_id, 0.25) AS low,
         STDDEV_SAMP(person_id) AS spread, AVG(person_id) AS mean, COUNT(*) FILTER (WHERE person_id > 9) AS late
         FROM person GROUP BY ALL ORDER BY sex""",
     """SELECT SUM(CASE WHEN EXISTS (SELECT 1 FROM condition_occurrence c WHERE c.person_id = d.person_id
-        AND (drug_exposure_end_date IS NULL OR c.condition_start_date > drug_exposure_end_date)) THEN 1 ELSE 0 END) AS n,
+        AND (drug_exposure_end_date IS NULL OR c.condition_start_date > drug_exposure_end_date))
+        THEN 1 ELSE 0 END) AS n,
         COUNT(CASE WHEN d.person_id IN (SELECT person_id FROM death) THEN 1 END) AS died FROM drug_exposure d""",
     """SELECT COUNT(*) AS n FROM person p WHERE year_of_birth < 1950 OR NOT EXISTS (SELECT 1 FROM drug_exposure d
         WHERE d.person_id = p.person_id AND EXISTS (SELECT 1 FROM condition_occurrence c
@@ -43,16 +46,12 @@ def database(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def queries(database, fuzz):
-    """Each with its rows on DuckDB. Of the planner's, the fewest that show every kind of node."""
+    """Each with its rows on DuckDB. A long run takes all of the planner's cases."""
     planner, kinds = database.planner, ["entries", "rate", "survival", "share", "time-to", "patients"]
-    readings = [planner.read(question) for _, question, _ in CASES]
-    readings += map(planner.given, generated.definitions(6 * fuzz, "engines", kinds))
-    chosen, seen = list(WRITTEN), set()
-    for sql in (planner.write(reading, 1)[0].sql for reading in readings):
-        shapes = set(map(type, parse(sql, "duckdb").walk()))
-        if fuzz > 1 or shapes - seen:
-            seen |= shapes
-            chosen.append(sql)
+    readings = [planner.read(question) for _, question, _ in CASES if fuzz > 1 or is_varied(question)]
+    readings += map(planner.given, generated.definitions(6 * (fuzz - 1), "engines", kinds))
+    readings += (planner.given(generated.defined(**parts)) for parts in designs() if fuzz > 1)
+    chosen = [*WRITTEN, *(planner.write(reading, 1)[0].sql for reading in readings)]
     return {sql: comparable(database.warehouse.run(sql).rows) for sql in chosen}
 
 
@@ -76,12 +75,19 @@ def test_sqlite_gives_the_same_rows(queries, subtests):
 
 
 @pytest.mark.parametrize("target", READ_BACK)
-def test_what_is_offered_means_the_same(database, queries, target, subtests):
-    for sql, expected in queries.items():
+def test_what_is_offered_means_the_same(database, queries, target, subtests, fuzz):
+    for sql, expected in islice(queries.items(), None if fuzz > 1 else len(WRITTEN)):
         with subtests.test(sql[-80:]):
             text = offered(sql, CDM, dialect="duckdb", target=target)
             back = guard(text, CDM, dialect=target, target="duckdb").sql
             assert comparable(database.warehouse.run(back).rows) == expected
+
+
+@pytest.mark.parametrize("target", [*READ_BACK, "databricks", "postgres"])
+def test_the_planners_sql_is_offered(queries, target):
+    for sql in list(queries)[len(WRITTEN) :]:
+        text = offered(sql, CDM, dialect="duckdb", target=target)
+        assert parse(text, target).named_selects == parse(sql, "duckdb").named_selects
 
 
 @pytest.mark.parametrize(

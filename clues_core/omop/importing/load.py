@@ -18,6 +18,7 @@ from clues_core.omop.importing.columns import TABLES, UNNAMED
 from clues_core.omop.importing.delimited import Delimited
 from clues_core.omop.importing.files import File, find_tables
 from clues_core.omop.importing.notes import Notes
+from clues_core.omop.importing.overlaps import check_overlap
 from clues_core.omop.importing.parquet import Parquet
 from clues_core.omop.importing.target import new_database
 from clues_core.omop.importing.values import Typing
@@ -96,22 +97,26 @@ class _Load:
     def table(self, table: str, files: list[File]) -> ImportedTable | None:
         columns: list[str] = []
         rows = 0
+        parts: list[tuple[str, int]] = []
         # One transaction, so that DuckDB writes full row groups once, and not first to its log.
         self.connection.begin()
         with ThreadPoolExecutor(1) as writer:  # appends one block while the next is read
             pending: Future[None] | None = None
             for file in files:
+                before = rows
                 for block in self._blocks(table, file, columns):
                     if pending:
                         pending.result()
                     pending = writer.submit(self._append, table, block)
                     rows += len(block)
                 self.done += file.size
+                parts.append((file.name, rows - before))
             if pending:
                 pending.result()
         self.connection.commit()
         if not columns:
             return None
+        check_overlap(self.connection, table, columns, parts, self.notes)
         self._account_for(table, columns, files[0].name)
         return ImportedTable(name=table, rows=rows, files=tuple(file.name for file in files))
 

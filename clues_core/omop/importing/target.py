@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 
 from clues_core.errors import Refused
+from clues_core.omop.leftovers import draft_folder
 
 
 @contextmanager
@@ -18,11 +18,11 @@ def new_database(path: Path, *, replace: bool) -> Iterator[tuple[duckdb.DuckDBPy
         _check(path, replace)
         path.parent.mkdir(parents=True, exist_ok=True)
         # Beside the target, since a rename is atomic only within one file system.
-        with TemporaryDirectory(prefix=".clues-import-", dir=path.parent) as folder:
-            draft = Path(folder) / "draft.duckdb"
+        with draft_folder(path.parent) as folder:
+            draft = folder / "draft.duckdb"
             with duckdb.connect(draft, config={"memory_limit": "2GB"}) as connection:
                 connection.execute("SET enable_progress_bar = false")
-                yield connection, Path(folder)
+                yield connection, folder
                 # Closing would hide a failure here, and the file would lack the rows still in its log.
                 connection.execute("CHECKPOINT")
             _check(path, replace)  # another process may have finished first

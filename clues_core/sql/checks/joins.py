@@ -1,10 +1,11 @@
 """Rows of patients that meet without being tied to the same person."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from clues_core.sql.checks.fault import Fault, tables
 from clues_core.sql.meaning.dates import bounds_in, is_date
-from clues_core.sql.meaning.model import Meeting, Model
+from clues_core.sql.meaning.model import Meeting, Model, Relation
 from clues_core.sql.meaning.values import COMPARISONS, Scan, Value, is_person, stored, tests_in
 
 _RECORD_IDS = ("_occurrence_id", "_exposure_id", "_era_id", "_period_id", "_detail_id")
@@ -17,13 +18,16 @@ def join_faults(model: Model) -> Iterator[Fault]:
     tests = [test for condition in model.conditions for test, _ in tests_in(condition.value)]
     # A query that compares the two persons in any way, as for matched controls, pairs them on purpose.
     pairs = model.equal + [(t.args[0], t.args[1]) for t in tests if t.op in COMPARISONS and t.op != "eq"]
+    fixed = [(a, b) for pair in model.equal for a, b in (pair, pair[::-1]) if is_person(a) and b.number is not None]
+    fixed += [(t.args[0], Value("number", name=min(t.items))) for t in _required(model) if len(t.items) == 1]
+    pairs += [(a, b) for (a, one), (b, other) in combinations(fixed, 2) if one.name == other.name and is_person(a)]
     for left, right in pairs:
         if _ties(left, right):
             joined = frozenset(other for scan in (*left.scans, *right.scans) for other in groups[scan])
             groups |= dict.fromkeys(joined, joined)
     for meeting in model.meetings:
         apart: list[set[Scan]] = []
-        for side in meeting.sides:
+        for side in (side for side in meeting.sides if not _is_a_figure(side, model)):
             reach = {other for person in side.persons for scan in person.scans for other in groups[scan]}
             apart = [*(g for g in apart if not g & reach), reach.union(*(g for g in apart if g & reach))]
         if len(apart) > 1 and not _is_harmless(meeting, apart, tests, model):
@@ -33,6 +37,21 @@ def join_faults(model: Model) -> Iterator[Fault]:
                 f"combines {' with '.join(sorted(names))} without tying them to the same person, "
                 "so one patient's records are matched with everybody else's. Join them on person_id.",
             )
+
+
+def _required(model: Model) -> list[Value]:
+    return [condition.value for condition in model.conditions if condition.selects and condition.value.op == "in"]
+
+
+def _is_a_figure(side: Relation, model: Model) -> bool:
+    """One row picked by its rank, as a percentile is, or rows that only serve to number something."""
+    values = [value for _, value in side.columns]
+    if not values or any(map(is_person, values)):
+        return False
+    read = [part for value in values for part in value.walk(within_row=True) if part.scan or part.serial]
+    if read and all(part.op == "place" and len(part.args) == 1 for part in read):
+        return True
+    return bool(side.grain) and not model.dependencies.loose((), side.grain)
 
 
 def _ties(left: Value, right: Value) -> bool:

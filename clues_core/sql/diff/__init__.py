@@ -55,7 +55,7 @@ def diff(
 def _compare(
     trees: list[exp.Query], dialect: str, schema: Schema | None, names: Mapping[int, str]
 ) -> tuple[tuple[Change, ...], list[set[int]], dict[int, bool]]:
-    normal = [normal_tree(tree, dialect, columns_of(schema)) for tree in trees]
+    normal = [normal_tree(tree, dialect, columns_of(schema), other) for tree, other in (trees, trees[::-1])]
     comparison = Comparison(Wording(normal, dialect, names), dialect)
     comparison.query(*normal)
     marks = comparison.marks

@@ -9,6 +9,7 @@ from clues_core.sql.catalogue import full_name, homes_of
 from clues_core.sql.ctes import mark_recursion
 from clues_core.sql.diff.names import rename
 from clues_core.sql.diff.spelling import collapse_lists, fold, fold_names, respell
+from clues_core.sql.diff.unfolding import unfold_between, unfold_steps
 from clues_core.sql.diff.visibility import NotFollowed
 from clues_core.sql.parsing import dialect_name, parse
 from clues_core.sql.transpile import Schema
@@ -31,12 +32,16 @@ def columns_of(schema: Schema | None) -> Columns:
     return tuple((table, tuple(columns)) for table, columns in tables.items())
 
 
-def normal_tree(tree: exp.Query, dialect: str, columns: Columns) -> exp.Query:
-    """A new tree in canonical form, or with the author's names where they cannot safely be replaced."""
-    light = tree.copy()
-    mark_recursion(light, dialect)
-    collapse_lists(light, dialect)
-    fold_names(light, dialect)
+def normal_tree(tree: exp.Query, dialect: str, columns: Columns, beside: exp.Query | None = None) -> exp.Query:
+    """A new tree in canonical form, or with the author's names where they cannot safely be replaced.
+
+    `beside` another query, it keeps BETWEEN and WITH unless that one does without them.
+    """
+    light = _lightened(tree, dialect)
+    other = beside and _lightened(beside, dialect)
+    unfold_steps(light, other and [subquery.this for subquery in other.find_all(exp.Subquery)])
+    if other is None or (other.find(exp.GTE) and other.find(exp.LTE) and _ranges(other) < _ranges(light)):
+        unfold_between(light)
     used = {full_name(table).lower() for table in light.find_all(exp.Table)}
     stored = {
         fold(exp.Identifier(this=table), dialect): [fold(exp.Identifier(this=name), dialect) for name in names]
@@ -50,6 +55,18 @@ def normal_tree(tree: exp.Query, dialect: str, columns: Columns) -> exp.Query:
         normal = light
     respell(normal, dialect)
     return normal
+
+
+def _ranges(tree: exp.Query) -> int:
+    return len(list(tree.find_all(exp.Between)))
+
+
+def _lightened(tree: exp.Query, dialect: str) -> exp.Query:
+    light = tree.copy()
+    mark_recursion(light, dialect)
+    collapse_lists(light, dialect)
+    fold_names(light, dialect)
+    return light
 
 
 @lru_cache(maxsize=256)

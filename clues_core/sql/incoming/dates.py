@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
 from clues_core.sql.incoming.literals import iso_date
 from clues_core.sql.kinds import DATED, SPARK, TSQL, kind_of
@@ -118,6 +118,11 @@ def _sum(node: exp.Expr, dialect: str) -> exp.Expr | None:
     return exp.cast(moved, "DATE") if to_date or (kind_of(day) == "date" and unit in ("DAY", *_MONTHS)) else moved
 
 
+def _still_a_date(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    made = isinstance(node, exp.DateTrunc | exp.AddMonths) and kind_of(node) == "date"
+    return exp.cast(node, "DATE") if made else None
+
+
 def _arithmetic(node: exp.Expr, dialect: str) -> exp.Expr | None:
     """A number beside a date is days there, also with a time of day."""
     if dialect not in (*TSQL, "oracle", "redshift"):
@@ -155,4 +160,13 @@ def _part(node: exp.Expr, dialect: str) -> exp.Expr | None:
     return exp.Extract(this=exp.var("DOY" if unit == "DAYOFYEAR" else unit), expression=node.expression)
 
 
-RULES = (_literal, _difference, _sum, _arithmetic, _part)
+def _formatted(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    """Without a column's type, sqlglot takes TO_CHAR to be of a number."""
+    if isinstance(node, exp.ToChar) and kind_of(node.this) in DATED and (shape := node.args.get("format")):
+        return exp.TimeToStr(this=node.this, format=Dialect.get_or_raise(dialect).format_time(shape))
+    if isinstance(node, exp.ToChar) and kind_of(node.this) == "whole" and not node.args.get("format"):
+        return exp.cast(node.this, "TEXT")
+    return None
+
+
+RULES = (_formatted, _literal, _difference, _sum, _still_a_date, _arithmetic, _part)

@@ -8,6 +8,7 @@ from clues_core.sql.kinds import SPARK, TSQL, kind_of
 from clues_core.sql.rewriting import Untranslatable, form
 
 _CASELESS = (*TSQL, "mysql")  # under the default collations
+_ZERO_IS_FIRST = (*SPARK, "oracle", "snowflake", "bigquery")
 _BACKSLASH_ESCAPES = (*SPARK, "postgres", "redshift", "bigquery", "mysql")
 
 
@@ -29,9 +30,8 @@ def _joined(node: exp.Expr, dialect: str) -> exp.Expr | None:
 def _measured(node: exp.Expr, dialect: str) -> exp.Expr | None:
     if isinstance(node, exp.Length) and dialect in TSQL and "start" in node.meta:
         node.set("this", form("RTRIM($x)", x=node.this))
-    elif isinstance(node, exp.Substring) and dialect in (*SPARK, "oracle", "snowflake", "bigquery"):
-        if node.text("start") == "0":
-            return exp.Substring(this=node.this, start=exp.Literal.number(1), length=node.args.get("length"))
+    elif isinstance(node, exp.Substring) and dialect in _ZERO_IS_FIRST and node.text("start") == "0":
+        return exp.Substring(this=node.this, start=exp.Literal.number(1), length=node.args.get("length"))
     return None
 
 

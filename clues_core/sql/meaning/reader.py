@@ -133,7 +133,8 @@ class _Reader:
                 model.dependencies.computed_per(aggregate.value, keys_)
             found = self._per(keys_, rows)
         for window in scope.windows:
-            model.dependencies.computed_per(window, found.grain)
+            overall = window.node and not any(map(window.node.args.get, ("partition_by", "order", "spec", "alias")))
+            model.dependencies.computed_per(window, () if overall and window.op != "place" else found.grain)
             if window.op == "place":
                 model.dependencies.add([window, *window.args[1:]], found.grain)
         if distinct := select.args.get("distinct"):

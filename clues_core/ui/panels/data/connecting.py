@@ -19,6 +19,8 @@ _DEMOS = {
     1: "1: the same patients, without those",
 }
 _REFUSAL = "data-refusal"
+_SENT_ON = "data-sent-to-import"
+TAB, IMPORT = "data-tab", "Import files"
 
 
 def connection_outcome() -> None:
@@ -68,9 +70,12 @@ def connect_form() -> None:
 
 
 def import_form() -> None:
+    with st.container():
+        if st.session_state.pop(_SENT_ON, False):
+            callout("That source is an export, which is imported before it is connected. Press Import.", "note")
     with st.form("import", border=False):
         left, right = st.columns(2)
-        source = left.text_input("Folder or zip", help="On the machine that runs the workbench.")
+        source = left.text_input("Folder or zip", key="import-source", help="On the machine that runs the workbench.")
         vocabulary = right.text_input("Athena vocabulary", placeholder="Folder or zip, unless the export has it")
         with st.container(horizontal=True):
             name = st.text_input("Name of the new database", "omop")
@@ -110,6 +115,9 @@ def _submit(kind: str, only_test: bool) -> None:
         source = Source(str(state["source-imported"]))
     else:
         location = state[f"source-{kind}"]
+        if kind == "path" and workbench().sources.needs_import(location):
+            state.update({"import-source": location, TAB: IMPORT, _SENT_ON: True})
+            return
         source = Source(location, state["source-cdm"], state["source-vocabulary"])
     _start(source, only_test)
 
