@@ -89,10 +89,14 @@ VENDORS = {
         ),
     ),
     "databricks": Vendor(
-        "Databricks", "databricks", "databricks", "databricks", before=("SET STATEMENT_TIMEOUT = {seconds}",), defaults={"schema": "default"},  # its driver finds no tables without one
+        "Databricks",
+        "databricks",
+        "databricks",
+        "databricks",
+        before=("SET STATEMENT_TIMEOUT = {seconds}",),
+        defaults={"schema": "default"},  # its driver finds no tables without one
     ),
-    "bigquery": Vendor(
-        "BigQuery", "bigquery", "bigquery", "bigquery", fetch=_fetch_as_job, interrupt=_cancel_job),
+    "bigquery": Vendor("BigQuery", "bigquery", "bigquery", "bigquery", fetch=_fetch_as_job, interrupt=_cancel_job),
     "redshift": Vendor(
         "Redshift",
         "redshift",

@@ -26,12 +26,16 @@ def test_a_wrong_dialect_is_kept_and_the_failure_names_a_better_one(workbench, d
     assert "looks like SQL Server" in samples(run)[0]["error"]
 
 
-@pytest.mark.parametrize(("deaths", "counted", "warned"), [(2, "*", True), (1, "*", False), (2, "DISTINCT person_id", False)])
+@pytest.mark.parametrize(
+    ("deaths", "counted", "warned"), [(2, "*", True), (1, "*", False), (2, "DISTINCT person_id", False)]
+)
 def test_a_join_to_a_repeated_death_is_warned_of(tmp_path, document, deaths, counted, warned):
     path = tmp_path / "tiny.duckdb"
     TinyDatabase(path, [Patient([("stroke", "2010-01-01"), ("death", "2011-01-01")])]).warehouse.close()
     with duckdb.connect(path) as connection:
         connection.execute(f"INSERT INTO death SELECT * FROM death LIMIT {deaths - 1}")
     with Workbench(database=str(path), min_cell=0) as workbench:
-        run = workbench.assess(document([f"SELECT COUNT({counted}) FROM condition_occurrence JOIN death USING (person_id)"]))
+        run = workbench.assess(
+            document([f"SELECT COUNT({counted}) FROM condition_occurrence JOIN death USING (person_id)"])
+        )
     assert any("more than once" in notice.message for notice in run.run.notices) == warned

@@ -44,7 +44,9 @@ def test_the_next_start_removes_a_killed_import_and_spares_a_live_one(export, tm
         "import os, sys, pathlib; from clues_core.omop.importing import import_export; "
         "import_export(*map(pathlib.Path, sys.argv[1:]), progress=lambda *_: os._exit(9))"
     )
-    subprocess.run([sys.executable, "-c", dies, export({"measurement.csv": ids(1, 9)}), place / "a.duckdb"], check=False)
+    subprocess.run(
+        [sys.executable, "-c", dies, export({"measurement.csv": ids(1, 9)}), place / "a.duckdb"], check=False
+    )
     assert len(list(place.iterdir())) == 1
     (home / "databases").mkdir()
     with draft_folder(home / "databases") as live:
