@@ -25,7 +25,7 @@ CONDITION = "SELECT COUNT(DISTINCT person_id) FROM condition_occurrence WHERE co
 
 CASES = {
     "person-join": [
-        ("One patient's dates", "SELECT a.day, w.day FROM a, w WHERE pid = 7 AND person_id = 8"),
+        ("One patient's dates of asthma and warfarin", "SELECT a.day, w.day FROM a, w WHERE pid = 7 AND person_id = 8"),
         (WITHIN, COUNT + "JOIN w ON w.day BETWEEN a.day AND a.day + 30"),
         (BOTH, COUNT + ", w"),
         (BOTH, COUNT + "JOIN w ON w.visit_occurrence_id = a.pid"),
@@ -77,7 +77,7 @@ CASES = {
         ("Long supplies", "SELECT COUNT(*) FROM w, (SELECT DISTINCT QUANTILE_CONT(days_supply, 0.9) OVER () AS p FROM w) q WHERE days_supply > p"),
         ("Median supply", ", o AS (SELECT days_supply AS n, ROW_NUMBER() OVER (ORDER BY days_supply) AS r FROM w) SELECT MAX(n), MAX(m) FROM o, (SELECT n AS m FROM o WHERE r = (SELECT COUNT(*) // 2 FROM o)) q"),
         ("Asthma by month", "SELECT m, COUNT(DISTINCT pid) FROM a JOIN (SELECT ROW_NUMBER() OVER (ORDER BY person_id) - 1 AS m FROM person LIMIT 12) q ON MONTH(day) > m GROUP BY m"),
-        ("One patient's dates", "SELECT x.day, y.day FROM (SELECT * FROM a WHERE pid = 7) x, (SELECT * FROM w WHERE person_id IN (7)) y"),
+        ("One patient's dates of asthma and warfarin", "SELECT x.day, y.day FROM (SELECT * FROM a WHERE pid = 7) x, (SELECT * FROM w WHERE person_id IN (7)) y"),
         (BOTH, COUNT + "JOIN w ON w.visit_occurrence_id = a.vid"),
         (BOTH, "SELECT COUNT(DISTINCT person_id) FROM person JOIN w USING (person_id) JOIN a ON pid = person_id"),
         (BOTH, "SELECT COUNT(DISTINCT pid) FROM a, w, person p WHERE p.person_id = w.person_id AND pid = p.person_id"),

@@ -10,8 +10,8 @@ from clues_core.omop.leftovers import draft_folder, remember
 from clues_core.warehouse import open_warehouse
 
 
-def ids(first, last, header="measurement_id"):
-    return "\n".join([header, *map(str, range(first, last + 1))])
+def ids(first, last, header="measurement_id,person_id"):
+    return "\n".join([header, *(f"{n},1" for n in range(first, last + 1))])
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,11 @@ def ids(first, last, header="measurement_id"):
     [
         {"measurement_20240101.csv": ids(1, 9), "measurement_20240601.csv": ids(9, 20)},
         {"measurement_1.csv": ids(1, 9), "measurement_2.csv": ids(30, 40), "measurement_3.csv": ids(1, 20)},
-        {"death_1.csv": ids(1, 9, "person_id"), "death_2.csv": ids(1, 9, "person_id")},
-        {f"concept_ancestor_{n}.csv": ids(1, 9, "ancestor_concept_id") for n in (1, 2)},
+        {
+            "death_1.csv": ids(1, 9, "person_id,cause_concept_id"),
+            "death_2.csv": ids(1, 9, "person_id,cause_concept_id"),
+        },
+        {f"concept_ancestor_{n}.csv": ids(1, 9, "ancestor_concept_id,descendant_concept_id") for n in (1, 2)},
     ],
 )
 def test_two_exports_of_a_table_are_refused(export, tmp_path, files):
@@ -31,7 +34,7 @@ def test_two_exports_of_a_table_are_refused(export, tmp_path, files):
 
 @pytest.mark.parametrize(("names", "first", "warned"), [(("20240101", "20240601"), 10, False), (("1", "2"), 9, True)])
 def test_real_parts_are_joined(export, tmp_path, names, first, warned):
-    files = {f"measurement_{names[0]}.csv": ids(1, 9) + "\n1", f"measurement_{names[1]}.csv": ids(first, first + 9)}
+    files = {f"measurement_{names[0]}.csv": ids(1, 9) + "\n1,1", f"measurement_{names[1]}.csv": ids(first, first + 9)}
     report = import_export(export(files), tmp_path / "omop.duckdb")
     assert report.tables[0].rows == 20
     assert any(note.code == "parts-overlap" for note in report.notes) == warned
