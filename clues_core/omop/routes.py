@@ -160,6 +160,23 @@ class Router:
             (c.id for c in self._vocabulary.concepts(set(units)) if asked and _same_unit(asked, c.code)), units[0]
         )
 
+    def check_lengths(self, term: Term) -> list[Notice]:
+        """Where prescriptions have no length, everybody seems to stop on the day on which they start."""
+        end, supply = (
+            column if self._profile.has("drug_exposure", column) else "NULL"
+            for column in ("drug_exposure_end_date", "days_supply")
+        )
+        lasts = f"{end} > drug_exposure_start_date OR ({end} IS NULL AND {supply} > 0)"
+        query = sql(f"SELECT AVG(CASE WHEN {lasts} THEN 1.0 ELSE 0 END) FROM drug_exposure")
+        ((share,),) = self._vocabulary.warehouse.lookup(
+            where(query, among(exp.column("drug_concept_id"), term.concept_ids))
+        )
+        message = (
+            f"Most records of {term.text} end on the day on which they start, so it seems to be "
+            "stopped at once."
+        )
+        return [Notice(code="no-length", message=message)] if share is not None and share < 0.5 else []
+
     def check_values(self, term: Term, limit: Threshold | None) -> list[Notice]:
         """Values must exist, and a limit must be in the unit that they were recorded in."""
         if not self._profile.has("measurement", "value_as_number"):

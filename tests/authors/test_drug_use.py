@@ -104,6 +104,7 @@ def test_a_drug_taken_for_one_day_is_stopped_and_one_taken_to_the_end_is_not(tmp
     tiny = TinyDatabase(tmp_path / "tiny.duckdb", [Patient([once]), Patient([once]), Patient([last])])
     assert tiny.rows("How many patients stopped heparin?") == [[2]]
     assert tiny.rows("What is the median time to discontinuation of heparin?")[0][0] == 0
+    assert "no-length" in [notice.code for notice in tiny.planner.read("How many patients stopped heparin?").notices]
 
 
 def test_without_drug_strength_names_serve_and_unknown_strengths_are_named(tmp_path):

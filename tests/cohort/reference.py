@@ -18,6 +18,7 @@ from clues_core.records import definition as p
 from tests.tiny import CONCEPTS, HIERARCHY, day
 
 YEARS = range(2009, 2012)
+STRENGTHS = {13: 81}
 NAMES = {number: name for name, (number, _) in CONCEPTS.items()}
 SEXES = {8532: "female", 8507: "male"}
 OPERATORS = {">": gt, ">=": ge, "<": lt, "<=": le}
@@ -119,6 +120,7 @@ def intervals(by, period):
 def concepts(topic):
     number = CONCEPTS[topic.name][0]
     own = {number, *(d for a, d in HIERARCHY if a == number and topic.descendants)}
+    own = {n for n in own if not topic.strength or passes(STRENGTHS.get(n), topic.strength)}
     return own.difference(*map(concepts, topic.minus))
 
 
@@ -385,11 +387,20 @@ class History:
                 found = self.records(events, index)
                 own = [concepts(t) for t in p.find(d.cohort, p.Topic) if m.others and t.is_set]
                 found = [r for r in found if not any(known(r.concept) in ids for ids in own)]
+                if m.strengths:
+                    return [((f"{STRENGTHS[r.concept]} mg",), None) for r in found if r.concept in STRENGTHS]
+                if m.started is not None:
+                    found = [r for r in found if self.starts(r, m)]
                 found = [r for r in found if not m.first or r.start == min(s.start for s in found)]
                 listed = [kind(r) if m.ingredients else known(r.concept) for r in found]
                 return [((concept,), None) for concept in listed if not any(concept in ids for ids in own)]
         method = {p.Share: self.share, p.AnnualPrevalence: self.prevalence, p.Rate: self.rate, p.Summary: self.summary}
         return list(method.get(type(m), self.survival)(m, index))
+
+    def starts(self, record, m):
+        what = kind if m.ingredients else lambda r: r.concept
+        earlier = [r for r in self.stored(m.events.topics) if what(r) == what(record) and r.start < record.start]
+        return all(record.start - r.end > m.started for r in earlier)
 
     def share(self, m, index):
         cumulative = any(s.by == "years-since" for s in self.definition.strata)
@@ -437,8 +448,9 @@ class History:
     def survival(self, m, index):
         """The days followed, and what ended them: 1 for the outcome, 2 for a competing death, else 0."""
         d, of_death = self.definition, m.outcome.topics == (p.DEATH,)
+        same_day = of_death or m.outcome.stopped is not None
         for start in self.dates(m.start, index):
-            later = [r.start for r in self.records(m.outcome, index) if r.start >= start.start + (not of_death)]
+            later = [r.start for r in self.records(m.outcome, index) if r.start >= start.start + (not same_day)]
             ends = [stay.end for stay in self.stays(d.cohort)] if d.cohort.exit else [b for _, b in self.lived]
             if not ends:
                 continue
@@ -629,7 +641,8 @@ def result(patients, definition):
         return _completed(found, patients, definition)
     found = {labels: _figures(m, seen) for labels, seen in groups.items()}
     if isinstance(m, p.Top):
-        return {(NAMES[c],): [-n] for n, c in sorted((-n, c) for (c,), (n,) in found.items())[: m.limit]}
+        ranked = sorted((-n, NAMES[c] if m.ingredients else "", c) for (c,), (n,) in found.items())
+        return {(c if m.strengths else NAMES[c],): [-n] for n, _, c in ranked[: m.limit]}
     if isinstance(m, p.Rate):
         found = {labels: figures for labels, figures in found.items() if any(figures[1:])}
     else:

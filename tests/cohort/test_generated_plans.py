@@ -109,6 +109,21 @@ def test_the_day_of_qualifying_is_that_of_the_reference(linked, fuzz):
     assert moved >= 5 * fuzz
 
 
+def test_strengths_and_starts_give_what_the_reference_gives(worlds):
+    aspirin = p.Topic("drug", "aspirin")
+    weak, drugs = p.Topic("drug", "aspirin", strength=p.Threshold((("<", 100.0),), "mg")), p.Events((p.Topic("drug"),))
+    after = p.Events(
+        drugs.topics, windows=(p.Window(p.Anchor(p.Events((p.Topic("condition", "asthma"),))), p.Range(0)),)
+    )
+    for measure in (
+        p.CountRecords(p.Events((weak,))),
+        p.Top(p.Events((aspirin,)), 5, strengths=True),
+        p.Top(after, 5, first=True, ingredients=True, started=30),
+        p.Top(after, 5, started=400),
+    ):
+        assert check_rows(worlds, defined(measure=measure))
+
+
 def test_json_gives_back_the_same_definition(fuzz):
     for definition in definitions(200 * fuzz, "json", [*DESIGNED, *QUANTITIES], designed=True):
         text = definition.model_dump_json()

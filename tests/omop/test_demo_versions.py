@@ -106,3 +106,10 @@ def test_a_user_of_version_1_stays_on_it_can_move_and_still_verifies(small, tmp_
 def test_a_new_user_gets_version_2(small):
     with Workbench() as bench:
         assert bench.data().vocabulary == "CLUES demo v2"
+
+
+def test_smoking_status_can_be_asked_for(workbench):
+    def count(question):
+        return workbench.ask(question).sample("1.1").result.rows[0][0]
+
+    assert 0 < count("How many smokers have COPD?") == count("How many patients with COPD are smokers?")

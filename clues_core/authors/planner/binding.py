@@ -160,6 +160,9 @@ def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile
                 if term is None:
                     raise Declined("A value needs a named measurement, as in “HbA1c above 7”.")
                 yield from router.check_values(term, events.value)
+    for topic in dict.fromkeys(topic for events in records if events.stopped is not None for topic in events.topics):
+        if term := located[topic].term:
+            yield from router.check_lengths(term)
     first, last = profile.first_date, profile.last_date
     for period in filter(None, [events.period for events in records] + [getattr(measure, "period", None)]):
         if first and last and ((period.start or last) > last or (period.end or first) < first):

@@ -330,6 +330,7 @@ class Describer:
                 return self._rate(measure)
             case Top(events, limit, others):
                 by = "strengths of " * measure.strengths + "ingredients of " * measure.ingredients
+                by += "concepts of " * (not by and (measure.first or measure.started is not None))
                 by += "each patient's earliest " * measure.first
                 by += f"starts (allowing gaps of {measure.started} days) among " * (measure.started is not None)
                 return f"list the top {limit} {'other ' * others}{by}{self.events(events, many=True)}"

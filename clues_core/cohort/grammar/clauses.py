@@ -243,6 +243,9 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
 @rule
 def _traits(c: Cursor) -> Criterion | None:
     c.take("a|an|of")
+    if c.term and c.term.text.endswith(("smoker", "smokers")):
+        about = alternatives(c, "condition", "<or>")
+        return Has(Events(about)) if about else None
     groups: list[list[Criterion]] = [[]]
     while (found := people.trait(c) or people.life_stage(c)) is not None:
         groups[-1].append(found)

@@ -23,6 +23,7 @@ def stated_list(c: Cursor, s: Sketch) -> Measure | None:
     limit = amounts.integer(c, 1) if c.take("the top") else None
     others = c.take("other")
     by_strength, ingredients = c.take("strengths of"), c.take("ingredients of")
+    c.take("concepts of")
     first = c.take("each patient earliest")
     started = stated_gap(c) if c.take("starts") else None
     if started is not None:

@@ -138,6 +138,8 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
         return None
     noun = c.take("<sufferers>") if not c.sees("cases") else False
     noun = noun or typed.endswith(("diabetics", "asthmatics", "hypertensives", "epileptics"))
+    # A "non-smoker" is not everybody without a record of smoking.
+    noun = noun or (typed.endswith("smokers") and not negated)
     if not (noun or c.sees("<patients>|<sex>|<stage>|<race>|<ethnicity>")):
         return None
     return RecordList([Phrase(Events(about, first=first_only))], []).criterion(c, negated=negated), noun
