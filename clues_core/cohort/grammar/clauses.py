@@ -128,14 +128,21 @@ def clause(
 def _light_verbs(c: Cursor, lead: _Lead) -> str | None:
     """ "been seen for", "got started on", "treated using"."""
     start, verb = c.at, None
-    while kind := "started" if c.take("<starting>") else "develop" if c.take("~develop") else "had" * c.take("<light>"):
+    while kind := _light_verb(c):
         verb = verb if verb in ("started", "develop") else kind
         if c.take("<link> [<link>]") and c.last == "for":
-            c.note(notes=(*c.context.notes, f"“{' '.join(c.since(start))}” was read as having that diagnosis."))
-            if not (c.term and c.term.topics[0].domain == "condition"):
+            if verb == "started" or not (c.term and c.term.topics[0].domain == "condition"):
                 return None
+            verb = "had"
+            c.note(notes=(*c.context.notes, f"“{' '.join(c.since(start))}” was read as having that diagnosis."))
     lead.finite = lead.finite or bool(verb and not c.since(start)[0].endswith("ing"))
     return verb
+
+
+def _light_verb(c: Cursor) -> str | None:
+    """The family of the lexicon's verbs that says which domains can follow."""
+    families = {"started": "<starting>", "develop": "~develop", "took": "<of_drugs>", "diagnosed": "~diagnose|~suffer"}
+    return next((name for name, pattern in (*families.items(), ("had", "<light>")) if c.take(pattern)), None)
 
 
 @rule

@@ -15,7 +15,7 @@ from clues_core.cohort.grammar.question import question
 from clues_core.cohort.grammar.request.idioms import sentences
 from clues_core.cohort.grammar.request.inert import is_inert
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
-from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.request.sifting import has, sift
 from clues_core.cohort.grammar.stages import Meanings, with_stages
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
@@ -111,7 +111,7 @@ def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
         choices.made = made
         sifted = sift(tokens)
         cursor = Cursor(sifted.tokens, choices, today, by_parts=True)
-        if (sketch := question(cursor)) is None:
+        if _asks_for_a_list(tokens) or (sketch := question(cursor)) is None:
             raise _refusal(sifted.tokens, cursor)
         choices.notes += [*sifted.notes, *cursor.context.notes]
     return assemble(sketch, choices, today)
@@ -134,13 +134,12 @@ def causal_words(tokens: Sequence[Token]) -> str:
     return next((" ".join(t.typed for t in tokens[at:end]) for at, end in found), "")
 
 
+def _asks_for_a_list(tokens: Sequence[Token]) -> str:
+    end = max(matcher("[please] <listing>")(plain_words(tokens), 0), default=0)
+    return "" if not end or has("<counted>|how many|<percentage>|<stat>", tokens) else typed(tokens[:end])
+
+
 def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
-    plain = plain_words(tokens)
-
-    def said(pattern: str, starts: range) -> str:
-        found = ((at, end) for at in starts for end in matcher(pattern)(plain, at))
-        return next((" ".join(t.typed for t in tokens[at:end]) for at, end in found), "")
-
     if causal := causal_words(tokens):
         return Unanswerable(
             f"“{causal}” asks about cause and effect. Counts from patient records cannot answer that: those who are "
@@ -148,7 +147,7 @@ def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
             "The groups can be described side by side instead.",
             words=[causal],
         )
-    if listing := said("<listing>", range(1)):
+    if listing := _asks_for_a_list(tokens):
         return Unanswerable(
             f"“{listing}” asks for individual patients. The planner gives aggregates only: ask how many.",
             words=[listing],

@@ -73,8 +73,9 @@ def living(d: Draft, choices: Choices) -> Draft:
     if not choices.facts or at is None or stated or (about_death and at == "end"):
         return d
     cohort = all_of(d.cohort, Alive(at if isinstance(at, int) else "end"))
-    # Where the date of the age is itself in doubt, that is the choice to offer.
-    if choices.facts.observed and choices.pick("living", open="age_at" not in choices.made) == "observed":
+    # Where the age or its date is itself in doubt, that is the choice to offer.
+    doubt = choices.made.keys() & {"age_at", "elderly", "young", "middle_aged", "reproductive"}
+    if choices.facts.observed and choices.pick("living", open=not doubt) == "observed":
         first = d.today.replace(year=at, month=1, day=1) if isinstance(at, int) else d.today
         cohort = all_of(cohort, Enrolled(Period(first, first.replace(month=12, day=31) if at != "end" else first)))
     return replace(d, cohort=cohort)
