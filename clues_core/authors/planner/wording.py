@@ -29,7 +29,7 @@ def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic]) ->
     """`own` holds the words that, in quotes, stand for a date or a cohort and not for a concept."""
     tokens = laid_out(text)
     words = frozenset(word for token in tokens for word in (words_of(token.text) if token.quoted else [token.text]))
-    words |= stages.WORDS if words & {"stage", "stages"} else set()
+    words |= stages.WORDS if words & stages.KINDS else set()
     names = vocabulary.spelt_with(words, frozenset())
     tagged, notices = _tagged(tokens, names, vocabulary, own), []
     strange = [word for word in _unknown(tagged) if len(word) > 3 and word.isascii() and word.isalpha()]

@@ -36,7 +36,7 @@ class Context:
     moment: Anchor | None = None  # at which a condition is said to be present
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
     opening: bool = True  # nothing has been read since the last mark of punctuation
-    both: bool = False  # the exclusion being read says "both"
+    excluding: bool = False  # in a list of those who are left out, of which any one item is enough
     notes: tuple[str, ...] = ()  # on words that were taken more loosely than they were said
     # Of the group of patients being read.
     noun_end: int | None = None

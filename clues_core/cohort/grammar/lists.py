@@ -65,7 +65,7 @@ class RecordList:
         items = [_required(c, found) for found in self.phrases]
         if self.at_least:
             whole: Criterion = AnyOf(tuple(items), self.at_least)
-        elif negated and set(self.links) == {"and"} and self.grouping != "both":
+        elif (negated or c.context.excluding) and set(self.links) == {"and"} and self.grouping != "both":
             whole = any_of(*items) if c.choices.pick("negation", open=True) == "neither" else all_of(*items)
         else:
             whole = combine(c, items, self.links, self.grouping)

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar import periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
+from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.request.inert import is_inert
 from clues_core.cohort.grammar.sketch import Sketch
+from clues_core.cohort.grammar.summaries import summary
 from clues_core.records.definition import (
     EVERYONE,
+    AnyOf,
     CountPatients,
     CountRecords,
     Criterion,
@@ -17,8 +20,9 @@ from clues_core.records.definition import (
     Has,
     Share,
     Stratum,
+    Summary,
+    Trait,
     all_of,
-    any_of,
     conjuncts,
     find,
     negate,
@@ -29,7 +33,7 @@ _END = ".|?|!|;"
 
 def part(c: Cursor, s: Sketch) -> bool:
     """A part that says itself what it is."""
-    return any(read(c, s) for read in (_item, _exclusion, _restriction, _share_of_them, _restated))
+    return any(read(c, s) for read in (_item, _exclusion, _restriction, _share_of_them, _their_age, _restated))
 
 
 def fragment(c: Cursor, s: Sketch) -> bool:
@@ -64,6 +68,8 @@ def _group(c: Cursor) -> Criterion | None:
         narrow(c, found)
     if found.noun and c.take("<required>"):
         narrow(c, found)
+    if found.groups == [Stratum("sex")]:  # "men and women aged 18 or over"
+        found = Population([part for part in found.noun if not any(find(part, Trait))], found.clauses)
     return None if found.groups or not (found.noun or found.clauses) else found.criterion
 
 
@@ -80,24 +86,13 @@ def _further_group(c: Cursor, link: str) -> Criterion | None:
     return _group(c) if c.take(link) else None
 
 
-def _none_of(c: Cursor, groups: list[Criterion]) -> Criterion:
-    """ "Exclude asthma and COPD" more likely means either than only both."""
-
-    def either(group: Criterion) -> Criterion:
-        items = conjuncts(group)
-        alike = len({item.events.topics[0].domain if isinstance(item, Has) else None for item in items}) == 1
-        listed = len(items) > 1 and alike and isinstance(items[0], Has) and not both
-        return any_of(*items) if listed and c.choices.pick("negation", open=True) == "neither" else group
-
-    both = c.context.both
-    return all_of(*(negate(either(group)) for group in groups))
-
-
+@rule
 def _excluded(c: Cursor) -> Criterion | None:
-    start = c.at
+    c.note(excluding=True)
     found = _groups(c, "[,] (and|or|as well as) [also]|,")
-    c.note(both="both" in c.since(start))
-    return _none_of(c, found) if found else None
+    c.note(excluding=False)
+    items = [item for g in found or () for item in (g.items if isinstance(g, AnyOf) and g.at_least == 1 else (g,))]
+    return all_of(*map(negate, items)) if items else None
 
 
 @rule
@@ -161,11 +156,31 @@ def _restriction(c: Cursor, s: Sketch) -> bool | None:
 @rule
 def _fragment(c: Cursor, s: Sketch) -> bool | None:
     """ "..., aged 18-65, no COPD". In a share, it must be plain that it limits the denominator too."""
+    if s.measure is None and (counted := _plural_records(c)) is not None:
+        s.measure = CountRecords(counted)
+        return True
     found = _group(c) if c.last in ("", *".,;:?!(", "§include") else None
     if found is None or (isinstance(s.measure, Share) and s.share == "patients" and any(find(found, Events))):
         return None
     s.cohort.append(found)
     return True
+
+
+@rule
+def _plural_records(c: Cursor) -> Events | None:
+    """ "Heart failure admissions by year" asks for admissions."""
+    found = None if c.sees("<article>|<compare>|§number|<several>|<prior>") else records(c)
+    return found.events if found and found.noun == "many" and not c.sees(",|and|or|who|<and>") else None
+
+
+@rule
+def _their_age(c: Cursor, s: Sketch) -> bool | None:
+    """ "How many ..., and what is their mean age?". The statistic comes with the count."""
+    if not isinstance(s.measure, CountPatients) or not c.take("[<ask>] their"):
+        return None
+    found = summary(c, s)
+    s.measure = found if isinstance(found, Summary) and found.quantity == "age" else s.measure
+    return s.measure is found or None
 
 
 @rule

@@ -230,6 +230,8 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
     while not c.sees("<be> (<logged>|included) with") and c.take("<aside>"):
         pass
     comma = c.take(",")
+    if comma and c.context.excluding and not c.sees("<relative>"):
+        return None
     if previous and c.take("but not both"):
         return _only_one(previous)
     if c.take("<except> [those|<patients>] [who]|<other_than> (those|<patients>) [who]") or (
@@ -242,8 +244,8 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
         return ("then", item) if item else None
     link = "relative" if c.take("<relative>") else "and" if c.take("<and>") else "or" if c.take("<or>|nor") else ""
     c.take("who|either" if link == "or" else "either")
-    if link == "and" and (again := _other_year(c, previous)) is not None:
-        return ("and" if c.choices.pick("years", open=True) == "both" else "or"), again
+    if link in ("and", "or") and (again := _other_year(c, previous)) is not None:
+        return ("and" if link == "and" and c.choices.pick("years", open=True) == "both" else "or"), again
     item = _grouped(c) or _are_users(c) or clause(c, whom=link == "relative" and c.last == "whom")
     if item is None and c.by_parts:
         item = clause(c, light=True)

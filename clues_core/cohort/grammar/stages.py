@@ -1,4 +1,4 @@
-"""Several stages of a disease: "stage 3 CKD or worse", "CKD stage 3 to 5"."""
+"""Several stages or types of a disease: "stage 3 CKD or worse", "CKD stage 3 to 5", "type 1 or 2 diabetes"."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,15 +10,16 @@ from clues_core.records.definition import Topic
 Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
 _WORSE = "(or|and) (worse|higher|above|greater|later|up|beyond|more (advanced|severe))|+"
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
+KINDS = frozenset({"stage", "stages", "type", "types"})
 _LAST = 5
 _END_STAGE = "end stage renal disease"  # which vocabularies list beside stage 5, or in its place
-WORDS = frozenset({*map(str, range(1, _LAST + 1)), *_END_STAGE.split()})
+WORDS = frozenset({*map(str, range(1, _LAST + 1)), *_END_STAGE.split(), "type"})
 
 
 def with_stages(tokens: list[Token], meanings: Meanings) -> list[Token]:
     """Each stage that the vocabulary has, as alternatives in brackets. The first must exist."""
     for at, token in enumerate(tokens):
-        if token.text in ("stage", "stages") and (found := _stages(tokens, at, meanings)):
+        if token.text in KINDS and (found := _stages(tokens, at, meanings)):
             start, end, listed = found
             span = (tokens[start].span[0], tokens[end - 1].span[1])
             between = [part for term in listed for part in (Token("or", "or"), term)][1:]
@@ -36,21 +37,27 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
     low = _number(words, at + 1)
     if low is None:
         return None
-    stages, end = [low], at + 2
-    while words[end : end + 1] in (["to"], ["-"], ["or"], ["and"], [","], ["/"]) and (high := _number(words, end + 1)):
+    stages, end, kind = [low], at + 2, words[at].removesuffix("s")
+    while (to := max(matcher(f"(to|-|or|and|,|/) [{kind}]")(words, end), default=0)) and (high := _number(words, to)):
+        if words[end] == "and" and "both" in words[:at]:
+            return None
         stages += range(stages[-1] + 1, high + 1) if words[end] in ("to", "-") else [high]
-        end += 2
+        end = to + 1
+    if kind == "type" and len(stages) == 1:
+        return None
     worse = max(matcher(_WORSE)(words, end), default=0)
     end = worse or end
     places = [(at, end + n, words[end : end + n]) for n in range(4, 0, -1) if end + n <= len(words)]
     places += [(at - n, end, words[at - n : at]) for n in range(min(4, at), 0, -1)]
+    if words[at - 1 : at] == ["("] and words[end : end + 1] == [")"]:
+        places = [(at - 1 - n, end + 1, words[at - 1 - n : at - 1]) for n in range(min(4, at - 1), 0, -1)]
     for start, end, name in places:
         disease = meanings(name) if all(word.isalnum() for word in name) and not {"the", "of"} & set(name) else ()
         if not disease:
             continue
         later = max(matcher(_WORSE)(words, end), default=0)
         stages += range(stages[-1] + 1, _LAST + 1) if worse or later else ()
-        texts = [f"{disease[0].name.lower()} stage {n}" for n in stages]
+        texts = [f"{disease[0].name.lower()} {kind} {n}" for n in stages]
         texts += [_END_STAGE] * (_LAST in stages[1:] and "kidney" in disease[0].name.lower())
         listed = [Token(text, text, topics=meanings(text.split())) for text in texts]
         return (start, later or end, [token for token in listed if token.topics]) if listed[0].topics else None

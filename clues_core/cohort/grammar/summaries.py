@@ -249,11 +249,16 @@ def _per_patient(c: Cursor, s: Sketch) -> Summary | None:
     if found is None:
         return None
     # In "per patient with asthma", the noun also heads the group.
-    if c.sees("per (patient|person) (with|who|on|taking|aged)") and c.take("per") and (subject := population(c)):
+    if (c.sees("per (patient|person) (with|who|on|taking|aged)") and c.take("per") and (subject := population(c))) or (
+        not c.take("per (patient|person)") and (subject := _per_group(c))
+    ):
         s.among(subject)
-    else:
-        c.take("per (patient|person)")
     return Summary(UNSAID, "records", events=found.events)
+
+
+@rule
+def _per_group(c: Cursor) -> Population | None:
+    return population(c) if c.take("per") else None
 
 
 @rule

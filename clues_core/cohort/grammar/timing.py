@@ -41,6 +41,9 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         return found
     if events.topics[0].domain in (*CLINICAL, "code") and (where := place(c)) is not None:
         return found.timed(where)
+    stay = all(t.domain == "visit" and t != DISCHARGE for t in events.topics) and not any(map(is_tie, events.windows))
+    if stay and (tie := reason(c)) is not None:
+        return found.timed(tie)
     if c.take("carrying|in the same visit as"):
         other = anchor(c)
         return found.timed(Window(other, None, "same-visit")) if other else None
@@ -334,6 +337,8 @@ def anchor(c: Cursor) -> Anchor | None:
     if verb is not None:
         which = "first" if verb in ("started", "starting") else _which(c) or which
     hint = VERB_DOMAINS.get(verb or "")
+    if c.by_parts and c.take("it|them"):
+        return Reference(which=which or "first", said=bool(which), domain=hint)
     if (inner := _bracketed_events(c)) is not None:
         return Anchor(inner, which or "first")
     found = _named_anchor(c, hint, which)

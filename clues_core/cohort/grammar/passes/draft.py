@@ -52,6 +52,7 @@ class Draft:
     moment: Anchor | None
     ends: tuple[str, ...]
     periods_as_recorded: bool
+    listed: bool
     gap: int | None = None
     # Found by the passes on time at risk.
     start_said: bool = False
@@ -82,6 +83,7 @@ class Draft:
             moment=s.moment,
             ends=tuple(s.ends),
             periods_as_recorded=s.periods_as_recorded,
+            listed=bool(s.lines),
         )
 
     @property
@@ -103,7 +105,10 @@ class Draft:
     def index(self) -> Events | None:
         # A record that is placed against an unnamed other hangs from the index, and cannot be it.
         free = [e for e in required_records(self.cohort) if all(r.events.topics for r in find(e, Reference))]
-        return index_of(free, follows=self.follows)
+        # In a list of criteria, the index is what the others hang from.
+        named = {window.anchor.events.topics for window in find(self.cohort, Window)} if self.listed else ()
+        treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]
+        return index_of(treated or free, follows=self.follows)
 
     @property
     def yearly(self) -> bool:

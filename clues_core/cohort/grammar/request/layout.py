@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
@@ -29,6 +30,7 @@ _HEADING = re.compile(
     + r")[*_\s]*(?::[*_]*|[-–—=] |$)",
     re.I,
 )
+_SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(r"\s*(?:[-*•–—·▪●◦o+]\s+|[-•](?=[^\W\d])|\(?(?:[IE]?\d{1,2}|[a-h]|[ivx]{1,4})[.)]\s+)")
 _SENTENCE_END = re.compile(
@@ -79,20 +81,28 @@ class _Piece:
 def laid_out(text: str) -> list[Token]:
     """The tokens, with a mark before each item of a list. Plain prose comes back as it is."""
     text = normalised(text)
-    start = greeting.end() if (greeting := _GREETING.match(text)) else 0
-    closing = _SIGN_OFF.search(text, max(start, len(text) - 400))
-    end = closing.start() if closing and closing.start() > start and _is_signature(text, closing) else len(text)
+    greeting = _GREETING.match(text, subject.end() if (subject := re.match(r"(?i)\s*(subject|re):.*\n", text)) else 0)
+    if greeting:
+        text = text[: greeting.start()] + "\n".rjust(len(greeting[0])) + text[greeting.end() :]
+    closing = _SIGN_OFF.search(text, max(0, len(text) - 400))
+    end = closing.start() if closing and text[: closing.start()].strip() and _is_signature(text, closing) else len(text)
     tokens: list[Token] = []
-    for piece in _nested(text, list(_pieces(text, start, end))):
+    for piece in _nested(text, list(_pieces(text, end))):
         own = tokenise(text[piece.start : piece.end], piece.start)
         said, span = " ".join(text[piece.start : piece.end].split()), (piece.start, piece.start)
         if piece.role in ("or", ",", ":") and tokens and tokens[-1].text in (".", ";", ","):
             tokens.pop()  # the sentence goes on
         tokens += [Token(word, said if word[0] == "§" else word, span=span) for word in piece.role.split() if own]
-        tokens += own
+        tokens += [
+            replace(t, text=_SHORT.get(t.text, t.text)) if _ends_a_term(own, n) else t for n, t in enumerate(own)
+        ]
         if own and own[-1].text not in (".", "?", "!") and (piece.role or piece.end < len(text[:end].rstrip())):
             tokens.append(Token(".", ".", span=(piece.end, piece.end)))
     return tokens
+
+
+def _ends_a_term(tokens: list[Token], at: int) -> bool:
+    return at > 0 and not tokens[at].quoted and tokens[at - 1].text.isalpha() and tokens[at - 1].text not in WORDS
 
 
 def _is_signature(text: str, closing: re.Match[str]) -> bool:
@@ -104,9 +114,9 @@ def _is_signature(text: str, closing: re.Match[str]) -> bool:
     )
 
 
-def _lines(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _lines(text: str) -> Iterator[tuple[int, int]]:
     """A line that was only wrapped is joined to the next."""
-    lines = [(m.start() + start, m.end() + start) for m in re.finditer(r"[^\r\n]*\S[^\r\n]*", text[start:end])]
+    lines = [line.span() for line in re.finditer(r"[^\r\n]+", text) if line[0].strip()]
     while lines:
         at, to = lines.pop(0)
         while lines and _wrapped(text[at:to], text[to : lines[0][0]], text[slice(*lines[0])]):
@@ -123,9 +133,9 @@ def _wrapped(line: str, gap: str, following: str) -> bool:
     return bool(unfinished) or (following.lstrip()[0].islower() and (len(line) > 45 or line.lstrip()[0].isupper()))
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[_Piece]:
+def _pieces(text: str, end: int) -> Iterator[_Piece]:
     section = ""  # the role of the items that follow
-    for at, to in _lines(text, start, end):
+    for at, to in _lines(text[:end]):
         bullet = _BULLET.match(text, at, to)
         indent, role = len(text[at:to]) - len(text[at:to].lstrip()), ""
         at = bullet.end() if bullet else at

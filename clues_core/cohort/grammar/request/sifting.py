@@ -57,20 +57,24 @@ def _is_harmless(word: str) -> bool:
     return is_inert(word) or word in (*".,?!:;()", "'")
 
 
+def _is_about_work(words: list[str]) -> bool:
+    return any(map(is_work, words if matcher(_OPENS_TALK)(words, 0) else words[: 3 if words[:1] == ["the"] else 1]))
+
+
 def _is_talk(tokens: Sequence[Token]) -> bool:
     words = row(tokens)
     if has("<bearing>", tokens) or any(word.startswith("§") for word in words):
         return False
-    about_work = matcher(_OPENS_TALK)(words, 0) and any(map(is_work, words)) and "" not in words
-    return bool(about_work) or all(map(_is_harmless, words))
+    return (_is_about_work(words) and "" not in words) or all(map(_is_harmless, words))
 
 
 def _sets_the_scene(sentence: list[Token], others: list[Token]) -> bool:
     """ "We are planning a study of asthma." says nothing new if the question names asthma too."""
     words = row(sentence)
     first = next((at for at in range(len(words)) if matcher("<bearing>")(words, at)), 0)
-    about_work = matcher(_OPENS_TALK)(words, 0) and any(map(is_work, words[:first]))
-    if not (about_work and has("<asks>", others)) or has("<asks>|<excluding>|only|must|<by> <group>", sentence):
+    if not (_is_about_work(words[:first]) and has("<asks>", others)) or has(
+        "<asks>|<excluding>|only|must|<by> <group>", sentence
+    ):
         return False
     named = {token.topics or token.text for token in others}
     new = [t for t in sentence if has(_GROUP_WORDS, [t]) and (t.topics or t.text) not in named]
