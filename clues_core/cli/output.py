@@ -149,6 +149,7 @@ def _table_lines(table: Table) -> Iterator[str]:
         yield "(patient-level rows are hidden; CLUES_PATIENT_ROWS=true shows them)" if table.withheld else "(no rows)"
     if len(table.rows) > _SHOWN_ROWS:
         yield f"({len(table.rows) - _SHOWN_ROWS:,} more rows; --json prints them)"
+    yield from table.reasons
     if table.truncated:
         yield "(cut at the row cap)"
 

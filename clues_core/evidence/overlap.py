@@ -4,9 +4,9 @@ from sqlglot import exp
 
 from clues_core.cohort.compile.trees import sql
 from clues_core.errors import QueryFailed, Refused
-from clues_core.records import Sample
+from clues_core.records import Sample, Table
 from clues_core.records.sql_evidence import Overlap
-from clues_core.review.disclosure import WITHHELD, is_small, masked_sample
+from clues_core.review.disclosure import WITHHELD, Beside
 from clues_core.sql.guard import guard
 from clues_core.sql.meaning.members import members_of
 from clues_core.sql.parsing import parse
@@ -32,7 +32,7 @@ def obstacle(left: Sample, right: Sample, warehouse: Warehouse) -> str:
     return ""
 
 
-def overlap(left: Sample, right: Sample, warehouse: Warehouse, min_cell: int) -> Overlap:
+def overlap(left: Sample, right: Sample, warehouse: Warehouse, beside: Beside) -> Overlap:
     """The samples hold their true results, against which the derived patients are checked."""
     if reason := obstacle(left, right, warehouse):
         return Overlap(reason=reason)
@@ -48,8 +48,8 @@ def overlap(left: Sample, right: Sample, warehouse: Warehouse, min_cell: int) ->
     if (in_left, in_right) != (_cell(left, a) or 0, _cell(right, b) or 0):
         return Overlap(reason="The patients derived from the SQL do not add up to its answer, so none are shown.")
     cells = (both, in_left - both, in_right - both)
-    hidden = any(_cell(masked_sample(s, min_cell), i) != _cell(s, i) for s, i in ((left, a), (right, b)))
-    if hidden or any(is_small(cell, min_cell) for cell in cells):
+    counts = (Table(columns=("patients",), rows=((n,),), kinds=("count",)) for n in (*cells, in_left, in_right))
+    if any(beside(count).rows != count.rows for count in counts):
         # Beside the two answers, any one cell gives the other two. Even "<5" can: 180 against 176 leaves only 4.
         return Overlap(both=WITHHELD, only_left=WITHHELD, only_right=WITHHELD)
     return Overlap(both=cells[0], only_left=cells[1], only_right=cells[2])

@@ -1,13 +1,11 @@
 """Rows and persons in each WITH step of a query: the attrition of SQL that has no plan."""
 
-from collections.abc import Iterable
-
 from sqlglot import exp
 
 from clues_core.errors import QueryFailed, Refused
-from clues_core.records import Sample, Table
+from clues_core.records import Cell, Sample, Table
 from clues_core.records.sql_evidence import Shown, StepCount, StepCounts
-from clues_core.review.disclosure import WITHHELD, is_small, masked_table
+from clues_core.review.disclosure import Beside
 from clues_core.sql.guard import guard
 from clues_core.sql.meaning.model import Unreadable
 from clues_core.sql.meaning.reader import model_of
@@ -31,13 +29,15 @@ def obstacle(sample: Sample, dialect: str) -> str:
     )
 
 
-def step_counts(sample: Sample, beside: Iterable[Table], warehouse: Warehouse, min_cell: int) -> StepCounts:
-    """`beside` holds the true results that a reader sees, masked, on the same page."""
+def step_counts(sample: Sample, beside: Beside, warehouse: Warehouse) -> StepCounts:
     if reason := obstacle(sample, warehouse.dialect):
         return StepCounts(reason=reason)
     clause = parse(sample.sql, warehouse.dialect).args["with_"]
     counted = [_count(clause, position, warehouse) for position in range(len(clause.expressions))]
-    mask = _Mask(beside, min_cell)
+
+    def mask(count: Shown | None) -> Cell:
+        return beside.in_series(Table(columns=("count",), rows=((count,),), kinds=("count",))).rows[0][0]
+
     # Persons first: where only one of two figures can be shown, they say more.
     persons = [mask(step.persons) for step, _ in counted]
     return StepCounts(
@@ -76,32 +76,3 @@ def _count(clause: exp.With, position: int, warehouse: Warehouse) -> tuple[StepC
     if person:
         return step.replace(persons=int(row[1] or 0)), True
     return step.replace(reason=reason or "It has no person_id column."), not reason
-
-
-class _Mask:
-    """Masks a small count, and any count that lies a small number away from one that is already shown."""
-
-    def __init__(self, beside: Iterable[Table], min_cell: int) -> None:
-        self._min = min_cell
-        self._shown: set[int] = set()
-        self._hidden: set[int] = set()
-        for table in beside:
-            masked = masked_table(table, min_cell)
-            for column in (c for c, kind in enumerate(table.kinds) if kind == "count" and masked.rows):
-                pairs = [(true[column], seen[column]) for true, seen in zip(table.rows, masked.rows, strict=True)]
-                shown = [true for true, seen in pairs if isinstance(true, int) and true == seen]
-                hidden = [true for true, seen in pairs if isinstance(true, int) and true != seen]
-                # A breakdown's total is a step's size, and what it lacks is the masked cell.
-                self._shown |= {sum(shown)}
-                self._hidden |= {sum(shown) + sum(hidden)} if hidden else set()
-
-    def __call__(self, count: Shown | None) -> Shown | None:
-        if not isinstance(count, int) or count == 0:
-            return count
-        if is_small(count, self._min):
-            return f"<{self._min}"
-        near = count not in self._shown and any(is_small(count - other, self._min) for other in self._shown)
-        if near or count in self._hidden:
-            return WITHHELD
-        self._shown.add(count)
-        return count

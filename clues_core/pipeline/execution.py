@@ -7,7 +7,7 @@ from typing import Literal
 
 from clues_core.errors import Cancelled, QueryFailed, QueryOverLimit, QueryRejected, QueryTimedOut, Refused
 from clues_core.records import Failure, Sample
-from clues_core.sql.columns.counts_behind import with_counts_behind
+from clues_core.sql.columns.provenance import with_provenance
 from clues_core.sql.columns.shape import annotate
 from clues_core.sql.guard import guard
 from clues_core.sql.placeholders import Resolve
@@ -42,7 +42,7 @@ class Executor:
                     run = partial(warehouse.run, cancel=self._cancel)
                     table = annotate(run(guarded.sql), guarded.tree)
                     if not sample.route:  # the planner's queries show the counts behind their figures
-                        table = with_counts_behind(table, guarded.tree, warehouse.tables, warehouse.dialect, run)
+                        table = with_provenance(table, guarded.tree, warehouse.tables, warehouse.dialect, run)
                     outcome = outcome.replace(result=table)
                 except QueryFailed as error:
                     outcome = _failed(outcome, "timeout" if isinstance(error, QueryTimedOut) else "failed", error)

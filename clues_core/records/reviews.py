@@ -139,6 +139,7 @@ def _sample_json(sample: Sample) -> dict[str, Any]:
         "rows": [list(row) for row in table.rows] if table else None,
         "truncated": bool(table and table.truncated),
         "rows_hidden": bool(table and table.withheld),
+        "masked_because": list(table.reasons) if table else [],
         "error": sample.failure.message if sample.failure else None,
         "attempts": [
             {"reply": tried.reply, "sql": tried.sql, "error": tried.failure.message if tried.failure else None}

@@ -1,7 +1,7 @@
 """The arithmetic by which a reader could work a small count out of the cells around it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import permutations
@@ -20,7 +20,19 @@ def number(cell: Cell) -> int | float | None:
     return None if isinstance(cell, bool) else cell
 
 
-def parts_and_wholes(counts: dict[int, Column]) -> Iterator[tuple[int, int]]:
+def is_small(count: Cell, min_cell: int) -> bool:
+    value = number(count)
+    return value is not None and 0 < abs(value) < min_cell
+
+
+def is_exposed(hidden: Sequence[float], min_cell: int) -> bool:
+    """Whether their sum would be a small count, or would leave only one value for each of these hidden counts."""
+    least = sum(1 if count < min_cell else min_cell for count in hidden)
+    at_most = all(count == min_cell - 1 for count in hidden)
+    return bool(hidden) and (len(hidden) == 1 or at_most or sum(hidden) < min_cell or sum(hidden) == least)
+
+
+def parts_and_wholes(counts: Mapping[int, Column]) -> Iterator[tuple[int, int]]:
     """Pairs of columns of which the first is never the greater, so that it may be a part of the second."""
     for part, whole in permutations(counts, 2):
         if all(a is None or b is None or a <= b for a, b in zip(counts[part], counts[whole], strict=True)):

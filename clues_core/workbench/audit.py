@@ -90,4 +90,4 @@ def verify_package(path: Path, settings: Settings | None = None) -> Verification
         return Verification(run_id=found.record.review.id if found.record else "", samples=(), causes=tuple(causes))
     record = found.record
     review = record.review
-    return rerun(review.run, vouched_for(review), settings, min_cell=record.min_cell, patient_rows=record.patient_rows)
+    return rerun(review.run, vouched_for(review), settings, min_cell=record.min_cell)

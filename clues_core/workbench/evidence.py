@@ -15,10 +15,11 @@ from clues_core.evidence.impact import impact
 from clues_core.evidence.tables import Tables
 from clues_core.omop.concepts import DOMAINS
 from clues_core.omop.database import Database, sets_of
-from clues_core.records import ConceptSet, Definition, Draft, Interpretation, Sample, Table, Term
+from clues_core.records import ConceptSet, Definition, Draft, Interpretation, Term
 from clues_core.records.comparisons import Baseline, Comparison
 from clues_core.records.evidence import ConceptUse, Funnel, Impact
-from clues_core.review.disclosure import masked_sample
+from clues_core.review.disclosure import Beside
+from clues_core.store import runs
 from clues_core.workbench.context import Context
 from clues_core.workbench.drafts import Drafts, at
 
@@ -33,25 +34,25 @@ class Evidence:
         self._counted = lru_cache(512)(lambda _generation, count, *arguments: count(*arguments))
 
     def impact(self, run_id: str, index: int) -> Impact:
-        return self.impact_of(self._planned(run_id, index))
+        return self._impact(self._planned(run_id, index), run_id)
 
     def impact_of(self, reading: Interpretation) -> Impact:
         """The same for an interpretation of a draft, before anything is run."""
-        return self._kept(self._run_impact, reading.replace(samples=()), frozenset(self._context.database().team))
+        return self._impact(reading, "")
 
     def funnel(self, run_id: str, index: int) -> Funnel:
-        return self._kept(self._run_funnel, self._planned(run_id, index).replace(samples=()))
+        return self._kept(self._run_funnel, self._planned(run_id, index).replace(samples=()), run_id)
 
     def comparison(self, run_id: str, index: int) -> Comparison | None:
         """The groups against each other, crude and standardised. None where the answer has no such figures."""
         reading = at(self._context.review(run_id).run.interpretations, index)
         if not (reading.definition and comparable(reading.definition)):
             return None
-        return self._kept(self._describe, compare, *self._answered(run_id, index))
+        return self._kept(self._describe, compare, *self._answered(run_id, index), run_id)
 
     def baseline(self, run_id: str, index: int) -> Baseline:
         """Table 1 of the cohort, or of each group."""
-        return self._kept(self._describe, baseline, *self._answered(run_id, index))
+        return self._kept(self._describe, baseline, *self._answered(run_id, index), run_id)
 
     def choose(self, run_id: str, index: int, key: str, value: str) -> Draft:
         """The draft of a child run in which one decision is made otherwise."""
@@ -97,11 +98,12 @@ class Evidence:
         shown = term_among(self.editable(run_id))
         return self._drafts.revise(run_id, concept_set, own)
 
-    def concepts(self, concept_set: ConceptSet) -> Sequence[ConceptUse]:
-        return self._kept(self._concepts, concept_set)
+    def concepts(self, concept_set: ConceptSet, run_id: str = "") -> Sequence[ConceptUse]:
+        """With a run, the patients are masked together with its answers."""
+        return self._kept(self._concepts, concept_set, run_id)
 
-    def search(self, text: str, domain: str) -> Sequence[ConceptUse]:
-        return self._kept(self._search, text, domain)
+    def search(self, text: str, domain: str, run_id: str = "") -> Sequence[ConceptUse]:
+        return self._kept(self._search, text, domain, run_id)
 
     def _kept(self, count: Callable[..., Found], *arguments: Hashable) -> Found:
         return cast(Found, self._counted(self._context.databases.generation, count, *arguments))
@@ -109,11 +111,11 @@ class Evidence:
     def _counted_set(self, term: Term) -> ConceptSet:
         return set_edits.counted_set(term, self._context.database().vocabulary)
 
-    def _concepts(self, concept_set: ConceptSet) -> Sequence[ConceptUse]:
-        return usage.uses(concept_set, self._context.database().vocabulary, self._mask)
+    def _concepts(self, concept_set: ConceptSet, run_id: str) -> Sequence[ConceptUse]:
+        return usage.uses(concept_set, self._context.database().vocabulary, self._beside(run_id))
 
-    def _search(self, text: str, domain: str) -> Sequence[ConceptUse]:
-        return usage.search(text[:200], domain, self._context.database().vocabulary, self._mask)
+    def _search(self, text: str, domain: str, run_id: str) -> Sequence[ConceptUse]:
+        return usage.search(text[:200], domain, self._context.database().vocabulary, self._beside(run_id))
 
     def _planned(self, run_id: str, index: int) -> Interpretation:
         run = self._context.review(run_id).run
@@ -130,20 +132,36 @@ class Evidence:
         label = review.answers[index].sample
         return reading.replace(samples=()), review.sample(label).route if label else ""
 
-    def _describe(self, find: Callable[[Tables, Definition], Found], reading: Interpretation, route: str) -> Found:
+    def _describe(
+        self, find: Callable[[Tables, Definition], Found], reading: Interpretation, route: str, run_id: str
+    ) -> Found:
         database = self._site(reading)
-        return find(Tables(planner_of(database), database.warehouse, self._mask, route), definition_of(reading))
+        return find(
+            Tables(planner_of(database), database.warehouse, self._beside(run_id), route), definition_of(reading)
+        )
 
     def _site(self, reading: Interpretation) -> Database:
         return self._context.database(sets_of([reading]), saved=False)
 
-    def _run_impact(self, reading: Interpretation, settled: frozenset[str]) -> Impact:
-        database = self._site(reading)
-        return impact(planner_of(database), database.warehouse, reading, self._mask, settled)
+    def _impact(self, reading: Interpretation, run_id: str) -> Impact:
+        return self._kept(
+            self._run_impact, reading.replace(samples=()), frozenset(self._context.database().team), run_id
+        )
 
-    def _run_funnel(self, reading: Interpretation) -> Funnel:
-        database = self._site(reading)
-        return funnel(planner_of(database), database.warehouse, reading, self._mask)
+    def _run_impact(self, reading: Interpretation, settled: frozenset[str], run_id: str) -> Impact:
+        database, beside, whole = self._site(reading), self._beside(run_id), definition_of(reading)
+        if not run_id and whole.strata:  # its total must not give away what the run is going to mask
+            breakdown = Tables(planner_of(database), database.warehouse, beside).true(whole)
+            beside = Beside([breakdown], self._context.settings.min_cell)
+        return impact(planner_of(database), database.warehouse, reading, beside.in_series, settled)
 
-    def _mask(self, table: Table) -> Table:
-        return masked_sample(Sample(sql="", result=table), self._context.settings.min_cell).result or table
+    def _run_funnel(self, reading: Interpretation, run_id: str) -> Funnel:
+        database = self._site(reading)
+        return funnel(planner_of(database), database.warehouse, reading, self._beside(run_id).in_series)
+
+    def _beside(self, run_id: str) -> Beside:
+        """The mask for figures that are shown with a run's answers, or by themselves if no run is named."""
+        if not run_id:
+            return Beside((), self._context.settings.min_cell)
+        with self._context.store.reading() as connection:
+            return Beside.run(runs.get(connection, run_id), self._context.settings.min_cell)

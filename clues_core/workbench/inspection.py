@@ -6,6 +6,7 @@ from clues_core.errors import Refused
 from clues_core.evidence import causes, overlap, steps
 from clues_core.records import Run, Sample
 from clues_core.records.sql_evidence import Effect, Overlap, StepCounts
+from clues_core.review.disclosure import Beside
 from clues_core.sql.parsing import parse
 from clues_core.store import runs
 from clues_core.warehouse import Warehouse
@@ -51,12 +52,12 @@ class Inspection:
 
     def _count_overlap(self, run_id: str, left: str, right: str, min_cell: int) -> Overlap:
         run = self._run(run_id)
-        return overlap.overlap(_sample(run, left), _sample(run, right), self._warehouse(run), min_cell)
+        beside = Beside.run(run, min_cell)
+        return overlap.overlap(_sample(run, left), _sample(run, right), self._warehouse(run), beside)
 
     def _count_steps(self, run_id: str, label: str, min_cell: int) -> StepCounts:
         run = self._run(run_id)
-        results = [sample.result for sample in run.samples.values() if sample.result]
-        return steps.step_counts(_sample(run, label), results, self._warehouse(run), min_cell)
+        return steps.step_counts(_sample(run, label), Beside.run(run, min_cell), self._warehouse(run))
 
     def _run(self, run_id: str) -> Run:
         """With its true values, which decide what must be masked."""

@@ -10,7 +10,7 @@ from clues_core.omop.database import Database, sets_of
 from clues_core.pipeline.execution import Executor
 from clues_core.records import Cause, Interpretation, Review, Run, Sample, Term, Verification
 from clues_core.review import staleness
-from clues_core.review.disclosure import masked_data, masked_sample, masked_table
+from clues_core.review.disclosure import disclose, has_masks, masked_data, masked_like, masked_sample
 from clues_core.settings import Settings
 from clues_core.sql.parsing import excerpt
 from clues_core.workbench.databases import settings_of
@@ -23,10 +23,8 @@ def vouched_for(review: Review) -> list[str]:
     return [label for label, sample in review.run.samples.items() if sample.result]
 
 
-def rerun(
-    run: Run, labels: Sequence[str], settings: Settings, *, min_cell: int = 0, patient_rows: bool = False
-) -> Verification:
-    """`min_cell` and `patient_rows` say how `run` is masked, so that like is compared with like."""
+def rerun(run: Run, labels: Sequence[str], settings: Settings, *, min_cell: int = 0) -> Verification:
+    """`min_cell` says how `run` is masked, so that like is compared with like."""
     tables = {label: table for label in labels if (table := run.samples[label].result)}
     if not tables:
         raise Refused(f"Every sample of run {run.id} failed, so there is no result to verify.")
@@ -34,6 +32,8 @@ def rerun(
     cap = max(cut or [settings.max_rows, *(len(table.rows) for table in tables.values())])
     # Opened anew, since an open database remembers its version and its vocabulary.
     database = Database(settings_of(run, settings).model_copy(update={"max_rows": cap}))
+    # An export's run is masked already. What the run's other results made it mask stays masked today.
+    shown = run if min_cell > 1 else disclose(run, settings.min_cell, patient_rows=settings.patient_rows)
     causes: list[Cause] = []
     unchecked: list[str] = []
     fresh: list[Sample] = []
@@ -44,6 +44,8 @@ def rerun(
             causes += _concepts(run, label, database)
             again = execute(Sample(sql=run.samples[label].sql, route=run.samples[label].route))
             fresh.append(masked_sample(again, settings.min_cell, patient_rows=settings.patient_rows))
+            if (alone := fresh[-1].result) and (earlier := shown.samples[label].result):
+                fresh[-1] = fresh[-1].replace(result=masked_like(alone, earlier))
             if (failure := fresh[-1].failure) and failure.kind == "timeout":
                 raise Unreachable(f"Run {run.id} could not be verified. {failure.message}")
             if again.result is None:
@@ -51,9 +53,9 @@ def rerun(
                 causes.append(Cause(code="query", message=f"Sample {label} no longer runs on this database: {why}."))
                 unchecked += [f"Sample {label}: {failure.message}"] if failure else []
                 continue
-            now = masked_table(again.result, min_cell, patient_rows=patient_rows)
+            now = masked_like(again.result, then) if min_cell > 1 else again.result
             causes += filter(None, [staleness.result_change(label, then, now)])
-            if now.withheld or now.rows != again.result.rows:
+            if now.withheld or (min_cell > 1 and has_masks(then)):
                 unchecked.append("Masked cells and hidden rows were not compared. Verify the run's id for those.")
             if then.truncated:
                 unchecked.append("Rows past the row cap were not compared.")

@@ -64,21 +64,21 @@ def test_a_statistic_of_a_few_is_masked(shown, figure):
 
 
 YEARS = """WITH y AS (SELECT CASE WHEN person_id <= 3 THEN 2001 WHEN person_id <= 100 THEN 2002 ELSE 2003 END AS year,
-COUNT(*) AS n FROM person GROUP BY 1) SELECT year, n, {} AS figure FROM y ORDER BY year"""
+COUNT(*) AS n FROM person WHERE person_id <= 2500 GROUP BY 1) SELECT year, n, {} AS figure FROM y ORDER BY year"""
 
 
 @pytest.mark.parametrize(
     ("figure", "last"),
-    [("ROUND(100.0 * (n - LAG(n) OVER (ORDER BY year)) / LAG(n) OVER (ORDER BY year))", 2890),
-     ("n - LAG(n) OVER (ORDER BY year)", 2803)],
+    [("ROUND(100.0 * (n - LAG(n) OVER (ORDER BY year)) / LAG(n) OVER (ORDER BY year))", 2374),
+     ("n - LAG(n) OVER (ORDER BY year)", 2303)],
 )  # fmt: skip
 def test_a_change_from_a_masked_year_is_masked(shown, figure, last):
-    assert shown(YEARS.format(figure)).result.rows == ((2001, "<5", None), (2002, 97, "masked"), (2003, 2900, last))
+    assert shown(YEARS.format(figure)).result.rows == ((2001, "<5", None), (2002, 97, "masked"), (2003, 2400, last))
 
 
 @pytest.mark.parametrize("figure", ["100.0 * n / SUM(n) OVER ()", "SUM(n) OVER ()"])
 def test_a_total_does_not_give_a_lone_masked_cell_away(shown, figure):
-    assert [row[1] for row in shown(YEARS.format(figure)).result.rows] == ["<5", "masked", 2900]
+    assert [row[1] for row in shown(YEARS.format(figure)).result.rows] == ["<5", "masked", 2400]
 
 
 @pytest.mark.parametrize(
@@ -89,8 +89,8 @@ def test_a_total_does_not_give_a_lone_masked_cell_away(shown, figure):
         ("percent:ratio n:count d:count", [(10.0, 20, 200)], [(10.0, 20, 200)]),
         ("share:ratio n:count", [(0.99, 200), (0.5, 200)], [("masked", 200), (0.5, 200)]),
         ("share:ratio", [(33.3,), (2 / 2999,), (411 / 2999,)], [("masked",), ("masked",), (411 / 2999,)]),
-        ("events:count person_years:count", [(2, 840), (9, 840)], [("<5", "masked"), (9, 840)]),
-        ("at_risk:count survival:label", [(2, 0.4), (90, 0.4)], [("<5", "masked"), (90, 0.4)]),
+        ("events:count person_years:ratio", [(2, 840.3), (9, 840.3)], [("<5", "masked"), (9, 840.3)]),
+        ("percent_surviving:ratio at_risk:count", [(0.0, 0)], [("masked", 0)]),
         (
             "year:label percent_surviving:ratio at_risk:count",
             [(0, 100.0, 200), (1, 90.3, 170), (2, 89.7, 150), (3, 80.1, 120), (4, 70.1, 3)],

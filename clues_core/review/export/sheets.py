@@ -17,7 +17,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def result_rows(table: Table) -> Rows:
     """A header alone would pass for an empty result, and a cut one for the whole."""
     notes = [["(patient-level rows are hidden)"]] * table.withheld + [["(cut at the row cap)"]] * table.truncated
-    return [table.columns, *table.rows, *notes]
+    return [table.columns, *table.rows, *notes, *([reason] for reason in table.reasons)]
 
 
 def concept_rows(run: Run, names: Mapping[int, str]) -> Rows:

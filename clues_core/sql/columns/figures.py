@@ -37,8 +37,11 @@ _NAMED: dict[str, type[exp.Expr]] = {
     "histogram": exp.Count,
     **dict.fromkeys(("fsum", "kahan_sum", "sumkahan", "total", "product"), exp.Sum),
     **dict.fromkeys(("mean", "favg", "wavg", "weighted_avg", "geomean", "geometric_mean"), exp.Avg),
-    **dict.fromkeys(("arbitrary", "first", "last", "percentile", "reservoir_quantile", "every"), exp.AnyValue),
-    **dict.fromkeys(("std", "stdev", "stdevp", "var", "varp", "sem", "mad", "entropy"), exp.Stddev),
+    **dict.fromkeys(("arbitrary", "first", "last", "arg_max_null", "arg_min_null"), exp.AnyValue),
+    **dict.fromkeys(("percentile", "reservoir_quantile", "quantile_cont", "quantile_disc"), exp.Quantile),
+    "every": exp.LogicalAnd,
+    **dict.fromkeys(("collect_list", "collect_set"), exp.ArrayAgg),
+    **dict.fromkeys(("std", "stdev", "stdevp", "var", "varp", "sem", "mad", "entropy", "kurtosis_pop"), exp.Stddev),
     **dict.fromkeys(("json_agg", "jsonb_agg", "json_group_array", "json_group_object"), exp.ArrayAgg),
 }
 
@@ -114,5 +117,5 @@ def _aggregated(kind: type[exp.Expr], inner: Figure) -> Figure:
         return "number"
     if issubclass(kind, _PICKING):
         # The highest row number is the number of rows.
-        return "number" if inner == "raw" else "count" if inner in ("rank", "tally") else inner
+        return "number" if inner in ("raw", "tally") else "count" if inner == "rank" else inner
     return "flag" if issubclass(kind, exp.LogicalAnd | exp.LogicalOr) else strongest((inner, "total"))

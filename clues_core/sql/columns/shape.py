@@ -5,18 +5,11 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from clues_core.records import Cell, ColumnKind, Table
-from clues_core.sql.columns.figures import COUNTS, Figure, aggregate_of, figure_of, strongest
+from clues_core.sql.columns.calls import aggregates
+from clues_core.sql.columns.figures import COUNTS, Figure, figure_of, strongest
+from clues_core.sql.columns.stored import REFERENCE_TABLES, holds
 from clues_core.sql.ctes import cte_of, sources_of
 
-# Any other table is taken to be about patients.
-_REFERENCE_TABLES = frozenset(
-    """attribute_definition care_site cdm_source cohort_definition concept concept_ancestor concept_class
-    concept_relationship concept_synonym domain drug_strength metadata provider relationship source_to_concept_map
-    vocabulary""".split()  # noqa: SIM905
-)
-_PERSON_COLUMNS = ("person_id", "subject_id", "patient_id", "patient", "person_source_value", "ssn", "mrn")
-_RECORD_SUFFIXES = ("_occurrence_id", "_exposure_id", "_era_id", "_period_id", "_detail_id", "birth_datetime")
-_RECORD_COLUMNS = ("measurement_id", "observation_id", "note_id", "specimen_id", "episode_id", "cost_id", "note_text")
 _SERIES = (exp.GenerateSeries, exp.GenerateDateArray)
 _STORED = "*"  # stands for all the columns of a stored table
 
@@ -37,7 +30,7 @@ class _Relation:
 
 
 def annotate(table: Table, tree: exp.Query) -> Table:
-    """The table with `kinds`, `ranked` and `patient_level` filled in."""
+    """The table with `kinds`, `ranked`, `curve` and `patient_level` filled in."""
     try:
         relation = _Reader().relation(tree)
     except RecursionError:
@@ -46,26 +39,14 @@ def annotate(table: Table, tree: exp.Query) -> Table:
     return table.replace(
         kinds=tuple(_kind(figure, [row[index] for row in table.rows]) for index, figure in enumerate(figures)),
         ranked=relation.ranked,
+        curve=any(power.find(exp.Ln) for power in tree.find_all(exp.Exp)),
         patient_level=relation.patient_level or bool({"person", "record"} & set(figures)),
     )
 
 
-def figure_in(node: exp.Expr, select: exp.Select) -> Figure:
-    """What an expression computes from the sources of this SELECT."""
-    return _Reader()._figure(node, select)
-
-
-def reads_patients(select: exp.Select) -> bool:
-    """Whether the rows that go into this SELECT are patients or records, not groups."""
-    reader = _Reader()
-    return any(reader.relation(source).patient_level for source in sources_of(select))
-
-
 def _stored(name: str, default: Figure = "raw") -> Figure:
-    if name in _PERSON_COLUMNS:
-        return "person"
-    if name in _RECORD_COLUMNS or name.endswith(_RECORD_SUFFIXES):
-        return "record"
+    if (held := holds(name)) == "person" or held == "record":
+        return held
     return "total" if name.startswith("count_") or name.endswith("_count") else default
 
 
@@ -127,7 +108,7 @@ class _Reader:
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             if (definition := cte_of(node)) is not None:
                 return self.relation(definition)
-            return _Relation(((_STORED, "raw"),), patient_level=node.name.lower() not in _REFERENCE_TABLES)
+            return _Relation(((_STORED, "raw"),), patient_level=node.name.lower() not in REFERENCE_TABLES)
         # VALUES, UNNEST or a series: the rows come from its arguments.
         read = [self._lookup(column, node.parent_select, node) for column in node.find_all(exp.Column)]
         read += [figure for query in node.find_all(exp.Select) for _, figure in self.relation(query).columns]
@@ -162,14 +143,14 @@ class _Reader:
             if projection.is_star and isinstance(projection, exp.Star | exp.Column):
                 columns += self._star(projection, select)
             elif projection.find(exp.Columns):
-                columns.append((_STORED, "total" if _aggregates(projection) else self._figure(projection, select)))
+                columns.append((_STORED, "total" if aggregates(projection) else self._figure(projection, select)))
             else:
                 name = projection.output_name.lower() if isinstance(projection, exp.Alias | exp.Column) else ""
                 columns.append((name, self._figure(projection, select, columns)))
-            plain += [] if _aggregates(projection) else range(start, len(columns))
+            plain += [] if aggregates(projection) else range(start, len(columns))
         patient_level = any(source.patient_level for source in sources)
         group, distinct = select.args.get("group"), select.args.get("distinct")
-        collapsed = bool(group) or any(map(_aggregates, select.expressions))
+        collapsed = bool(group) or any(map(aggregates, select.expressions))
         if collapsed or (distinct and not distinct.args.get("on")):
             keys = [columns[index][1] for index in plain]
             keys += [self._figure(key, select, columns) for key in (group.find_all(exp.Column) if group else ())]
@@ -247,17 +228,6 @@ class _Reader:
                 return _stored(name, strongest(stars))
             select = select.parent_select
         return _stored(name, "total")
-
-
-def _aggregates(projection: exp.Expr) -> bool:
-    """Whether it folds rows together, which a window function does not."""
-    for node in projection.walk(prune=lambda node: isinstance(node, exp.Query)):
-        if aggregate_of(node):
-            while isinstance(node.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls | exp.WithinGroup):
-                node = node.parent
-            if not (isinstance(node.parent, exp.Window) and node.arg_key == "this"):
-                return True
-    return False
 
 
 def _renamed(relation: _Relation, node: exp.Expr) -> _Relation:

@@ -48,6 +48,8 @@ def result(table: Table, chart_key: str = "", colour: str = "") -> None:
             _grid(table)
     else:
         _grid(table)
+    for reason in table.reasons:
+        plain(reason, "small")
     if table.truncated:
         callout(f"Only the first {len(table.rows):,} rows were kept.", "warning", "Cut short.")
 

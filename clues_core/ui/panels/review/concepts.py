@@ -40,14 +40,14 @@ def _term(review: Review, term: Term, key: str) -> None:
     # The table is drawn anew after each tick, since a concept takes its descendants along.
     edits: list[ConceptSet] = st.session_state.setdefault(f"edits-{key}", [original])
     changed = edits[-1]
-    listed = evidence.concepts(changed)
+    listed = evidence.concepts(changed, review.id)
     kept = ticked(listed, f"concepts-{key}-{len(edits)}")
     st.caption("A concept comes and goes with its descendants. Patients are those with a record of that very concept.")
     drop = {use.concept.id for use in listed if use.role != "excluded"} - kept
     add = {use.concept.id for use in listed if use.role == "excluded"} & kept
     if text := st.text_input("Add a concept", key=f"search-{key}", placeholder="Search the vocabulary", width=420):
         shown = {use.concept.id for use in listed}
-        if found := [use for use in evidence.search(text, term.domain) if use.concept.id not in shown]:
+        if found := [use for use in evidence.search(text, term.domain, review.id) if use.concept.id not in shown]:
             add |= ticked(found, f"found-{key}-{len(edits)}-{sha256(text.encode()).hexdigest()[:8]}")
         else:
             plain(f"No further {term.domain} concept has such a name.", "small")
