@@ -25,7 +25,7 @@ class Room:
         folder = ""
         if self.spill:
             with suppress(OSError):
-                self.spill.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.spill.mkdir(mode=0o700, exist_ok=True)  # verifying an export makes no home
                 folder = str(self.spill / secrets.token_hex(8))
                 # DuckDB removes its files, unless it is killed.
                 for left in self.spill.glob("*/*"):

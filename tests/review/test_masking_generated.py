@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import threading
 from collections import Counter
 
@@ -16,13 +17,13 @@ from clues_core.warehouse import DuckWarehouse
 ROUNDS = int(os.environ.get("CLUES_TEST_FUZZ", "1"))
 SOURCES = [
     "(SELECT * FROM person WHERE cohort = {cohort}) AS t",
-    "person AS t JOIN (VALUES ({cohort})) AS chosen(k) ON t.cohort = chosen.k",
+    "person AS t JOIN (VALUES ({cohort})) AS chosen(c) ON t.cohort = chosen.c",
     "(SELECT DISTINCT p.* FROM person p JOIN visit v USING (person_id) WHERE cohort = {cohort}) AS t",
     "(WITH c AS (SELECT person_id FROM person WHERE cohort = {cohort}) SELECT p.* FROM c NATURAL JOIN person p) AS t",
     "(SELECT person_id, MIN(race_concept_id) AS race_concept_id, MIN(born) AS born, MAX(weight) AS weight "
     "FROM person JOIN visit USING (person_id) WHERE cohort = {cohort} GROUP BY person_id) AS t",
 ]
-KEYS = ["race_concept_id", "(SELECT concept_id FROM concept WHERE concept_id = race_concept_id)", "race_concept_id + 0"]
+KEYS = ["race_concept_id", "COALESCE(race_concept_id, 9)", "race_concept_id + 0"]
 COUNTS = ["COUNT(*)", "COUNT(DISTINCT t.person_id)", "SUM(1)", "SUM(CASE WHEN weight > 0 THEN 1 ELSE 0 END)",
           "COUNT(*) FILTER (WHERE weight > 0)"]  # fmt: skip
 FORMATS = ["{n}", "CAST({n} AS TEXT)", "'n=' || {n}", "{n} * 100", "{n} / 1000.0", "[{n}]", "{{'n': {n}}}", "LN({n})",
@@ -58,11 +59,10 @@ def shown(tmp_path_factory):
     people = [(c, race) for c, sizes in enumerate(COHORTS) for race, size in enumerate(sizes) for _ in range(size)]
     with duckdb.connect(path) as connection:
         connection.execute(f"""
-            CREATE TABLE person AS SELECT *, DATE '1940-01-01' + 37 * person_id AS born, 7000.5 + person_id AS weight
+            CREATE TABLE person AS SELECT *, DATE '1940-01-01' + 37 * person_id AS born, 7000.5::DOUBLE + person_id AS weight
             FROM (VALUES {", ".join(str((i, *person)) for i, person in enumerate(people))})
                 t(person_id, cohort, race_concept_id);
             CREATE TABLE visit AS SELECT person_id FROM person, range(6);
-            CREATE TABLE concept AS FROM range(4) t(concept_id);
         """)
     warehouse = DuckWarehouse(path)
     execute = Executor(warehouse, "duckdb", None, threading.Event())
@@ -115,5 +115,5 @@ def test_no_patients_own_value_shows(shown, seed):
     pick, _, parts = drawn(seed)
     sql = pick(OWN_VALUES).format(**parts, own=pick(["born", "weight", "strftime(born, '%Y/%m/%d')"]))
     true, seen = map(repr, shown(sql))
-    marks = ("'19", "(19", "70", "71", "72", "73", "74")
-    assert any(mark in true for mark in marks) and not any(mark in seen for mark in marks), sql
+    dates_and_weights = re.compile(r"19\d\d|7\d{3}\.5")
+    assert dates_and_weights.search(true) and not dates_and_weights.search(seen), sql

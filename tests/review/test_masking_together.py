@@ -57,7 +57,7 @@ def test_readings_are_masked_together_and_their_export_still_verifies(bench, doc
     review = bench.assess(document([BY_SEX, named], [f"SELECT COUNT(*) {FROM}"]))
     shown = [sample.result.rows for sample in review.run.samples.values()]
     assert shown == [((8507, "masked"), (8532, "<5")), (("M", "masked"), ("W", "<5")), ((19,),)]
-    bench.approve(review.id, "1.1", "Ann")
+    bench.approve(review.id, "1.1", "Ann", "By sex was meant")
     bench.audit.export(review.id, tmp_path / "run.zip")
     for found in (bench.audit.verify(review.id), verify_package(tmp_path / "run.zip", bench.settings)):
         assert not found.causes
@@ -70,7 +70,7 @@ def test_readings_are_masked_together_and_their_export_still_verifies(bench, doc
         (f"SELECT COUNT(*), COUNT_IF(year_of_birth < 1932), COUNT_IF(year_of_birth BETWEEN 1932 AND 1937), "
          f"COUNT_IF(year_of_birth > 1937), MAX(year_of_birth) {FROM}", [(19, "<5", "masked", 11, 1948)]),
         ("SELECT COUNT_IF(year_of_birth = 1960), COUNT_IF(gender_concept_id = 8532) FROM person", [(75, 77)]),
-        (f"SELECT n, SUM(n) OVER (ORDER BY n DESC) FROM ({BY_SEX}) ORDER BY n DESC", [("masked", "masked"), ("<5", 19)]),
+        (f"SELECT n, SUM(n) OVER (ORDER BY n DESC) FROM ({BY_SEX}) ORDER BY 2", [("masked", "masked"), ("<5", 19)]),
         (f"SELECT SUM(n) OVER (ORDER BY n DESC) AS r FROM ({BY_SEX}) ORDER BY r", [("masked",), (19,)]),
         (f"SELECT string_agg(gender_concept_id || ': ' || n, ', ') FROM ({BY_SEX})", [("masked",)]),
         (f"SELECT RANK() OVER (ORDER BY n DESC) AS r FROM ({BY_SEX}) ORDER BY r", [(1,), (2,)]),
