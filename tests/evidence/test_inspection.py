@@ -127,7 +127,7 @@ def test_steps_are_counted_masked_and_kept(bench, monkeypatch):
 
 
 def test_a_step_does_not_give_away_the_masked_cell_of_a_breakdown(bench):
-    sql = "WITH c AS (SELECT * FROM person) SELECT person_id <= 3 AS early, COUNT(*) AS n FROM c GROUP BY 1"
+    sql = "WITH c AS (SELECT * FROM person WHERE person_id <= 200) SELECT person_id <= 3 AS early, COUNT(*) AS n FROM c GROUP BY 1"
     [step] = bench.inspection.steps(assess(bench, sql).id, "1.1").steps
     assert (step.rows, step.persons) == ("masked", "masked")
 
