@@ -16,13 +16,14 @@ from clues_core.errors import Refused
 from clues_core.evidence.logic import asked_by
 from clues_core.omop.database import Database
 from clues_core.omop.glossary import glossary_of
+from clues_core.omop.index import TermIndex
 from clues_core.omop.schema import CDM
 from clues_core.records import Interpretation
 from clues_core.sql.checks import Fault, faults_of
 from clues_core.sql.guard import guard
 from clues_core.sql.meaning.concepts import concept_tests
 from clues_core.sql.meaning.reader import model_of
-from clues_core.warehouse import DuckWarehouse, Warehouse
+from clues_core.warehouse import DuckWarehouse
 from clues_core.workbench import Workbench
 
 FAULTY = frozenset({27, 30, 71, 80, 95, 96, 97, 98, 103, 115, 118, 127, 132})
@@ -38,14 +39,14 @@ WHERE era.drug_concept_id = 1118084 AND below.ancestor_concept_id = 192671
 """
 
 
-def faults(sql: str, dialect: str, question: str, reading: Interpretation, vocabulary: Warehouse) -> list[Fault]:
+def faults(sql: str, dialect: str, question: str, reading: Interpretation, vocabulary: TermIndex) -> list[Fault]:
     model = model_of(guard(sql, CDM, dialect=dialect, target="duckdb").tree, CDM)
     glossary = glossary_of(vocabulary, {i for test in concept_tests(model) for i in test.ids})
     return faults_of(model, asked_by(question, reading), glossary)
 
 
 def published(cases: list[dict[str, Any]], data: Path) -> None:
-    names, fired = DuckWarehouse(data / "phenotype_concepts"), set()
+    names, fired = TermIndex(DuckWarehouse(data / "phenotype_concepts")), set()
     for case in cases:
         found = faults(case["sql"], "snowflake", case["question"], Interpretation(text=""), names)
         # These names are an extract, so an id that they lack says nothing about the query.
@@ -54,7 +55,7 @@ def published(cases: list[dict[str, Any]], data: Path) -> None:
         if found or case["id"] in FAULTY:
             print(f"{case['id']} ({'faulty' if case['id'] in FAULTY else 'not listed'}) {case['question']}")
             print("\n".join(f"    {fault.kind}: {fault.message}" for fault in found) or "    MISSED")
-    bleed = faults(BLEED, "duckdb", BLEED_QUESTION, Interpretation(text=""), DuckWarehouse(data / "eunomia"))
+    bleed = faults(BLEED, "duckdb", BLEED_QUESTION, Interpretation(text=""), TermIndex(DuckWarehouse(data / "eunomia")))
     print(f"\nFaulty queries caught: {len(fired & FAULTY)} of {len(FAULTY)}; missed: {sorted(FAULTY - fired)}")
     print(f"The Book of OHDSI's bleed query: {', '.join(fault.kind for fault in bleed) or 'MISSED'}")
     print(
@@ -70,7 +71,7 @@ def planned(cases: list[dict[str, Any]], database: Database) -> Iterator[list[Fa
             continue
         for reading in readings:
             for sample in database.planner.write(reading, 3):
-                found = faults(sample.sql, "duckdb", question, reading, database.warehouse)
+                found = faults(sample.sql, "duckdb", question, reading, database.index)
                 for fault in found:
                     print(f"{question}\n    {reading.text}\n    {fault.kind}: {fault.message}")
                 yield found

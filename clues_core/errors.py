@@ -1,6 +1,24 @@
 """Every error that a user can cause or mend. Each message names the cause and the remedy."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A concept that some words of a declined text may have meant."""
+
+    words: str
+    concept_id: int
+    name: str
+    domain: str
+    patients: int | str  # with its descendants; a small count is masked, as in "<5"
+    question: str = ""  # the text with this concept in place of the words, if the planner reads that
+
+    @property
+    def patients_said(self) -> str:
+        count = f"{self.patients:,}" if isinstance(self.patients, int) else self.patients
+        return f"{count} patient{'s' * (self.patients != 1)}" if self.patients else "no patients"
 
 
 class CluesError(Exception):
@@ -14,10 +32,18 @@ class Refused(CluesError):
 class Declined(Refused):
     """The planner does not fully understand a text, or the vocabulary lacks one of its terms."""
 
-    def __init__(self, message: str, *, words: Sequence[str] = (), suggestions: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        words: Sequence[str] = (),
+        suggestions: Sequence[str] = (),
+        candidates: Sequence[Candidate] = (),
+    ) -> None:
         super().__init__(message)
         self.words = tuple(words)
         self.suggestions = tuple(suggestions)  # whole questions that the planner does read
+        self.candidates = tuple(candidates)
 
 
 class NotFound(Refused):

@@ -4,6 +4,7 @@ import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.ui.panels.data.connecting import IMPORT, TAB, connect_form, connection_outcome, import_form
+from clues_core.ui.panels.data.indexing import indexed
 from clues_core.ui.panels.data.overview import facts_panel, finished, quirks_panel, tables_panel
 from clues_core.ui.panels.text import problem
 from clues_core.ui.session import workbench
@@ -26,6 +27,7 @@ with held:  # last, so that a slow or broken source leaves the forms usable
             facts = sources.describe()
         if finished(facts, "Counting") and facts.result:
             facts_panel(facts.result)
+            indexed()
             quirks, tables = st.columns([3, 2], gap="medium")
             with tables:
                 st.markdown("##### Tables")

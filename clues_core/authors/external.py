@@ -8,6 +8,7 @@ from clues_core.authors.planner.author import text_differences
 from clues_core.authors.protocol import Author, ExecuteIn, Means, Written
 from clues_core.errors import Refused
 from clues_core.files.documents import AssessInput, load
+from clues_core.omop.doubts import placeholder_notices
 from clues_core.records import Draft, Interpretation, Notice, Run, Sample
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_SAMPLES, MAX_TEXT, check_count, checked_text
 from clues_core.sql.parsing import dialect_name, parse
@@ -67,13 +68,18 @@ class ExternalAuthor(Author):
         """The SQL that ran has only ids, so what `concept_set` stood for is kept beside it."""
         texts = {old.sql for old, new in zip(written.samples, ran.samples, strict=True) if new.result}
         named = [
-            pair
+            (domain, text, sql)
             for sql in sorted(texts)
             if "concept_set" in sql.lower()
-            for pair in named_terms(parse(sql, dialects[sql]))
+            for domain, text in named_terms(parse(sql, dialects[sql]))
         ]
-        terms = [*ran.terms, *(self._means.database.vocabulary.resolve(*pair) for pair in named)]
-        return ran.replace(terms=tuple({(term.domain, term.text.lower()): term for term in terms}.values()))
+        if not named:
+            return ran
+        vocabulary = self._means.database.vocabulary
+        terms = [*ran.terms, *(vocabulary.resolve(domain, text) for domain, text, _ in named)]
+        notices = dict.fromkeys([*ran.notices, *(n for one in named for n in placeholder_notices(*one, vocabulary))])
+        kept = {(term.domain, term.text.lower()): term for term in terms}
+        return ran.replace(terms=tuple(kept.values()), notices=tuple(notices))
 
 
 def _guessed(proposal: Proposal) -> Notice:

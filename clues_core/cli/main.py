@@ -191,6 +191,7 @@ def demo(
 
 def main() -> None:
     output.tolerate_any_text()
+    output.show_indexing()
     try:
         app(prog_name="clues")
     except CluesError as error:

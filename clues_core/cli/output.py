@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import logging
 import re
 import sys
 import textwrap
@@ -31,6 +32,13 @@ def either(as_json: bool, fields: Mapping[str, object], lines: Iterable[str]) ->
 def progress(done: int, total: int, message: str) -> None:
     if sys.stderr.isatty():
         print(_plain(message), file=sys.stderr)
+
+
+def show_indexing() -> None:
+    """Any command can be the first to need the term index, which takes minutes on a full vocabulary."""
+    log = logging.getLogger("clues_core.omop.index")
+    log.setLevel(logging.INFO)
+    log.handlers, log.propagate = [logging.StreamHandler()], False
 
 
 def error(message: str, suggestions: Sequence[str]) -> None:

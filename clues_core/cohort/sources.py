@@ -6,6 +6,7 @@ from datetime import date
 from typing import Protocol
 
 from clues_core.records.definition import Topic
+from clues_core.sql.families import Family, SourceCodes
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ RECORDS = {
     "observation": _table("observation", "observation", "observation_date"),
     "visit": _table("visit_occurrence", "visit", "visit_start_date", "visit_end_date"),
     "death": EventTable("death", "death_date"),
+}
+# Every table in which a concept set's records can lie.
+HOMES = {domain: table for domain, table in RECORDS.items() if table.concept} | {
+    "device": _table("device_exposure", "device", "device_exposure_start_date", "device_exposure_end_date")
 }
 ERAS = {
     domain: EventTable(f"{domain}_era", f"{domain}_era_start_date", f"{domain}_era_end_date", f"{domain}_concept_id")
@@ -54,6 +59,12 @@ class Selector:
     column: str = ""
     values: tuple[int | str, ...] = ()
     coded: bool = False  # the question named these source codes itself
+    family: Family | SourceCodes | None = None  # stands in for the values, where they are too many to list
+    answers: tuple[int, ...] = ()  # the row's value_as_concept_id must be one of these
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.column) and not (self.family or self.answers)
 
 
 class Observation(Protocol):
@@ -81,6 +92,7 @@ class Binding:
     observation: Observation = field(compare=False)
     concepts: Mapping[Topic, tuple[int, ...]] = field(default_factory=dict)  # the standard ids, whatever the route
     narrower: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # of a race or an ethnicity
+    families: Mapping[Topic, Family] = field(default_factory=dict)  # stand in for the long ones of `concepts`
     clean_only: bool = False
     units: Mapping[Topic, int] = field(default_factory=dict)  # with `clean_only`, the one unit whose values count
     strengths: Mapping[int, float] = field(default_factory=dict)  # in mg, of the products in a list of strengths

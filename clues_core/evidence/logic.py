@@ -7,6 +7,7 @@ from typing import TypeVar
 from sqlglot import exp
 
 from clues_core.omop.glossary import glossary_of
+from clues_core.omop.index import TermIndex
 from clues_core.omop.spelling import abbreviations, name_key, words_of
 from clues_core.records import Interpretation, Notice, Run
 from clues_core.sql.checks import Asked, Fault, faults_of
@@ -26,7 +27,7 @@ _UNCHECKED = Fault("unchecked", "could not be followed, so its logic was not che
 _NO_VOCABULARY = Fault("unchecked", "was not checked against the vocabulary, which could not be read.", note=True)
 
 
-def inspected(run: Run, warehouse: Warehouse) -> Run:
+def inspected(run: Run, warehouse: Warehouse, index: TermIndex) -> Run:
     """The run with a summary on each sample and a `logic` notice for each fault. It makes few queries."""
 
     def read(sql: str) -> tuple[Model, set[int]]:
@@ -37,7 +38,7 @@ def inspected(run: Run, warehouse: Warehouse) -> Run:
     found = {sql: outcome for sql in executed if (outcome := _attempt(read, sql))}
     ids = {i for _, own in found.values() for i in own}
     wanted = bool(ids) and "concept" in warehouse.tables
-    glossary = _attempt(glossary_of, warehouse, ids) if wanted else None
+    glossary = _attempt(glossary_of, index, ids) if wanted else None
     entries = (glossary or {}).items()
     naming = Naming({i: e.name for i, e in entries if e.name}, {i: e.ancestors for i, e in entries})
     summaries = {sql: _attempt(summary_of, model, naming, run.dialect) for sql, (model, _) in found.items()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from clues_core.cohort.compile.trees import among, sql, where
 from clues_core.omop.concepts import Vocabulary
 from clues_core.records import ConceptItem, ConceptSet, Term
 
@@ -61,10 +60,8 @@ def _added(concept_set: ConceptSet, add: set[int], vocabulary: Vocabulary) -> tu
 def _exclusions(ids: set[int], kept: set[int], vocabulary: Vocabulary) -> list[ConceptItem]:
     """Few lines that leave out `ids` and none of `kept`: a drug stands for its products."""
     below: dict[int, set[int]] = {}
-    if ids and vocabulary.has("concept_ancestor"):
-        query = sql("SELECT ancestor_concept_id, descendant_concept_id FROM concept_ancestor")
-        for above, under in vocabulary.warehouse.lookup(where(query, among(sql("ancestor_concept_id"), sorted(ids)))):
-            below.setdefault(above, set()).update({under} - {above})
+    for above, under in vocabulary.index.pairs_below(ids):
+        below.setdefault(above, set()).update({under} - {above})
     wide = {i for i, under in below.items() if under and under.isdisjoint(kept)}
     lines = ids.difference(*(below[i] for i in wide))
     return [ConceptItem(concept=c, descendants=c.id in wide, excluded=True) for c in vocabulary.concepts(lines)]

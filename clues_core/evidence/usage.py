@@ -2,12 +2,9 @@
 
 from collections.abc import Collection
 
-from sqlglot import exp
-
-from clues_core.cohort.compile.trees import among, sql, where
-from clues_core.cohort.sources import RECORDS
 from clues_core.evidence.impact import Mask
 from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.neighbours import REASONS, added_by, neighbours
 from clues_core.records import Cell, Concept, ConceptSet, Table
 from clues_core.records.evidence import ConceptUse
 
@@ -21,7 +18,7 @@ def uses(concept_set: ConceptSet, vocabulary: Vocabulary, mask: Mask) -> tuple[C
     named = {item.concept.id for item in included}
     own = {item.concept.id: item.concept for item in concept_set.items}
     reach = {*vocabulary.members(concept_set.replace(items=included)), *own}
-    patients = _patients(concept_set.domain, reach, vocabulary)
+    patients = vocabulary.patients.each(reach)
     ranked = sorted(reach, key=lambda i: (i not in named, -patients.get(i, 0), i))
     listed = [i for place, i in enumerate(ranked) if place < MOST_LISTED or i in own][: 2 * MOST_LISTED]
     known, codes = own | {c.id: c for c in vocabulary.concepts(listed)}, _source_codes(listed, vocabulary)
@@ -38,33 +35,32 @@ def uses(concept_set: ConceptSet, vocabulary: Vocabulary, mask: Mask) -> tuple[C
 
 
 def search(text: str, domain: str, vocabulary: Vocabulary, mask: Mask, limit: int = 25) -> tuple[ConceptUse, ...]:
-    """Concepts whose names hold the words, or failing that are near them."""
-    found = [c for c in vocabulary.containing(text) or vocabulary.near(text) if c.domain == domain][:limit]
-    patients = _patients(domain, [c.id for c in found], vocabulary)
+    """Concepts whose names hold the words, or failing that are near them. Recorded ones of other domains follow."""
+    found = vocabulary.containing(text, limit, domain) or vocabulary.near(text, limit, domain)
+    elsewhere = [c for c in vocabulary.containing(text, limit) if c.domain != domain]
+    patients = vocabulary.patients.each([c.id for c in (*found, *elsewhere)])
+    found += [c for c in elsewhere if c.id in patients]
     return tuple(ConceptUse(concept=c, role="found", patients=_masked(patients.get(c.id, 0), mask)) for c in found)
+
+
+def left_out(concept_set: ConceptSet, vocabulary: Vocabulary, mask: Mask, limit: int = 15) -> tuple[ConceptUse, ...]:
+    """The set's recorded neighbours. Each has the reason as its role, and the patients whom it would add."""
+    return tuple(
+        ConceptUse(
+            concept=near.concept,
+            role=REASONS[near.kind],
+            patients=_masked(added_by([near.concept.id], concept_set, vocabulary), mask),
+        )
+        for near in neighbours(concept_set, vocabulary)[:limit]
+    )
 
 
 def _masked(count: int, mask: Mask) -> Cell:
     return mask(Table(columns=("patients",), rows=((count,),), kinds=("count",))).rows[0][0]
 
 
-def _patients(domain: str, ids: Collection[int], vocabulary: Vocabulary) -> dict[int, int]:
-    table = RECORDS[domain]
-    if not vocabulary.has(table.name):
-        return {}
-    query = sql(f"SELECT {table.concept}, COUNT(DISTINCT person_id) FROM {table.name} GROUP BY {table.concept}")
-    return dict(vocabulary.warehouse.lookup(where(query, among(exp.column(table.concept), sorted(ids)))))
-
-
 def _source_codes(ids: Collection[int], vocabulary: Vocabulary) -> dict[int, list[str]]:
-    if not vocabulary.has("concept_relationship"):
-        return {}
-    query = sql(
-        "SELECT r.concept_id_2, c.vocabulary_id, c.concept_code FROM concept_relationship AS r JOIN concept AS c "
-        "ON c.concept_id = r.concept_id_1 WHERE r.relationship_id = 'Maps to' AND r.concept_id_1 <> r.concept_id_2 "
-        "ORDER BY 2, 3"
-    )
     codes: dict[int, list[str]] = {}
-    for concept, system, code in vocabulary.warehouse.lookup(where(query, among(sql("r.concept_id_2"), sorted(ids)))):
+    for concept, system, code in vocabulary.index.source_codes(ids):
         codes.setdefault(concept, []).append(f"{system} {code}")
     return codes

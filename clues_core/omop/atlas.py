@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
+from clues_core.cohort.sources import HOMES
 from clues_core.errors import Refused
 from clues_core.files.documents import load
 from clues_core.omop.concepts import DOMAINS, Vocabulary
@@ -57,10 +58,12 @@ def from_atlas(document: bytes | str, name: str, vocabulary: Vocabulary) -> Conc
     domains = Counter(line.concept.domain for line in lines if not line.excluded and line.concept.id in known)
     if not domains:
         raise Refused("None of the concepts that this set includes is in the database's vocabulary.")
-    if len(domains) > 1 or not set(domains) <= set(DOMAINS):
+    if not domains.keys() & HOMES.keys():
         found = ", ".join(f"{count} {domain}" for domain, count in domains.items())
-        raise Refused(f"A set holds one of the domains {', '.join(DOMAINS)}, but this has {found}. Split it in ATLAS.")
-    return ConceptSet(name=name, domain=next(iter(domains)), items=tuple(lines))
+        raise Refused(f"A set needs a concept of one of the domains {', '.join(HOMES)}, but this has {found}.")
+    # The domain only says which wordings can name it, and "had" names an observation.
+    domain = next((domain for domain, _ in domains.most_common() if domain in DOMAINS), "observation")
+    return ConceptSet(name=name, domain=domain, items=tuple(lines))
 
 
 def to_atlas(concept_set: ConceptSet) -> str:

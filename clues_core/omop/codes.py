@@ -1,8 +1,10 @@
 """Source codes such as ICD-10 K92.2, and the records that carry them."""
 
+from dataclasses import replace
+
 from sqlglot import exp
 
-from clues_core.cohort.compile.trees import among, sql, where
+from clues_core.cohort.compile.trees import among, sql
 from clues_core.cohort.sources import RECORDS, Selector
 from clues_core.errors import Declined
 from clues_core.omop.concepts import DOMAINS, Vocabulary
@@ -11,6 +13,7 @@ from clues_core.records import Concept, Notice, Term
 from clues_core.records.definition import Topic
 
 _VOCABULARIES = {"ICD10": ("ICD10CM", "ICD10"), "ICD10CM": ("ICD10CM",), "ICD9": ("ICD9CM", "ICD9Proc")}
+_MOST_CODES = 2_000
 
 
 def covers(low: str, high: str, code: str, *, nested: bool) -> bool:
@@ -50,8 +53,8 @@ def find_codes(
     ids = {concept.id for concept in concepts}
     selectors, standard = _carried(ids, profile)
     if not selectors:
-        standard = mapped(vocabulary, ids, "concept_id_1", "concept_id_2")
-        selectors = _as_standard(vocabulary.concepts(standard), profile) or _as_standard(list(concepts), profile)
+        standard = vocabulary.index.linked(ids, ["Maps to"])
+        selectors = _through_links(ids, vocabulary, profile) or _as_standard(list(concepts), profile)
         if not selectors:
             raise Declined(f"The code {text} belongs to no table that this database fills.", words=[text])
         if standard - ids and any(profile.usage(s.table).records(tuple(standard)) for s in selectors):
@@ -71,8 +74,11 @@ def find_codes(
 def _carried(ids: set[int], profile: Profile) -> tuple[tuple[Selector, ...], set[int]]:
     selectors, standard = [], set()
     for table in (RECORDS[domain] for domain in DOMAINS):
-        if concepts := profile.usage(table).mapped_from(ids):
-            selectors.append(Selector(table, table.source_concept, tuple(sorted(ids)), coded=True))
+        usage = profile.usage(table)
+        if concepts := usage.mapped_from(ids):
+            # A whole chapter has tens of thousands of codes, of which a database uses few.
+            listed = ids & usage.sources(tuple(concepts)) if len(ids) > _MOST_CODES else ids
+            selectors.append(Selector(table, table.source_concept, tuple(sorted(listed)), coded=True))
             standard |= concepts - {0}
     return tuple(selectors), standard
 
@@ -83,9 +89,18 @@ def _as_standard(concepts: list[Concept], profile: Profile) -> tuple[Selector, .
     return tuple(Selector(table, table.concept, ids) for table in sorted(tables, key=lambda t: t.name))
 
 
-def mapped(vocabulary: Vocabulary, ids: set[int], given: str, wanted: str) -> set[int]:
-    """The other end of each "Maps to" link."""
-    if not vocabulary.has("concept_relationship"):
-        return set()
-    query = sql(f"SELECT {wanted} FROM concept_relationship WHERE relationship_id = 'Maps to'")
-    return {int(row[0]) for row in vocabulary.warehouse.lookup(where(query, among(exp.column(given), sorted(ids))))}
+def _through_links(ids: set[int], vocabulary: Vocabulary, profile: Profile) -> tuple[Selector, ...]:
+    """A code such as "history of stroke" maps to a question, "history of", and to a value that answers it."""
+    index = vocabulary.index
+    answered: dict[int, set[int]] = {}
+    with_value = index.linked(index.linked(ids, ["Maps to value"]), ["Maps to value"], back=True) & ids
+    plain = index.linked(ids - with_value, ["Maps to"])
+    for code in with_value:
+        for question in index.linked([code], ["Maps to"]) - plain:
+            answered.setdefault(question, set()).update(index.linked([code], ["Maps to value"]))
+    selectors = list(_as_standard(vocabulary.concepts(plain), profile))
+    for question in vocabulary.concepts(answered):
+        for selector in _as_standard([question], profile):
+            has_value = profile.has(selector.table.name, "value_as_concept_id")
+            selectors.append(replace(selector, answers=tuple(sorted(answered[question.id])) * has_value))
+    return tuple(selectors)

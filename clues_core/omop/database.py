@@ -1,8 +1,10 @@
 """The connected clinical database, with everything that is read from it once."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from sqlglot import exp
@@ -10,10 +12,12 @@ from sqlglot import exp
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import Refused
 from clues_core.omop.demo_versions import demo_file
+from clues_core.omop.index import Keeping, TermIndex
 from clues_core.omop.version import data_version
 from clues_core.records import ConceptSet, DataVersion, Interpretation
 from clues_core.settings import Settings
-from clues_core.warehouse import open_warehouse
+from clues_core.sql.families import Family
+from clues_core.warehouse import DuckWarehouse, open_warehouse
 from clues_core.warehouse.limits import Room
 
 if TYPE_CHECKING:
@@ -22,16 +26,19 @@ if TYPE_CHECKING:
 
 Part = TypeVar("Part")
 _SCOPES = 16
+_WORTH_KEEPING = 50_000  # rows; fewer are indexed anew by each process
 
 
 class Database:
     """Any database can run SQL written elsewhere. The planner and the vocabulary need the OMOP tables."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, recheck: bool = False) -> None:
+        """With `recheck`, the vocabulary is read for edits that the data's version does not show."""
         self.team = checked_defaults(settings.defaults)
         self._filled: dict[str, bool] = {}
+        location = settings.database or demo_file(settings)
         self.warehouse = open_warehouse(
-            settings.database or demo_file(settings),
+            location,
             cdm_schema=settings.cdm_schema if settings.database else None,
             vocabulary_schema=settings.vocabulary_schema if settings.database else None,
             seconds=settings.query_seconds,
@@ -39,6 +46,9 @@ class Database:
             result_mb=settings.max_result_mb,
             room=Room(settings.memory_mb, settings.home / "spill"),
         )
+        self._min_cell = settings.min_cell
+        place = _stamp(str(location).strip()), settings.cdm_schema, settings.vocabulary_schema
+        self.index = TermIndex(self.warehouse, partial(self._keeping, settings.home / "terms", place, recheck))
         self._scopes: dict[object, Database] = {}
         self._built: dict[object, object] = {}
         self._missing = [table for table in ("person", "concept") if table not in self.warehouse.tables]
@@ -76,8 +86,8 @@ class Database:
             self._filled[table] = bool(self.warehouse.lookup(query))
         return self._filled[table]
 
-    def resolve(self, domain: str, text: str) -> Sequence[int]:
-        return self.vocabulary.resolve(domain, text).concept_ids
+    def resolve(self, domain: str, text: str) -> Sequence[int] | Family:
+        return self.vocabulary.in_sql(self.vocabulary.resolve(domain, text))
 
     def names(self, ids: Collection[int]) -> dict[int, str]:
         return self.vocabulary.names(ids) if ids and self.is_omop else {}
@@ -91,13 +101,36 @@ class Database:
             )
         from clues_core.omop.concepts import Vocabulary
 
-        return Vocabulary(self.warehouse)
+        return Vocabulary(self.warehouse, self.index, self._min_cell)
 
     @cached_property
     def profile(self) -> "Profile":
         from clues_core.omop.profile import Profile
 
         return Profile(self.warehouse)
+
+    @property
+    def has_large_vocabulary(self) -> bool:
+        return self._rows("concept") >= _WORTH_KEEPING
+
+    def _rows(self, *tables: str) -> int:
+        return sum(size for table, size in self.version.sizes if table in tables and isinstance(size, int))
+
+    def _keeping(self, folder: Path, place: object, recheck: bool) -> Keeping | None:
+        if self._rows(*self.warehouse.tables) < _WORTH_KEEPING:
+            return None
+        # A file's time shows every edit. A server's small vocabulary is cheap to read again.
+        trust = isinstance(self.warehouse, DuckWarehouse) or (self.has_large_vocabulary and not recheck)
+        return Keeping(folder, (place, self.version.fingerprint), trust)
+
+
+def _stamp(location: str) -> object:
+    """A server's address without its secrets, or the size and time of each file."""
+    if "://" in location:
+        return re.sub(r"(?<=://).*@|\?.*", "", location)
+    path = Path(location).expanduser().absolute()
+    files = sorted(path.rglob("*")) if path.is_dir() else [path, path.with_name(f"{path.name}.wal")]
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
 
 
 def sets_of(interpretations: Sequence[Interpretation]) -> tuple[ConceptSet, ...]:

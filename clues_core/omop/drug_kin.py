@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from sqlglot import exp
-
-from clues_core.cohort.compile.trees import among, sql, where
 from clues_core.cohort.facts import Kin
 from clues_core.cohort.sources import ERAS, RECORDS
 from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.index.lookups import LISTED
 from clues_core.omop.profile import Profile
 from clues_core.omop.spelling import Key, name_key, words_of
 from clues_core.records import Concept, Term
@@ -31,16 +29,16 @@ def classes_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> tuple[To
     own = [concept.id for concept in term.concepts]
     if len(own) != 1 or not profile.filled("concept_ancestor"):
         return ()
-    query = sql(
+    rows = vocabulary.index.rows(
         "SELECT k.concept_name, COUNT(DISTINCT c.concept_id) FROM concept_ancestor AS up "
-        "JOIN concept AS k ON k.concept_id = up.ancestor_concept_id AND k.standard_concept = 'C' "
-        "JOIN concept_ancestor AS down ON down.ancestor_concept_id = k.concept_id "
-        f"JOIN concept AS c ON c.concept_id = down.descendant_concept_id AND {_INGREDIENT} "
-        "WHERE k.concept_id <> up.descendant_concept_id AND k.domain_id = 'Drug' "
+        "CROSS JOIN concept AS k ON k.concept_id = up.ancestor_concept_id AND k.standard_concept = 'C' "
+        "CROSS JOIN concept_ancestor AS down ON down.ancestor_concept_id = k.concept_id "
+        f"CROSS JOIN concept AS c ON c.concept_id = down.descendant_concept_id AND {_INGREDIENT} "
+        "WHERE up.descendant_concept_id = ? AND k.concept_id <> up.descendant_concept_id AND k.domain_id = 'Drug' "
         "AND k.concept_class_id NOT IN ('ATC 1st', 'ATC 5th') AND LOWER(k.concept_name) NOT LIKE '%combination%' "
-        "GROUP BY k.concept_id, k.concept_name HAVING COUNT(DISTINCT c.concept_id) > 1 ORDER BY 2, 1"
+        "GROUP BY k.concept_id, k.concept_name HAVING COUNT(DISTINCT c.concept_id) > 1 ORDER BY 2, 1",
+        own[0],
     )
-    rows = vocabulary.warehouse.lookup(where(query, among(sql("up.descendant_concept_id"), own)))
     return tuple(dict.fromkeys(Topic("drug", str(name)) for name, _ in rows))[:_MOST_CLASSES]
 
 
@@ -50,13 +48,8 @@ def kin_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> Kin:
     keys = {name_key(words_of(concept.name)) for concept in own}
     group = set[Key]().union(*(names for names in _therapies() if names & keys))
     if group:
-        words = frozenset(word for key in group for word in key)
-        named = vocabulary.spelt_with(words, frozenset()).named
-        others = vocabulary.select(
-            exp.and_(
-                sql(_INGREDIENT), among(sql("c.concept_id"), [c.id for k in group for c in named.get(k, ())] or [0])
-            )
-        )
+        named = (one for key in group for one in vocabulary.index.named(key) if not one.is_synonym)
+        others = _ingredients(vocabulary, [one.concept.id for one in named])
     else:
         others = _ingredients(vocabulary, vocabulary.resolve("drug", classes[0].name).concept_ids) if classes else []
     usages = [profile.usage(table) for table in (RECORDS["drug"], ERAS["drug"])]
@@ -66,4 +59,4 @@ def kin_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> Kin:
 
 
 def _ingredients(vocabulary: Vocabulary, ids: Sequence[int]) -> list[Concept]:
-    return vocabulary.select(exp.and_(sql(_INGREDIENT), among(sql("c.concept_id"), ids)))
+    return vocabulary.index.where(f"{_INGREDIENT} AND c.concept_id IN {LISTED}", ids)

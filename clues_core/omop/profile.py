@@ -17,10 +17,10 @@ class Usage:
     pairs: dict[int, dict[int, int]]
 
     def records(self, ids: tuple[int, ...]) -> int:
-        return sum(sum(self.pairs.get(concept, {}).values()) for concept in ids)
+        return sum(sum(self.pairs[concept].values()) for concept in self.pairs.keys() & ids)
 
     def sources(self, ids: tuple[int, ...]) -> set[int]:
-        return {source for concept in ids for source in self.pairs.get(concept, {})}
+        return {source for concept in self.pairs.keys() & ids for source in self.pairs[concept]}
 
     def mapped_from(self, sources: set[int]) -> set[int]:
         return {concept for concept, seen in self.pairs.items() if sources & seen.keys()}

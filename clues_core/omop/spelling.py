@@ -57,21 +57,47 @@ def stem(word: str) -> str:
 
 def name_key(words: Sequence[str]) -> Key:
     """Equal for "fracture of the hip" and "hip fractures"."""
-    stems = [stem(word) for word in words if word[0].isalnum() and word not in ("of", "the")]
+    return key_of_stems(_stems(words))
+
+
+def key_of_stems(stems: list[str]) -> Key:
     if "allergy" in stems:
         stems = [word for word in stems if word != "to"]
-    free = len(stems) <= 4 and not _ORDERED & set(stems) and sum(map(str.isdigit, stems)) < 2
+    free = len(stems) <= 4 and _ORDERED.isdisjoint(stems) and sum(map(str.isdigit, stems)) < 2
     return tuple(sorted(stems) if free else stems)
+
+
+def stems_of(name: str) -> list[str]:
+    """The stems of a name in their order. No word holds a space, so millions of names need few words cut anew."""
+    parts = (_TAG.sub("", name) if name.endswith(")") else name).split()
+    return [stem for part in parts for stem in _stems_of_part(part)]
+
+
+@lru_cache(maxsize=65536)
+def _stems_of_part(part: str) -> list[str]:
+    return [part] if part.isascii() and part.isdigit() else _stems(words_of(part))
+
+
+def _stems(words: Sequence[str]) -> list[str]:
+    return [stem(word) for word in words if word[0].isalnum() and word not in ("of", "the")]
 
 
 def words_of(name: str) -> list[str]:
     return [token.text for token in tokenise(_TAG.sub("", name).replace('"', " "))]
 
 
-@cache
 def abbreviations() -> dict[Key, tuple[str, ...]]:
+    return _wordings("abbreviations.txt")
+
+
+def related() -> dict[Key, tuple[str, ...]]:
+    return _wordings("related.txt")
+
+
+@cache
+def _wordings(file: str) -> dict[Key, tuple[str, ...]]:
     table: dict[Key, tuple[str, ...]] = {}
-    for line in files(__package__).joinpath("abbreviations.txt").read_text(encoding="utf-8").splitlines():
+    for line in files(__package__).joinpath(file).read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             short, names = line.split(" = ")
             table |= {name_key(words_of(form)): tuple(names.split(" | ")) for form in short.split(", ")}

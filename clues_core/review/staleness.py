@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from sqlglot import exp
 
 from clues_core.records import Cause, Cell, DataVersion, Run, Table, Term
+from clues_core.sql.families import LONGEST_LIST
 from clues_core.sql.parsing import excerpt, parse
 
 _VOCABULARY = ("concept", "vocabulary", "relationship", "domain", "drug_strength", "source_to_concept_map")
@@ -17,8 +18,14 @@ def terms_of(run: Run, label: str) -> tuple[Term, ...]:
     interpretation = run.reading_of(label)
     if run.traits.planned or len(interpretation.samples) == 1:
         return interpretation.terms
-    written = numbers_in(run.samples[label].sql, run.dialect)
-    return tuple(term for term in interpretation.terms if written.issuperset(term.concept_ids))
+    sql = run.samples[label].sql
+    written = numbers_in(sql, run.dialect)
+
+    def by_roots(term: Term) -> bool:
+        large = len(term.concept_ids) > LONGEST_LIST and "concept_ancestor" in sql.lower()
+        return large and not written.isdisjoint(concept.id for concept in term.concepts)
+
+    return tuple(term for term in interpretation.terms if written.issuperset(term.concept_ids) or by_roots(term))
 
 
 def numbers_in(sql: str, dialect: str) -> set[int]:
@@ -55,7 +62,9 @@ def concept_change(term: Term, added: Collection[int], removed: Collection[int],
         text = ", ".join(f"{excerpt(names[i])} ({i})" if i in names else str(i) for i in first)
         return f"{text} and {len(ids) - len(first):,} more" if len(ids) > len(first) else text
 
-    parts = [f"now also covers {listed(added)}, which the query does not count"] if added else []
+    # A large set is written by its roots, so its query follows the hierarchy.
+    effect = "the run did not cover" if len(term.concept_ids) > LONGEST_LIST else "the query does not count"
+    parts = [f"now also covers {listed(added)}, which {effect}"] if added else []
     parts += [f"no longer covers {listed(removed)}"] if removed else []
     return Cause(code="concepts", message=f"The concept set of “{excerpt(term.text)}” {', and '.join(parts)}.")
 

@@ -102,6 +102,10 @@ class Evidence:
         """With a run, the patients are masked together with its answers."""
         return self._kept(self._concepts, concept_set, run_id)
 
+    def neighbours(self, concept_set: ConceptSet, run_id: str = "") -> Sequence[ConceptUse]:
+        """Recorded concepts that the set leaves out, each with the patients whom it would add."""
+        return self._kept(self._neighbours, concept_set, run_id)
+
     def search(self, text: str, domain: str, run_id: str = "") -> Sequence[ConceptUse]:
         return self._kept(self._search, text, domain, run_id)
 
@@ -113,6 +117,9 @@ class Evidence:
 
     def _concepts(self, concept_set: ConceptSet, run_id: str) -> Sequence[ConceptUse]:
         return usage.uses(concept_set, self._context.database().vocabulary, self._beside(run_id))
+
+    def _neighbours(self, concept_set: ConceptSet, run_id: str) -> Sequence[ConceptUse]:
+        return usage.left_out(concept_set, self._context.database().vocabulary, self._beside(run_id))
 
     def _search(self, text: str, domain: str, run_id: str) -> Sequence[ConceptUse]:
         return usage.search(text[:200], domain, self._context.database().vocabulary, self._beside(run_id))

@@ -6,6 +6,7 @@ from contextlib import closing
 
 from clues_core.authors.planner.author import planner_of
 from clues_core.errors import Refused, Unreachable
+from clues_core.evidence.set_edits import named_set
 from clues_core.omop.database import Database, sets_of
 from clues_core.pipeline.execution import Executor
 from clues_core.records import Cause, Interpretation, Review, Run, Sample, Term, Verification
@@ -31,7 +32,7 @@ def rerun(run: Run, labels: Sequence[str], settings: Settings, *, min_cell: int 
     cut = [len(table.rows) for table in tables.values() if table.truncated]
     cap = max(cut or [settings.max_rows, *(len(table.rows) for table in tables.values())])
     # Opened anew, since an open database remembers its version and its vocabulary.
-    database = Database(settings_of(run, settings).model_copy(update={"max_rows": cap}))
+    database = Database(settings_of(run, settings).model_copy(update={"max_rows": cap}), recheck=True)
     # An export's run is masked already. What the run's other results made it mask stays masked today.
     shown = run if min_cell > 1 else disclose(run, settings.min_cell, patient_rows=settings.patient_rows)
     causes: list[Cause] = []
@@ -97,8 +98,8 @@ def _planned(reading: Interpretation, site: Database) -> Sequence[Term] | None:
 def _named(term: Term, site: Database) -> set[int]:
     if term.matched_by == "code" or not (term.concepts or term.concept_set):
         return set(term.concept_ids)
-    now = site.vocabulary.resolve(term.domain, term.concept_set.name if term.concept_set else term.concepts[0].name)
-    ids = set(now.concept_ids) if term.descendants else set(now.concept_ids) & {c.id for c in now.concepts}
+    # From the concepts that the words were taken for then, since another namesake may be preferred by now.
+    ids = set(site.vocabulary.term_of(named_set(term), descendants=term.descendants).concept_ids)
     # Without a hierarchy, a drug's products were found by their names.
     has_hierarchy = site.vocabulary.has("concept_ancestor") and site.filled("concept_ancestor")
     return ids if has_hierarchy else ids | set(term.concept_ids)

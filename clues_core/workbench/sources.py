@@ -51,6 +51,7 @@ class Sources:
         self._lock = threading.Lock()
         self._described: tuple[Database, Task[Overview]] | None = None
         self._checked: tuple[Database, Task[tuple[Quirk, ...]]] | None = None
+        self._indexed: tuple[Database, Task[bool]] | None = None
         self.importing: Task[ImportReport] | None = None
         self.connecting: Task[Connection] | None = None
 
@@ -71,6 +72,20 @@ class Sources:
                     self._checked[1].cancel()
                 self._checked = database, self._start("check", lambda progress: self._quirks(database, progress))
             return self._checked[1]
+
+    def index(self) -> Task[bool] | None:
+        """Builds or opens the term index in the same way. None where a question would not have to wait for it."""
+        database = self._context.databases.connected()
+        if database.index.ready or not database.has_large_vocabulary:
+            return None
+        with self._lock:
+            if self._indexed is None or self._indexed[0] is not database:
+                work = self._start("index", lambda progress: bool(database.index.prepare(progress)))
+                self._indexed = database, work
+            task = self._indexed[1]
+            if task.error:  # told once, and then tried again
+                self._indexed = None
+            return task
 
     def refresh(self) -> None:
         """Reads the connected database afresh at its next use."""

@@ -9,6 +9,7 @@ import pytest
 from clues_core.authors.planner.planner import Planner
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.glossary import glossary_of
+from clues_core.omop.index import TermIndex
 from clues_core.omop.profile import Profile
 from clues_core.omop.quirks import find_quirks
 from clues_core.records import definition as p
@@ -205,7 +206,7 @@ def test_what_is_counted_about_free_sql_and_the_data(served, opened, tiny_folder
             overlap, steps = workbench.inspection.overlap(run, "1.1", "1.2"), workbench.inspection.steps(run, "1.1")
         assert (overlap.both, overlap.only_left, overlap.only_right) == (1, 2, 0)
         warehouse = opened(engine, folder)
-        found.append((steps, find_quirks(Profile(warehouse)), glossary_of(warehouse, [3, 4, 12])))
+        found.append((steps, find_quirks(Profile(warehouse)), glossary_of(TermIndex(warehouse), [3, 4, 12])))
         assert found[-1] == found[0]
 
 

@@ -11,11 +11,14 @@ from clues_core.cohort.sources import ERAS, RECORDS
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import DOMAINS, Vocabulary
 from clues_core.omop.database import Database
+from clues_core.omop.doubts import placeholder_notices
+from clues_core.omop.naming import BY_SET
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import stem, words_of
 from clues_core.records import Example, Interpretation, Notice, Term
 from clues_core.records.definition import Domain, Topic
+from clues_core.sql.families import Family
 from clues_core.sql.parsing import excerpt, parse
 
 _DOMAIN_OF = {RECORDS[domain].concept: domain for domain in DOMAINS}
@@ -28,8 +31,8 @@ class Terms:
         self._router = Router(vocabulary, profile)
         self._find = lru_cache(maxsize=1024)(self._locate)
 
-    def resolve(self, domain: str, text: str) -> Sequence[int]:
-        return self._find(domain.lower(), text)[0].concept_ids
+    def resolve(self, domain: str, text: str) -> Sequence[int] | Family:
+        return self._vocabulary.in_sql(self._find(domain.lower(), text)[0])
 
     def annotate(
         self, reading: Interpretation, question: str, examples: Sequence[Example], dialect: str
@@ -49,6 +52,7 @@ class Terms:
                 term, found = self._find(domain, text)
                 terms.setdefault((domain, term.concept_ids), term)
                 notices += found
+                notices += placeholder_notices(domain, text, sample.sql, self._vocabulary)
                 if not _stems(text) <= _stems(asked) and not self._is_named(term, asked):
                     message = f"The model chose the term “{excerpt(text)}”, which the question does not name."
                     # It may be a fair member of a class, but not if it was copied or stands in for an unknown term.
@@ -62,11 +66,13 @@ class Terms:
         return reading.replace(terms=tuple(terms.values()), notices=(*reading.notices, *dict.fromkeys(notices)))
 
     def _locate(self, domain: str, text: str) -> tuple[Term, tuple[Notice, ...]]:
-        if domain not in DOMAINS:
+        if domain not in DOMAINS and not any(m.by == BY_SET for m in self._vocabulary.matches(words_of(text))):
             raise Declined(f"concept_set has no domain “{excerpt(domain)}”. Use one of: {', '.join(DOMAINS)}.")
         term = self._vocabulary.resolve(domain, text)
         if not self._descendants:
             term = term.replace(concept_ids=tuple(c.id for c in term.concepts), descendants=False)
+        if domain != term.domain:
+            return term, ()
         try:
             # As for the planner: without a hierarchy, an ingredient's id alone matches no prescription.
             topic = Topic(cast("Domain", domain), term.concepts[0].name, descendants=self._descendants)
@@ -78,9 +84,9 @@ class Terms:
     def _is_named(self, term: Term, asked: str) -> bool:
         """Whether the text has a synonym or an abbreviation of it."""
         words = words_of(asked)
-        names = self._vocabulary.spelt_with(frozenset(words), frozenset())
         phrases = (words[start : start + size] for start in range(len(words)) for size in range(1, 7))
-        return any(set(match.concepts) & set(term.concepts) for phrase in phrases for match in names.matches(phrase))
+        meanings = (own for phrase in phrases for match in self._vocabulary.matches(phrase) for own in match.meanings)
+        return any(item.concept in term.concepts for own in meanings for item in own.items)
 
     def _check_ids(self, tree: exp.Query, asked: str) -> Iterator[Notice]:
         for test in tree.find_all(exp.In, exp.EQ, exp.NEQ):

@@ -8,6 +8,7 @@ from clues_core.cohort.plan import Plan
 from clues_core.cohort.sources import TRAITS, Binding
 from clues_core.errors import Declined
 from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.neighbours import neighbour_notices
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import ERA_ROUTE, RECORD_ROUTE, SOURCE_ROUTE, Located, Router
 from clues_core.records import Notice, Term
@@ -55,13 +56,20 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
         needs_records |= _beyond_eras(plan) if plan and not arm.clean_only else set(own)
     located: dict[Topic, Located] = {}
     ranked = [topic for top in find(definition.measure, Top) if top.strengths for topic in top.events.topics]
+    valued = _valued(definition)
     for topic in topics:
         term = _term(topic, definition, vocabulary, router) if topic.is_set else None
         if term and (topic.strength or topic in ranked):
             located[topic] = router.by_strength(topic, term)
             continue
-        located[topic] = router.locate(topic, term, eras_serve=topic not in needs_records and not topic.minus)
+        located[topic] = router.locate(
+            replace(topic, table="") if topic in valued else topic,  # only a measurement has a value
+            term,
+            eras_serve=topic not in needs_records and not topic.minus,
+            minus=[_term(other, definition, vocabulary, router) for other in topic.minus],
+        )
     notices = [notice for found in located.values() for notice in found.notices]
+    notices += _left_out(definition, located, vocabulary, router)
     notices += [notice for t in topics if t.is_set for notice in vocabulary.mismatches(definition.concept_set(t))]
     for arm in definition.arms():
         _require_tables(arm, profile, router)
@@ -82,6 +90,8 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
             bindings[route] = Binding(
                 selectors, vocabulary.warehouse.tables, range(first.year, last.year + 1), profile, concepts, narrower
             )
+    families = {topic: found.family for topic, found in located.items() if found.family}
+    bindings = {route: replace(binding, families=families) for route, binding in bindings.items()}
     if definition.clean_only:
         asked = {
             topic: events.value.unit for events in find(definition, Events) if events.value for topic in events.topics
@@ -104,6 +114,20 @@ def _term(topic: Topic, definition: Definition, vocabulary: Vocabulary, router: 
     if not kept:
         raise Declined(f"Nothing is left of “{term.text}” without the concepts that the question leaves out.")
     return term.replace(concept_ids=kept)
+
+
+def _valued(d: Definition) -> set[Topic]:
+    summed = d.measure.events if isinstance(d.measure, Summary) and d.measure.quantity == "value" else None
+    return {topic for events in find(d, Events) if events.value or events == summed for topic in events.topics}
+
+
+def _left_out(d: Definition, located: dict[Topic, Located], vocabulary: Vocabulary, router: Router) -> Iterator[Notice]:
+    sets = {topic: found for topic, found in located.items() if topic.is_set}
+    for topic, found in sets.items():
+        yield from router.unread(found)
+        if topic.descendants:  # who asks for the named concept alone wants no more
+            others = [other.term.concept_ids for other in sets.values() if other.term and other is not found]
+            yield from neighbour_notices(d.concept_set(topic), vocabulary, others)
 
 
 def _beyond_eras(plan: Plan) -> set[Topic]:

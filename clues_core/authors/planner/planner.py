@@ -6,8 +6,10 @@ from datetime import date
 from functools import cached_property, lru_cache
 
 from clues_core.authors.planner.binding import Bound, bind
+from clues_core.authors.planner.meanings import PREFIX
 from clues_core.authors.planner.reader import Given, Origins, Reader, Source
 from clues_core.authors.planner.rivals import Worded, departures, worded
+from clues_core.authors.planner.spanning import mixed, with_tables
 from clues_core.authors.planner.suggestions import explain
 from clues_core.cohort.compile import compile_definition
 from clues_core.cohort.conventions import conventions
@@ -52,7 +54,7 @@ class Planner:
 
     def read(self, text: str, earlier: Interpretation | None = None) -> Interpretation:
         """The reading in which every unsaid choice takes its default. It can name the sets of an `earlier` wording."""
-        source = Source(text, earlier.definition.concept_sets if earlier and earlier.definition else ())
+        source = Source.beside(text, earlier.definition if earlier else None)
         try:
             found = worded(self._reader, source)
         except Declined as refusal:
@@ -105,7 +107,9 @@ class Planner:
         """The same definition on the vocabulary as it is now, with each of `sets` in place of the one of its name."""
         definition, new = definition_of(interpretation), {_key(own): own for own in sets}
         swapped = [new.get(_key(own), own).replace(name=own.name) for own in definition.concept_sets]
-        return self.changed(interpretation, definition.replace(concept_sets=swapped), {})
+        wide = mixed(swapped) - mixed(definition.concept_sets)  # a concept of another domain was added
+        changed = with_tables(definition.replace(concept_sets=swapped), dict.fromkeys(wide, "any"))
+        return self.changed(interpretation, changed, {})
 
     def variant(self, interpretation: Interpretation, key: str, value: str) -> Definition:
         """The definition with one decision made otherwise."""
@@ -175,8 +179,10 @@ class Planner:
     def _again(self, old: Interpretation, wanted: Definition, choice: Mapping[str, str]) -> Worded | None:
         before = {d.key: d.value for d in old.decisions if len(d.options) > 1}
         given: Given = tuple((before | dict(choice)).items())
-        for version_1 in (False, True) if old.source else ():
-            source = Source(old.source, wanted.concept_sets, version_1)
+        sources = [Source.beside(old.source, wanted, version_1) for version_1 in (False, True)]
+        # Beside its sets, a wording would no longer leave the choice between concepts.
+        sources[:0] = [Source(old.source)] * any(key.startswith(PREFIX) for key in before)
+        for source in sources if old.source else ():
             with suppress(Declined):
                 read = self._reader.read(source, tuple(before.items()))
                 unedited = {d.key: d.value for d in design_decisions(read.definition)}
@@ -189,7 +195,7 @@ class Planner:
     def _check_unedited_lines(self, old: Interpretation, text: str) -> None:
         """A file can hold what the grammar would read a little otherwise. Editing one line must not change another."""
         try:
-            back = self._reader.read(Source(old.text, definition_of(old).concept_sets)).definition
+            back = self._reader.read(Source.beside(old.text, definition_of(old))).definition
         except Declined:
             return  # the new text was read, so it has none of those lines
         for line in set(old.text.splitlines()) - set(describe(back).splitlines()):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
 
+from clues_core.authors.planner.meanings import PREFIX, decision_of
+from clues_core.authors.planner.spanning import SetKey, spans, tables_of, with_tables
 from clues_core.authors.planner.wording import Wording, read_wording
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
@@ -20,9 +22,11 @@ from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.errors import Declined
-from clues_core.omop.concepts import Match, Vocabulary
+from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.course import course_of
+from clues_core.omop.doubts import namesake_notices
 from clues_core.omop.drug_kin import kin_of
+from clues_core.omop.naming import Match
 from clues_core.omop.profile import Profile
 from clues_core.records import ConceptSet, Decision, Definition, Notice
 from clues_core.records.definition import Topic, find
@@ -38,6 +42,12 @@ class Source:
     text: str
     sets: tuple[ConceptSet, ...] = ()  # these go before the vocabulary's names
     version_1: bool = False  # under that version's conventions
+    tables: tuple[tuple[SetKey, str], ...] = ()  # where `sets` are read, unless in the table of their domain
+
+    @classmethod
+    def beside(cls, text: str, earlier: Definition | None, version_1: bool = False) -> "Source":
+        """A text that can name the sets of a definition, and reads them as that does."""
+        return cls(text, earlier.concept_sets, version_1, tables_of(earlier)) if earlier else cls(text)
 
 
 @dataclass(frozen=True)
@@ -77,13 +87,13 @@ class Reader:
     def left_out(self, text: str) -> list[Span] | None:
         """The stretches of a text without which it is read."""
         source = Source(text)
-        facts = self._facts(source)
+        facts = self._facts(source, ())
         return left_out(self.wording(text, (), ()).tokens, lambda kept: self._reading(source, (), facts, kept))
 
     def _wording(
-        self, text: str, sets: tuple[ConceptSet, ...] = (), own: tuple[tuple[str, Topic], ...] = ()
+        self, text: str, sets: tuple[ConceptSet, ...] = (), own: tuple[tuple[str, Topic], ...] = (), given: Given = ()
     ) -> Wording:
-        return read_wording(text, self._vocabulary.with_sets(sets), dict(own))
+        return read_wording(text, self._vocabulary.with_sets(sets), dict(own), dict(given))
 
     def _describes_itself(self, source: Source) -> bool:
         """A description is taken as it stands. To a question, the rules of study design add what it leaves unsaid."""
@@ -97,27 +107,25 @@ class Reader:
         return False
 
     def _parse(self, source: Source, given: Given) -> Reading:
-        facts = None if self._is_description(source) else self._facts(source)
+        facts = None if self._is_description(source) else self._facts(source, given)
         reading = self._reading(source, given, facts)
         unsaid = any(d.key == "risk_estimate" and d.open and d.value == "share" for d in reading.decisions)
         if unsaid and "risk_estimate" not in dict(given) and not self._followed(reading.definition):
             return self._reading(source, (*given, ("risk_estimate", "cumulative")), facts)
         return reading
 
-    def _facts(self, source: Source) -> Facts:
+    def _facts(self, source: Source, given: Given) -> Facts:
         def course(topics: tuple[Topic, ...]) -> Course:
             domain = topics[0].domain
             if domain not in ("condition", "procedure") or any(t.domain != domain or not t.name for t in topics):
                 return Course()
-            matches, vocabulary = (
-                self.wording(source.text, source.sets, ()).matches,
-                self._vocabulary.with_sets(source.sets),
-            )
-            ids = {i for topic in topics for i in vocabulary.term(*matches[domain, topic.name]).concept_ids}
+            matches = self.wording(source.text, source.sets, (), _of_concepts(given)).matches
+            members = (self._vocabulary.members(matches[domain, topic.name][1].chosen) for topic in topics)
+            ids = {i for own in members for _, recorded in self._vocabulary.patients.recorded(own) for i in recorded}
             return self._course(domain, tuple(sorted(ids)))
 
         def kin(topic: Topic) -> Kin:
-            found = self.wording(source.text, source.sets, ()).matches[topic.domain, topic.name]
+            found = self.wording(source.text, source.sets, (), _of_concepts(given)).matches[topic.domain, topic.name]
             return self._kin(self._vocabulary.with_sets(source.sets).term(*found))
 
         return Facts(course, self._profile.filled("observation_period"), kin, self._profile.filled("concept_ancestor"))
@@ -129,7 +137,7 @@ class Reader:
         choices, wordings = Choices(dict(given), {} if lines else self._team, facts), list[Wording]()
 
         def plan_of(text: str, own: Mapping[str, Topic]) -> Plan:
-            wordings.append(self.wording(text, source.sets, tuple(own.items())))
+            wordings.append(self.wording(text, source.sets, tuple(own.items()), _of_concepts(given)))
             return parse(wordings[-1].tokens, choices, self._today)
 
         def matches() -> dict[tuple[str, str], tuple[str, Match]]:
@@ -141,26 +149,35 @@ class Reader:
             wordings.extend([self.wording(quoted(key[1]), source.sets, ()) for key in used if key not in matches()])
             if unnamed := [key[1] for key in used if key not in matches()]:
                 raise Declined(f"“{unnamed[0]}” does not name one drug in this database's vocabulary.")
-            sets.update({key: vocabulary.set_of(*matches()[key]) for key in used if key not in sets})
-            return [sets[key][0].replace(name=key[1]) for key in used]
+            sets.update({key: matches()[key][1].chosen for key in used if key not in sets})
+            return [sets[key].replace(name=key[1]) for key in used]
 
         def defined(tokens: Sequence[Token], own: Choices) -> Definition:
             plan = parse(tokens, own, self._today)
             return (as_version_1 if source.version_1 else define)(plan, own_sets(plan))
 
-        vocabulary, sets = self._vocabulary.with_sets(source.sets), dict[tuple[str, str], tuple[ConceptSet, str]]()
+        sets: dict[SetKey, ConceptSet] = {}
         if lines:
             parts = read_protocol(source.text, plan_of)
             definition = checked(**parts, concept_sets=own_sets(tuple(parts.values())))
         else:
-            wordings.append(self.wording(source.text, source.sets, ()))
+            wordings.append(self.wording(source.text, source.sets, (), _of_concepts(given)))
             tokens = wordings[0].tokens if kept is None else tuple(kept)
             definition = defined(tokens, choices) if source.version_1 else read_question(tokens, choices, defined)
+        new = {key: matches()[key] for key, found in sets.items() if found not in source.sets}
+        wide = {key: "any" for key in new if not source.version_1 and spans(sets[key], self._vocabulary)}
+        keys = {topic: key for wording in wordings for topic, key in wording.choices.items() if topic in new}
+        between = [decision_of(key, *new[topic], self._vocabulary) for topic, key in keys.items()]
         notices = [notice for wording in wordings for notice in wording.notices]
         notices += [Notice(code="wording", message=message, note=True) for message in choices.notes]
+        notices += [notice for found in new.values() for notice in namesake_notices(*found)]
         return Reading(
-            definition,
-            tuple(choices.made.values()),
-            {key: (matches()[key][0], by) for key, (found, by) in sets.items() if found not in source.sets},
+            with_tables(definition, wide | dict(source.tables)),
+            (*between, *choices.made.values()),
+            {key: (typed, match.how) for key, (typed, match) in new.items()},
             tuple(dict.fromkeys(notices)),
         )
+
+
+def _of_concepts(given: Given) -> Given:
+    return tuple(choice for choice in given if choice[0].startswith(PREFIX))

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from clues_core.cohort.grammar.parse import causal_words, unknown_runs
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import UnknownWords
 from clues_core.errors import Declined
-from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.concepts import Vocabulary, listed
+from clues_core.omop.spelling import name_key, related, words_of
 
 _SHOWN = 3
 _VERBS = {"drug": "took", "procedure": "underwent"}
@@ -17,20 +19,22 @@ def explain(
     refusal: Declined, tokens: Sequence[Token], vocabulary: Vocabulary, reads: Callable[[str], bool]
 ) -> Declined:
     """The refusal with near matches, and with suggestions that have each been read to the end."""
-    message, candidates = str(refusal), []
+    message, candidates = str(refusal), list(refusal.candidates)
     for start, end in unknown_runs(tokens)[:3] if isinstance(refusal, UnknownWords) else ():
         start, end = _whole_term(tokens, start, end)
         typed = _text(tokens[start:end])
-        if near := vocabulary.near(typed):
-            message += f" Near matches for “{typed}”: {'; '.join(concept.name for concept in near)}."
-            candidates += [
-                f"{_text(tokens[:start])} “{c.name}” {_text(tokens[end:])}".replace(" ?", "?").strip() for c in near
-            ]
-    suggestions: list[str] = []
-    for text in dict.fromkeys([*candidates, *_described(tokens), *_simple(tokens)]):
-        if len(suggestions) < _SHOWN and reads(text):
+        if near := vocabulary.candidates(typed, vocabulary.near(typed)):
+            message += f" Near matches for “{typed}”: {listed(near)}."
+        elif meant := related().get(name_key(words_of(typed))):
+            message += f" “{typed}” can stand for {' or '.join(meant)}, which were not found either."
+        for one in near:
+            text = f"{_text(tokens[:start])} “{one.name}” {_text(tokens[end:])}".replace(" ?", "?").strip()
+            candidates.append(replace(one, question=text) if reads(text) else one)
+    suggestions = list(dict.fromkeys(one.question for one in candidates if one.question))[:_SHOWN]
+    for text in _simple(tokens):
+        if len(suggestions) < _SHOWN and text not in suggestions and reads(text):
             suggestions.append(text)
-    return Declined(message, words=refusal.words, suggestions=suggestions)
+    return Declined(message, words=refusal.words, suggestions=suggestions, candidates=candidates)
 
 
 def _whole_term(tokens: Sequence[Token], start: int, end: int) -> tuple[int, int]:

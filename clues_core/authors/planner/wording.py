@@ -2,20 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import cast
 
-from clues_core.cohort.grammar import stages
+from clues_core.authors.planner.meanings import key_of, picked
 from clues_core.cohort.grammar.parse import is_known, tag_terms
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.tokens import Token
-from clues_core.omop.concepts import Match, Names, Vocabulary
-from clues_core.omop.spelling import is_slip, stem, words_of
+from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.naming import Match
+from clues_core.omop.searching import slips
+from clues_core.omop.spelling import abbreviations, is_slip, stem, words_of
 from clues_core.records import Notice
 from clues_core.records.definition import Domain, Topic
 
 _MOST_SLIPS = 6
+_MOST_MENDINGS = 32
+_LINKS = frozenset({"with", "without", "in", "on", "after", "before", "during", "following", "and", "or"})
 
 
 @dataclass(frozen=True)
@@ -23,41 +28,29 @@ class Wording:
     tokens: tuple[Token, ...]
     matches: dict[tuple[str, str], tuple[str, Match]]  # by a topic's domain and name: the words typed, and their match
     notices: tuple[Notice, ...]
+    choices: dict[tuple[str, str], str]  # likewise: the key of the decision between its meanings
 
 
-def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic]) -> Wording:
-    """`own` holds the words that, in quotes, stand for a date or a cohort and not for a concept."""
-    tokens = laid_out(text)
-    words = frozenset(word for token in tokens for word in (words_of(token.text) if token.quoted else [token.text]))
-    words |= stages.WORDS if words & stages.KINDS else set()
-    names = vocabulary.spelt_with(words, frozenset())
-    tagged, notices = _tagged(tokens, names, vocabulary, own), []
+def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic], given: Mapping[str, str]) -> Wording:
+    """`own` holds the words that, in quotes, stand for a date or a cohort. `given` chooses between concepts."""
+    tagger, tokens = _Tagger(vocabulary, own, given), laid_out(text)
+    tagged, notices = tagger.tagged(tokens), []
     strange = [word for word in _unknown(tagged) if len(word) > 3 and word.isascii() and word.isalpha()]
-    if 0 < len(strange) <= _MOST_SLIPS:
-        names = vocabulary.spelt_with(words, frozenset(strange))
-        mended = {word: meant for word in strange if (meant := _meant(word, names))}
-        retagged = _tagged([replace(t, text=mended.get(t.text, t.text)) for t in tokens], names, vocabulary, own)
-        # Mending is all or nothing, so that a refusal quotes what the user typed.
-        if mended and not _unknown(retagged):
-            tagged = retagged
-            notices = [
-                Notice(code="spelling", message=f"“{a}” was read as “{b}”.", note=True) for a, b in mended.items()
-            ]
+    # Mending is all or nothing, so that a refusal quotes what the user typed.
+    if 0 < len(strange) <= _MOST_SLIPS and (mended := _mended(tokens, strange, tagger)):
+        tagged = tagger.tagged(_with(tokens, mended))
+        notices = [Notice(code="spelling", message=f"“{a}” was read as “{b}”.", note=True) for a, b in mended.items()]
     matches: dict[tuple[str, str], tuple[str, Match]] = {}
+    choices = {}
     for token in reversed(tagged):
-        for topic, match in zip(
-            token.topics,
-            names.matches(words_of(token.text)) if token.topics and token.text not in own else (),
-            strict=False,
-        ):
-            slipped = words_of(token.typed) != words_of(token.text)
-            matches[topic.domain, topic.name] = (
-                token.typed,
-                replace(match, by=f"{match.by}, after a spelling slip") if slipped else match,
-            )
-    if {"excluding", "except", "other", "apart", "aside", "besides"} & words:
+        for match in tagger.matches(token.text) if token.topics and token.text not in own else ():
+            slipped, topic = words_of(token.typed) != words_of(token.text), (match.domain, match.chosen.name)
+            matches[topic] = token.typed, replace(match, slipped=slipped)
+            if len(match.meanings) > 1:
+                choices[topic] = key_of(token.text, match)
+    if {"excluding", "except", "other", "apart", "aside", "besides"} & {token.text for token in tokens}:
         tagged = _related(tagged, matches, vocabulary)
-    return Wording(tuple(tagged), matches, tuple(notices))
+    return Wording(tuple(tagged), matches, tuple(notices), choices)
 
 
 def _unknown(tokens: list[Token]) -> list[str]:
@@ -79,25 +72,55 @@ def _related(
     return [replace(token, broader=broader(token)) for token in tokens]
 
 
-def _tagged(tokens: Sequence[Token], names: Names, vocabulary: Vocabulary, own: Mapping[str, Topic]) -> list[Token]:
-    def meanings(words: Sequence[str]) -> tuple[Topic, ...]:
+class _Tagger:
+    def __init__(self, vocabulary: Vocabulary, own: Mapping[str, Topic], given: Mapping[str, str]) -> None:
+        self.vocabulary, self._own, self._given = vocabulary, own, given
+
+    def matches(self, text: str) -> list[Match]:
+        return [picked(text, match, self._given) for match in self.vocabulary.matches(words_of(text))]
+
+    def tagged(self, tokens: Sequence[Token]) -> list[Token]:
+        tagged = [part for token in tag_terms(tokens, self._meanings) for part in self._parts(token)]
+        return [replace(t, topics=(self._own[t.text],)) if t.quoted and t.text in self._own else t for t in tagged]
+
+    def recorded(self, tokens: Sequence[Token]) -> bool:
+        return all(any(match.recorded for match in self.matches(t.text)) for t in tokens if t.topics)
+
+    def _meanings(self, words: Sequence[str]) -> tuple[Topic, ...]:
         text = " ".join(words)
-        matches = names.matches(words_of(text) if len(words) == 1 else words)
-        return tuple(Topic(cast("Domain", match.domain), vocabulary.widest(text, match)[0].name) for match in matches)
+        matches = self.vocabulary.matches(words_of(text) if len(words) == 1 else words)
+        if unclear := next((match for match in matches[:1] if match.guessed and not match.recorded), None):
+            raise self.vocabulary.unclear(text, unclear)
+        return tuple(Topic(cast("Domain", m.domain), picked(text, m, self._given).chosen.name) for m in matches)
 
-    tagged = tag_terms(tokens, meanings)
-    return [replace(t, topics=(own[t.text],)) if t.quoted and t.text in own else t for t in tagged]
+    def _parts(self, token: Token) -> list[Token]:
+        """A large vocabulary has "anemia in chronic kidney disease". Where nobody has that, its parts are meant."""
+        words = token.text.split()
+        if token.quoted or not token.topics or _LINKS.isdisjoint(words) or self.recorded([token]):
+            return [token]
+        typed = token.typed.split() if len(token.typed.split()) == len(words) else words
+        own = [replace(token, text=a, typed=b, topics=()) for a, b in zip(words, typed, strict=True)]
+        parts = tag_terms(own, lambda run: self._meanings(run) if len(run) < len(words) else ())
+        return parts if all(map(is_known, parts)) and any(t.topics for t in parts) and self.recorded(parts) else [token]
 
 
-def _meant(word: str, names: Names) -> str | None:
-    """The one known word that this is a slip for. A word that the vocabulary has is no slip."""
-    if stem(word) in names.words:
-        return None
-    clinical = {
-        known
-        for known in names.words
-        if is_slip(stem(word), known) or is_slip(word, known) or is_slip(word, known + "s")
-    }
+def _with(tokens: Sequence[Token], mended: Mapping[str, str]) -> list[Token]:
+    return [replace(token, text=mended.get(token.text, token.text)) for token in tokens]
+
+
+def _mended(tokens: Sequence[Token], strange: list[str], tagger: _Tagger) -> dict[str, str]:
+    """The one way to mend the words that leaves none unknown. Of several, the one whose terms are recorded."""
+    options = {word: found for word in strange if (found := _meant(word, tagger.vocabulary))}
+    ways = [dict(zip(options, way, strict=True)) for way in islice(product(*options.values()), _MOST_MENDINGS)]
+    read = [(way, tagged) for way in ways if way and not _unknown(tagged := tagger.tagged(_with(tokens, way)))]
+    best = [way for way, tagged in read if tagger.recorded(tagged)] or [way for way, _ in read]
+    return best[0] if len(best) == 1 else {}
+
+
+def _meant(word: str, vocabulary: Vocabulary) -> list[str]:
+    """The known words that this could be a slip for. A word that the vocabulary has is no slip."""
+    own = {part for key in (*abbreviations(), *vocabulary.set_names) for part in key}
+    if stem(word) in own or vocabulary.index.has_any([stem(word)]):
+        return []
     plain = {known for known in WORDS if len(word) > 5 and is_slip(word, known)}
-    candidates = {stem(known): known for known in sorted(clinical) + sorted(plain, key=len)}
-    return next(iter(candidates.values())) if len(candidates) == 1 else None
+    return list({stem(known): known for known in slips(word, vocabulary.index, own) + sorted(plain, key=len)}.values())

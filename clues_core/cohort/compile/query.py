@@ -6,10 +6,10 @@ from clues_core.cohort.compile import breakdown, curves, followup, quantities
 from clues_core.cohort.compile.entries import STAYS, add_cohorts, index_columns, lowered
 from clues_core.cohort.compile.intervals import completed, constants
 from clues_core.cohort.compile.record_counts import by_ingredient
-from clues_core.cohort.compile.records import END, NONE, Columns, Records, listed
+from clues_core.cohort.compile.records import END, NONE, Columns, Records, in_concepts, listed
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.strengths import top_strengths
-from clues_core.cohort.compile.trees import Tree, among, sql, where
+from clues_core.cohort.compile.trees import Tree, sql, where
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.sources import Binding
 from clues_core.records.definition import (
@@ -63,7 +63,7 @@ def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
             query = sql(
                 "SELECT concept_name AS branded_drug FROM concept WHERE concept_class_id LIKE 'Branded%' ORDER BY 1"
             )
-            query = where(query, among(exp.column("concept_id"), _concept_ids(binding, [topic])))
+            query = where(query, in_concepts("concept_id", binding, [topic]))
         case CountEntries():
             query = _count_entries(cohort, plan)
         case _:
@@ -132,10 +132,11 @@ def _share(cohort: Selection, plan: Plan, measure: Share) -> Tree:
 
 
 def _top(cohort: Selection, plan: Plan, measure: Top, defining: Cohort) -> Tree:
-    own = _concept_ids(cohort.records.binding, list(find(defining, Topic))) if measure.others else []
+    binding = cohort.records.binding
+    own = [topic for topic in find(defining, Topic) if measure.others and topic in binding.concepts]
     e = cohort.at(Anchor(measure.events, "any"), step=_ranked_records(cohort.records, measure, own))
     cohort.require(plan.cohort)
-    query = where(cohort.query, exp.not_(among(sql(f"{e}.concept_id"), [0, *own])))
+    query = where(cohort.query, exp.not_(in_concepts(f"{e}.concept_id", binding, own, 0)))
     query = query.select(f"{e}.concept_id", "COUNT(DISTINCT p.person_id) AS patients", append=False).group_by(
         f"{e}.concept_id"
     )
@@ -148,11 +149,11 @@ def _top(cohort: Selection, plan: Plan, measure: Top, defining: Cohort) -> Tree:
     )
 
 
-def _ranked_records(records: Records, measure: Top, own: list[int | str]) -> str:
+def _ranked_records(records: Records, measure: Top, own: list[Topic]) -> str:
     steps, columns = records.steps, "person_id, start_date, concept_id"
     source = records.of(measure.events, frozenset({"concept_id"}))
     if own and (measure.first or measure.ingredients):
-        other = exp.not_(among(sql("COALESCE(concept_id, 0)"), own))
+        other = exp.not_(in_concepts("COALESCE(concept_id, 0)", records.binding, own))
         source = steps.add("other_records", where(sql(f"SELECT {columns} FROM {source}"), other))
     source = _as_listed(records, measure, source, NONE)
     if measure.started is not None:
@@ -183,10 +184,6 @@ def _as_listed(records: Records, measure: Top, source: str, more: Columns) -> st
         "WHERE c.concept_class_id = 'Ingredient' AND a.descendant_concept_id = e.concept_id)"
     )
     return records.steps.add("ingredients_or_products", query)
-
-
-def _concept_ids(binding: Binding, topics: list[Topic]) -> list[int | str]:
-    return sorted({concept for topic in topics for concept in binding.concepts.get(topic, ())})
 
 
 def _with_change(records: Records, query: Tree, labels: int) -> Tree:

@@ -1,7 +1,7 @@
 """The patients who have enough records: so many in all, on different days, of different kinds, or close together."""
 
-from clues_core.cohort.compile.records import NONE, Columns, Records, listed
-from clues_core.cohort.compile.trees import Tree, among, both, sql, where, within
+from clues_core.cohort.compile.records import NONE, Columns, Records, in_concepts, listed
+from clues_core.cohort.compile.trees import Tree, both, sql, where, within
 from clues_core.records.definition import Has, Topic
 
 
@@ -45,16 +45,16 @@ def by_ingredient(records: Records, source: str, topics: tuple[Topic, ...], colu
     )
     if all(topic.is_set for topic in topics):
         # A combination product also holds ingredients that the question does not ask about.
-        asked = sorted({concept for topic in topics for concept in records.binding.concepts[topic]})
+        asked = in_concepts("c.concept_id", records.binding, topics)
         named = sql(
             "SELECT a.descendant_concept_id FROM concept_ancestor AS a "
             "JOIN concept AS c ON c.concept_id = a.ancestor_concept_id WHERE c.concept_class_id = 'Ingredient' AND :c",
-            c=among(sql("c.concept_id"), asked),
+            c=asked,
         )
         # A product that is asked about without any of its ingredients counts for all of them.
         step = records.steps.add("products_of_ingredients", named.distinct(copy=False))
         query = query.join(f"{step} AS n", on="n.descendant_concept_id = e.concept_id", join_type="left", copy=False)
-        query = where(query, sql(":c OR n.descendant_concept_id IS NULL", c=among(sql("c.concept_id"), asked)))
+        query = where(query, sql(":c OR n.descendant_concept_id IS NULL", c=asked))
     return records.steps.add("ingredient_records", query.union(itself, distinct=False))
 
 

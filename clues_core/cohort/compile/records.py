@@ -254,9 +254,24 @@ def _date(column: str, present: Mapping[str, str]) -> Tree:
 def matching(selectors: Iterable[Selector]) -> Tree:
     """The rows that any of the selectors takes. Each must name a column."""
     values: dict[str, set[int | str]] = {}
-    for selector in selectors:
-        values.setdefault(selector.column, set()).update(selector.values)
-    return exp.or_(*(among(exp.column(c), sorted(v)) for c, v in values.items()), copy=False)
+    others = []
+    for selector in dict.fromkeys(selectors):
+        column = exp.column(selector.column)
+        if selector.is_list:
+            values.setdefault(selector.column, set()).update(selector.values)
+        elif selector.family:
+            others.append(selector.family.holds(column))
+        else:
+            others.append(exp.and_(among(column, selector.values), among(sql("value_as_concept_id"), selector.answers)))
+    return exp.or_(*(among(exp.column(c), sorted(v)) for c, v in values.items()), *others, copy=False)
+
+
+def in_concepts(column: str, binding: Binding, topics: Iterable[Topic], *further: int) -> Tree:
+    """The column holds a standard concept of one of the topics, whatever the route, or one of the further ids."""
+    topics = dict.fromkeys(topics)
+    ids = {*further, *(i for t in topics if t not in binding.families for i in binding.concepts.get(t, ()))}
+    tests = [binding.families[t].holds(sql(column)) for t in topics if t in binding.families]
+    return exp.or_(*[among(sql(column), sorted(ids))] * bool(ids or not tests), *tests, copy=False)
 
 
 def start_of(table: EventTable, present: Mapping[str, str]) -> Tree:

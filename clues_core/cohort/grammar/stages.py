@@ -13,7 +13,7 @@ _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
 KINDS = frozenset({"stage", "stages", "type", "types"})
 _LAST = 5
 _END_STAGE = "end stage renal disease"  # which vocabularies list beside stage 5, or in its place
-WORDS = frozenset({*map(str, range(1, _LAST + 1)), *_END_STAGE.split(), "type"})
+_NUMBERS = frozenset(map(str, range(1, _LAST + 1)))
 
 
 def with_stages(tokens: list[Token], meanings: Meanings) -> list[Token]:
@@ -66,4 +66,4 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
 
 def _number(words: list[str], at: int) -> int | None:
     word = words[at] if at < len(words) else ""
-    return int(word) if word in WORDS and word.isdigit() else _ROMAN.get(word)
+    return int(word) if word in _NUMBERS else _ROMAN.get(word)

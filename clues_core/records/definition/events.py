@@ -13,6 +13,7 @@ from clues_core.records.definition.node import Days, Flag, Name, Node
 
 Domain = Literal["condition", "drug", "procedure", "measurement", "observation", "visit", "death", "code", "cohort"]
 CLINICAL = ("condition", "drug", "procedure", "measurement", "observation")  # whose names are those of concept sets
+Home = Literal["", "any", "condition", "drug", "procedure", "measurement", "observation", "visit", "device"]
 VISIT_NAMES = ("inpatient", "outpatient", "emergency", "discharge")
 System = Literal["", "ICD10", "ICD10CM", "ICD10PCS", "ICD9", "CPT4", "HCPCS", "LOINC", "SNOMED", "RxNorm", "NDC"]
 Code = Annotated[str, Field(pattern=r"^[A-Z0-9][A-Z0-9.-]{0,49}$")]
@@ -35,6 +36,7 @@ class Topic(Node):
     minus: tuple[Topic, ...] = ()  # concept sets left out of it
     acute: Flag = False  # a condition without an end date lasts its start day; any other goes on
     strength: Threshold | None = None  # only a drug's products that hold this many mg of it
+    table: Home = ""  # where a set's records are read: in that domain's table, in "any", or in that of its own
     kind: Literal["topic"] = "topic"
 
     @property
@@ -58,6 +60,8 @@ class Topic(Node):
             yield "a cohort needs its name"
         if not self.is_set and (self.minus or not self.descendants):
             yield "only a concept set has descendants, or concepts to leave out"
+        if self.table and not self.is_set:
+            yield "only a concept set can be read in another table"
         if any(
             not other.is_set or other.domain != self.domain or other.minus or other.strength for other in self.minus
         ):

@@ -1,10 +1,12 @@
 """The question box, its examples, and what to try when a question is declined."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 import streamlit as st
 
 from clues_core.errors import CluesError, Declined
+from clues_core.ui.panels.data.indexing import indexed
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.session import forget, remember, workbench
 
@@ -24,7 +26,11 @@ def question_box(current: str) -> None:
     with st.form("ask", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Your question", key="question", placeholder="How many patients…", label_visibility="collapsed")
         st.form_submit_button("Interpret", type="secondary" if current else "primary", on_click=_propose)
-    if error := st.session_state.pop("declined", None):
+    if "waiting-for-index" in st.session_state:
+        if indexed():
+            _interpret(st.session_state.pop("waiting-for-index"))
+            st.rerun()
+    elif error := st.session_state.pop("declined", None):
         refusal(error, "question", _propose)
 
 
@@ -40,22 +46,33 @@ def refusal(error: CluesError, key: str, use: Callable[[str], None]) -> None:
     problem(str(error))
     if isinstance(error, Declined) and error.suggestions:
         st.caption("The planner can read these. Check that one still asks what you meant.")
-        _suggestions(error.suggestions, key, use)
+        offers = {one.question: f"{one.domain}, {one.patients_said}" for one in error.candidates if one.question}
+        _suggestions(offers | {text: offers.get(text, "") for text in error.suggestions}, key, use)
 
 
-def _suggestions(suggestions: Sequence[str], key: str, use: Callable[[str], None]) -> None:
-    for number, suggestion in enumerate(suggestions):
+def _suggestions(suggestions: Mapping[str, str], key: str, use: Callable[[str], None]) -> None:
+    for number, (suggestion, remark) in enumerate(suggestions.items()):
         # A suggestion repeats the user's words, so it cannot be a button's label, which is Markdown.
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Use this", key=f"suggestion-{key}-{number}", on_click=use, args=(suggestion,))
-            plain(suggestion)
+            plain(f"{suggestion} ({remark})" if remark else suggestion)
 
 
 def _propose(question: str | None = None) -> None:
     if question:
         st.session_state["question"] = question
+    with suppress(CluesError):  # a database that does not open is reported below
+        if workbench().sources.index():
+            forget("draft")
+            st.session_state["waiting-for-index"] = st.session_state["question"]
+            return
+    st.session_state.pop("waiting-for-index", None)
+    _interpret(st.session_state["question"])
+
+
+def _interpret(question: str) -> None:
     try:
-        remember("draft", workbench().start_proposal(st.session_state["question"]))
+        remember("draft", workbench().start_proposal(question))
     except CluesError as error:
         forget("draft")  # the last question's interpretations must not pass for this one's
         st.session_state["declined"] = error

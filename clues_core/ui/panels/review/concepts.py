@@ -1,6 +1,6 @@
 """The concepts behind each term: look at them, change them, and keep them under a name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 
 import pandas as pd
@@ -45,6 +45,9 @@ def _term(review: Review, term: Term, key: str) -> None:
     st.caption("A concept comes and goes with its descendants. Patients are those with a record of that very concept.")
     drop = {use.concept.id for use in listed if use.role != "excluded"} - kept
     add = {use.concept.id for use in listed if use.role == "excluded"} & kept
+    if near := evidence.neighbours(changed, review.id):
+        st.caption("Recorded in this data, but not counted. Tick a concept to add it.")
+        add |= ticked(near, f"near-{key}-{len(edits)}", {"Role": "Why it is shown", "Patients": "Would add"})
     if text := st.text_input("Add a concept", key=f"search-{key}", placeholder="Search the vocabulary", width=420):
         shown = {use.concept.id for use in listed}
         if found := [use for use in evidence.search(text, term.domain, review.id) if use.concept.id not in shown]:
@@ -72,10 +75,12 @@ def _term(review: Review, term: Term, key: str) -> None:
 
 
 def frame_of(uses: Sequence[ConceptUse]) -> pd.DataFrame:
+    domains = [use.concept.domain for use in uses]
     return pd.DataFrame(
         {
             "Counted": [use.role in ("named", "descendant") for use in uses],
             "Concept": [use.concept.name for use in uses],
+            **({"Domain": domains} if len(set(domains)) > 1 else {}),
             "Id": [str(use.concept.id) for use in uses],
             "Role": [use.role for use in uses],
             "Patients": [cell_text(use.patients) for use in uses],
@@ -84,8 +89,9 @@ def frame_of(uses: Sequence[ConceptUse]) -> pd.DataFrame:
     )
 
 
-def ticked(uses: Sequence[ConceptUse], key: str) -> set[int]:
+def ticked(uses: Sequence[ConceptUse], key: str, titles: Mapping[str, str] | None = None) -> set[int]:
     frame = frame_of(uses)
+    frame = frame.drop(columns="Source codes").rename(columns=titles) if titles else frame
     edited = st.data_editor(frame, key=key, hide_index=True, disabled=list(frame.columns[1:]))
     return {use.concept.id for use, tick in zip(uses, edited["Counted"], strict=True) if tick}
 
