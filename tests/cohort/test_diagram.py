@@ -30,6 +30,7 @@ from clues_core.records.definition import (
     Topic,
     Window,
 )
+from tests.cohort.generated import definitions
 
 DRUG, BLEED = Events((Topic("drug", "aspirin"),)), Events((Topic("condition", "bleed"),))
 SETS = [
@@ -102,6 +103,23 @@ def test_only_what_differs_names_its_reading_or_group():
     assert "&lt;img src=x&gt;" in draw(rows)
     assert "&lt;i&gt;ill" in draw(rows)
     assert rows_of([Definition(), None]) == []
+
+
+@pytest.mark.parametrize("designed", [False, True])
+def test_no_change_of_a_window_is_lost_in_the_diagram(designed):
+    def shifted(node):
+        if not isinstance(node, Window) or not node.days:
+            return node
+        low, high = (None if day is None else day + 1000 for day in (node.days.low, node.days.high))
+        return replace(node, days=Range(low, high))
+
+    tried = 0
+    for own in definitions(150, 5, designed=designed):
+        if own.cohort.entry and (rival := own.rewritten(shifted)) != own:
+            rows, tried = rows_of([own, rival]), tried + 1
+            assert any(row.readings for row in rows), own
+            assert "width:-" not in draw(rows)
+    assert tried > 20
 
 
 def test_the_report_holds_the_diagram(workbench):

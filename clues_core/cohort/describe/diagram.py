@@ -233,7 +233,8 @@ def _time_at_risk(definition: Definition, measure: Rate | Risk | Survival) -> It
         if not (rate.recurrent or fatal) and days and days.first is not None:
             before = Days(None, None, loose=True, said="before time at risk begins") if days.late else Days(None, 0)
             yield Band("excluded", f"earlier cases: {with_article(outcome)}", before, "earlier cases")
-    ends += [*(_exits(exit) if exit else ()), _OBSERVATION_END]
+    late_deaths = " (a death recorded after it still counts)" * (fatal and not rate and not exit)
+    ends += [*(_exits(exit) if exit else ()), _OBSERVATION_END + late_deaths]
     yield Band("at-risk", what + origin, days and _until(days, exit), "at-risk", ends=tuple(dict.fromkeys(ends)))
 
 
