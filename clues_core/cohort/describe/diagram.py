@@ -124,7 +124,7 @@ def _criteria(criterion: Criterion) -> Iterator[Band]:
 
 def _band(role: Role, item: Criterion) -> Band:
     inner = item.item if isinstance(item, Not) else item
-    about = tuple(dict.fromkeys((topic.domain, topic.name, topic.codes) for topic in find(item, Topic)))[:1]
+    about: Hashable = tuple(dict.fromkeys((topic.domain, topic.name, topic.codes) for topic in find(item, Topic)))[:1]
     if isinstance(inner, AnyOf | All):
         many = "all" if isinstance(inner, All) else "any" if inner.at_least == 1 else f"at least {inner.at_least}"
         parts = tuple(_band("part", part) for part in inner.items)
@@ -134,7 +134,7 @@ def _band(role: Role, item: Criterion) -> Band:
         events, days = _placed(inner.events)
         inner = replace(inner, events=events)
     elif isinstance(inner, Age | Observed):
-        about = (("person", inner.kind, ()),)
+        about = inner.kind
         if isinstance(inner, Observed) and inner.anchor == INDEX:
             days = Days(-inner.before, inner.after)
         elif isinstance(inner, Age) and inner.at == INDEX:
@@ -162,7 +162,8 @@ def _placed(events: Events) -> tuple[Events, Days | None]:
 
 def _about_the_index(window: Window) -> Days | None:
     """A window whose days differ from patient to patient."""
-    low, high, qualified = window.days and window.days.low, window.days and window.days.high, window.anchor == QUALIFIED
+    low, high = (window.days.low, window.days.high) if window.days else (None, None)
+    qualified = window.anchor == QUALIFIED
     if window.span:
         if qualified:
             return None
