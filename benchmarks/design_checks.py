@@ -30,7 +30,7 @@ KINDS = (
     "What are the most common drugs after {}?",
     "What is the mean HbA1c of patients with {}?",
 )
-TERMS = ("hypertension", "asthma", "type 2 diabetes", "depression", "heart failure")
+TERMS = ("hypertension", "asthma", "heart failure")
 
 
 def timed(bench: Workbench, question: str, *, checked: bool) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from clues_core.evidence.design.measuring import Results
 from clues_core.evidence.design.shift import ANY_MOVE, ratio_shift, shift_of, smallest_count
 from clues_core.evidence.design.suspicion import Suspicion
 from clues_core.records import Definition, Notice, Run, Table
-from clues_core.records.definition import CountPatients, Rate, Share
+from clues_core.records.definition import CountPatients, Share
 from clues_core.records.design import Figure, Flaw, Shift
 
 Check = Callable[[Definition, Data], Suspicion | None]
@@ -93,9 +93,9 @@ def _suspected(check: Check, definition: Definition, data: Data) -> Suspicion | 
             replace(group, entry=cohort.entry, rules=cohort.rules, keep=cohort.keep)
             for group, cohort in zip(definition.groups, cohorts, strict=True)
         )
-        measure = lead.mended.measure
-        if isinstance(measure, Rate) and isinstance(definition.measure, Rate):  # a group can have an end of its own
-            measure = replace(measure, until=definition.measure.until)
+        measure, was = lead.mended.measure, arms[own.index(lead)].measure
+        if type(measure) is type(was):  # a group's own start or end of time at risk is not everybody's
+            measure = replace(definition.measure, **{k: v for k, v in vars(measure).items() if v != vars(was)[k]})
         clean_only = any(one.mended.clean_only for one in own if one)
         mended = definition.replace(groups=groups, measure=measure, strata=lead.mended.strata, clean_only=clean_only)
         instead = lead.instead and joined(lead.instead, [one and one.instead for one in own])
