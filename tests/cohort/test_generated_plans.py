@@ -4,14 +4,12 @@ import random
 import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
-from functools import cache
 from itertools import pairwise
 
 import pytest
 from pydantic import ValidationError
 
-from clues_core.authors.planner.reader import Reader, Source
+from clues_core.authors.planner.reader import Source
 from clues_core.cohort.compile import compile_definition
 from clues_core.cohort.compile.entries import lowered
 from clues_core.cohort.compile.single_pass import fits_single_pass
@@ -20,7 +18,6 @@ from clues_core.errors import Declined
 from clues_core.evidence.funnel import funnel
 from clues_core.evidence.impact import headline, variants
 from clues_core.evidence.shared_scans import run_together
-from clues_core.omop.concepts import Vocabulary
 from clues_core.records import definition as p
 from tests.cohort import generated, reference
 from tests.cohort.generated import DESIGNED, MEASURES, QUANTITIES, defined, definitions
@@ -136,18 +133,13 @@ def test_a_description_nests_no_brackets_round_a_date(fuzz):
         assert not re.search(r"\((their|any|first|last) |first first|earliest first", text), text
 
 
-@cache
-def reader_on(database):
-    return Reader(Vocabulary(database.warehouse), date(2011, 12, 31), {})
-
-
 def check_read_back(worlds, definition):
     """A reading may spell out a record that the words presuppose, so the words settle after two."""
     patients, database = worlds[0]
     texts, back = [describe(definition)], definition
     for _ in range(3):
         try:
-            back = reader_on(database).read(Source(texts[-1], back.concept_sets)).definition
+            back = database.planner._reader.read(Source(texts[-1], back.concept_sets)).definition
         except Declined as refusal:
             assert "No age meets both" in str(refusal), f"{refusal}\n{texts[-1]}"
             return

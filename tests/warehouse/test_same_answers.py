@@ -88,7 +88,7 @@ def designs():
     again = p.Has(replace(aspirin, windows=(p.Window(p.INDEX, span="same-visit"),)))
     stops = replace(aspirin, stopped=5)
     by_quarter = p.Stratum("quarter", p.Anchor(stops, "any")), p.Stratum("age", 2010, 5)
-    yield {"cohort": cohort, "measure": p.Risk(p.QUALIFIED, stroke, 20)}
+    yield {"measure": p.Risk(p.Anchor(asthma), stroke, 20), "periods_as_recorded": True}
     yield {"measure": p.Rate(stroke, True, unit="month", clean=5, until=(tied,)), "strata": (p.Stratum("month"),)}
     yield {"measure": p.CountRecords(stops), "strata": by_quarter}
     yield {
@@ -97,6 +97,7 @@ def designs():
     }
     yield {"cohort": p.Cohort(p.Entry((asthma,), "all")), "measure": p.Share(again, of="entries")}
     yield {"measure": p.Top(p.Events((p.Topic("drug"),)), 5, first=True, ingredients=True)}
+    yield {"cohort": cohort, "measure": p.Summary(("mean",), "follow-up", p.QUALIFIED)}
 
 
 def check_designs(opened, tiny_folder, engine, count=None):
