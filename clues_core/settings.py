@@ -22,6 +22,7 @@ DEMO_VERSION = 2  # the newest; it goes up whenever the same seed gives other da
 RESULT_MB = 50
 MEMORY_MB = 4_000
 LIMITS = ("max_result_mb", "memory_mb")  # these take effect when the database is opened
+DEMO_LABEL = "CLUES demo v{}"  # what each version calls its vocabulary
 # What the Settings page may save. The key is not among them.
 SAVABLE = ("base_url", "model", "judge_model", "interpretations", "samples", "temperature", "disambiguate", "examples",
            "judge", "answers", "second_opinion", *LIMITS)  # fmt: skip

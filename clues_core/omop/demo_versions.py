@@ -5,18 +5,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from clues_core.records import DataVersion
-from clues_core.settings import DEMO_VERSION, Settings
+from clues_core.settings import DEMO_LABEL, DEMO_VERSION, Settings
 
 VERSIONS = range(DEMO_VERSION, 0, -1)
 
 
-def label(version: int) -> str:
-    """What the demo calls its vocabulary."""
-    return f"CLUES demo v{version}"
-
-
 def version_of(data: DataVersion) -> int | None:
-    return next((version for version in VERSIONS if data.vocabulary == label(version)), None)
+    return next((version for version in VERSIONS if data.vocabulary == DEMO_LABEL.format(version)), None)
 
 
 def version_held(settings: Settings) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from clues_core.omop.demo.vocabulary import Concept, ancestors, concept_id, concepts, ingredients, source_codes
-from clues_core.omop.demo_versions import label
+from clues_core.settings import DEMO_LABEL
 
 PROVIDERS_PER_SPECIALTY = 8
 
@@ -38,7 +38,8 @@ def reference_tables(version: int) -> dict[str, list[Row]]:
             for synonym in concept.synonyms
         ],
         "vocabulary": [
-            row | {"vocabulary_version": label(version)} for row in _names("vocabulary", {c.vocabulary for c in every})
+            row | {"vocabulary_version": DEMO_LABEL.format(version)}
+            for row in _names("vocabulary", {c.vocabulary for c in every})
         ],
         "domain": _names("domain", {concept.domain for concept in every}),
         "concept_class": _names("concept_class", {concept.concept_class for concept in every}),
@@ -143,5 +144,5 @@ def _source(version: int) -> Row:
         "cdm_release_date": date(2024, 12, 31),
         "cdm_version": "5.4",
         "cdm_version_concept_id": 0,
-        "vocabulary_version": label(version),
+        "vocabulary_version": DEMO_LABEL.format(version),
     }
