@@ -8,7 +8,6 @@ from sqlglot import exp
 from clues_core.cohort.compile import compile_definition
 from clues_core.cohort.compile.trees import Tree, sql
 from clues_core.cohort.describe import Describer
-from clues_core.cohort.describe.phrases import with_article
 from clues_core.cohort.sources import Binding
 from clues_core.records.definition import (
     DEATH,
@@ -66,7 +65,7 @@ def follow_up_steps(whole: Definition) -> Iterator[tuple[str, Definition]]:
         step = step.model_copy(update={"measure": replace(measure, recurrent=True)})
         yield f"… who had no earlier {' or '.join(map(words.events, measure.until))}", step
     if not measure.recurrent and measure.events.topics != (DEATH,):
-        yield f"… who are not an earlier case, with {with_article(words.events(measure.events))} by then", total
+        yield f"… who have no earlier {words.events(measure.events)}", total
 
 
 def count_followed(definition: Definition, binding: Binding) -> Tree:
