@@ -271,7 +271,8 @@ def _other_year(c: Cursor, previous: Clause | None) -> Clause | None:
         return None
     c.take("[again] in")
     period = periods.bare(c)
-    return period and Clause(replace(has, events=replace(has.events, period=period)), False, False, False)
+    again = replace(has, events=replace(has.events, period=period))
+    return Clause(again, finite=False, negated=False, helped=False) if period else None
 
 
 @rule

@@ -176,7 +176,7 @@ def _scale(c: Cursor, s: Sketch) -> bool | None:
         return None
     if timed:
         c.choices.made.pop("rate", None)  # person-years say which kind of rate it is
-        s.measure, s.share = replace(s.rate or s.measure, unit=timed), ""  # type: ignore[arg-type, call-arg]
+        s.measure, s.share = replace(s.rate or s.measure, unit=timed), ""  # type: ignore[arg-type]
     s.measure = replace(s.measure, per=per or 1)
     if (subject := population(c)) is not None:
         s.among(subject)
