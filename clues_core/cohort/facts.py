@@ -34,4 +34,5 @@ class Facts:
     course: Callable[[tuple[Topic, ...]], Course]
     observed: bool  # the database has observation periods
     kin: Callable[[Topic], Kin] = lambda _: Kin()
+    returns: bool = False  # some patients have several observation periods
     hierarchy: bool = True  # the vocabulary says which ingredients a product has

@@ -53,6 +53,12 @@ class Profile:
         return self.has("death", "person_id", "death_date") and self.filled("death")
 
     @cached_property
+    def periods_repeat(self) -> bool:
+        """Whether a patient has several observation periods."""
+        query = "SELECT COUNT(*) - COUNT(DISTINCT person_id) FROM observation_period"
+        return bool(self.warehouse.lookup(sql(query))[0][0])
+
+    @cached_property
     def periods_touch(self) -> bool:
         """Whether two observation periods of a patient overlap or adjoin."""
         start, end = "observation_period_start_date", "observation_period_end_date"

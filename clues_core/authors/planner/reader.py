@@ -128,7 +128,8 @@ class Reader:
             found = self.wording(source.text, source.sets, (), _of_concepts(given)).matches[topic.domain, topic.name]
             return self._kin(self._vocabulary.with_sets(source.sets).term(*found))
 
-        return Facts(course, self._profile.filled("observation_period"), kin, self._profile.filled("concept_ancestor"))
+        observed, filled = self._profile.filled("observation_period"), self._profile.filled
+        return Facts(course, observed, kin, observed and self._profile.periods_repeat, filled("concept_ancestor"))
 
     def _reading(
         self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from clues_core.cohort.decisions import Choices
+from clues_core.cohort.decisions import CATALOGUE, Choices
 from clues_core.cohort.edits import CLEAN_DAYS, exit_for
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    CALENDAR,
     Age,
     Alive,
     Anchor,
@@ -63,9 +64,13 @@ def episodes(d: Draft, choices: Choices) -> Draft:
     if not course.acute or course.records_each == 1 or excluded:
         return d
     first_ever = bool(rate.look_back) or (rate.start is not None and not course.recurs_often)
-    if choices.pick("recurrence", open=True, among=None if first_ever else ("episodes", "first")) == "first":
-        return d
-    return d.with_measure(recurrent=True, clean=CLEAN_DAYS)
+    labels = CATALOGUE["recurrence"][1] | {"period": "Only each patient's first in the period counts"}
+    options = ["first", "episodes"] if first_ever else ["episodes", "first"]
+    options += ["period"] * bool(rate.period and rate.period.start and all(s.by not in CALENDAR for s in d.strata))
+    picked = choices.pick("recurrence", open=True, among={option: labels[option] for option in options})
+    if picked == "period":
+        return d.with_measure(events=replace(rate.events, period=rate.period))
+    return d if picked == "first" else d.with_measure(recurrent=True, clean=CLEAN_DAYS)
 
 
 def risk_estimate(d: Draft, choices: Choices) -> Draft:
@@ -95,14 +100,18 @@ def end_of_time(d: Draft, choices: Choices) -> Draft:
     drug = all(topic.domain == "drug" for topic in start.events.topics)
     if "treatment" in d.ends and not drug:
         raise Declined("Time on treatment starts with a drug. Name it, as in “among new users of warfarin”.")
+    returns = bool(choices.facts and choices.facts.returns)
     if d.ends:
         labels = {end: f"The first {end} days" for end in d.ends if end.isdigit()}
-        labels |= {"period": "All follow-up, to the end of that observation period", "treatment": "On treatment"}
+        labels |= {"period": "All follow-up", "treatment": "On treatment"}
         end = choices.pick("time_at_risk", open=True, among={e: labels[e] for e in d.ends}) if d.ends[1:] else d.ends[0]
+        end = "all" if end == "period" and returns else end
     else:
         rate = isinstance(d.measure, Rate)
-        options = ["period", *["365"] * (rate and not d.qualified), *["treatment"] * drug, "all"]
-        end = choices.pick("time_at_risk", open=drug and rate, among=options)
+        # A patient can qualify in a later observation period than the entry's.
+        whole = ["all", "period"] if d.qualified else ["period", "all"]
+        options = [*whole[: 1 + returns], *["365"] * (rate and not d.qualified), *["treatment"] * drug, *whole]
+        end = choices.pick("time_at_risk", open=rate and (drug or returns), among=list(dict.fromkeys(options)))
     exit = Exit(FixedTime(int(end))) if end.isdigit() else exit_for(end, start.events.topics)
     return replace(d, exit=exit)
 
