@@ -11,7 +11,8 @@ from clues_core.evidence.shared_scans import Bound, run_together, table_of
 from clues_core.evidence.table_changes import differ, largest_change
 from clues_core.records import Decision, Interpretation, Table
 from clues_core.records.definition import Brands, CountPatients, Definition, Survival, Top
-from clues_core.records.evidence import Impact, Lever, Outcome
+from clues_core.records.evidence import CellChange, Impact, Lever, Outcome
+from clues_core.review.disclosure import WITHHELD
 from clues_core.warehouse import Warehouse
 
 Mask = Callable[[Table], Table]
@@ -74,7 +75,9 @@ def impact(
     true, shown = [total.rows[0][0] for total in totals], [mask(total).rows[0][0] for total in totals]
     units, masked = [total.columns[0].replace("_", " ") for total in totals], [mask(table) for table in tables]
     changes = [largest_change(masked[0], table) for table in masked]
-    changes = [c if c and (c.row or shown[at] == shown[0]) else None for at, c in enumerate(changes)]
+    changes = [
+        _safe(c, masked[0], mask) if c and (c.row or shown[at] == shown[0]) else None for at, c in enumerate(changes)
+    ]
     ranked = []
     for decision in _decisions(reading):
         found = [places[decision.key, option.value] for option in decision.options]
@@ -102,6 +105,15 @@ def impact(
     whole = definition_of(reading)
     remark = " ".join([headline(whole)[1], *(f"The group shown is “{g.name}”." for g in whole.groups[:1])]).strip()
     return Impact(answer=shown[0], unit=units[0], levers=levers, remark=remark)
+
+
+def _safe(change: CellChange, table: Table, mask: Mask) -> CellChange:
+    """Side by side, two counts tell their difference."""
+    if (change.column, "count") not in zip(table.columns, table.kinds, strict=True):
+        return change
+    # As its second column, it does not join a series of counts.
+    apart = Table(columns=("", "difference"), rows=(("", change.size),), kinds=("label", "count"))
+    return change if mask(apart).rows[0][1] == change.size else change.replace(after=WITHHELD)
 
 
 def _decisions(reading: Interpretation) -> list[Decision]:

@@ -1,12 +1,11 @@
 """Puts a saved run and its events together for a reader."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from clues_core.records import Event, Review, Run
 from clues_core.review.answers import answers_of
 from clues_core.review.design import masked_design
-from clues_core.review.disclosure import WITHHELD, disclose, masked_table
+from clues_core.review.disclosure import WITHHELD, Beside, disclose
 from clues_core.review.transitions import standing_of
 from clues_core.review.verdict import verdict_of
 from clues_core.settings import Settings
@@ -16,8 +15,9 @@ def review_of(
     run: Run, events: Sequence[Event], faults: Sequence[str], children: Sequence[str], settings: Settings
 ) -> Review:
     # First, so that nothing below is made from a small cell.
+    if run.flaws or run.untried:
+        run = masked_design(run, Beside.run(run, settings.min_cell), WITHHELD)
     run = disclose(run, settings.min_cell, patient_rows=settings.patient_rows)
-    run = masked_design(run, partial(masked_table, min_cell=settings.min_cell), WITHHELD)
     standing = standing_of(run, events, faults)
     return Review(
         **dict(standing),

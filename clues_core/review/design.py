@@ -29,8 +29,6 @@ def masked_design(run: Run, mask: Mask, withheld: str) -> Run:
                 after = after.replace(table=after.table.replace(rows=((withheld,),)))
         return whole.replace(before=before, after=after)
 
-    if not (run.flaws or run.untried):
-        return run
     shown = run.replace(
         flaws=tuple(f.replace(shift=shift(f.shift), beside=tuple(map(figure, f.beside))) for f in run.flaws),
         untried=tuple(option.replace(shift=shift(option.shift)) for option in run.untried),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from clues_core.records import Cell, DataVersion, Failure, Interpretation, Run, Sample, Table
 from clues_core.records.results import steady
@@ -16,6 +17,7 @@ __all__ = [
 ]  # fmt: skip
 
 _MASK = re.compile(rf"[<>]\d+|{WITHHELD}")
+_MOST_GROUPS = 4  # rows, each of which may be the end of an attrition
 _MOST_SUBTOTALS = 50  # of a breakdown; beyond that, other counts would equal one of them by chance
 
 # For failures that were saved without what they are about.
@@ -32,7 +34,7 @@ _CAUSES = {
 def disclose(run: Run, min_cell: int, *, patient_rows: bool = False) -> Run:
     """The run as anybody may see it, with all its results masked together. A `min_cell` of 0 or 1 hides nothing."""
     tables = _results_of(run)
-    shown = dict(zip(tables, _together(tables, _sizes(run), min_cell, patient_rows), strict=True))
+    shown = dict(zip(tables, _of_a_run(tuple(tables), _sizes(run), min_cell, patient_rows), strict=True))
     # What a model was shown, and said, was masked by the rule of its day, and one result at a time.
     lax = run.model is not None and run.model.min_cell < min_cell
     if run.model and run.model.sent_results and not lax:
@@ -42,7 +44,9 @@ def disclose(run: Run, min_cell: int, *, patient_rows: bool = False) -> Run:
         run = run.replace(model=run.model.replace(calls=tuple(calls)))
 
     def masked(sample: Sample) -> Sample:
-        sample = sample.replace(result=sample.result and shown[sample.result], sentence="" if lax else sample.sentence)
+        if sample.result and (seen := shown[sample.result]) != sample.result:
+            sample = sample.replace(result=seen)
+        sample = sample.replace(sentence="") if lax else sample
         return sample if patient_rows or min_cell <= 1 else _without_quotes(sample)
 
     def disclosed(reading: Interpretation) -> Interpretation:
@@ -65,7 +69,7 @@ def masked_sample(sample: Sample, min_cell: int, *, patient_rows: bool = False) 
 
 def masked_table(table: Table, min_cell: int, *, patient_rows: bool = False) -> Table:
     """Masks counts from 1 to under `min_cell` and the cells that give one away, and hides what is about one patient."""
-    return _together([table], (), min_cell, patient_rows)[0]
+    return _together((table,), (), min_cell, patient_rows)[0]
 
 
 def masked_like(table: Table, shown: Table) -> Table:
@@ -111,6 +115,7 @@ class Beside:
         self._min, self._sizes = min_cell, set(sizes)
         sheets = [Sheet(table, min_cell) for table in dict.fromkeys(tables) if not table.patient_level]
         values, hidden = values_of(sheets), _hidden(sheets, self._sizes, min_cell)
+        self._own = {sheet.table.rows: (sheet, _places(hidden, s)) for s, sheet in enumerate(sheets)}
         self._shown: set[float] = set()  # totals that the reader has
         self._telling = {values[count] for count in hidden if count in values}
         for s, sheet in enumerate(sheets):
@@ -120,7 +125,8 @@ class Beside:
                         self._telling.add(sum(values[count] for count in block))
             for c, counts in sheet.counts.items():
                 if c < len(sheet.table.columns):
-                    self._shown.add(sum(n or 0 for r, n in enumerate(counts) if (s, r, c) not in hidden))
+                    seen = [n or 0 for r, n in enumerate(counts) if (s, r, c) not in hidden]
+                    self._shown.update([sum(seen), *(seen if len(counts) <= _MOST_GROUPS else ())])
         self._shown.discard(0)
         self._telling -= self._sizes
 
@@ -137,21 +143,24 @@ class Beside:
         known = not count or count in self._shown or count in self._sizes
         near = not known and any(is_small((count or 0) - other, self._min) for other in self._shown)
         masked = self._masked(table, [0] * near)
-        if count and masked.rows and masked.rows[0][0] == count:
-            self._shown.add(count)
+        if count and masked.rows:
+            (self._shown if masked.rows[0][0] == count else self._telling).add(count)
         return masked
 
     def _masked(self, table: Table, columns: Iterable[int]) -> Table:
         if self._min <= 1 or table.patient_level:
             return masked_table(table, self._min)
         sheet = Sheet(table, self._min)
-        telling = {(0, r, c) for (_, r, c), value in values_of([sheet]).items() if value in self._telling}
+        own, places = self._own.get(table.rows, (None, set()))
+        if own and own.table.columns == table.columns:
+            return own.masked(places)
+        telling = {count for count, value in values_of([sheet]).items() if value in self._telling}
         hidden = _hidden([sheet], self._shown | self._sizes, self._min, telling | {(0, 0, c) for c in columns})
-        return sheet.masked({(r, c) for s, r, c in hidden if s == 0})
+        return sheet.masked(_places(hidden, 0))
 
 
-def _sizes(run: Run) -> set[float]:
-    return {size for _, size in run.data.sizes if isinstance(size, int)}
+def _sizes(run: Run) -> tuple[int, ...]:
+    return tuple(size for _, size in run.data.sizes if isinstance(size, int))
 
 
 def _together(tables: Sequence[Table], totals: Iterable[float], min_cell: int, patient_rows: bool) -> list[Table]:
@@ -159,10 +168,17 @@ def _together(tables: Sequence[Table], totals: Iterable[float], min_cell: int, p
         return list(tables)
     sheets = [Sheet(table, min_cell, patient_rows=patient_rows) for table in tables if not table.patient_level]
     hidden = _hidden(sheets, totals, min_cell)
-    masked = (sheet.masked({(r, c) for own, r, c in hidden if own == s}) for s, sheet in enumerate(sheets))
+    masked = (sheet.masked(_places(hidden, s)) for s, sheet in enumerate(sheets))
     return [
         next(masked) if not table.patient_level else table if patient_rows else _withheld(table) for table in tables
     ]
+
+
+_of_a_run = lru_cache(8)(_together)  # a page reads its run many times
+
+
+def _places(hidden: Iterable[Count], sheet: int) -> set[tuple[int, int]]:
+    return {(r, c) for s, r, c in hidden if s == sheet}
 
 
 def _withheld(table: Table) -> Table:

@@ -48,27 +48,37 @@ def _the_same(
     sums: Sequence[Sum], values: Mapping[Count, float], public: Collection[Count], min_cell: int
 ) -> dict[Count, Count]:
     """One name for a count that stands in several cells. Small counts are alike by chance too often."""
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import
-
-    pairs = [(total, parts[0]) for total, parts in sums if len(parts) == 1 and values[total] >= min_cell]
-    alike = DisjointSet(count for pair in pairs for count in pair)
-    for pair in pairs:
-        alike.merge(*pair)
-    names = ((min(group, key=lambda count: (count not in public, count)), group) for group in alike.subsets())
-    return {count: name for name, group in names for count in group}
+    groups: dict[Count, set[Count]] = {}
+    for total, parts in sums:
+        if len(parts) == 1 and values[total] >= min_cell:
+            less, more = sorted((groups.setdefault(count, {count}) for count in (total, *parts)), key=len)
+            if less is not more:
+                more |= less
+                groups |= dict.fromkeys(less, more)
+    same: dict[Count, Count] = {}
+    for count, group in groups.items():
+        if count not in same:
+            same |= dict.fromkeys(group, min(group, key=lambda other: (other not in public, other)))
+    return same
 
 
 def _solved(equations: Sequence[Counter[Count]], hidden: set[Count]) -> list[list[Count]]:
     """For each hidden count that several sums give together, the shown counts that it takes."""
-    import numpy as np
-
     used = [equation for equation in equations if not hidden.isdisjoint(equation)]
+    while True:  # a sum with two hidden counts of its own solves nothing
+        uses = Counter(count for equation in used for count in equation if count in hidden)
+        linked = [equation for equation in used if sum(uses[count] == 1 for count in equation) < 2]
+        if len(linked) == len(used):
+            break
+        used = linked
     unknown = sorted({count for equation in used for count in equation if count in hidden})
     if len(used) < 2:
         return []
     if len(unknown) > _MOST_UNKNOWNS:
         # Too many to solve, so no total of a hidden count is left.
-        return [[count for count, weight in equation.items() if weight < 0] for equation in used]
+        return [[count for count, weight in equation.items() if weight < 0] for equation in used if len(equation) > 2]
+    import numpy as np  # slow to import
+
     matrix = np.array([[equation[count] for count in unknown] for equation in used], dtype=float)
     mixes = np.linalg.pinv(matrix)
     found = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import combinations
+from itertools import accumulate, combinations, permutations
 
 from clues_core.records import Cell, Table
 from clues_core.records.results import Provenance, Role
@@ -36,16 +36,23 @@ class Sheet:
         # Columns past the last are counts that the table does not show.
         self.counts = {c: self._values[c] for c in self._with("count")}
         self.steps: set[int] = set()
-        self._earlier: set[int] = set()
+        self.earlier: set[int] = set()
         self._resting = {c: set() if table.provenance else set(self._with("figure")) for c in self.counts}
+        growing: list[tuple[int, int]] = []
         for place, behind in enumerate(self._known.behind, start=len(table.columns)):
             if behind.kind == "size":
                 continue
             c = next((c for c, values in self.counts.items() if tuple(values) == behind.counts), place)
             self.counts.setdefault(c, list(behind.counts))
             self._resting.setdefault(c, set()).update(() if behind.kind == "step" else [behind.column])
+            growing += [(c, behind.column)] * (behind.kind == "step")
             if c == place and behind.kind != "count":
-                (self.steps if behind.kind == "step" else self._earlier).add(c)
+                (self.steps if behind.kind == "step" else self.earlier).add(c)
+        # Pairs of a count and its running total.
+        self.running = [(n, c) for n, own in growing for c in self.counts if c != n and own in {c, *self._resting[c]}]
+        if not table.provenance and len(table.rows) > 1:
+            sums = {n: list(accumulate(count or 0 for count in counts)) for n, counts in self.counts.items()}
+            self.running = [(n, c) for n, c in permutations(self.counts, 2) if sums[n] == self.counts[c]]
         self.small = {(r, c) for c, values in self.counts.items() for r in self._rows if is_small(values[r], min_cell)}
         self._wholes = dict(self._complements())
 
@@ -56,9 +63,13 @@ class Sheet:
         return self.small | set(self._wholes) | wholes  # a bound on those would leave so few values that it told which
 
     @cached_property
+    def labels(self) -> list[frozenset[Cell]]:
+        return [frozenset(row[c] for c in self._with("open", "category", "value")) for row in self.table.rows]
+
+    @cached_property
     def groupings(self) -> list[list[list[int]]]:
         """The ways to split the rows by their labels, from all in one group to each by itself."""
-        labels = [c for c, role in enumerate(self._known.roles) if role in ("open", "category", "value")]
+        labels = self._with("open", "category", "value")
         sizes = range(len(labels) + 1) if len(labels) <= _MOST_LABELS else (0, 1, len(labels) - 1)
         found: list[list[list[int]]] = []
         for chosen in (chosen for size in sizes for chosen in combinations(labels, size)):
@@ -91,6 +102,8 @@ class Sheet:
         named: dict[str, list[str]] = {}
         for c, reason in sorted({(c, reason) for (r, c), reason in why.items() if reason and (r, c) in masks}):
             named.setdefault(reason, []).append(excerpt(table.columns[c], 40))
+        if not (masks or table.support or self._known.behind):
+            return table
         return table.replace(
             rows=tuple(tuple(masks.get((r, c), v) for c, v in enumerate(row)) for r, row in enumerate(table.rows)),
             reasons=tuple(f"Masked in {', '.join(names)}: {_REASONS[reason]}." for reason, names in named.items()),
@@ -112,7 +125,7 @@ class Sheet:
 
     def _complements(self) -> Iterator[tuple[Place, int]]:
         width = len(self.table.columns)
-        counts = {c: values for c, values in self.counts.items() if c not in self.steps | self._earlier}
+        counts = {c: values for c, values in self.counts.items() if c not in self.steps | self.earlier}
         for part, whole in inference.parts_and_wholes(counts):
             together = self._resting[part] & self._resting[whole]
             if not (together or max(part, whole) < width) or tuple(sorted((part, whole))) in self._known.apart:

@@ -1,9 +1,11 @@
 """Finds the counts of a run that add up to others: subtotals, totals, running totals and the same count twice."""
 
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from itertools import combinations
 
+from clues_core.records import Cell
 from clues_core.review.sheet import Sheet
 
 Count = tuple[int, int, int]  # a sheet, a row and a column
@@ -12,6 +14,7 @@ Sum = tuple[Count, tuple[Count, ...]]  # a total and its parts
 _MOST_TERMS = 12  # of which every subset is tried; of more, only neighbours
 _MOST_STACKED = 100  # rows of which every run of neighbours is tried
 _MOST_ALIKE = 3
+_MOST_NEAR = 10
 
 
 def values_of(sheets: Sequence[Sheet]) -> dict[Count, float]:
@@ -26,7 +29,7 @@ def values_of(sheets: Sequence[Sheet]) -> dict[Count, float]:
 
 
 def sums_of(sheets: Sequence[Sheet], values: dict[Count, float]) -> list[Sum]:
-    found = list(_across(sheets, values))
+    found = [*_across(sheets, values), *_repeated(sheets, values)]
     for s, sheet in enumerate(sheets):
         rows = range(len(sheet.table.rows))
         found += _in_rows([[(s, r, c) for c in sheet.counts if c not in sheet.steps] for r in rows], values)
@@ -60,29 +63,37 @@ def _across(sheets: Sequence[Sheet], values: dict[Count, float]) -> Iterator[Sum
     for s, sheet in enumerate(sheets):
         for blocks in filter(None, blocks_of(s, sheet, values)):
             totals = [sum(values[count] for count in block) for block in blocks]
+            wanted = Counter(totals)
             for (t, c), holding in columns.items():
-                if (t, c) == (s, blocks[0][0][2]) or not all(total in holding for total in totals):
+                if (t, c) == (s, blocks[0][0][2]) or any(len(holding.get(n, ())) < k for n, k in wanted.items()):
                     continue
-                for block, total in zip(blocks, totals, strict=True):
-                    if beside := [n for _, r, _ in block if values.get(n := (t, r, c)) == total and t == s]:
-                        yield from ((other, (beside[0],)) for other in beside[1:])
-                    near = beside[:1] or _nearest(holding[total], block[0], sheets)
-                    yield from ((count, tuple(block)) for count in near)
+                pairs = list(zip(blocks, totals, strict=True))
+                if t != s or c in sheet.earlier or blocks[0][0][2] in sheet.earlier:
+                    yield from ((n, tuple(b)) for b, total in pairs for n in _nearest(holding[total], b[0], sheets))
+                    continue
+                # In its own table, a total stands in the rows of its block.
+                beside = [[n for _, r, _ in b if values.get(n := (t, r, c)) == total] for b, total in pairs]
+                for block, own in zip(blocks, beside, strict=True) if all(beside) else ():
+                    yield own[0], tuple(block)
+                    yield from ((other, (own[0],)) for other in own[1:])
+
+
+def _repeated(sheets: Sequence[Sheet], values: dict[Count, float]) -> Iterator[Sum]:
+    """The same count under the same labels, in results that differ elsewhere."""
+    first: dict[tuple[frozenset[Cell], float], Count] = {}
+    for count, value in values.items():
+        if (other := first.setdefault((sheets[count[0]].labels[count[1]], value), count))[0] != count[0]:
+            yield count, (other,)
 
 
 def _nearest(alike: list[Count], to: Count, sheets: Sequence[Sheet]) -> list[Count]:
-    if len(alike) == 1:
-        return alike
-    own = set(sheets[to[0]].table.rows[to[1]])
-
-    def distance(count: Count) -> tuple[int, int]:
-        if count[0] == to[0]:
-            return 0, abs(count[1] - to[1])
-        return -len(own.intersection(sheets[count[0]].table.rows[count[1]])), 0
-
-    distances = list(map(distance, alike))
+    """Of the cells that hold a value, those in a nearby row that share the most labels with this one."""
+    at = bisect_left(alike, to[1], key=lambda count: count[1])
+    near = alike[max(at - _MOST_NEAR, 0) : at + _MOST_NEAR]
+    own, theirs = sheets[to[0]].labels[to[1]], sheets[alike[0][0]].labels
+    distances = [abs(r - to[1]) if s == to[0] else -len(own & theirs[r]) for s, r, _ in near]
     least = min(distances)
-    return [count for count, far in zip(alike, distances, strict=True) if far == least][:_MOST_ALIKE]
+    return [count for count, far in zip(near, distances, strict=True) if far == least][:_MOST_ALIKE]
 
 
 def _in_rows(rows: list[list[Count]], values: dict[Count, float]) -> Iterator[Sum]:
@@ -103,44 +114,37 @@ def _in_rows(rows: list[list[Count]], values: dict[Count, float]) -> Iterator[Su
 
 
 def _running(s: int, sheet: Sheet) -> Iterator[Sum]:
-    """Each running total is another one plus the counts of its row, or of the rows that tie with it."""
-    for step, running in permutations(sheet.counts, 2):
+    """Each running total is another one plus the count of its row, or those of the rows that tie with it."""
+    for step, running in sheet.running:
         steps, totals = sheet.counts[step], sheet.counts[running]
         rows_with: dict[float, list[int]] = defaultdict(list)
-        for r, total in enumerate(totals):
-            rows_with[total or 0] += [r] if steps[r] else []
-        tied = {total: sum(steps[r] or 0 for r in rows) for total, rows in rows_with.items()}
-        found: list[Sum] = []
-        for r in (r for r in range(len(totals)) if steps[r]):
-            total = totals[r] or 0
-            for rows, added in (([r], steps[r] or 0), (rows_with[total], tied[total])):
-                if before := rows_with.get(total - added):
-                    previous = min(before, key=lambda other: abs(other - r))
-                    found.append(((s, r, running), ((s, previous, running), *((s, n, step) for n in rows))))
-                elif total == added and len(rows) == 1:
-                    found.append(((s, r, running), ((s, r, step),)))
-                else:
-                    continue
-                break
-        # A filter may have cut off the first rows.
-        if step in sheet.steps or len(found) >= max(2, 0.75 * sum(map(bool, steps))):
-            yield from found
+        for r in (r for r, count in enumerate(steps) if count):
+            rows_with[totals[r] or 0].append(r)
+        for total, tied in list(rows_with.items()):
+            for rows in [*([r] for r in tied), *([tied] if len(tied) > 1 else ())]:
+                rest, parts = total - sum(steps[r] or 0 for r in rows), [(s, r, step) for r in rows]
+                at = bisect_left(before := rows_with.get(rest, []), rows[0])
+                if near := before[max(at - 1, 0) : at + 1]:
+                    parts.append((s, min(near, key=lambda r: abs(r - rows[0])), running))
+                if near or not rest:
+                    yield (s, rows[0], running), tuple(parts)
+                    yield from (((s, r, running), ((s, rows[0], running),)) for r in rows[1:])
 
 
 def _subtotals(s: int, sheet: Sheet, values: dict[Count, float]) -> Iterator[Sum]:
     """Rows that are the sum of other rows."""
     for c in sheet.counts:
+        runs: list[list[Count]] = []
+        for grouping in sheet.groupings:
+            blocks = [[(s, r, c) for r in rows if (s, r, c) in values] for rows in grouping if len(rows) > 1]
+            ordered = [sorted(block, key=values.__getitem__) for block in blocks if block]
+            found = [(top, tuple(rest)) for *rest, top in ordered if values[top] == sum(values[n] for n in rest)]
+            # Where the query is not known to have subtotals, a few would be chance.
+            yield from found if sheet.table.provenance or len(found) == len(ordered) else ()
+            runs += blocks
         column = [(s, r, c) for r in range(len(sheet.table.rows)) if (s, r, c) in values]
-        if sheet.table.provenance or len(column) <= _MOST_STACKED:
-            for rows in (rows for grouping in sheet.groupings for rows in grouping if len(rows) > 1):
-                block = [(s, r, c) for r in rows if (s, r, c) in values]
-                if block and 2 * values[top := max(block, key=values.__getitem__)] == sum(
-                    map(values.__getitem__, block)
-                ):
-                    yield top, tuple(count for count in block if count != top)
-        if sheet.table.provenance and len(column) <= _MOST_STACKED:
+        if sheet.table.provenance and 0 < len(column) <= _MOST_STACKED:
             # Several breakdowns of one total, one below the other.
-            top = max(column, key=values.__getitem__, default=None)
-            runs = [column[a : b + 1] for a, b in combinations(range(len(column)), 2)]
-            runs += [[(s, r, c) for r in rows] for grouping in sheet.groupings for rows in grouping]
-            yield from ((top, tuple(run)) for run in runs if top)
+            runs += [column[a : b + 1] for a, b in combinations(range(len(column)), 2)]
+            top = max(column, key=values.__getitem__)
+            yield from ((top, tuple(run)) for run in runs)

@@ -59,7 +59,8 @@ def shown(tmp_path_factory):
     people = [(c, race) for c, sizes in enumerate(COHORTS) for race, size in enumerate(sizes) for _ in range(size)]
     with duckdb.connect(path) as connection:
         connection.execute(f"""
-            CREATE TABLE person AS SELECT *, DATE '1940-01-01' + 37 * person_id AS born, 7000.5::DOUBLE + person_id AS weight
+            CREATE TABLE person AS SELECT *, DATE '1940-01-01' + 37 * person_id AS born,
+                7000.5::DOUBLE + person_id AS weight
             FROM (VALUES {", ".join(str((i, *person)) for i, person in enumerate(people))})
                 t(person_id, cohort, race_concept_id);
             CREATE TABLE visit AS SELECT person_id FROM person, range(6);

@@ -161,6 +161,20 @@ def test_only_an_error_about_the_text_is_shown_in_full(served, folder, document)
     assert "may quote a patient's data" in value
 
 
+def test_the_counts_behind_a_figure_are_measured_on_a_server(served, folder, document):
+    queries = [
+        "SELECT DISTINCT year_of_birth FROM person",
+        "SELECT 'n=' || COUNT(*), AVG(year_of_birth), MEDIAN(year_of_birth) FROM (SELECT * FROM person) AS p",
+        "SELECT SUM(n) OVER (ORDER BY g) * 1.0 / SUM(n) OVER (), AVG(share) OVER () "
+        "FROM (SELECT gender_concept_id AS g,"
+        " COUNT(*) AS n, AVG(CASE WHEN year_of_birth > 0 THEN 1 ELSE 0 END) AS share FROM person GROUP BY 1) AS t",
+    ]
+    with Workbench(**served("postgres", folder), min_cell=1_000) as workbench:
+        for sample in workbench.assess(document(queries)).run.samples.values():
+            assert {cell for row in sample.result.rows for cell in row} == {"masked"}
+            assert not any("measured" in reason or "followed" in reason for reason in sample.result.reasons)
+
+
 def test_a_lost_connection_ends_the_run_and_the_next_one_reconnects(served, folder, document, request):
     settings = served("postgres", folder)
     with Workbench(**settings) as workbench, ThreadPoolExecutor(1) as pool:

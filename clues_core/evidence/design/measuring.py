@@ -37,7 +37,7 @@ class Results:
     def _typed(self, table: Table, tree: exp.Query) -> Table:
         """Reading a query for the kinds of its columns is slow, and most have those of the run's own result."""
         if alike := next((known for known in self._known.values() if known.columns == table.columns), None):
-            return table.replace(kinds=alike.kinds)
+            return table.replace(kinds=alike.kinds, curve=alike.curve)
         warehouse = self._data.warehouse
         return annotate(
             table, guard(tree.sql("duckdb"), warehouse.tables, dialect="duckdb", target=warehouse.dialect).tree
