@@ -2,15 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from clues_core.cli import batch, evaluation, importing, model, output, review, vagueness
 from clues_core.cli.evaluation import ConventionName
-from clues_core.cli.options import Json
+from clues_core.cli.options import Json, TableOne
 from clues_core.errors import CluesError, Declined, Refused, SqlRefused
+
+if TYPE_CHECKING:
+    from clues_core.records import Review
+    from clues_core.records.comparisons import Described
+    from clues_core.workbench import Workbench
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(model.app, name="model")
@@ -49,6 +54,7 @@ def ask(
     samples: Annotated[int | None, Option(help="The most queries per interpretation.")] = None,
     definition: Annotated[Path | None, Option(metavar="FILE", help="Runs this definition, given as JSON.")] = None,
     as_json: Json = False,
+    table1: TableOne = False,
 ) -> None:
     """Run one question, or one definition."""
     from clues_core.files.text import read_text
@@ -68,7 +74,7 @@ def ask(
             name=str(definition),
             progress=output.progress,
         )
-        output.review(review, as_json)
+        output.review(review, as_json, described=_described(workbench, review, table1))
 
 
 @app.command()
@@ -162,12 +168,13 @@ def diff(
 
 
 @app.command()
-def show(run: RunId, as_json: Json = False) -> None:
+def show(run: RunId, as_json: Json = False, table1: TableOne = False) -> None:
     """Print a saved run, with its SQL."""
     from clues_core.workbench import Workbench
 
     with Workbench() as workbench:
-        output.review(workbench.review(run), as_json, with_sql=True)
+        review = workbench.review(run)
+        output.review(review, as_json, with_sql=True, described=_described(workbench, review, table1))
 
 
 @app.command()
@@ -187,6 +194,12 @@ def demo(
     )
     fields = {"path": str(to), "persons": persons, "seed": seed, "version": version, "synthetic": True}
     output.either(as_json, fields, [f"Wrote {persons:,} synthetic persons to {to}."])
+
+
+def _described(workbench: "Workbench", review: "Review", table1: bool) -> "list[Described]":
+    if not (table1 or review.run.has_groups):
+        return []
+    return workbench.evidence.described(review.id, range(len(review.answers) if table1 else 0))
 
 
 def main() -> None:

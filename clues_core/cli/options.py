@@ -4,4 +4,5 @@ from typing import Annotated
 
 from typer import Option
 
+TableOne = Annotated[bool, Option("--table1", help="Describe the patients of each interpretation.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]

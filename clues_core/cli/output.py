@@ -9,10 +9,12 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from clues_core.records import Assessment, Cell, Diff, Review, Table
+    from clues_core.records.comparisons import Described
 
 _SHOWN_ROWS = 20
 _REGIMES = {"I": "I (confident)", "II": "II (ambiguity)", "III": "III (instability)", "IV": "IV (compound)"}
@@ -46,8 +48,11 @@ def error(message: str, suggestions: Sequence[str]) -> None:
     print(_plain("\n".join(lines)), file=sys.stderr)
 
 
-def review(found: Review, as_json: bool, *, with_sql: bool = False) -> None:
-    either(as_json, found.to_json(), _review_lines(found, with_sql))
+def review(found: Review, as_json: bool, *, with_sql: bool = False, described: Sequence[Described] = ()) -> None:
+    fields = found.to_json()
+    for reading, own in zip(fields["interpretations"], described, strict=False):
+        reading["described"] = own.model_dump(mode="json")
+    either(as_json, fields, _review_lines(found, with_sql, described))
 
 
 def earlier_approvals(found: Sequence[Review]) -> None:
@@ -75,7 +80,7 @@ def diff(found: Diff, as_json: bool) -> None:
     either(as_json, {"same": found.same, "changes": changes}, lines or ["The same query, spelling aside."])
 
 
-def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:
+def _review_lines(found: Review, with_sql: bool, described: Sequence[Described]) -> Iterator[str]:
     from clues_core.review.timeline import entry_of
 
     run = found.run
@@ -119,6 +124,8 @@ def _review_lines(found: Review, with_sql: bool) -> Iterator[str]:
             yield f"   The planner gets another answer. It reads: {opinion.text}"
             body = [*([opinion.sample.sql] if with_sql else []), *_table_lines(opinion.sample.result)]
             yield textwrap.indent("\n".join(body), "     ")
+        for own in described[number - 1 : number]:
+            yield from (f"   {line}".rstrip() for line in _described_lines(own))
     yield ""
     yield from _score_lines(run.assessment)
     author = "the planner (deterministic, no model)" if run.traits.planned else "another system"
@@ -151,8 +158,7 @@ def _score_lines(found: Assessment) -> Iterator[str]:
 def _table_lines(table: Table) -> Iterator[str]:
     kinds = table.kinds or ("label",) * len(table.columns)
     grid = [table.columns, *(tuple(map(_cell, row, kinds)) for row in table.rows[:_SHOWN_ROWS])]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in grid)
+    yield from _aligned(grid)
     if not table.rows:
         yield "(patient-level rows are hidden; CLUES_PATIENT_ROWS=true shows them)" if table.withheld else "(no rows)"
     if len(table.rows) > _SHOWN_ROWS:
@@ -160,6 +166,25 @@ def _table_lines(table: Table) -> Iterator[str]:
     yield from table.reasons
     if table.truncated:
         yield "(cut at the row cap)"
+
+
+def _described_lines(found: Described) -> Iterator[str]:
+    from clues_core.review.group_tables import baseline_rows, comparison_rows
+
+    if found.comparison:
+        yield "Groups side by side, with 95% intervals"
+        yield from (f"  {line}" for line in _aligned([row for row, _ in comparison_rows(found.comparison)]))
+        yield from (f"  {remark}" for remark in found.comparison.remarks)
+    if found.baseline:
+        yield "Table 1"
+        yield from (f"  {line}" for line in (*_aligned(baseline_rows(found.baseline)), *found.baseline.remarks))
+    if found.problem:
+        yield f"The patients were not described further. {found.problem}"
+
+
+def _aligned(grid: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip_longest(*grid, fillvalue="")]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in grid)
 
 
 def _cell(cell: Cell, kind: str) -> str:

@@ -31,6 +31,10 @@ class Comparison(Record):
     standardised_for: str = ""  # "age and sex", or the one of them that does not define the groups
     remarks: tuple[str, ...] = ()
 
+    @property
+    def bases(self) -> tuple[tuple[str, tuple[GroupFigure, ...]], ...]:
+        return ("Crude", self.crude), (f"Standardised for {self.standardised_for}", self.standardised)
+
 
 class Characteristic(Record):
     """A row of Table 1, with one item for each group."""
@@ -50,3 +54,11 @@ class Baseline(Record):
     patients: tuple[Cell, ...]
     rows: tuple[Characteristic, ...] = ()
     remarks: tuple[str, ...] = ()
+
+
+class Described(Record):
+    """What is known of one interpretation's patients beside its answer, or why that could not be counted."""
+
+    comparison: Comparison | None = None
+    baseline: Baseline | None = None
+    problem: str = ""

@@ -93,6 +93,10 @@ class Run(Record):
         return self.interpretations[self.owners[label.strip()]]
 
     @property
+    def has_groups(self) -> bool:
+        return any(one.definition and one.definition.groups for one in self.interpretations)
+
+    @property
     def owners(self) -> dict[str, int]:
         """For each sample's label, the index of its interpretation, from 0."""
         indices = (index for index, one in enumerate(self.interpretations) for _ in one.samples)

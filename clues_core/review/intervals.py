@@ -1,12 +1,14 @@
 """95% confidence intervals for the proportions and rates in a result."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from clues_core.records import Cell, Table
 
 Interval = tuple[float, float]
-BOUND_COLUMNS = ("ci_low", "ci_high")
+BOUND_COLUMNS = ("lower_95", "upper_95")
+_TIME = re.compile("year|person_(month|week|day)")
 _SCALES = (1, 100, 1_000, 10_000, 100_000, 1_000_000)
 
 
@@ -29,15 +31,17 @@ def stated_bounds(table: Table) -> tuple[Interval | None, ...]:
     """The interval that the query itself gives, as those of survival and risk do."""
     places = [table.columns.index(name) for name in BOUND_COLUMNS if name in table.columns]
     rows = ([cell for at in places if isinstance(cell := row[at], int | float)] for row in table.rows)
-    return tuple((row[0], row[1]) if len(row) == len(BOUND_COLUMNS) else None for row in rows)
+    return tuple((row[0], row[1]) if len(row) == 2 else None for row in rows)
 
 
 def intervals(table: Table) -> tuple[Interval | None, ...]:
-    """For each row whose first figure is the quotient of the next two. A masked row has none."""
+    """For each row that states one, or whose first figure is the quotient of the next two. A masked row has none."""
+    if BOUND_COLUMNS[0] in table.columns:
+        return stated_bounds(table)
     figures = [at for at, kind in enumerate(table.kinds) if kind in ("count", "ratio", "number")]
     if len(figures) < 3 or table.kinds[figures[0]] != "ratio":
         return (None,) * len(table.rows)
-    name, timed = table.columns[figures[0]], "year" in table.columns[figures[2]]
+    name, timed = table.columns[figures[0]], bool(_TIME.search(table.columns[figures[2]]))
     if not timed and table.kinds[figures[2]] != "count":
         return (None,) * len(table.rows)
     return tuple(_interval([row[at] for at in figures[:3]], name, timed) for row in table.rows)

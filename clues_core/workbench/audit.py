@@ -12,6 +12,7 @@ from clues_core.settings import Settings
 from clues_core.store import runs
 from clues_core.workbench.context import Context
 from clues_core.workbench.decisions import signed_event
+from clues_core.workbench.evidence import Evidence
 from clues_core.workbench.rerun import rerun, vouched_for
 
 _MOST_NAMES = 20_000
@@ -54,7 +55,10 @@ class Audit:
         check_intact(review)
         diagram = draw(rows_of([reading.definition for reading in review.run.interpretations]))
         design = diagram and f"<style>{stylesheet()}</style>{diagram}"
-        return package.write(review, trail.links, self._names(review.run), context.settings, design)
+        approved = [review.run.owners[review.approval.sample]] if review.approval else None
+        baselines = approved or range(len(review.run.interpretations))
+        described = Evidence(context).described(run_id, baselines) if review.run.traits.planned else []
+        return package.write(review, trail.links, self._names(review.run), context.settings, design, described)
 
     def export(self, run_id: str, to: Path) -> None:
         content = self.package(run_id)

@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.saved import definition_of
-from clues_core.errors import Refused
+from clues_core.errors import CluesError, QueryFailed, Refused
 from clues_core.evidence import set_edits, usage
 from clues_core.evidence.baseline import baseline
 from clues_core.evidence.comparison import comparable, compare
@@ -16,7 +16,7 @@ from clues_core.evidence.tables import Tables
 from clues_core.omop.concepts import DOMAINS
 from clues_core.omop.database import Database, sets_of
 from clues_core.records import ConceptSet, Definition, Draft, Interpretation, Term
-from clues_core.records.comparisons import Baseline, Comparison
+from clues_core.records.comparisons import Baseline, Comparison, Described
 from clues_core.records.evidence import ConceptUse, Funnel, Impact
 from clues_core.review.disclosure import Beside
 from clues_core.store import runs
@@ -53,6 +53,21 @@ class Evidence:
     def baseline(self, run_id: str, index: int) -> Baseline:
         """Table 1 of the cohort, or of each group."""
         return self._kept(self._describe, baseline, *self._answered(run_id, index), run_id)
+
+    def described(self, run_id: str, baselines: Collection[int] = ()) -> list[Described]:
+        """Each interpretation's comparison, and Table 1 of those in `baselines`. A failure is kept as its reason."""
+        found = []
+        for index in range(len(self._context.review(run_id).run.interpretations)):
+            own = Described()
+            try:
+                own = own.replace(comparison=self.comparison(run_id, index))
+                own = own.replace(baseline=self.baseline(run_id, index) if index in baselines else None)
+            except QueryFailed:  # its message could quote a patient's data
+                own = own.replace(problem="The database could not finish one of the queries.")
+            except CluesError as error:
+                own = own.replace(problem=str(error))
+            found.append(own)
+        return found
 
     def choose(self, run_id: str, index: int, key: str, value: str) -> Draft:
         """The draft of a child run in which one decision is made otherwise."""
@@ -134,9 +149,10 @@ class Evidence:
         return interpretation
 
     def _answered(self, run_id: str, index: int) -> tuple[Interpretation, str]:
-        """The interpretation, and the route of its answer."""
+        """The interpretation, and the route of its approved or commonest answer."""
         reading, review = self._planned(run_id, index), self._context.review(run_id)
-        label = review.answers[index].sample
+        approved = review.approval and review.run.owners[review.approval.sample] == index
+        label = review.approval.sample if review.approval and approved else review.answers[index].sample
         return reading.replace(samples=()), review.sample(label).route if label else ""
 
     def _describe(

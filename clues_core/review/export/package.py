@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from clues_core.errors import Refused
 from clues_core.records import Record, Review
+from clues_core.records.comparisons import Described
 from clues_core.review import chain
 from clues_core.review.export import report, sheets
 from clues_core.review.transitions import standing_of
@@ -37,14 +38,19 @@ class Opened(NamedTuple):
 
 
 def write(
-    review: Review, links: Sequence[chain.Link], names: Mapping[int, str], settings: Settings, design: str = ""
+    review: Review,
+    links: Sequence[chain.Link],
+    names: Mapping[int, str],
+    settings: Settings,
+    design: str = "",
+    described: Sequence[Described] = (),
 ) -> bytes:
     """`design` is the design diagram, as HTML."""
     contents = Contents(
         min_cell=settings.min_cell, patient_rows=settings.patient_rows, review=review, links=tuple(links)
     )
     files = {
-        "report.html": report.render(review, settings.min_cell, design).encode(errors="replace"),
+        "report.html": report.render(review, settings.min_cell, design, described).encode(errors="replace"),
         **_queries(review),
         **_definitions(review),
         **{
@@ -53,6 +59,7 @@ def write(
             ).encode()
             for flaw in review.run.flaws
         },
+        **_described(described),
         "concept_sets.csv": sheets.as_csv(sheets.concept_rows(review.run, names)),
         _RECORD: json.dumps(review.to_json() | {"package": contents.model_dump(mode="json")}, indent=1).encode(),
     }
@@ -98,6 +105,16 @@ def _definitions(review: Review) -> dict[str, bytes]:
         for number, interpretation in enumerate(review.run.interpretations, start=1)
         if interpretation.definition
     }
+
+
+def _described(described: Sequence[Described]) -> dict[str, bytes]:
+    files = {}
+    for number, found in enumerate(described, start=1):
+        if found.comparison:
+            files[f"comparisons/{number}.csv"] = sheets.as_csv(sheets.comparison_rows(found.comparison))
+        if found.baseline:
+            files[f"table1/{number}.csv"] = sheets.as_csv(sheets.baseline_rows(found.baseline))
+    return files
 
 
 def _unpack(path: Path) -> dict[str, bytes]:

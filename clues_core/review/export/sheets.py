@@ -4,8 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 
 from clues_core.records import Cell, Run, Table
+from clues_core.records.comparisons import Baseline, Comparison
+from clues_core.review.disclosure import WITHHELD
 
 Rows = Iterable[Sequence[Cell]]
 
@@ -28,6 +31,34 @@ def concept_rows(run: Run, names: Mapping[int, str]) -> Rows:
             for id in term.concept_ids:
                 known = (c.name, c.vocabulary, c.code) if (c := named.get(id)) else (names.get(id), None, None)
                 yield number, term.text, term.domain, id, *known, id in named
+
+
+def comparison_rows(found: Comparison) -> Rows:
+    ends = ("", "_lower_95", "_upper_95")
+    yield "basis", "group", "unit", *(f"{name}{end}" for name in ("figure", "difference", "ratio") for end in ends)
+    for basis, groups in found.bases:
+        for group in groups:
+            blank = (WITHHELD if group.masked else None,) * len(ends)
+            figures = ((e.value, e.low, e.high) if e else blank for e in (group.figure, group.difference, group.ratio))
+            yield basis, group.name, found.unit, *(cell for cells in figures for cell in cells)
+    yield from ([f"({remark})"] for remark in found.remarks)
+
+
+def baseline_rows(found: Baseline) -> Rows:
+    yield "section", "characteristic", "group", "patients", "count", "percent", "mean", "sd", "smd"
+    for row in found.rows:
+        for group, patients, *own, smd in zip_longest(
+            found.groups, found.patients, row.values, row.details, row.differences
+        ):
+            yield (
+                row.section,
+                row.label,
+                group,
+                patients,
+                *((*own, None, None) if row.counted else (None, None, *own)),
+                smd,
+            )
+    yield from ([f"({remark})"] for remark in found.remarks)
 
 
 def as_csv(rows: Rows) -> bytes:

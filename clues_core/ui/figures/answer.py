@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from clues_core.records import Cell, Table
+from clues_core.review.curves import curves_of
 from clues_core.review.intervals import Interval, intervals
 from clues_core.ui.figures.style import NEUTRAL, framed, ink_on, label, tint
+from clues_core.ui.figures.survival import survival_chart
 from clues_core.ui.wording import cell_text
 
 _FEW_BARS, _MOST_BARS, _MOST_COLUMNS, _MOST_SERIES = 10, 24, 120, 8
@@ -25,6 +27,8 @@ def answer_chart(table: Table, colour: str) -> go.Figure | None:
     cells = [row[measures[0]] for row in table.rows]
     if len(set(names)) < len(names) or all(_height(cell) is None for cell in cells):
         return None
+    if curves := curves_of(table):
+        return survival_chart(curves, colour)
     title = label(table.columns[measures[0]].replace("_", " "), 40)
     bounds = intervals(table)
     along = next((key for key in keys if _is_time(table, key)), None)

@@ -8,14 +8,16 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from clues_core.records import Cell, Sample, Table
+from clues_core.records.definition import GROUP_COLUMN
 from clues_core.review.disclosure import has_masks
-from clues_core.review.intervals import intervals
+from clues_core.review.intervals import BOUND_COLUMNS, intervals
 from clues_core.ui.figures.answer import answer_chart
 from clues_core.ui.panels.text import callout, plain
 from clues_core.ui.wording import cell_text, kinds_of
 
 _EXACT = 2**53  # a browser rounds integers above this
 _MOST_FIGURES = 5  # a wider row reads better as a table
+_MOST_GROUPS = 4  # more read better as a chart
 _FAILURES = {"refused": "Refused.", "failed": "Failed.", "timeout": "Timed out.", "no-sql": "No SQL."}
 
 
@@ -38,10 +40,12 @@ def result(table: Table, chart_key: str = "", colour: str = "") -> None:
         callout("Each is about one patient. Aggregate, or set CLUES_PATIENT_ROWS=true.", "note", "Rows hidden.")
     elif not table.rows:
         plain("The query returned no rows.")
-    elif len(table.rows) == 1 and len(table.columns) <= _MOST_FIGURES:
-        _figures(table)
+    elif _reads_as_figures(table):
+        st.html("".join(_figures(table, at) for at in range(len(table.rows))))
     elif chart_key and (figure := answer_chart(table, colour)):
         chart(figure, chart_key)
+        if medians := _medians(table):
+            plain(medians, "small")
         if has_masks(table):
             st.caption("Small counts, and cells that reveal them, are masked and not drawn. They are not zero.")
         with st.expander("Table"):
@@ -67,7 +71,7 @@ def frame(table: Table) -> pd.DataFrame:
             columns[unique] = pd.array(cells)
         else:
             columns[unique] = pd.array([None if cell is None else str(cell) for cell in cells], dtype="string")
-    if any(bounds := intervals(table)):
+    if any(bounds := intervals(table)) and BOUND_COLUMNS[0] not in table.columns:
         columns["95% CI"] = [f"{cell_text(b[0])} to {cell_text(b[1])}" if b else "" for b in bounds]
     return pd.DataFrame(columns)
 
@@ -87,16 +91,39 @@ def _grid(table: Table) -> None:
     st.dataframe(shown, hide_index=True, height=280 if len(table.rows) > 7 else "auto", column_config=counts)
 
 
-def _figures(table: Table) -> None:
-    kinds = kinds_of(table)
+def _reads_as_figures(table: Table) -> bool:
+    """One row, or one for each of a few groups."""
+    grouped = table.columns[0] == GROUP_COLUMN and "label" not in kinds_of(table)[1:]
+    width = sum(name not in (GROUP_COLUMN, *BOUND_COLUMNS) for name in table.columns)
+    return len(table.rows) <= (_MOST_GROUPS if grouped else 1) and width <= _MOST_FIGURES
+
+
+def _figures(table: Table, at: int) -> str:
+    kinds, row, bounds = kinds_of(table), table.rows[at], intervals(table)[at]
     lead = next((column for column, kind in enumerate(kinds) if kind not in ("label", "person")), 0)
     names = [escape(name.replace("_", " ")) for name in table.columns]
-    values = [escape(cell_text(cell, kind)) for cell, kind in zip(table.rows[0], kinds, strict=True)]
-    rest = " · ".join(f"{names[column]} {values[column]}" for column in range(len(names)) if column != lead)
-    if bounds := intervals(table)[0]:
+    values = [escape(cell_text(cell, kind)) for cell, kind in zip(row, kinds, strict=True)]
+    grouped = lead > 0 and table.columns[0] == GROUP_COLUMN
+    others = (c for c in range(grouped, len(names)) if c != lead and not (bounds and table.columns[c] in BOUND_COLUMNS))
+    rest = " · ".join(f"{names[column]} {values[column]}" for column in others)
+    if bounds:
         rest += f" · 95% CI {cell_text(bounds[0])} to {cell_text(bounds[1])}"
     size = " clues-long" if len(values[lead]) > 13 else ""
-    st.html(
-        f'<div class="clues-figure{size}"><b>{values[lead]}</b> <span>{names[lead]}</span></div>'
-        f'<p class="clues-small">{rest}</p>'
+    return (
+        (f'<p class="clues-group">{values[0]}</p>' if grouped else "")
+        + f'<div class="clues-figure{size}"><b>{values[lead]}</b> <span>{names[lead]}</span></div>'
+        + f'<p class="clues-small">{rest}</p>'
     )
+
+
+def _medians(table: Table) -> str:
+    """Of survival curves. Each row of a curve holds its median, which may be masked in some of them."""
+    if not {"years_after", "median_days"} <= set(table.columns):
+        return ""
+    labels, column = table.columns.index("years_after"), table.columns.index("median_days")
+    found: dict[str, str] = {}
+    for row in sorted(table.rows, key=lambda row: isinstance(row[column], str)):
+        median = row[column]
+        said = "not reached" if median is None else median if isinstance(median, str) else f"{cell_text(median)} days"
+        found.setdefault(" ".join(cell_text(cell, "label") for cell in row[:labels]), said)
+    return f"Median survival: {'; '.join(f'{name} {said}'.strip() for name, said in found.items())}."

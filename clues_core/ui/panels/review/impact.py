@@ -13,6 +13,7 @@ from clues_core.records.evidence import CellChange, Impact, Lever
 from clues_core.ui.figures.evidence import funnel_chart, tornado
 from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.result import chart
+from clues_core.ui.panels.review.groups import baseline_table
 from clues_core.ui.panels.review.query_details import steps_panel
 from clues_core.ui.panels.text import empty_state, plain, problem
 from clues_core.ui.session import start_run, workbench
@@ -68,6 +69,8 @@ def funnel_panel(review: Review) -> None:
         plain(f"This SQL has no plan of criteria, so the WITH steps of sample {label} stand in for them.", "small")
         steps_panel(review, label, "funnel")
         return
+    if _asked(f"baseline-{review.id}", "Show Table 1", "Age, sex, prior observation, earlier conditions and drugs."):
+        baseline_table(review, index)
     if not _asked(f"funnel-{review.id}", "Count each step", "Shows how many patients each criterion leaves."):
         return
     try:
