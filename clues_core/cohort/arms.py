@@ -113,7 +113,9 @@ def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:
             Entry((has.events,)), tuple(rule for rule in rules if rule not in on_records), exit=d.cohort.exit
         )
     before = replace(measure, start=measure.start if on_records else None, until=(*measure.until, ever))
-    return d, _changed(d, cohort=others, measure=before)
+    # Those without are followed through all their observation periods, so those with it must be too.
+    having = d if on_records else _changed(d, cohort=replace(d.cohort, exit=None))
+    return having, _changed(d, cohort=others, measure=before)
 
 
 def _undated_ages(d: Definition) -> Definition:
