@@ -112,9 +112,11 @@ def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:
         others = Cohort(
             Entry((has.events,)), tuple(rule for rule in rules if rule not in on_records), exit=d.cohort.exit
         )
+    elif all(topic.domain == "condition" for topic in events.topics):
+        measure = replace(measure, same_day=True)  # or else two diagnoses of one day would count in neither group
     before = replace(measure, start=measure.start if on_records else None, until=(*measure.until, ever))
     # Those without are followed through all their observation periods, so those with it must be too.
-    having = d if on_records else _changed(d, cohort=replace(d.cohort, exit=None))
+    having = d if on_records else _changed(d, cohort=replace(d.cohort, exit=None), measure=measure)
     return having, _changed(d, cohort=others, measure=before)
 
 

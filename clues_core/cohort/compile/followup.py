@@ -88,11 +88,11 @@ def rate(cohort: Selection, plan: Plan, measure: Rate, stays: str | None) -> Tre
         inside.append(sql("r.start_date < :d", d=upper))
     if stays:
         cohort.join(stays, "t")
-        starts.append(sql("t.start_date"))
+        starts.append(days_after(sql("t.start_date"), -measure.same_day))
         ends.append(sql("t.end_date"))
-        inside.append(sql("r.start_date > t.start_date AND r.start_date <= t.end_date"))
+        inside.append(sql("r.start_date > :d AND r.start_date <= t.end_date", d=starts[-1]))
     if measure.start and (not stays or measure.start == QUALIFYING):
-        starts.append(sql(f"{cohort.at(measure.start)}.start_date"))
+        starts.append(days_after(sql(f"{cohort.at(measure.start)}.start_date"), -measure.same_day))
         inside.append(sql("r.start_date > :d", d=starts[-1]))
     for number, events in enumerate(measure.until, 1):
         cohort.join(records.anchor(Anchor(events)), f"u{number}", side="left")

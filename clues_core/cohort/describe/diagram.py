@@ -210,7 +210,7 @@ def _time_at_risk(definition: Definition, measure: Rate | Risk | Survival) -> It
     exit, rate = definition.cohort.exit, measure if isinstance(measure, Rate) else None
     events = measure.events if isinstance(measure, Rate) else measure.outcome
     outcome, fatal = _WORDS.events(events), events.topics == (DEATH,)
-    days, origin = _start(measure.start, 0 if fatal and not rate else 1)
+    days, origin = _start(measure.start, 0 if (rate.same_day if rate else fatal) else 1)
     horizon = None if isinstance(measure, Rate) else measure.days
     ends = [] if rate and rate.recurrent else ["death" if fatal else "the outcome"]
     if not fatal and isinstance(measure, Risk):
@@ -232,7 +232,11 @@ def _time_at_risk(definition: Definition, measure: Rate | Risk | Survival) -> It
         origin += f", each after {rate.clean:,} days without one" if rate.clean else ""
         days = days and replace(days, late=days.late or (bool(later) and days.first is not None))
         if not (rate.recurrent or fatal) and days and days.first is not None:
-            before = Days(None, None, loose=True, said="before time at risk begins") if days.late else Days(None, 0)
+            before = (
+                Days(None, None, loose=True, said="before time at risk begins")
+                if days.late
+                else Days(None, -rate.same_day)
+            )
             yield Band("excluded", f"earlier cases: {with_article(outcome)}", before, "earlier cases")
     late_deaths = " (a death recorded after it still counts)" * (fatal and not rate and not exit)
     ends += [*(_exits(exit) if exit else ()), _OBSERVATION_END + late_deaths]

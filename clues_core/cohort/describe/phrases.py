@@ -358,6 +358,7 @@ class Describer:
             f"give the {'event rate' if rate.recurrent else 'incidence'} of {self.events(events, many=rate.recurrent)}",
             f" per {f'{rate.per:,} {unit}s' if rate.per > 1 else unit}{_suffix(rate.period)}",
             f" after {self._anchor(rate.start)}" if rate.start else "",
+            ", counting that day too" * rate.same_day,
             f", with a clean window of {rate.clean} days" if rate.clean else "",
             f", not counting the first {rate.look_back} days of observation" * (rate.recurrent and rate.look_back > 0),
             *(f", until {with_article(self.events(until))}" for until in rate.until),

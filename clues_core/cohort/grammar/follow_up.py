@@ -94,6 +94,8 @@ def rate_detail(c: Cursor, s: Sketch) -> bool | None:
         s.measure = replace(rate, recurrent=True, clean=days)
     elif c.take("not counting the first") and (days := amounts.span(c)) is not None and c.take("of observation"):
         s.measure = replace(rate, look_back=days)
+    elif c.take("<same_day_too>"):
+        s.measure = replace(rate, same_day=True)
     elif c.take("until") and (found := records(c)):
         s.measure = replace(rate, until=(*rate.until, found.events))
     else:

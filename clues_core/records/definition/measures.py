@@ -83,6 +83,7 @@ class Rate(Node):
     look_back: Days = 0  # observed days before time at risk begins
     clean: Days = 0  # a record is a new episode only if there is none in this many days before it
     until: tuple[Events, ...] = ()  # time at risk ends before the patient's first such record ever
+    same_day: Flag = False  # the day of the start is at risk too
     kind: Literal["rate"] = "rate"
 
     def faults(self) -> Iterator[str]:
