@@ -31,7 +31,8 @@ from clues_core.review.estimates import Measured
 from clues_core.review.intervals import stated_bounds
 
 _BAND = 10  # years of age
-_LEAST_KEPT = 0.5  # of each group, in the strata that all groups have
+_LEAST_KEPT = 0.7  # of each group, in the strata that all groups have
+_LEAST_PATIENTS = 5  # of each group in a stratum. A share of fewer is often 0 or 1, with no variance
 _FEW_STRATA = 6  # with fewer, a standardised figure can be solved for one stratum's count
 _ONCE_EACH = ("age", "year", "history", "follow-up", "time-to", "records", "covered", "adherence")
 _DESCRIPTIVE = "This describes the groups. They may differ in other ways, so it does not show a cause."
@@ -141,17 +142,18 @@ def _standardised(tables: Tables, d: Definition, by: tuple[Stratum, ...]) -> tup
     arms = d.replace(strata=by).arms()
     results = [tables.true(arm) for arm in arms]
     groups = [_measured(tables, arm, table) for arm, table in zip(arms, results, strict=True)]
-    common = [key for key in groups[0] if all(key in group for group in groups)]
+    least = 0 if isinstance(d.measure, Rate) else _LEAST_PATIENTS
+    common = [key for key in groups[0] if all(key in group and group[key].size >= least for group in groups)]
     kept = [sum(g[key].size for key in common) / (sum(stratum.size for stratum in g.values()) or 1) for g in groups]
     if min(kept) < _LEAST_KEPT:
-        return [], [f"The groups overlap too little in {what} to be standardised."]
+        return [], [f"The groups are too small, or overlap too little in {what}, to be standardised."]
     if len(common) < _FEW_STRATA and any(tables.mask(table).rows != table.rows for table in results):
         return [], [f"Figures standardised for {what} could reveal a small count, and are not shown."]
     weights = [sum(group[key].size for group in groups) for key in common]
     dates: dict[object, str] = {"yearly": "age in each calendar year", INDEX: "age at entry", "end": "year of birth"}
     strata = " and ".join(f"{_BAND}-year bands of {dates[s.at]}" if s.by == "age" else "sex" for s in by)
     remark = f"Standardised directly to all groups together, by {strata}."
-    remark += " Strata that some group lacks are left out." if min(kept) < 1 - 1e-9 else ""
+    remark += " Strata that some group lacks, or nearly lacks, are left out." if min(kept) < 1 - 1e-9 else ""
     return [estimates.standardised([group[key] for key in common], weights) for group in groups], [remark]
 
 

@@ -56,7 +56,7 @@ def _read(tokens: Words, choices: Choices, read: Read) -> Definition:
             try:
                 found[_groups(split, own, read)] = split, own
             except Declined as refusal:
-                reason = reason or (refusal if frame.explicit or isinstance(refusal, Unlike) else None)
+                reason = refusal if isinstance(refusal, Unlike) or (frame.explicit and not reason) else reason
         if len(found) == 1:
             ((definition, (split, own)),) = found.items()
             if plain is None or _says_more(split, plain):
@@ -64,6 +64,7 @@ def _read(tokens: Words, choices: Choices, read: Read) -> Definition:
                 return definition
         if found:
             reason = _unclear()
+        if found or isinstance(reason, Unlike):  # the words were understood, so a looser reading would be a wrong one
             break
     if plain is None and (reason or frame.explicit):
         raise reason or _unclear()
