@@ -12,7 +12,9 @@ MALE = 8507
 def clinic(tmp_path_factory):
     patients = [
         Patient([("heparin", "2005-01-01"), ("stroke", "2005-03-01"), ("hypertension", "2010-01-01")]),
-        Patient([("heparin", "2006-01-01"), ("hypertension", "2001-01-01")], sex=MALE, born=1930),
+        Patient(
+            [("heparin", "2006-01-01"), ("hypertension", "2001-01-01"), ("death", "2008-05-01")], sex=MALE, born=1930
+        ),
         Patient([("aspirin", "2007-01-01"), ("stroke", "2012-01-01"), ("hypertension", "2012-01-01")], sex=MALE),
         Patient([("asthma", "2003-01-01"), ("appendectomy", "2004-01-01"), ("stroke", "2015-01-01")], born=1990),
     ]

@@ -186,9 +186,8 @@ def _negated(left: Words, right: Words, frame: Frame) -> Iterator[Split]:
                 yield replace(_lacking((*left, *rest), term, a.topics, non=non), explicit=frame.marked or non)
                 return
             lead = lead[max(ends("[those]", lead, 0)) :]
-            starts = (
-                range(len(left[: a.start]) - len(phrase[max(heads, default=0) :]), a.start + 1) if lead else [a.start]
-            )
+            clause = a.start - len(phrase[max(heads, default=0) :])
+            starts = [at for at in range(clause, a.start + 1) if not _has(_NO, left[clause:at])] if lead else [a.start]
             questions = tuple((*left[:at], *lead, *term, *left[a.end :], *rest) for at in starts)
             found = _lacking((), term, a.topics, non=non)
             yield Split(found.names, (questions,), a.topics, lacking_first=True, explicit=frame.marked or non)
