@@ -19,11 +19,23 @@ class Untranslatable(SqlglotError):
 def rewrite(tree: exp.Expr, rules: Iterable[Rule], dialect: str) -> None:
     """Inner nodes first, so that a rule keeps what was done inside its node."""
     for rule in rules:
-        for node in reversed([node for node in tree.walk() if not (isinstance(node, exp.Identifier) or node.is_int)]):
+        for node in reversed(_nodes(tree)):
             parent, key, index = node.parent, node.arg_key, node.index
             if parent is not None and key and (new := rule(node, dialect)) is not None:
                 new.meta.setdefault("kind", kind_of(node))
                 parent.set(key, _bracketed(new, parent), index)
+
+
+def _nodes(tree: exp.Expr) -> list[exp.Expr]:
+    """Level by level, without names and numbers, of which a list of ids has thousands."""
+    nodes = [tree]
+    for node in nodes:
+        nodes += (
+            child
+            for child in node.iter_expressions()
+            if type(child) is not exp.Identifier and (type(child) is not exp.Literal or child.args["is_string"])
+        )
+    return nodes
 
 
 def form(template: str, **parts: exp.Expr | int) -> exp.Expr:

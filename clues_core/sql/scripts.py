@@ -19,9 +19,10 @@ _OPENERS = frozenset("ALTER CREATE DECLARE DELETE DROP EXEC EXECUTE IF INSERT ME
 _JOINERS = ("UNION", "ALL", "EXCEPT", "INTERSECT", "DISTINCT", "MINUS")
 # These change no answer. They are dropped, and so never reach the database.
 _IDLE = re.compile(
-    r"IF OBJECT_ID \( .* \) IS NOT NULL|SET NOCOUNT (ON|OFF)|(UPDATE STATISTICS|ANALYZE) # ?\w+"
+    r"SET NOCOUNT (ON|OFF)|(UPDATE STATISTICS|ANALYZE) # ?\w+"
     r"|CREATE ((NON)?CLUSTERED )?(COLUMNSTORE )?INDEX \w+ ON # .*"
 )
+_IF_THERE = re.compile(r"IF OBJECT_ID \( [^()]* \) IS NOT NULL")
 _ADVICE = "Only steps that fill temporary tables can come before the one SELECT. Write the rest as WITH steps."
 
 
@@ -43,7 +44,7 @@ def statements_in(tokens: list[Token], unmarked: bool) -> Iterator[list[Token]]:
 
 def _word(token: Token) -> str:
     quoted = token.token_type in (TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.IDENTIFIER)
-    return "'" if quoted else token.text.upper()
+    return "'" if quoted else token.text.upper().partition(" ")[0]
 
 
 def _opens(word: str, current: list[Token], has_rows: bool, following: Token | None) -> bool:
@@ -59,8 +60,12 @@ def _opens(word: str, current: list[Token], has_rows: bool, following: Token | N
 def as_one_query(statements: list[list[Token]], parse: Callable[[list[Token]], exp.Expr]) -> exp.Query:
     if len(statements) > MAX_STATEMENTS:
         raise SqlRefused(f"The SQL holds {len(statements):,} statements; the limit is {MAX_STATEMENTS}. Split it.")
-    kept = [(n, tokens) for n, tokens in enumerate(statements, 1) if not _IDLE.fullmatch(" ".join(map(_word, tokens)))]
-    trees = [(number, parse(tokens)) for number, tokens in kept]
+    texts = [" ".join(token.text.upper() for token in tokens) for tokens in statements]
+    trees = [
+        (number, parse(tokens))
+        for number, (tokens, text, following) in enumerate(zip(statements, texts, [*texts[1:], ""], strict=True), 1)
+        if not (_IDLE.fullmatch(text) or (_IF_THERE.fullmatch(text) and following.startswith("DROP ")))
+    ]
     sources = [source for _, tree in trees for source in tree.find_all(exp.Table, exp.CTE)]
     marked = {_key(source) for source in sources if _key(source).startswith("#")}
     made = {
@@ -150,7 +155,7 @@ class _Script:
         temporary, query = bool(create.find(exp.TemporaryProperty)), create.expression
         if query is not None and (declared or not isinstance(query, exp.Query)):
             raise _Unfit("both declares and fills a table. Name the columns in its SELECT.")
-        made = self._new(table, temporary, query.unnest() if query else None)
+        made = self._new(table, temporary, query and _unwrapped(query))
         made.columns = [column for column in declared if isinstance(column, exp.ColumnDef)]
         harmless = (exp.NotNullColumnConstraint, exp.PrimaryKeyColumnConstraint)
         if any(not isinstance(rule.kind, harmless) for column in made.columns for rule in column.constraints):
@@ -178,7 +183,7 @@ class _Script:
         extras = {key for key, value in insert.args.items() if value} - {"this", "expression", "with_"}
         if extras or not isinstance(rows, exp.Query):
             raise _Unfit("is not a plain INSERT of a SELECT or of VALUES. Write it as one.")
-        rows = rows.unnest()
+        rows = _unwrapped(rows)
         if insert.args.get("with_"):
             rows.set("with_", insert.args["with_"])
         rows = self._bound(rows)
@@ -234,6 +239,11 @@ class _Script:
             if value := self._variables.get(variable.name.lower()):
                 variable.replace(value.copy())
         return query
+
+
+def _unwrapped(query: exp.Query) -> exp.Query:
+    inner = query.unnest()
+    return inner if isinstance(inner, exp.Query) else query
 
 
 def _typed(table: _Temporary, filled: list[str]) -> exp.Select:

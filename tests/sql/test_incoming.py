@@ -60,6 +60,9 @@ def test_a_failed_cast_is_not_hidden(one_row, dialect, cast):
 
 
 SCRIPTS = [
+    ("tsql", "SELECT * INTO #v FROM visit; UPDATE STATISTICS #v; SELECT COUNT(*) * 10 + COUNT(TRY_CAST('2.7' AS INT)) "
+     "FROM person p CROSS APPLY (SELECT TOP 1 days FROM #v v WHERE v.person_id = p.person_id) x", 20),
+    ("tsql", "SELECT COUNT(*) FROM person p OUTER APPLY (SELECT days FROM visit WHERE person_id = p.person_id) x", 5),
     ("duckdb", "Here it is:\n```sql\nSELECT COUNT(*) FROM person;\n```\nIt's short.", 4),
     ("spark", "```SELECT COUNT(*) FROM person```", 4),
     ("duckdb", "SELECT LENGTH('\n```\n{a} ? {b}')", 14),
@@ -110,6 +113,7 @@ def test_a_fence_a_template_or_a_script_is_one_query(clinic, dialect, sql, value
         ("SELECT RAND() AS a INTO #t; SELECT * FROM #t", "random"),
         ("CREATE TABLE #t (id INT IDENTITY, a INT); SELECT * FROM #t", "identity"),
         ("SELECT * INTO #t FROM sys.tables; SELECT * FROM #t", "catalogue"),
+        ("IF OBJECT_ID('tempdb..#t') IS NOT NULL SELECT 1", "statement|valid"),
         ("IF 1 = 0 SELECT 1", "statement|valid"),
         ("SELECT * FROM person {@old} ? {WHERE born < 1960}", "@old"),
         ("SELECT * FROM @cdm.person WHERE sex = '@sex'", "@sex"),

@@ -20,6 +20,7 @@ from tests.warehouse.test_same_answers import designs, is_varied
 READ_BACK = ("tsql", "snowflake", "bigquery", "redshift", "oracle")
 PATIENTS = [*generated.with_visits(generated.patients(50, ties=False), overlaps=True), *LABS]
 WRITTEN = [
+    "SELECT year_of_birth, MEDIAN(person_id) AS m FROM person GROUP BY year_of_birth ORDER BY year_of_birth",
     """SELECT gender_concept_id AS sex, MEDIAN(year_of_birth) AS "percent", QUANTILE_DISC(person_id, 0.25) AS low,
         STDDEV_SAMP(person_id) AS spread, AVG(person_id) AS mean, COUNT(*) FILTER (WHERE person_id > 9) AS late
         FROM person GROUP BY ALL ORDER BY sex""",

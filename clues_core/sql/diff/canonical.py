@@ -39,7 +39,7 @@ def normal_tree(tree: exp.Query, dialect: str, columns: Columns, beside: exp.Que
     """
     light = _lightened(tree, dialect)
     other = beside and _lightened(beside, dialect)
-    unfold_steps(light, other and [subquery.this for subquery in other.find_all(exp.Subquery)])
+    unfold_steps(light, None if other is None else [inner.this for inner in other.find_all(exp.Subquery)])
     if other is None or (other.find(exp.GTE) and other.find(exp.LTE) and _ranges(other) < _ranges(light)):
         unfold_between(light)
     used = {full_name(table).lower() for table in light.find_all(exp.Table)}

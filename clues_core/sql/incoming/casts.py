@@ -65,6 +65,10 @@ def _cast(node: exp.Expr, dialect: str) -> exp.Expr | None:
             value = form("TRUNC($x)", x=value)
         elif source and not (dialect == "postgres" and any(t.is_type("double") for t in value.find_all(exp.DataType))):
             value = exp.Round(this=value)  # DuckDB's cast would take 2.5 to the even 2
+    elif goal == "whole" and source == "text" and cast is exp.TryCast and dialect != "snowflake":
+        value = form("CASE WHEN $x NOT LIKE '%.%' THEN $x END", x=value)  # DuckDB would round '2.7'
+    elif to.this in (exp.DataType.Type.MONEY, exp.DataType.Type.SMALLMONEY):
+        to = exp.DataType.build("DECIMAL(19, 4)")
     elif goal == "truth" and to.is_type("bit") and dialect in TSQL:
         return form("CAST(CAST($x AS DOUBLE) <> 0 AS INT)", x=value)
     elif goal == "text":

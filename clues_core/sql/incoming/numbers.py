@@ -45,6 +45,8 @@ def _function(node: exp.Expr, dialect: str) -> exp.Expr | None:
         node.set("ignore_nulls", True)
         missing = exp.or_(*(form("$x IS NULL", x=value) for value in node.iter_expressions()))
         return form("CASE WHEN $missing THEN NULL ELSE $x END", missing=missing, x=node)
+    if node.args.get("is_null") and (kind_of(node.this), kind_of(node.expressions[0])) == ("whole", "real"):
+        raise Untranslatable("ISNULL cuts its second value to the type of its first. Use COALESCE")
     if isinstance(node, exp.LimitOptions) and node.args.get("percent"):
         raise Untranslatable("TOP with PERCENT rounds otherwise in other databases. Give a number of rows")
     if isinstance(node, exp.Column) and dialect == "oracle" and node.name.upper() == "ROWNUM":

@@ -8,6 +8,7 @@ from clues_core.sql.kinds import SPARK, TSQL, kind_of
 from clues_core.sql.rewriting import Untranslatable, form
 
 _CASELESS = (*TSQL, "mysql")  # under the default collations
+_SPECIAL = re.compile(r"([][\\.^$*+?(){}|])")
 _ZERO_IS_FIRST = (*SPARK, "oracle", "snowflake", "bigquery")
 _BACKSLASH_ESCAPES = (*SPARK, "postgres", "redshift", "bigquery", "mysql")
 
@@ -38,19 +39,39 @@ def _measured(node: exp.Expr, dialect: str) -> exp.Expr | None:
 def _compared(node: exp.Expr, dialect: str) -> exp.Expr | None:
     if dialect not in _CASELESS:
         return None
-    if isinstance(node, exp.EQ | exp.NEQ):
+    if isinstance(node, exp.EQ | exp.NEQ | exp.GT | exp.GTE | exp.LT | exp.LTE):
         sides = [node.this, node.expression]
+    elif isinstance(node, exp.Between):
+        sides = list(node.iter_expressions())
+    elif isinstance(node, exp.StrPosition):
+        sides = [node.this, node.args["substr"]]
     elif isinstance(node, exp.In):
         sides = [node.this, *node.expressions]
     elif isinstance(node, exp.Case) and node.this:
         sides = [node.this, *(branch.this for branch in node.args["ifs"])]
     else:
         return None
-    lettered = any(side.is_string and side.name.lower() != side.name.upper() for side in sides)
-    if lettered and all(kind_of(side) in ("text", None) for side in sides):
+    for side in sides if dialect in TSQL and not isinstance(node, exp.StrPosition) else ():
+        if side.is_string:
+            side.set("this", side.name.rstrip(" "))
+    if any(map(_has_letters, sides)) and all(kind_of(side) in ("text", None) for side in sides):
         for side in sides:
             side.replace(exp.Literal.string(side.name.lower()) if side.is_string else exp.Lower(this=side.copy()))
     return None
+
+
+def _has_letters(node: exp.Expr) -> bool:
+    return node.is_string and node.name.lower() != node.name.upper()
+
+
+def _replaced(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    if not (isinstance(node, exp.Replace) and dialect in TSQL and _has_letters(node.expression)):
+        return None
+    new = node.args["replacement"]
+    if not new.is_string or re.search(r"[\\$]", new.name):
+        raise Untranslatable("REPLACE ignores case there, which is kept only if the new text is plain. Write it so")
+    old = exp.Literal.string("(?i)" + _SPECIAL.sub(r"\\\1", node.expression.name))
+    return exp.RegexpReplace(this=node.this, expression=old, replacement=new)
 
 
 def _matched(node: exp.Expr, dialect: str) -> exp.Expr | None:
@@ -81,8 +102,8 @@ def _regex(pattern: str, escape: str) -> str:
         elif piece == "[":
             raise Untranslatable("LIKE has a [ that is not closed. Write [[] for the bracket itself")
         else:
-            pieces.append({"%": r"(.|\n)*", "_": "."}.get(piece) or re.sub(r"([][\\.^$*+?(){}|])", r"\\\1", piece[-1]))
+            pieces.append({"%": r"(.|\n)*", "_": "."}.get(piece) or _SPECIAL.sub(r"\\\1", piece[-1]))
     return "^" + "".join(pieces) + "$"
 
 
-RULES = (_joined, _measured, _compared, _matched)
+RULES = (_joined, _measured, _compared, _replaced, _matched)

@@ -12,7 +12,7 @@ _NO_ALIASES_IN_SCOPE = (*TSQL, "oracle", "bigquery", "trino")
 # The reserved words that a query might use as names. sqlglot has those of the other engines.
 _RESERVED = {
     "tsql": """backup break browse bulk check close compute contains continue current cursor database default deny
-        distributed double dump end escape exit external file fill function identity index key kill load national of
+        distributed double dump end escape exit external file fill function identity index key label load national of
         off offsets open option order over percent pivot plan precision primary print proc procedure public read
         references restore return rowcount rule save schema statistics table top tran transaction trigger use user
         values view""",

@@ -112,6 +112,8 @@ def _toward_zero(days: exp.Expr) -> exp.Expr:
 
 
 def _clock_difference(node: exp.DateDiff, seconds: int, target: str) -> exp.Expr:
+    a: exp.Expr
+    b: exp.Expr
     end, start = (exp.cast(x, "TIMESTAMP") for x in (node.this, node.expression))
     if target == "bigquery":
         return exp.DatetimeDiff(this=end, expression=start, unit=node.args["unit"])

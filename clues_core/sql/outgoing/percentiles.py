@@ -1,5 +1,7 @@
 """Medians and percentiles from ranks, for engines that lack them as aggregates."""
 
+from collections.abc import Sequence
+
 from sqlglot import exp
 
 from clues_core.sql.kinds import DATED, TSQL, kind_of
@@ -21,7 +23,7 @@ def rank_percentiles(tree: exp.Query, target: str) -> None:
             _rank(select, own, target)
 
 
-def _rank(select: exp.Select, calls: list[exp.Expr], target: str) -> None:
+def _rank(select: exp.Select, calls: Sequence[exp.Expr], target: str) -> None:
     """The rows move into a subquery that ranks them within their groups."""
     rows = exp.Select(**{key: select.args.pop(key, None) for key in ("from_", "joins", "where")})
     keys = [key.copy() for key in select.args["group"].expressions] if select.args.get("group") else []
@@ -50,6 +52,9 @@ def _rank(select: exp.Select, calls: list[exp.Expr], target: str) -> None:
         call.replace(new)
     for column in list(select.find_all(exp.Column)):
         if column.parent_select is not select or column.meta.get("ranked"):
+            continue
+        sorts = isinstance(column.parent, exp.Ordered) and column.find_ancestor(exp.Window, exp.Select) is select
+        if not column.table and sorts and column.name in select.named_selects:
             continue
         if column.table or column.meta.get("source") or column.name.lower() not in outputs:
             written = exp.column(column.this.copy(), column.args.get("table") or column.meta.get("source") or None)

@@ -103,6 +103,7 @@ def _join(test: exp.Expr, select: exp.Select, name: str) -> exp.Expr:
     """Adds a join that repeats no row, and returns the condition that stands for the test."""
     query = _query_of(test.copy())
     assert isinstance(query, exp.Query)
+    pairs: list[tuple[exp.Expr, exp.Expr, bool]]
     if isinstance(test, exp.In):
         listed = exp.column(query.named_selects[0], "listed")
         matches, pairs = exp.Select().from_(query.subquery("listed")), [(listed, test.this, False)]
@@ -143,14 +144,14 @@ def _by_keys(query: exp.Select) -> list[tuple[exp.Expr, exp.Expr, bool]]:
 
 def _by_values(query: exp.Select, select: exp.Select) -> list[tuple[exp.Expr, exp.Expr, bool]]:
     """Otherwise it is joined to each distinct set of the values that it takes from outside."""
-    equated = [side for test in _conditions(query) if isinstance(test, exp.EQ) for side in test.iter_expressions()]
+    equated = [id(side) for test in _conditions(query) if isinstance(test, exp.EQ) for side in test.iter_expressions()]
     taken: dict[exp.Expr, exp.Expr] = {}
     filled = set()
     for column in _outer_columns(query):
         outer = exp.column(column.name, column.table or _source(column))
         inner = taken.setdefault(outer, exp.column(f"given_{len(taken)}", "given"))
         inner.meta.update(column.meta, source="given")
-        filled |= {outer} if any(side is column for side in equated) else set()
+        filled |= {outer} if id(column) in equated else set()
         column.replace(inner.copy())
     joins = [join.copy() for join in select.args.get("joins") or () if not join.this.alias.startswith("matched_")]
     given = exp.Select(from_=select.args["from_"].copy(), joins=joins)

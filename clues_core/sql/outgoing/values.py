@@ -11,7 +11,8 @@ _NO_TRUTH_VALUES = (*TSQL, "oracle")
 _TRUNCATING = (*TSQL, *SPARK, "sqlite")  # CAST(2.7 AS INT) is 2
 _WHOLE_DIVISION = (*TSQL, "redshift", "sqlite")
 _ORACLE_LIST = 1_000
-_TSQL_SPREADS = {exp.Stddev: "STDEV", exp.StddevSamp: "STDEV", exp.StddevPop: "STDEVP", exp.Variance: "VAR",
+_TSQL_SPREADS: dict[type[exp.Expr], str] = {
+                 exp.Stddev: "STDEV", exp.StddevSamp: "STDEV", exp.StddevPop: "STDEVP", exp.Variance: "VAR",
                  exp.VariancePop: "VARP"}  # fmt: skip
 
 
