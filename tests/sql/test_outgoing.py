@@ -103,6 +103,7 @@ def test_the_planners_sql_is_offered(queries, target):
         ("tsql", "SELECT year_of_birth AS y FROM person ORDER BY y", "CASE WHEN year_of_birth IS NULL"),
         ("mysql", "SELECT year_of_birth AS y FROM person ORDER BY 1", "CASE WHEN year_of_birth IS NULL"),
         ("tsql", "SELECT 1 FROM concept WHERE concept_name LIKE '[a]%'", "'[[]a]%'"),
+        ("bigquery", "SELECT SUM(1) OVER (ORDER BY death_date) FROM death", "CASE WHEN death_date IS NULL"),
         ("snowflake", "SELECT 1 FROM concept WHERE REGEXP_MATCHES(concept_name, 'a')", "REGEXP_INSTR"),
         ("oracle", "SELECT 1 FROM death WHERE death_date > '2020-01-01'", "TO_DATE('2020-01-01', 'YYYY-MM-DD')"),
         ("oracle", f"SELECT 1 FROM death WHERE person_id IN {tuple(range(1001))}", "OR person_id IN (1000)"),

@@ -127,7 +127,7 @@ def _suit_orders(tree: exp.Query) -> exp.Query:
 def _order_nulls(window: exp.Window) -> None:
     """These engines sort nulls as the smallest, and take no NULLS LAST in a window. A further key does the same."""
     order, frame = window.args.get("order"), window.args.get("spec")
-    if order and frame and frame.text("kind").upper() == "ROWS":
+    if order and (frame.text("kind").upper() == "ROWS" if frame else isinstance(window.this, exp.AggFunc)):
         keys = []
         for key in order.expressions:
             first, descending = bool(key.args.get("nulls_first")), bool(key.args.get("desc"))
