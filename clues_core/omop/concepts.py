@@ -29,6 +29,7 @@ class Vocabulary:
         self.patients = Patients(warehouse, self.index, min_cell)
         self._sets: dict[tuple[str, Key], ConceptSet] = {}
         self.descendants = lru_cache(maxsize=128)(self._descendants)
+        self._below = lru_cache(maxsize=128)(self.index.descendants)
         self.members = lru_cache(maxsize=128)(self._members)
         self._family = lru_cache(maxsize=128)(self._family_of)
         self._known = lru_cache(maxsize=1024)(self.names)
@@ -163,11 +164,11 @@ class Vocabulary:
         )
 
     def _descendants(self, ids: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(sorted({*ids, *self.index.descendants(ids)}))
+        return tuple(sorted(dict.fromkeys([*self._below(ids), *ids])))  # nearly in order, so the sort is cheap
 
     def _members(self, concept_set: ConceptSet) -> tuple[int, ...]:
         """The ids that a set includes, less those that it excludes."""
-        if all(item.descendants and not item.excluded for item in concept_set.items):
+        if all(item.descendants and not item.excluded for item in concept_set.items):  # the commonest case
             return self.descendants(_listed(concept_set))
 
         def ids(excluded: bool) -> set[int]:
@@ -179,8 +180,9 @@ class Vocabulary:
 
     def _family_of(self, roots: tuple[int, ...], cut: tuple[int, ...], ids: tuple[int, ...]) -> Family | None:
         """Whatever the hierarchy would get wrong is listed, so the family is exact."""
-        reached = set(self.index.descendants(roots)).difference(self.index.descendants(cut))
-        without, also = reached.difference(ids), set(ids) - reached
+        reached, wanted = set(self._below(roots)), set(ids)
+        reached.difference_update(self._below(cut))
+        without, also = reached - wanted, wanted - reached
         shorter = roots and len(roots) + len(cut) + len(without) + len(also) < len(ids)
         return Family(roots, cut, tuple(sorted(without)), tuple(sorted(also))) if shorter else None
 

@@ -33,8 +33,8 @@ def neighbours(own: ConceptSet, vocabulary: Vocabulary) -> list[Neighbour]:
     """The surest first. What the set excludes was left out on purpose, and is not among them."""
     around = list(_around(own, vocabulary))
     unexcluded = own.replace(items=tuple(item.replace(excluded=False) for item in own.items))
-    outside = {concept.id for _, concept in around}.difference(vocabulary.members(unexcluded))
-    recorded, found = {i for _, ids in vocabulary.patients.recorded(outside) for i in ids}, dict[int, Neighbour]()
+    recorded, found = vocabulary.patients.among([c.id for _, c in around]), dict[int, Neighbour]()
+    recorded -= vocabulary.patients.among(vocabulary.members(unexcluded))
     for kind, concept in around:
         if concept.id in recorded:
             found.setdefault(concept.id, Neighbour(concept, kind))

@@ -18,12 +18,16 @@ Recorded = tuple[tuple[EventTable, tuple[int, ...]], ...]
 class Patients:
     def __init__(self, warehouse: Warehouse, index: TermIndex, min_cell: int) -> None:
         self._warehouse, self._index, self._min_cell = warehouse, index, min_cell
+        self._recorded = lru_cache(maxsize=256)(self._by_table)
         self.count = lru_cache(maxsize=512)(self._count)
 
     def recorded(self, ids: Collection[int]) -> Recorded:
         """Each table that holds any of the concepts, with those that it holds."""
-        found = ((table, self._use.get(table.name, {}).keys() & ids) for table in HOMES.values())
-        return tuple((table, tuple(sorted(own))) for table, own in found if own)
+        return self._recorded(tuple(ids))
+
+    def among(self, ids: Collection[int]) -> set[int]:
+        """Those that any table holds."""
+        return {concept for _, own in self.recorded(ids) for concept in own}
 
     def of(self, ids: Collection[int]) -> int:
         """An ingredient without a hierarchy is found by its eras."""
@@ -32,8 +36,7 @@ class Patients:
 
     def each(self, ids: Collection[int]) -> dict[int, int]:
         """The patients with a record of that very concept, for those that have any."""
-        own = {concept for _, some in self.recorded(ids) for concept in some}
-        return {concept: self.count(self.recorded([concept])) for concept in own}
+        return {concept: self.count(self._by_table((concept,))) for concept in self.among(ids)}
 
     def masked(self, count: int) -> Cell:
         return masked_count(count, self._min_cell)
@@ -46,6 +49,15 @@ class Patients:
     @cached_property
     def _use(self) -> dict[str, dict[int, int]]:
         return self._index.use()
+
+    @cached_property
+    def _used(self) -> set[int]:
+        return set().union(*self._use.values())
+
+    def _by_table(self, ids: tuple[int, ...]) -> Recorded:
+        used = self._used.intersection(ids)
+        found = ((table, self._use.get(table.name, {}).keys() & used) for table in HOMES.values())
+        return tuple((table, tuple(sorted(own))) for table, own in found if own)
 
     def _count(self, among_these: Recorded, without: Recorded = ()) -> int:
         """The patients with any of the first records and none of the second."""

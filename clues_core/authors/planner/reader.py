@@ -121,7 +121,7 @@ class Reader:
                 return Course()
             matches = self.wording(source.text, source.sets, (), _of_concepts(given)).matches
             members = (self._vocabulary.members(matches[domain, topic.name][1].chosen) for topic in topics)
-            ids = {i for own in members for _, recorded in self._vocabulary.patients.recorded(own) for i in recorded}
+            ids = {i for own in members for i in self._vocabulary.patients.among(own)}
             return self._course(domain, tuple(sorted(ids)))
 
         def kin(topic: Topic) -> Kin:
