@@ -98,10 +98,10 @@ def on_postgres(path: str, server: str, name: str) -> str:
             columns = (f'"{c[0]}" {c[1]}' for c in source.execute(f"DESCRIBE {table}").fetchall())
             to.execute(f"CREATE TABLE {table} ({', '.join(columns).replace('DOUBLE', 'FLOAT8')})")
             source.execute(f"COPY {table} TO '{d}/rows.csv' (HEADER false)")
-            with to.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv, FREEZE)") as copy:
-                with Path(d, "rows.csv").open("rb") as rows:
-                    while block := rows.read(1 << 20):
-                        copy.write(block)
+            loading = to.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv, FREEZE)")
+            with loading as copy, Path(d, "rows.csv").open("rb") as rows:
+                while block := rows.read(1 << 20):
+                    copy.write(block)
         for index in INDEXES:
             to.execute(f"CREATE INDEX ON {index}")
         to.execute("ANALYZE")

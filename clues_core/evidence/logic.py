@@ -12,7 +12,7 @@ from clues_core.omop.spelling import abbreviations, name_key, words_of
 from clues_core.records import Interpretation, Notice, Run
 from clues_core.sql.checks import Asked, Fault, faults_of
 from clues_core.sql.checks.keys import relied_on, repeated_key
-from clues_core.sql.meaning.concepts import concept_tests
+from clues_core.sql.meaning.concepts import concept_tests, cuts
 from clues_core.sql.meaning.labels import Naming, listed
 from clues_core.sql.meaning.model import Model
 from clues_core.sql.meaning.reader import model_of
@@ -32,7 +32,7 @@ def inspected(run: Run, warehouse: Warehouse, index: TermIndex) -> Run:
 
     def read(sql: str) -> tuple[Model, set[int]]:
         model = model_of(parse(sql, run.dialect), warehouse.tables)
-        return model, {i for test in concept_tests(model) for i in test.ids}
+        return model, {i for test in concept_tests(model) for i in test.ids}.union(*cuts(model).values())
 
     executed = dict.fromkeys(sample.sql for sample in run.samples.values() if sample.result)
     found = {sql: outcome for sql in executed if (outcome := _attempt(read, sql))}
@@ -79,7 +79,7 @@ def asked_by(question: str, interpretation: Interpretation) -> Asked:
         question,
         interpretation.text,
         other_names=tuple(name for key in sorted(keys) for name in abbreviations().get(key, ())),
-        concept_ids=frozenset(i for term in terms for i in term.concept_ids),
+        concept_ids=frozenset().union(*(term.concept_ids for term in terms)),
     )
 
 

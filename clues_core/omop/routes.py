@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.trees import among, sql, where
+from clues_core.cohort.compile.trees import Tree, among, sql, where
 from clues_core.cohort.sources import DISCHARGES, ERAS, HOMES, RECORDS, VISITS, EventTable, Selector
 from clues_core.errors import Declined
 from clues_core.omop.codes import find_codes
@@ -198,6 +198,11 @@ class Router:
         found.notices.append(Notice(code="no-hierarchy", message=message, note=not recorded))
         return found.term.concept_ids
 
+    def _records_of(self, term: Term, domain: str) -> Tree:
+        """For a query of our own on today's data. It lists the recorded concepts, which are few in any set."""
+        table = RECORDS[domain]
+        return among(exp.column(table.concept), sorted(self._profile.usage(table).pairs.keys() & term.concept_ids))
+
     def require_ingredients(self) -> None:
         self.require("concept_ancestor", "the ingredients of drugs")
         if not self._vocabulary.select(sql("c.concept_class_id = 'Ingredient'"), limit=1):
@@ -213,9 +218,7 @@ class Router:
             "SELECT unit_concept_id FROM measurement WHERE value_as_number IS NOT NULL AND unit_concept_id <> 0 "
             "GROUP BY unit_concept_id ORDER BY COUNT(*) DESC, unit_concept_id"
         )
-        rows = self._vocabulary.warehouse.lookup(
-            where(query, among(exp.column("measurement_concept_id"), term.concept_ids))
-        )
+        rows = self._vocabulary.warehouse.lookup(where(query, self._records_of(term, "measurement")))
         if len(units := [int(row[0]) for row in rows]) < 2:
             return None
         return next(
@@ -230,9 +233,7 @@ class Router:
         )
         lasts = f"{end} > drug_exposure_start_date OR ({end} IS NULL AND {supply} > 0)"
         query = sql(f"SELECT AVG(CASE WHEN {lasts} THEN 1.0 ELSE 0 END) FROM drug_exposure")
-        ((share,),) = self._vocabulary.warehouse.lookup(
-            where(query, among(exp.column("drug_concept_id"), term.concept_ids))
-        )
+        ((share,),) = self._vocabulary.warehouse.lookup(where(query, self._records_of(term, "drug")))
         message = f"Most records of {term.text} end on the day on which they start, so it seems to be stopped at once."
         return [Notice(code="no-length", message=message)] if share is not None and share < 0.5 else []
 
@@ -242,9 +243,7 @@ class Router:
             raise Declined("The measurement table has no value_as_number column, so values cannot be compared.")
         unit = "unit_concept_id" if self._profile.has("measurement", "unit_concept_id") else "0"
         query = sql(f"SELECT DISTINCT {unit} FROM measurement WHERE value_as_number IS NOT NULL")
-        rows = self._vocabulary.warehouse.lookup(
-            where(query, among(exp.column("measurement_concept_id"), term.concept_ids))
-        )
+        rows = self._vocabulary.warehouse.lookup(where(query, self._records_of(term, "measurement")))
         if not rows:
             raise Declined(
                 f"No record of “{term.text}” in this database has a numeric value, so a count of 0 would be false."

@@ -52,6 +52,20 @@ class SourceCodes:
         return column.isin(query=_with(query.where(IN_FORCE) if self.dated else query, self.also))
 
 
+def left_out(tree: exp.Expr) -> set[int]:
+    """The ids that a query names only to take them out of a family."""
+    in_families = (
+        test for select in tree.find_all(exp.Select) if _is_family(select) for test in select.find_all(exp.Not)
+    )
+    return {
+        int(n.name) for test in in_families for n in test.find_all(exp.Literal) if not isinstance(n.parent, exp.Select)
+    }
+
+
+def _is_family(select: exp.Select) -> bool:
+    return select.named_selects == ["descendant_concept_id"] and all(n.is_int for n in select.find_all(exp.Literal))
+
+
 def _with(query: exp.Select, ids: tuple[int, ...]) -> exp.Query:
     listed = exp.values([(concept,) for concept in ids], "listed", ["concept_id"]) if ids else None
     return query.union(exp.select("concept_id").from_(listed), distinct=False) if listed else query

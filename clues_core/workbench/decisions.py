@@ -10,6 +10,7 @@ from clues_core.review.assembly import review_of
 from clues_core.review.chain import digest
 from clues_core.review.staleness import numbers_in, terms_of
 from clues_core.settings import MAX_NAME, MAX_TEXT, checked_text
+from clues_core.sql.families import left_out
 from clues_core.sql.guard import guard
 from clues_core.sql.parsing import MAX_CHARACTERS, parse
 from clues_core.store import runs
@@ -175,7 +176,8 @@ def signed_event(run_id: str, kind: EventKind, name: str, verified: bool, note: 
 
 def _fixed(trail: runs.Trail, label: str) -> Fixed:
     run, sample = trail.run, trail.run.samples[label]
-    ids = concept_ids(parse(sample.sql, run.dialect)).union(*(term.concept_ids for term in terms_of(run, label)))
+    tree = parse(sample.sql, run.dialect)
+    ids = (concept_ids(tree) - left_out(tree)).union(*(term.concept_ids for term in terms_of(run, label)))
     return Fixed(
         concept_ids=tuple(sorted(ids)),
         result=digest(sample.model_dump_json(include={"result": {"columns", "rows"}}), trail.salt),

@@ -47,6 +47,13 @@ def test_a_large_set_is_written_by_its_roots_on_every_route(bench, drug, patient
     assert not [notice for notice in review.run.notices if not notice.note]
 
 
+def test_an_exclusion_from_a_large_set_is_named_and_not_fixed(bench):
+    review = bench.ask("How many patients took analgesics other than ibuprofen?")
+    assert review.sample("1.1").summary.filters == ("Without ibuprofen, with all descendants",)
+    fixed = bench.decisions.approve(review.id, "1.1", "Reviewer").approval.fixed
+    assert set(fixed.concept_ids) == {1, *range(10_000, 10_151)}
+
+
 def test_a_large_set_stands_wherever_a_placeholder_can(bench):
     one, other = "concept_set('drug', 'acetaminophen')", "concept_set('drug', 'atorvastatin')"
     expected = {

@@ -11,7 +11,8 @@ from sqlglot import exp
 
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.errors import Refused
-from clues_core.records import Approval, Example, Run
+from clues_core.records import Approval, Example, Run, Term
+from clues_core.sql.families import LONGEST_LIST, Family
 from clues_core.sql.guard import Schema, guard, parse
 
 _LONGEST = 3_000  # characters
@@ -79,6 +80,16 @@ def _overlap(a: str, b: str) -> float:
     return len(_features(a) & _features(b)) / (len(_features(a) | _features(b)) or 1)
 
 
+def _placeholder(column: exp.Expr, term: Term) -> exp.In:
+    call = exp.func("concept_set", exp.Literal.string(term.domain), exp.Literal.string(term.concepts[0].name))
+    return exp.In(this=column.copy(), expressions=[call])
+
+
+def _bare(query: exp.Expr) -> str:
+    """Without the schemas of its tables."""
+    return query.transform(lambda node: exp.table_(node.name) if isinstance(node, exp.Table) else node).sql()
+
+
 def _approved(approval: Approval, run: Run) -> Example | None:
     """With terms in place of ids, or the model would learn to write ids."""
     if run.replay:
@@ -87,6 +98,11 @@ def _approved(approval: Approval, run: Run) -> Example | None:
     interpretation = run.reading_of(approval.sample)
     tree = parse(sample.attempts[-1].sql if sample.attempts else sample.sql, run.dialect)
     terms = {frozenset(map(str, term.concept_ids)): term for term in interpretation.terms if len(term.concepts) == 1}
+    large = (term for term in terms.values() if len(term.concept_ids) > LONGEST_LIST and not term.concept_set)
+    families = {Family((term.concepts[0].id,)).query().sql(): term for term in large}
+    for test in list(tree.find_all(exp.In)):
+        if (query := test.args.get("query")) and (term := families.get(_bare(query.this))):
+            test.replace(_placeholder(test.this, term))
     for test in list(tree.find_all(exp.In, exp.EQ)):
         literals = [side.name for side in test.iter_expressions() if isinstance(side, exp.Literal)]
         columns = [side for side in test.iter_expressions() if isinstance(side, exp.Column)]
@@ -96,9 +112,10 @@ def _approved(approval: Approval, run: Run) -> Example | None:
         if name in ("person_id", "person_source_value"):
             return None  # it names a patient
         if name.endswith("concept_id") and (term := terms.get(frozenset(literals))):
-            call = exp.func("concept_set", exp.Literal.string(term.domain), exp.Literal.string(term.concepts[0].name))
-            test.replace(exp.In(this=columns[0].copy(), expressions=[call]))
-        elif run.traits.planned and re.match(r"(condition|drug|procedure|measurement|observation)_.*id$", name):
+            test.replace(_placeholder(columns[0], term))
+        elif run.traits.planned and re.match(
+            r"(condition|drug|procedure|measurement|observation|ancestor)_.*id$", name
+        ):
             return None  # ids of a route that no term stands for
     sql = tree.sql(run.dialect, comments=False)
     return Example(question=approval.interpretation, sql=sql, run_id=run.id) if len(sql) <= _LONGEST else None

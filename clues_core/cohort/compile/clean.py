@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from clues_core.cohort.compile.trees import Tree, among, sql
+from clues_core.cohort.compile.members import in_concepts
+from clues_core.cohort.compile.trees import Tree, sql
 from clues_core.cohort.sources import Binding, EventTable
 from clues_core.records.definition import Events
 
@@ -18,5 +19,5 @@ def clean(table: EventTable, events: Events, binding: Binding) -> Iterator[Tree]
         )
     for topic in events.topics if table.name == "measurement" else ():
         if unit := binding.units.get(topic):
-            own = among(sql(table.concept), binding.concepts[topic])
+            own = in_concepts(table.concept, binding, [topic])
             yield sql("COALESCE(unit_concept_id, 0) IN (0, :unit) OR NOT :own", unit=unit, own=own)

@@ -1,6 +1,7 @@
 """The patients who have enough records: so many in all, on different days, of different kinds, or close together."""
 
-from clues_core.cohort.compile.records import NONE, Columns, Records, in_concepts, listed
+from clues_core.cohort.compile.members import in_concepts
+from clues_core.cohort.compile.records import NONE, Columns, Records, listed
 from clues_core.cohort.compile.trees import Tree, both, sql, where, within
 from clues_core.records.definition import Has, Topic
 

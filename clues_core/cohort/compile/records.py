@@ -266,14 +266,6 @@ def matching(selectors: Iterable[Selector]) -> Tree:
     return exp.or_(*(among(exp.column(c), sorted(v)) for c, v in values.items()), *others, copy=False)
 
 
-def in_concepts(column: str, binding: Binding, topics: Iterable[Topic], *further: int) -> Tree:
-    """The column holds a standard concept of one of the topics, whatever the route, or one of the further ids."""
-    topics = dict.fromkeys(topics)
-    ids = {*further, *(i for t in topics if t not in binding.families for i in binding.concepts.get(t, ()))}
-    tests = [binding.families[t].holds(sql(column)) for t in topics if t in binding.families]
-    return exp.or_(*[among(sql(column), sorted(ids))] * bool(ids or not tests), *tests, copy=False)
-
-
 def start_of(table: EventTable, present: Mapping[str, str]) -> Tree:
     return _date(table.start, present)
 

@@ -30,6 +30,7 @@ class Spread:
 class Data:
     def __init__(self, database: Database) -> None:
         self.planner, self.warehouse, self._profile = planner_of(database), database.warehouse, database.profile
+        self._patients = database.vocabulary.patients
         self.has_deaths = self._profile.has("death", "death_date") and self._profile.filled("death")
         self.first_date, self.last_date = self._profile.first_date or date.min, self._profile.last_date or date.max
         self.spreads = cache(self._spreads)
@@ -37,8 +38,9 @@ class Data:
         self._misdated = cache(self._count_misdated)
 
     def concepts(self, d: Definition, topics: Iterable[Topic]) -> tuple[int, ...]:
+        """Those that are recorded, which are few even where a set is large."""
         terms = self.planner.bound(d).terms
-        return tuple(sorted({concept for topic in topics if topic in terms for concept in terms[topic].concept_ids}))
+        return tuple(sorted({i for t in topics if t in terms for i in self._patients.among(terms[t].concept_ids)}))
 
     def is_acute(self, d: Definition, topics: tuple[Topic, ...]) -> bool:
         return all(topic.acute for topic in topics) or self._course(self.concepts(d, topics)).acute

@@ -80,6 +80,17 @@ def concept_tests(model: Model) -> list[ConceptTest]:
     return found
 
 
+def cuts(model: Model) -> dict[Value, frozenset[int]]:
+    """The tests that take concepts out of a set together with their descendants, each with those concepts."""
+    found = {}
+    for condition in model.conditions:
+        subject, constants = _tested(test := condition.value)
+        absent = subject.scan and subject.scan.table == "concept_ancestor" and subject.scan.need == "absent"
+        if absent and subject.name == "ancestor_concept_id" and test.op != "neq" and all(map(_is_id, constants)):
+            found[test] = frozenset(map(int, constants))
+    return {test: ids for test, ids in found.items() if ids}
+
+
 def _tested(test: Value) -> tuple[Value, frozenset[str]]:
     subject, constants = test, test.items
     if test.op == "in":

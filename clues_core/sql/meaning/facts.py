@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from clues_core.sql.meaning.concepts import ConceptTest, concept_tests
+from clues_core.sql.meaning.concepts import ConceptTest, concept_tests, cuts
 from clues_core.sql.meaning.conditions import Phrasing
 from clues_core.sql.meaning.dates import Bound, age_limit, bounds_of
 from clues_core.sql.meaning.labels import Naming, date_label, domain_of, has_words, noun_of
@@ -145,6 +145,7 @@ def facts_of(model: Model, subjects: list[Subject], naming: Naming, dialect: str
         groups=list(dict.fromkeys(phrasing.key(key) for key in keys)),
     )
     defining = {test.test for subject in subjects for test in subject.tests}
+    left_out = cuts(model)
     for condition in model.conditions:
         test = condition.value
         facts.reads.append(_tested(test))
@@ -156,6 +157,10 @@ def facts_of(model: Model, subjects: list[Subject], naming: Naming, dialect: str
                 facts.tested[words] = _tested(test)
         elif _is_link(test) or (len(test.scans) == 1 and defining.issuperset(parts(test, "or"))):
             continue
+        elif test in left_out:
+            words = f"without {naming.concepts(left_out[test])}, with all descendants"
+            facts.filters.setdefault(words, []).append(test.node)
+            facts.tested[words] = _tested(test)
         elif model.compares_years(test):
             facts.verbatim.setdefault(phrasing.quote(test), []).append(test.node)
         elif (bounds := bounds_of(test)) and has_words(bounds[0].later, bounds[0].earlier):
