@@ -6,18 +6,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clues_core.omop.concepts import Vocabulary
-from clues_core.omop.spelling import key_of_stems, related, stems_of
+from clues_core.omop.index import TermIndex
+from clues_core.omop.spelling import abbreviations, key_of_stems, related, stems_of
 from clues_core.records import Concept, ConceptSet, Notice
 
-Kind = Literal["retired", "lab", "related", "similar"]
+Kind = Literal["retired", "lab", "related", "sibling", "similar"]
 REASONS: dict[Kind, str] = {
     "retired": "retired or non-standard, and maps to it",
     "lab": "another code for the same test",
     "related": "often counted with it",
+    "sibling": "in the same group of tests",
     "similar": "similar name",
 }
 _POOL = 200
 _MOST_ROOTS = 20
+_MOST_SYNONYMS = 10
+_WIDEST_GROUP = 50  # concepts
 _MOST_NAMED = 4
 _BLOOD = frozenset({"blood", "serum", "plasma"})
 _AFTER_ANALYTE = re.compile(r" \[| in | by |/| (?:measurement|level|lab|test|serum)\b", re.IGNORECASE)
@@ -80,23 +84,32 @@ def _around(own: ConceptSet, vocabulary: Vocabulary) -> Iterator[tuple[Kind, Con
     retired = {old for new in index.replaced.keys() & members for old in index.replaced[new]} if index.replaced else ()
     yield from (("retired", concept) for concept in index.concepts(retired))
 
-    def holding(stems: list[str], domain: str) -> list[Concept]:
-        return index.holding([[word] for word in stems], _POOL, recorded=True, domain=domain)
-
     for root in [item.concept for item in own.items if not item.excluded][:_MOST_ROOTS]:
-        stems = stems_of(root.name)
-        if root.domain == "measurement":
-            analyte, specimen = _test(root.name)
-            for other in holding(analyte, root.domain):
-                theirs, their_specimen = _test(other.name)
-                if set(theirs) == set(analyte):
-                    yield "similar" if specimen and their_specimen and specimen != their_specimen else "lab", other
-            continue
-        for name in related().get(key_of_stems(stems), ()):
-            yield from (("related", other) for other in holding(stems_of(name), root.domain))
-        # Without a hierarchy, the route finds or names the similar concepts itself.
-        if index.has_hierarchy:
-            yield from (("similar", other) for other in holding(stems, root.domain))
+        yield from _of_test(root, index) if root.domain == "measurement" else _by_name(root, index)
+
+
+def _by_name(root: Concept, index: TermIndex) -> Iterator[tuple[Kind, Concept]]:
+    for name in related().get(key_of_stems(stems_of(root.name)), ()):
+        yield from (("related", other) for other in _holding(stems_of(name), root, index))
+    # Without a hierarchy, the route finds or names the similar concepts itself.
+    for name in (root.name, *index.synonyms(root.id)[:_MOST_SYNONYMS]) if index.has_hierarchy else ():
+        if name == root.name or not name.isupper():  # an abbreviation means too many things
+            yield from (("similar", other) for other in _holding(stems_of(name), root, index))
+
+
+def _of_test(root: Concept, index: TermIndex) -> Iterator[tuple[Kind, Concept]]:
+    analyte, specimen = _test(root.name)
+    spelt_out = (_test(name)[0] for name in abbreviations().get(key_of_stems(analyte), ()))
+    for stems in (analyte, *spelt_out):
+        for other in _holding(stems, root, index):
+            theirs, their_specimen = _test(other.name)
+            if set(theirs) == set(stems):
+                yield "similar" if specimen and their_specimen and specimen != their_specimen else "lab", other
+    yield from (("sibling", other) for other in index.siblings(root.id, _WIDEST_GROUP))
+
+
+def _holding(stems: list[str], root: Concept, index: TermIndex) -> list[Concept]:
+    return index.holding([[word] for word in stems], _POOL, recorded=True, domain=root.domain)
 
 
 def _test(name: str) -> tuple[list[str], frozenset[str]]:

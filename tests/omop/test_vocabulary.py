@@ -48,7 +48,10 @@ def test_a_large_set_is_written_by_its_roots_on_every_route(bench, drug, patient
 
 
 def test_an_exclusion_from_a_large_set_is_named_and_not_fixed(bench):
-    review = bench.ask("How many patients took analgesics other than ibuprofen?")
+    whole = bench.ask("How many patients took analgesics?")
+    own = bench.evidence.as_set(whole.run.interpretations[0].terms[0], drop=[20_000])
+    review = bench.run(bench.evidence.rerun_with(whole.id, own).id)
+    assert counts(review) == [{20}]
     assert review.sample("1.1").summary.filters == ("Without ibuprofen, with all descendants",)
     fixed = bench.decisions.approve(review.id, "1.1", "Reviewer").approval.fixed
     assert set(fixed.concept_ids) == {1, *range(10_000, 10_151)}

@@ -96,12 +96,22 @@ class Terms:
             if not domain and column != "ancestor_concept_id":
                 continue
             for side in sides:
-                if domain and _is_call(side) and (other := side.expressions[0].name.lower()) != domain:
+                if (
+                    domain
+                    and _is_call(side)
+                    and (other := side.expressions[0].name.lower()) != domain
+                    and not self._is_recorded(side, domain)
+                ):
                     message = f"The query looks for a {excerpt(other)} in {column}, where it cannot be found."
                     yield Notice(code="wrong-domain", message=message)
             numbers = [side.name for side in sides if isinstance(side, exp.Literal)]
             if ids := {int(number) for number in numbers if re.fullmatch(r"[1-9][0-9]{0,17}", number)}:
                 yield self._about(ids, domain, asked)
+
+    def _is_recorded(self, call: exp.Expr, domain: str) -> bool:
+        """Whether the placeholder has concepts in the table of another domain."""
+        term = self._find(call.expressions[0].name.lower(), call.expressions[1].name)[0]
+        return RECORDS[domain] in dict(self._vocabulary.patients.recorded(term.concept_ids))
 
     def _about(self, ids: set[int], domain: str | None, asked: str) -> Notice:
         """Models recall ids badly, and a wrong id still gives a number."""

@@ -141,6 +141,16 @@ class TermIndex:
         query = f"SELECT ancestor_concept_id AS id FROM concept_ancestor WHERE descendant_concept_id IN {LISTED}"
         return set(self.numbers(query, ids))
 
+    def siblings(self, concept: int, widest: int) -> list[Concept]:
+        """The recorded concepts that share an ancestor with it, of those that have at most so many descendants."""
+        below = "SELECT descendant_concept_id AS id FROM concept_ancestor WHERE ancestor_concept_id = ? LIMIT ?"
+        groups = (self.numbers(below, above, widest + 1) for above in self.ancestors([concept]) - {concept})
+        return self.concepts(self.reach({i for group in groups if len(group) <= widest for i in group}))
+
+    def synonyms(self, concept: int) -> list[str]:
+        query = "SELECT concept_synonym_name FROM concept_synonym WHERE concept_id = ? ORDER BY LENGTH(concept_synonym_name)"
+        return [name for (name,) in self.rows(query, concept)]
+
     def ingredients(self, ids: Collection[int]) -> list[Concept]:
         """Those among or above these concepts."""
         return self.where(
