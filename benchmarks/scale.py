@@ -18,9 +18,7 @@ from clues_core import Workbench
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.compile import compile_definition
 from clues_core.evidence.impact import variants
-from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.demo import write_demo
-from clues_core.warehouse.duck import DuckWarehouse
 
 SIZES = (100_000, 1_000_000)
 # Each is asked once, so that nothing about the question is cached.
@@ -127,31 +125,6 @@ def planner_sql(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> Iterable
         yield question, ratio((directly(direct, [ours]), directly(direct, [plain])) for _ in range(9))[0]
 
 
-def concept_search(folder: Path, demo: Path) -> Iterable[Pair]:
-    path = folder / "vocabulary.duckdb"
-    if not path.exists():
-        with duckdb.connect(path) as out:
-            out.execute(f"ATTACH '{demo}' AS demo (READ_ONLY)")
-            # Five million distinct names, made of the words of real ones.
-            out.execute(
-                "CREATE TABLE concept AS FROM demo.concept UNION ALL BY NAME "
-                "(WITH c AS (SELECT * FROM demo.concept WHERE standard_concept = 'S') SELECT a.* REPLACE "
-                "(3000000000 + ROW_NUMBER() OVER () AS concept_id, a.concept_name || ' with ' || b.concept_name "
-                "|| ' type ' || n AS concept_name) FROM c AS a, c AS b, range(200) AS t(n) LIMIT 5000000)"
-            )
-    warehouse = DuckWarehouse(path)
-    with duckdb.connect(path, read_only=True) as direct:
-        for term in TERMS:
-            scan, vocabulary = (
-                f"SELECT COUNT(*) FROM concept WHERE concept_name ILIKE '%{term}%'",
-                Vocabulary(warehouse),
-            )
-            # The slower of a question's lookup and the search box.
-            searches = partial(vocabulary.resolve, "condition", term), partial(vocabulary.containing, term)
-            yield max(map(seconds, searches)), directly(direct, [scan])
-    warehouse.close()
-
-
 def python_memory(database: Path) -> float:
     """The peak of what Python itself allocates for a question and its evidence, in MB."""
     code = (
@@ -195,7 +168,6 @@ def main(folder: Path) -> None:
     report("Time for ten times the persons", times[1] / times[0], 12)
     print(f"Python's peak memory: {memory[0]:.1f} MB and {memory[1]:.1f} MB")
     small = folder / f"demo-{SIZES[0]}.duckdb"
-    report("Concept search in 5,000,000 names / one ILIKE scan", ratio(concept_search(folder, small))[0], 2)
     report("Import / typed read_csv", importing.measure(small), 2)
 
 

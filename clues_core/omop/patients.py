@@ -10,6 +10,7 @@ from clues_core.cohort.sources import ERAS, HOMES, EventTable
 from clues_core.omop.index import TermIndex
 from clues_core.records import Cell
 from clues_core.review.disclosure import masked_count
+from clues_core.review.said_counts import patients_said
 from clues_core.warehouse import Warehouse
 
 Recorded = tuple[tuple[EventTable, tuple[int, ...]], ...]
@@ -42,9 +43,7 @@ class Patients:
         return masked_count(count, self._min_cell)
 
     def said(self, count: int) -> str:
-        if self.masked(count) != count:
-            return f"fewer than {self._min_cell} patients"
-        return f"{count:,} patient{'s' * (count != 1)}" if count else "no patients"
+        return patients_said(count, self._min_cell)
 
     @cached_property
     def _use(self) -> dict[str, dict[int, int]]:

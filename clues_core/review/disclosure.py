@@ -8,6 +8,7 @@ from clues_core.records import Cell, DataVersion, Failure, Interpretation, Run, 
 from clues_core.records.results import steady
 from clues_core.review.inference import is_exposed, is_small, number
 from clues_core.review.protection import protected
+from clues_core.review.said_counts import masked_decision, masked_notices
 from clues_core.review.sheet import WITHHELD, Sheet
 from clues_core.review.sums import Count, blocks_of, sums_of, values_of
 
@@ -51,8 +52,11 @@ def disclose(run: Run, min_cell: int, *, patient_rows: bool = False) -> Run:
 
     def disclosed(reading: Interpretation) -> Interpretation:
         opinion = reading.opinion and reading.opinion.replace(sample=masked(reading.opinion.sample))
+        decisions = tuple(masked_decision(decision, min_cell) for decision in reading.decisions)
+        reading = reading.replace(decisions=decisions, notices=masked_notices(reading.notices, min_cell))
         return reading.replace(samples=tuple(map(masked, reading.samples)), opinion=opinion)
 
+    run = run.replace(notices=masked_notices(run.notices, min_cell))
     return run.replace(interpretations=tuple(map(disclosed, run.interpretations)), data=masked_data(run.data, min_cell))
 
 

@@ -153,6 +153,15 @@ def test_recorded_neighbours_are_pointed_out_and_can_be_added(bench, words, coun
     assert not [notice for notice in child.run.notices if not notice.note]
 
 
+def test_counts_in_sentences_follow_a_limit_that_has_risen(bench, path):
+    runs = [bench.ask(f"How many patients {words}?").id for words in ("have gout", "took corticosteroids")]
+    with Workbench(home=path.parent / "home", database=str(path), min_cell=13) as stricter:
+        gout, steroids = map(stricter.review, runs)
+    assert "would add fewer than 13 patients" in said(gout, "neighbours")
+    labels = [option.label.partition(": ")[2] for option in steroids.run.interpretations[0].decisions[0].options]
+    assert labels == ["", "20 patients", "fewer than 13 patients", "fewer than 5 patients"]
+
+
 def test_descendants_count_in_whichever_table_they_lie(bench):
     review = bench.ask("How many patients have obesity?")
     assert counts(review) == [{27}]

@@ -7,12 +7,11 @@ from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.naming import Match
 from clues_core.omop.spelling import name_key, words_of
 from clues_core.records import ConceptSet, Decision, Option
-
-PREFIX = "concept:"  # of such a decision's key
+from clues_core.review.said_counts import CONCEPT_CHOICE
 
 
 def key_of(text: str, match: Match) -> str:
-    return f"{PREFIX}{match.domain}:{' '.join(name_key(words_of(text)))}"
+    return f"{CONCEPT_CHOICE}{match.domain}:{' '.join(name_key(words_of(text)))}"
 
 
 def picked(text: str, match: Match, given: Mapping[str, str]) -> Match:

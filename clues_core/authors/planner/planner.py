@@ -6,7 +6,6 @@ from datetime import date
 from functools import cached_property, lru_cache
 
 from clues_core.authors.planner.binding import Bound, bind
-from clues_core.authors.planner.meanings import PREFIX
 from clues_core.authors.planner.reader import Given, Origins, Reader, Source
 from clues_core.authors.planner.rivals import Worded, departures, worded
 from clues_core.authors.planner.spanning import mixed, with_tables
@@ -26,6 +25,7 @@ from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
 from clues_core.records import Closest, ConceptSet, Definition, Interpretation, Notice, Sample
 from clues_core.records.definition import DEATH, Events, Has, Observed, Share, any_of
+from clues_core.review.said_counts import CONCEPT_CHOICE
 from clues_core.sql.transpile import translated
 
 _NEARLY_ALL = 95  # percent
@@ -181,7 +181,7 @@ class Planner:
         given: Given = tuple((before | dict(choice)).items())
         sources = [Source.beside(old.source, wanted, version_1) for version_1 in (False, True)]
         # Beside its sets, a wording would no longer leave the choice between concepts.
-        sources[:0] = [Source(old.source)] * any(key.startswith(PREFIX) for key in before)
+        sources[:0] = [Source(old.source)] * any(key.startswith(CONCEPT_CHOICE) for key in before)
         for source in sources if old.source else ():
             with suppress(Declined):
                 read = self._reader.read(source, tuple(before.items()))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
 
-from clues_core.authors.planner.meanings import PREFIX, decision_of
+from clues_core.authors.planner.meanings import decision_of
 from clues_core.authors.planner.spanning import SetKey, spans, tables_of, with_tables
 from clues_core.authors.planner.wording import Wording, read_wording
 from clues_core.cohort.decisions import Choices
@@ -30,6 +30,7 @@ from clues_core.omop.naming import Match
 from clues_core.omop.profile import Profile
 from clues_core.records import ConceptSet, Decision, Definition, Notice
 from clues_core.records.definition import Topic, find
+from clues_core.review.said_counts import CONCEPT_CHOICE
 
 Given = tuple[tuple[str, str], ...]  # decisions' keys, with their values
 Origins = Mapping[tuple[str, str], tuple[str, str]]  # by a set's domain and name: the words typed, and how they matched
@@ -181,4 +182,4 @@ class Reader:
 
 
 def _of_concepts(given: Given) -> Given:
-    return tuple(choice for choice in given if choice[0].startswith(PREFIX))
+    return tuple(choice for choice in given if choice[0].startswith(CONCEPT_CHOICE))

@@ -148,8 +148,8 @@ class TermIndex:
         return self.concepts(self.reach({i for group in groups if len(group) <= widest for i in group}))
 
     def synonyms(self, concept: int) -> list[str]:
-        query = "SELECT concept_synonym_name FROM concept_synonym WHERE concept_id = ? ORDER BY LENGTH(concept_synonym_name)"
-        return [name for (name,) in self.rows(query, concept)]
+        query = "SELECT concept_synonym_name FROM concept_synonym WHERE concept_id = ?"
+        return sorted((name for (name,) in self.rows(query, concept)), key=len)
 
     def ingredients(self, ids: Collection[int]) -> list[Concept]:
         """Those among or above these concepts."""

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import streamlit as st
 
+from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import CluesError
 from clues_core.records import Draft, Review
 from clues_core.records.evidence import CellChange, Impact, Lever
@@ -159,7 +160,8 @@ def _question(lever: Lever, choose: Choose, key: str) -> None:
                 plain(f"{outcome.label}: {_change(outcome.change)}", "small")
         with st.container(horizontal=True, gap="xsmall"):
             use = st.button("Use this", key=f"use-{key}", disabled=value == lever.chosen)
-            keep = own_words and st.button("Make it the team's default", key=f"keep-{key}", type="tertiary")
+            general = own_words and lever.key in CATALOGUE
+            keep = general and st.button("Make it the team's default", key=f"keep-{key}", type="tertiary")
     if keep:
         workbench().definitions.set_default(lever.key, value)
     if (use or keep) and value != lever.chosen:
