@@ -7,11 +7,13 @@ from clues_core.sql.checks import Entry, Glossary
 
 _ITSELF = "SELECT id, id AS other, 'self' AS kind FROM wanted"
 # Within a list, only the widest concepts need their ancestors from outside it.
+_INSIDE = (
+    "SELECT w.id, a.ancestor_concept_id AS other, 'ancestor' AS kind FROM wanted AS w CROSS JOIN concept_ancestor AS a "
+    "ON a.descendant_concept_id = w.id WHERE +a.ancestor_concept_id IN wanted AND a.ancestor_concept_id <> w.id"
+)
 _ABOVE = (
-    "SELECT w.id, a.ancestor_concept_id, 'ancestor' FROM wanted AS w CROSS JOIN concept_ancestor AS a "
-    "ON a.descendant_concept_id = w.id WHERE +a.ancestor_concept_id IN wanted OR NOT EXISTS (SELECT 1 FROM "
-    "concept_ancestor AS b WHERE b.descendant_concept_id = w.id AND +b.ancestor_concept_id IN wanted "
-    "AND b.ancestor_concept_id <> w.id)"
+    "SELECT * FROM inside UNION ALL SELECT w.id, a.ancestor_concept_id, 'ancestor' FROM wanted AS w CROSS JOIN "
+    "concept_ancestor AS a ON a.descendant_concept_id = w.id WHERE w.id NOT IN (SELECT id FROM inside)"
 )
 _MAPPED = (
     "SELECT w.id, r.concept_id_{}, 'mapped' FROM wanted AS w CROSS JOIN concept_relationship AS r "
@@ -19,7 +21,7 @@ _MAPPED = (
 )
 _LINKS = " UNION ALL ".join([_ITSELF, _ABOVE, _MAPPED.format(2, 1), _MAPPED.format(1, 2)])
 _QUERY = (
-    "WITH wanted AS MATERIALIZED (SELECT value AS id FROM json_each(?)) "
+    f"WITH wanted AS (SELECT value AS id FROM json_each(?)), inside AS ({_INSIDE}) "
     "SELECT l.id, l.other, l.kind, c.concept_name, c.domain_id, c.concept_code, c.standard_concept, "
     f"s.concept_synonym_name FROM ({_LINKS}) "
     "AS l LEFT JOIN concept AS c ON c.concept_id = l.other LEFT JOIN concept_synonym AS s ON s.concept_id = l.other"
