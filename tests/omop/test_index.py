@@ -7,7 +7,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
-from clues_core.errors import Cancelled, Refused
+from clues_core.errors import Cancelled, QueryFailed, Refused
 from clues_core.omop import database as opening
 from clues_core.omop.database import Database
 from clues_core.omop.index import files, vocabulary
@@ -88,6 +88,22 @@ def test_a_stopped_killed_or_damaged_build_is_made_again(path, builds):
     (whole,) = folder.glob("vocabulary*[et]")
     whole.write_bytes(whole.read_bytes()[:8192])
     assert (found(path), len(builds)) == ((151, 30), 3)
+
+
+def test_ids_held_as_decimals_and_odd_marks_in_a_search_do_no_harm(path):
+    edit(path, "ALTER TABLE concept ALTER concept_id TYPE DECIMAL(38, 0)")
+    edit(path, "ALTER TABLE drug_exposure ALTER drug_concept_id TYPE DECIMAL(38, 0)")
+    assert found(path) == (151, 30)
+    database = Database(Settings(database=str(path)))
+    with closing(database.warehouse):
+        assert [c.id for c in database.vocabulary.near("(MS)")] == [64, 66]
+        assert not any(database.vocabulary.near(text) for text in ("(XQ)", "“a/b”", "NEAR(", "*", "\0", ""))
+
+
+def test_a_query_that_fails_is_named(path):
+    edit(path, "ALTER TABLE observation ALTER observation_concept_id TYPE TEXT USING 'none'")
+    with pytest.raises(QueryFailed, match=r"could not be built.*in observation failed"):
+        found(path)
 
 
 def test_a_folder_that_cannot_be_written_is_named(path):

@@ -100,9 +100,9 @@ def _approved(approval: Approval, run: Run) -> Example | None:
     terms = {frozenset(map(str, term.concept_ids)): term for term in interpretation.terms if len(term.concepts) == 1}
     large = (term for term in terms.values() if len(term.concept_ids) > LONGEST_LIST and not term.concept_set)
     families = {Family((term.concepts[0].id,)).query().sql(): term for term in large}
-    for test in list(tree.find_all(exp.In)):
-        if (query := test.args.get("query")) and (term := families.get(_bare(query.this))):
-            test.replace(_placeholder(test.this, term))
+    for member in list(tree.find_all(exp.In)):
+        if (query := member.args.get("query")) and (term := families.get(_bare(query.this))):
+            member.replace(_placeholder(member.this, term))
     for test in list(tree.find_all(exp.In, exp.EQ)):
         literals = [side.name for side in test.iter_expressions() if isinstance(side, exp.Literal)]
         columns = [side for side in test.iter_expressions() if isinstance(side, exp.Column)]

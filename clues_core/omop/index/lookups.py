@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import sqlite3
 import threading
 import time
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from clues_core.errors import QueryFailed
 from clues_core.omop.index import files
 from clues_core.omop.index.vocabulary import MAPS
 from clues_core.omop.index.wordings import USABLE, digest
@@ -21,6 +23,7 @@ from clues_core.warehouse.protocol import Row
 
 LISTED = "(SELECT value FROM json_each(?))"  # stands for a collection among a query's values
 _COLUMNS = "c.concept_id, c.concept_name, c.domain_id, c.vocabulary_id, c.concept_code"
+_SEPARATORS = re.compile(r"[^\w.,'-]")  # the index would take a word with one for a phrase
 _QUIET_SECONDS = 2
 _log = logging.getLogger(__name__)
 
@@ -83,6 +86,8 @@ class TermIndex:
                 )
                 weakref.finalize(self, self._connection.close).atexit = False
             return self._connection
+        except QueryFailed as error:
+            raise type(error)(f"The term index could not be built. {self._step[2]} failed: {error}") from None
         finally:
             self._opening.release()
 
@@ -113,7 +118,7 @@ class TermIndex:
         """The concepts with the shortest wordings that hold one of each of these groups of stems."""
         if not (words and all(words)):
             return []
-        quoted = (" OR ".join('"' + word.replace('"', '""') + '"' for word in group) for group in words)
+        quoted = (" OR ".join(f'"{_SEPARATORS.sub("", word)}"' for word in group) for group in words)
         part, fits = ("recorded", "1") if recorded else ("all", USABLE)
         rows = self.rows(
             f"SELECT {_COLUMNS} FROM {part}_text AS t CROSS JOIN {part}_wording AS w ON w.place = t.rowid "

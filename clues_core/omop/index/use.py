@@ -18,7 +18,7 @@ def count_use(into: sqlite3.Connection, warehouse: Warehouse, progress: Progress
         if {table.concept, "person_id"} <= warehouse.tables.get(table.name, {}).keys():
             progress(done, len(tables), f"Counting the patients of each concept in {table.name}")
             query = sql(
-                f"SELECT {table.concept}, '{table.name}', COUNT(DISTINCT person_id) FROM {table.name} "
+                f"SELECT CAST({table.concept} AS BIGINT), '{table.name}', COUNT(DISTINCT person_id) FROM {table.name} "
                 f"WHERE {table.concept} <> 0 GROUP BY {table.concept}"
             )
             into.executemany("INSERT INTO use VALUES (?, ?, ?)", warehouse.lookup(query))

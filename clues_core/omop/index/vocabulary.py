@@ -90,6 +90,7 @@ def copy_vocabulary(into: sqlite3.Connection, warehouse: Warehouse, sums: tuple[
         columns = [f"{name} INTEGER" for name in copy.numbers] + [f"{name} TEXT" for name in copy.texts]
         plain = "" if copy.table == "concept" else " WITHOUT ROWID"
         into.execute(f"CREATE TABLE {copy.table} ({', '.join(columns)}, PRIMARY KEY ({copy.key})){plain}")
+        progress(done, 2 * rows, f"Reading {copy.table}")
         for page in _pages(warehouse, copy, sizes[copy.table]) if sizes.get(copy.table) else ():
             into.executemany(f"INSERT OR IGNORE INTO {copy.table} VALUES ({', '.join('?' * len(columns))})", page)
             progress(done := done + len(page), 2 * rows, f"Reading {copy.table}")
@@ -119,7 +120,8 @@ def _select(warehouse: Warehouse, copy: _Copy, columns: str) -> Tree:
 
 def _pages(warehouse: Warehouse, copy: _Copy, size: int) -> Iterator[list[Row]]:
     present, key = _present(warehouse, copy), copy.numbers[0]
-    listed = ", ".join(name if name in present else f"NULL AS {name}" for name in (*copy.numbers, *copy.texts))
+    numbers = (f"CAST({name} AS BIGINT) AS {name}" for name in copy.numbers)  # some exports hold ids as decimals
+    listed = ", ".join([*numbers, *(name if name in present else f"NULL AS {name}" for name in copy.texts)])
     select = partial(_select, warehouse, copy)
     if size <= _PAGE:
         yield warehouse.lookup(select(listed))
@@ -129,6 +131,6 @@ def _pages(warehouse: Warehouse, copy: _Copy, size: int) -> Iterator[list[Row]]:
     for place, stride in enumerate(sorted(strides), 1):
         page.append(stride)
         if place == len(strides) or sum(count for *_, count in page) >= _PAGE:
-            span = sql(f"{key} BETWEEN :low AND :high", low=page[0][0], high=page[-1][1])
+            span = sql(f"{key} BETWEEN :low AND :high", low=int(page[0][0]), high=int(page[-1][1]))
             yield warehouse.lookup(where(select(listed), span).order_by(*copy.numbers))
             page = []
