@@ -38,6 +38,8 @@ SEXES = ("Prevalence of stroke in men", "Prevalence of stroke in women")
         ("Is stroke more common in men or women?", SEXES),
         ("Are men more likely than women to have a stroke?", SEXES),
         ("How does the prevalence of stroke differ between men and women?", SEXES),
+        ("What percentage of men had a stroke, compared with women?", SEXES),
+        ("Compared with women, what is the prevalence of stroke in men?", SEXES),
         ("Who has more strokes, men or women?", SEXES),
         (
             "Incidence of stroke in new users of heparin compared to aspirin, with a 180-day washout, by sex",

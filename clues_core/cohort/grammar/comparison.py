@@ -15,7 +15,7 @@ from clues_core.records.definition import Topic
 _KINDS = {
     "sex": "<sex>|<minor>",
     "race": "<race>|<ethnicity>",
-    "amount": "<stage>|older <sex>|younger [<patients>|adults]",
+    "amount": "<stage>|older <sex>",
     "visit": "<visit>",
 }
 _SAME_AS = {"procedure": "drug"}  # surgery can stand against a drug
@@ -271,7 +271,7 @@ def _in_place(left: Words, right: Words) -> _Other | None:
     heads = tuple((*left[:at], *own) for at in again or range(first, start + 1))
     alike = not lead or _texts(left[(again or [first])[0] : start]) == _texts(lead)
     names = (left[start : a[-1].end], right[len(lead) : end]) if alike else (left[first:], own)
-    if _texts(names[0]) == _texts(names[1]):
+    if _texts(names[0]) == _texts(names[1]) or (a[-1].kind == "amount" and tail and not _has(_HEAD, tail)):
         names = left[start:], own
     return _Other(*names, heads, right[until:])
 

@@ -46,6 +46,7 @@ def plain_frame(tokens: Words) -> Frame | None:
         for at, token in enumerate(tokens[:-1])
     )
     asks = has("do|did") and has("(have|had|get) (more|fewer|less)") and has("than")
+    asks = asks or (bool(ends("are|were", tokens, 0)) and has("(older|younger) than"))
     asks = asks or (bool(ends(_WHICH, tokens, 0)) and has("or"))
     if not (
         marked or between or asks or has("(and|or) [in] [those|<patients>] (without|non|nonusers|off|did not|not)")
@@ -56,8 +57,8 @@ def plain_frame(tokens: Words) -> Frame | None:
     )
     question = _as_statement(text)
     text = _without_verbs(question or text)
-    text = _replaced(text, {"<contrast.rate>": "rate", "<contrast.risk>": "risk"})
-    text = _washout_last(_with_users(_led_in(text)))
+    text = _replaced(text, {"[incidence] <contrast.rate>": "incidence", "<contrast.risk>": "risk"})
+    text = _washout_last(_with_users(_led_in(_together(text))))
     if _find("versus", text):
         return Frame(text, "[,] versus", explicit=True, marked=True, lists=True)
     links = "[,] (and|or)" if question else "and|with|to|against" if has("compare|comparing") else "and"
@@ -98,7 +99,10 @@ def _as_statement(text: Words) -> Words | None:
     before, body = text[: opening[0]], text[opening[1] :]
     if found := _find("<more_common>", body):  # is X more common in A than in B
         return _or_as_versus((*before, *words("rate of"), *body[: found[0]], *_than(body[found[1] :])))
-    groups_last = _find("than|versus", body)
+    if (found := _find("(older|younger) than", body)) and not any(t.text[0].isdigit() for t in body[found[1] :][:1]):
+        return (*before, *words("mean age of"), *body[: found[0]], *words("versus"), *body[found[1] :])
+    body = _than(body)
+    groups_last = _find("versus", body)
     if found := _find("<more_likely>", body):  # are A more likely than B to have X
         rest, verb = body[found[1] :], _find("to", body, found[1])
         if verb is None:
@@ -117,12 +121,12 @@ def _as_statement(text: Words) -> Words | None:
         )
         return _fronted(before, (*body[: found[0]], *body[groups_last[0] :]), what)
     if found := _find("<higher> (<among>|between|with|on|after)", body):  # is the incidence higher in A or B
-        return _or_as_versus((*before, *body[: found[0]], *_than(body[found[1] - 1 :])))
+        return _or_as_versus((*before, *body[: found[0]], *body[found[1] - 1 :]))
     return None
 
 
 def _fronted(before: Words, groups: Words, measure: Words) -> Words:
-    groups, rest = _than(groups), ()
+    rest: Words = ()
     if found := _find(",|?|.|<by>", groups):
         groups, rest = groups[: found[0]], groups[found[0] :]
     return _or_as_versus((*before, *words("among"), *groups, *words(","), *measure, *rest))
@@ -155,6 +159,24 @@ def _without_verbs(text: Words) -> Words:
     return text
 
 
+def _together(text: Words) -> Words:
+    """Brings the second group to the first: "compared with B, …", "what share of A have X, compared with B"."""
+    link = _find("versus", text)
+    if link is None or _find("versus", text, link[1]):
+        return text
+    stop = (_find(",|?|.|<by>", text, link[1]) or (len(text),))[0]
+    other, rest = text[link[0] : stop], text[stop:]
+    if link[0] == 0:
+        return (*(token for token in rest[1:] if token.text not in ("?", ".")), *other)
+    subject = _find("(<percentage> of|how many)", text[: link[0]])
+    verb = subject and _find("<finite>|<verb.took>|<verb.develop>|died", text[: link[0]], subject[1])
+    if not (subject and verb and _find(f"non|those|{_PEOPLE}", other)) or _find("<relative>", text[: verb[0]]):
+        return text
+    if verb[0] in ends("<patients>", text, subject[1]):  # the groups are then in what follows the verb
+        return text
+    return (*text[: verb[0]], *other, *text[verb[0] : link[0]], *rest)
+
+
 def _led_in(text: Words) -> Words:
     """ "Stroke incidence, men versus women"."""
     link = _find("versus", text)
@@ -162,17 +184,22 @@ def _led_in(text: Words) -> Words:
     if not pauses or not _find(_MEASURE, text[: pauses[-1]]) or _find(_MEASURE, text, pauses[-1]):
         return text
     at = pauses[-1] + 1
-    return text if ends("<among>|<ask>|with|on|after|what|how", text, at) else (*text[:at], *words("in"), *text[at:])
+    return (
+        text
+        if ends("versus|<among>|<ask>|with|on|after|what|how", text, at)
+        else (*text[:at], *words("in"), *text[at:])
+    )
 
 
 def _with_users(text: Words) -> Words:
     """In "the incidence with celecoxib versus diclofenac", a drug stands for its users."""
     at = next((at for at, token in enumerate(text) if token.topics and token.topics[0].domain == "drug"), None)
-    if at is None or _find(_PEOPLE, text):
+    if at is None or _find(_PEOPLE, text, at):
         return text
     if not at or text[at - 1].text == ";":
         return (*text[:at], *words("users of"), *text[at:])
-    led = text[at - 1].text in ("with", "on", "for", "in") and _find(_MEASURE, text[:at])
+    clause = _find(f"{_PEOPLE}|in|among", text[: at - 1]) and text[at - 1].text != "in"
+    led = text[at - 1].text in ("with", "on", "for", "in") and _find(_MEASURE, text[:at]) and not clause
     return (*text[: at - 1], *words("in users of"), *text[at:]) if led else text
 
 
