@@ -163,7 +163,7 @@ def _figures(
     shown = [None if masked else figure for figure, masked in zip(found, hidden, strict=True)]
     last, rows = shown[-1], []
     for name, own, masked in zip(names, shown, hidden, strict=True):
-        row = GroupFigure(name=name, figure=_rounded(own and own.scaled(scale)), masked=masked)
+        row = GroupFigure(name=name, figure=_rounded(own.scaled(scale) if own else None), masked=masked)
         if own and last and name != names[-1]:
             ratio, difference = estimates.ratio(own, last), estimates.difference(own, last, scale)
             row = row.replace(ratio=_rounded(ratio), difference=_rounded(difference))

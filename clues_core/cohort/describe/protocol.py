@@ -112,8 +112,8 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
         yield "Keep", f"each patient's {cohort.keep} entry that meets the rules"
     if cohort.exit:
         yield from _exit(cohort.exit, words)
-    for events in cohort.until:
-        yield "Until", f"observed time counts only before {with_article(words.events(events))}"
+    for last in cohort.until:
+        yield "Until", f"observed time counts only before {with_article(words.events(last))}"
     if whole and whole.clean_only:
         yield "Records", CLEAN_ONLY
     if whole:

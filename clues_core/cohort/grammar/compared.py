@@ -111,8 +111,9 @@ def _groups(split: Split, choices: Choices, read: Read) -> Definition:
 
 def _from_qualifying(arm: Definition) -> Definition:
     measure = arm.measure
-    fits = isinstance(measure, Rate | Risk | Survival) and measure.start == INDEX and not arm.cohort.repeats
-    return arm.replace(measure=replace(measure, start=QUALIFIED)) if fits else arm  # type: ignore[call-arg]
+    if isinstance(measure, Rate | Risk | Survival) and measure.start == INDEX and not arm.cohort.repeats:
+        return arm.replace(measure=replace(measure, start=QUALIFIED))
+    return arm
 
 
 def _arm(questions: Sequence[Words], choices: Choices, read: Read) -> Definition:

@@ -63,8 +63,8 @@ def splits(frame: Frame) -> Iterator[list[Split]]:
     yield [found for left, middle, right in ways if not middle for found in _negated(left, right, frame)]
     if frame.marked:
         for whole in (False, True):
-            found = (_split(*way, whole=whole, explicit=explicit, listed=frame.lists) for way in ways)
-            yield [split for split in found if split]
+            named = (_split(*way, whole=whole, explicit=explicit, listed=frame.lists) for way in ways)
+            yield [split for split in named if split]
 
 
 def _atoms(text: Words) -> list[_Atom]:

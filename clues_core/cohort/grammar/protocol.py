@@ -109,7 +109,7 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
             raise Declined(f"Line {number} was not understood. Word it as in “{label}: {form}”.") from None
         except Declined as refusal:
             raise Declined(f"Line {number}: {refusal}", words=refusal.words) from None
-    own = _leading(groups) if groups else drafts.pop("", None) or _Draft(parse, [], Cohort())
+    own = drafts.pop("", _leading(groups) if groups else _Draft(parse, [], Cohort()))
     if any(draft.plan or draft.outcome for draft in drafts.values()):
         raise Declined("A cohort that is used by name has no measure of its own.")
     plan = own.plan or Plan(CountPatients())
