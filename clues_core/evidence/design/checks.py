@@ -31,13 +31,15 @@ CHECKS: dict[str, tuple[str, Check]] = {
 
 
 def with_flaws(run: Run, data: Data, results: Results, material: float) -> Run:
-    flaws, notices = [], []
+    flaws, notices = list[Flaw](), []
     for number, reading in enumerate(run.interpretations):
         if not (reading.definition and any(sample.result for sample in reading.samples)):
             continue
         # The asker must choose among rivals anyway, and the chosen one's own run then goes to review.
         note = number > 0 and run.assessment.placement.regime in ("II", "IV") and not run.one_answer
         for code, (title, check) in CHECKS.items():
+            if note and any(flaw.check == code and not flaw.note for flaw in flaws):
+                continue  # the run is in review for this already
             try:
                 if found := _measured(check, reading.definition, data, results, max(material, ANY_MOVE)):
                     suspicion, shift = found
