@@ -136,3 +136,14 @@ def test_a_broken_upload_is_a_message(visit):
 def test_a_missing_database_is_a_message(visit, monkeypatch, tmp_path):
     monkeypatch.setenv("CLUES_DATABASE", str(tmp_path / "absent.duckdb"))
     assert "absent.duckdb" in visit("ask").text
+
+
+def test_a_flaw_and_an_open_decision_each_run_in_one_click(visit, workbench):
+    workbench.settings = workbench.settings.model_copy(update={"interpretations": 1})
+    review = workbench.ask("How many patients were newly diagnosed with hypertension?")
+    for label in ("Run it mended", "Run it that way"):
+        page = visit("review", run=review.id)
+        assert page.text.count("Too little history.") == 1 and "Who is newly diagnosed?" in page.text
+        page.click(label).wait_for("observed for at least 365 days")
+    children = [workbench.review(child) for child in workbench.review(review.id).children]
+    assert {child.answers[0].table.rows[0] for child in children} == {review.run.flaws[0].shift.after.cells}
