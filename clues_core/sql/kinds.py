@@ -69,7 +69,9 @@ def note_kinds(tree: exp.Query, schema: Schema, dialect: str) -> None:
 
 def _typed(tree: exp.Query, schema: Schema, dialect: str) -> exp.Expr:
     used = {table.name.lower() for table in tree.find_all(exp.Table)} & set(schema)
-    columns = {name: {column: _type(kind).copy() for column, kind in schema[name].items()} for name in used}
+    columns: dict[str, object] = {
+        name: {column: _type(kind).copy() for column, kind in schema[name].items()} for name in used
+    }
     types, copy = MappingSchema(columns, dialect="duckdb"), tree.copy()
     with suppress(SqlglotError):  # what could not be followed stays unknown
         qualify(copy, schema=types, dialect="duckdb", validate_qualify_columns=False, quote_identifiers=False)
@@ -131,4 +133,5 @@ def _correction(node: exp.Expr, dialect: str) -> exp.DataType | None:
     if isinstance(node, exp.DateTrunc) and dialect in ("duckdb", "postgres", "redshift", *SPARK):
         return _type("TIMESTAMP")
     own = (exp.Avg,) * (dialect in WHOLE_AVERAGES) + (exp.Pow,) * (dialect in TSQL)
-    return node.this.type if isinstance(node, _AS_THEIR_ARGUMENT + own) else None
+    argument: exp.Expr = node.this
+    return argument.type if isinstance(node, _AS_THEIR_ARGUMENT + own) else None
