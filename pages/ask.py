@@ -10,8 +10,9 @@ from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.library.entries import earlier_approvals
+from clues_core.ui.panels.review.follow_up import earlier_questions
 from clues_core.ui.panels.review.impact import draft_impact
-from clues_core.ui.panels.text import notices, problem
+from clues_core.ui.panels.text import callout, notices, problem
 from clues_core.ui.routes import page
 from clues_core.ui.session import forget, remembered, start_run, workbench
 
@@ -34,13 +35,16 @@ if draft_id := remembered("draft"):
         forget("draft")
         problem(str(error))
 
-question_box(draft.question if draft else "")
-if draft and not draft.parent:
+if draft:
+    st.session_state.pop("declined", None)
+    earlier_questions(draft.follows)
+question_box(draft.question if draft and not draft.follows else "")
+if draft and not (draft.parent or draft.follows):
     earlier_approvals(draft.question)
 
 if proposing:
     job_panel(proposing)
-elif draft is None:
+elif draft is None and "declined" not in st.session_state:
     examples()
     st.space("small")
     for column, (title, text) in zip(st.columns(len(STEPS), border=True), STEPS, strict=True):
@@ -49,7 +53,7 @@ elif draft is None:
     st.page_link(page("method"), label="New here? See how the method works in five minutes", icon=":material/school:")
     st.space("small")
     replays_panel()
-else:
+elif draft:
     count = len(draft.interpretations)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
@@ -70,6 +74,8 @@ else:
     elif run:
         start_run(draft.id)
 
+    if draft.unread:
+        callout(draft.interpretations[0].replace(unread=draft.unread).left_out, "warning")
     notices(draft.notices)
     rounds_panel(draft.rounds)
     interpretation_cards(draft)

@@ -10,6 +10,7 @@ from clues_core.ui.panels.review.approval import approval_panel
 from clues_core.ui.panels.review.audit import approved_answer, history_panel, standing_lines
 from clues_core.ui.panels.review.comparison import comparison_panel
 from clues_core.ui.panels.review.concepts import concepts_panel
+from clues_core.ui.panels.review.follow_up import follow_up_box
 from clues_core.ui.panels.review.groups import comparison_of_groups
 from clues_core.ui.panels.review.impact import funnel_panel, impact_panel
 from clues_core.ui.panels.review.model import model_panel
@@ -62,6 +63,7 @@ def show(run_id: str) -> None:
     answers(review)
     comparison_of_groups(review)
     design_panel([reading.definition for reading in review.run.interpretations], most_rows=10)
+    follow_up_box(review)
     family(review)
     by_model = review.run.model or review.run.replay
     panels = {name: panel for name, panel in TABS.items() if by_model or panel is not model_panel}

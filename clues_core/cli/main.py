@@ -53,6 +53,8 @@ def ask(
     interpretation: Annotated[list[str] | None, Option(help="Replaces the proposed ones. May be repeated.")] = None,
     samples: Annotated[int | None, Option(help="The most queries per interpretation.")] = None,
     definition: Annotated[Path | None, Option(metavar="FILE", help="Runs this definition, given as JSON.")] = None,
+    after: Annotated[str | None, Option(metavar="RUN", help="Asks a follow-up to this run.")] = None,
+    closest: Annotated[bool, Option("--closest", help="Leaves out words that are not understood.")] = False,
     as_json: Json = False,
     table1: TableOne = False,
 ) -> None:
@@ -64,7 +66,7 @@ def ask(
         raise Refused("Give a question, or --definition FILE.")
     given = read_text(definition) if definition else None
     with Workbench() as workbench:
-        if question and not definition:
+        if question and not (definition or after):
             output.earlier_approvals(workbench.library.matching(question))
         review = workbench.ask(
             question or "",
@@ -72,6 +74,8 @@ def ask(
             samples,
             definition=given,
             name=str(definition),
+            after=after,
+            closest=closest,
             progress=output.progress,
         )
         output.review(review, as_json, described=_described(workbench, review, table1))

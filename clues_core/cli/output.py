@@ -59,7 +59,7 @@ def earlier_approvals(found: Sequence[Review]) -> None:
     for earlier in found:
         stale = ", though the approval is stale" if earlier.status == "stale" else ""
         offer = f"This question has been approved before{stale}: see `clues show {earlier.id}`."
-        print(_plain(" There, ".join([offer, *earlier.approved_set_changes])), file=sys.stderr)
+        print(_plain(" There, ".join([offer, *earlier.approved_caveats])), file=sys.stderr)
 
 
 def assessment(found: Assessment, as_json: bool) -> None:

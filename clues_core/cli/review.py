@@ -160,11 +160,11 @@ def library(
             entries.append(
                 found.approval.model_dump(mode="json")
                 | fields
-                | {"error": error or None, "set_changes": found.approved_set_changes}
+                | {"error": error or None, "set_changes": found.approved_set_changes, "caveats": found.approved_caveats}
             )
             lines += [
                 f"{found.id}  {found.status}  {found.run.question}",
-                *found.approved_set_changes,
+                *found.approved_caveats,
                 sql or error,
                 "",
             ]

@@ -124,6 +124,8 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "on_the_day": ("Who has it on that day?", {"ongoing": "Only if it is ongoing", "by": "Anyone diagnosed by then"}),
     "age_in_rate": ("Age when?", {"index": "At the index", "yearly": "In each calendar year"}),
     "by_year": ("Which year?", {"calendar": "Each year in which they are observed", "index": "The year they entered"}),
+    "these": ("Which patients?", {"numerator": "Those in the numerator", "denominator": "All in the denominator"}),
+    "swap": ("In place of what?", {}),
     "years": ("In both years, or in either?", {"both": "In both", "either": "In either"}),
     "readmitted": ("Readmitted within what time?", {"30": "30 days", "90": "90 days"}),
     "out_of": ("Out of what?", {"entries": "Admissions", "patients": "Patients"}),

@@ -29,9 +29,10 @@ def run_draft(run_id: str, draft: Draft, means: Means, thresholds: Thresholds) -
         author=draft.author,
         parent=draft.parent,
         edit=draft.edit,
+        follows=draft.follows,
         data=means.database.version,
         dialect=warehouse.dialect,
-        interpretations=interpretations,
+        interpretations=tuple(one.replace(unread=draft.unread or one.unread) for one in interpretations),
         assessment=scored(interpretations, author, written, thresholds, cancel, single_route_ok=draft.traits.planned),
     )
     run = run.replace(variants=variants_of(run, warehouse))

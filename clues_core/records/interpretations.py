@@ -1,5 +1,6 @@
 """One reading of a question, and the SQL samples written for it."""
 
+import re
 from typing import Literal
 
 from clues_core.records.base import Record
@@ -101,10 +102,20 @@ class Closest(Record):
     question: str
     text: str  # the question without the unread words
     unread: tuple[tuple[int, int], ...]  # where each stretch of them starts and ends in the question
+    reading: str  # its description
 
     @property
     def words(self) -> tuple[str, ...]:
         return tuple(" ".join(self.question[start:end].split()) for start, end in self.unread)
+
+    def without(self, span: tuple[int, int]) -> str:
+        return self.question[: span[0]] + self.question[span[1] :]
+
+    def with_concept(self, span: tuple[int, int], name: str) -> str:
+        """The name takes the place of the span, and of the words after it that it has too, as in "severe asthma"."""
+        own = "|".join(map(re.escape, name.split()))
+        rest = re.sub(rf"(?i)^(?: +(?:{own})\b)+", "", self.question[span[1] :])
+        return f"{self.question[: span[0]]}“{name}”{rest}"
 
 
 class Interpretation(Record):
@@ -119,6 +130,17 @@ class Interpretation(Record):
     notices: tuple[Notice, ...] = ()
     samples: tuple[Sample, ...] = ()
     opinion: Opinion | None = None
+    unread: tuple[str, ...] = ()  # words of the question that were left out, with the asker's consent
+
+    @property
+    def left_out(self) -> str:
+        words = ", ".join(f"“{words}”" for words in self.unread)
+        return words and f"Not understood, and left out of this answer: {words}."
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What the question's words do not tell of the number. It goes wherever the number does."""
+        return (self.left_out, *self.set_changes) if self.unread else self.set_changes
 
     @property
     def set_changes(self) -> tuple[str, ...]:

@@ -85,6 +85,10 @@ class Review(Standing):
     def approved_set_changes(self) -> tuple[str, ...]:
         return self.run.reading_of(self.approval.sample).set_changes if self.approval and not self.faults else ()
 
+    @property
+    def approved_caveats(self) -> tuple[str, ...]:
+        return self.run.reading_of(self.approval.sample).caveats if self.approval and not self.faults else ()
+
     def sample(self, label: str) -> Sample:
         """The sample labelled "I.M": interpretation, then sample, both from 1."""
         samples = self.run.samples

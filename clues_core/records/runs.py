@@ -46,6 +46,8 @@ class Draft(Record):
     notices: tuple[Notice, ...] = ()
     replay: Replay | None = None
     edit: Edit | None = None
+    follows: str | None = None  # the run whose question this one follows up
+    unread: tuple[str, ...] = ()  # words of the question that the asker agreed to leave out
 
     @property
     def traits(self) -> Traits:
@@ -83,6 +85,7 @@ class Run(Record):
     dissent: str = ""  # how its samples disagree, in a sentence or two
     flaws: tuple[Flaw, ...] = ()
     untried: tuple[Untried, ...] = ()
+    follows: str | None = None
     one_answer: bool = False  # it has several readings, and every one that was measured gives the same result
 
     @property

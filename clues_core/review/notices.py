@@ -15,6 +15,7 @@ def notices_of(run: Run) -> tuple[Notice, ...]:
     own = [notice for interpretation in run.interpretations for notice in interpretation.notices]
     found = dict.fromkeys(
         [
+            *(Notice(code="unread-words", message=one.left_out) for one in run.interpretations if one.unread),
             *design_notices(run),
             *_across_interpretations(run),
             *_in_results(run),

@@ -6,10 +6,10 @@ from typing import Any
 
 from clues_core.authors.dispatch import asked_under
 from clues_core.authors.planner.author import planner_of
-from clues_core.errors import Refused
+from clues_core.errors import Declined, Refused
 from clues_core.files.documents import load
 from clues_core.omop.database import sets_of
-from clues_core.records import ConceptSet, Definition, Draft, Interpretation, new_id
+from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, new_id
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
 from clues_core.store import drafts
 from clues_core.workbench.context import Context
@@ -29,6 +29,34 @@ class Drafts:
         check_count(len(texts), "interpretations", MAX_INTERPRETATIONS)
         texts = [_checked(text) for text in texts]
         return draft.replace(interpretations=tuple(map(author.read, texts)))
+
+    def asked(self, question: str, *, after: str | None, closest: bool) -> Draft:
+        """Not yet saved. A follow-up, a question, or what can be read of one that is declined."""
+        if after:
+            return self._follow_up(checked_text(question, "question", MAX_QUESTION), after)
+        try:
+            return self.interpret(question)
+        except Declined:
+            if (found := self.closest(question) if closest else None) is None:
+                raise
+        return self.interpret(found.text).replace(question=question.strip(), unread=found.words)
+
+    def closest(self, question: str) -> Closest | None:
+        return planner_of(self._context.database()).closest(checked_text(question, "question", MAX_QUESTION))
+
+    def _follow_up(self, text: str, run_id: str) -> Draft:
+        """Of the approved reading, or that of the run's latest child, or else the first."""
+        review = self._context.review(run_id)
+        while review.superseded_by:
+            review = self._context.review(review.superseded_by)
+        run = review.run
+        earlier = run.reading_of(review.approval.sample) if review.approval else run.interpretations[0]
+        if run.edit or not (earlier.definition or run.traits.planned):
+            raise Refused(
+                f"Run {run.id} has SQL but no definition, so it cannot be followed up. Ask the whole question."
+            )
+        found = planner_of(self._context.database()).follow_up(text, earlier, self._context.settings.interpretations)
+        return Draft(question=text, interpretations=found, follows=run.id, unread=earlier.unread)
 
     def of_definition(self, given: bytes | str | Mapping[str, Any] | Definition, name: str, question: str) -> Draft:
         """Not yet saved. The planner writes its SQL, whether or not a model is set up."""

@@ -14,6 +14,7 @@ from clues_core.llm.pool import check_endpoint
 from clues_core.omop.leftovers import remove_leftovers
 from clues_core.records import (
     Approval,
+    Closest,
     DataVersion,
     Definition,
     Diff,
@@ -157,10 +158,14 @@ class Workbench:
 
     # Drafts. An index counts from 0, and a refused change leaves the draft as it was.
 
-    def propose(self, question: str) -> Draft:
-        """A saved draft with the question's likeliest interpretations."""
-        draft = self._drafts.interpret(question)
+    def propose(self, question: str, *, after: str | None = None, closest: bool = False) -> Draft:
+        """A saved draft with the question's likeliest interpretations. See `ask` for the options."""
+        draft = self._drafts.asked(question, after=after, closest=closest)
         return self._drafts.save(draft) if draft.interpretations else self.draft(self._jobs.run(draft))
+
+    def closest(self, question: str) -> Closest | None:
+        """What can be read of a question that is declined. Nothing is saved or run."""
+        return self._drafts.closest(question)
 
     def start_proposal(self, question: str) -> str:
         """The id of such a draft. A model makes it in the background, in a job of the same id."""
@@ -233,17 +238,29 @@ class Workbench:
         *,
         definition: Document | Definition | None = None,
         name: str = "The definition",
+        after: str | None = None,
+        closest: bool = False,
         progress: Progress | None = None,
     ) -> Review:
         """Runs a question and waits. Given interpretations replace the proposed ones.
 
         A `definition` is run as it is, and needs no question. `name` is what a refusal calls it.
+        With `after`, the question is a follow-up to that run. With `closest`, words that are not understood are left
+        out, and the run names them.
         """
         if samples is not None:
             check_count(samples, "samples per interpretation", MAX_SAMPLES)
         texts = [interpretations] if isinstance(interpretations, str) else interpretations
+        if after and (texts or definition is not None):
+            raise Refused(
+                "A follow-up changes the earlier run's definition, so it takes no other and no interpretations."
+            )
         if definition is None:
-            draft = self._drafts.interpret(question, texts)
+            draft = (
+                self._drafts.interpret(question, texts)
+                if texts
+                else self._drafts.asked(question, after=after, closest=closest)
+            )
         elif texts:
             raise Refused("A definition is its own interpretation. Give either a definition or interpretations.")
         else:

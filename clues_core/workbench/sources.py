@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clues_core.errors import Refused, Unreachable
+from clues_core.errors import Candidate, Refused, Unreachable
 from clues_core.jobs.runner import Kind, Result, Task
 from clues_core.omop.database import Database
 from clues_core.omop.demo_versions import version_held
@@ -62,6 +62,11 @@ class Sources:
             if self._described is None or self._described[0] is not database:
                 self._described = database, self._start("overview", lambda _: self._overview(database))
             return self._described[1]
+
+    def candidates(self, text: str) -> tuple[Candidate, ...]:
+        """The concepts whose names are nearest, each with its patients."""
+        vocabulary = self._context.database().vocabulary
+        return vocabulary.candidates(text, vocabulary.near(checked_text(text, "search", MAX_TEXT)))
 
     def check(self) -> Task[tuple[Quirk, ...]]:
         """Its quirks, in the same way."""

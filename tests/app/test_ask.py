@@ -15,10 +15,26 @@ def test_an_example_is_read(visit, example):
 
 
 def test_a_declined_question_gives_its_reason_and_a_suggestion_that_works(visit):
-    page = visit("ask").fill("Your question", "How many patients have asthma on Tuesdays?").click("Interpret")
-    assert "tuesdays" in page.text.lower()
+    page = visit("ask").fill("Your question", "Which patients have asthma?").click("Interpret")
+    assert "aggregates only" in page.text
     assert "Interpretation 1" not in page.text
     assert "Interpretation 1" in page.click("Use this").text
+
+
+def test_the_closest_reading_waits_until_it_is_accepted(visit, workbench):
+    page = visit("ask").fill("Your question", "How many patients have asthma at night?").click("Interpret")
+    assert "Count patients who have a diagnosis of asthma." in page.text
+    assert "Interpretation 1" not in page.text
+    page.click("Leave the marked words out")
+    assert "left out of this answer: “at night”" in page.text
+    assert "Interpretation 1" in page.text
+    assert not workbench.runs()
+
+
+def test_a_concept_can_take_the_place_of_a_marked_word(visit):
+    page = visit("ask").fill("Your question", "How many women have wheezles?").click("Interpret")
+    page.fill("Search the vocabulary", "asthma").click("Use")
+    assert "are female and have a diagnosis of asthma" in page.text
 
 
 def test_changes_are_saved_at_once(visit, workbench, draft):

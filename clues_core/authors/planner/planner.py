@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import cached_property, lru_cache
 
@@ -13,6 +14,7 @@ from clues_core.authors.planner.suggestions import explain
 from clues_core.cohort.compile import compile_definition
 from clues_core.cohort.conventions import conventions
 from clues_core.cohort.describe import describe
+from clues_core.cohort.describe.changes import changes
 from clues_core.cohort.edits import design_decisions, edited
 from clues_core.cohort.grammar.protocol import is_protocol
 from clues_core.cohort.grammar.request.closest import text_without
@@ -41,7 +43,16 @@ class Planner:
 
     def interpret(self, question: str, limit: int = 3) -> tuple[Interpretation, ...]:
         """The rival readings of a question, most plausible first."""
-        first, source = self.read(question), Source(question)
+        return self._with_rivals(self.read(question), Source(question), limit)
+
+    def follow_up(self, text: str, earlier: Interpretation, limit: int = 3) -> tuple[Interpretation, ...]:
+        """The readings of a change to an earlier definition. Each says how it differs from that."""
+        before = definition_of(earlier)
+        source = replace(Source.beside(text, before), after=before)
+        first = self._of_words(text, worded(self._reader, source), earlier)
+        return tuple(_with_changes(one, before) for one in self._with_rivals(first, source, limit))
+
+    def _with_rivals(self, first: Interpretation, source: Source, limit: int) -> tuple[Interpretation, ...]:
         found = {first.definition: first}
         for given in departures(first.decisions, definition_of(first)):
             if len(found) >= limit:
@@ -49,7 +60,9 @@ class Planner:
             # Where this database cannot answer a reading, the decision's other options still stand.
             with suppress(Declined):
                 if (definition := self._reader.read(source, given).definition) not in found:
-                    found[definition] = self._of_words(question, worded(self._reader, source, given))
+                    found[definition] = self._of_words(
+                        source.text, worded(self._reader, source, given), first if source.after else None
+                    )
         return tuple(found.values())
 
     def read(self, text: str, earlier: Interpretation | None = None) -> Interpretation:
@@ -68,7 +81,9 @@ class Planner:
         with suppress(Declined):
             spans = None if is_protocol(question) else self._reader.left_out(question)
             if spans and self.reads(text := text_without(question, spans)):
-                return Closest(question=normalised(question), text=text, unread=tuple(spans))
+                return Closest(
+                    question=normalised(question), text=text, unread=tuple(spans), reading=self.read(text).text
+                )
         return None
 
     def reads(self, text: str) -> bool:
@@ -223,6 +238,13 @@ class Planner:
             terms=tuple(terms),
             notices=bound.notices,
         )
+
+
+def _with_changes(reading: Interpretation, before: Definition) -> Interpretation:
+    removed, added = changes(before, definition_of(reading))
+    said = [f"{verb} {' '.join(lines)}" for verb, lines in (("Added:", added), ("Removed:", removed)) if lines]
+    notice = Notice(code="follow-up", message=" ".join(said) or "Only a concept set differs.", note=True)
+    return reading.replace(notices=(notice, *reading.notices))
 
 
 def _key(concept_set: ConceptSet) -> object:

@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from clues_core.authors.planner.meanings import decision_of
 from clues_core.authors.planner.spanning import SetKey, spans, tables_of, with_tables
 from clues_core.authors.planner.wording import Wording, read_wording
+from clues_core.cohort.amendments import each_group, finished
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
 from clues_core.cohort.describe.phrases import quoted
@@ -18,6 +19,7 @@ from clues_core.cohort.grammar.compared import read_question
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
+from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
@@ -44,6 +46,7 @@ class Source:
     sets: tuple[ConceptSet, ...] = ()  # these go before the vocabulary's names
     version_1: bool = False  # under that version's conventions
     tables: tuple[tuple[SetKey, str], ...] = ()  # where `sets` are read, unless in the table of their domain
+    after: Definition | None = None  # what the text follows up
 
     @classmethod
     def beside(cls, text: str, earlier: Definition | None, version_1: bool = False) -> "Source":
@@ -158,8 +161,19 @@ class Reader:
             plan = parse(tokens, own, self._today)
             return (as_version_1 if source.version_1 else define)(plan, own_sets(plan))
 
+        def amended(earlier: Definition) -> Definition:
+            changed = followed(earlier, wordings[0].tokens, choices, self._today)
+            parts = (changed.cohort, changed.measure, changed.strata, changed.cohorts)
+            used = {(topic.domain, topic.name) for topic in find(parts, Topic)}
+            old = {(own.domain, own.name): own for own in earlier.concept_sets}
+            new = own_sets(tuple(t for t in find(parts, Topic) if (t.domain, t.name) not in old))
+            return finished(changed, concept_sets=[*(own for key, own in old.items() if key in used), *new])
+
         sets: dict[SetKey, ConceptSet] = {}
-        if lines:
+        if source.after:
+            wordings.append(self.wording(source.text, source.sets, (), _of_concepts(given)))
+            definition = each_group(source.after, amended)
+        elif lines:
             parts = read_protocol(source.text, plan_of)
             definition = checked(**parts, concept_sets=own_sets(tuple(parts.values())))
         else:

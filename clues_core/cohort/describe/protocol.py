@@ -48,13 +48,17 @@ def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> 
     """A sentence spells out the `explicit` decisions, for which a team has other defaults. Lines are taken as said."""
     if fits_a_sentence(definition) and not definition.clean_only and (plan := flatten(definition)):
         return Describer(explicit).plan(plan)
+    return "\n".join(protocol_lines(definition))
+
+
+def protocol_lines(definition: Definition) -> list[str]:
     lines = [
         f"In {quoted(cohort.name)}, {line[0].lower()}{line[1:]}"
         for cohort in definition.cohorts
         for line in _lines(cohort, None)
     ]
     own = _group_lines(definition) if definition.groups else _lines(definition.cohort, definition)
-    return "\n".join([*lines, *own])
+    return [*lines, *own]
 
 
 def _group_lines(definition: Definition) -> Iterator[str]:

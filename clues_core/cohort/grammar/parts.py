@@ -139,6 +139,7 @@ def _restriction(c: Cursor, s: Sketch) -> bool | None:
     if led and s.period is None and (period := periods.period(c) or periods.bare(c)):
         s.period = period
         return True
+    c.take("for|in|among" if led else "among")
     # After a verb, "only" could be about the treatment: "took metformin only".
     start = c.at
     found = _groups(c, "[,] and|,") if opening else None

@@ -278,11 +278,15 @@ class _Draft:
         pattern = rf"the cohort {_QUOTED}|{_QUOTED}|\b(?:{dates})\b"
         text = re.sub(pattern, marked, text, flags=re.IGNORECASE)
         lead = 'Among patients who have a record of "entry", ' if dated and "entry" in stand_ins else ""
-        plan = self.parse(lead + text, topics)
-        events = {Events((topic,)): self.dates[name] for name, topic in stand_ins.items()}
-        kept = tuple(item for item in conjuncts(plan.cohort) if item not in [Has(e) for e in events])
-        plan = replace(plan, cohort=all_of(*kept))
-        plan = rewrite(plan, lambda part: events.get(part.events, part) if isinstance(part, Anchor) else part)
-        if any(topic in stand_ins.values() for topic in find(plan, Topic)):
-            raise Declined("The entry, or a date, can only date something else, as in “within 30 days after entry”.")
-        return plan
+        dated_by = {Events((topic,)): self.dates[name] for name, topic in stand_ins.items()}
+        return with_dates(self.parse(lead + text, topics), dated_by)
+
+
+def with_dates(plan: Plan, dates: Mapping[Events, Dated]) -> Plan:
+    """Each date in place of the records that stood in for it."""
+    kept = tuple(item for item in conjuncts(plan.cohort) if item not in map(Has, dates))
+    plan = replace(plan, cohort=all_of(*kept))
+    plan = rewrite(plan, lambda part: dates.get(part.events, part) if isinstance(part, Anchor) else part)
+    if any(Events((topic,)) in dates for topic in find(plan, Topic)):
+        raise Declined("The entry, or a date, can only date something else, as in “within 30 days after entry”.")
+    return plan

@@ -64,7 +64,7 @@ def write(
         _RECORD: json.dumps(review.to_json() | {"package": contents.model_dump(mode="json")}, indent=1).encode(),
     }
     if review.approval and (table := review.sample(review.approval.sample).result):
-        notes = [[f"({change})"] for change in review.approved_set_changes]
+        notes = [[f"({change})"] for change in review.approved_caveats]
         files["result.xlsx"] = sheets.as_xlsx([*sheets.result_rows(table), *notes])
     files[_SUMS] = "".join(f"{_sum(content)}  {name}\n" for name, content in files.items()).encode()
     packed = io.BytesIO()

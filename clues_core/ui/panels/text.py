@@ -43,9 +43,9 @@ def interpretation_badge(index: int) -> str:
     return f'<span class="clues-badge" style="{style}">Interpretation {index + 1}</span>'
 
 
-def plain(text: str, style: Literal["body", "small", "title"] = "body") -> None:
-    tag = "h1" if style == "title" else "p"
-    st.html(f'<{tag} class="clues-{style}">{escape(text)}</{tag}>')
+def plain(text: str, style: Literal["body", "small", "title", "request"] = "body") -> None:
+    tag = "h1" if style in ("title", "request") else "p"
+    st.html(f'<{tag} class="clues-{style}">{marked(text, (), "")}</{tag}>')
 
 
 def callout(text: str, tone: Tone, title: str = "", code: str = "") -> None:
@@ -81,7 +81,9 @@ def notices(items: Iterable[Notice]) -> None:
 
 
 def set_changes(reading: Interpretation) -> None:
-    """The same words give another number with another set, so this goes wherever the number does."""
+    """What the question's words do not tell of the number. It goes wherever the number does."""
+    if reading.unread:
+        callout(reading.left_out, "warning")
     if changes := reading.set_changes:
         rest = "".join(f"<p>{escape(change)}</p>" for change in changes[3:])
         more = f"<details><summary>{len(changes) - 3} more</summary>{rest}</details>" if rest else ""

@@ -6,6 +6,7 @@ from contextlib import suppress
 import streamlit as st
 
 from clues_core.errors import CluesError, Declined
+from clues_core.ui.panels.ask.closest import closest_panel
 from clues_core.ui.panels.data.indexing import indexed
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.session import forget, remember, workbench
@@ -18,20 +19,32 @@ EXAMPLES = (
     "How many patients with type 2 diabetes are taking metformin?",
     "How many patients started metformin within 30 days after type 2 diabetes?",
 )
+# The box has several lines, so that a pasted list keeps them. Enter still asks, and Shift+Enter starts a line.
+_ENTER_ASKS = """window.cluesEnter ??= document.addEventListener('keydown', (event) => {
+  const box = event.target.closest?.('.st-key-question');
+  if (!box || event.key !== 'Enter' || event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing) return;
+  event.preventDefault();
+  event.target.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', ctrlKey: true, bubbles: true}));
+}) ?? true"""
 
 
 def question_box(current: str) -> None:
     if not st.session_state.get("question"):
         st.session_state["question"] = current
     with st.form("ask", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input("Your question", key="question", placeholder="How many patients…", label_visibility="collapsed")
+        hint = "How many patients… or paste an email, or a list of criteria"
+        st.text_area("Your question", key="question", placeholder=hint, label_visibility="collapsed", height="content")
         st.form_submit_button("Interpret", type="secondary" if current else "primary", on_click=_propose)
+    st.html(f'<div class="clues-script"><script>{_ENTER_ASKS}</script></div>', unsafe_allow_javascript=True)
     if "waiting-for-index" in st.session_state:
         if indexed():
             _interpret(st.session_state.pop("waiting-for-index"))
             st.rerun()
-    elif error := st.session_state.pop("declined", None):
-        refusal(error, "question", _propose)
+    elif error := st.session_state.get("declined"):
+        closest = st.session_state.get("closest-reading") if isinstance(error, Declined) else None
+        refusal(error, "question", _propose, only_candidates=closest is not None)
+        if closest:
+            closest_panel(closest, error, _propose)
 
 
 def examples() -> None:
@@ -41,13 +54,16 @@ def examples() -> None:
             st.button(example, on_click=_propose, args=(example,))
 
 
-def refusal(error: CluesError, key: str, use: Callable[[str], None]) -> None:
+def refusal(error: CluesError, key: str, use: Callable[[str], None], *, only_candidates: bool = False) -> None:
     """The reason, and the wordings that would work."""
     problem(str(error))
-    if isinstance(error, Declined) and error.suggestions:
+    if not isinstance(error, Declined):
+        return
+    offers = {one.question: f"{one.domain}, {one.patients_said}" for one in error.candidates if one.question}
+    offers |= {} if only_candidates else {text: offers.get(text, "") for text in error.suggestions}
+    if offers:
         st.caption("The planner can read these. Check that one still asks what you meant.")
-        offers = {one.question: f"{one.domain}, {one.patients_said}" for one in error.candidates if one.question}
-        _suggestions(offers | {text: offers.get(text, "") for text in error.suggestions}, key, use)
+        _suggestions(offers, key, use)
 
 
 def _suggestions(suggestions: Mapping[str, str], key: str, use: Callable[[str], None]) -> None:
@@ -71,8 +87,10 @@ def _propose(question: str | None = None) -> None:
 
 
 def _interpret(question: str) -> None:
+    st.session_state.pop("declined", None)
     try:
         remember("draft", workbench().start_proposal(question))
     except CluesError as error:
         forget("draft")  # the last question's interpretations must not pass for this one's
         st.session_state["declined"] = error
+        st.session_state["closest-reading"] = workbench().closest(question) if isinstance(error, Declined) else None

@@ -12,6 +12,7 @@ from clues_core.ui.figures.style import interpretation_colour, regime_colour
 from clues_core.ui.panels.ask.draft import grounds
 from clues_core.ui.panels.result import result, sample_result
 from clues_core.ui.panels.review.design import flaws, untried
+from clues_core.ui.panels.review.follow_up import earlier_questions
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import (
     badge,
@@ -30,19 +31,21 @@ from clues_core.ui.wording import author_name, distinguishing_spans, moment, out
 from clues_core.uncertainty.regimes import agreeing
 
 _PER_ROW = 3
+_LONGEST_TITLE = 200
 
 
 def verdict(review: Review) -> None:
     run = review.run
     _start_at_the_top(run.id)
-    plain(run.question, "title")
+    earlier_questions(run.follows)
+    plain(run.question, "request" if "\n" in run.question or len(run.question) > _LONGEST_TITLE else "title")
     author = author_name(run) + (f" {run.model.name}" if run.model else "")
     author = f"Edited by hand by {run.edit.editor}" if run.edit else author
     plain(f"{author} · {data_label(run.data)} · {moment(run.created)} · run {run.id}", "small")
     banner(review)
     flaws(review)
     untried(review)
-    notices(notice for notice in run.notices if notice.code not in (FLAW, UNTRIED))
+    notices(notice for notice in run.notices if notice.code not in (FLAW, UNTRIED, "unread-words", "follow-up"))
 
 
 def _start_at_the_top(run_id: str) -> None:
@@ -117,6 +120,9 @@ def _answer(review: Review, index: int, spans: list[tuple[int, int]]) -> None:
         callout(outcome(opinion.sample), "warning", "The planner gets:")
     st.html(f'<p class="clues-body">{marked(interpretation.text, spans, colour)}</p>')
     set_changes(interpretation)
+    for notice in interpretation.notices:
+        if notice.code == "follow-up":
+            callout(notice.message, "note")
 
 
 def _samples(review: Review, index: int) -> dict[str, Sample]:

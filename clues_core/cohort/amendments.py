@@ -1,0 +1,206 @@
+"""What a follow-up can change in a definition. Each takes one without groups."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.arms import side_by_side
+from clues_core.cohort.entry import checked
+from clues_core.cohort.plan import Plan
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    CALENDAR,
+    INDEX,
+    QUALIFIED,
+    Age,
+    Alive,
+    Anchor,
+    AnnualPrevalence,
+    CountEntries,
+    CountPatients,
+    CountRecords,
+    Criterion,
+    Definition,
+    Enrolled,
+    Events,
+    Exit,
+    Has,
+    Index,
+    Period,
+    Rate,
+    Risk,
+    Rule,
+    Share,
+    Stratum,
+    Summary,
+    Survival,
+    Top,
+    Topic,
+    Trait,
+    When,
+    conjuncts,
+    find,
+    rewrite,
+)
+
+
+def _with(d: Definition, **changes: Any) -> Definition:
+    """Unchecked, since the concept sets are brought in line at the end."""
+    return d.model_copy(update=changes)
+
+
+def finished(d: Definition, **changes: Any) -> Definition:
+    return checked(**dict(d) | changes)
+
+
+def each_group(d: Definition, change: Callable[[Definition], Definition]) -> Definition:
+    arms = [change(arm) for arm in d.arms()]
+    if d.groups:
+        sets = list(dict.fromkeys(own for arm in arms for own in arm.concept_sets))
+        arms = [arm.replace(concept_sets=sets) for arm in arms]
+    changed = side_by_side(arms) if d.groups else arms[0]
+    if changed is None:
+        raise Declined("With this change the groups cannot be measured alike. Ask the whole question anew.")
+    if changed == d:
+        raise Declined("That changes nothing in the earlier question.")
+    return changed
+
+
+def kind_of(item: Criterion) -> str:
+    """What a criterion on the person is about. Another of the same kind takes its place."""
+    traits = {trait.trait for trait in find(item, Trait)}
+    return "" if any(find(item, Has)) else "age" if any(find(item, Age)) else traits.pop() if len(traits) == 1 else ""
+
+
+def without(d: Definition, unwanted: Callable[[Criterion], bool]) -> Definition:
+    """Less the criteria for which `unwanted` is true. A rule that loses a part loses its name, which said more."""
+    rules = []
+    for rule in d.cohort.rules:
+        kept = [item for item in conjuncts(rule.criterion) if not unwanted(item)]
+        rules += [rule] if len(kept) == len(conjuncts(rule.criterion)) else map(Rule, kept)
+    return _with(d, cohort=replace(d.cohort, rules=tuple(rules)))
+
+
+def narrowed(d: Definition, items: Sequence[Criterion]) -> Definition:
+    new = [Rule(item) for item in items if item not in conjuncts(d.cohort.criterion)]
+    return _with(d, cohort=replace(d.cohort, rules=(*d.cohort.rules, *new)))
+
+
+def age_date(d: Definition) -> When | None:
+    """When this definition takes ages, if that is settled."""
+    dates = [age.at for age in find((d.cohort, d.measure), Age)] + [s.at for s in d.strata if s.by == "age"]
+    years = [item.period.end.year for item in find(d.cohort, Enrolled) if item.period.end]
+    return next(iter([*dates, *years, *["yearly"] * isinstance(d.measure, AnnualPrevalence)]), None)  # type: ignore[arg-type]
+
+
+def broken_down(d: Definition, strata: Sequence[Stratum]) -> Definition:
+    measure, new = d.measure, []
+    case = measure.numerator if isinstance(measure, Share) and not any(find(measure, Index)) else None
+    if any(s.by == "year" for s in strata) and isinstance(case, Has) and case == Has(case.events):
+        period = next((item.period for item in find(d.cohort, Enrolled)), case.events.period)
+        start = INDEX if d.cohort.entry else None
+        measure = AnnualPrevalence(replace(case.events, period=None), False, period, measure.per, start)  # type: ignore[union-attr]
+        d = without(d, lambda item: isinstance(item, Enrolled | Alive))
+        d = _with(d, cohort=rewrite(d.cohort, lambda p: replace(p, at="yearly") if isinstance(p, Age) else p))
+    own = measure.events if isinstance(measure, CountRecords | Summary) and not getattr(measure, "at", None) else None
+    for stratum in strata:
+        if stratum.by in CALENDAR and isinstance(measure, Rate | AnnualPrevalence):
+            new.append(replace(stratum, at=None))
+        else:
+            new.append(replace(stratum, at=Anchor(own, "any")) if own and stratum.at else stratum)
+    replaced = {s.by for s in new} | (set(CALENDAR) if any(s.by in CALENDAR for s in new) else set())
+    return _with(d, measure=measure, strata=(*(s for s in d.strata if s.by not in replaced), *new))
+
+
+def in_period(d: Definition, period: Period | None) -> Definition:
+    """Another period in place of the one that it has, with all that was derived from that one."""
+    parts = (d.cohort, d.measure, d.strata)
+    found = list(dict.fromkeys(find(parts, Period)))
+    stated = [p for p in found if p.start] or found
+    if len(stated) > 1:
+        raise Declined("The earlier question has several periods. Change the one that you mean in the form.")
+    if not stated:
+        return _limited(d, period) if period else d
+    (old,), end = stated, period and period.end
+    new = {Period(None, old.end): Period(None, end) if end else None, old: period}
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Events | Rate | AnnualPrevalence) and part.period in new:
+            return replace(part, period=new[part.period])
+        if isinstance(part, Age | Alive | Stratum | Summary) and old.end and part.at == old.end.year:
+            return replace(part, at=end.year if end else "end")
+        return replace(part, period=period) if isinstance(part, Enrolled) and period else part
+
+    cohort, measure, strata = rewrite(parts, change)
+    changed = _with(d, cohort=_unnamed(cohort, d.cohort), measure=measure, strata=strata)
+    return changed if period else without(changed, lambda item: isinstance(item, Enrolled))
+
+
+def of_records(d: Definition, own: Events, **limits: Any) -> Definition:
+    """The measure's records are named again in each breakdown, and must stay the same records."""
+    measure, strata = rewrite((d.measure, d.strata), lambda part: replace(own, **limits) if part == own else part)
+    return _with(d, measure=measure, strata=strata)
+
+
+def _limited(d: Definition, period: Period) -> Definition:
+    measure, entry = d.measure, d.cohort.entry
+    if isinstance(measure, Rate | AnnualPrevalence):
+        return _with(d, measure=replace(measure, period=period))
+    own = (
+        measure.events if isinstance(measure, CountRecords | Top | Summary) and not any(find(measure, Index)) else None
+    )
+    if own:
+        return of_records(d, own, period=period)
+    if isinstance(measure, Share) and any(find(measure, Has)) and not any(find(measure, Index)):
+        # Out of those who were observed in it, and who qualified by its end.
+        by_then = Period(None, period.end) if period.end else None
+        cohort = rewrite(d.cohort, lambda p: replace(p, period=by_then) if isinstance(p, Events) and p.plain else p)
+        measure = rewrite(
+            measure, lambda p: replace(p, events=replace(p.events, period=period)) if isinstance(p, Has) else p
+        )
+        return narrowed(_with(d, cohort=cohort, measure=measure), [Enrolled(period)])
+    if entry is None:
+        return narrowed(d, [Enrolled(period)])
+    events = tuple(replace(events, period=period) for events in entry.events)
+    return _with(d, cohort=replace(d.cohort, entry=replace(entry, events=events)))
+
+
+def swapped(d: Definition, old: Topic, new: Topic) -> Definition:
+    def change(part: Any) -> Any:
+        return new if isinstance(part, Topic) and (part.domain, part.name) == (old.domain, old.name) else part
+
+    cohort, measure, strata = rewrite((d.cohort, d.measure, d.strata), change)
+    return _with(d, cohort=_unnamed(cohort, d.cohort), measure=measure, strata=strata)
+
+
+def _unnamed(new: Any, old: Any) -> Any:
+    """A changed rule's name would no longer be true."""
+    return replace(new, rules=tuple(rule if rule in old.rules else Rule(rule.criterion) for rule in new.rules))
+
+
+def those_counted(d: Definition, *, numerator: bool) -> Definition:
+    """The patients whom the answer was about, as a cohort."""
+    measure = d.measure
+    if isinstance(measure, Share) and numerator:
+        d = narrowed(d, conjuncts(measure.numerator))
+    elif isinstance(measure, CountRecords):
+        d = narrowed(d, [Has(measure.events)])
+    elif isinstance(measure, Rate | AnnualPrevalence | Risk) and numerator:
+        raise Declined("Those with the outcome are not a cohort yet. Ask how many had it, and follow that up.")
+    d = _with(d, cohort=rewrite(d.cohort, lambda p: replace(p, at="end") if getattr(p, "at", "") == "yearly" else p))
+    return _with(d, measure=CountPatients(), strata=(), change=False)
+
+
+def measured(d: Definition, plan: Plan) -> Definition:
+    """The cohort under the plan's measure."""
+    measure, cohort = plan.measure, d.cohort
+    exit = None
+    if isinstance(measure, Rate | Risk | Survival):
+        exit = plan.exit if plan.exit and plan.exit != Exit() else cohort.exit or plan.exit
+        later = any(isinstance(item, Has) and (item.count.low or 0) > 1 for item in conjuncts(cohort.criterion))
+        measure = replace(measure, start=QUALIFIED) if later and measure.start == INDEX else measure
+    single = cohort.repeats and any(find(measure, Index)) and not isinstance(measure, CountEntries)
+    cohort = replace(cohort, exit=exit, keep="first" if single else cohort.keep)
+    return narrowed(
+        _with(d, cohort=cohort, measure=measure, strata=plan.strata, change=plan.change), conjuncts(plan.cohort)
+    )
