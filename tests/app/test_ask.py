@@ -33,7 +33,7 @@ def test_the_closest_reading_waits_until_it_is_accepted(visit, workbench):
 
 def test_a_concept_can_take_the_place_of_a_marked_word(visit):
     page = visit("ask").fill("Your question", "How many women have wheezles?").click("Interpret")
-    page.fill("Search the vocabulary", "asthma").click("Use")
+    page.fill("Search the vocabulary", "asthma").run().click("Use")
     assert "are female and have a diagnosis of asthma" in page.text
 
 

@@ -81,3 +81,11 @@ def test_starting_loads_no_heavy_library():
     heavy = "{'numpy', 'sqlglot', 'duckdb', 'sqlalchemy', 'streamlit', 'pydantic'}"
     code = f"import sys, clues_core.cli.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_closest_reading_and_a_follow_up(clues):
+    question = "How many patients have severe asthma?"
+    assert "severe" in clues("ask", question, status=2)
+    run = clues("ask", question, "--closest", "--json")
+    assert "unread-words" in [warning["code"] for warning in run["warnings"]]
+    assert "Added: Rule: they are female." in clues("ask", "only women", "--after", run["id"])

@@ -100,7 +100,7 @@ def test_a_child_run_keeps_the_dialect(workbench, document, wait_for):
         ([[ALL] * 31], {}, r"interpretations\[0\].sql.*1 to 30"),
         ([[]], {}, r"interpretations\[0\].sql"),
         ([[ALL]] * 11, {}, "1 to 10 interpretations"),
-        ([[ALL]], {"question": "x" * 2001}, "limit is 2,000"),
+        ([[ALL]], {"question": "x" * 8001}, "limit is 8,000"),
         ([[ALL]], {"dialect": "postgers"}, "Did you mean postgres"),
         ([[ALL]], {"dialet": "postgres"}, "did you mean 'dialect'"),
     ],

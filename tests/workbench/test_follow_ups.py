@@ -1,10 +1,7 @@
 """A follow-up gives what the whole question gives, and the closest reading says what it left out."""
 
-import json
-
 import pytest
 
-from clues_core.cli.main import main
 from clues_core.errors import Declined, Refused
 
 STARTED = "How many patients with diabetes started metformin?"
@@ -22,7 +19,7 @@ def first_answer(review):
             "And in men?": "How many men with diabetes started metformin?",
             "same for 2010 to 2019": "How many patients with diabetes started metformin from 2010 to 2019?",
             "over 50 only, by sex": "How many patients over 50 with diabetes started metformin, by sex?",
-            "how many of these had hypertension?": "How many patients with diabetes and hypertension started metformin?",
+            "how many of these had hypertension?": "How many with diabetes and hypertension started metformin?",
             "what about simvastatin?": "How many patients with diabetes started simvastatin?",
             "What's their mean age?": "What is the mean age of patients with diabetes who started metformin?",
         }),
@@ -39,7 +36,7 @@ def first_answer(review):
     ],
 )  # fmt: skip
 def test_a_follow_up_gives_what_the_whole_question_gives(workbench, earlier, pairs):
-    workbench.configure(min_cell=0, interpretations=1, samples=1)
+    workbench.settings = workbench.settings.model_copy(update={"min_cell": 0, "interpretations": 1, "samples": 1})
     run = workbench.ask(earlier)
     for change, whole in pairs.items():
         follow_up = workbench.ask(change, after=run.id)
@@ -91,13 +88,3 @@ def test_left_out_words_follow_the_run_into_its_approval(workbench):
     assert "unread-words" in [notice.code for notice in child.run.notices if not notice.note]
     assert "“severe”" in workbench.approve(child.id, "1.1", "Ada").approved_caveats[0]
     assert workbench.propose("only women", after=child.id).unread == ("severe",)
-
-
-def test_the_command_declines_without_the_flag(workbench, capsys):
-    question = "How many patients have severe asthma?"
-    assert main(["ask", question]) == 2
-    assert main(["ask", question, "--closest", "--json"]) == 0
-    run = json.loads(capsys.readouterr().out)
-    assert "unread-words" in json.dumps(run)
-    assert main(["ask", "only women", "--after", run["id"]]) == 0
-    assert "are female" in capsys.readouterr().out
