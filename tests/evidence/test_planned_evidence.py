@@ -76,6 +76,7 @@ def test_the_funnel_shows_persons_and_records(tmp_path, patients, question, expe
 
 
 def test_a_choice_that_keeps_the_total_can_move_the_breakdown(workbench):
+    workbench.settings = workbench.settings.model_copy(update={"min_cell": 0})
     review = workbench.ask("How many patients took metformin by year and sex?")
     lever = workbench.evidence.impact(review.id, 0).levers[0]
     own, other = lever.outcomes
