@@ -99,8 +99,8 @@ def _through_links(ids: set[int], vocabulary: Vocabulary, profile: Profile) -> t
         for question in index.linked([code], ["Maps to"]) - plain:
             answered.setdefault(question, set()).update(index.linked([code], ["Maps to value"]))
     selectors = list(_as_standard(vocabulary.concepts(plain), profile))
-    for question in vocabulary.concepts(answered):
-        for selector in _as_standard([question], profile):
+    for concept in vocabulary.concepts(answered):
+        for selector in _as_standard([concept], profile):
             has_value = profile.has(selector.table.name, "value_as_concept_id")
-            selectors.append(replace(selector, answers=tuple(sorted(answered[question.id])) * has_value))
+            selectors.append(replace(selector, answers=tuple(sorted(answered[concept.id])) * has_value))
     return tuple(selectors)

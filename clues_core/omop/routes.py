@@ -88,8 +88,8 @@ class Router:
         notices = whole.notices + checked_strengths(term, known, names)
         ids = of_strength(term, known, topic.strength) if topic.strength else term.concept_ids
         family = None if topic.strength else whole.family
-        routes = {RECORD_ROUTE: (Selector(table, table.concept, ids, family=family),)}
-        return Located(routes, term.replace(concept_ids=ids), notices, known, family)
+        selector = Selector(table, table.concept, ids, family=family)
+        return Located({RECORD_ROUTE: (selector,)}, term.replace(concept_ids=ids), notices, known, family)
 
     def unread(self, found: Located) -> list[Notice]:
         """For the records of a set that lie in a table which its routes do not read."""
