@@ -134,9 +134,9 @@ def measure(engine: str, small: str, large: str, home: str) -> None:
 
 
 def main(small: str, large: str, home: str) -> None:
-    measure("DuckDB", small, large, home)
+    measure("DuckDB", small, large, f"{home}/duckdb")
     if server := os.environ.get("CLUES_TEST_POSTGRES"):
-        measure("PostgreSQL", on_postgres(small, server, "small"), on_postgres(large, server, "large"), home)
+        measure("PostgreSQL", on_postgres(small, server, "small"), on_postgres(large, server, "large"), f"{home}/pg")
 
 
 if __name__ == "__main__":

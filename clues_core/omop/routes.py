@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from sqlglot import exp
 
@@ -37,6 +38,7 @@ class Located:
 class Router:
     def __init__(self, vocabulary: Vocabulary, profile: Profile) -> None:
         self._vocabulary, self._profile = vocabulary, profile
+        self._codes_in_use = cache(self._by_target)
 
     def require(self, table: str, purpose: str) -> None:
         if not self._profile.filled(table):
@@ -159,12 +161,20 @@ class Router:
         index, own = self._vocabulary.index, seen.intersection(ids)
         if seen == own:
             return None
-        codes = index.linked(ids, ["Maps to"], back=True, limit=LONGEST_LIST + 1)
+        if family:  # of its thousands of codes, as of a drug's ingredients in the eras, only those in use are listed
+            by_target = self._codes_in_use(table)
+            codes = {code for concept in by_target.keys() & ids for code in by_target[concept]}
+        else:
+            codes = index.linked(ids, ["Maps to"], back=True, limit=LONGEST_LIST + 1)
         if len(codes) > LONGEST_LIST:
             dated = self._profile.has("concept_relationship", "invalid_reason")
             return Selector(table, table.source_concept, family=SourceCodes(family or ids, dated, tuple(sorted(own))))
         codes.difference_update(ids)
         return Selector(table, table.source_concept, tuple(sorted(codes | own))) if codes else None
+
+    def _by_target(self, table: EventTable) -> dict[int, list[int]]:
+        usage = self._profile.usage(table)
+        return self._vocabulary.index.mapped(usage.sources(tuple(usage.pairs)), ["Maps to"])
 
     def _without_hierarchy(self, topic: Topic, found: Located) -> tuple[int, ...]:
         assert found.term is not None

@@ -66,6 +66,8 @@ def clinic():
             site.link(root + 500 + n, "Maps to", root + n)
     site.record(10_001, range(10), source=10_501)
     site.record(10_150, range(5, 20), source=10_650)
+    for n in range(10, 130):  # too many source codes to list
+        site.record(10_000 + n, [0], source=10_500 + n)
     site.record(20_007, range(15, 45), source=20_507)
     site.link(20_507, "Maps to", 10_001, invalid_reason="D")
 

@@ -36,14 +36,17 @@ def assess(bench, *queries):
 
 
 @pytest.mark.parametrize(
-    ("drug", "patients"), [("acetaminophen", 20), ("analgesics", 45), ("analgesics other than ibuprofen", 20)]
+    ("drug", "patients"),
+    [("acetaminophen", 20), ("ibuprofen", 30), ("analgesics", 45), ("analgesics other than ibuprofen", 20)],
 )
 def test_a_large_set_is_written_by_its_roots_on_every_route(bench, drug, patients):
     review = bench.ask(f"How many patients took {drug}?")
     samples = review.run.interpretations[0].samples
     assert [sample.route for sample in samples] == ["event records", "source codes"]
     assert counts(review) == [{patients}]  # the deleted link would add 25 to the source codes of acetaminophen
-    assert all(len(sample.sql) < 1500 and "concept_ancestor" in sample.sql for sample in samples)
+    assert all(len(sample.sql) < 1500 for sample in samples)
+    assert "concept_ancestor" in samples[0].sql
+    assert ("concept_relationship" in samples[1].sql) == (drug != "ibuprofen")
     assert not [notice for notice in review.run.notices if not notice.note]
 
 
@@ -208,4 +211,4 @@ def test_an_unknown_term_has_candidates_with_their_patients(bench, words, expect
 
 def test_the_search_box_puts_recorded_concepts_first(bench):
     found = bench.evidence.search('acetamin "tablets', "drug")
-    assert [(use.concept.id, use.patients) for use in found[:3]] == [(10_001, 10), (10_150, 15), (10_002, 0)]
+    assert [(use.concept.id, use.patients) for use in found[:3]] == [(10_001, 10), (10_010, "<5"), (10_011, "<5")]

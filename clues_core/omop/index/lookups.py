@@ -197,11 +197,16 @@ class TermIndex:
     @cached_property
     def replaced(self) -> dict[int, list[int]]:
         """By concept, the other recorded concepts that map to it."""
+        return self.mapped(self.numbers("SELECT DISTINCT concept_id AS id FROM use"), MAPS)
+
+    def mapped(self, ids: Collection[int], kinds: Collection[str]) -> dict[int, list[int]]:
+        """These concepts, by the concept that such a link leads them to."""
         found: dict[int, list[int]] = {}
         for new, old in self.rows(
-            "SELECT DISTINCT concept_id_2, concept_id_1 FROM use CROSS JOIN concept_relationship "
-            f"ON concept_id_1 = concept_id WHERE +relationship_id IN {LISTED}",
-            MAPS,
+            "SELECT DISTINCT concept_id_2, concept_id_1 FROM json_each(?) CROSS JOIN concept_relationship "
+            f"ON concept_id_1 = value WHERE +relationship_id IN {LISTED}",
+            ids,
+            kinds,
         ):
             found.setdefault(new, []).append(old)
         return found
