@@ -14,7 +14,7 @@ from clues_core.cohort.grammar.tokens import Token
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.naming import Match
 from clues_core.omop.searching import slips
-from clues_core.omop.spelling import abbreviations, is_slip, stem, words_of
+from clues_core.omop.spelling import abbreviations, is_slip, name_key, stem, words_of
 from clues_core.records import Notice
 from clues_core.records.definition import Domain, Topic
 
@@ -80,7 +80,9 @@ class _Tagger:
         return [picked(text, match, self._given) for match in self.vocabulary.matches(words_of(text))]
 
     def tagged(self, tokens: Sequence[Token]) -> list[Token]:
-        tagged = [part for token in tag_terms(tokens, self._meanings) for part in self._parts(token)]
+        names = set(self.vocabulary.set_names)
+        whole = tag_terms(tokens, self._meanings, lambda words: bool(names) and name_key(words) in names)
+        tagged = [part for token in whole for part in self._parts(token)]
         return [replace(t, topics=(self._own[t.text],)) if t.quoted and t.text in self._own else t for t in tagged]
 
     def recorded(self, tokens: Sequence[Token]) -> bool:

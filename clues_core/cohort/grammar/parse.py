@@ -1,6 +1,6 @@
 """Words to a plan. Every word is accounted for, or the text is declined."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import accumulate
@@ -43,8 +43,13 @@ def _is_grammar(word: str) -> bool:
     return word in WORDS or word in MONTHS or word.isdigit() or named_number(word) is not None
 
 
-def tag_terms(tokens: Sequence[Token], meanings: Meanings) -> list[Token]:
-    """Joins each longest run of words that the vocabulary knows into one token."""
+def tag_terms(
+    tokens: Sequence[Token], meanings: Meanings, saved: Callable[[Sequence[str]], bool] = lambda _: False
+) -> list[Token]:
+    """Joins each longest run of words that the vocabulary knows into one token.
+
+    A name that users have `saved` can be made of the grammar's own words, as "study drugs" is.
+    """
     tagged: list[Token] = []
     at, tokens = 0, with_stages(list(tokens), meanings)
     while at < len(tokens):
@@ -54,9 +59,14 @@ def tag_terms(tokens: Sequence[Token], meanings: Meanings) -> list[Token]:
         elif not token.topics:
             for size in range(min(_LONGEST_TERM, len(tokens) - at), 0, -1):
                 run = tokens[at : at + size]
-                if (topics := _term(run, meanings)) and not _better_apart([t.text for t in run], meanings):
+                words = [token.text for token in run]
+                own = saved(words) and (size > 1 or not _is_grammar(words[0]))
+                if (topics := _term(run, meanings, own=own)) and not _better_apart(words, meanings):
                     texts = " ".join(t.text for t in run), " ".join(t.typed for t in run)
-                    token, length = Token(*texts, topics=topics, span=(run[0].span[0], run[-1].span[1])), size
+                    token, length = (
+                        Token(*texts, topics=topics, saved=own, span=(run[0].span[0], run[-1].span[1])),
+                        size,
+                    )
                     break
         tagged.append(_same_term(token, tagged, meanings))
         at += length
@@ -75,10 +85,10 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     return replace(named.pop(), span=token.span) if len(named) == 1 else token
 
 
-def _term(run: Sequence[Token], meanings: Meanings) -> tuple[Topic, ...]:
+def _term(run: Sequence[Token], meanings: Meanings, *, own: bool) -> tuple[Topic, ...]:
     words = [token.text for token in run]
     grammar = all(map(_is_grammar, words)) and not matcher("<drug_class>")(words, 0)
-    if grammar or any(t.quoted or t.topics for t in run):
+    if (grammar and not own) or any(t.quoted or t.topics for t in run):
         return ()
     edges = (words[0], words[-1])
     if not all(word[0].isalnum() for word in edges) or {"of", "the"} & set(edges) or words[0] in ("a", "an"):

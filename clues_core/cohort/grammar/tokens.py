@@ -34,6 +34,7 @@ class Token:
     quoted: bool = False
     topics: tuple[Topic, ...] = ()  # a clinical term: its meaning in each domain, likeliest first
     broader: frozenset[str] = frozenset()  # the names of the text's other terms that it is a kind of
+    saved: bool = False  # the term is a name that a user gave
     span: tuple[int, int] = field(default=(0, 0), compare=False)  # in the normalised text
 
 

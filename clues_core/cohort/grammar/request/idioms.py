@@ -59,7 +59,9 @@ def sentences(tokens: Sequence[Token]) -> Iterator[list[Token]]:
 
 def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
     # A large vocabulary has a concept named "Study", or "Help".
-    plain = [replace(t, topics=()) if t.topics and not t.quoted and is_inert(t.text) else t for t in tokens]
+    plain = [
+        replace(t, topics=()) if t.topics and not (t.quoted or t.saved) and is_inert(t.text) else t for t in tokens
+    ]
     plain = [token for token in _with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
     return [token for sentence in sentences(plain) for token in _reworded(sentence)]
 
