@@ -97,6 +97,7 @@ def test_under_a_shared_index_a_later_diagnosis_changes_no_group(clinic):
 
 def test_a_decision_and_a_shared_line_change_every_group(clinic):
     reading = clinic.planner.read("Incidence of stroke in new users of heparin versus aspirin")
+    assert "no-washout" not in [notice.code for notice in reading.notices]
     assert [row[2] for row in clinic.rows(reading.text)] == [1, 1]
     assert [row[2] for row in clinic.rows(reading.text, time_at_risk="365")] == [1, 0]
     men = reading.text.replace("All groups:", "All groups:\nRule: they are male.")

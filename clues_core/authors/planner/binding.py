@@ -192,8 +192,12 @@ def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile
         if first and last and ((period.start or last) > last or (period.end or first) < first):
             message = f"The period lies outside the data, which run from {first} to {last}."
             yield Notice(code="outside-data", message=message)
-    watched = any(e.washout for e in find(d.cohort, Events)) or any(o.before for o in find(d.cohort, Observed))
-    watched = watched or bool(d.cohort.entry and d.cohort.entry.observed_before)
+    watched = all(
+        any(e.washout for e in find(cohort, Events))
+        or any(o.before for o in find(cohort, Observed))
+        or (cohort.entry and cohort.entry.observed_before)
+        for cohort in d.groups or (d.cohort,)
+    )
     if isinstance(measure, Rate) and not (measure.recurrent or measure.look_back or (measure.start and watched)):
         message = (
             "Without a washout, a case from before a patient's observation counts as new at its first record. "
