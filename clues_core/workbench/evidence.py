@@ -48,11 +48,11 @@ class Evidence:
         reading = at(self._context.review(run_id).run.interpretations, index)
         if not (reading.definition and comparable(reading.definition)):
             return None
-        return self._kept(self._describe, compare, *self._answered(run_id, index), run_id)
+        return cast(Comparison | None, self._kept(self._describe, compare, *self._answered(run_id, index), run_id))
 
     def baseline(self, run_id: str, index: int) -> Baseline:
         """Table 1 of the cohort, or of each group."""
-        return self._kept(self._describe, baseline, *self._answered(run_id, index), run_id)
+        return cast(Baseline, self._kept(self._describe, baseline, *self._answered(run_id, index), run_id))
 
     def described(self, run_id: str, baselines: Collection[int] = ()) -> list[Described]:
         """Each interpretation's comparison, and Table 1 of those in `baselines`. A failure is kept as its reason."""

@@ -284,7 +284,7 @@ class _Draft:
 
 def with_dates(plan: Plan, dates: Mapping[Events, Dated]) -> Plan:
     """Each date in place of the records that stood in for it."""
-    kept = tuple(item for item in conjuncts(plan.cohort) if item not in map(Has, dates))
+    kept = tuple(item for item in conjuncts(plan.cohort) if item not in [Has(events) for events in dates])
     plan = replace(plan, cohort=all_of(*kept))
     plan = rewrite(plan, lambda part: dates.get(part.events, part) if isinstance(part, Anchor) else part)
     if any(Events((topic,)) in dates for topic in find(plan, Topic)):
