@@ -197,7 +197,7 @@ def _hidden(sheets: Sequence[Sheet], totals: Iterable[float], min_cell: int, mor
     values = values_of(sheets)
     sums = sums_of(sheets, values)
     known = {*totals, *(total for sheet in sheets for total in sheet.totals_told())}
-    public = set()
+    public: set[Count] = set()
     for s, sheet in enumerate(sheets):
         for block in (blocks[0] for blocks in blocks_of(s, sheet, values) if len(blocks) == 1 and len(blocks[0]) > 1):
             if (total := sum(values[count] for count in block)) in known:

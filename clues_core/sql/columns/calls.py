@@ -54,7 +54,8 @@ def call_of(node: exp.Expr) -> Call | None:
         way = "statistic"
     if isinstance(node, exp.Anonymous) and node.name.lower() == "histogram":
         way = "list"
-    values, distinct = [], False
+    values: list[exp.Expr] = []
+    distinct = False
     for value in [sorted_by] if sorted_by and way == "statistic" else node.iter_expressions():
         while isinstance(value, exp.Order | exp.Limit | exp.IgnoreNulls | exp.RespectNulls) and value.this:
             value = value.this

@@ -304,7 +304,7 @@ class Origins:
             kinds = way == "count" and call.distinct and over == "patients" and inner.marks <= {"category"}
             return _marked("counted", "" if kinds else "count")
         if way in ("sum", "mean", "statistic"):
-            return Trace(inner.marks & _LOST | {"counted"} | ({"running"} if call.ordered else set()))
+            return Trace(inner.marks & _LOST | (_FIGURES - {"tested"} if call.ordered else {"counted"}))
         if over != "patients" or "id" in inner.marks or inner.marks & _LOST:
             return inner
         if way == "list":
