@@ -15,7 +15,8 @@ def namesake_notices(text: str, match: Match) -> Iterator[Notice]:
     if others := match.unrecorded:
         names = "; ".join(f"{c.name} ({c.domain} {c.id})" for c in others[:_MOST_NAMED])
         names += f"; and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
-        message = f"“{text}” was read as “{match.chosen.name}”. It also names {names}, with no patients in this data."
+        taken = f" was read as “{match.chosen.name}”. It" if len(match.meanings) == 1 else ""
+        message = f"“{text}”{taken} also names {names}, with no patients in this data."
         yield Notice(code="namesake", message=message, note=True)
 
 

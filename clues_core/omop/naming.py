@@ -44,7 +44,7 @@ class Match:
         if self.by == "brand name":
             return f"any {meaning.name}" if meaning.name == concept.name else meaning.name
         if len(meaning.items) > 1:
-            return f"all {len(meaning.items)} concepts named “{meaning.name}”"
+            return f"all {len(meaning.items)} recorded concepts named “{meaning.name}”"
         return f"{concept.name} ({f'{concept.vocabulary} {concept.code}'.strip() or concept.id})"
 
     @property

@@ -63,7 +63,7 @@ def neighbour_notices(
         added = added_by(ids, own, vocabulary)
         names = "; ".join(f"{c.name} ({c.id})" for c in concepts[:_MOST_NAMED])
         names += f"; and {len(concepts) - _MOST_NAMED} more" * (len(concepts) > _MOST_NAMED)
-        effect = f"{'They' if len(ids) > 1 else 'It'} would add {patients.said(added)}"
+        effect = f"{'They' if len(ids) > 1 else 'It'} would add {patients.said(added)} to that set"
         message = f"Recorded, but not counted as “{own.name}” ({reason}): {names}. {effect}. See Concepts."
         # Further results change a value or a date, even where they add nobody.
         sure = kind in ("lab", "retired") or (added > 0 and kind == "related")

@@ -36,7 +36,7 @@ class ConceptSet(Record):
     def difference(self) -> str:
         """What its name does not say, in a sentence. Empty if the name says it all."""
         included = [item for item in self.items if not item.excluded]
-        own = [item for item in included if item.concept.name.casefold() == self.name.casefold()]
+        own = [item for item in included if self.name.casefold() in _names_of(item.concept)]
         others, excluded = [item for item in included if item not in own], [i for i in self.items if i.excluded]
         parts = [
             "without its descendants" if own and not any(item.descendants for item in own) else "",
@@ -44,6 +44,11 @@ class ConceptSet(Record):
             f"without {_names(excluded)}" if excluded else "",
         ]
         return f"“{self.name}” is counted {', and '.join(filter(None, parts))}." if any(parts) else ""
+
+
+def _names_of(concept: Concept) -> tuple[str, str]:
+    """The second tells it from a namesake."""
+    return concept.name.casefold(), f"{concept.name.casefold()} (concept {concept.id})"
 
 
 def _names(items: list[ConceptItem], most: int = 5) -> str:

@@ -71,8 +71,10 @@ def clinic():
     site.record(20_007, range(15, 45), source=20_507)
     site.link(20_507, "Maps to", 10_001, invalid_reason="D")
 
+    site.concept(29, "Respiratory system", "drug", standard="C")
+    site.concept(30, "Nasal preparations", "drug", standard="C", below=[29])
     for number, patients in ((31, range(12)), (32, range(10, 30)), (33, range(50, 52)), (34, ())):
-        site.concept(number, "Corticosteroids", "drug", standard="C")
+        site.concept(number, "Corticosteroids", "drug", standard="C", below=[29, 30] * (number == 31))
         site.concept(number + 10, f"steroid product {number}", "drug", below=[number])
         site.record(number + 10, patients)
     site.concept(50, "HMG CoA reductase inhibitors", "drug", standard="C")

@@ -104,9 +104,9 @@ def test_classes_of_one_name_are_an_open_decision_with_their_patients(bench):
     first, second, _ = review.run.interpretations
     (decision,) = (d for d in first.decisions if d.open)
     assert [option.label for option in decision.options] == [
-        "all 3 concepts named “Corticosteroids”",
+        "all 3 recorded concepts named “Corticosteroids”",
         "Corticosteroids (Test C32): 20 patients",
-        "Corticosteroids (Test C31): 12 patients",
+        "Corticosteroids (Test C31), under Nasal preparations: 12 patients",
         "Corticosteroids (Test C33): fewer than 5 patients",
     ]
     assert "(drug 34), with no patients" in said(review, "namesake", note=True)

@@ -27,7 +27,11 @@ def decision_of(key: str, typed: str, match: Match, vocabulary: Vocabulary) -> D
         # A total beside its parts would give a masked part away.
         merged = len(own.items) > 1 and match.by != "brand name"
         patients = "" if merged else f": {vocabulary.patients.said(vocabulary.patients.of(vocabulary.members(own)))}"
-        return f"{match.label(own)}{patients}"
+        concept = own.items[0].concept
+        # Namesakes differ in where they stand.
+        namesake = len(own.items) == 1 and own.name != concept.name and match.by != "brand name"
+        parent = vocabulary.index.parent(concept.id) if namesake else None
+        return f"{match.label(own)}{f', under {parent.name}' if parent else ''}{patients}"
 
     options = tuple(Option(value=_value(own), label=label(own)) for own in match.meanings)
     return Decision(key=key, label=f"Which “{typed}”?", value=_value(match.chosen), options=options, open=True)

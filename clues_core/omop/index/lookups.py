@@ -146,6 +146,11 @@ class TermIndex:
         query = f"SELECT ancestor_concept_id AS id FROM concept_ancestor WHERE descendant_concept_id IN {LISTED}"
         return set(self.numbers(query, ids))
 
+    def parent(self, concept: int) -> Concept | None:
+        """The ancestor that has most ancestors itself."""
+        above = sorted(self.concepts(self.ancestors([concept]) - {concept}), key=lambda c: c.id)
+        return max(above, key=lambda c: len(self.ancestors([c.id]) - {c.id}), default=None)
+
     def siblings(self, concept: int, widest: int) -> list[Concept]:
         """The recorded concepts that share an ancestor with it, of those that have at most so many descendants."""
         below = "SELECT descendant_concept_id AS id FROM concept_ancestor WHERE ancestor_concept_id = ? LIMIT ?"

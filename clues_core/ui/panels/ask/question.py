@@ -59,7 +59,9 @@ def refusal(error: CluesError, key: str, use: Callable[[str], None], *, only_can
     problem(str(error))
     if not isinstance(error, Declined):
         return
-    offers = {one.question: f"{one.domain}, {one.patients_said}" for one in error.candidates if one.question}
+    offers = {
+        one.question: f"{one.domain} recorded for {one.patients_said}" for one in error.candidates if one.question
+    }
     offers |= {} if only_candidates else {text: offers.get(text, "") for text in error.suggestions}
     if offers:
         st.caption("The planner can read these. Check that one still asks what you meant.")

@@ -21,7 +21,8 @@ def concepts_panel(review: Review) -> None:
         return
     term = terms[0]
     if len(terms) > 1:
-        term = terms[st.selectbox("Term", range(len(terms)), format_func=lambda at: terms[at].text, width=420)]
+        names = [one.concept_set.name if one.concept_set else one.text for one in terms]
+        term = terms[st.selectbox("Term", range(len(terms)), format_func=names.__getitem__, width=420)]
     try:
         _term(review, term, f"{review.id}-{terms.index(term)}")
     except CluesError as error:
