@@ -31,7 +31,7 @@ def explain(
             text = f"{_text(tokens[:start])} “{one.name}” {_text(tokens[end:])}".replace(" ?", "?").strip()
             candidates.append(replace(one, question=text) if reads(text) else one)
     suggestions = list(dict.fromkeys(one.question for one in candidates if one.question))[:_SHOWN]
-    for text in (*_described(tokens), *_simple(tokens)):
+    for text in (*_described(tokens), *(() if suggestions else _simple(tokens))):
         if len(suggestions) < _SHOWN and text not in suggestions and reads(text):
             suggestions.append(text)
     return Declined(message, words=refusal.words, suggestions=suggestions, candidates=candidates)
