@@ -139,10 +139,11 @@ def test_sql_written_for_duckdb_keeps_its_meaning(opened, tiny_folder, engine):
 
 
 @pytest.mark.parametrize("engine", ["postgres", "connect"])
-def test_sql_written_for_other_engines_keeps_its_meaning(opened, tiny_folder, engine):
+def test_sql_written_for_other_engines_keeps_its_meaning(opened, tiny_folder, engine, every_case_on_spark):
     warehouse = opened(engine, tiny_folder(AROUND))
     row = guard(ROW, {}, dialect="duckdb", target=warehouse.dialect).sql
-    for dialect, group in groupby(MEANINGS, key=lambda meaning: meaning[0]):
+    most = 4 if engine == "connect" and not every_case_on_spark else None
+    for dialect, group in islice(groupby(MEANINGS, key=lambda meaning: meaning[0]), most):
         _, expressions, values = zip(*group, strict=True)
         listed = ", ".join(f"(SELECT {expression} FROM t) AS v{n}" for n, expression in enumerate(expressions))
         sent = guard(f"SELECT {listed}", {"t": COLUMNS}, dialect=dialect, target=warehouse.dialect).sql

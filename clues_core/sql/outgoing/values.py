@@ -122,6 +122,9 @@ def _truth(node: exp.Expr, target: str) -> exp.Expr | None:
 
 
 def _text(node: exp.Expr, target: str) -> exp.Expr | None:
+    if isinstance(node, exp.Escape) and node.expression.name == "\\" and target in (*SPARK, "bigquery"):
+        like: exp.Expr = node.this  # the backslash escapes there anyway
+        return like
     if isinstance(node, exp.ILike) and target in (*_NO_TRUTH_VALUES, "bigquery"):
         node = exp.Like(**node.args | {side: exp.Lower(this=node.args[side]) for side in ("this", "expression")})
     if isinstance(node, exp.Like):
