@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from clues_core.records import Cell, DataVersion, Failure, Interpretation, Run, Sample, Table
 from clues_core.records.results import steady
@@ -44,6 +44,11 @@ def disclose(run: Run, min_cell: int, *, patient_rows: bool = False) -> Run:
         calls = (c.replace(messages=(), reply=WITHHELD) if c.holds_results else c for c in run.model.calls)
         run = run.replace(model=run.model.replace(calls=tuple(calls)))
 
+    beside = cache(partial(Beside.run, run, min_cell))
+
+    def tells(count: int) -> bool:
+        return beside()(Table(columns=("patients",), rows=((count,),), kinds=("count",))).rows != ((count,),)
+
     def masked(sample: Sample) -> Sample:
         if sample.result and (seen := shown[sample.result]) != sample.result:
             sample = sample.replace(result=seen)
@@ -52,11 +57,11 @@ def disclose(run: Run, min_cell: int, *, patient_rows: bool = False) -> Run:
 
     def disclosed(reading: Interpretation) -> Interpretation:
         opinion = reading.opinion and reading.opinion.replace(sample=masked(reading.opinion.sample))
-        decisions = tuple(masked_decision(decision, min_cell) for decision in reading.decisions)
-        reading = reading.replace(decisions=decisions, notices=masked_notices(reading.notices, min_cell))
+        decisions = tuple(masked_decision(decision, min_cell, tells) for decision in reading.decisions)
+        reading = reading.replace(decisions=decisions, notices=masked_notices(reading.notices, min_cell, tells))
         return reading.replace(samples=tuple(map(masked, reading.samples)), opinion=opinion)
 
-    run = run.replace(notices=masked_notices(run.notices, min_cell))
+    run = run.replace(notices=masked_notices(run.notices, min_cell, tells))
     return run.replace(interpretations=tuple(map(disclosed, run.interpretations)), data=masked_data(run.data, min_cell))
 
 

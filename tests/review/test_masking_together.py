@@ -4,6 +4,8 @@ import zipfile
 import pytest
 
 from clues_core import Workbench
+from clues_core.records import Notice
+from clues_core.review.disclosure import disclose
 from clues_core.workbench.audit import verify_package
 from tests.tiny import Patient, TinyDatabase
 
@@ -37,6 +39,14 @@ def test_nothing_beside_a_breakdown_gives_its_total(bench):
     assert evidence.impact(review.id, 0).answer == evidence.impact_of(reading).answer == "masked"
     assert evidence.concepts(evidence.as_set(reading.terms[0]), review.id)[0].patients == "masked"
     assert evidence.baseline(review.id, 0).patients == ("masked",)
+
+
+def test_a_sentence_about_concepts_does_not_give_the_total(clinic):
+    with Workbench(database=clinic, min_cell=0) as unmasked:
+        run = unmasked.ask("How many patients have asthma, by sex?").run
+    said = Notice(code="several-concepts", message="One has 19 patients, and the other 42 patients.")
+    (notice,) = disclose(run.replace(notices=(said,)), 5).notices
+    assert notice.message == "One has a masked number of patients, and the other 42 patients."
 
 
 def test_attrition_does_not_tell_that_a_few_were_removed(bench):
