@@ -2,18 +2,20 @@
 
 import streamlit as st
 
-from clues_core.errors import NotFound
-from clues_core.ui.panels.ask.draft import add_interpretation, has_unsaved_edit, interpretation_cards
-from clues_core.ui.panels.ask.question import examples, question_box
+from clues_core.errors import Refused
+from clues_core.ui.panels.ask.draft import add_interpretation, has_unadded, has_unsaved_edit, interpretation_cards
+from clues_core.ui.panels.ask.question import examples, is_retyped, question_box
 from clues_core.ui.panels.ask.replays import replays_panel
 from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.library.entries import earlier_approvals
+from clues_core.ui.panels.review.audit import parent_lines
 from clues_core.ui.panels.review.follow_up import earlier_questions
 from clues_core.ui.panels.review.impact import draft_impact
 from clues_core.ui.panels.text import callout, notices, problem
 from clues_core.ui.routes import page
+from clues_core.ui.seen import showing
 from clues_core.ui.session import forget, remembered, start_run, workbench
 
 STEPS = (
@@ -21,6 +23,12 @@ STEPS = (
     ("2 · Review", "Each reading is run several ways. You learn whether the question or the SQL is the doubtful part."),
     ("3 · Approve", "Choose the reading you meant, check its SQL, and sign it. The approval is kept."),
 )
+
+
+def new_question() -> None:
+    forget("draft")
+    st.session_state["question"] = ""
+
 
 st.title("Ask a question")
 st.caption("Counts, prevalence, incidence, survival and statistics, by condition, drug, procedure, age and more.")
@@ -31,7 +39,7 @@ if draft_id := remembered("draft"):
     proposing = job if job and job.state != "done" else None
     try:
         draft = proposing.draft if proposing else workbench().draft(draft_id)
-    except NotFound as error:
+    except Refused as error:
         forget("draft")
         problem(str(error))
 
@@ -54,6 +62,7 @@ elif draft is None and "declined" not in st.session_state:
     st.space("small")
     replays_panel()
 elif draft:
+    showing(f"draft-{draft.id}", draft)
     count = len(draft.interpretations)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
@@ -63,19 +72,22 @@ elif draft:
                 "A language model writes the SQL" if draft.traits.calls_model else "Read by the deterministic planner"
             )
             st.caption(f"{guide}{reader}.")
-        if st.button("New question", type="tertiary"):
-            forget("draft")
-            del st.session_state["question"]
-            st.rerun()
+        st.button("New question", type="tertiary", on_click=new_question)
         run = st.button("Run", type="primary", icon=":material/play_arrow:")
 
     if run and has_unsaved_edit(draft):
         problem("An edit below was not understood. Mend it or discard it, then run.")
+    elif run and is_retyped(draft.question):
+        problem("The question above was changed, but not yet read. Press Interpret, or empty the box to go back.")
+    elif run and has_unadded(draft):
+        problem("An interpretation is typed below, but not yet added. Add it or empty its box, then run.")
     elif run:
         start_run(draft.id)
 
     if draft.unread:
         callout(draft.interpretations[0].replace(unread=draft.unread).left_out, "warning")
+    if draft.parent:
+        parent_lines(workbench().review(draft.parent))
     notices(draft.notices)
     rounds_panel(draft.rounds)
     interpretation_cards(draft)

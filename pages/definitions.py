@@ -1,14 +1,32 @@
 """The concept sets and defaults that the team has saved."""
 
+from functools import partial
+
 import streamlit as st
 
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import CluesError
+from clues_core.records import ConceptSet
+from clues_core.ui.panels.acting import attempt
 from clues_core.ui.panels.review.concepts import export_button, frame_of
 from clues_core.ui.panels.text import empty_state, plain, problem
+from clues_core.ui.panels.undo import offer_undo, undo_line
+from clues_core.ui.seen import seen, showing
 from clues_core.ui.session import workbench
 
 definitions = workbench().definitions
+
+
+def delete(chosen: ConceptSet) -> None:
+    definitions.delete(chosen.name, seen=[chosen])
+    offer_undo("sets", f"Deleted “{chosen.name}”.", partial(definitions.save, chosen, chosen.name))
+
+
+def ask_again(key: str, value: str) -> None:
+    definitions.set_default(key, None, seen={key: value})
+    done = f"Later questions are asked again: {CATALOGUE[key][0]}"
+    offer_undo("defaults", done, partial(definitions.set_default, key, value, seen={}))
+
 
 st.title("Concept sets and defaults")
 st.caption("They hold for every later question, whoever writes its SQL. Finished runs never change.")
@@ -23,18 +41,28 @@ if submitted and upload is None:
     problem("Choose a file first.")
 elif submitted and upload is not None:
     try:
-        definitions.import_atlas(upload.getvalue(), name or upload.name.rsplit(".", 1)[0], replace=replace)
+        name = name or upload.name.rsplit(".", 1)[0]
+        definitions.import_atlas(upload.getvalue(), name, replace=replace, seen=seen("concept-sets"))
     except CluesError as error:
         problem(str(error))
 
-if sets := definitions.concept_sets():
-    chosen = sets[st.selectbox("Saved sets", range(len(sets)), format_func=lambda at: sets[at].name, width=420)]
+showing("concept-sets", sets := definitions.concept_sets())
+if sets:
+    named = {one.name: one for one in sets}
+    chosen = named[st.selectbox("Saved sets", list(named), width=420)]
     st.dataframe(frame_of(workbench().evidence.concepts(chosen)), hide_index=True)
     with st.container(horizontal=True):
         export_button(chosen, "saved")
-        st.button("Delete this set", type="tertiary", on_click=definitions.delete, args=(chosen.name,))
+        st.button(
+            "Delete this set",
+            type="tertiary",
+            key=f"delete-{chosen.name}",
+            on_click=attempt,
+            args=("sets", partial(delete, chosen)),
+        )
 else:
     empty_state("No set is saved yet", "Import one above, or save one from the Concepts tab of a run.")
+undo_line("sets")
 
 st.subheader("Defaults", anchor=False)
 defaults = definitions.defaults()
@@ -42,6 +70,9 @@ for key, value in defaults.items():
     question, options = CATALOGUE[key]
     with st.container(horizontal=True, vertical_alignment="center"):
         plain(f"{question} {options[value]}")
-        st.button("Ask again", key=key, type="tertiary", on_click=definitions.set_default, args=(key, None))
+        st.button(
+            "Ask again", key=key, type="tertiary", on_click=attempt, args=("defaults", partial(ask_again, key, value))
+        )
+undo_line("defaults")
 if not defaults:
     empty_state("No default is saved yet", "Open a run's “What moves it” tab, and make a choice the team's default.")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from clues_core.ui.panels.library.entries import dialect_box, library_entry
-from clues_core.ui.panels.listing import PAGE, page_start, page_turner
+from clues_core.ui.panels.listing import PAGE, page_start, page_turner, search_box
 from clues_core.ui.panels.text import empty_state
 from clues_core.ui.routes import page
 from clues_core.ui.session import workbench
@@ -12,7 +12,8 @@ st.title("Library")
 st.caption("Approved queries, the latest first. Each answer is as it was approved; rerun one to see whether it holds.")
 
 words, language = st.columns([5, 2])
-search = words.text_input("Search", key="search", bind="query-params", placeholder="Words of the question").strip()
+with words:
+    search = search_box("library")
 with language:
     dialect = dialect_box()
 

@@ -19,6 +19,7 @@ from clues_core.ui.panels.review.vagueness import vagueness_panel
 from clues_core.ui.panels.review.verdict import answers, family, verdict
 from clues_core.ui.panels.text import empty_state, problem
 from clues_core.ui.routes import page, take_opening_view
+from clues_core.ui.seen import showing
 from clues_core.ui.session import forget, remembered, workbench
 
 TABS = {
@@ -56,6 +57,7 @@ def show(run_id: str) -> None:
         job_panel(job)
         return
     review = workbench().review(run_id)
+    showing(f"run-{review.id}", review.last_event)
     queue_bar(review)
     verdict(review)
     standing_lines(review)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from clues_core.ui.panels.listing import job_row, one_page, run_row
+from clues_core.ui.panels.listing import job_row, one_page, run_row, search_box
 from clues_core.ui.panels.text import empty_state
 from clues_core.ui.routes import page
 from clues_core.ui.session import workbench
@@ -12,14 +12,13 @@ MOST_RUNS = 300
 st.title("Runs")
 st.caption("Newest first. A finished run never changes; choosing an interpretation makes a new one.")
 
-search = st.text_input(
+search = search_box(
+    "runs",
     "Search the questions",
-    key="search",
-    bind="query-params",
     placeholder="Search the questions",
     icon=":material/search:",
     label_visibility="collapsed",
-).strip()
+)
 
 jobs = [job for job in workbench().jobs() if search.casefold() in job.draft.question.casefold()]
 runs = workbench().runs(limit=MOST_RUNS, search=search)

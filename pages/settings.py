@@ -3,22 +3,23 @@
 import streamlit as st
 
 from clues_core.errors import CluesError
-from clues_core.ui.panels.settings.form import findings_panel, settings_fields
+from clues_core.ui.panels.settings.form import findings_panel, save, settings_fields, values_seen
 from clues_core.ui.panels.text import callout, problem
 from clues_core.ui.session import workbench
 
 st.title("Settings")
 st.caption("Any OpenAI-compatible endpoint will do. These settings hold for everyone who uses this workbench.")
 
+seen = values_seen()
 with st.form("settings", border=False):
-    changes = settings_fields(workbench().settings, workbench().destination()[0])
+    changes = settings_fields(workbench().settings)
     with st.container(horizontal=True):
-        save = st.form_submit_button("Save", type="primary")
+        saving = st.form_submit_button("Save", type="primary")
         test = st.form_submit_button("Test the connection", icon=":material/network_check:")
 
 try:
-    if save:
-        workbench().configure(**changes)
+    if saving:
+        save(changes, seen)
         author = workbench().settings.model or "the planner"
         callout(f"New questions go to {author}.", "good", "Saved.")
     if test:

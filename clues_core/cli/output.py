@@ -81,7 +81,7 @@ def diff(found: Diff, as_json: bool) -> None:
 
 
 def _review_lines(found: Review, with_sql: bool, described: Sequence[Described]) -> Iterator[str]:
-    from clues_core.review.timeline import entry_of
+    from clues_core.review.timeline import entry_of, objection_of, status_name
 
     run = found.run
     yield run.question
@@ -94,6 +94,7 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
             yield f"Their note: {approval.note}"
     elif found.decision:
         yield entry_of(found.decision)
+    yield from (f"Earlier on this question. {objection_of(event)}" for event in found.objections)
     yield from (f"Audit trail altered: {fault}" for fault in found.faults)
     yield from (f"Stale ({cause.code}): {cause.message}" for cause in found.causes)
     if found.superseded_by:
@@ -141,7 +142,8 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
         yield f"Edited by hand by {run.edit.editor}, from sample {run.edit.sample} of run {run.edit.run}."
     if with_sql:
         yield from (f"{event.at:%Y-%m-%d %H:%M} UTC  {entry_of(event)}" for event in found.events)
-    yield f"Run {run.id}: {found.status}"
+    aside = f" ({status_name(found).lower()})" if found.superseded_by or found.returned else ""
+    yield f"Run {run.id}: {found.status}{aside * (aside != f' ({found.status})')}"
 
 
 def _score_lines(found: Assessment) -> Iterator[str]:

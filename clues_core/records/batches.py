@@ -32,6 +32,8 @@ class BatchItem(Record):
     regime: Regime | None = None
     status: Status | None = None
     declined: str | None = None  # the reason
+    superseded_by: str | None = None
+    returned: bool = False
 
     @property
     def waiting(self) -> bool:

@@ -24,6 +24,7 @@ EventKind = Literal[
     "verified",
     "stale",
 ]
+OBJECTIONS: tuple[EventKind, ...] = ("rejected", "returned", "replied", "withdrawn")  # each needs a note
 
 
 class Cause(Record):

@@ -10,7 +10,7 @@ from clues_core.records.events import Event, Standing
 from clues_core.records.interpretations import Opinion, Sample
 from clues_core.records.models import ModelUse, Replay
 from clues_core.records.results import Table
-from clues_core.records.runs import Run, Status
+from clues_core.records.runs import Edit, Run, Status
 from clues_core.records.scores import Convention, Regime
 
 QueueGroup = Literal["stale", "IV", "III", "no-regime", "flagged", "spot-check", "returned"]
@@ -40,6 +40,7 @@ class RunSummary(Record):
     claimed_by: str | None = None
     superseded_by: str | None = None
     returned: bool = False
+    edit: Edit | None = None
 
 
 class Answer(Record):
@@ -76,6 +77,7 @@ class Review(Standing):
     events: tuple[Event, ...]
     last_event: int
     children: tuple[str, ...] = ()
+    objections: tuple[Event, ...] = ()  # to the earlier runs of its line, with the replies
 
     @property
     def id(self) -> str:
@@ -103,6 +105,7 @@ class Review(Standing):
             **run.model_dump(mode="json", include={"id", "created", "question", "author", "parent", "data", "dialect"}),
             **self.model_dump(mode="json", include={"status", "verdict", "approval", "children", "last_event"}),
             **self.model_dump(mode="json", include={"claimed_by", "superseded_by", "causes", "faults", "events"}),
+            **self.model_dump(mode="json", include={"objections"}),
             "edit": run.edit and run.edit.model_dump(),
             "regime": placement.regime,
             "regime_by_scores": placement.by_scores,

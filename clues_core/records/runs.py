@@ -96,6 +96,10 @@ class Run(Record):
         return self.interpretations[self.owners[label.strip()]]
 
     @property
+    def has_answer(self) -> bool:
+        return any(sample.result for sample in self.samples.values())
+
+    @property
     def has_groups(self) -> bool:
         return any(one.definition and one.definition.groups for one in self.interpretations)
 

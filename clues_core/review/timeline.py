@@ -1,7 +1,16 @@
 """A run's events in words. They hold names and notes, so they are shown as text, never as Markdown."""
 
-from clues_core.records import Event
+from clues_core.records import Event, Review, RunSummary, Status
+from clues_core.records.batches import BatchItem
 
+_STATUS_NAMES: dict[Status, str] = {
+    "answered": "Answered",
+    "needs-clarification": "Needs a choice",
+    "needs-review": "Needs review",
+    "approved": "Approved",
+    "rejected": "Rejected",
+    "stale": "Stale",
+}
 _ENTRIES = {
     "claimed": "Claimed by {who}.",
     "released": "Released by {who}.",
@@ -16,6 +25,19 @@ _ENTRIES = {
 
 def signature(name: str, self_declared: bool) -> str:
     return f"{name} ({'self-declared' if self_declared else 'signed in'})"
+
+
+def objection_of(event: Event) -> str:
+    return f"Run {event.run_id}, {event.at:%d %b %Y}: {entry_of(event)}"
+
+
+def status_name(run: Review | RunSummary | BatchItem) -> str:
+    """The one name of a run's status, on every page and in every file. A later run hides no decision."""
+    if run.status is None:
+        return "Declined" if isinstance(run, BatchItem) and run.declined else "Waiting"
+    if run.superseded_by and run.status not in ("approved", "rejected"):
+        return "Replaced"
+    return "Returned" if run.returned else _STATUS_NAMES[run.status]
 
 
 def entry_of(event: Event) -> str:

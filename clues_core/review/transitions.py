@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from clues_core.errors import Conflict, Refused, Superseded
 from clues_core.records import Approval, Event, Replay, Review, Run, Standing, Status
+from clues_core.review.timeline import entry_of
+from clues_core.sql.parsing import excerpt
 
 _SIDE_STEPS = ("claimed", "released", "verified")  # they change nothing that a decision rests on
 _STEPS: dict[str, Status] = {
@@ -62,8 +64,17 @@ def check_seen(review: Review, seen: int | None) -> None:
         return
     missed = [event for event in review.events if event.seq > seen and event.kind not in _SIDE_STEPS]
     if missed or seen > review.last_event:
-        news = f" ({missed[-1].kind}: {missed[-1].actor})" if missed else ""
-        raise Conflict(f"Run {review.id} has changed since you opened it{news}. Look at it again before you decide.")
+        news = "".join(f" {entry_of(event.replace(note=excerpt(event.note, 300)))}" for event in missed[-3:])
+        raise Conflict(f"Run {review.id} has changed since you opened it.{news} Look at it, then try again.")
+
+
+def is_repeat(review: Review, event: Event, seen: int | None) -> bool:
+    """Whether this very step is all that happened since `seen`, as after a double click."""
+    if seen is None or not (last := review.decision) or last.seq <= seen:
+        return False
+    kind = "approved" if last.kind == "endorsed" else last.kind
+    alone = all(one.seq <= seen or one == last or one.kind in _SIDE_STEPS for one in review.events)
+    return alone and (kind, last.actor, last.note, last.sample) == (event.kind, event.actor, event.note, event.sample)
 
 
 def check_open(review: Review) -> None:

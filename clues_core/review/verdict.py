@@ -7,6 +7,8 @@ _COMPARE = "Compare the queries, then approve the right one with a note."
 
 def verdict_of(run: Run, standing: Standing) -> Verdict:
     status = standing.status
+    if standing.superseded_by and not (run.has_answer or standing.faults or status == "rejected"):
+        return Verdict(headline="Every query failed, and another run has taken its place.", next_step="Open that run.")
     if decided := _by_standing(standing):
         return Verdict(headline=decided[0], next_step=decided[1])
     headline, next_step = _by_regime(run)
@@ -29,6 +31,8 @@ def _by_standing(standing: Standing) -> tuple[str, str] | None:
         return "This run's audit trail was altered.", "Do not rely on it. Restore the store, or ask the question again."
     if standing.status == "approved":
         return "A reviewer approved one query.", "Use the approved query and its answer."
+    if standing.superseded_by and standing.status == "rejected":
+        return "A reviewer rejected every query.", "Do not use these answers. A newer run has followed this one."
     if standing.superseded_by:
         return "A newer run has replaced this one.", "Decide on the newer run."
     if standing.status == "stale":

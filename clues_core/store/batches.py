@@ -10,6 +10,7 @@ from sqlalchemy import Connection, RowMapping, func, insert, select, update
 from clues_core.errors import NotFound
 from clues_core.records import now
 from clues_core.records.batches import Batch, BatchItem, BatchState, BatchSummary
+from clues_core.store.runs import RETURNED
 from clues_core.store.tables import batch_items, batches, runs
 
 _ITEMS = batch_items.outerjoin(runs, runs.c.id == batch_items.c.run_id)
@@ -39,7 +40,8 @@ def get(connection: Connection, id: str) -> Batch:
     if row is None:
         raise NotFound(f"There is no batch {id[:40]!r}. Choose one from the list, or upload its file again.")
     columns = [batch_items.c[name] for name in ("row", "question", "run_id", "declined")]
-    query = select(*columns, runs.c.regime, runs.c.status).select_from(_ITEMS).where(batch_items.c.batch_id == id)
+    columns += [runs.c.regime, runs.c.status, runs.c.superseded_by]
+    query = select(*columns, RETURNED).select_from(_ITEMS).where(batch_items.c.batch_id == id)
     items = tuple(BatchItem(**item) for item in connection.execute(query.order_by(batch_items.c.row)).mappings())
     return Batch(
         **_fields(row, sum(not item.waiting for item in items), len(items)),

@@ -1,6 +1,7 @@
 """Finished runs and their events. Neither is ever changed or removed."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
@@ -15,7 +16,10 @@ from clues_core.records import TRAITS, Approval, AuthorName, Event, Replay, Run,
 from clues_core.review import chain
 from clues_core.review.transitions import approval_of, standing_of
 from clues_core.review.triage import Urgency, draw_of, place_of
+from clues_core.store import lines
 from clues_core.store.tables import events, run_bodies, runs
+
+RETURNED = (func.coalesce(runs.c.urgency, 0) == int(Urgency.RETURNED)).label("returned")
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,15 @@ def add(connection: Connection, run: Run) -> None:
         created = created.replace(actor=edit.editor, self_declared=edit.self_declared, note=edit.note)
     append(connection, Trail(run, salt, head=chain.digest(body, salt)), created)
     # A child without an answer replaces nothing.
-    if run.parent and any(sample.result for sample in run.samples.values()):
-        _supersede(connection, run.parent, created)
+    if run.parent and run.has_answer:
+        _supersede(connection, lines.ancestors(connection, run.id), created)
+
+
+def close_line(connection: Connection, run_id: str) -> None:
+    """A decision on a run ends the wait of the older runs of its line."""
+    line = lines.members(connection, run_id)
+    waiting = select(runs.c.id).where(runs.c.id.in_(line[: line.index(run_id)]), runs.c.urgency.is_not(None))
+    _supersede(connection, connection.scalars(waiting).all(), Event(run_id=run_id, kind="superseded", actor="review"))
 
 
 def append(connection: Connection, before: Trail, event: Event) -> None:
@@ -103,13 +114,13 @@ def summaries(connection: Connection, limit: int, search: str) -> list[RunSummar
 
 
 def summary_query() -> Select[*tuple[Any, ...]]:
-    returned = (func.coalesce(runs.c.urgency, 0) == int(Urgency.RETURNED)).label("returned")
-    return select(*(runs.c[name] for name in RunSummary.model_fields if name in runs.c), returned)
+    return select(*(runs.c[name] for name in RunSummary.model_fields if name in runs.c), RETURNED)
 
 
 def listed(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[RunSummary]:
     rows = connection.execute(query).mappings().all()
     found = [RunSummary(**row, replay=_replay(connection, row["id"], row["author"])) for row in rows]
+    found = [run.replace(edit=get(connection, run.id).edit) if _may_be_edited(run) else run for run in found]
     # SQLite keeps no time zone.
     return [run if run.created.tzinfo else run.replace(created=run.created.replace(tzinfo=UTC)) for run in found]
 
@@ -148,13 +159,27 @@ def _body(connection: Connection, run_id: str) -> tuple[Run, str, str]:
         raise Refused(f"Run {run_id} cannot be read: it was altered, or saved by a newer CLUES Workbench.") from None
 
 
+def _may_be_edited(run: RunSummary) -> bool:
+    return run.author == "external" and run.parent is not None and run.regime is None
+
+
 def _replay(connection: Connection, run_id: str, author: AuthorName) -> Replay | None:
     """Replays are few, so their label is read from the body and needs no column."""
     return get(connection, run_id).replay if TRAITS[author].recorded else None
 
 
-def _supersede(connection: Connection, parent_id: str, created: Event) -> None:
-    """An approval in force stays so: it vouches for its own SQL, whatever is tried after it."""
-    parent = trail(connection, parent_id)
-    if not parent.faults and standing_of(parent.run, parent.events).status != "approved":
-        append(connection, parent, created.replace(run_id=parent_id, kind="superseded", child=created.run_id))
+def _supersede(connection: Connection, ids: Sequence[str], by: Event) -> None:
+    """Those runs, and the line's failed ones. An approval in force stays so: it vouches for its own SQL."""
+    run = by.run_id
+    parent = connection.scalar(select(runs.c.parent).where(runs.c.id == run))
+    for id in lines.members(connection, run):
+        if id == run:
+            continue
+        old = trail(connection, id)
+        standing = standing_of(old.run, old.events)
+        # A parent names its newest child. Any other keeps the run that first replaced it.
+        due = (id in ids or not old.run.has_answer) and (
+            not standing.superseded_by or (id == parent and by.kind == "created")
+        )
+        if due and not old.faults and standing.status != "approved":
+            append(connection, old, by.replace(run_id=id, kind="superseded", child=run))

@@ -3,6 +3,7 @@
 import hmac
 import os
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
@@ -110,6 +111,10 @@ def _from_proxy(access: Access) -> str:
 def _from_provider() -> str | None:
     user = st.user
     if not user.get("is_logged_in"):
+        return None
+    # Streamlit's own cookie lasts 30 days, whatever has become of the account.
+    if isinstance(expiry := user.get("exp"), int | float) and expiry <= time.time():
+        st.info("Your sign-in has expired.")
         return None
     if str(user.get("email_verified")).lower() == "false":
         raise Refused("Your provider has not verified your email address. Verify it there, then sign in again.")

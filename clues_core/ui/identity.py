@@ -1,6 +1,7 @@
 """Who is using the app: the name that sign-in vouches for, or one that they gave themselves."""
 
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 import streamlit as st
 
@@ -24,7 +25,9 @@ def current_actor() -> Actor:
 
 
 def name_box() -> None:
-    """Asks once for the name that goes on decisions."""
+    """Asks once for the name that goes on decisions. The browser keeps it until it is closed."""
+    if _DECLARED not in st.session_state and isinstance(kept := st.context.cookies.get("clues_name"), str):
+        st.session_state[_DECLARED] = unquote(kept)[:MAX_NAME]
     st.text_input(
         "Your name",
         key=_DECLARED,

@@ -2,8 +2,12 @@
 
 import streamlit as st
 
+from clues_core.errors import Conflict
 from clues_core.ui.routes import open_run
+from clues_core.ui.seen import seen
 from clues_core.workbench import Workbench
+
+NOT_RUN = "not-run"  # why; the shell says it in a dialog, since the page may be scrolled anywhere
 
 
 @st.cache_resource(show_spinner=False, on_release=Workbench.close)
@@ -32,8 +36,14 @@ def forget(name: str) -> None:
 
 
 def start_run(draft_id: str, view: str = "") -> None:
-    """Starts the job and goes to its page."""
-    run_id = workbench().start(draft_id)
+    """Starts the job and goes to its page, unless the draft or its parent has changed since the visitor saw it."""
+    try:
+        parent = workbench().draft(draft_id).parent
+        run_id = workbench().start(draft_id, seen(f"draft-{draft_id}"), parent_seen=seen(f"run-{parent}"))
+    except Conflict as error:
+        st.session_state[NOT_RUN] = str(error)
+        return
     if remembered("draft") == draft_id:
         forget("draft")
+        st.session_state.pop("question", None)
     open_run(run_id, view)

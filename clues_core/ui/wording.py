@@ -11,11 +11,9 @@ from clues_core.records import (
     ColumnKind,
     Draft,
     Regime,
-    Review,
     Run,
     RunSummary,
     Sample,
-    Status,
     Table,
 )
 
@@ -26,14 +24,6 @@ REGIME_STEPS: dict[Regime, str] = {
     "III": "Send to review",
     "IV": "Ask, and send to review",
 }
-STATUS_NAMES: dict[Status, str] = {
-    "answered": "Answered",
-    "needs-clarification": "Needs a choice",
-    "needs-review": "Needs review",
-    "approved": "Approved",
-    "rejected": "Rejected",
-    "stale": "Stale",
-}
 AUTHOR_NAMES: dict[AuthorName, str] = {
     "planner": "Deterministic planner",
     "model": "Language model",
@@ -43,17 +33,13 @@ AUTHOR_NAMES: dict[AuthorName, str] = {
 
 
 def author_name(item: Draft | Run | RunSummary) -> str:
+    if item.edit:
+        return f"Edited by hand by {item.edit.editor}"
     return item.replay.label if item.replay else AUTHOR_NAMES[item.author]
 
 
 def regime_name(regime: Regime | None) -> str:
     return f"Regime {regime} · {REGIME_NAMES[regime]}" if regime else "No regime"
-
-
-def status_name(run: Review | RunSummary) -> str:
-    if run.superseded_by and run.status != "approved":
-        return "Replaced"
-    return "Returned" if run.returned else STATUS_NAMES[run.status]
 
 
 def moment(at: datetime) -> str:

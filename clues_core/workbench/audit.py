@@ -49,16 +49,14 @@ class Audit:
     def package(self, run_id: str) -> bytes:
         """The evidence as a zip, masked like any screen."""
         context = self._context
-        with context.store.reading() as connection:
-            trail, children = runs.trail(connection, run_id), runs.children(connection, run_id)
-        review = review_of(trail.run, trail.events, trail.faults, children, context.settings)
+        review, links = context.review_with_links(run_id)
         check_intact(review)
         diagram = draw(rows_of([reading.definition for reading in review.run.interpretations]))
         design = diagram and f"<style>{stylesheet()}</style>{diagram}"
         approved = [review.run.owners[review.approval.sample]] if review.approval else None
         baselines = approved or range(len(review.run.interpretations))
         described = Evidence(context).described(run_id, baselines) if review.run.traits.planned else []
-        return package.write(review, trail.links, self._names(review.run), context.settings, design, described)
+        return package.write(review, links, self._names(review.run), context.settings, design, described)
 
     def export(self, run_id: str, to: Path) -> None:
         content = self.package(run_id)

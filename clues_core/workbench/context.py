@@ -16,8 +16,9 @@ from clues_core.omop.database import Database, sets_of
 from clues_core.pipeline.stages import run_draft
 from clues_core.records import AuthorName, ConceptSet, Draft, Job, Progress, Review, Run
 from clues_core.review.assembly import review_of
+from clues_core.review.chain import Link
 from clues_core.settings import Settings
-from clues_core.store import Store, runs
+from clues_core.store import Store, lines, runs
 from clues_core.workbench.databases import Databases
 from clues_core.workbench.team import Definitions
 from clues_core.workbench.thresholds import ThresholdSets
@@ -69,10 +70,15 @@ class Context:
         return author_of(name, self.means(lambda: self.database(sets, saved=saved)))
 
     def review(self, run_id: str) -> Review:
+        return self.review_with_links(run_id)[0]
+
+    def review_with_links(self, run_id: str) -> tuple[Review, Sequence[Link]]:
         """A saved run, with small cells masked. It is the only way by which results leave the store."""
         with self.store.reading() as connection:
             trail, children = runs.trail(connection, run_id), runs.children(connection, run_id)
-        return review_of(trail.run, trail.events, trail.faults, children, self.settings)
+            objections = tuple(lines.objections(connection, run_id))
+        review = review_of(trail.run, trail.events, trail.faults, children, self.settings)
+        return review.replace(objections=objections), trail.links
 
     def _last_run(self) -> Run | None:
         with suppress(CluesError), self.store.reading() as connection:

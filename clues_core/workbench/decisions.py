@@ -5,6 +5,7 @@ from collections.abc import Callable
 from clues_core.errors import Conflict, Refused
 from clues_core.omop.database import sets_of
 from clues_core.records import Draft, Edit, Event, EventKind, Fixed, Interpretation, Review, Sample, now
+from clues_core.records.events import OBJECTIONS
 from clues_core.review import transitions
 from clues_core.review.assembly import review_of
 from clues_core.review.chain import digest
@@ -43,7 +44,7 @@ class Decisions:
             event = transitions.approving(review, signed, sample, confirmed=confirmed, second_person=two)
             return event.replace(fixed=_fixed(trail, event.sample))
 
-        return self._record(run_id, seen, make)
+        return self._record(signed.replace(sample=sample.strip()), seen, make)
 
     def reject(
         self, run_id: str, reviewer: str, note: str, seen: int | None = None, *, verified: bool = False
@@ -142,27 +143,30 @@ class Decisions:
         )
         return self._drafts.child(run_id, draft)
 
-    def revise(self, run_id: str) -> Draft:
+    def revise(self, run_id: str, seen: int | None = None) -> Draft:
         """The draft of a child run with the same interpretations, to edit or to run on today's data."""
-        return self._drafts.revise(run_id)
+        return self._drafts.revise(run_id, seen=seen)
 
     def _step(self, event: Event, seen: int | None, check: Callable[[Review], None]) -> Review:
         def make(review: Review, _: runs.Trail) -> Event:
             check(review)
             return event
 
-        return self._record(event.run_id, seen, make)
+        return self._record(event, seen, make)
 
-    def _record(self, run_id: str, seen: int | None, make: Callable[[Review, runs.Trail], Event]) -> Review:
+    def _record(self, asked: Event, seen: int | None, make: Callable[[Review, runs.Trail], Event]) -> Review:
         """The rules are checked inside the transaction that writes, so of two who decide at once one is told."""
-        context = self._context
+        context, run_id = self._context, asked.run_id
         with context.store.writing() as connection:
             trail = runs.trail(connection, run_id)
             review = review_of(trail.run, trail.events, trail.faults, (), context.settings)
             transitions.check_intact(review)
-            event = make(review, trail)  # first, since its refusal says more
-            transitions.check_seen(review, seen)
-            runs.append(connection, trail, event.replace(at=now()))
+            if not transitions.is_repeat(review, asked, seen):
+                event = make(review, trail)  # first, since its refusal says more
+                transitions.check_seen(review, seen)
+                runs.append(connection, trail, event.replace(at=now()))
+                if event.kind in ("approved", "rejected", "returned"):
+                    runs.close_line(connection, run_id)
         return context.review(run_id)
 
 
@@ -170,7 +174,7 @@ def signed_event(run_id: str, kind: EventKind, name: str, verified: bool, note: 
     name = checked_text(name, "reviewer's name", MAX_NAME)
     if not name.isprintable():
         raise Refused("The reviewer's name holds a line break or a control character. Type it again.")
-    note = checked_text(note, "note", MAX_TEXT, required=kind in ("rejected", "returned", "replied", "withdrawn"))
+    note = checked_text(note, "note", MAX_TEXT, required=kind in OBJECTIONS)
     return Event(run_id=run_id, kind=kind, actor=name, self_declared=not verified, note=note)
 
 

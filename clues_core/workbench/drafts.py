@@ -1,4 +1,7 @@
-"""Makes and changes drafts. An index counts from 0, and a refused change leaves the draft as it was."""
+"""Makes and changes drafts. An index counts from 0, and a refused change leaves the draft as it was.
+
+`seen` is what the author of a change looked at: the draft, or the `last_event` of the run.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from textwrap import shorten
@@ -10,6 +13,8 @@ from clues_core.errors import Declined, Refused
 from clues_core.files.documents import load
 from clues_core.omop.database import sets_of
 from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, new_id
+from clues_core.review.drafting import check_draft_seen, readings_of
+from clues_core.review.transitions import check_seen
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
 from clues_core.store import drafts
 from clues_core.workbench.context import Context
@@ -66,36 +71,47 @@ class Drafts:
         question = question or definition.cohort.name or shorten(found.text, MAX_QUESTION, placeholder=" …")
         return Draft(question=question, interpretations=(found,))
 
-    def get(self, id: str) -> Draft:
+    def get(self, id: str, seen: Draft | None = None) -> Draft:
         with self._context.store.reading() as connection:
-            return drafts.get(connection, id)
+            draft = drafts.get(connection, id)
+        check_draft_seen(draft, seen)
+        return draft
 
     def save(self, draft: Draft) -> Draft:
         with self._context.store.writing() as connection:
             drafts.add(connection, draft)
         return draft
 
-    def reword(self, id: str, index: int, text: str) -> Draft:
-        draft = self.get(id)
+    def reword(self, id: str, index: int, text: str, seen: Draft | None = None) -> Draft:
+        draft = self.get(id, seen)
         author = self._context.author(draft.author, draft.concept_sets)
         return self._splice(draft, index, author.reword(at(draft.interpretations, index), _checked(text)))
 
-    def add(self, id: str, text: str) -> Draft:
-        draft = self.get(id)
+    def add(self, id: str, text: str, seen: Draft | None = None) -> Draft:
+        draft = self.get(id, seen)
         check_count(len(draft.interpretations) + 1, "interpretations", MAX_INTERPRETATIONS)
         author = self._context.author(draft.author, draft.concept_sets)
         return self._splice(draft, len(draft.interpretations), author.read(_checked(text)))
 
-    def remove(self, id: str, index: int) -> Draft:
+    def remove(self, id: str, index: int, seen: Draft | None = None) -> Draft:
         draft = self.get(id)
+        if seen and readings_of(draft) == [one for place, one in enumerate(readings_of(seen)) if place != index]:
+            return draft  # a second click
+        check_draft_seen(draft, seen)
         at(draft.interpretations, index)
         if len(draft.interpretations) == 1:
             raise Refused("A run needs at least one interpretation. Edit this one, or add another first.")
         return self._splice(draft, index)
 
-    def decide(self, id: str, index: int, key: str, value: str) -> Draft:
-        draft = self.get(id)
+    def decide(self, id: str, index: int, key: str, value: str, seen: Draft | None = None) -> Draft:
+        draft = self.get(id, seen)
         return self._splice(draft, index, self._decided(draft, index, key, value))
+
+    def restore(self, earlier: Draft, seen: Draft | None = None) -> Draft:
+        draft = self.get(earlier.id, seen)
+        with self._context.store.writing() as connection:
+            drafts.change(connection, draft, earlier)
+        return earlier
 
     # Child drafts
 
@@ -103,20 +119,20 @@ class Drafts:
         """Saves `draft` as that of a child of the run. What a model was asked for the parent stays with the parent."""
         return self.save(draft.replace(id=new_id(), parent=run_id, rounds=(), calls=()))
 
-    def refine(self, run_id: str, index: int, choice: tuple[str, str] | None = None) -> Draft:
+    def refine(self, run_id: str, index: int, choice: tuple[str, str] | None = None, seen: int | None = None) -> Draft:
         """With only one interpretation, and in it any `choice` of a decision's key and value."""
-        draft = self._behind(run_id)
+        draft = self._behind(run_id, seen)
         draft = draft.replace(interpretations=(at(draft.interpretations, index),), notices=())
         if choice:
             draft = draft.replace(interpretations=(self._decided(draft, 0, *choice),))
         return self.child(run_id, draft)
 
-    def mend(self, run_id: str, index: int) -> Draft:
+    def mend(self, run_id: str, index: int, seen: int | None = None) -> Draft:
         """With the mended definition of one of the run's flaws."""
         run = self._context.review(run_id).run
         if not 0 <= index < len(run.flaws):
             raise Refused(f"Run {run.id} has no flaw {index + 1}. Its design checks found {len(run.flaws) or 'none'}.")
-        flaw, draft = run.flaws[index], self._behind(run_id)
+        flaw, draft = run.flaws[index], self._behind(run_id, seen)
         planner = planner_of(self._context.database(sets_of(draft.interpretations), saved=False))
         mended = planner.changed(run.interpretations[flaw.interpretation], flaw.mended, {})
         return self.child(run_id, draft.replace(interpretations=(mended,), author="planner", notices=()))
@@ -126,9 +142,10 @@ class Drafts:
         run_id: str,
         concept_set: ConceptSet | None = None,
         own: Callable[[Interpretation], ConceptSet] | None = None,
+        seen: int | None = None,
     ) -> Draft:
         """With the terms looked up anew, and any set, or each reading's `own` form of it, in place of its term."""
-        draft = self._behind(run_id)
+        draft = self._behind(run_id, seen)
         sets = sets_of(draft.interpretations)
         if concept_set:
             sets = (*sets, *draft.concept_sets, concept_set)
@@ -141,9 +158,10 @@ class Drafts:
         )
         return self.child(run_id, draft.replace(interpretations=anew))
 
-    def _behind(self, run_id: str) -> Draft:
+    def _behind(self, run_id: str, seen: int | None = None) -> Draft:
         """The run's own draft, because SQL written elsewhere has been translated in the run."""
-        return self._context.jobs.known(self._context.review(run_id).id).draft
+        check_seen(review := self._context.review(run_id), seen)
+        return self._context.jobs.known(review.id).draft
 
     def _decided(self, draft: Draft, index: int, key: str, value: str) -> Interpretation:
         author = self._context.author(draft.author, sets_of(draft.interpretations), saved=False)

@@ -27,6 +27,7 @@ from clues_core.records import (
     Variant,
 )
 from clues_core.review.answers import telling_pair
+from clues_core.review.transitions import check_seen
 from clues_core.settings import (
     LIMITS,
     MAX_QUESTION,
@@ -141,9 +142,12 @@ class Workbench:
         """Which data is connected. Builds the demo on first use."""
         return self._context.database().version
 
-    def configure(self, **changes: Any) -> None:
-        """Saves settings of the model, and limits, for later runs. An `api_key` is kept in memory only."""
-        self._context.change_settings(lambda settings: configured(settings, changes))
+    def configure(self, *, seen: Mapping[str, Any] | None = None, **changes: Any) -> None:
+        """Saves settings of the model, and limits, for later runs. An `api_key` is kept in memory only.
+
+        `seen` holds the values that the caller looked at. A setting that somebody has changed since is refused.
+        """
+        self._context.change_settings(lambda settings: configured(settings, changes, seen or {}))
         if changes.keys() & set(LIMITS):
             self._context.databases.replace()
 
@@ -157,6 +161,7 @@ class Workbench:
         return check_endpoint(changed(self.settings, changes))
 
     # Drafts. An index counts from 0, and a refused change leaves the draft as it was.
+    # `seen` is the draft that the caller looked at, or the `last_event` of the run. If that has changed: Conflict.
 
     def propose(self, question: str, *, after: str | None = None, closest: bool = False) -> Draft:
         """A saved draft with the question's likeliest interpretations. See `ask` for the options."""
@@ -179,32 +184,39 @@ class Workbench:
     def draft(self, id: str) -> Draft:
         return self._drafts.get(id)
 
-    def edit_interpretation(self, draft_id: str, index: int, text: str) -> Draft:
-        return self._drafts.reword(draft_id, index, text)
+    def edit_interpretation(self, draft_id: str, index: int, text: str, seen: Draft | None = None) -> Draft:
+        return self._drafts.reword(draft_id, index, text, seen)
 
-    def add_interpretation(self, draft_id: str, text: str) -> Draft:
-        return self._drafts.add(draft_id, text)
+    def add_interpretation(self, draft_id: str, text: str, seen: Draft | None = None) -> Draft:
+        return self._drafts.add(draft_id, text, seen)
 
-    def remove_interpretation(self, draft_id: str, index: int) -> Draft:
-        return self._drafts.remove(draft_id, index)
+    def remove_interpretation(self, draft_id: str, index: int, seen: Draft | None = None) -> Draft:
+        return self._drafts.remove(draft_id, index, seen)
 
-    def decide(self, draft_id: str, index: int, key: str, value: str) -> Draft:
+    def restore_draft(self, earlier: Draft, seen: Draft | None = None) -> Draft:
+        """Undoes the changes that were made to a draft since it was `earlier`."""
+        return self._drafts.restore(earlier, seen)
+
+    def decide(self, draft_id: str, index: int, key: str, value: str, seen: Draft | None = None) -> Draft:
         """Sets one decision of one interpretation."""
-        return self._drafts.decide(draft_id, index, key, value)
+        return self._drafts.decide(draft_id, index, key, value, seen)
 
-    def refine(self, run_id: str, index: int) -> Draft:
+    def refine(self, run_id: str, index: int, seen: int | None = None) -> Draft:
         """The draft of a child run that has only the chosen interpretation."""
-        return self._drafts.refine(run_id, index)
+        return self._drafts.refine(run_id, index, seen=seen)
 
-    def mend(self, run_id: str, index: int) -> Draft:
+    def mend(self, run_id: str, index: int, seen: int | None = None) -> Draft:
         """The draft of a child run with the mended definition of one of the run's `flaws`."""
-        return self._drafts.mend(run_id, index)
+        return self._drafts.mend(run_id, index, seen)
 
     # Running
 
-    def start(self, draft_id: str) -> str:
+    def start(self, draft_id: str, seen: Draft | None = None, *, parent_seen: int | None = None) -> str:
         """Runs a draft in the background. The job's id is that of the run it makes."""
-        return self._jobs.start(self.draft(draft_id))
+        draft = self._drafts.get(draft_id, seen)
+        if draft.parent and parent_seen is not None:
+            check_seen(self._context.review(draft.parent), parent_seen)
+        return self._jobs.start(draft)
 
     def run(self, draft_id: str, *, progress: Progress | None = None) -> Review:
         """Runs a draft and waits."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from clues_core.errors import Refused, Unreachable
+from clues_core.errors import Conflict, Refused, Unreachable
 from clues_core.llm.endpoint import endpoint_of
 from clues_core.records import new_id
 from clues_core.settings import SAVABLE, Settings, read_saved, saved_path, variable_of
@@ -26,7 +26,22 @@ def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     return Settings(**values)
 
 
-def configured(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+def shown_values(settings: Settings) -> dict[str, Any]:
+    """What can be saved, as a form shows it: without secrets, and empty where nothing is set."""
+    values = {name: "" if (value := getattr(settings, name)) is None else value for name in SAVABLE}
+    return values | {"base_url": endpoint_of(settings).name if settings.base_url else ""}
+
+
+def configured(settings: Settings, changes: Mapping[str, Any], seen: Mapping[str, Any]) -> Settings:
+    # A key, or leave to send results, is meant for the endpoint that its author saw.
+    rests_on = {"base_url"} if changes.keys() & {"api_key", "answers"} else set()
+    now = shown_values(settings)
+    for name in sorted((changes.keys() | rests_on) & seen.keys() & now.keys()):
+        if now[name] not in (seen[name] if seen[name] is not None else "", changes.get(name, seen[name])):
+            raise Conflict(
+                f"Somebody has changed the setting “{name}” to “{now[name]}” since you opened this page. "
+                "Nothing was saved. Save again to go ahead."
+            )
     for name in changes:
         if name not in (*SAVABLE, "api_key"):
             raise Refused(f"{name} cannot be saved. Set {variable_of(name)} instead.")

@@ -10,7 +10,7 @@ from clues_core.records import Cell, Review, Table
 from clues_core.records.comparisons import Described
 from clues_core.review.curves import curves_of
 from clues_core.review.forest import forest, table_one
-from clues_core.review.timeline import entry_of, signature
+from clues_core.review.timeline import entry_of, objection_of, signature, status_name
 
 _MOST_ROWS = 200
 _MOST_BARS = 24
@@ -31,6 +31,8 @@ def render(review: Review, min_cell: int, design: str = "", described: Sequence[
         curves=curves_of,
         most_rows=_MOST_ROWS,
         entry=entry_of,
+        objection=objection_of,
+        status=status_name(review),
         signature=signature,
         shown=_shown,
         bars=_bars,

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from html import escape
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from clues_core.records import Job, RunSummary
 from clues_core.records.base import Saved
+from clues_core.review.timeline import status_name
 from clues_core.ui.panels.text import badge, plain, regime_badge
 from clues_core.ui.routes import link_to_run
-from clues_core.ui.wording import author_name, moment, shorten, status_name
+from clues_core.ui.wording import author_name, moment, shorten
 
 PAGE = 10  # rows of a list that is read from the store a page at a time
 _PER_PAGE = 15
@@ -24,6 +25,22 @@ def one_page(items: Sequence[Item], key: str) -> Sequence[Item]:
     labels = {start: f"{start + 1} to {min(start + _PER_PAGE, len(items))} of {len(items)}" for start in starts}
     start = st.selectbox("Showing", list(labels), format_func=labels.__getitem__, key=key, width=200)
     return items[start : start + _PER_PAGE]
+
+
+def search_box(page: str, label: str = "Search", **options: Any) -> str:
+    """Each page keeps its own words. A box that is bound to the URL would take them along to the next page."""
+    kept = f"search-{page}"
+
+    def typed() -> None:
+        st.session_state[kept] = st.session_state["search"]
+        st.query_params.pop("search", None)
+
+    words: str = st.query_params.get("search") or st.session_state.get(kept, "")
+    st.session_state.update({"search": words, kept: words})
+    if words and "search" not in st.query_params:
+        st.query_params["search"] = words
+    st.text_input(label, key="search", on_change=typed, **{"placeholder": "Words of the question"} | options)
+    return words.strip()
 
 
 def saved_row(saved: Saved, progress: str) -> bool:

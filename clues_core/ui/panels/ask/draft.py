@@ -8,18 +8,22 @@ from html import escape
 
 import streamlit as st
 
-from clues_core.errors import CluesError
+from clues_core.errors import CluesError, Conflict
 from clues_core.records import Decision, Draft, Interpretation, Term
 from clues_core.ui.figures.style import interpretation_colour
+from clues_core.ui.panels.acting import refuse
 from clues_core.ui.panels.ask.question import refusal
 from clues_core.ui.panels.text import interpretation_badge, marked, notices, set_changes
+from clues_core.ui.panels.undo import drop_undo, offer_undo, undo_line
+from clues_core.ui.seen import own_change
 from clues_core.ui.session import workbench
-from clues_core.ui.wording import distinguishing_spans
+from clues_core.ui.wording import distinguishing_spans, shorten
 
 _MOST_CONCEPTS = 4
 
 
 def interpretation_cards(draft: Draft) -> None:
+    undo_line(draft.id)
     spans = distinguishing_spans([interpretation.text for interpretation in draft.interpretations])
     first, *others = draft.interpretations
     shared = [d for d in first.decisions if not d.open and all(d in other.decisions for other in others)]
@@ -53,15 +57,21 @@ def grounds(interpretation: Interpretation, leave_out: Sequence[Decision] = ()) 
 
 
 def add_interpretation(draft: Draft) -> None:
-    key = f"{draft.id}-add-{len(draft.interpretations)}"
+    key = f"{draft.id}-add"
 
     def add(text: str | None = None) -> None:
-        _attempt(key, lambda: workbench().add_interpretation(draft.id, text or st.session_state[key]))
+        if _attempt(draft, key, lambda: workbench().add_interpretation(draft.id, text or st.session_state[key], draft)):
+            st.session_state[key] = ""
 
-    with st.form("add", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input("Add an interpretation", key=key, placeholder="Another way to read the question")
-        st.form_submit_button("Add", icon=":material/add:", on_click=add)
+    with st.container(horizontal=True, vertical_alignment="bottom", key="enter-interpretation"):
+        hint = "Another way to read the question"
+        st.text_input("Add an interpretation", key=key, placeholder=hint, persist_state="session")
+        st.button("Add", icon=":material/add:", on_click=add)
     _refused(key, add)
+
+
+def has_unadded(draft: Draft) -> bool:
+    return bool(st.session_state.get(f"{draft.id}-add", "").strip())
 
 
 def has_unsaved_edit(draft: Draft) -> bool:
@@ -135,7 +145,8 @@ def _decision(draft: Draft, index: int, decision: Decision) -> None:
     labels = {decision.value: decision.chosen} | {option.value: option.label for option in decision.options}
 
     def decide() -> None:
-        if not _attempt(card, lambda: workbench().decide(draft.id, index, decision.key, st.session_state[key])):
+        value = st.session_state[key]
+        if not _attempt(draft, card, lambda: workbench().decide(draft.id, index, decision.key, value, draft)):
             st.session_state[key] = decision.value
 
     name = re.sub(r"[^\w ,'-]", "", decision.label)  # a widget's label is Markdown, and this one may quote a term
@@ -144,22 +155,31 @@ def _decision(draft: Draft, index: int, decision: Decision) -> None:
 
 def _edit(draft: Draft, index: int, text: str | None = None) -> None:
     key = _key(draft, index)
-    if _attempt(key, lambda: workbench().edit_interpretation(draft.id, index, text or st.session_state[key])):
+    if _attempt(
+        draft, key, lambda: workbench().edit_interpretation(draft.id, index, text or st.session_state[key], draft)
+    ):
         _discard(key)  # in case a later change leads back to this key
 
 
 def _remove(draft: Draft, index: int) -> None:
-    _attempt(_key(draft, index), lambda: workbench().remove_interpretation(draft.id, index))
+    if left := _attempt(draft, _key(draft, index), lambda: workbench().remove_interpretation(draft.id, index, draft)):
+        done = f"Removed: {shorten(draft.interpretations[index].text, 200)}"
+        offer_undo(draft.id, done, partial(workbench().restore_draft, draft, left))
 
 
-def _attempt(key: str, change: Callable[[], Draft]) -> bool:
+def _attempt(draft: Draft, key: str, change: Callable[[], Draft]) -> Draft | None:
     st.session_state.pop(f"refused-{key}", None)
     try:
-        change()
+        changed = change()
+    except Conflict as error:  # above the cards, since its own may be gone
+        refuse(draft.id, error, key)
     except CluesError as error:
         st.session_state[f"refused-{key}"] = error
-        return False
-    return True
+    else:
+        own_change(f"draft-{draft.id}", changed)
+        drop_undo(draft.id)
+        return changed
+    return None
 
 
 def _refused(key: str, use: Callable[[str], None]) -> None:
@@ -171,3 +191,5 @@ def _refused(key: str, use: Callable[[str], None]) -> None:
 def _discard(key: str) -> None:
     for name in (key, f"refused-{key}", f"editing-{key}"):
         st.session_state.pop(name, None)
+    if key.endswith("-add"):  # this box stays on screen
+        st.session_state[key] = ""

@@ -19,23 +19,22 @@ EXAMPLES = (
     "How many patients with type 2 diabetes are taking metformin?",
     "How many patients started metformin within 30 days after type 2 diabetes?",
 )
-# The box has several lines, so that a pasted list keeps them. Enter still asks, and Shift+Enter starts a line.
-_ENTER_ASKS = """window.cluesEnter ??= document.addEventListener('keydown', (event) => {
-  const box = event.target.closest?.('.st-key-question');
-  if (!box || event.key !== 'Enter' || event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing) return;
-  event.preventDefault();
-  event.target.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', ctrlKey: true, bubbles: true}));
-}) ?? true"""
 
 
 def question_box(current: str) -> None:
-    if not st.session_state.get("question"):
+    if not st.session_state.get("question") or (current and current != st.session_state.get("question-shown")):
         st.session_state["question"] = current
-    with st.form("ask", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        hint = "How many patients… or paste an email, or a list of criteria"
-        st.text_area("Your question", key="question", placeholder=hint, label_visibility="collapsed", height="content")
-        st.form_submit_button("Interpret", type="secondary" if current else "primary", on_click=_propose)
-    st.html(f'<div class="clues-script"><script>{_ENTER_ASKS}</script></div>', unsafe_allow_javascript=True)
+    st.session_state["question-shown"] = current
+    with st.container(horizontal=True, vertical_alignment="bottom", key="enter-question"):
+        st.text_area(
+            "Your question",
+            key="question",
+            placeholder="How many patients… or paste an email, or a list of criteria",
+            height="content",
+            label_visibility="collapsed",
+            persist_state="session",
+        )
+        st.button("Interpret", type="secondary" if current else "primary", on_click=_propose)
     if "waiting-for-index" in st.session_state:
         if indexed():
             _interpret(st.session_state.pop("waiting-for-index"))
@@ -45,6 +44,10 @@ def question_box(current: str) -> None:
         refusal(error, "question", _propose, only_candidates=closest is not None)
         if closest:
             closest_panel(closest, error, _propose)
+
+
+def is_retyped(current: str) -> bool:
+    return st.session_state.get("question", "").split() not in ([], current.split())
 
 
 def examples() -> None:

@@ -6,12 +6,13 @@ import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.records.batches import Batch, BatchItem, BatchSummary
+from clues_core.review.timeline import status_name
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.listing import one_page
 from clues_core.ui.panels.text import badge, callout, plain, problem, regime_badge
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import workbench
-from clues_core.ui.wording import STATUS_NAMES, moment, shorten
+from clues_core.ui.wording import moment, shorten
 
 
 def upload_panel() -> None:
@@ -103,7 +104,7 @@ def _item_row(item: BatchItem) -> None:
             return
         text, state, link = st.columns([6, 4, 1.2], vertical_alignment="center")
         text.html(_two_lines(item.question, f"Row {item.row}"))
-        state.html(f"{regime_badge(item.regime)} {badge(STATUS_NAMES[item.status])}")
+        state.html(f"{regime_badge(item.regime)} {badge(status_name(item))}")
         with link:
             link_to_run(item.run_id, "Open")
 

@@ -11,12 +11,13 @@ from clues_core.sql.proposal import TITLES
 from clues_core.ui.panels.result import sample_result
 from clues_core.ui.panels.review.audit import check_buttons, check_outcome, standing_lines
 from clues_core.ui.panels.source import data_label
-from clues_core.ui.panels.text import callout, plain, problem, set_changes
+from clues_core.ui.panels.text import callout, callout_list, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.session import workbench
-from clues_core.ui.wording import author_name
+from clues_core.ui.wording import author_name, shorten
 
 _AS_APPROVED = "As approved"
+_MOST_CHANGES = 4
 
 
 def dialect_box() -> str | None:
@@ -64,6 +65,7 @@ def _summary(review: Review) -> None:
         )
         if not review.faults:
             set_changes(run.reading_of(review.approval.sample))
+            _edit(review)
         standing_lines(review)
     if not review.faults:
         with answer:
@@ -71,6 +73,15 @@ def _summary(review: Review) -> None:
             plain(f"On {data_label(run.data)} · {author_name(run)}", "small")
             if review.status == "approved" and not run.replay and _is_other_data(run.data):
                 callout("This answer is from other data than is connected now. Verify it before you use it.", "warning")
+
+
+def _edit(review: Review) -> None:
+    if not (edit := review.run.edit):
+        return
+    lines = [shorten(change, 300) for change in workbench().library.changes(review.id)]
+    lines[_MOST_CHANGES:] = [f"And {len(lines) - _MOST_CHANGES} more."] * (len(lines) > _MOST_CHANGES)
+    lines += [f"{edit.editor} wrote: “{edit.note}”"] * bool(edit.note)
+    callout_list(lines, "note", "The SQL was edited by hand, so the words above may not describe it")
 
 
 def _is_other_data(data: DataVersion) -> bool:

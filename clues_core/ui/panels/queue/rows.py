@@ -1,5 +1,6 @@
 """The queue's filters and rows, and the bar that leads from one review to the next."""
 
+from functools import partial
 from html import escape
 from typing import Literal
 
@@ -9,6 +10,7 @@ from clues_core.records import QueueFilter, QueueGroup, Review, RunSummary
 from clues_core.review.transitions import same_person
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.acting import act, refusal
+from clues_core.ui.panels.listing import search_box
 from clues_core.ui.panels.text import badge, regime_badge
 from clues_core.ui.routes import link_to_run, open_run, page
 from clues_core.ui.session import workbench
@@ -30,12 +32,13 @@ _KEPT = "queue-filter"  # so that "Next" on a review stays within what the queue
 
 def filters() -> QueueFilter:
     words, group, claim = st.columns([3, 2, 2])
-    search = words.text_input("Search", key="search", bind="query-params", placeholder="Words of the question")
+    with words:
+        search = search_box("queue")
     chosen = group.selectbox("Show", list(_GROUPS), key="show", bind="query-params")
     holder = claim.selectbox("Claims", _CLAIMS, key="claims", bind="query-params")
     # Somebody without a name has claimed nothing.
     claimed_by = dict(zip(_CLAIMS, (None, "", current_actor().name or "(nobody)"), strict=True))[holder]
-    only = QueueFilter(search=search.strip(), group=_GROUPS[chosen], claimed_by=claimed_by)
+    only = QueueFilter(search=search, group=_GROUPS[chosen], claimed_by=claimed_by)
     st.session_state[_KEPT] = only
     return only
 
@@ -71,12 +74,19 @@ def queue_bar(review: Review) -> None:
 
 
 def next_button(review: Review, *, decided: bool = False) -> None:
-    following = workbench().queue.after(review.id, current_actor().name, st.session_state.get(_KEPT))
+    after = partial(workbench().queue.after, review.id, current_actor().name)
+    within = after(st.session_state.get(_KEPT))
+    following = within or after()
     if following or not decided or _KEPT in st.session_state:
-        label = "Next in the queue" if following else "Nothing else waits"
+        label = "Next in the queue" if within else "Next, outside the filter" if following else _none_left(review)
         kind: Literal["primary", "secondary"] = "primary" if decided else "secondary"
         if st.button(label, f"next-{kind}", type=kind, icon=":material/skip_next:", disabled=not following):
             open_run(following or review.id, "Approval")
+
+
+def _none_left(review: Review) -> str:
+    others = [run for run in workbench().queue.waiting(limit=2) if run.id != review.id]
+    return "The rest are claimed" if others else "Nothing else waits"
 
 
 def _claim_button(run_id: str, holder: str | None) -> None:

@@ -5,22 +5,25 @@ from functools import partial
 
 import streamlit as st
 
-from clues_core.errors import CluesError
 from clues_core.records import Review
-from clues_core.ui.panels.acting import act, refusal, signed_as, signer
+from clues_core.review.timeline import status_name
+from clues_core.ui.panels.acting import act, refusal, signed_as
 from clues_core.ui.panels.queue.rows import next_button
 from clues_core.ui.panels.result import sample_result
+from clues_core.ui.panels.review.audit import objections
 from clues_core.ui.panels.review.scores import sample_label
-from clues_core.ui.panels.text import badge, callout, empty_state, plain, problem, set_changes
+from clues_core.ui.panels.text import badge, callout, empty_state, plain, set_changes
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import start_run, workbench
-from clues_core.ui.wording import status_name
 
-_PLACE = "decision"
+_PLACE, _EDIT = "decision", "edit"
+_EDITED = "edited-draft"
 
 
 def approval_panel(review: Review) -> None:
-    refused = refusal(_PLACE)
+    if draft_id := st.session_state.pop(_EDITED, None):
+        start_run(draft_id, "Approval")
+    refused = refusal(_PLACE) or (bool(review.superseded_by or review.faults) and refusal(_EDIT))
     decisions = workbench().decisions
     if review.faults:
         empty_state("No decision can be made", "The audit trail was altered. The History tab says where.")
@@ -45,6 +48,7 @@ def approval_panel(review: Review) -> None:
         elif review.last_step == "returned":
             _with_note(review, "Reply and send back to review", "Your reply to the comment", decisions.reply)
         elif review.is_open:
+            objections(review)
             _decision_form(review, name)
         signed_as()
     with query:
@@ -77,14 +81,11 @@ def _chosen_sample(review: Review) -> str:
 
 def _decision_form(review: Review, name: str) -> None:
     decisions, regime = workbench().decisions, review.run.assessment.placement.regime
-    note, confirmation = f"note-{review.id}", f"confirm-{review.id}-{name}"
+    note, confirmation = _note_key(review), f"confirm-{review.id}-{name}"
 
-    def approve(reviewer: str, verified: bool) -> Review:
+    def approve(run_id: str, reviewer: str, text: str, seen: int, *, verified: bool) -> Review:
         confirmed = bool(st.session_state.get(confirmation))
-        text = st.session_state[note]
-        return decisions.approve(
-            review.id, name, reviewer, text, review.last_event, confirmed=confirmed, verified=verified
-        )
+        return decisions.approve(run_id, name, reviewer, text, seen, confirmed=confirmed, verified=verified)
 
     with st.form("approval", border=False, enter_to_submit=False):
         if regime in ("II", "IV"):
@@ -93,11 +94,10 @@ def _decision_form(review: Review, name: str) -> None:
         st.text_area("Note", key=note, placeholder=hint, persist_state="session")
         with st.container(horizontal=True):
             failed = review.sample(name).result is None
-            st.form_submit_button(
-                "Approve this query", type="primary", disabled=failed, on_click=act, args=(_PLACE, approve)
-            )
+            signed = _noted(review, approve, note)
+            st.form_submit_button("Approve this query", type="primary", disabled=failed, on_click=signed)
             for label, step in (("Return to asker", decisions.send_back), ("Reject all", decisions.reject)):
-                st.form_submit_button(label, on_click=act, args=(_PLACE, _noted(review, step, note)))
+                st.form_submit_button(label, on_click=_noted(review, step, note))
     if failed:
         callout("This sample failed, so it cannot be approved. Choose another, or edit its SQL.", "note")
     if review.last_step == "endorsed":
@@ -106,33 +106,47 @@ def _decision_form(review: Review, name: str) -> None:
 
 
 def _with_note(review: Review, label: str, hint: str, step: Callable[..., Review]) -> None:
-    key = f"reason-{review.id}-{review.last_step}"
+    key = f"reason-{review.last_step}-{_note_key(review)}"
     with st.form("with-note", border=False, enter_to_submit=False):
         st.text_area(hint, key=key, persist_state="session")
-        st.form_submit_button(label, on_click=act, args=(_PLACE, _noted(review, step, key)))
+        st.form_submit_button(label, on_click=_noted(review, step, key))
 
 
-def _noted(review: Review, step: Callable[..., Review], key: str) -> Callable[[str, bool], Review]:
+def _noted(review: Review, step: Callable[..., Review], key: str) -> Callable[[], None]:
     """`review` is the one that was on screen, so a decision made by somebody else since then is noticed."""
-    return lambda name, verified: step(review.id, name, st.session_state[key], review.last_event, verified=verified)
+
+    def noted(name: str, verified: bool) -> None:
+        done = step(review.id, name, st.session_state.get(key, ""), review.last_event, verified=verified)
+        st.session_state[f"own-step-{review.id}"] = done.last_event
+
+    return partial(act, _PLACE, noted, key)
+
+
+def _note_key(review: Review) -> str:
+    """A note that is on record leaves the box. One that is being typed outlasts the steps of others."""
+    return f"note-{review.id}-{st.session_state.get(f'own-step-{review.id}', 0)}"
 
 
 def _editor(review: Review, name: str) -> None:
     key = f"edit-{review.id}-{name}"
-    with st.form("edit", border=False, enter_to_submit=False):
-        sql = st.text_area("SQL", review.sample(name).sql, 320, key=f"sql-{key}", persist_state="session")
-        text = review.run.reading_of(name).text
-        text = st.text_area("What it now means", text, key=f"text-{key}", persist_state="session")
-        note = st.text_input("What you changed", key=f"note-{key}", persist_state="session")
-        submitted = st.form_submit_button("Run the edited SQL", icon=":material/play_arrow:")
-    st.caption("It runs as a new run, which has neither this run's regime nor its approval.")
-    if submitted:
-        try:
-            actor = signer()
-            draft = workbench().decisions.edit(
-                review.id, name, sql, actor.name, note, interpretation=text, verified=actor.verified
+    boxes = f"sql-{key}", f"text-{key}", f"note-{key}"
+
+    def edit(editor: str, verified: bool) -> None:
+        sql, text, note = (st.session_state[box] for box in boxes)
+        st.session_state[_EDITED] = (
+            workbench()
+            .decisions.edit(
+                review.id, name, sql, editor, note, review.last_event, interpretation=text, verified=verified
             )
-        except CluesError as error:
-            problem(str(error))
-        else:
-            start_run(draft.id, "Approval")
+            .id
+        )
+
+    with st.form("edit", border=False, enter_to_submit=False):
+        st.text_area("SQL", review.sample(name).sql, 320, key=boxes[0], persist_state="session")
+        st.text_area("What it now means", review.run.reading_of(name).text, key=boxes[1], persist_state="session")
+        st.text_input("What you changed", key=boxes[2], persist_state="session")
+        st.form_submit_button(
+            "Run the edited SQL", icon=":material/play_arrow:", on_click=act, args=(_EDIT, edit, *boxes)
+        )
+    st.caption("It runs as a new run, which has neither this run's regime nor its approval.")
+    refusal(_EDIT, repeat_typed=bool(review.approval))

@@ -6,11 +6,13 @@ import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.records import Review, Verification
-from clues_core.review.timeline import entry_of, signature
+from clues_core.records.events import OBJECTIONS
+from clues_core.review.timeline import entry_of, objection_of, signature
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.result import result, sample_result
 from clues_core.ui.panels.text import Tone, badge, callout, callout_list, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
+from clues_core.ui.seen import showing
 from clues_core.ui.session import start_run, workbench
 from clues_core.ui.wording import moment
 
@@ -24,12 +26,28 @@ def standing_lines(review: Review) -> None:
         callout(f"on {moment(approval.at)}, sample {approval.sample}. {approval.note}", tone, lead)
     elif review.decision:
         callout(entry_of(review.decision), "warning" if review.last_step in ("rejected", "returned") else "note")
+    objections(review)
     if review.causes:
         callout_list((cause.message for cause in review.causes), "warning", "Stale")
     if review.superseded_by:
-        link_to_run(review.superseded_by, "Open the newer run")
+        link_to_run(
+            review.superseded_by, f"Open the {'newer run' if review.run.has_answer else 'run that took its place'}"
+        )
     elif review.causes and st.button("Run again on today's data", key=f"again-{review.id}", icon=":material/replay:"):
         start_run(workbench().decisions.revise(review.id).id)
+
+
+def objections(review: Review) -> None:
+    if review.objections:
+        tone: Tone = "note" if review.status == "approved" else "warning"
+        callout_list(map(objection_of, review.objections), tone, "Earlier on this question")
+
+
+def parent_lines(parent: Review) -> None:
+    """Above the draft of a child run."""
+    showing(f"run-{parent.id}", parent.last_event)
+    own = [event for event in parent.events if event.kind in OBJECTIONS]
+    objections(parent.replace(objections=(*parent.objections, *own), status="needs-review"))
 
 
 def approved_answer(review: Review) -> None:

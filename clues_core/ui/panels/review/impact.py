@@ -17,6 +17,7 @@ from clues_core.ui.panels.result import chart
 from clues_core.ui.panels.review.groups import baseline_table
 from clues_core.ui.panels.review.query_details import steps_panel
 from clues_core.ui.panels.text import empty_state, plain, problem
+from clues_core.ui.seen import own_change, seen, showing
 from clues_core.ui.session import start_run, workbench
 from clues_core.ui.wording import cell_text
 
@@ -53,7 +54,8 @@ def draft_impact(draft: Draft) -> None:
         return
 
     def choose(key: str, value: str) -> None:
-        workbench().decide(draft.id, 0, key, value)
+        name = f"draft-{draft.id}"
+        own_change(name, workbench().decide(draft.id, 0, key, value, seen(name)))
         st.rerun()
 
     st.subheader("What moves the number of interpretation 1", anchor=False)
@@ -162,8 +164,9 @@ def _question(lever: Lever, choose: Choose, key: str) -> None:
             use = st.button("Use this", key=f"use-{key}", disabled=value == lever.chosen)
             general = own_words and lever.key in CATALOGUE
             keep = general and st.button("Make it the team's default", key=f"keep-{key}", type="tertiary")
+    defaults = showing("defaults", workbench().definitions.defaults())
     if keep:
-        workbench().definitions.set_default(lever.key, value)
+        workbench().definitions.set_default(lever.key, value, seen=defaults)
     if (use or keep) and value != lever.chosen:
         choose(lever.key, value)
     elif keep:

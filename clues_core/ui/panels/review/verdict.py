@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from clues_core.records import Review, Sample
 from clues_core.review.design import FLAW, UNTRIED
+from clues_core.review.timeline import status_name
 from clues_core.ui.figures.style import interpretation_colour, regime_colour
 from clues_core.ui.panels.ask.draft import grounds
 from clues_core.ui.panels.result import result, sample_result
@@ -27,7 +28,7 @@ from clues_core.ui.panels.text import (
 )
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import start_run, workbench
-from clues_core.ui.wording import author_name, distinguishing_spans, moment, outcome, status_name
+from clues_core.ui.wording import author_name, distinguishing_spans, moment, outcome
 from clues_core.uncertainty.regimes import agreeing
 
 _PER_ROW = 3
@@ -40,7 +41,6 @@ def verdict(review: Review) -> None:
     earlier_questions(run.follows)
     plain(run.question, "request" if "\n" in run.question or len(run.question) > _LONGEST_TITLE else "title")
     author = author_name(run) + (f" {run.model.name}" if run.model else "")
-    author = f"Edited by hand by {run.edit.editor}" if run.edit else author
     plain(f"{author} · {data_label(run.data)} · {moment(run.created)} · run {run.id}", "small")
     banner(review)
     flaws(review)

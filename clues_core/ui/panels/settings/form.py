@@ -8,8 +8,10 @@ import streamlit as st
 from clues_core.records import Finding
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_SAMPLES, Settings, variable_of
 from clues_core.ui.panels.text import callout
-from clues_core.workbench.preferences import is_fixed
+from clues_core.ui.session import workbench
+from clues_core.workbench.preferences import is_fixed, shown_values
 
+_FILLED = "settings-filled"
 _ANSWERS = {
     "tables": "Compare the result tables on this machine",
     "sentences": "Also let the model put each answer into words",
@@ -18,17 +20,21 @@ _ANSWERS = {
 _SENT = ("Sends no result.", "Sends aggregate results to the model.", "Sends aggregate results, as the paper does.")
 
 
-def settings_fields(settings: Settings, address: str) -> dict[str, Any]:
-    """Draws the fields, and returns those that differ from the settings. `address` is safe to show."""
-    shown = settings.model_dump() | {"base_url": address if settings.base_url else "", "api_key": ""}
+def settings_fields(settings: Settings) -> dict[str, Any]:
+    """Draws the fields, and returns those that this visitor has changed. The others follow the settings."""
+    shown = shown_values(settings) | {"api_key": "", "temperature": float(settings.temperature)}
+    filled = st.session_state.setdefault(_FILLED, {})
     values: dict[str, Any] = {}
 
     def field(widget: Any, name: str, label: str, **options: Any) -> None:
         if is_fixed(name):
             options |= {"disabled": True, "help": f"Set by {variable_of(name)}."}
-        if widget is not st.radio:
-            options["value"] = "" if shown[name] is None else shown[name]
-        values[name] = widget(label, key=f"setting-{name}", **options)
+        key = f"setting-{name}"
+        if key not in st.session_state or st.session_state[key] in (filled.get(name), shown[name]):
+            filled[name] = shown[name]
+            if st.session_state.get(key) != shown[name]:
+                st.session_state[key] = shown[name]
+        values[name] = widget(label, key=key, **options)
 
     model, method = st.columns(2, gap="medium", border=True)
     with model:
@@ -48,24 +54,33 @@ def settings_fields(settings: Settings, address: str) -> dict[str, Any]:
         with st.container(horizontal=True):
             field(st.number_input, "interpretations", "Interpretations (N)", min_value=1, max_value=MAX_INTERPRETATIONS)
             field(st.number_input, "samples", "Samples each (M)", min_value=1, max_value=MAX_SAMPLES)
-            shown["temperature"] = float(settings.temperature)
             field(st.number_input, "temperature", "Temperature", min_value=0.0, max_value=2.0, step=0.1)
         field(st.toggle, "disambiguate", "Disambiguate in rounds")
         field(st.toggle, "judge", "Let the model judge how alike interpretations are")
         field(st.toggle, "second_opinion", "Check answers with the planner")
-        index = list(_ANSWERS).index(settings.answers)
-        field(st.radio, "answers", "Answers", options=_ANSWERS, index=index, format_func=_ANSWERS.get, captions=_SENT)
+        field(st.radio, "answers", "Answers", options=_ANSWERS, format_func=_ANSWERS.get, captions=_SENT)
     with st.container(border=True):
         st.markdown("##### Limits")
         with st.container(horizontal=True):
             field(st.number_input, "max_result_mb", "Largest result (MB)", min_value=1, max_value=500)
             field(st.number_input, "memory_mb", "Memory for DuckDB (MB)", min_value=100, max_value=10**7, step=500)
         st.caption("A query that goes over a limit fails, and says which. A warehouse manages its own memory.")
-    return {
-        name: value
-        for name, value in values.items()
-        if not is_fixed(name) and value != ("" if shown[name] is None else shown[name])
-    }
+    return {name: value for name, value in values.items() if not is_fixed(name) and value != shown[name]}
+
+
+def save(changes: dict[str, Any], seen: dict[str, Any]) -> None:
+    """After a refusal the visitor knows the present values, so a second try goes ahead."""
+    try:
+        workbench().configure(seen=seen, **changes)
+        st.session_state[_FILLED]["api_key"] = changes.get("api_key", "")  # so that its box is emptied
+    finally:
+        now = shown_values(workbench().settings)
+        st.session_state[_FILLED] |= {name: now[name] for name in changes if name in now}
+
+
+def values_seen() -> dict[str, Any]:
+    """What each field was filled with, as of the visitor's last look. To be read before the fields are drawn."""
+    return dict(st.session_state.get(_FILLED, {}))
 
 
 def findings_panel(findings: Sequence[Finding]) -> None:
