@@ -45,6 +45,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
     if definition.groups:
         return tuple({d.key: d for arm in definition.arms() for d in conventions(arm, today)}.values())
     plan = flatten(definition) or definition
+    atlas = any(events.atlas for events in find(definition, Events))
     criterion = plan.cohort if isinstance(plan, Plan) else plan.cohort.criterion
     measure, records = plan.measure, list(find(plan, Events))
     quantity = measure.quantity if isinstance(measure, Summary) else ""
@@ -54,7 +55,9 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         or any(g.by == "age" for g in plan.strata)
         or any(e.ages for e in records)
     )
-    lasting = any(t.span not in (None, "same-visit") for t in find(plan, Window)) or any(e.ongoing for e in records)
+    lasting = any(t.span in ("inside", "covers", "overlaps") for t in find(plan, Window)) or any(
+        e.ongoing for e in records
+    )
     unordered = sum(isinstance(c, Has) and not c.events.windows for c in conjuncts(criterion)) > 1
     overlapping = any(isinstance(g.at, Anchor) and g.at.which == "any" for g in plan.strata)
     overlapping = overlapping or (definition.cohort.repeats and any(g.at == INDEX for g in plan.strata))
@@ -73,7 +76,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             else "Distinct patients in the person table",
         ),
         (
-            records and not any(e.period for e in records) and not getattr(measure, "period", None),
+            records and not atlas and not any(e.period for e in records) and not getattr(measure, "period", None),
             "Period",
             "The whole history",
         ),
@@ -102,11 +105,22 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             "Windows",
             f"In days between start dates{', unless an end is named' if ended else ''}; a month is 30 days, a year 365",
         ),
-        (ended, "Ends", "A record without an end date ends on its start day"),
+        (ended and not atlas, "Ends", "A record without an end date ends on its start day"),
+        (
+            atlas,
+            "As in ATLAS",
+            "Each criterion reads one table. A record without an end date ends on the next day, or a prescription "
+            "after its days of supply. An end of exposure also counts prescriptions by their source concept",
+        ),
         (
             stays,
             "Stays",
-            "From an entry to its exit, merged where they overlap; an entry outside observation ends on its own day",
+            "From an entry to its exit, merged where they overlap; "
+            + (
+                "one that would end before it starts is dropped"
+                if atlas
+                else "an entry outside observation ends on its own day"
+            ),
         ),
         (lasting, "Ongoing", f"From a record's start to its end; a condition without an end date{acute} goes on"),
         (any(isinstance(n.item, Trait) for n in find(plan, Not)), "“Not”", "Includes patients whose value is unknown"),

@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     DEATH,
     DISCHARGE,
     INDEX,
+    OUTER,
     Age,
     Alive,
     Anchor,
@@ -88,6 +89,8 @@ def _day_zero(d: Definition, value: str, *, bounded: bool) -> Definition:
 
     def moved(window: Window, events: Events) -> Window:
         days = window.days
+        if window.anchor == OUTER:  # it may be the very record that is tested
+            return window
         anchors = entry.events if entry and window.anchor == INDEX else (window.anchor.events,)
         # On day 0 a record would follow itself, and a stay its own discharge.
         repeat = any({*events.topics, DISCHARGE} & set(anchor.topics) for anchor in anchors)

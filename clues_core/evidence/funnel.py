@@ -148,7 +148,9 @@ def _entries(entry: Entry, words: Describer) -> Iterator[tuple[str, Entry]]:
         yield f"… who {' or '.join(words.criterion(Has(e)) for e in events)}", Entry(events, entry.which)
     if entry.observed:
         before, after = entry.observed_before or 0, entry.observed_after or 0
-        yield f"… with {before} observed days before such a record and {after} after", entry
+        yield f"… with {before} observed days before such a record and {after} after", replace(entry, having=None)
+    if entry.having:
+        yield f"… with such a record {words.having(entry.having)}", entry
 
 
 def _criteria(criterion: Criterion) -> Iterator[Criterion]:

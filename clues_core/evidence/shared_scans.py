@@ -85,6 +85,8 @@ def _filled(blank: Table, figures: Sequence[Cell]) -> Table:
 
 def _shared_tables(plans: Sequence[Bound], trees: Sequence[Tree], warehouse: Warehouse) -> dict[str, Tree]:
     """For each table, the rows and columns that any of the plans can use."""
+    if any(events.atlas for d, _ in plans for events in find(d, Events)):
+        return {}  # these also read source concepts and the visits of records, which no selector lists
     used = {column.name for tree in trees for column in tree.find_all(exp.Column)} | {"person_id"}
     read = {table.name for tree in trees for table in tree.find_all(exp.Table)}
 

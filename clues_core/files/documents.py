@@ -70,7 +70,7 @@ _REASONS = {
 
 def load(document: bytes | str | Mapping[str, Any], shape: type[Shape], name: str) -> Shape:
     """JSON in the given shape, or a refusal that names the line or the field."""
-    given = document if isinstance(document, Mapping) else _parse(decode(document, name), name)
+    given = document if isinstance(document, Mapping) else parsed(decode(document, name), name)
     if not isinstance(given, Mapping):
         raise Refused(f"{name} is not a JSON object. Give one object with: {', '.join(shape.model_fields)}.")
     try:
@@ -119,7 +119,7 @@ def json_rows(text: str, name: str) -> list[tuple[str, Any]] | None:
     return [(f"item {number}", item) for number, item in enumerate(items, start=1)]
 
 
-def _parse(text: str, name: str) -> object:
+def parsed(text: str, name: str) -> object:
     if not text.strip():
         raise Refused(f"{name} is empty. Give one JSON object.")
     with _explained(name):

@@ -52,6 +52,10 @@ class Profile:
     def has_deaths(self) -> bool:
         return self.has("death", "person_id", "death_date") and self.filled("death")
 
+    @property
+    def has_hierarchy(self) -> bool:
+        return self.filled("concept_ancestor")
+
     @cached_property
     def periods_repeat(self) -> bool:
         """Whether a patient has several observation periods."""

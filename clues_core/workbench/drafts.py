@@ -9,8 +9,8 @@ from typing import Any
 
 from clues_core.authors.dispatch import asked_under
 from clues_core.authors.planner.author import planner_of
+from clues_core.cohort.atlas import definition_in
 from clues_core.errors import Declined, Refused
-from clues_core.files.documents import load
 from clues_core.omop.database import sets_of
 from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, new_id
 from clues_core.review.drafting import check_draft_seen, readings_of
@@ -65,7 +65,7 @@ class Drafts:
 
     def of_definition(self, given: bytes | str | Mapping[str, Any] | Definition, name: str, question: str) -> Draft:
         """Not yet saved. The planner writes its SQL, whether or not a model is set up."""
-        definition = given if isinstance(given, Definition) else load(given, Definition, name)
+        definition = given if isinstance(given, Definition) else definition_in(given, name)
         found = planner_of(self._context.database()).given(definition)
         question = checked_text(question, "question", MAX_QUESTION, required=False)
         question = question or definition.cohort.name or shorten(found.text, MAX_QUESTION, placeholder=" …")

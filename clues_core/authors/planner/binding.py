@@ -7,6 +7,7 @@ from clues_core.cohort.entry import flatten
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.sources import TRAITS, Binding
 from clues_core.errors import Declined
+from clues_core.omop import atlas_sets
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.neighbours import neighbour_notices
 from clues_core.omop.profile import Profile
@@ -58,6 +59,9 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
     ranked = [topic for top in find(definition.measure, Top) if top.strengths for topic in top.events.topics]
     valued = _valued(definition)
     for topic in topics:
+        if topic.atlas:
+            located[topic] = atlas_sets.locate(topic, definition, vocabulary, profile)
+            continue
         term = _term(topic, definition, vocabulary, router) if topic.is_set else None
         if term and (topic.strength or topic in ranked):
             located[topic] = router.by_strength(topic, term)
@@ -70,7 +74,9 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
         )
     notices = [notice for found in located.values() for notice in found.notices]
     notices += _left_out(definition, located, vocabulary, router)
-    notices += [notice for t in topics if t.is_set for notice in vocabulary.mismatches(definition.concept_set(t))]
+    ours = [topic for topic in topics if topic.is_set and not topic.atlas]
+    notices += [notice for topic in ours for notice in vocabulary.mismatches(definition.concept_set(topic))]
+    notices += atlas_sets.check_attributes(definition, profile)
     for arm in definition.arms():
         _require_tables(arm, profile, router)
     notices += _data_notices(definition, located, profile, router)
@@ -122,7 +128,7 @@ def _valued(d: Definition) -> set[Topic]:
 
 
 def _left_out(d: Definition, located: dict[Topic, Located], vocabulary: Vocabulary, router: Router) -> Iterator[Notice]:
-    sets = {topic: found for topic, found in located.items() if topic.is_set}
+    sets = {topic: found for topic, found in located.items() if topic.is_set and not topic.atlas}
     for topic, found in sets.items():
         yield from router.unread(found)
         if topic.descendants:  # who asks for the named concept alone wants no more

@@ -235,7 +235,7 @@ class Planner:
             definition=definition,
             rivals=(),
             decisions=(*design_decisions(definition), *conventions(definition, self._today)),
-            terms=tuple(terms),
+            terms=tuple(dict.fromkeys(terms)),  # an imported set can be read in several tables
             notices=bound.notices,
         )
 

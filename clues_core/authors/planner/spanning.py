@@ -29,7 +29,7 @@ def tables_of(definition: Definition) -> tuple[tuple[SetKey, str], ...]:
 
 def with_tables(definition: Definition, tables: Mapping[SetKey, str]) -> Definition:
     def change(node: Any) -> Any:
-        table: Any = isinstance(node, Topic) and not node.table and tables.get((node.domain, node.name))
+        table: Any = isinstance(node, Topic) and not (node.table or node.atlas) and tables.get((node.domain, node.name))
         return replace(node, table=table) if table else node
 
     if not tables:

@@ -5,11 +5,13 @@ from functools import partial
 
 from sqlglot import exp
 
+from clues_core.cohort.compile.atlas_cohort import atlas_entries, atlas_stays
+from clues_core.cohort.compile.atlas_criteria import atlas_records
+from clues_core.cohort.compile.per_entry import index_columns
 from clues_core.cohort.compile.qualifying import qualifying_days
 from clues_core.cohort.compile.records import END, NONE, Columns, Records, listed
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql
-from clues_core.cohort.compile.windows import columns_read
 from clues_core.cohort.entry import flatten, simplified
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import (
@@ -30,10 +32,8 @@ from clues_core.records.definition import (
     Has,
     Share,
     Topic,
-    Window,
     all_of,
     conjuncts,
-    find,
     rewrite,
 )
 
@@ -50,7 +50,10 @@ def lowered(definition: Definition) -> Plan:
     index = Anchor(ENTRIES, "any" if cohort.repeats else "first")
     index = Anchor(STAYS, "any") if isinstance(measure, CountEntries) else index
     yearly = [item for item in conjuncts(cohort.criterion) if _yearly(item)]
-    plan = Plan(measure, all_of(Has(ENTRIES), *yearly), definition.strata, definition.change, definition.observed_only)
+    # In ATLAS, an entry can be left without a stay.
+    members = [Has(STAYS)] * bool(cohort.exit and cohort.entry and cohort.entry.atlas)
+    members += [] if members and isinstance(measure, CountEntries) else [Has(ENTRIES)]
+    plan = Plan(measure, all_of(*members, *yearly), definition.strata, definition.change, definition.observed_only)
     plan = replace(plan, periods_as_recorded=definition.periods_as_recorded)
     plan = rewrite(plan, lambda part: index if part == INDEX else QUALIFYING if part == QUALIFIED else part)
     # A numerator is tested on each entry, as a rule is.
@@ -59,15 +62,12 @@ def lowered(definition: Definition) -> Plan:
 
 def add_cohorts(records: Records, definition: Definition) -> None:
     own = replace(definition.cohort, name="")  # it may share its name with a cohort that it uses
+    records.as_in_atlas = partial(atlas_records, records)
     for cohort in definition.cohorts:
         records.derived[Topic("cohort", cohort.name)] = partial(_stays, records, cohort)
     records.derived[ENTRIES.topics[0]] = partial(_entries, records, own)
     records.derived[STAYS.topics[0]] = partial(_stays, records, own)
     records.derived[QUALIFYING.events.topics[0]] = partial(qualifying_days, records, own)
-
-
-def index_columns(criterion: Criterion) -> Columns:
-    return columns_read((window for window in find(criterion, Window) if window.anchor == INDEX), "anchor")
 
 
 def _yearly(item: Criterion) -> bool:
@@ -95,6 +95,8 @@ def _candidates(records: Records, entry: Entry, columns: Columns) -> str:
 def _entries(records: Records, cohort: Cohort, columns: Columns) -> str:
     entry = cohort.entry
     assert entry
+    if entry.atlas:
+        return atlas_entries(records, cohort, columns)
     topic = Topic("cohort", f"{cohort.name}\ncandidate")
     records.derived[topic] = partial(_candidates, records, entry)
     index = Anchor(Events((topic,)), "any" if entry.which == "all" else entry.which)
@@ -115,8 +117,11 @@ def _entries(records: Records, cohort: Cohort, columns: Columns) -> str:
 def _stays(records: Records, cohort: Cohort, columns: Columns) -> str:
     """From entry to exit, merged where they meet. A stay has no concept, value or provider of its own."""
     exit = cohort.exit or Exit()
-    step = records.steps.name((cohort, "exits"), f"{cohort.name} exits", lambda: _exits(records, cohort, exit))
-    merged = records.merged(step, exit.merge_gap, f"{cohort.name} stay")
+    if cohort.entry and cohort.entry.atlas:
+        merged = atlas_stays(records, cohort)
+    else:
+        step = records.steps.name((cohort, "exits"), f"{cohort.name} exits", lambda: _exits(records, cohort, exit))
+        merged = records.merged(step, exit.merge_gap, f"{cohort.name} stay")
     if not columns - END:
         return merged
     blanks = (sql(f"CAST(NULL AS BIGINT) AS {name}") for name in sorted(columns - END))

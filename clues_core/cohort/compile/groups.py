@@ -38,6 +38,25 @@ def shared_patients(counts: Definition, binding: Binding) -> exp.Query:
     return steps.finish(sql(f"SELECT COUNT(*) - COUNT(DISTINCT person_id) AS repeats FROM {together}"))
 
 
+def patients_apart(first: Tree, second: Tree) -> exp.Query:
+    """Of two cohort tables: the patients only in the first, those only in the second, and those whose rows differ."""
+    steps, keys = _SharedSteps(), "subject_id, cohort_start_date, cohort_end_date"
+    sides = [
+        sql(f"SELECT {keys}, {own} AS in_first, {1 - own} AS in_second FROM {steps.take(tree, title)}")
+        for own, tree, title in ((1, first, "first_cohort"), (0, second, "second_cohort"))
+    ]
+    flags = "MAX(in_first) AS in_first, MAX(in_second) AS in_second"
+    both = steps.add("both_cohorts", exp.union(*sides, distinct=False, copy=False))
+    rows = steps.add("each_stay", sql(f"SELECT subject_id, {flags} FROM {both} GROUP BY {keys}"))
+    each = sql(f"SELECT {flags}, MIN(in_first * in_second) AS alike FROM {rows} GROUP BY subject_id")
+    return steps.finish(
+        sql(
+            "SELECT SUM(1 - in_second) AS lost, SUM(1 - in_first) AS gained, "
+            f"SUM(in_first * in_second - alike) AS moved FROM {steps.add('each_patient', each)}"
+        )
+    )
+
+
 def _order(definition: Definition, names: list[str]) -> list[str]:
     measure = definition.measure
     if isinstance(measure, Top):

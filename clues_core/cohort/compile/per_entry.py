@@ -3,13 +3,17 @@
 from dataclasses import replace
 
 from clues_core.cohort.compile.record_counts import counted, reaches
-from clues_core.cohort.compile.records import Records, listed
+from clues_core.cohort.compile.records import Columns, Records, listed
 from clues_core.cohort.compile.trees import Tree, sql, where
 from clues_core.cohort.compile.windows import columns_read, in_window
-from clues_core.records.definition import INDEX, Has, Observed
+from clues_core.records.definition import INDEX, Criterion, Has, Observed, Window, find
 
 # Two entries of one day differ only by these. One that is missing must equal itself.
 _KEYS = {"end_date": "COALESCE({}.end_date, CAST('9999-12-31' AS DATE))", "visit_id": "COALESCE({}.visit_id, 0)"}
+
+
+def index_columns(criterion: Criterion) -> Columns:
+    return columns_read((window for window in find(criterion, Window) if window.anchor == INDEX), "anchor")
 
 
 def met_by_entry(records: Records, item: Has | Observed, entries: str, alias: str) -> Tree:

@@ -5,7 +5,7 @@ from datetime import date
 
 from sqlglot import exp
 
-from clues_core.cohort.compile.record_counts import close_together, counted
+from clues_core.cohort.compile.record_counts import COUNTED, close_together, counted
 from clues_core.cohort.compile.records import END, EPISODE_GAP, Columns, Records
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql, where
@@ -162,9 +162,11 @@ def _enough_records(records: Records, has: Has) -> Tree:
         return _per_patient(sql("MIN(start_date)"), source)
     if has.unit == "days":
         source = steps.add("record_days", sql(f"SELECT DISTINCT person_id, start_date FROM {source}"))
-    if has.unit != "kinds":
+    if has.unit in ("records", "days"):
         return _nth(records, source, needed, has.apart)
-    firsts = sql(f"SELECT person_id, MIN(start_date) AS start_date FROM {source} GROUP BY person_id, concept_id")
+    each = COUNTED[has.unit]
+    known = f"{source} WHERE {each} IS NOT NULL"
+    firsts = sql(f"SELECT person_id, MIN(start_date) AS start_date FROM {known} GROUP BY person_id, {each}")
     kinds = _nth(records, steps.add("first_of_each_kind", firsts), needed)
     if not has.apart:
         return kinds

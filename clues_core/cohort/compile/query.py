@@ -3,9 +3,10 @@
 from sqlglot import exp
 
 from clues_core.cohort.compile import breakdown, curves, followup, quantities
-from clues_core.cohort.compile.entries import STAYS, add_cohorts, index_columns, lowered
+from clues_core.cohort.compile.entries import STAYS, add_cohorts, lowered
 from clues_core.cohort.compile.intervals import completed, constants
 from clues_core.cohort.compile.members import in_concepts
+from clues_core.cohort.compile.per_entry import index_columns
 from clues_core.cohort.compile.record_counts import by_ingredient
 from clues_core.cohort.compile.records import END, NONE, Columns, Records, listed
 from clues_core.cohort.compile.selection import Selection

@@ -5,6 +5,8 @@ from clues_core.cohort.compile.records import NONE, Columns, Records, listed
 from clues_core.cohort.compile.trees import Tree, both, sql, where, within
 from clues_core.records.definition import Has, Topic
 
+COUNTED = {"days": "start_date", "kinds": "concept_id", "concepts": "concept_id", "visits": "visit_id"}
+
 
 def enough(records: Records, has: Has) -> Tree:
     if has.within:
@@ -12,15 +14,20 @@ def enough(records: Records, has: Has) -> Tree:
     return sql(f"SELECT person_id FROM {counted(records, has)} GROUP BY person_id HAVING :c", c=reaches(has))
 
 
+def tally(has: Has, prefix: str) -> str:
+    return "COUNT(*)" if has.unit == "records" else f"COUNT(DISTINCT {prefix}{COUNTED[has.unit]})"
+
+
 def reaches(has: Has, prefix: str = "") -> Tree:
     """The condition on a group of the rows that are counted."""
-    tally = {"records": "*", "days": f"DISTINCT {prefix}start_date", "kinds": f"DISTINCT {prefix}concept_id"}[has.unit]
     spread = f"DATE_DIFF('day', MIN({prefix}start_date), MAX({prefix}start_date)) >= :n"
-    return both([within(sql(f"COUNT({tally})"), has.count), sql(spread, n=has.apart) if has.apart else None])
+    return both([within(sql(tally(has, prefix)), has.count), sql(spread, n=has.apart) if has.apart else None])
 
 
 def counted(records: Records, has: Has, columns: Columns = NONE) -> str:
     """The step whose rows are counted."""
+    if has.unit in ("concepts", "visits"):
+        return records.of(has.events, columns | {COUNTED[has.unit]})
     if has.unit != "kinds":
         return records.of(has.events, columns)
     source, topics = records.of(has.events, columns | {"concept_id"}), has.events.topics

@@ -25,9 +25,12 @@ class Records:
         self.observed_only = observed_only
         self.as_recorded = as_recorded
         self.derived: dict[Topic, Callable[[Columns], str]] = {}  # a cohort's records, which no table holds
+        self.as_in_atlas: Callable[[Events, Columns], str]  # given along with the cohorts
 
     def of(self, events: Events, columns: Columns = NONE) -> str:
         """The name of the step that holds these records."""
+        if events.atlas and not events.windows:
+            return self.as_in_atlas(events, columns)
         unfiltered = Events(events.topics, events.value, events.first, events.washout, stopped=events.stopped)
         if events != unfiltered:
             return self.steps.name(
@@ -222,6 +225,7 @@ class Records:
 
     def _filtered(self, events: Events, columns: Columns) -> Tree:
         unfiltered = Events(events.topics, events.value, events.first, events.washout, stopped=events.stopped)
+        unfiltered = replace(events, windows=()) if events.atlas else unfiltered
         read = columns_read(events.windows, "record") | (END if events.ongoing else NONE)
         source = self.of(unfiltered, columns | read)
         query, start = sql(f"SELECT {listed(columns, 'e.')} FROM {source} AS e"), sql("e.start_date")

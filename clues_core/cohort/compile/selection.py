@@ -9,6 +9,7 @@ from clues_core.cohort.compile.record_counts import enough
 from clues_core.cohort.compile.records import EPISODE_GAP, NONE, Columns, Records
 from clues_core.cohort.compile.trees import Tree, among, both, passes, sql, where, within, within_any
 from clues_core.cohort.sources import TRAITS
+from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,
     Adherent,
@@ -22,6 +23,7 @@ from clues_core.records.definition import (
     Dated,
     Enrolled,
     Exposed,
+    Fits,
     Has,
     Index,
     Not,
@@ -73,6 +75,10 @@ class Selection:
         self._aliases[INDEX] = alias = self.at(anchor, step=step)
         self._index = step, alias
         return alias
+
+    def beside(self, step: str, alias: str) -> None:
+        """For tests that go into another query, which has `p` and the row of an entry."""
+        self._aliases[INDEX], self._index = alias, (step, alias)
 
     def age(self, at: When | None) -> Tree:
         if isinstance(at, Anchor | Index):
@@ -138,6 +144,8 @@ class Selection:
                 column = sql(f"p.{TRAITS[kind][0]}")
                 ids = self.trait_ids(kind, value)
                 return exp.not_(among(sql("COALESCE(:c, 0)", c=column), ids)) if negated else among(column, ids)
+            case Fits():
+                raise Declined("ATLAS's tests of an entry's dates and demographics serve only among a cohort's rules.")
             case Born(years):
                 condition = within(sql("p.year_of_birth"), years)
             case Alive() if not self.records.binding.observation.has_deaths:

@@ -35,7 +35,7 @@ def fits_single_pass(plan: Plan, binding: Binding) -> bool:
     def simple(events: Events) -> bool:
         selectors = _selectors(events, binding)
         one_table = len({s.table for s in selectors}) == 1 and all(s.is_list for s in selectors)
-        stored = all(topic.domain != "cohort" for topic in events.topics)
+        stored = all(topic.domain != "cohort" and not topic.atlas for topic in events.topics)
         return stored and one_table and events == Events(events.topics, period=events.period)
 
     def counted(has: Has) -> bool:

@@ -7,13 +7,14 @@ from clues_core.cohort.compile.trees import Tree, days, sql, within
 from clues_core.records.definition import DISCHARGE, Events, Range, Window
 
 _VISIT = "v.visit_occurrence_id", "CAST(v.visit_start_date AS DATE)", "CAST(v.visit_end_date AS DATE)"
+_FIRST, _LAST = "CAST(w.observation_period_start_date AS DATE)", "CAST(w.observation_period_end_date AS DATE)"
 
 
 def columns_read(windows: Iterable[Window], side: Literal["record", "anchor"]) -> frozenset[str]:
     found = set()
     for window in windows:
         found |= {"end_date"} if getattr(window, f"reads_{side}_end") else set()
-        found |= {"visit_id"} if window.span == "same-visit" else set()
+        found |= {"visit_id"} if window.span in ("same-visit", "visit-id") else set()
     return frozenset(found)
 
 
@@ -24,6 +25,16 @@ def reads_all_visits(window: Window, events: Events) -> bool:
 
 def in_window(record: str, anchor: str, window: Window, events: Events) -> Tree:
     """The condition on the rows of these two aliases, of which the first is one of the events."""
+    if window.span == "visit-id":
+        return sql(f"{record}.visit_id = {anchor}.visit_id")
+    if window.by_period:
+        return sql(
+            f"EXISTS (SELECT 1 FROM observation_period AS w WHERE w.person_id = {anchor}.person_id "
+            f"AND {anchor}.start_date BETWEEN :first AND :last AND :placed)",
+            first=sql(_FIRST),
+            last=sql(_LAST),
+            placed=in_period(record, window, _FIRST, _LAST),
+        )
     if reads_all_visits(window, events):
         shared = f"EXISTS (SELECT 1 FROM visit_occurrence AS v WHERE v.person_id = {record}.person_id AND :a AND :b)"
         return sql(
@@ -47,6 +58,14 @@ def in_window(record: str, anchor: str, window: Window, events: Events) -> Tree:
     if operator := operators.get(window.days):
         return sql(f":s {operator} :a", s=day, a=origin)
     return within(days(origin, day), window.days)
+
+
+def in_period(record: str, window: Window, first: str, last: str) -> Tree:
+    """The condition of a window by an observation period with these first and last days."""
+    tests = {"same-period": f"BETWEEN {first} AND {last}", "from-period-start": f">= {first}",
+             "to-period-end": f"<= {last}", "from-period-end": f">= {last}",
+             "to-period-start": f"<= {first}"}  # fmt: skip
+    return sql(f"{record}.{window.record_date}_date {tests[str(window.span)]}")
 
 
 def for_any(record: str, step: str, anchor: str, window: Window, events: Events) -> Tree:

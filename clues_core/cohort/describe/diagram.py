@@ -97,7 +97,8 @@ def _entry(cohort: Cohort) -> Iterator[Band]:
     kept = f"; the {cohort.keep} that meets the rules is kept" if cohort.keep != "all" else ""
     yield Band("index", entry_words(said, _WORDS) + kept, _DAY_0, "index")
     if not others and (events.first or events.washout):
-        earlier = f"no {_WORDS.events(Events(events.topics, events.value))}"
+        sources = tuple(test for test in events.attributes if test.field == "source")
+        earlier = f"no {_WORDS.events(Events(events.topics, events.value, attributes=sources))}"
         what, first = (earlier, None) if events.first else (f"observed, with {earlier}", -(events.washout or 0))
         yield Band("washout", what, Days(first, -1), "washout")
     if entry.observed:
@@ -153,10 +154,15 @@ def _placed(events: Events) -> tuple[Events, Days | None]:
         if first is not None and last is not None and first > last:
             return events, None
         return replace(events, windows=tuple(w for w in events.windows if w not in plain)), Days(first, last)
-    for window in events.windows:
+    for window in (window for window in events.windows if not window.by_period):
         if window.anchor in (INDEX, QUALIFIED) and (days := _about_the_index(window)):
             return events, days
-    limited = events.windows or events.period or events.ongoing or events.ages
+    limited = (
+        any(not w.by_period or w.anchor != INDEX for w in events.windows)
+        or events.period
+        or events.ongoing
+        or events.ages
+    )
     return events, None if limited else Days()
 
 
@@ -168,6 +174,7 @@ def _about_the_index(window: Window) -> Days | None:
         if qualified:
             return None
         said = {"inside": "while it lasts", "covers": "running on day 0", "same-visit": "in its visit"}
+        said["visit-id"] = said["same-visit"]
         lasts = window.span in ("inside", "overlaps")
         return Days(0, None if lasts else 0, loose=lasts, said=said.get(window.span, "while it lasts"))
     if window.record_date == "end":
@@ -271,6 +278,8 @@ def _exits(exit: Exit) -> Iterator[str]:
     if isinstance(end, FixedTime):
         yield f"day {end.days:,}" if end.entry_date == "start" else f"{end.days:,} days after the index record's end"
     if isinstance(end, ExposureEnd):
+        gap = end.gap + end.days * end.events.atlas
         after = f"{end.days:,} days after " if end.days else ""
-        yield f"{after}the end of {_WORDS.events(end.events, many=True)} with gaps of up to {end.gap:,} days"
+        yield f"{after}the end of {_WORDS.events(end.events, many=True)} with gaps of up to {gap:,} days"
     yield from (with_article(_WORDS.events(events)) for events in exit.censors)
+    yield from [str(exit.period.end)] if exit.period and exit.period.end else []

@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
+from clues_core.cohort.atlas_tables import TABLES
+from clues_core.cohort.describe.atlas_words import attribute_words, dating_words, span_words
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import (
@@ -30,6 +32,7 @@ from clues_core.records.definition import (
     Enrolled,
     Events,
     Exposed,
+    Fits,
     Has,
     Index,
     Measure,
@@ -132,8 +135,10 @@ class Describer:
             case Has(events, count):
                 if events.topics == (DEATH,) and count == Range(1):
                     return ("did not die" if negated else "died") + self._limits(events)
-                stated = count != Range(1) or (
-                    "case_definition" in self._explicit and events.topics[0].domain == "condition"
+                stated = (
+                    count != Range(1)
+                    or inner.unit == "visits"
+                    or ("case_definition" in self._explicit and events.topics[0].domain == "condition")
                 )
                 if stated:
                     return f"{have} {_count(count)} {self.events(events, many=count != Range(1))}{_tally(inner)}"
@@ -148,15 +153,20 @@ class Describer:
                 return f"{be} aged {_ages(ranges)} {self._when(at)}"
             case Trait(_, value):
                 return f"{'are not' if negated else 'are'} {value.replace('_', ' ')}"
+            case Fits(()):
+                return "meet a condition that never holds" if negated else "meet a condition that always holds"
+            case Fits(attributes, at):
+                tests = " and ".join(attribute_words(test, quoted) for test in attributes)
+                return f"{have}, at {self._anchor(at)}, {tests}"
             case Born(years):
                 period = Period(
                     (years.low and date(years.low, 1, 1)) or None, (years.high and date(years.high, 12, 31)) or None
                 )
-                return f"{be} born {_period(period)}"
+                return f"{be} born {period_words(period)}"
             case Alive(at):
                 return f"{be} alive at {'the end of the data' if at == 'end' else f'the start of {at}'}"
             case Enrolled(period, throughout):
-                return f"{be} {'continuously enrolled' if throughout else 'under observation'} {_period(period)}"
+                return f"{be} {'continuously enrolled' if throughout else 'under observation'} {period_words(period)}"
             case Observed(anchor, before, after):
                 sides = [
                     f"at least {days} days {side}" for days, side in ((before, "before"), (after, "after")) if days
@@ -177,6 +187,9 @@ class Describer:
         return (f"do not {text}" if text.startswith("meet") else f"do not meet {text}") if negated else text
 
     def events(self, events: Events, *, many: bool = False) -> str:
+        if events.first and events.atlas:  # the first is picked before any test but that of its source concept
+            limits = self._limits(events)
+            return f"first-ever {self._records(events, many)}{limits and f', if{limits}'}"
         if events.first and events.value:
             # "A first HbA1c above 7" would say that the first of all measurements was.
             return f"{self._records(events, many)} for the first time{self._limits(events)}"
@@ -184,6 +197,11 @@ class Describer:
 
     def _records(self, events: Events, many: bool) -> str:
         topics = events.topics
+        if events.atlas:
+            (topic,) = topics
+            sources = [attribute_words(test, quoted) for test in events.attributes if test.field == "source"]
+            name = f" of {quoted(topic.name)}{'' if topic.descendants else ' (named concepts only)'}" * topic.is_set
+            return " with ".join([TABLES[topic.atlas].nouns[many] + name, *sources])
         domains = {topic.domain for topic in topics}
         one, plural = (
             _NOUNS.get(topics[0].domain, ("record", "records")) if len(domains) == 1 else ("record", "records")
@@ -242,17 +260,27 @@ class Describer:
         return f"to {records} {span}" if events.plain else f"{span} of {records}"
 
     def _limits(self, events: Events) -> str:
+        tests = [attribute_words(test, quoted) for test in events.attributes if test.field != "source"]
         parts = [
+            f"({', '.join(dating_words(events.dating))})" if events.dating else "",
+            f"with {', '.join(tests)}" if tests else "",
             f"with a washout of {events.washout} days" if events.washout is not None else "",
             f"ongoing on {events.ongoing}" if events.ongoing else "",
             f"at age {_ages(events.ages)}" if events.ages else "",
-            _period(events.period) if events.period else "",
+            period_words(events.period) if events.period else "",
             *(self._window(window, events) for window in events.windows),
+            self.having(events.having) if events.having else "",
         ]
         return "".join(f" {part}" for part in parts if part)
 
+    def having(self, criterion: Criterion) -> str:
+        met = " and ".join(map(self.criterion, conjuncts(criterion)))
+        return f"[where that record starts under observation, and they {met}]"
+
     def _window(self, window: Window, events: Events) -> str:
         anchor = self._anchor(window.anchor)
+        if said := span_words(window):
+            return f"{said} {anchor}"
         if window.span == "same-visit":
             if all(topic.domain == "visit" for topic in events.topics):
                 return f"carrying {anchor}"
@@ -285,7 +313,7 @@ class Describer:
 
     def _anchor(self, anchor: Dated) -> str:
         if isinstance(anchor, Index):
-            return "qualifying" if anchor.qualified else "entry"
+            return "that record" if anchor.outer else "qualifying" if anchor.qualified else "entry"
         events = anchor.events
         if events == Events((DEATH,)):
             return "their death"
@@ -405,10 +433,16 @@ def _count(count: Range) -> str:
 
 
 def _tally(has: Has) -> str:
-    if has.count.high == 0 or has.count == Range(1):
+    if (has.count.high == 0 or has.count == Range(1)) and has.unit != "visits":
         return ""
     parts = [
-        {"records": "", "days": "on different days", "kinds": "of different kinds"}[has.unit],
+        {
+            "records": "",
+            "days": "on different days",
+            "kinds": "of different kinds",
+            "concepts": "of different concepts",
+            "visits": "in different visits",
+        }[has.unit],
         f"at least {has.apart} days apart" if has.apart else "",
         f"within {has.within} days of each other" if has.within else "",
     ]
@@ -440,10 +474,10 @@ def _ages(ranges: Sequence[Range]) -> str:
 
 
 def _suffix(period: Period | None) -> str:
-    return f" {_period(period)}" if period else ""
+    return f" {period_words(period)}" if period else ""
 
 
-def _period(period: Period) -> str:
+def period_words(period: Period) -> str:
     start = period.start and (period.start.year if (period.start.month, period.start.day) == (1, 1) else period.start)
     end = period.end and (period.end.year if (period.end.month, period.end.day) == (12, 31) else period.end)
     if period.start == period.end:

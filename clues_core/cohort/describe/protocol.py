@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from clues_core.cohort.describe.phrases import Describer, quoted, with_article
+from clues_core.cohort.describe.phrases import Describer, period_words, quoted, with_article
 from clues_core.cohort.entry import define, flatten
 from clues_core.cohort.plan import CLEAN_ONLY, Plan, with_outcome
 from clues_core.records.definition import (
@@ -35,7 +35,7 @@ def fits_a_sentence(definition: Definition) -> bool:
     plan = flatten(definition)
     if plan is None or definition.cohorts or any(not Describer.is_short(anchor) for anchor in find(plan, Anchor)):
         return False
-    if _apart(plan.measure):
+    if _apart(plan.measure) or any(events.atlas for events in find(plan, Events)):
         return False
     if sum(not isinstance(item, Trait) for item in conjuncts(plan.cohort)) > _MOST_IN_A_SENTENCE:
         return False
@@ -87,9 +87,10 @@ def _apart(measure: Measure) -> Events | None:
 def entry_words(entry: Entry, words: Describer) -> str:
     pick = {"first": "their earliest", "last": "their latest", "all": "every"}[entry.which]
     events, *others = entry.events
+    having = f", of those {words.having(entry.having)}" if entry.having else ""
     if others:
-        return f"{pick} record among: {'; '.join(with_article(words.events(e)) for e in entry.events)}"
-    return words.picked(events, pick)
+        return f"{pick} record among: {'; '.join(with_article(words.events(e)) for e in entry.events)}{having}"
+    return words.picked(events, pick) + having
 
 
 def _lines(cohort: Cohort, whole: Definition | None) -> Iterator[str]:
@@ -104,6 +105,8 @@ def _lines(cohort: Cohort, whole: Definition | None) -> Iterator[str]:
 
 
 def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterator[tuple[str, str]]:
+    if any(events.atlas for events in find(cohort, Events)):
+        yield "Conventions", "those of ATLAS, for tables, end dates and concept sets"
     if entry := cohort.entry:
         yield "Entry", entry_words(entry, words)
         if entry.observed:
@@ -115,7 +118,7 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
     if cohort.keep != "all":
         yield "Keep", f"each patient's {cohort.keep} entry that meets the rules"
     if cohort.exit:
-        yield from _exit(cohort.exit, words)
+        yield from _exit(cohort.exit, words, atlas=bool(entry and entry.atlas))
     for last in cohort.until:
         yield "Until", f"observed time counts only before {with_article(words.events(last))}"
     if whole and whole.clean_only:
@@ -132,15 +135,17 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
         yield "Measure", words.measure(measure) + words.layout(plan) + (", over all observed time" if unstarted else "")
 
 
-def _exit(exit: Exit, words: Describer) -> Iterator[tuple[str, str]]:
+def _exit(exit: Exit, words: Describer, *, atlas: bool) -> Iterator[tuple[str, str]]:
     end, text = exit.end, ""
     if isinstance(end, FixedTime):
         text = f"{end.days} days after {'the end of ' if end.entry_date == 'end' else ''}entry"
     if isinstance(end, ExposureEnd):
         text = f"{f'{end.days} days after' if end.days else 'at'} the end of continuous "
-        text += f"{words.events(end.events, many=True)}, bridging gaps of {end.gap} days"
+        text += f"{words.events(end.events, many=True)}, bridging gaps of {end.gap + end.days * atlas} days"
     yield "Exit", f"{text}, or at the end of observation if earlier" if text else "at the end of observation"
     for events in exit.censors:
         yield "Censor", f"at {with_article(words.events(events))}"
     if exit.merge_gap:
         yield "Merge", f"an entry up to {exit.merge_gap} days after an exit continues that stay"
+    if exit.period:
+        yield "Cut", f"stays are cut to the days {period_words(exit.period)}"

@@ -1,5 +1,6 @@
 """The definition: typed, tagged, frozen, and checked as it is made. Equal definitions give equal SQL."""
 
+from clues_core.records.definition.attributes import Dating
 from clues_core.records.definition.cohort import Cohort, Entry, Exit, ExposureEnd, FixedTime, ObservationEnd, Pick, Rule
 from clues_core.records.definition.criteria import (
     EVERYONE,
@@ -13,6 +14,7 @@ from clues_core.records.definition.criteria import (
     Criterion,
     Enrolled,
     Exposed,
+    Fits,
     Has,
     Not,
     Observed,
@@ -30,8 +32,10 @@ from clues_core.records.definition.events import (
     ENTRIES,
     INDEX,
     INPATIENT,
+    OUTER,
     QUALIFIED,
     Anchor,
+    Attribute,
     Dated,
     Domain,
     Events,

@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field
 
-from clues_core.records.definition.criteria import Adherent, Criterion, Exposed, Has, all_of
-from clues_core.records.definition.events import Anchor, Edge, Events, Index
+from clues_core.records.definition.attributes import Edge
+from clues_core.records.definition.criteria import Adherent, Criterion, Exposed, Fits, Has, all_of
+from clues_core.records.definition.events import INDEX, OUTER, QUALIFIED, Anchor, Events, Index, nested_faults
+from clues_core.records.definition.limits import Period
 from clues_core.records.definition.node import Days, Name, Node, find
 
 Pick = Literal["first", "last", "all"]
@@ -22,15 +24,24 @@ class Entry(Node):
     # With either, a record lets a patient in only inside an observation period, and `which` picks among those.
     observed_before: Days | None = None
     observed_after: Days | None = None
+    having: Criterion | None = None  # in ATLAS: `which` picks among the records that meet this, as the outer index
     kind: Literal["entry"] = "entry"
+
+    @property
+    def atlas(self) -> bool:
+        """Whether the cohort is built as ATLAS builds one: on the periods as recorded, and past a death."""
+        return self.observed and all(events.atlas for events in self.events)
 
     @property
     def observed(self) -> bool:
         return self.observed_before is not None or self.observed_after is not None
 
     def faults(self) -> Iterator[str]:
-        if any(find(self.events, Index)):
+        if {INDEX, QUALIFIED} & {*find(self.events, Index)}:
             yield "the entry sets the index, so it cannot refer to it"
+        if self.having and not self.atlas:
+            yield "“having” needs records that are read as in ATLAS, and observed days"
+        yield from nested_faults(self.having)
 
 
 @dataclass(frozen=True)
@@ -74,10 +85,11 @@ class Exit(Node):
     end: Annotated[ObservationEnd | FixedTime | ExposureEnd, Discriminator("kind")] = ObservationEnd()
     censors: tuple[Events, ...] = ()
     merge_gap: Days = 0  # an entry at most this many days after an exit continues that stay in the cohort
+    period: Period | None = None  # stays are cut to it, after they are merged
     kind: Literal["exit"] = "exit"
 
     def faults(self) -> Iterator[str]:
-        if any(find(self, Index)):
+        if {INDEX, QUALIFIED} & {*find(self, Index)}:
             yield "the records of an exit are already those from the index on, so they cannot refer to it"
 
 
@@ -112,7 +124,10 @@ class Cohort(Node):
             yield "the day of qualifying follows from the rules, so only the measure can refer to it"
         if self.keep != "all" and not (self.entry and self.entry.which == "all"):
             yield "“keep” chooses among several entries, so the entry must take all records"
-        if self.entry and self.entry.which == "all":
+        atlas = self.entry is not None and self.entry.atlas
+        if not atlas and (any(fits.at != OUTER for fits in find(self.rules, Fits)) or (self.exit and self.exit.period)):
+            yield "“fits” and the period of an exit need an entry that is read as in ATLAS, with observed days"
+        if self.entry and (self.entry.which == "all" or atlas):
             for number, rule in enumerate(self.rules):
                 yield from (f"rules[{number}]: {fault}" for fault in per_entry_faults(rule.criterion))
 

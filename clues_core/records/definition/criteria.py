@@ -8,12 +8,14 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field
 
-from clues_core.records.definition.events import Dated, Events, When
+from clues_core.records.definition import events as _events
+from clues_core.records.definition.events import INDEX, Attribute, Dated, Events, When
 from clues_core.records.definition.limits import Period, Range, Threshold, age_faults
 from clues_core.records.definition.node import Days, Flag, Node, Positive
 
 # What is counted: records, the dates that they start on, or their concepts (for drugs, the ingredients).
-Unit = Literal["records", "days", "kinds"]
+# "concepts" takes each concept as it is recorded, and "visits" the ids of their visits.
+Unit = Literal["records", "days", "kinds", "concepts", "visits"]
 TRAIT_VALUES = {
     "sex": ("female", "male"),
     "race": ("white", "black", "asian", "native_american", "pacific_islander"),
@@ -36,10 +38,12 @@ class Has(Node):
             yield "a count starts at 1, or has a high end of 0 or more"
         if (self.apart or self.within) and low < 2:
             yield "it takes at least 2 records to be apart or close together"
-        if self.within and (self.apart or high is not None or self.unit == "kinds"):
+        if self.within and (self.apart or high is not None or self.unit not in ("records", "days")):
             yield "“within” goes with a least number of records or days, and with nothing else"
         if self.unit == "kinds" and (high == 0 or (low, high) == (1, None)):
             yield "having any record, or none, needs no unit"
+        if self.unit in ("concepts", "visits") and not self.events.atlas:
+            yield "concepts and visits are counted among records that are read as in ATLAS"
         domains = {topic.domain for topic in self.events.topics}
         if self.unit == "kinds" and (domains & {"cohort", "death"} or ("drug" in domains and len(domains) > 1)):
             yield "kinds are counted among drugs alone, or among other records that have a concept"
@@ -136,6 +140,19 @@ class Alive(Node):
 
 
 @dataclass(frozen=True)
+class Fits(Node):
+    """The entry of an ATLAS cohort, or the outer record, passes these tests. Without any, it always holds."""
+
+    attributes: tuple[Attribute, ...] = ()
+    at: Dated = INDEX
+    kind: Literal["fits"] = "fits"
+
+    def faults(self) -> Iterator[str]:
+        if any(test.field not in ("age", "sex", "race", "ethnicity", "start", "end") for test in self.attributes):
+            yield "it tests only age, sex, race, ethnicity, start and end"
+
+
+@dataclass(frozen=True)
 class Not(Node):
     item: Criterion
     kind: Literal["not"] = "not"
@@ -171,9 +188,10 @@ class AtMost(Node):
 
 OnRecords = Has | Exposed | Adherent
 Criterion = Annotated[
-    Has | Exposed | Adherent | Age | Trait | Born | Observed | Enrolled | Alive | Not | All | AnyOf | AtMost,
+    Has | Exposed | Adherent | Age | Trait | Born | Observed | Enrolled | Alive | Fits | Not | All | AnyOf | AtMost,
     Discriminator("kind"),
 ]
+vars(_events)["Nested"] = Criterion
 EVERYONE = All(())  # only while criteria are being put together: a definition has no rule instead
 
 

@@ -11,7 +11,7 @@ from clues_core.records.base import Record
 from clues_core.records.concepts import ConceptSet
 from clues_core.records.definition.cohort import Cohort, per_entry_faults
 from clues_core.records.definition.criteria import Age, conjuncts
-from clues_core.records.definition.events import CLINICAL, DEATH, QUALIFIED, Anchor, Index, Topic
+from clues_core.records.definition.events import CLINICAL, DEATH, OUTER, QUALIFIED, Anchor, Index, Topic
 from clues_core.records.definition.measures import (
     CALENDAR,
     PERSONAL,
@@ -126,15 +126,26 @@ class Unsound(ValueError):
 Faults = Iterator[tuple[str, str]]
 
 
+def _unnested(part: Any) -> Any:
+    return replace(part, having=None) if getattr(part, "having", None) else part
+
+
 def _references(d: Definition) -> Faults:
     sets = Counter((s.domain, s.name) for s in d.concept_sets)
+    topics = list(find(d, Topic))
+    ours = {(topic.domain, topic.name) for topic in topics if not topic.atlas}
+    imported = any(topic.atlas for topic in topics)  # ATLAS lets a set be empty
+    if OUTER in find(
+        rewrite((d.cohort, d.cohorts, d.measure, d.strata), _unnested) if OUTER in find(d, Index) else (), Index
+    ):
+        yield "cohort", "the outer index has a meaning only inside a “having”"
     for number, own in enumerate(d.concept_sets):
         place = f"concept_sets[{number}]"
         if own.domain not in CLINICAL:
             yield place, f"its domain should be one of: {', '.join(CLINICAL)}"
         if sets[own.domain, own.name] > 1:
             yield place, f"two concept sets are named “{own.name[:80]}”"
-        if all(item.excluded for item in own.items):
+        if all(item.excluded for item in own.items) and (not imported or (own.domain, own.name) in ours):
             yield place, "it includes no concept"
         if any(not 0 <= item.concept.id < 2**63 for item in own.items):
             yield place, "a concept id is negative or too large"
