@@ -1,4 +1,4 @@
-"""The concept sets and defaults that the team has saved."""
+"""The cohorts, concept sets and defaults that the team has saved."""
 
 from functools import partial
 
@@ -8,6 +8,7 @@ from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import CluesError
 from clues_core.records import ConceptSet
 from clues_core.ui.panels.acting import attempt
+from clues_core.ui.panels.definitions.cohorts import cohorts_panel
 from clues_core.ui.panels.review.concepts import export_button, frame_of
 from clues_core.ui.panels.text import empty_state, plain, problem
 from clues_core.ui.panels.undo import offer_undo, undo_line
@@ -30,6 +31,9 @@ def ask_again(key: str, value: str) -> None:
 
 st.title("Concept sets and defaults")
 st.caption("They hold for every later question, whoever writes its SQL. Finished runs never change.")
+
+st.subheader("Cohorts", anchor=False)
+cohorts_panel()
 
 st.subheader("Concept sets", anchor=False)
 with st.form("import", border=False), st.container(horizontal=True, vertical_alignment="bottom"):

@@ -8,6 +8,7 @@ from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.queue.rows import queue_bar
 from clues_core.ui.panels.review.approval import approval_panel
 from clues_core.ui.panels.review.audit import approved_answer, history_panel, standing_lines
+from clues_core.ui.panels.review.cohort import cohort_box
 from clues_core.ui.panels.review.comparison import comparison_panel
 from clues_core.ui.panels.review.concepts import concepts_panel
 from clues_core.ui.panels.review.follow_up import follow_up_box
@@ -65,6 +66,7 @@ def show(run_id: str) -> None:
     answers(review)
     comparison_of_groups(review)
     design_panel([reading.definition for reading in review.run.interpretations], most_rows=10)
+    cohort_box(review)
     follow_up_box(review)
     family(review)
     by_model = review.run.model or review.run.replay

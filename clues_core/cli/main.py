@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from clues_core.cli import batch, evaluation, importing, model, output, review, vagueness
+from clues_core.cli import batch, cohorts, evaluation, importing, model, output, review, vagueness
 from clues_core.cli.evaluation import ConventionName
 from clues_core.cli.options import Json, TableOne
 from clues_core.errors import CluesError, Declined, Refused, SqlRefused
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(model.app, name="model")
+app.add_typer(cohorts.app, name="cohort")
 app.add_typer(review.app)
 app.command()(batch.batch)
 app.command()(evaluation.evaluate)

@@ -97,6 +97,7 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
     yield from (f"Earlier on this question. {objection_of(event)}" for event in found.objections)
     yield from (f"Audit trail altered: {fault}" for fault in found.faults)
     yield from (f"Stale ({cause.code}): {cause.message}" for cause in found.causes)
+    yield from found.cohort_changes
     if found.superseded_by:
         yield f"The newer run is {found.superseded_by}."
     if found.claimed_by:

@@ -46,20 +46,22 @@ from clues_core.records.definition import (
 T = TypeVar("T")
 
 
-def define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False) -> Definition:
+def define(
+    plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False, cohorts: Sequence[Cohort] = ()
+) -> Definition:
     """The record that most dates hang from becomes the entry, and criteria on any such record share the same one.
 
     With `exact`, there is an entry only where the definition flattens to this very plan.
     """
-    found = _define(plan, sets, exact=exact)
+    found = _define(plan, sets, cohorts, exact=exact)
     return found.replace(cohort=with_names(found.cohort, plan.lines)) if plan.lines else found
 
 
-def _define(plan: Plan, sets: Sequence[ConceptSet], *, exact: bool) -> Definition:
+def _define(plan: Plan, sets: Sequence[ConceptSet], cohorts: Sequence[Cohort], *, exact: bool) -> Definition:
     used = sorted({(topic.domain, topic.name) for topic in find(plan, Topic) if topic.is_set})
     named = {(own.domain, own.name): own for own in sets}
     rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}
-    rest["periods_as_recorded"] = plan.periods_as_recorded
+    rest |= {"periods_as_recorded": plan.periods_as_recorded, "cohorts": cohorts}
     for anchor in _candidates(plan, exact=exact):
         events = next((e for e in required_records(plan.cohort) if normal(Anchor(e, anchor.which)) == anchor), None)
         entry = Entry((events or anchor.events,), "all" if anchor.which == "any" else anchor.which)

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from clues_core.cohort.compile.trees import sql
-from clues_core.errors import QueryFailed, Refused
+from clues_core.errors import QueryFailed, Refused, Unreachable
 from clues_core.records import Sample, Table
 from clues_core.records.sql_evidence import Overlap
 from clues_core.review.disclosure import WITHHELD, Beside
@@ -47,6 +47,20 @@ def overlap(left: Sample, right: Sample, warehouse: Warehouse, beside: Beside) -
         return Overlap(reason="The database could not compare the two lists of patients.")
     if (in_left, in_right) != (_cell(left, a) or 0, _cell(right, b) or 0):
         return Overlap(reason="The patients derived from the SQL do not add up to its answer, so none are shown.")
+    return _masked(both, in_left, in_right, beside)
+
+
+def cohort_overlap(left: exp.Query, right: exp.Query, warehouse: Warehouse, beside: Beside) -> Overlap:
+    """Of two cohort tables."""
+    first, second = (sql("SELECT subject_id AS member FROM (:rows) AS stays", rows=rows) for rows in (left, right))
+    try:
+        both, in_left, in_right = (int(n or 0) for n in warehouse.lookup(sql(_COUNTS, first=first, second=second))[0])
+    except QueryFailed:  # its message could quote a patient's data
+        raise Unreachable("The database could not compare the patients of the two cohorts.") from None
+    return _masked(both, in_left, in_right, beside)
+
+
+def _masked(both: int, in_left: int, in_right: int, beside: Beside) -> Overlap:
     cells = (both, in_left - both, in_right - both)
     counts = (Table(columns=("patients",), rows=((n,),), kinds=("count",)) for n in (*cells, in_left, in_right))
     if any(beside(count).rows != count.rows for count in counts):

@@ -13,6 +13,7 @@ from clues_core.jobs import keys_v1
 from clues_core.llm.conversation import Asked
 from clues_core.records import ConceptSet, DataVersion
 from clues_core.records.batches import QuestionList
+from clues_core.records.named_cohorts import NamedCohort
 from clues_core.records.vagueness import Pair
 from clues_core.settings import Settings
 
@@ -51,14 +52,21 @@ def reply(asked: Asked) -> Key:
     return Key(current, keys_v1.reply(asked))
 
 
-def batch_setup(data: DataVersion, settings: Settings, defaults: Mapping[str, str], sets: Sequence[ConceptSet]) -> Key:
+def batch_setup(
+    data: DataVersion,
+    settings: Settings,
+    defaults: Mapping[str, str],
+    sets: Sequence[ConceptSet],
+    cohorts: Sequence[NamedCohort] = (),
+) -> Key:
     shaping = settings.model_dump(include=_ALWAYS | _WITH_MODEL if settings.model else _ALWAYS, exclude_defaults=True)
     meanings = {
         one.name: (one.domain, [(item.concept.id, item.descendants, item.excluded, item.mapped) for item in one.items])
         for one in sets
     }
-    current = _digest(data=_data(data), settings=shaping, defaults=defaults, concept_sets=meanings)[:_ID]
-    known = shaping.keys() <= set(keys_v1.SETTINGS)
+    named = {"cohorts": {one.name: one.version for one in cohorts}} if cohorts else {}
+    current = _digest(data=_data(data), settings=shaping, defaults=defaults, concept_sets=meanings, **named)[:_ID]
+    known = shaping.keys() <= set(keys_v1.SETTINGS) and not cohorts
     return Key(current, keys_v1.batch_setup(data, settings, defaults, sets) if known else None)
 
 

@@ -15,6 +15,7 @@ from clues_core.omop.demo_versions import demo_file
 from clues_core.omop.index import Keeping, TermIndex
 from clues_core.omop.version import data_version
 from clues_core.records import ConceptSet, DataVersion, Interpretation
+from clues_core.records.named_cohorts import Shelf
 from clues_core.settings import Settings
 from clues_core.sql.families import Family
 from clues_core.warehouse import DuckWarehouse, open_warehouse
@@ -35,6 +36,7 @@ class Database:
     def __init__(self, settings: Settings, *, recheck: bool = False) -> None:
         """With `recheck`, the vocabulary is read for edits that the data's version does not show."""
         self.team = checked_defaults(settings.defaults)
+        self.shelf: Shelf | None = None
         self._filled: dict[str, bool] = {}
         location = settings.database or demo_file(settings)
         self.warehouse = open_warehouse(
@@ -53,16 +55,18 @@ class Database:
         self._built: dict[object, object] = {}
         self._missing = [table for table in ("person", "concept") if table not in self.warehouse.tables]
 
-    def scoped(self, team: Mapping[str, str], sets: Sequence[ConceptSet]) -> "Database":
-        """The same database, read with further defaults and with concept sets."""
-        if not (team or sets) or not self.is_omop:
+    def scoped(self, team: Mapping[str, str], sets: Sequence[ConceptSet], shelf: Shelf | None = None) -> "Database":
+        """The same database, read with further defaults, concept sets and named cohorts."""
+        shelf = shelf if shelf and shelf.cohorts else self.shelf
+        if not (team or sets or shelf) or not self.is_omop:
             return self
-        key = tuple(team.items()), tuple(sets)
+        key = tuple(team.items()), tuple(sets), shelf
         if (view := self._scopes.get(key)) is None:
             vocabulary = self.vocabulary.with_sets(sets)
             _ = self.profile, self.version  # read first, so that the copy shares them
             view = copy(self)
             view.team, view.vocabulary, view._built = self.team | dict(team), vocabulary, {}
+            view.shelf = shelf
             self._scopes = dict([*self._scopes.items(), (key, view)][-_SCOPES:])
         return view
 

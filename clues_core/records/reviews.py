@@ -78,6 +78,7 @@ class Review(Standing):
     last_event: int
     children: tuple[str, ...] = ()
     objections: tuple[Event, ...] = ()  # to the earlier runs of its line, with the replies
+    cohort_changes: tuple[str, ...] = ()  # of the named cohorts that it used
 
     @property
     def id(self) -> str:
@@ -105,7 +106,7 @@ class Review(Standing):
             **run.model_dump(mode="json", include={"id", "created", "question", "author", "parent", "data", "dialect"}),
             **self.model_dump(mode="json", include={"status", "verdict", "approval", "children", "last_event"}),
             **self.model_dump(mode="json", include={"claimed_by", "superseded_by", "causes", "faults", "events"}),
-            **self.model_dump(mode="json", include={"objections"}),
+            **self.model_dump(mode="json", include={"objections", "cohort_changes"}),
             "edit": run.edit and run.edit.model_dump(),
             "regime": placement.regime,
             "regime_by_scores": placement.by_scores,

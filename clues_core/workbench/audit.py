@@ -4,12 +4,14 @@ from pathlib import Path
 
 from clues_core.cohort.describe.drawing import draw, rows_of, stylesheet
 from clues_core.errors import Refused, Unreachable
+from clues_core.files.writing import write_new
 from clues_core.records import Cause, Event, Run, Verification, now
 from clues_core.review.assembly import review_of
 from clues_core.review.export import package
 from clues_core.review.transitions import check_intact, standing_of
 from clues_core.settings import Settings
 from clues_core.store import runs
+from clues_core.workbench.cohort_files import for_package
 from clues_core.workbench.context import Context
 from clues_core.workbench.decisions import signed_event
 from clues_core.workbench.evidence import Evidence
@@ -56,22 +58,11 @@ class Audit:
         approved = [review.run.owners[review.approval.sample]] if review.approval else None
         baselines = approved or range(len(review.run.interpretations))
         described = Evidence(context).described(run_id, baselines) if review.run.traits.planned else []
-        return package.write(review, links, self._names(review.run), context.settings, design, described)
+        cohorts = for_package(review, lambda: context.database(saved=False))
+        return package.write(review, links, self._names(review.run), context.settings, design, described, cohorts)
 
     def export(self, run_id: str, to: Path) -> None:
-        content = self.package(run_id)
-        try:
-            file = to.open("xb")
-        except FileExistsError:
-            raise Refused(f"{to} already exists. Choose another name.") from None
-        except OSError as error:
-            raise Refused(f"Cannot write {to} ({error.strerror}). Choose another place.") from None
-        try:
-            with file:
-                file.write(content)
-        except OSError as error:
-            to.unlink(missing_ok=True)
-            raise Refused(f"Cannot write {to} ({error.strerror}). Choose another place.") from None
+        write_new(to, self.package(run_id))
 
     def _names(self, run: Run) -> dict[int, str]:
         """Of the descendants, if the run's own data is connected. The ids are exported either way."""

@@ -76,4 +76,5 @@ class Batches:
     def _setup(self) -> keys.Key:
         context = self._context
         data = context.databases.connected().version
-        return keys.batch_setup(data, context.settings, context.team.defaults(), context.team.concept_sets())
+        team, cohorts = context.team, context.cohorts.shelf().cohorts
+        return keys.batch_setup(data, context.settings, team.defaults(), team.concept_sets(), cohorts)

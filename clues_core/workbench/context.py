@@ -20,6 +20,7 @@ from clues_core.review.chain import Link
 from clues_core.settings import Settings
 from clues_core.store import Store, lines, runs
 from clues_core.workbench.databases import Databases
+from clues_core.workbench.shelf import SavedCohorts
 from clues_core.workbench.team import Definitions
 from clues_core.workbench.thresholds import ThresholdSets
 
@@ -33,6 +34,7 @@ class Context:
         self.runner = Runner()
         self.jobs = Jobs(self.store, self.runner, self._work)
         self.team = Definitions(self.store, self.database)
+        self.cohorts = SavedCohorts(self.store)
         self.thresholds = ThresholdSets(self.store)
         self._changing = threading.Lock()
 
@@ -48,9 +50,9 @@ class Context:
             self.settings = change(self.settings)
 
     def database(self, sets: Sequence[ConceptSet] = (), *, saved: bool = True) -> Database:
-        """The connected one, with the team's defaults, its saved concept sets, and `sets` before those."""
-        kept = self.team.concept_sets() if saved else []
-        return self.databases.connected().scoped(self.team.defaults(), (*kept, *sets))
+        """The connected one, with the team's defaults, its saved concept sets and cohorts, and `sets` before those."""
+        kept, shelf = (self.team.concept_sets(), self.cohorts.shelf()) if saved else ([], None)
+        return self.databases.connected().scoped(self.team.defaults(), (*kept, *sets), shelf)
 
     def database_of(self, run: Run) -> Database:
         return self.databases.earlier_demo(run) or (self.databases.demo() if run.traits.recorded else self.database())
@@ -78,7 +80,7 @@ class Context:
             trail, children = runs.trail(connection, run_id), runs.children(connection, run_id)
             objections = tuple(lines.objections(connection, run_id))
         review = review_of(trail.run, trail.events, trail.faults, children, self.settings)
-        return review.replace(objections=objections), trail.links
+        return review.replace(objections=objections, cohort_changes=self.cohorts.changes_since(trail.run)), trail.links
 
     def _last_run(self) -> Run | None:
         with suppress(CluesError), self.store.reading() as connection:

@@ -12,7 +12,7 @@ from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.atlas import definition_in
 from clues_core.errors import Declined, Refused
 from clues_core.omop.database import sets_of
-from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, new_id
+from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, new_id
 from clues_core.review.drafting import check_draft_seen, readings_of
 from clues_core.review.transitions import check_seen
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
@@ -28,12 +28,20 @@ class Drafts:
         """Not yet saved. A model's draft stays without interpretations until a job has asked for them."""
         question = checked_text(question, "question", MAX_QUESTION)
         draft = Draft(question=question, interpretations=(), author=asked_under(self._context.settings))
+        if draft.traits.calls_model and self._names_a_cohort(" ".join([question, *texts])):
+            message = "The question names a saved cohort, which a model cannot see, so the planner answers it."
+            draft = draft.replace(author="planner", notices=(Notice(code="named-cohort", message=message, note=True),))
         author = self._context.author(draft.author)
         if not texts:
             return draft if draft.traits.calls_model else author.propose(draft)
         check_count(len(texts), "interpretations", MAX_INTERPRETATIONS)
         texts = [_checked(text) for text in texts]
         return draft.replace(interpretations=tuple(map(author.read, texts)))
+
+    def _names_a_cohort(self, text: str) -> bool:
+        if not self._context.cohorts.shelf().cohorts or not (database := self._context.database()).is_omop:
+            return False
+        return planner_of(database).names_a_cohort(text)
 
     def asked(self, question: str, *, after: str | None, closest: bool) -> Draft:
         """Not yet saved. A follow-up, a question, or what can be read of one that is declined."""

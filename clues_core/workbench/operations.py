@@ -49,6 +49,7 @@ from clues_core.workbench.queue import Queue
 
 if TYPE_CHECKING:
     from clues_core.workbench.audit import Audit
+    from clues_core.workbench.cohorts import Cohorts
     from clues_core.workbench.evaluations import Evaluations
     from clues_core.workbench.evidence import Evidence
     from clues_core.workbench.sources import Sources
@@ -107,6 +108,12 @@ class Workbench:
         from clues_core.workbench.audit import Audit
 
         return Audit(self._context)
+
+    @cached_property
+    def cohorts(self) -> "Cohorts":
+        from clues_core.workbench.cohorts import Cohorts
+
+        return Cohorts(self._context)
 
     @cached_property
     def evaluations(self) -> "Evaluations":

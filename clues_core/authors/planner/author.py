@@ -61,7 +61,7 @@ def planner_of(database: Database) -> "Planner":
 def _planner(database: Database) -> "Planner":
     from clues_core.authors.planner.planner import Planner  # the grammar is slow to import
 
-    return Planner(database.vocabulary, database.profile, database.team)
+    return Planner(database.vocabulary, database.profile, database.team, database.shelf)
 
 
 def _reader(database: Database) -> Callable[[str], Interpretation | None]:

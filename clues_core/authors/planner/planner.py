@@ -27,6 +27,7 @@ from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
 from clues_core.records import Closest, ConceptSet, Definition, Interpretation, Notice, Sample
 from clues_core.records.definition import DEATH, Events, Has, Observed, Share, any_of
+from clues_core.records.named_cohorts import Shelf
 from clues_core.review.said_counts import CONCEPT_CHOICE
 from clues_core.sql.transpile import translated
 
@@ -34,9 +35,15 @@ _NEARLY_ALL = 95  # percent
 
 
 class Planner:
-    def __init__(self, vocabulary: Vocabulary, profile: Profile, team: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        profile: Profile,
+        team: Mapping[str, str] | None = None,
+        shelf: Shelf | None = None,
+    ) -> None:
         self._vocabulary, self._profile, self._team = vocabulary, profile, dict(team or {})
-        self._router = Router(vocabulary, profile)
+        self._router, self._shelf = Router(vocabulary, profile), shelf
         self.bound = lru_cache(maxsize=256)(self._bind)
 
     # From words
@@ -73,7 +80,7 @@ class Planner:
         except Declined as refusal:
             if is_protocol(text):
                 raise
-            raise explain(refusal, self._reader.wording(text).tokens, self._vocabulary, self.reads) from None
+            raise explain(refusal, self._reader.worded(source).tokens, self._vocabulary, self.reads) from None
         return self._of_words(text, found, earlier)
 
     def closest(self, question: str) -> Closest | None:
@@ -85,6 +92,9 @@ class Planner:
                     question=normalised(question), text=text, unread=tuple(spans), reading=self.read(text).text
                 )
         return None
+
+    def names_a_cohort(self, text: str) -> bool:
+        return self._reader.names_a_cohort(text)
 
     def reads(self, text: str) -> bool:
         try:
@@ -165,7 +175,7 @@ class Planner:
 
     @cached_property
     def _reader(self) -> Reader:
-        return Reader(self._vocabulary, self._profile, self._today, self._team, self._followed)
+        return Reader(self._vocabulary, self._profile, self._today, self._team, self._followed, self._shelf)
 
     def _followed(self, definition: Definition) -> bool:
         """Whether nearly all of a share's patients have the outcome, die or are observed until its window ends."""

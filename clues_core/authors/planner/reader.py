@@ -8,7 +8,8 @@ from functools import lru_cache, partial
 
 from clues_core.authors.planner.meanings import decision_of
 from clues_core.authors.planner.spanning import SetKey, spans, tables_of, with_tables
-from clues_core.authors.planner.wording import Wording, read_wording
+from clues_core.authors.planner.wording import Wording, cohorts_in, read_wording
+from clues_core.cohort import named
 from clues_core.cohort.amendments import each_group, finished
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
@@ -19,6 +20,7 @@ from clues_core.cohort.grammar.compared import read_question
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
+from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import Plan
@@ -32,6 +34,7 @@ from clues_core.omop.naming import Match
 from clues_core.omop.profile import Profile
 from clues_core.records import ConceptSet, Decision, Definition, Notice
 from clues_core.records.definition import Topic, find
+from clues_core.records.named_cohorts import Shelf
 from clues_core.review.said_counts import CONCEPT_CHOICE
 
 Given = tuple[tuple[str, str], ...]  # decisions' keys, with their values
@@ -47,11 +50,14 @@ class Source:
     version_1: bool = False  # under that version's conventions
     tables: tuple[tuple[SetKey, str], ...] = ()  # where `sets` are read, unless in the table of their domain
     after: Definition | None = None  # what the text follows up
+    cohorts: tuple[Definition, ...] = ()  # these go before the saved ones of their names
 
     @classmethod
     def beside(cls, text: str, earlier: Definition | None, version_1: bool = False) -> "Source":
         """A text that can name the sets of a definition, and reads them as that does."""
-        return cls(text, earlier.concept_sets, version_1, tables_of(earlier)) if earlier else cls(text)
+        if earlier is None:
+            return cls(text)
+        return cls(text, earlier.concept_sets, version_1, tables_of(earlier), cohorts=named.snapshots(earlier))
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,9 @@ class Reader:
         today: date,
         team: Mapping[str, str],
         followed: Callable[[Definition], bool],
+        shelf: Shelf | None = None,
     ) -> None:
+        self._shelf, self._saved = shelf, {one.name: one for one in shelf.cohorts} if shelf else {}
         self._vocabulary, self._profile, self._today, self._team = vocabulary, profile, today, team
         self._followed = lru_cache(maxsize=256)(followed)
         self._course = lru_cache(maxsize=256)(partial(course_of, profile))
@@ -92,12 +100,43 @@ class Reader:
         """The stretches of a text without which it is read."""
         source = Source(text)
         facts = self._facts(source, ())
-        return left_out(self.wording(text, (), ()).tokens, lambda kept: self._reading(source, (), facts, kept))
+        return left_out(self.worded(source).tokens, lambda kept: self._reading(source, (), facts, kept))
+
+    def worded(self, source: Source, given: Given = ()) -> Wording:
+        return self.wording(source.text, source.sets, (), _of_concepts(given), self._cohort_names(source))
+
+    def names_a_cohort(self, text: str) -> bool:
+        return bool(cohorts_in(laid_out(text), tuple(self._saved), self._vocabulary))
+
+    def _cohort_names(self, source: Source) -> tuple[str, ...]:
+        return () if source.version_1 else (*self._saved, *(own.cohort.name for own in source.cohorts))
+
+    def _with_saved(self, definition: Definition, source: Source) -> tuple[Definition, list[Notice]]:
+        """Each cohort that the text names, as it is now. The definition keeps it as that."""
+        if not (names := named.awaited(definition)):
+            return definition, []
+        own, notices = {one.cohort.name: one for one in source.cohorts}, []
+        for saved in (self._saved[name] for name in names if name not in own):
+            assert self._shelf
+            own[saved.name] = self._shelf.load(saved.version)
+            message = f"“{saved.name}” is the cohort that was saved on {saved.saved:%Y-%m-%d}, version {saved.version}."
+            notices.append(Notice(code="named-cohort", message=message, note=True))
+            if words := ", ".join(f"“{words}”" for words in saved.unread):
+                message = f"“{saved.name}” was saved from a question of which this was left out: {words}."
+                notices.append(Notice(code="unread-words", message=message))
+        used = [own[name] for name in names]
+        whole = named.filled(definition, used)
+        return whole, [*notices, *named.notices_on(whole, used)]
 
     def _wording(
-        self, text: str, sets: tuple[ConceptSet, ...] = (), own: tuple[tuple[str, Topic], ...] = (), given: Given = ()
+        self,
+        text: str,
+        sets: tuple[ConceptSet, ...] = (),
+        own: tuple[tuple[str, Topic], ...] = (),
+        given: Given = (),
+        cohorts: tuple[str, ...] = (),
     ) -> Wording:
-        return read_wording(text, self._vocabulary.with_sets(sets), dict(own), dict(given))
+        return read_wording(text, self._vocabulary.with_sets(sets), dict(own), dict(given), cohorts)
 
     def _describes_itself(self, source: Source) -> bool:
         """A description is taken as it stands. To a question, the rules of study design add what it leaves unsaid."""
@@ -123,13 +162,13 @@ class Reader:
             domain = topics[0].domain
             if domain not in ("condition", "procedure") or any(t.domain != domain or not t.name for t in topics):
                 return Course()
-            matches = self.wording(source.text, source.sets, (), _of_concepts(given)).matches
+            matches = self.worded(source, given).matches
             members = (self._vocabulary.members(matches[domain, topic.name][1].chosen) for topic in topics)
             ids = {i for own in members for i in self._vocabulary.patients.among(own)}
             return self._course(domain, tuple(sorted(ids)))
 
         def kin(topic: Topic) -> Kin:
-            found = self.wording(source.text, source.sets, (), _of_concepts(given)).matches[topic.domain, topic.name]
+            found = self.worded(source, given).matches[topic.domain, topic.name]
             return self._kin(self._vocabulary.with_sets(source.sets).term(*found))
 
         observed, filled = self._profile.filled("observation_period"), self._profile.filled
@@ -142,7 +181,8 @@ class Reader:
         choices, wordings = Choices(dict(given), {} if lines else self._team, facts), list[Wording]()
 
         def plan_of(text: str, own: Mapping[str, Topic]) -> Plan:
-            wordings.append(self.wording(text, source.sets, tuple(own.items()), _of_concepts(given)))
+            saved = {f"cohort {name}".lower(): Topic("cohort", name) for name in self._cohort_names(source)}
+            wordings.append(self.wording(text, source.sets, tuple((saved | dict(own)).items()), _of_concepts(given)))
             return parse(wordings[-1].tokens, choices, self._today)
 
         def matches() -> dict[tuple[str, str], tuple[str, Match]]:
@@ -159,7 +199,9 @@ class Reader:
 
         def defined(tokens: Sequence[Token], own: Choices) -> Definition:
             plan = parse(tokens, own, self._today)
-            return (as_version_1 if source.version_1 else define)(plan, own_sets(plan))
+            if source.version_1:
+                return as_version_1(plan, own_sets(plan))
+            return define(plan, own_sets(plan), cohorts=named.pending(plan))
 
         def amended(earlier: Definition) -> Definition:
             changed = followed(earlier, wordings[0].tokens, choices, self._today)
@@ -167,17 +209,19 @@ class Reader:
             used = {(topic.domain, topic.name) for topic in find(parts, Topic)}
             old = {(own.domain, own.name): own for own in earlier.concept_sets}
             new = own_sets(tuple(t for t in find(parts, Topic) if (t.domain, t.name) not in old))
-            return finished(changed, concept_sets=[*(own for key, own in old.items() if key in used), *new])
+            kept = [own for key, own in old.items() if key in used]
+            return finished(changed, concept_sets=[*kept, *new], cohorts=named.pending(parts, changed.cohorts))
 
         sets: dict[SetKey, ConceptSet] = {}
         if source.after:
-            wordings.append(self.wording(source.text, source.sets, (), _of_concepts(given)))
+            wordings.append(self.worded(source, given))
             definition = each_group(source.after, amended)
         elif lines:
             parts = read_protocol(source.text, plan_of)
+            parts["cohorts"] = named.pending(tuple(parts.values()), parts["cohorts"])
             definition = checked(**parts, concept_sets=own_sets(tuple(parts.values())))
         else:
-            wordings.append(self.wording(source.text, source.sets, (), _of_concepts(given)))
+            wordings.append(self.worded(source, given))
             tokens = wordings[0].tokens if kept is None else tuple(kept)
             definition = defined(tokens, choices) if source.version_1 else read_question(tokens, choices, defined)
         new = {key: matches()[key] for key, found in sets.items() if found not in source.sets}
@@ -187,11 +231,12 @@ class Reader:
         notices = [notice for wording in wordings for notice in wording.notices]
         notices += [Notice(code="wording", message=message, note=True) for message in choices.notes]
         notices += [notice for found in new.values() for notice in namesake_notices(*found)]
+        definition, on_cohorts = self._with_saved(with_tables(definition, wide | dict(source.tables)), source)
         return Reading(
-            with_tables(definition, wide | dict(source.tables)),
+            definition,
             (*between, *choices.made.values()),
             {key: (typed, match.how) for key, (typed, match) in new.items()},
-            tuple(dict.fromkeys(notices)),
+            tuple(dict.fromkeys([*notices, *on_cohorts])),
         )
 
 

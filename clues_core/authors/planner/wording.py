@@ -6,6 +6,7 @@ from itertools import islice, product
 from typing import cast
 
 from clues_core.authors.planner.meanings import key_of, picked
+from clues_core.cohort.grammar.cohort_names import Mention, mentions, with_cohorts
 from clues_core.cohort.grammar.parse import is_known, tag_terms
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.grammar.request.layout import laid_out
@@ -31,19 +32,28 @@ class Wording:
     choices: dict[tuple[str, str], str]  # likewise: the key of the decision between its meanings
 
 
-def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic], given: Mapping[str, str]) -> Wording:
+def read_wording(
+    text: str, vocabulary: Vocabulary, own: Mapping[str, Topic], given: Mapping[str, str], cohorts: Sequence[str] = ()
+) -> Wording:
     """`own` holds the words that, in quotes, stand for a date or a cohort. `given` chooses between concepts."""
     tagger, tokens = _Tagger(vocabulary, own, given), laid_out(text)
+    named = cohorts_in(tokens, cohorts, vocabulary)
+    tokens = with_cohorts(tokens, named)
     tagged, notices = tagger.tagged(tokens), []
     strange = [word for word in _unknown(tagged) if len(word) > 3 and word.isascii() and word.isalpha()]
     # Mending is all or nothing, so that a refusal quotes what the user typed.
     if 0 < len(strange) <= _MOST_SLIPS and (mended := _mended(tokens, strange, tagger)):
         tagged = tagger.tagged(_with(tokens, mended))
         notices = [Notice(code="spelling", message=f"“{a}” was read as “{b}”.", note=True) for a, b in mended.items()]
+    for name in (
+        mention.name for mention in named if not mention.marked and vocabulary.matches(words_of(mention.name))
+    ):
+        message = f"“{name}” is read as the saved cohort of that name, although it is a clinical term too."
+        notices.append(Notice(code="named-cohort", message=message))
     matches: dict[tuple[str, str], tuple[str, Match]] = {}
     choices = {}
     for token in reversed(tagged):
-        for match in tagger.matches(token.text) if token.topics and token.text not in own else ():
+        for match in tagger.matches(token.text) if token.topics and token.topics[0].domain != "cohort" else ():
             slipped, topic = words_of(token.typed) != words_of(token.text), (match.domain, match.chosen.name)
             matches[topic] = token.typed, replace(match, slipped=slipped)
             if len(match.meanings) > 1:
@@ -51,6 +61,10 @@ def read_wording(text: str, vocabulary: Vocabulary, own: Mapping[str, Topic], gi
     if {"excluding", "except", "other", "apart", "aside", "besides"} & {token.text for token in tokens}:
         tagged = _related(tagged, matches, vocabulary)
     return Wording(tuple(tagged), matches, tuple(notices), choices)
+
+
+def cohorts_in(tokens: Sequence[Token], names: Sequence[str], vocabulary: Vocabulary) -> list[Mention]:
+    return mentions(tokens, names, lambda words: bool(vocabulary.matches(words))) if names else []
 
 
 def _unknown(tokens: list[Token]) -> list[str]:
@@ -86,7 +100,11 @@ class _Tagger:
         return [replace(t, topics=(self._own[t.text],)) if t.quoted and t.text in self._own else t for t in tagged]
 
     def recorded(self, tokens: Sequence[Token]) -> bool:
-        return all(any(match.recorded for match in self.matches(t.text)) for t in tokens if t.topics)
+        return all(
+            any(match.recorded for match in self.matches(t.text))
+            for t in tokens
+            if t.topics and t.topics[0].domain != "cohort"
+        )
 
     def _meanings(self, words: Sequence[str]) -> tuple[Topic, ...]:
         text = " ".join(words)

@@ -61,6 +61,14 @@ def protocol_lines(definition: Definition) -> list[str]:
     return [*lines, *own]
 
 
+def cohort_lines(definition: Definition) -> list[str]:
+    """Without the measure, but with how records are read."""
+    lines = [line for line in protocol_lines(definition) if not line.startswith("Measure: ")]
+    lines = lines or ["Everyone in the database."]
+    lines += ["Records outside the observation periods are ignored."] * definition.observed_only
+    return lines + ["Observation periods are taken as recorded."] * definition.periods_as_recorded
+
+
 def _group_lines(definition: Definition) -> Iterator[str]:
     """Each group's own lines, and then what they share: their exit and the measure."""
     groups = definition.groups

@@ -94,7 +94,8 @@ def _groups(split: Split, choices: Choices, read: Read) -> Definition:
     if len({(arm.cohort, arm.measure) for arm in arms}) < len(arms) or len(set(names)) < len(names):
         raise Unlike("Two of the groups are read as the same patients. Say what sets them apart.")
     sets = {(own.domain, own.name): own for arm in arms for own in arm.concept_sets}
-    shared = {"concept_sets": [sets[key] for key in sorted(sets)]}
+    cohorts = list(dict.fromkeys(cohort for arm in arms for cohort in arm.cohorts))
+    shared = {"concept_sets": [sets[key] for key in sorted(sets)], "cohorts": cohorts}
     if any(getattr(arm.measure, "start", None) == QUALIFIED for arm in arms):
         arms = list(map(_from_qualifying, arms))
     named = [

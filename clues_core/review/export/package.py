@@ -44,8 +44,9 @@ def write(
     settings: Settings,
     design: str = "",
     described: Sequence[Described] = (),
+    cohorts: Mapping[str, bytes] | None = None,
 ) -> bytes:
-    """`design` is the design diagram, as HTML."""
+    """`design` is the design diagram, as HTML. `cohorts` are further files, by name."""
     contents = Contents(
         min_cell=settings.min_cell, patient_rows=settings.patient_rows, review=review, links=tuple(links)
     )
@@ -60,6 +61,7 @@ def write(
             for flaw in review.run.flaws
         },
         **_described(described),
+        **(cohorts or {}),
         "concept_sets.csv": sheets.as_csv(sheets.concept_rows(review.run, names)),
         _RECORD: json.dumps(review.to_json() | {"package": contents.model_dump(mode="json")}, indent=1).encode(),
     }

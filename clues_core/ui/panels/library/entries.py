@@ -10,6 +10,7 @@ from clues_core.sql.offers import OFFERED
 from clues_core.sql.proposal import TITLES
 from clues_core.ui.panels.result import sample_result
 from clues_core.ui.panels.review.audit import check_buttons, check_outcome, standing_lines
+from clues_core.ui.panels.review.cohort import cohort_box
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import callout, callout_list, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
@@ -42,6 +43,7 @@ def library_entry(review: Review, dialect: str | None) -> None:
         if box.open:
             with box:
                 _sql(review, dialect)
+        cohort_box(review, approved_only=True)
 
 
 def earlier_approvals(question: str) -> None:

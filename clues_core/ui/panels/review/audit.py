@@ -27,6 +27,8 @@ def standing_lines(review: Review) -> None:
     elif review.decision:
         callout(entry_of(review.decision), "warning" if review.last_step in ("rejected", "returned") else "note")
     objections(review)
+    for change in review.cohort_changes:
+        callout(change, "warning")
     if review.causes:
         callout_list((cause.message for cause in review.causes), "warning", "Stale")
     if review.superseded_by:

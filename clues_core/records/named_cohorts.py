@@ -1,0 +1,53 @@
+"""Cohorts that a team has saved under a name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pydantic import Field
+
+from clues_core.records.base import Record, now
+from clues_core.records.definition import Definition
+from clues_core.records.sql_evidence import Shown
+
+
+class NamedCohort(Record):
+    name: str
+    version: str  # a digest of its definition
+    saved: datetime = Field(default_factory=now)
+    run: str | None = None  # that it was taken from, unless it came from a file
+    unread: tuple[str, ...] = ()  # words of that run's question that were left out
+
+    @property
+    def origin(self) -> str:
+        source = f"run {self.run}" if self.run else "a file"
+        return f"version {self.version}, saved on {self.saved:%Y-%m-%d} from {source}"
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The cohorts that a question can name. A definition is loaded only once it is named."""
+
+    cohorts: tuple[NamedCohort, ...]
+    load: Callable[[str], Definition] = field(compare=False)  # by version
+
+
+class CohortDifference(Record):
+    removed: tuple[str, ...]  # lines that only the old version has
+    added: tuple[str, ...]
+    concepts: tuple[str, ...]  # a sentence for each concept set that changed
+    # Patients, masked. Beside the two totals one of these gives the others, so all are shown or none is.
+    kept: Shown | None = None
+    lost: Shown | None = None
+    gained: Shown | None = None
+
+    @property
+    def in_words(self) -> list[str]:
+        lines = [f"Removed: {line}" for line in self.removed] + [f"Added: {line}" for line in self.added]
+        return [*lines, *self.concepts] or ["The two definitions say the same."]
+
+    @property
+    def patients_said(self) -> str:
+        if not isinstance(self.kept, int):
+            return "The patients gained and lost are not shown, since one of the counts is too small."
+        return f"Patients: {self.gained:,} gained, {self.lost:,} lost, {self.kept:,} in both."
