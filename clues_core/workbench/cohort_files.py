@@ -1,6 +1,7 @@
 """A cohort as the files that other tools read. They hold its definition, and no patient's rows."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from sqlglot import exp
@@ -10,7 +11,7 @@ from clues_core.cohort import atlas
 from clues_core.cohort.compile import cohort_select
 from clues_core.cohort.sources import Binding
 from clues_core.errors import CluesError, Refused
-from clues_core.omop.atlas import concept_rows
+from clues_core.omop.atlas_sets import concept_rows
 from clues_core.omop.database import Database
 from clues_core.records import Review
 from clues_core.sql.ohdsi import ohdsi_sql
@@ -38,10 +39,7 @@ def written(taken: Taken, form: Form, connect: Callable[[], Database]) -> str:
     database = connect()
     warehouse = database.warehouse
     if form == "atlas":
-
-        def rows(ids: Collection[int]) -> Mapping[int, Mapping[str, str]]:
-            return concept_rows(warehouse, ids)
-
+        rows = partial(concept_rows, vocabulary=database.vocabulary)
         return atlas.write(taken.definition, binding_of(taken, database), rows) + "\n"
     if form == "sql":
         return translated(rows_of(taken, database), warehouse.tables, warehouse.dialect, pretty=True) + "\n"
