@@ -7,6 +7,7 @@ from clues_core.ui.panels.ask.draft import add_interpretation, has_unadded, has_
 from clues_core.ui.panels.ask.question import examples, is_retyped, question_box
 from clues_core.ui.panels.ask.replays import replays_panel
 from clues_core.ui.panels.ask.rounds import rounds_panel
+from clues_core.ui.panels.ask.upload import upload_button
 from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.library.entries import earlier_approvals
@@ -49,6 +50,9 @@ if draft:
 question_box(draft.question if draft and not draft.follows else "")
 if draft and not (draft.parent or draft.follows):
     earlier_approvals(draft.question)
+
+if draft is None:
+    upload_button()
 
 if proposing:
     job_panel(proposing)

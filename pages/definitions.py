@@ -29,8 +29,8 @@ def ask_again(key: str, value: str) -> None:
     offer_undo("defaults", done, partial(definitions.set_default, key, value, seen={}))
 
 
-st.title("Concept sets and defaults")
-st.caption("They hold for every later question, whoever writes its SQL. Finished runs never change.")
+st.title("Cohorts, concept sets and defaults")
+st.caption("They hold for every later question. Finished runs never change.")
 
 st.subheader("Cohorts", anchor=False)
 cohorts_panel()

@@ -6,13 +6,18 @@ On its own, such a cohort is a definition whose cohort bears the name, and which
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
 from clues_core.cohort.entry import checked
+from clues_core.cohort.plan import Plan
 from clues_core.records import ConceptSet, Notice
 from clues_core.records.definition import (
     DEATH,
     INDEX,
+    Anchor,
+    AnnualPrevalence,
+    AnyOf,
     Cohort,
     CountEntries,
     CountPatients,
@@ -74,6 +79,15 @@ def version_of(named: Definition) -> str:
     return hashlib.sha256(named.model_dump_json().encode()).hexdigest()[:8]
 
 
+def title_of(d: Definition) -> str:
+    """ATLAS leaves a cohort's name out of its JSON. The version tells apart two that enter alike."""
+    if d.cohort.name or not (d.cohort.entry and d.cohort.entry.atlas):
+        return d.cohort.name
+    topics = (topic for events in d.cohort.entry.events for topic in events.topics)
+    names = dict.fromkeys(topic.name or topic.atlas.replace("_", " ") for topic in topics)
+    return f"ATLAS cohort {version_of(d)}: {shorten(', '.join(names), 120, placeholder=' …')}"
+
+
 def meaning(named: Definition) -> object:
     """Equal for two cohorts that differ only in what their concept sets, and the cohorts within them, are called."""
     meant: dict[tuple[str, str], object] = {(own.domain, own.name): _items(own) for own in named.concept_sets}
@@ -90,6 +104,31 @@ def meaning(named: Definition) -> object:
 
 def _items(own: ConceptSet) -> object:
     return frozenset((item.concept.id, item.descendants, item.excluded, item.mapped) for item in own.items)
+
+
+def present_in_periods(plan: Plan) -> Plan:
+    """To be in a cohort in 2018, a patient need not enter it in 2018."""
+    dating = {anchor.events.topics for anchor in find(plan, Anchor)}
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Has) and (period := part.events.period) and period.start):
+            return part
+        topics = part.events.topics
+        if part != Has(Events(topics, period=period)) or topics in dating or len(names_in(topics)) < len(topics):
+            return part
+        return AnyOf((part, Has(Events(topics, ongoing=period.start))))
+
+    return rewrite(plan, change)
+
+
+def entries_only(d: Definition) -> Iterator[Notice]:
+    """Where `present_in_periods` did not reach, for a question that does not speak of entering."""
+    records = list(find((d.cohort, d.groups, d.measure), Events))
+    present = {events.topics for events in records if events.ongoing}
+    dated = [e for e in records if e.period and e.period.start and e.topics not in present]
+    for name in names_in((*dated, *[d.measure] * isinstance(d.measure, AnnualPrevalence))):
+        message = f"Patients count by the date on which they enter “{name}”, not by the time that they spend in it."
+        yield Notice(code="named-cohort", message=message)
 
 
 def pending(parts: object, known: Sequence[Cohort] = ()) -> tuple[Cohort, ...]:
@@ -128,7 +167,9 @@ def filled(d: Definition, saved: Sequence[Definition]) -> Definition:
         cohorts[owner] = rewrite(named.cohort, rename)
     settings = {name: any(getattr(one, name) for one in (d, *saved)) for name in _SETTINGS}
     whole = checked(**dict(d) | settings | {"cohorts": tuple(cohorts.values()), "concept_sets": tuple(sets.values())})
-    return _within_stays(whole)
+    plain = {f"patients {link} {name}".casefold(): name for name in reserved for link in ("with", "have")}
+    groups = [replace(group, name=plain.get(group.name.casefold(), group.name)) for group in whole.groups]
+    return _within_stays(checked(**dict(whole) | {"groups": groups}))
 
 
 def _names(name: str, owner: str) -> Iterator[str]:

@@ -122,8 +122,8 @@ class BatchWorker:
         self._check_stop(task)
         if batch.setup not in self._setup():
             raise Refused(
-                "The data, defaults, concept sets, named cohorts or settings have changed since this batch began, so its "
-                "runs would not be alike. Change them back to resume it, or give the file again for a new batch."
+                "The data, defaults, concept sets, named cohorts or settings have changed since this batch began, "
+                "so its runs would not be alike. Change them back to resume it, or give the file again for a new batch."
             )
         try:
             self._answer(item, task)

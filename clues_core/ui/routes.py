@@ -17,7 +17,7 @@ _PAGES = {
     "vagueness": ("Vagueness", ":material/blur_on:"),
     "evaluation": ("Evaluation", ":material/monitoring:"),
     "data": ("Data", ":material/database:"),
-    "definitions": ("Concepts and defaults", ":material/dictionary:"),
+    "definitions": ("Definitions", ":material/dictionary:"),
     "settings": ("Settings", ":material/tune:"),
 }
 _TASKS = {

@@ -3,6 +3,7 @@
 `seen` is what the author of a change looked at: the draft, or the `last_event` of the run.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from textwrap import shorten
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from clues_core.authors.dispatch import asked_under
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.atlas import definition_in
+from clues_core.cohort.named import title_of
 from clues_core.errors import Declined, Refused
 from clues_core.omop.database import sets_of
 from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, new_id
@@ -47,6 +49,8 @@ class Drafts:
         """Not yet saved. A follow-up, a question, or what can be read of one that is declined."""
         if after:
             return self._follow_up(checked_text(question, "question", MAX_QUESTION), after)
+        if _is_pasted(question):
+            return self.of_definition(question, "The pasted text", "")
         try:
             return self.interpret(question)
         except Declined:
@@ -55,6 +59,8 @@ class Drafts:
         return self.interpret(found.text).replace(question=question.strip(), unread=found.words)
 
     def closest(self, question: str) -> Closest | None:
+        if _is_pasted(question):
+            return None
         return planner_of(self._context.database()).closest(checked_text(question, "question", MAX_QUESTION))
 
     def _follow_up(self, text: str, run_id: str) -> Draft:
@@ -76,7 +82,7 @@ class Drafts:
         definition = given if isinstance(given, Definition) else definition_in(given, name)
         found = planner_of(self._context.database()).given(definition)
         question = checked_text(question, "question", MAX_QUESTION, required=False)
-        question = question or definition.cohort.name or shorten(found.text, MAX_QUESTION, placeholder=" …")
+        question = question or title_of(definition) or shorten(found.text, MAX_QUESTION, placeholder=" …")
         return Draft(question=question, interpretations=(found,))
 
     def get(self, id: str, seen: Draft | None = None) -> Draft:
@@ -187,6 +193,11 @@ def at(interpretations: Sequence[Interpretation], index: int) -> Interpretation:
     if not 0 <= index < len(interpretations):
         raise Refused(f"There is no interpretation {index + 1}. Choose one from 1 to {len(interpretations)}.")
     return interpretations[index]
+
+
+def _is_pasted(question: str) -> bool:
+    """A definition's JSON, or the SQL that ATLAS generates, to which the answer is a request for the JSON."""
+    return bool(re.match(r'(?i)\ufeff?\s*(```\w*\s*)?(\{\s*["“]|create table \S*codesets\b)', question))
 
 
 def _checked(text: str) -> str:

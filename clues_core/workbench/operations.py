@@ -181,12 +181,16 @@ class Workbench:
 
     def start_proposal(self, question: str) -> str:
         """The id of such a draft. A model makes it in the background, in a job of the same id."""
-        draft = self._drafts.interpret(question)
+        draft = self._drafts.asked(question, after=None, closest=False)
         return self._drafts.save(draft).id if draft.interpretations else self._jobs.start(draft)
 
     def draft_external(self, document: Document, *, name: str = "The input") -> Draft:
         """A saved draft of SQL written elsewhere. `name` is what a refusal calls the document."""
         return self._drafts.save(external_draft(document, name))
+
+    def draft_definition(self, document: Document | Definition, *, name: str = "The definition") -> Draft:
+        """A saved draft of a definition, or of an ATLAS cohort."""
+        return self._drafts.save(self._drafts.of_definition(document, name, ""))
 
     def draft(self, id: str) -> Draft:
         return self._drafts.get(id)

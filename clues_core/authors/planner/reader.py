@@ -16,13 +16,14 @@ from clues_core.cohort.describe import describe
 from clues_core.cohort.describe.phrases import quoted
 from clues_core.cohort.entry import checked, define
 from clues_core.cohort.facts import Course, Facts, Kin
+from clues_core.cohort.grammar.cohort_names import speaks_of_entering
 from clues_core.cohort.grammar.compared import read_question
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
-from clues_core.cohort.grammar.tokens import Token
+from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.errors import Declined
@@ -197,10 +198,14 @@ class Reader:
             sets.update({key: matches()[key][1].chosen for key in used if key not in sets})
             return [sets[key].replace(name=key[1]) for key in used]
 
+        def entering() -> bool:
+            return lines or speaks_of_entering(tokenise(source.text))
+
         def defined(tokens: Sequence[Token], own: Choices) -> Definition:
             plan = parse(tokens, own, self._today)
             if source.version_1:
                 return as_version_1(plan, own_sets(plan))
+            plan = named.present_in_periods(plan) if named.names_in(plan) and not entering() else plan
             return define(plan, own_sets(plan), cohorts=named.pending(plan))
 
         def amended(earlier: Definition) -> Definition:
@@ -232,6 +237,7 @@ class Reader:
         notices += [Notice(code="wording", message=message, note=True) for message in choices.notes]
         notices += [notice for found in new.values() for notice in namesake_notices(*found)]
         definition, on_cohorts = self._with_saved(with_tables(definition, wide | dict(source.tables)), source)
+        on_cohorts += named.entries_only(definition) if definition.cohorts and not entering() else ()
         return Reading(
             definition,
             (*between, *choices.made.values()),

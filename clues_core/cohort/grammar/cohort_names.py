@@ -1,4 +1,4 @@
-"""The names of saved cohorts in a question. The grammar reads a cohort as a kind of record, so each is worded as one."""
+"""Saved cohorts in a question. The grammar reads a cohort as a kind of record, so each name is worded as one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,12 +27,16 @@ _FRAMES = (
     ("entering|joining|(entry|entrance) (to|into|in)|[a] (stay|stays) in|membership (of|in)", ""),
     ("members of", "patients with"),
     ("belonging to", "with"),
+    ("(while|when) [they <be>] in", "during"),
+    ("how many of", "how many patients with"),
 )
 _OF_PATIENTS = (
     "in|among|amongst|for|within|across|from|versus|vs [.]|compare|comparing|compared (to|with)|than|against"
-    "|count|describe|characterise|characterize|exclude|excluding|except|only|how many [of]|(number|count) of"
+    "|count|describe|characterise|characterize|exclude|excluding|except|only|how many|(number|count) of"
     "|(<percentage>|age|ages|sex|breakdown|characteristics|survival|mortality) of|§include|§exclude"
+    "|<sex>|<race>|<ethnicity>|adult|elderly"
 )
+_ENTERING = "~enter|entry|entries|entrance|~join|~start|~begin|new|newly|~develop|incidence|incident|first"
 _OF_A_CONCEPT = "(diagnosis|diagnoses|prescription|prescriptions|measurement|measurements|record|records) of"
 
 
@@ -42,6 +46,10 @@ class Mention:
     start: int
     end: int
     marked: bool  # in quotes, or with the word "cohort"
+
+
+def speaks_of_entering(tokens: Sequence[Token]) -> bool:
+    return any(matcher(_ENTERING)([token.text], 0) for token in tokens if not token.topics)
 
 
 def key_of(name: str) -> tuple[str, ...]:

@@ -93,6 +93,7 @@ def _propose(question: str | None = None) -> None:
 
 def _interpret(question: str) -> None:
     st.session_state.pop("declined", None)
+    st.session_state.pop("question-shown", None)  # so that pasted JSON gives way to its draft's title
     try:
         remember("draft", workbench().start_proposal(question))
     except CluesError as error:
