@@ -85,10 +85,12 @@ def export(
 
     with Workbench() as workbench:
         index = interpretation - 1 if interpretation else None
-        write_new(to, workbench.cohorts.export(cohort, form, index=index, group=group).encode())
+        file = workbench.cohorts.export(cohort, form, index=index, group=group)
         words = workbench.cohorts.words(cohort, index, group)
-    fields = {"cohort": cohort, "as": form, "path": str(to), "text": "\n".join(words)}
-    output.either(as_json, fields, [f"Wrote {to}.", *(f"   {line}" for line in words)])
+    write_new(to, file.text.encode())
+    fields = {"cohort": cohort, "as": form, "path": str(to), "text": "\n".join(words), "warnings": file.warnings}
+    lines = [f"Wrote {to}.", *(f"   {line}" for line in words), *(f"Warning: {text}" for text in file.warnings)]
+    output.either(as_json, fields, lines)
 
 
 def _side(given: str) -> "str | Definition":

@@ -32,6 +32,11 @@ class Shelf:
     load: Callable[[str], Definition] = field(compare=False)  # by version
 
 
+class CohortFile(Record):
+    text: str
+    warnings: tuple[str, ...] = ()
+
+
 class CohortDifference(Record):
     removed: tuple[str, ...]  # lines that only the old version has
     added: tuple[str, ...]

@@ -3,6 +3,7 @@
 from functools import partial
 
 from clues_core.authors.planner.author import planner_of
+from clues_core.authors.planner.exporting import as_select
 from clues_core.cohort import named
 from clues_core.cohort.atlas.reading import Document
 from clues_core.cohort.describe.changes import cohort_difference
@@ -12,11 +13,11 @@ from clues_core.errors import Conflict, NotFound, Refused
 from clues_core.evidence.overlap import cohort_overlap
 from clues_core.files.text import tidy
 from clues_core.records import Definition
-from clues_core.records.named_cohorts import CohortDifference, NamedCohort
+from clues_core.records.named_cohorts import CohortDifference, CohortFile, NamedCohort
 from clues_core.review.disclosure import Beside
 from clues_core.settings import checked_text
 from clues_core.store import cohorts
-from clues_core.workbench.cohort_files import Form, binding_of, rows_of, written
+from clues_core.workbench.cohort_files import Form, written
 from clues_core.workbench.cohort_sources import Taken, of_file, of_run
 from clues_core.workbench.context import Context
 
@@ -92,14 +93,14 @@ class Cohorts:
         """Each is a name, a run's id or a definition. The patients are compared in the database, and masked."""
         sides = [self._taken(one) if isinstance(one, str) else of_file(one, "") for one in (old, new)]
         database, beside = self._connect(), Beside((), self._context.settings.min_cell)
-        left, right = (rows_of(side, database) for side in sides)
+        left, right = (as_select(side.definition, database, side.route) for side in sides)
         found = cohort_overlap(left, right, database.warehouse, beside)
         return cohort_difference(sides[0].definition, sides[1].definition).replace(
             kept=found.both, lost=found.only_left, gained=found.only_right
         )
 
-    def export(self, run_or_name: str, form: Form, *, index: int | None = None, group: str | None = None) -> str:
-        """The text of a file. What ATLAS cannot express is declined by name."""
+    def export(self, run_or_name: str, form: Form, *, index: int | None = None, group: str | None = None) -> CohortFile:
+        """What ATLAS cannot express is declined by name."""
         return written(self._taken(run_or_name, index, group), form, self._connect)
 
     def _find(self, name: str) -> NamedCohort | None:
@@ -119,7 +120,7 @@ class Cohorts:
     def _save(self, taken: Taken, name: str, replace: str | None) -> NamedCohort:
         name = _checked(name)
         meant = named.as_named(taken.definition, name)
-        binding_of(Taken(meant), self._connect())  # what this database cannot run is refused now, not in a question
+        as_select(meant, self._connect())  # what this database cannot run is refused now, not in a question
         new = NamedCohort(name=name, version=named.version_of(meant), run=taken.run, unread=taken.unread)
         return self._put(new, meant, replace)
 

@@ -45,7 +45,7 @@ def test_a_name_counts_the_patients_of_the_question_that_it_came_from(desk, subt
 
 def test_to_be_in_a_cohort_in_a_year_is_not_to_enter_it_then(desk, demo_database):
     with duckdb.connect(demo_database, read_only=True) as database:
-        stays = database.execute(desk.cohorts.export("bad lungs", "sql")).fetchall()
+        stays = database.execute(desk.cohorts.export("bad lungs", "sql").text).fetchall()
     present = {person for person, start, end in stays if start.year <= 2018 <= end.year}
     assert count(desk, "How many patients were in bad lungs in 2018?") == len(present)
     assert len(present) > len({person for person, start, _ in stays if start.year == 2018})
@@ -133,7 +133,7 @@ def test_a_rate_stops_when_a_patient_leaves_the_cohort(desk):
 
 def test_exports_come_back_as_the_same_patients(desk):
     for form in ("atlas", "definition"):
-        text = desk.cohorts.export("bad lungs", form)
+        text = desk.cohorts.export("bad lungs", form).text
         desk.cohorts.import_json(b"\xef\xbb\xbf" + text.encode(), f"as {form}")
         assert count(desk, f'How many patients are in "as {form}"?') == count(desk, PNEUMONIA)
         assert count(desk, f"```json\n{text}```") == count(desk, PNEUMONIA)
@@ -144,7 +144,7 @@ def test_the_zip_holds_the_cohort_and_says_why_a_file_is_absent(desk, tmp_path):
     desk.audit.export(run.id, tmp_path / "run.zip")
     with zipfile.ZipFile(io.BytesIO((tmp_path / "run.zip").read_bytes())) as packed:
         assert {"cohorts/1.sql", "cohorts/1.ohdsi.sql", "cohorts/1.json"} < set(packed.namelist())
-        assert "1.atlas.json: ATLAS cannot express" in packed.read("cohorts/absent.txt").decode()
+        assert "1.atlas.json is absent. ATLAS cannot express" in packed.read("cohorts/notes.txt").decode()
         assert json.loads(packed.read("cohorts/1.json"))["cohorts"][0]["name"] == "bad lungs"
     assert not verify_package(tmp_path / "run.zip").changed
 

@@ -22,16 +22,16 @@ class AtlasCohort:
     notices: tuple[Notice, ...] = ()  # where ATLAS would give other rows on this database. Counts are masked
 
 
-def as_select(definition: Definition, database: Database) -> exp.Query:
+def as_select(definition: Definition, database: Database, route: str = "") -> exp.Query:
     """subject_id, cohort_start_date and cohort_end_date. Of a definition with groups, give one of its `arms`."""
     Router(database.vocabulary, database.profile).require("observation_period", "the days in a cohort")
-    return cohort_select(definition, _binding(definition, database))
+    return cohort_select(definition, _binding(definition, database, route))
 
 
-def as_atlas(definition: Definition, database: Database) -> AtlasCohort:
+def as_atlas(definition: Definition, database: Database, route: str = "") -> AtlasCohort:
     """ATLAS's conventions are not ours, so the JSON is read back, and both cohorts are compared in the database."""
     vocabulary = database.vocabulary
-    text = atlas.write(definition, _binding(definition, database), partial(concept_rows, vocabulary=vocabulary))
+    text = atlas.write(definition, _binding(definition, database, route), partial(concept_rows, vocabulary=vocabulary))
     back = atlas.read(text)
     if (back.cohort, back.concept_sets, False) == (
         definition.cohort,
@@ -40,7 +40,7 @@ def as_atlas(definition: Definition, database: Database) -> AtlasCohort:
     ):
         return AtlasCohort(text)
     ((lost, gained, moved),) = database.warehouse.lookup(
-        patients_apart(as_select(definition, database), as_select(back, database))
+        patients_apart(as_select(definition, database, route), as_select(back, database))
     )
     counts = {"leave out": lost, "add": gained, "give other dates to": moved}
     changes = [f"{verb} {vocabulary.patients.said(int(count))}" for verb, count in counts.items() if count]
@@ -51,6 +51,7 @@ def as_atlas(definition: Definition, database: Database) -> AtlasCohort:
     return AtlasCohort(text, (Notice(code="atlas-differs", message=message),) if changes else ())
 
 
-def _binding(definition: Definition, database: Database) -> Binding:
-    """The route of the answer's first sample."""
-    return next(iter(planner_of(database).bound(definition).bindings.values()))
+def _binding(definition: Definition, database: Database, route: str) -> Binding:
+    """Without a route, that of the answer's first sample."""
+    bindings = planner_of(database).bound(definition).bindings
+    return bindings.get(route) or next(iter(bindings.values()))

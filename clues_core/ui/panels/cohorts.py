@@ -62,13 +62,15 @@ def export_choice(run_or_name: str, key: str, index: int | None = None, group: s
     if form is None:
         return
     try:
-        text = workbench().cohorts.export(run_or_name, form, index=index, group=group)
+        file = workbench().cohorts.export(run_or_name, form, index=index, group=group)
     except CluesError as error:
         problem(str(error))
         return
+    for warning in file.warnings:
+        callout(warning, "warning")
     name = f"cohort-{''.join(c if c.isalnum() else '-' for c in run_or_name)}.{ENDINGS[form]}"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.download_button(
-            "Download", text, name, key=f"cohort-file-{key}", icon=":material/download:", on_click="ignore"
+            "Download", file.text, name, key=f"cohort-file-{key}", icon=":material/download:", on_click="ignore"
         )
         plain("The file defines the cohort. It holds no patient's rows.", "small")
