@@ -27,3 +27,9 @@ def test_the_reference_has_every_setting_and_command():
     names = [variable_of(name) for name in Settings.model_fields]
     names += [f"clues {command.name or command.callback.__name__}" for command in app.registered_commands]
     assert [name for name in names if name not in reference] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_settings_file_may_start_with_a_byte_order_mark(tmp_path, encoding):
+    (tmp_path / "settings.json").write_text('{"samples": 7}', encoding=encoding)
+    assert Settings(home=tmp_path).samples == 7

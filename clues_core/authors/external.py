@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from clues_core.authors.in_turn import in_turn
+from clues_core.authors.matching import matches_of
 from clues_core.authors.planner.author import text_differences
 from clues_core.authors.protocol import Author, ExecuteIn, Means, Written
 from clues_core.errors import Refused
@@ -54,9 +55,11 @@ class ExternalAuthor(Author):
         def finish(run: Run) -> Run:
             pairs = zip(draft.interpretations, run.interpretations, strict=True)
             guessed = [] if draft.dialect else [_guessed(found) for found in proposals.values() if found]
+            own = execute_in(database.warehouse.dialect, database.resolve)
             return run.replace(
                 interpretations=tuple(self._with_terms(*pair, dialects) for pair in pairs),
                 notices=(*run.notices, *dict.fromkeys(guessed)),
+                matches=matches_of(run, database, self._means.settings.interpretations, own) if draft.given else (),
             )
 
         return Written(in_turn(given, execute, self._means.progress), finish=finish)
@@ -111,7 +114,9 @@ def external_draft(document: bytes | str | Mapping[str, Any], name: str) -> Draf
             )
     except Refused as error:
         raise Refused(f"{name}, field {field}: {error}") from None
-    return Draft(question=question, interpretations=tuple(interpretations), author="external", dialect=dialect)
+    return Draft(
+        question=question, interpretations=tuple(interpretations), author="external", dialect=dialect, given=True
+    )
 
 
 def _storable(sql: str) -> str:

@@ -58,6 +58,7 @@ def review(found: Review, as_json: bool, *, with_sql: bool = False, described: S
 def earlier_approvals(found: Sequence[Review]) -> None:
     for earlier in found:
         stale = ", though the approval is stale" if earlier.status == "stale" else ""
+        stale = ", though on other data" if earlier.data_changes else stale
         offer = f"This question has been approved before{stale}: see `clues show {earlier.id}`."
         print(_plain(" There, ".join([offer, *earlier.approved_caveats])), file=sys.stderr)
 
@@ -98,11 +99,13 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
     yield from (f"Audit trail altered: {fault}" for fault in found.faults)
     yield from (f"Stale ({cause.code}): {cause.message}" for cause in found.causes)
     yield from found.cohort_changes
+    yield from (f"Other data is connected now. {change}" for change in found.data_changes)
     if found.superseded_by:
         yield f"The newer run is {found.superseded_by}."
     if found.claimed_by:
         yield f"Claimed by {found.claimed_by}."
     yield from (f"{'Note' if n.note else 'Warning'} ({n.code}): {n.message}" for n in run.notices)
+    yield from run.matches
     for number, flaw in enumerate(run.flaws, start=1):
         where = f" in interpretation {flaw.interpretation + 1}" * (len(run.interpretations) > 1)
         yield f"To mend “{flaw.title}”{where}: clues rerun {run.id} --mend {number}"

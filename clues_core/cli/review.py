@@ -161,10 +161,14 @@ def library(
                 found.approval.model_dump(mode="json")
                 | fields
                 | {"error": error or None, "set_changes": found.approved_set_changes, "caveats": found.approved_caveats}
+                | {"data_changes": found.data_changes, "edit": found.run.edit and found.run.edit.model_dump()}
             )
             lines += [
                 f"{found.id}  {found.status}  {found.run.question}",
                 *found.approved_caveats,
+                *found.data_changes,
+                *([f"Edited by hand by {found.run.edit.editor}:"] if found.run.edit else []),
+                *(f"  {change}" for change in workbench.library.changes(found.id)),
                 sql or error,
                 "",
             ]

@@ -100,8 +100,8 @@ def study(scorer: str, name: str, pairs: Sequence[Pair]) -> Key:
     return Key(_digest(scorer=scorer, name=name, pairs=rows), keys_v1.study(scorer, name, pairs))
 
 
-def _data(data: DataVersion) -> tuple[str, str, str | None]:
-    return data.name, data.fingerprint, data.last_date.isoformat() if data.last_date else None
+def _data(data: DataVersion) -> tuple[str, str, str | None, str]:
+    return data.name, data.fingerprint, data.last_date.isoformat() if data.last_date else None, data.stamp
 
 
 def _digest(**fields: object) -> str:

@@ -101,6 +101,9 @@ class Runner:
     def running(self, kind: Kind, id: str) -> list[Task[Any]]:
         return [task for task in self._tasks.copy() if (task.kind, task.id) == (kind, id)]
 
+    def busy_with(self, name: str) -> bool:
+        return any(task.kind.name == name for task in self._tasks.copy())
+
     def cancel(self, kind: Kind, id: str) -> None:
         for task in self.running(kind, id):
             task.cancel()

@@ -1,6 +1,5 @@
 """The connected clinical database, with everything that is read from it once."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property, partial
@@ -14,6 +13,7 @@ from clues_core.errors import Refused
 from clues_core.omop.demo_versions import demo_file
 from clues_core.omop.index import Keeping, TermIndex
 from clues_core.omop.version import data_version
+from clues_core.omop.watch import FileWatch, ServerWatch, Watch
 from clues_core.records import ConceptSet, DataVersion, Interpretation
 from clues_core.records.named_cohorts import Shelf
 from clues_core.settings import Settings
@@ -39,6 +39,8 @@ class Database:
         self.shelf: Shelf | None = None
         self._filled: dict[str, bool] = {}
         location = settings.database or demo_file(settings)
+        address = str(location).strip()
+        files = None if "://" in address else FileWatch(address)
         self.warehouse = open_warehouse(
             location,
             cdm_schema=settings.cdm_schema if settings.database else None,
@@ -49,7 +51,8 @@ class Database:
             room=Room(settings.memory_mb, settings.home / "spill"),
         )
         self._min_cell = settings.min_cell
-        place = _stamp(str(location).strip()), settings.cdm_schema, settings.vocabulary_schema
+        self._watch: Watch = files or ServerWatch(address, self.warehouse)
+        place = self._watch.place, settings.cdm_schema, settings.vocabulary_schema
         self.index = TermIndex(self.warehouse, partial(self._keeping, settings.home / "terms", place, recheck))
         self._scopes: dict[object, Database] = {}
         self._built: dict[object, object] = {}
@@ -76,7 +79,16 @@ class Database:
 
     @cached_property
     def version(self) -> DataVersion:
-        return data_version(self.warehouse, self.profile.last_date if self.is_omop else None)
+        found = data_version(self.warehouse, self.profile.last_date if self.is_omop else None)
+        return found.replace(stamp=self._watch.stamp)
+
+    @property
+    def is_remote(self) -> bool:
+        return not isinstance(self.warehouse, DuckWarehouse)
+
+    def changed(self) -> bool:
+        """Whether the data has been written since, so that this is to be opened anew."""
+        return self._watch.changed(self.__dict__.get("version"))
 
     def built(self, make: Callable[["Database"], Part]) -> Part:
         """What an author makes of this database, such as its planner. It is made once for each scope."""
@@ -124,17 +136,8 @@ class Database:
         if self._rows(*self.warehouse.tables) < _WORTH_KEEPING:
             return None
         # A file's time shows every edit. A server's small vocabulary is cheap to read again.
-        trust = isinstance(self.warehouse, DuckWarehouse) or (self.has_large_vocabulary and not recheck)
+        trust = not self.is_remote or (self.has_large_vocabulary and not recheck)
         return Keeping(folder, (place, self.version.fingerprint), trust)
-
-
-def _stamp(location: str) -> object:
-    """A server's address without its secrets, or the size and time of each file."""
-    if "://" in location:
-        return re.sub(r"(?<=://).*@|\?.*", "", location)
-    path = Path(location).expanduser().absolute()
-    files = sorted(path.rglob("*")) if path.is_dir() else [path, path.with_name(f"{path.name}.wal")]
-    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
 
 
 def sets_of(interpretations: Sequence[Interpretation]) -> tuple[ConceptSet, ...]:

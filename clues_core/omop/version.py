@@ -13,7 +13,7 @@ _SOURCE_COLUMNS = ("cdm_source_name", "source_description", "vocabulary_version"
 
 def data_version(warehouse: Warehouse, last_date: date | None) -> DataVersion:
     """The fingerprint covers the release, columns and row counts. It does not see a value edited in place."""
-    source = _source(warehouse)
+    source = source_of(warehouse)
     sizes = [(table, columns, _size(warehouse, table)) for table, columns in sorted(warehouse.tables.items())]
     name = source.get("cdm_source_name") or warehouse.name
     return DataVersion(
@@ -26,7 +26,7 @@ def data_version(warehouse: Warehouse, last_date: date | None) -> DataVersion:
     )
 
 
-def _source(warehouse: Warehouse) -> dict[str, str]:
+def source_of(warehouse: Warehouse) -> dict[str, str]:
     columns = [column for column in _SOURCE_COLUMNS if column in warehouse.tables.get("cdm_source", {})]
     rows = warehouse.lookup(exp.select(*columns).from_("cdm_source").order_by(*columns).limit(1)) if columns else []
     return {column: str(value) for row in rows for column, value in zip(columns, row, strict=True) if value}

@@ -29,6 +29,7 @@ def run_draft(run_id: str, draft: Draft, means: Means, thresholds: Thresholds) -
         author=draft.author,
         parent=draft.parent,
         edit=draft.edit,
+        given=draft.given,
         follows=draft.follows,
         data=means.database.version,
         dialect=warehouse.dialect,
@@ -39,4 +40,5 @@ def run_draft(run_id: str, draft: Draft, means: Means, thresholds: Thresholds) -
     run = written.finish(run)
     run = inspected(run, warehouse, means.database.index)
     run = design_checked(run.replace(one_answer=has_one_answer(run)), means)
-    return run.replace(notices=notices_of(run), dissent=dissent_of(run, warehouse.tables))
+    dissent, dissenters = dissent_of(run, warehouse.tables)
+    return run.replace(notices=notices_of(run), dissent=dissent, dissenters=dissenters)

@@ -59,6 +59,7 @@ class Event(Record):
     fixed: Fixed | None = None
     child: str = ""  # the run that superseded this one
     causes: tuple[Cause, ...] = ()
+    stamp: str = ""  # of data on which the approved result was found to hold
     previous: str = ""  # the hash of the event before, or for the first, of the run
     hash: str = ""
 

@@ -77,6 +77,7 @@ class Review(Standing):
     events: tuple[Event, ...]
     last_event: int
     children: tuple[str, ...] = ()
+    data_changes: tuple[str, ...] = ()  # how the connected data differs from the run's
     objections: tuple[Event, ...] = ()  # to the earlier runs of its line, with the replies
     cohort_changes: tuple[str, ...] = ()  # of the named cohorts that it used
 
@@ -106,7 +107,7 @@ class Review(Standing):
             **run.model_dump(mode="json", include={"id", "created", "question", "author", "parent", "data", "dialect"}),
             **self.model_dump(mode="json", include={"status", "verdict", "approval", "children", "last_event"}),
             **self.model_dump(mode="json", include={"claimed_by", "superseded_by", "causes", "faults", "events"}),
-            **self.model_dump(mode="json", include={"objections", "cohort_changes"}),
+            **self.model_dump(mode="json", include={"objections", "cohort_changes", "data_changes"}),
             "edit": run.edit and run.edit.model_dump(),
             "regime": placement.regime,
             "regime_by_scores": placement.by_scores,
@@ -114,6 +115,7 @@ class Review(Standing):
             "scores": run.assessment.scores.model_dump(),
             "thresholds": placement.thresholds.model_dump(),
             "warnings": [notice.model_dump() for notice in run.notices],
+            "planner_readings": list(run.matches),
             "design_checks": [flaw.to_json() for flaw in run.flaws],
             "open_decisions": [option.to_json() for option in run.untried],
             "model": _model_json(run.model) if run.model else None,

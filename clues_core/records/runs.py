@@ -30,6 +30,22 @@ class Edit(Record):
     note: str = ""
 
 
+class DataVersion(Record):
+    """Which data a run saw. It holds no password and no path."""
+
+    name: str
+    synthetic: bool = False
+    last_date: date | None = None  # what "now" means
+    vocabulary: str = ""
+    fingerprint: str = ""
+    sizes: tuple[tuple[str, Cell], ...] = ()  # rows per table
+    stamp: str = ""  # differs once the data was written, even to the same sizes; empty where that is not known
+
+    def same_as(self, other: "DataVersion") -> bool:
+        written = self.stamp and other.stamp and self.stamp != other.stamp
+        return (self.fingerprint, self.last_date) == (other.fingerprint, other.last_date) and not written
+
+
 class Draft(Record):
     """A question and its interpretations, while the user may still edit them."""
 
@@ -46,23 +62,14 @@ class Draft(Record):
     notices: tuple[Notice, ...] = ()
     replay: Replay | None = None
     edit: Edit | None = None
+    data: DataVersion | None = None  # on which its terms were looked up
+    given: bool = False  # somebody gave or chose its interpretations, so there may be others
     follows: str | None = None  # the run whose question this one follows up
     unread: tuple[str, ...] = ()  # words of the question that the asker agreed to leave out
 
     @property
     def traits(self) -> Traits:
         return TRAITS[self.author]
-
-
-class DataVersion(Record):
-    """Which data a run saw. It holds no password and no path."""
-
-    name: str
-    synthetic: bool = False
-    last_date: date | None = None  # what "now" means
-    vocabulary: str = ""
-    fingerprint: str = ""
-    sizes: tuple[tuple[str, Cell], ...] = ()  # rows per table
 
 
 class Run(Record):
@@ -83,6 +90,9 @@ class Run(Record):
     replay: Replay | None = None
     edit: Edit | None = None
     dissent: str = ""  # how its samples disagree, in a sentence or two
+    dissenters: tuple[str, str] | None = None  # the two samples that `dissent` compares
+    given: bool = False  # as in its draft
+    matches: tuple[str, ...] = ()  # which of the planner's readings the SQL written elsewhere answers
     flaws: tuple[Flaw, ...] = ()
     untried: tuple[Untried, ...] = ()
     follows: str | None = None

@@ -30,6 +30,8 @@ def answers_of(run: Run) -> tuple[Answer, ...]:
 
 def telling_pair(run: Run) -> tuple[str, str] | None:
     """Two variants: rivals within an interpretation if there are any, else across two, else any."""
+    if run.dissenters:
+        return run.dissenters
     labels, samples = list(run.samples), list(run.samples.values())
     variant = {label: number for number, group in enumerate(run.variants) for label in group}
     owner, w_rr = run.assessment.owner, run.assessment.w_rr

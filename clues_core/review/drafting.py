@@ -6,6 +6,8 @@ from clues_core.sql.parsing import excerpt
 
 
 def check_draft_seen(draft: Draft, seen: Draft | None) -> None:
+    if seen and seen.data and draft.data and not seen.data.same_as(draft.data):
+        raise Conflict("The data has changed, so the question was read again. Look at it, then try again.")
     if seen is None or readings_of(seen) == readings_of(draft):
         return
     then, now = readings_of(seen), readings_of(draft)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from clues_core.records import Cause, Cell, DataVersion, Run, Table, Term
+from clues_core.records import Cause, Cell, DataVersion, Event, Run, Table, Term
 from clues_core.sql.families import LONGEST_LIST
 from clues_core.sql.parsing import excerpt, parse
 
@@ -54,6 +54,15 @@ def data_changes(then: DataVersion, now: DataVersion) -> Iterator[Cause]:
         details.append("its release, its columns or the size of a small table is not the same")
     if details:
         yield Cause(code="data", message=f"The data changed: {'; '.join(details)}.")
+
+
+def news_since(run: Run, events: Sequence[Event], now: DataVersion) -> tuple[str, ...]:
+    """What can be told without running anything."""
+    if causes := tuple(cause.message for cause in data_changes(run.data, now)):
+        return causes
+    if run.data.same_as(now) or any(event.stamp == now.stamp for event in events):
+        return ()
+    return ("The data has been written since this run. Its tables have the same sizes, but values may differ.",)
 
 
 def concept_change(term: Term, added: Collection[int], removed: Collection[int], names: Mapping[int, str]) -> Cause:

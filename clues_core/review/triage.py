@@ -1,15 +1,19 @@
 """Whether a run waits for a reviewer, how urgently, and why."""
 
+from collections import Counter
+from contextlib import suppress
 from enum import IntEnum
 
 from clues_core.errors import SqlRefused
-from clues_core.records import Run, Standing
+from clues_core.records import Diff, Run, Standing
 from clues_core.review.answers import answers_of
 from clues_core.review.chain import digest
 from clues_core.sql.diff import diff
 from clues_core.sql.parsing import excerpt
 from clues_core.sql.transpile import Schema
 from clues_core.uncertainty.regimes import AGREE
+
+_MOST_COMPARED = 5
 
 
 class Urgency(IntEnum):
@@ -55,34 +59,44 @@ def _place(run: Run, standing: Standing) -> tuple[Urgency | None, str]:
     return urgency, f"{lead} {_reason(run)}".strip()
 
 
-def dissent_of(run: Run, schema: Schema) -> str:
-    """How the first interpretation whose samples disagree is split. A diff is slow, so the run keeps this."""
+def dissent_of(run: Run, schema: Schema) -> tuple[str, tuple[str, str] | None]:
+    """How the first interpretation whose samples disagree is split, and the two queries that show it.
+
+    A diff is slow, so the run keeps this.
+    """
     labels, samples, assessment = list(run.samples), run.samples, run.assessment
-    for number, answer in enumerate(answers_of(run)):
-        if answer.agreeing == answer.samples:
-            continue
-        lead = f"Interpretation {number + 1}: " if len(run.interpretations) > 1 else ""
-        if answer.sample is None:
-            return f"{lead}{answer.agreement}."
-        alike = assessment.w_rr[labels.index(answer.sample)]
-        rivals = [
-            label
-            for position, label in enumerate(labels)
-            if assessment.owner[position] == number and samples[label].result and alike[position] < AGREE
-        ]
-        how = f" {_difference(run, answer.sample, rivals[0], schema)}" if rivals else ""
-        return f"{lead}{answer.agreement}.{how}"
-    return ""
+    answers = list(enumerate(answers_of(run)))
+    split = [(number, answer) for number, answer in answers if answer.agreeing < answer.samples]
+    if not split:
+        return "", None
+    ran_in = Counter(run.owners[label] for label in labels if samples[label].result)
+    # Answers that differ come before a mere failure.
+    number, answer = min(split, key=lambda found: found[1].agreeing == ran_in[found[0]])
+    lead = f"{f'Interpretation {number + 1}: ' if len(answers) > 1 else ''}{answer.agreement}."
+    if answer.sample is None:
+        return lead, None
+    alike = dict(zip(labels, assessment.w_rr[labels.index(answer.sample)], strict=True))
+    ran = [label for label in labels if run.owners[label] == number and samples[label].result]
+    if (rival := next((label for label in ran if alike[label] < AGREE), None)) is None:
+        return lead, None
+    if (route := samples[rival].route) and (leading := samples[answer.sample].route):
+        return f"{lead} Sample {rival} uses {route}, and sample {answer.sample} {leading}.", None
+    # What sets the rival apart from one right query may be shared by another, and so be harmless.
+    agreeing = {samples[label].sql: label for label in reversed(ran) if alike[label] >= AGREE}
+    diffs: dict[str, Diff] = {}
+    for label in sorted(agreeing.values(), key=labels.index)[:_MOST_COMPARED]:
+        with suppress(SqlRefused):
+            diffs[label] = diff(
+                samples[label].sql, samples[rival].sql, dialect=run.dialect, schema=schema, left_name=label
+            )
+    if not diffs:
+        return lead, None
+    closest = min(diffs, key=lambda label: (len(diffs[label].changes), len(diffs[label].meaning)))
+    found = diffs[closest]
+    return f"{lead} {_difference(found, closest, rival)}", (closest, rival) if found.changes else None
 
 
-def _difference(run: Run, leading: str, rival: str, schema: Schema) -> str:
-    left, right = run.samples[leading], run.samples[rival]
-    if left.route and right.route:
-        return f"Sample {rival} uses {right.route}, and sample {leading} {left.route}."
-    try:
-        found = diff(left.sql, right.sql, dialect=run.dialect, schema=schema, left_name=leading)
-    except SqlRefused:
-        return ""
+def _difference(found: Diff, leading: str, rival: str) -> str:
     if not found.changes:
         return f"Sample {rival} is the same query as {leading}, yet gave another answer."
     # A changed filter or join says more than the SELECT list that comes before it.

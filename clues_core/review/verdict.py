@@ -4,6 +4,11 @@ from clues_core.records import Run, Standing, Verdict
 
 _COMPARE = "Compare the queries, then approve the right one with a note."
 
+ON_OTHER_DATA = Verdict(
+    headline="This was approved on other data than is connected now.",
+    next_step="Verify it, or run it again, before you use its answer.",
+)
+
 
 def verdict_of(run: Run, standing: Standing) -> Verdict:
     status = standing.status
@@ -48,7 +53,9 @@ def _by_regime(run: Run) -> tuple[str, str]:
     regime = run.assessment.placement.regime
     failed = [sample.result is None for sample in run.samples.values()]
     measured = any(len(interpretation.samples) > 1 for interpretation in run.interpretations)
-    clear = all(notice.code != "ambiguity-not-measured" for notice in run.notices)
+    given = run.given and len(run.interpretations) == 1
+    unmeasured = " Ambiguity was not measured." * (given and not run.parent)
+    clear = not given and all(notice.code != "ambiguity-not-measured" for notice in run.notices)
     if all(failed) and run.model:
         return "There is no answer: generation failed for every query.", "Read the attempts, then reword the question."
     if all(failed):
@@ -65,17 +72,18 @@ def _by_regime(run: Run) -> tuple[str, str]:
     if regime == "I":
         support = "its queries agree" if measured else "stability was not measured"
         interpretation = "The question has one clear reading" if clear else "Only one reading was tried"
-        return f"{interpretation}, and {support}.", "Check the SQL, then approve it."
+        return f"{interpretation}, and {support}.{unmeasured}", "Check the SQL, then approve it."
     if regime == "II":
         return "The question can be read in more than one way.", "Choose the interpretation that you mean."
     if any(failed):
-        trouble = "not every query ran"
+        trouble = "not every query ran" + ", and those that ran disagree" * bool(run.dissenters)
     elif run.traits.planned:
         trouble = "the database's tables give different answers"
     else:
         trouble = "the queries disagree"
     if regime == "III":
-        return f"{'The question is clear, but' if clear else 'Only one reading was tried, and'} {trouble}.", _COMPARE
+        lead = "The question is clear, but" if clear else "Only one reading was tried, and"
+        return f"{lead} {trouble}.{unmeasured}", _COMPARE
     return (
         f"The question can be read in more than one way, and {trouble}.",
         f"Choose the interpretation that you mean. {_COMPARE}",

@@ -36,6 +36,8 @@ class Audit:
             causes = (Cause(code="trail", message=f"The audit trail was altered. {fault}") for fault in trail.faults)
             return Verification(run_id=run_id, samples=(), causes=tuple(causes))
         review = review_of(trail.run, trail.events, (), (), context.settings)
+        context.databases.notice()
+        stamp = context.database_of(trail.run).version.stamp
         found = rerun(trail.run, vouched_for(review), context.settings)
         if found.changed:
             context.databases.replace()
@@ -45,7 +47,11 @@ class Audit:
                 trail = runs.trail(connection, run_id)
                 if not trail.faults and standing_of(trail.run, trail.events).approval == review.approval:
                     kind = "stale" if found.changed else "verified"
-                    runs.append(connection, trail, event.replace(kind=kind, causes=found.causes, at=now()))
+                    runs.append(
+                        connection,
+                        trail,
+                        event.replace(kind=kind, causes=found.causes, stamp=stamp * (not found.changed), at=now()),
+                    )
         return found
 
     def package(self, run_id: str) -> bytes:
@@ -53,6 +59,8 @@ class Audit:
         context = self._context
         review, links = context.review_with_links(run_id)
         check_intact(review)
+        context.databases.notice()
+        review = context.against_data(review)
         diagram = draw(rows_of([reading.definition for reading in review.run.interpretations]))
         design = diagram and f"<style>{stylesheet()}</style>{diagram}"
         approved = [review.run.owners[review.approval.sample]] if review.approval else None

@@ -1,12 +1,13 @@
 """Many questions at once: `Workbench.batches`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from clues_core.errors import Cancelled, Unreachable
 from clues_core.files.questions import read_questions
 from clues_core.jobs import keys
 from clues_core.jobs.batches import BATCH, BatchWorker
-from clues_core.records import Progress
+from clues_core.records import Progress, Review
 from clues_core.records.batches import Batch, BatchItem, BatchSummary, QuestionList
 from clues_core.settings import MAX_NAME, checked_text
 from clues_core.store import batches
@@ -50,6 +51,25 @@ class Batches:
     def get(self, id: str) -> Batch:
         return self._worker.get(id)
 
+    def answers(self, items: Sequence[BatchItem]) -> dict[int, Review]:
+        """By row, the run that now answers each of these questions: its own, or the one that replaced it."""
+        context, found = self._context, {}
+        context.databases.notice(surely=False)
+        for item in (item for item in items if item.status):
+            review = context.review(item.run_id)
+            while review.superseded_by and review.status != "approved":
+                review = context.review(review.superseded_by)
+            found[item.row] = context.against_data(review)
+        return found
+
+    def workbook(self, id: str) -> bytes:
+        """The answers as an xlsx file, masked like any screen."""
+        from clues_core.review.export.batch import workbook
+
+        batch = self.get(id)
+        self._context.databases.notice()
+        return workbook(batch, self.answers(batch.items), self._context.settings.min_cell)
+
     def newest(self, limit: int = 20) -> list[BatchSummary]:
         with self._store.reading() as connection:
             found = batches.newest(connection, limit)
@@ -75,6 +95,7 @@ class Batches:
 
     def _setup(self) -> keys.Key:
         context = self._context
+        context.databases.notice()
         data = context.databases.connected().version
         team, cohorts = context.team, context.cohorts.shelf().cohorts
         return keys.batch_setup(data, context.settings, team.defaults(), team.concept_sets(), cohorts)

@@ -7,22 +7,31 @@ from dataclasses import replace
 
 from clues_core.authors.dispatch import author_of
 from clues_core.authors.protocol import Author, Means
-from clues_core.errors import CluesError
+from clues_core.errors import CluesError, Declined, Refused
 from clues_core.jobs.checkpoints import memo_of
 from clues_core.jobs.runner import Runner
 from clues_core.jobs.runs import Jobs
 from clues_core.llm.pool import Clients
 from clues_core.omop.database import Database, sets_of
+from clues_core.omop.demo_versions import version_of
 from clues_core.pipeline.stages import run_draft
-from clues_core.records import AuthorName, ConceptSet, Draft, Job, Progress, Review, Run
+from clues_core.records import AuthorName, ConceptSet, Draft, Job, Notice, Progress, Review, Run
 from clues_core.review.assembly import review_of
 from clues_core.review.chain import Link
+from clues_core.review.disclosure import masked_data
+from clues_core.review.staleness import news_since
+from clues_core.review.verdict import ON_OTHER_DATA
 from clues_core.settings import Settings
+from clues_core.sql.parsing import excerpt
 from clues_core.store import Store, lines, runs
 from clues_core.workbench.databases import Databases
 from clues_core.workbench.shelf import SavedCohorts
 from clues_core.workbench.team import Definitions
 from clues_core.workbench.thresholds import ThresholdSets
+
+_READ_AGAIN = Notice(
+    code="read-again", message="The data has changed since this was first read, so it was read again.", note=True
+)
 
 
 class Context:
@@ -82,13 +91,47 @@ class Context:
         review = review_of(trail.run, trail.events, trail.faults, children, self.settings)
         return review.replace(objections=objections, cohort_changes=self.cohorts.changes_since(trail.run)), trail.links
 
+    def against_data(self, review: Review) -> Review:
+        """With how the data differs now from the run's, as last noticed. A database that is down differs in nothing."""
+        if review.causes or review.faults:
+            return review
+        try:
+            now = self.database_of(review.run).version
+        except CluesError:
+            return review
+        review = review.replace(
+            data_changes=news_since(review.run, review.events, masked_data(now, self.settings.min_cell))
+        )
+        versions = version_of(review.run.data), version_of(now)
+        own_demo = all(versions) and versions[0] != versions[1]  # an approval on the demo keeps to its version
+        outdated = review.data_changes and review.status == "approved" and not own_demo
+        return review.replace(verdict=ON_OTHER_DATA) if outdated else review
+
+    def dated(self, draft: Draft) -> Draft:
+        """A draft whose terms have just been looked up."""
+        return draft.replace(data=self.database().version.replace(sizes=())) if draft.traits.planned else draft
+
+    def read_again(self, draft: Draft) -> Draft:
+        """The draft itself, unless the data has changed since its terms were looked up."""
+        if draft.data is None or draft.data.same_as(self.database().version):
+            return draft
+        author = self.author(draft.author, sets_of(draft.interpretations), saved=False)
+        try:
+            anew = tuple(author.reread(old, []) for old in draft.interpretations)
+        except Declined as error:
+            raise Refused(f"The data has changed since “{excerpt(draft.question, 200)}” was read. {error}") from None
+        return self.dated(
+            draft.replace(interpretations=anew, notices=tuple(dict.fromkeys([*draft.notices, _READ_AGAIN])))
+        )
+
     def _last_run(self) -> Run | None:
         with suppress(CluesError), self.store.reading() as connection:
             return next((runs.get(connection, run.id) for run in runs.summaries(connection, 1, "")), None)
         return None
 
     def _work(self, job: Job, progress: Progress, cancel: threading.Event) -> Run | Draft:
-        draft = job.draft
+        self.databases.notice()
+        draft = self.read_again(job.draft)
         memo = memo_of(self.store, job.id) if draft.traits.calls_model else None
         means = replace(self.means(lambda: self.database_for(draft)), progress=progress, cancel=cancel, memo=memo)
         if not draft.interpretations:

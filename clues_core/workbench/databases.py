@@ -1,12 +1,18 @@
 """The clinical databases that a workbench holds open."""
 
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
+from clues_core.errors import Unreachable
 from clues_core.omop.database import Database
 from clues_core.omop.demo_versions import version_held, version_of
 from clues_core.records import Run
 from clues_core.settings import DEMO_VERSION, Settings
+
+_QUICK_SECONDS = 0.1
+_REST_SECONDS = 10
 
 
 def settings_of(run: Run, settings: Settings) -> Settings:
@@ -24,6 +30,29 @@ class Databases:
         self._lock = threading.Lock()
         self._connected: Database | None = None
         self._demos: dict[int | None, Database] = {}
+        self._rest_until = 0.0
+
+    @property
+    def is_open(self) -> bool:
+        return self._connected is not None
+
+    def notice(self, *, surely: bool = True) -> int:
+        """Lets go of a database whose data has changed, and returns the generation.
+
+        A page is drawn at every click, so it passes `surely=False`, and a slow check rests between clicks.
+        """
+        started, database = time.monotonic(), self._connected
+        if not surely and started < self._rest_until:
+            return self.generation
+        with suppress(Unreachable):  # the next query says so
+            stale = [one for one in (database, *self._demos.copy().values()) if one and one.changed()]
+            with self._lock:
+                self._demos = {version: one for version, one in self._demos.items() if one not in stale}
+                self._connected = None if self._connected in stale else self._connected
+                self.generation += bool(stale)
+        if (ended := time.monotonic()) - started > _QUICK_SECONDS and database and database.is_remote:
+            self._rest_until = ended + _REST_SECONDS
+        return self.generation
 
     def connected(self) -> Database:
         with self._lock:
@@ -60,7 +89,7 @@ class Databases:
     def replace(self, database: Database | None = None) -> None:
         """Without one, the next use opens it afresh. The old one is not closed, since a job may still be reading it."""
         with self._lock:
-            self._connected = database
+            self._connected, self._rest_until = database, 0.0
             self.generation += 1
 
     def close(self) -> None:

@@ -1,9 +1,10 @@
 """What a reviewer can do with a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from clues_core.errors import Conflict, Refused
 from clues_core.omop.database import sets_of
+from clues_core.omop.demo_versions import version_of
 from clues_core.records import Draft, Edit, Event, EventKind, Fixed, Interpretation, Review, Sample, now
 from clues_core.records.events import OBJECTIONS
 from clues_core.review import transitions
@@ -18,6 +19,7 @@ from clues_core.store import runs
 from clues_core.workbench.comparison import concept_ids
 from clues_core.workbench.context import Context
 from clues_core.workbench.drafts import Drafts
+from clues_core.workbench.rerun import rerun, vouched_for
 
 
 class Decisions:
@@ -39,10 +41,13 @@ class Decisions:
     ) -> Review:
         """Naming the sample "I.M" confirms interpretation I, unless a form has chosen it and says otherwise."""
         signed, two = signed_event(run_id, "approved", reviewer, verified, note), self._context.settings.second_person
+        outdated, stamp = self._against_data(run_id, sample.strip())
 
         def make(review: Review, trail: runs.Trail) -> Event:
             event = transitions.approving(review, signed, sample, confirmed=confirmed, second_person=two)
-            return event.replace(fixed=_fixed(trail, event.sample))
+            if outdated:
+                raise Refused(f"Run {run_id} is out of date. {' '.join(outdated)} Run it again, and approve that.")
+            return event.replace(fixed=_fixed(trail, event.sample), stamp=stamp)
 
         return self._record(signed.replace(sample=sample.strip()), seen, make)
 
@@ -139,6 +144,7 @@ class Decisions:
             interpretations=(Interpretation(text=text, terms=kept, samples=(Sample(sql=sql),)),),
             author="external",
             dialect=run.dialect,
+            given=True,
             edit=Edit(run=run_id, sample=label, editor=signed.actor, self_declared=not verified, note=signed.note),
         )
         return self._drafts.child(run_id, draft)
@@ -146,6 +152,22 @@ class Decisions:
     def revise(self, run_id: str, seen: int | None = None) -> Draft:
         """The draft of a child run with the same interpretations, to edit or to run on today's data."""
         return self._drafts.revise(run_id, seen=seen)
+
+    def _against_data(self, run_id: str, label: str) -> tuple[Sequence[str], str]:
+        """How the run's source has changed, and the stamp of the data on which the sample is known to hold."""
+        context = self._context
+        context.databases.notice()
+        review = context.against_data(context.review(run_id))
+        if not (review.data_changes and review.is_open and label in vouched_for(review)):
+            return (), ""
+        then, today = review.run.data, context.database_of(review.run).version
+        if (then.name, version_of(then)) != (today.name, version_of(today)):
+            return (), ""  # another source says nothing of this one
+        if (then.fingerprint, then.last_date) != (today.fingerprint, today.last_date):
+            return review.data_changes, ""
+        with context.store.reading() as connection:
+            run = runs.get(connection, run_id)
+        return [cause.message for cause in rerun(run, [label], context.settings).causes], today.stamp
 
     def _step(self, event: Event, seen: int | None, check: Callable[[Review], None]) -> Review:
         def make(review: Review, _: runs.Trail) -> Event:
@@ -167,7 +189,8 @@ class Decisions:
                 runs.append(connection, trail, event.replace(at=now()))
                 if event.kind in ("approved", "rejected", "returned"):
                     runs.close_line(connection, run_id)
-        return context.review(run_id)
+        review = context.review(run_id)
+        return context.against_data(review) if review.approval else review
 
 
 def signed_event(run_id: str, kind: EventKind, name: str, verified: bool, note: str = "") -> Event:

@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from textwrap import shorten
 from typing import Any
 
@@ -12,7 +13,7 @@ from clues_core.authors.dispatch import asked_under
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.atlas import definition_in
 from clues_core.cohort.named import title_of
-from clues_core.errors import Declined, Refused
+from clues_core.errors import Conflict, Declined, Refused, Unreachable
 from clues_core.omop.database import sets_of
 from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, new_id
 from clues_core.review.drafting import check_draft_seen, readings_of
@@ -29,16 +30,17 @@ class Drafts:
     def interpret(self, question: str, texts: Sequence[str] = ()) -> Draft:
         """Not yet saved. A model's draft stays without interpretations until a job has asked for them."""
         question = checked_text(question, "question", MAX_QUESTION)
+        self._context.databases.notice()
         draft = Draft(question=question, interpretations=(), author=asked_under(self._context.settings))
         if draft.traits.calls_model and self._names_a_cohort(" ".join([question, *texts])):
             message = "The question names a saved cohort, which a model cannot see, so the planner answers it."
             draft = draft.replace(author="planner", notices=(Notice(code="named-cohort", message=message, note=True),))
         author = self._context.author(draft.author)
         if not texts:
-            return draft if draft.traits.calls_model else author.propose(draft)
+            return draft if draft.traits.calls_model else self._context.dated(author.propose(draft))
         check_count(len(texts), "interpretations", MAX_INTERPRETATIONS)
         texts = [_checked(text) for text in texts]
-        return draft.replace(interpretations=tuple(map(author.read, texts)))
+        return self._context.dated(draft.replace(interpretations=tuple(map(author.read, texts)), given=True))
 
     def _names_a_cohort(self, text: str) -> bool:
         if not self._context.cohorts.shelf().cohorts or not (database := self._context.database()).is_omop:
@@ -65,6 +67,7 @@ class Drafts:
 
     def _follow_up(self, text: str, run_id: str) -> Draft:
         """Of the approved reading, or that of the run's latest child, or else the first."""
+        self._context.databases.notice()
         review = self._context.review(run_id)
         while review.superseded_by:
             review = self._context.review(review.superseded_by)
@@ -75,19 +78,26 @@ class Drafts:
                 f"Run {run.id} has SQL but no definition, so it cannot be followed up. Ask the whole question."
             )
         found = planner_of(self._context.database()).follow_up(text, earlier, self._context.settings.interpretations)
-        return Draft(question=text, interpretations=found, follows=run.id, unread=earlier.unread)
+        return self._context.dated(Draft(question=text, interpretations=found, follows=run.id, unread=earlier.unread))
 
     def of_definition(self, given: bytes | str | Mapping[str, Any] | Definition, name: str, question: str) -> Draft:
         """Not yet saved. The planner writes its SQL, whether or not a model is set up."""
         definition = given if isinstance(given, Definition) else definition_in(given, name)
+        self._context.databases.notice()
         found = planner_of(self._context.database()).given(definition)
         question = checked_text(question, "question", MAX_QUESTION, required=False)
         question = question or title_of(definition) or shorten(found.text, MAX_QUESTION, placeholder=" …")
-        return Draft(question=question, interpretations=(found,))
+        return self._context.dated(Draft(question=question, interpretations=(found,)))
 
     def get(self, id: str, seen: Draft | None = None) -> Draft:
         with self._context.store.reading() as connection:
             draft = drafts.get(connection, id)
+        self._context.databases.notice(surely=False)
+        with suppress(Unreachable):  # it can still be looked at
+            if (anew := self._context.read_again(draft)) is not draft:
+                with suppress(Conflict), self._context.store.writing() as connection:  # another page was as quick
+                    drafts.change(connection, draft, anew)
+                return self.get(id, seen)
         check_draft_seen(draft, seen)
         return draft
 
@@ -136,7 +146,8 @@ class Drafts:
     def refine(self, run_id: str, index: int, choice: tuple[str, str] | None = None, seen: int | None = None) -> Draft:
         """With only one interpretation, and in it any `choice` of a decision's key and value."""
         draft = self._behind(run_id, seen)
-        draft = draft.replace(interpretations=(at(draft.interpretations, index),), notices=())
+        given = draft.given or len(draft.interpretations) > 1
+        draft = draft.replace(interpretations=(at(draft.interpretations, index),), notices=(), given=given)
         if choice:
             draft = draft.replace(interpretations=(self._decided(draft, 0, *choice),))
         return self.child(run_id, draft)
@@ -149,7 +160,9 @@ class Drafts:
         flaw, draft = run.flaws[index], self._behind(run_id, seen)
         planner = planner_of(self._context.database(sets_of(draft.interpretations), saved=False))
         mended = planner.changed(run.interpretations[flaw.interpretation], flaw.mended, {})
-        return self.child(run_id, draft.replace(interpretations=(mended,), author="planner", notices=()))
+        given = draft.given or len(draft.interpretations) > 1
+        draft = draft.replace(interpretations=(mended,), author="planner", notices=(), given=given)
+        return self.child(run_id, self._context.dated(draft))
 
     def revise(
         self,
@@ -170,12 +183,14 @@ class Drafts:
             author.reread(old, [own(old) if own else concept_set] if concept_set else [])
             for old in draft.interpretations
         )
-        return self.child(run_id, draft.replace(interpretations=anew))
+        return self.child(run_id, self._context.dated(draft.replace(interpretations=anew)))
 
     def _behind(self, run_id: str, seen: int | None = None) -> Draft:
         """The run's own draft, because SQL written elsewhere has been translated in the run."""
         check_seen(review := self._context.review(run_id), seen)
-        return self._context.jobs.known(review.id).draft
+        self._context.databases.notice()
+        draft = self._context.jobs.known(review.id).draft
+        return draft.replace(data=draft.data or review.run.data.replace(sizes=())) if draft.traits.planned else draft
 
     def _decided(self, draft: Draft, index: int, key: str, value: str) -> Interpretation:
         author = self._context.author(draft.author, sets_of(draft.interpretations), saved=False)
@@ -183,7 +198,7 @@ class Drafts:
 
     def _splice(self, draft: Draft, index: int, *new: Interpretation) -> Draft:
         old = draft.interpretations
-        changed = draft.replace(interpretations=(*old[:index], *new, *old[index + 1 :]))
+        changed = draft.replace(interpretations=(*old[:index], *new, *old[index + 1 :]), given=True)
         with self._context.store.writing() as connection:
             drafts.change(connection, draft, changed)
         return changed

@@ -12,7 +12,7 @@ from clues_core.evaluation.report import report_of
 from clues_core.jobs import keys
 from clues_core.jobs.runner import Kind, Task
 from clues_core.llm.conversation import Unusable
-from clues_core.records import Convention, Progress
+from clues_core.records import Convention, DataVersion, Progress
 from clues_core.records.evaluation import Case, Evaluation, Proposal, Report, Skipped
 from clues_core.settings import Settings
 from clues_core.store import evaluations
@@ -128,6 +128,7 @@ class Evaluations:
             for place, item in items.items()
             for label, own in ([(item.factors, settings)] if isinstance(item, Scored) or item.is_written else variants)
         ]
+        self._context.databases.notice()
         data = self._context.database().version if any(isinstance(i, SqlQuestion) for i in items.values()) else None
         if data:
             notes.append(f"Data: {data.name}{' (synthetic)' if data.synthetic else ''}.")
@@ -141,9 +142,11 @@ class Evaluations:
         evaluation = next(stopped, new).replace(problem="", notes=tuple(notes))
         if not self.is_running(evaluation.id):
             self._save(evaluation)
-        return evaluation.id, partial(self._work, evaluation, steps, eta)
+        return evaluation.id, partial(self._work, evaluation, steps, eta, data)
 
-    def _work(self, state: Evaluation, steps: list[Step], eta: float | None, task: Task[None]) -> None:
+    def _work(
+        self, state: Evaluation, steps: list[Step], eta: float | None, data: DataVersion | None, task: Task[None]
+    ) -> None:
         examiner = Examiner(self._context, task.cancelled, eta)
         new: list[Case | Skipped] = []
         try:
@@ -154,6 +157,7 @@ class Evaluations:
                         continue  # they cost nothing, so they are saved together
                 else:
                     task.report(done - 1, state.total, f"{done} of {state.total}: {item.question}")
+                    self._check_data(data)
                     try:
                         new.append(examiner.case(item, settings).replace(configuration=label))
                     except (Refused, Unusable) as error:
@@ -167,6 +171,14 @@ class Evaluations:
         except CluesError as error:
             self._save(state.replace(problem=str(error)))
             raise
+
+    def _check_data(self, data: DataVersion | None) -> None:
+        self._context.databases.notice()
+        if data and not data.same_as(self._context.database().version):
+            raise Refused(
+                "The data has changed since this evaluation began, so it stopped. "
+                "Connect the earlier data to go on, or give the file again for a new one."
+            )
 
     def _save(self, evaluation: Evaluation, new: Sequence[Case | Skipped] = ()) -> Evaluation:
         with self._store.writing() as connection:

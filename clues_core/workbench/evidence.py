@@ -125,7 +125,7 @@ class Evidence:
         return self._kept(self._search, text, domain, run_id)
 
     def _kept(self, count: Callable[..., Found], *arguments: Hashable) -> Found:
-        return cast(Found, self._counted(self._context.databases.generation, count, *arguments))
+        return cast(Found, self._counted(self._context.databases.notice(surely=False), count, *arguments))
 
     def _counted_set(self, term: Term) -> ConceptSet:
         return set_edits.counted_set(term, self._context.database().vocabulary)
@@ -144,7 +144,8 @@ class Evidence:
         interpretation = at(run.interpretations, index)
         if not run.traits.planned:
             raise Refused("Only the planner's runs have a plan whose decisions and criteria can be taken apart.")
-        if run.data.fingerprint != self._context.database().version.fingerprint:
+        self._context.databases.notice(surely=False)
+        if not run.data.same_as(self._context.database().version):
             raise Refused("The connected data is not the data of this run, so the figures would not add up. Ask again.")
         return interpretation
 

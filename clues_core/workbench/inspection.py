@@ -25,14 +25,17 @@ class Inspection:
 
     def overlap(self, run_id: str, left: str, right: str) -> Overlap:
         """The patients in both queries, and in only one."""
+        self._warehouse(self._run(run_id))  # what was kept is not given out once the data has changed
         return self._overlap(run_id, left, right, self._context.settings.min_cell)
 
     def steps(self, run_id: str, sample: str) -> StepCounts:
         """Rows and persons in each WITH step."""
+        self._warehouse(self._run(run_id))
         return self._steps(run_id, sample, self._context.settings.min_cell)
 
     def effects(self, run_id: str, left: str, right: str) -> dict[str, Effect]:
         """For the sentences of the two samples' diff: whether that difference is what moves the answer."""
+        self._warehouse(self._run(run_id))
         return dict(self._effects(run_id, left, right))
 
     def why_no_overlap(self, run_id: str, left: str, right: str) -> str:
@@ -65,8 +68,9 @@ class Inspection:
             return runs.get(connection, run_id)
 
     def _warehouse(self, run: Run) -> Warehouse:
+        self._context.databases.notice(surely=False)
         database = self._context.database_of(run)
-        if database.version.fingerprint != run.data.fingerprint:
+        if not run.data.same_as(database.version):
             raise Refused(
                 "The connected data is not the data that this run saw, so new counts would not match its answers. "
                 "Run the question again."

@@ -30,7 +30,9 @@ class Library:
     def matching(self, question: str) -> list[Review]:
         """The approvals of this very question, those in force first."""
         found = self._reviews("", question, 4 * _MOST_OFFERED, 0)
-        return sorted(found, key=lambda review: review.status != "approved")[:_MOST_OFFERED]
+        return sorted(found, key=lambda review: (review.status != "approved", bool(review.data_changes)))[
+            :_MOST_OFFERED
+        ]
 
     def changes(self, run_id: str) -> tuple[str, ...]:
         """How a run's hand-edited SQL differs from the sample that the edits began with."""
@@ -60,4 +62,6 @@ class Library:
     def _reviews(self, words: str, question: str | None, limit: int, skip: int) -> list[Review]:
         with self._context.store.reading() as connection:
             ids = queue.approved(connection, words, question, max(limit, 0), max(skip, 0))
-        return [review for review in map(self._context.review, ids) if review.approval]
+        if ids:
+            self._context.databases.notice()
+        return [self._context.against_data(review) for review in map(self._context.review, ids) if review.approval]

@@ -147,6 +147,7 @@ class Workbench:
 
     def data(self) -> DataVersion:
         """Which data is connected. Builds the demo on first use."""
+        self._context.databases.notice(surely=False)
         return self._context.database().version
 
     def configure(self, *, seen: Mapping[str, Any] | None = None, **changes: Any) -> None:
@@ -311,8 +312,13 @@ class Workbench:
     # Reviewing
 
     def review(self, run_id: str) -> Review:
-        """A saved run, with small cells masked."""
-        return self._context.review(run_id)
+        """A saved run, with small cells masked. Only for an approved one is the database opened, to compare it."""
+        context = self._context
+        review = context.review(run_id)
+        if not (review.approval or context.databases.is_open):
+            return review
+        context.databases.notice(surely=bool(review.approval))
+        return context.against_data(review)
 
     def runs(self, limit: int = 200, search: str = "") -> list[RunSummary]:
         """Newest first. Every word of `search` must be in the question."""

@@ -57,6 +57,7 @@ class Sources:
 
     def describe(self) -> Task[Overview]:
         """The facts of the connected database. They are read once, in the background."""
+        self._context.databases.notice(surely=False)
         database = self._context.databases.connected()
         with self._lock:
             if self._described is None or self._described[0] is not database:
@@ -80,6 +81,7 @@ class Sources:
 
     def index(self) -> Task[bool] | None:
         """Builds or opens the term index in the same way. None where a question would not have to wait for it."""
+        self._context.databases.notice(surely=False)
         database = self._context.databases.connected()
         if database.index.ready or not database.has_large_vocabulary:
             return None
@@ -116,6 +118,8 @@ class Sources:
                 batch.state == "running" for batch in Batches(context).newest()
             ):
                 raise Refused("Questions are still running on the present data. Wait for them, or cancel them.")
+            if context.runner.busy_with("evaluation"):
+                raise Refused("An evaluation is still running on the present data. Wait for it, or cancel it.")
             chosen = {name: getattr(settings, name) for name in (*SOURCE, *["demo"] * bool(source.demo))}
             if not (caveat := _why_not_saved(settings, source)):
                 save(settings.home, chosen)

@@ -1,6 +1,6 @@
 import pytest
 
-from clues_core import Workbench
+from clues_core import Settings, Workbench
 from clues_core.omop.demo import write_demo
 
 ALL = "SELECT COUNT(*) AS patients FROM person"
@@ -61,3 +61,32 @@ def test_an_approved_minority_is_the_first_figure_on_the_page(visit, workbench, 
 def test_the_approved_side_of_a_tie_is_shown(visit, workbench, document):
     review = workbench.approve(workbench.assess(document([ALL, YOUNG])).id, "1.1", "Reviewer A", "Everybody")
     assert "3,000 patients" in visit("review", run=review.id).text
+
+
+def test_a_deleted_set_can_be_brought_back(visit, workbench):
+    term = workbench.propose("How many patients have asthma?").interpretations[0].terms[0]
+    saved = [workbench.definitions.save(workbench.evidence.as_set(term), name) for name in ("first", "second")]
+    page = visit("definitions").click("Delete this set")
+    assert workbench.definitions.concept_sets() == saved[1:]
+    page.click("Undo")
+    assert workbench.definitions.concept_sets() == saved
+
+
+def test_a_refused_note_is_shown_once_its_form_is_gone(visit, workbench, runs):
+    page = visit("review", run=runs[0], view="Approval").fill("Your name", "Reviewer B").fill("Note", "A long thought")
+    workbench.decisions.reject(runs[0], "Reviewer A", "No")
+    assert "A long thought" in page.click("Approve this query").text
+
+
+def test_a_filter_does_not_pass_for_an_empty_queue(visit, runs):
+    page = visit("queue", search="First").go("review", run=runs[0])
+    assert "Second?" in page.click("Next, outside the filter").text
+
+
+def test_two_tabs_that_change_one_setting(visit, workbench):
+    first, second = visit("settings"), visit("settings")
+    first.fill("Judge's model", "one").click("Save")
+    assert "to “one” since" in second.fill("Judge's model", "two").click("Save").text
+    assert "Saved." in second.click("Save").text
+    first.click("Save")
+    assert Settings().judge_model == "two"

@@ -1,6 +1,9 @@
+import time
+
 import pytest
 from streamlit.runtime.context import ContextProxy, StreamlitHeaders
 
+from clues_core.ui.access import Access
 from clues_core.ui.location import APP_FOLDER
 
 
@@ -32,3 +35,14 @@ def test_a_decision_says_whether_its_name_was_vouched_for(visit, workbench, docu
     event = workbench.review(id).events[-1]
     expected = ("a@example.org", False) if signed_in else ("Reviewer B", True)
     assert (event.kind, event.actor, event.self_declared) == ("approved", *expected)
+
+
+@pytest.mark.parametrize(("seconds", "admitted"), [(600, True), (-1, False)])
+def test_a_sign_in_ends_when_its_token_expires(visit, monkeypatch, seconds, admitted):
+    monkeypatch.setattr("clues_core.ui.gate._checked_access", lambda: Access(sign_in="oidc"))
+    monkeypatch.setattr(
+        "streamlit.user", {"is_logged_in": True, "email": "a@example.org", "exp": time.time() + seconds}
+    )
+    session = visit("runs")
+    assert ("No runs yet" in session.text) == admitted
+    assert any(button.label == "Sign in" for button in session.app.button) != admitted

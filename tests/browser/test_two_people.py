@@ -71,7 +71,6 @@ def test_nobody_decides_over_what_they_have_not_seen(people, workbench, document
     expect(box(a, "Your reply to the comment")).to_be_visible()
     button(b, "This is what I meant").first.click()
     expect(b.get_by_role("dialog")).to_contain_text(re.compile("Returned to the asker by Reviewer A.*Which patients"))
-    b.screenshot(path="/tmp/desk/1.png")
     b.keyboard.press("Escape")
     box(a, "Your reply to the comment").fill("Women")
     button(a, "send back to review").click()
@@ -85,11 +84,9 @@ def test_nobody_decides_over_what_they_have_not_seen(people, workbench, document
     button(b, "Run the edited SQL").click()
     expect(b.get_by_role("alert")).to_contain_text(re.compile("Rejected by Reviewer A.*None is right"))
     expect(box(b, "SQL")).to_have_value(WOMEN)
-    b.screenshot(path="/tmp/desk/2.png")
     button(b, "Run the edited SQL").click()
     expect(b.get_by_text("Edited by hand by Reviewer B")).to_be_visible()
     expect(b.get_by_role("status").filter(has_text="Earlier on this").first).to_contain_text("None is right")
-    b.screenshot(path="/tmp/desk/3.png")
 
     button(b, "Approve this query").click()
     expect(b.get_by_role("alert")).to_contain_text("needs a second person")
@@ -99,15 +96,21 @@ def test_nobody_decides_over_what_they_have_not_seen(people, workbench, document
     expect(settled(a).get_by_role("alert")).to_have_count(0)
     go(a, "Library")
     expect(a.get_by_role("status").filter(has_text="edited by hand")).to_contain_text("8532")
-    a.screenshot(path="/tmp/desk/4.png")
     b.reload()
     open_tab(b, "Approval").get_by_text("If it no longer holds").click()
     box(b, "Why it no longer holds").fill("Too hasty")
     button(b, "Withdraw the approval").click()
     expect(b.get_by_text("Approval withdrawn by Reviewer B")).to_be_visible()
-    b.screenshot(path="/tmp/desk/5.png")
     assert [found.parent for found in workbench.queue.waiting()] == [run]
 
+    plain = workbench.assess(document([ALL, ALL], question="How many in all?")).id
+    for page, status in ((b, "Needs review"), (a, "Approved")):
+        page.goto(f"/review?run={plain}&view=Approval")
+        button(page, "Approve this query").dblclick()
+        expect(page.get_by_text("The decision is on record")).to_contain_text(status)
+        expect(settled(page).get_by_role("alert")).to_have_count(0)
+
+    go(a, "Library")
     box(a, "Search").fill("zebra")
     box(a, "Search").press("Enter")
     expect(a.get_by_text("No approval matches")).to_be_visible()
@@ -149,7 +152,6 @@ def test_an_old_tab_saves_only_its_own_change_and_typed_text_stays(people, workb
     box(b, "Add an interpretation").fill("How many patients have asthma?")
     box(b, "Add an interpretation").press("Enter")
     expect(b.get_by_role("alert")).to_contain_text("Interpretation 1 was removed")
-    a.screenshot(path="/tmp/desk/6.png")
     button(b, "Run").click()
     expect(b.get_by_text("typed below, but not yet added")).to_be_visible()
     button(a, "Undo").click()
@@ -157,4 +159,3 @@ def test_an_old_tab_saves_only_its_own_change_and_typed_text_stays(people, workb
     box(a, "Your question").fill("How many women are there?")
     button(a, "Run").click()
     expect(a.get_by_role("alert")).to_contain_text("not yet read")
-    a.screenshot(path="/tmp/desk/7.png")

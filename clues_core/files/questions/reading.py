@@ -7,7 +7,7 @@ from pathlib import Path
 from clues_core.errors import Refused
 from clues_core.files import workbook
 from clues_core.files.questions.columns import asks, cell_at, find_header, guess_column, is_sentence, the_column
-from clues_core.files.questions.splitting import rows_of
+from clues_core.files.questions.splitting import MARKER, rows_of
 from clues_core.files.tables import Row
 from clues_core.files.text import decode, read_bytes, tidy
 from clues_core.records.batches import Question, QuestionList
@@ -19,7 +19,6 @@ _OTHER_FORMATS = {
     b"%PDF": "a PDF",
     b"{\\rtf": "rich text",
 }
-_MARKER = re.compile(r"^(?:[-*•–]|Q?\d{1,4}[.):]|\(\d{1,4}\))\s+")
 _BOLD = re.compile(r"^\*\*([^*]+)\*\*$")
 _COMMENT = re.compile(r"#(?!\s*of\b)(?!.*\?$)", re.IGNORECASE)  # "# of patients with …" is a question
 
@@ -100,7 +99,7 @@ def _questions(rows: list[Row], name: str, wanted: str | None, notes: list[str])
         elif not cell:
             empty += [number] if any(map(tidy, cells)) else []
         elif cell != cell_at(names, column):  # lists that were joined repeat their header
-            found.append(Question(row=number, text=_BOLD.sub(r"\1", _MARKER.sub("", cell))))
+            found.append(Question(row=number, text=_BOLD.sub(r"\1", MARKER.sub("", cell))))
             if lines and "\n" in cells[column].strip():
                 notes.append(f"Quotes join lines {number} to {number + len(lines) - 1} into one question.")
     _note(notes, comments, "a comment")
@@ -110,7 +109,7 @@ def _questions(rows: list[Row], name: str, wanted: str | None, notes: list[str])
 
 def _title_rows(rows: Sequence[Row], column: int) -> int:
     """Up to three rows that ask nothing, set off by a gap from the first that does."""
-    start = next((i for i, row in enumerate(rows[:4]) if asks(_MARKER.sub("", cell_at(row.cells, column)))), 0)
+    start = next((i for i, row in enumerate(rows[:4]) if asks(MARKER.sub("", cell_at(row.cells, column)))), 0)
     is_set_off = rows[start].number > rows[start - 1].number + 1
     return start if is_set_off and not any("?" in cell_at(row.cells, column) for row in rows[:start]) else 0
 

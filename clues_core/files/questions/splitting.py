@@ -11,6 +11,7 @@ from clues_core.files.text import tidy
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"[ \t,;|]*(?:\n|\Z)')
 _RULE = re.compile(r"[-=_*~+|:;,\s]*|```\w*")  # an empty row, a ruled line or a code fence
+MARKER = re.compile(r"^(?:[-*•–]|Q?\d{1,4}[.):]|\(\d{1,4}\))\s+")
 
 
 def rows_of(text: str, name: str, wanted: str | None) -> list[Row]:
@@ -18,6 +19,7 @@ def rows_of(text: str, name: str, wanted: str | None) -> list[Row]:
     if declared:
         text = text[declared.end() - 1 :]
     plain = not name.lower().endswith((".csv", ".tsv")) and not declared
+    text = _unwrapped(text) if plain else text
     marks = [mark for mark in (declared[1] if declared else SEPARATORS) if mark in text]
     tables = {mark: [row for row in split(text, mark) if not _RULE.fullmatch("".join(row.cells))] for mark in marks}
     lines = _lines(text)
@@ -34,6 +36,33 @@ def rows_of(text: str, name: str, wanted: str | None) -> list[Row]:
         if (mark == "\t" or not (plain or find_header(lines, None))) and _is_table(rows, mark, text, name):
             return rows
     return lines
+
+
+def _unwrapped(text: str) -> str:
+    """Joins an item of a list with the indented lines that it wraps onto. These are left empty, to keep the count."""
+    lines, item = text.split("\n"), None
+    for place, line in enumerate(lines):
+        words = line.strip()
+        if MARKER.match(words):
+            item = place
+        elif item is not None and words and _indent(line) > _indent(lines[item]) and _goes_on(lines[item], words):
+            lines[item], lines[place] = f"{lines[item].rstrip()} {words}", ""
+        else:
+            item = None
+    return "\n".join(lines)
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs()) - len(line.expandtabs().lstrip())
+
+
+def _goes_on(item: str, words: str) -> bool:
+    """Not a comment, nor a question of its own under a finished one or under a heading."""
+    return not words.startswith("#") and not (asks(words) and words[0].isupper() and not _is_cut(item))
+
+
+def _is_cut(item: str) -> bool:
+    return asks(MARKER.sub("", item.strip())) and not item.rstrip().endswith(("?", ".", ":"))
 
 
 def _lines(text: str) -> list[Row]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
+from string import ascii_uppercase
 
 from clues_core.records import Cell, Run, Table
 from clues_core.records.comparisons import Baseline, Comparison
@@ -69,12 +70,15 @@ def as_csv(rows: Rows) -> bytes:
 
 
 def as_xlsx(rows: Rows) -> bytes:
+    return as_workbook({"Result": rows}, {})
+
+
+def as_workbook(sheets: Mapping[str, Rows], widths: Mapping[str, Sequence[int]]) -> bytes:
     """A CSV file cannot stop a spreadsheet from turning the code 36.10 into 36.1, or from rounding a long id."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
     book, content = Workbook(write_only=True), io.BytesIO()
-    sheet = book.create_sheet("Result")
 
     def typed(value: Cell) -> object:
         if not (isinstance(value, str) or (isinstance(value, int) and abs(value) >= _EXACT)):
@@ -83,7 +87,11 @@ def as_xlsx(rows: Rows) -> bytes:
         cell.data_type, cell.number_format = "s", "@"
         return cell
 
-    for row in rows:
-        sheet.append([typed(value) for value in row])
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for letter, width in zip(ascii_uppercase, widths.get(title, ()), strict=False):
+            sheet.column_dimensions[letter].width = width
+        for row in rows:
+            sheet.append([typed(value) for value in row])
     book.save(content)
     return content.getvalue()

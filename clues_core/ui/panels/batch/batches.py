@@ -1,18 +1,24 @@
 """Uploading a list of questions, and watching it run."""
 
+from functools import partial
 from html import escape
+from itertools import islice
 
 import streamlit as st
 
 from clues_core.errors import CluesError
+from clues_core.records import Review, Sample
 from clues_core.records.batches import Batch, BatchItem, BatchSummary
+from clues_core.review.batch_answers import Figure, figures_of, reasons_of
 from clues_core.review.timeline import status_name
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.listing import one_page
 from clues_core.ui.panels.text import badge, callout, plain, problem, regime_badge
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import workbench
-from clues_core.ui.wording import moment, shorten
+from clues_core.ui.wording import cell_text, kinds_of, moment, outcome, shorten
+
+_MOST_CELLS = 4
 
 
 def upload_panel() -> None:
@@ -66,20 +72,31 @@ def _live(id: str) -> None:
 
 def _contents(batch: Batch) -> None:
     _state(batch)
+    if batch.state != "running" and batch.done:
+        st.download_button(
+            "Download the answers",
+            partial(workbench().batches.workbook, batch.id),
+            f"clues-batch-{batch.id}.xlsx",
+            "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+            icon=":material/download:",
+            on_click="ignore",
+        )
     for note in batch.notes:
         plain(note, "small")
-    for title, items in (("Declined", batch.declined), ("Runs", batch.runs)):
+    for title, items in (("Answers", batch.runs), ("Declined", batch.declined)):
         if items:
             st.subheader(f"{title} ({len(items):,})", anchor=False)
-            for item in one_page(items, f"{title}-{batch.id}"):
-                _item_row(item)
+            shown = one_page(items, f"{title}-{batch.id}")
+            reviews = workbench().batches.answers(shown)
+            for item in shown:
+                _item_row(item, reviews.get(item.row))
 
 
 def _state(batch: Batch) -> None:
     if batch.state == "done":
         counts = f"{len(batch.runs):,} run, {len(batch.declined):,} declined."
         callout(counts, "good" if batch.runs else "warning", "Finished.")
-        if any(item.status == "needs-review" for item in batch.runs):
+        if any(item.status == "needs-review" and not item.superseded_by for item in batch.runs):
             st.page_link(page("queue"), label="Review the doubtful runs in the queue", icon=":material/inbox:")
         return
     with st.container(border=True):
@@ -97,16 +114,35 @@ def _state(batch: Batch) -> None:
                 st.rerun()
 
 
-def _item_row(item: BatchItem) -> None:
+def _item_row(item: BatchItem, review: Review | None) -> None:
     with st.container(border=True):
-        if not item.status:
+        if review is None:
             st.html(_two_lines(item.question, f"Row {item.row} · {item.declined}"))
             return
         text, state, link = st.columns([6, 4, 1.2], vertical_alignment="center")
         text.html(_two_lines(item.question, f"Row {item.row}"))
-        state.html(f"{regime_badge(item.regime)} {badge(status_name(item))}")
+        newer = badge(f"Newer run: {status_name(review)}") if review.id != item.run_id else ""
+        state.html(f"{regime_badge(review.run.assessment.placement.regime)} {badge(status_name(item))} {newer}")
         with link:
-            link_to_run(item.run_id, "Open")
+            link_to_run(review.id, "Open")
+        rows = "".join(
+            f"<tr><td>{_figure(figure)}</td><td>{escape(shorten(figure.interpretation, 400))}</td></tr>"
+            for figure in figures_of(review)
+        )
+        reasons = escape(shorten(" ".join(reasons_of(review)), 800))
+        st.html(f'<table class="clues-answers">{rows}</table><p class="clues-small">{reasons}</p>')
+
+
+def _figure(figure: Figure) -> str:
+    if (table := figure.table) is None:
+        return escape(figure.remark)
+    if len(table.rows) != 1 or table.truncated:
+        return escape(outcome(Sample(sql="", result=table)))
+    cells = zip(table.columns, table.rows[0], kinds_of(table), strict=True)
+    return "<br>".join(
+        f"<b>{escape(shorten(cell_text(cell, kind), 40))}</b> {escape(name.replace('_', ' '))}"
+        for name, cell, kind in islice(cells, _MOST_CELLS)
+    )
 
 
 def _two_lines(title: str, details: str) -> str:

@@ -5,14 +5,14 @@ from html import escape
 import streamlit as st
 
 from clues_core.errors import CluesError
-from clues_core.records import DataVersion, Review
+from clues_core.records import Review
 from clues_core.sql.offers import OFFERED
 from clues_core.sql.proposal import TITLES
 from clues_core.ui.panels.result import sample_result
 from clues_core.ui.panels.review.audit import check_buttons, check_outcome, standing_lines
 from clues_core.ui.panels.review.cohort import cohort_box
 from clues_core.ui.panels.source import data_label
-from clues_core.ui.panels.text import callout, callout_list, plain, problem, set_changes
+from clues_core.ui.panels.text import callout_list, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import author_name, shorten
@@ -73,8 +73,6 @@ def _summary(review: Review) -> None:
         with answer:
             sample_result(review.sample(review.approval.sample))
             plain(f"On {data_label(run.data)} · {author_name(run)}", "small")
-            if review.status == "approved" and not run.replay and _is_other_data(run.data):
-                callout("This answer is from other data than is connected now. Verify it before you use it.", "warning")
 
 
 def _edit(review: Review) -> None:
@@ -84,13 +82,6 @@ def _edit(review: Review) -> None:
     lines[_MOST_CHANGES:] = [f"And {len(lines) - _MOST_CHANGES} more."] * (len(lines) > _MOST_CHANGES)
     lines += [f"{edit.editor} wrote: “{edit.note}”"] * bool(edit.note)
     callout_list(lines, "note", "The SQL was edited by hand, so the words above may not describe it")
-
-
-def _is_other_data(data: DataVersion) -> bool:
-    try:
-        return data.fingerprint != workbench().data().fingerprint
-    except CluesError:
-        return False  # the sidebar says that the database cannot be opened
 
 
 def _sql(review: Review, dialect: str | None) -> None:

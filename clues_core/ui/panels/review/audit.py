@@ -22,20 +22,28 @@ def standing_lines(review: Review) -> None:
         callout(fault, "problem", "Audit trail altered.")
     if approval := review.approval:
         lead = f"Approved by {signature(approval.reviewer, approval.self_declared)}"
-        tone: Tone = "good" if review.status == "approved" else "note"
+        tone: Tone = "good" if review.status == "approved" and not review.data_changes else "note"
         callout(f"on {moment(approval.at)}, sample {approval.sample}. {approval.note}", tone, lead)
     elif review.decision:
         callout(entry_of(review.decision), "warning" if review.last_step in ("rejected", "returned") else "note")
     objections(review)
     for change in review.cohort_changes:
         callout(change, "warning")
+    outdated = review.causes or review.data_changes
     if review.causes:
         callout_list((cause.message for cause in review.causes), "warning", "Stale")
+    if review.data_changes:
+        advice = ["Verify it before you use it."] * bool(review.approval)
+        callout(
+            " ".join([*review.data_changes, *advice]),
+            "warning",
+            "This answer is from other data than is connected now.",
+        )
     if review.superseded_by:
         link_to_run(
             review.superseded_by, f"Open the {'newer run' if review.run.has_answer else 'run that took its place'}"
         )
-    elif review.causes and st.button("Run again on today's data", key=f"again-{review.id}", icon=":material/replay:"):
+    elif outdated and st.button("Run again on today's data", key=f"again-{review.id}", icon=":material/replay:"):
         start_run(workbench().decisions.revise(review.id).id)
 
 

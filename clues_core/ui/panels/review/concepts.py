@@ -33,7 +33,7 @@ def _term(review: Review, term: Term, key: str) -> None:
     evidence = workbench().evidence
     counted = "1 concept is" if len(term.concept_ids) == 1 else f"{len(term.concept_ids):,} concepts are"
     plain(f"“{term.text}” matched by {term.matched_by}; {counted} counted.", "small")
-    if review.run.data.fingerprint != workbench().data().fingerprint:
+    if not review.run.data.same_as(workbench().data()):
         plain(", ".join(f"{concept.name} ({concept.id})" for concept in term.concepts))
         callout("This run saw other data than is connected now, so today's patient counts would not match it.", "note")
         return

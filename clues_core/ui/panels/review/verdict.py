@@ -18,6 +18,7 @@ from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import (
     badge,
     callout,
+    callout_list,
     headline,
     interpretation_badge,
     marked,
@@ -59,7 +60,7 @@ def _start_at_the_top(run_id: str) -> None:
 def banner(review: Review) -> None:
     placement = review.run.assessment.placement
     # The green of a confident run would vouch for an answer that no longer stands.
-    void = review.status in ("stale", "rejected") or review.faults or review.superseded_by
+    void = review.status in ("stale", "rejected") or review.faults or review.superseded_by or review.data_changes
     flawed = any(not flaw.note for flaw in review.run.flaws) and placement.regime == "I"
     colour = regime_colour(None if void or flawed else placement.regime)
     replay = badge("Replay") if review.run.replay else ""
@@ -72,6 +73,8 @@ def answers(review: Review) -> None:
         with card:
             flaws(review, index)
             _choices(review, index)
+    if review.run.matches:
+        callout_list(review.run.matches, "note", "The planner can read this question too")
 
 
 def answer_cards(review: Review) -> list[DeltaGenerator]:
