@@ -4,6 +4,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from clues_core.errors import Refused
 from clues_core.records import DataVersion
 from clues_core.settings import DEMO_LABEL, DEMO_VERSION, Settings
 
@@ -26,9 +27,12 @@ def demo_file(settings: Settings) -> Path:
     if not path.exists():
         from clues_core.omop.demo import write_demo
 
-        with FileLock(settings.home / "demo.lock"):
-            if not path.exists():  # another process may have built it while this one waited
-                write_demo(path, version=version)
+        try:
+            with FileLock(settings.home / "demo.lock"):
+                if not path.exists():  # another process may have built it while this one waited
+                    write_demo(path, version=version)
+        except OSError as error:
+            raise Refused(f"Cannot write to {settings.home} ({error.strerror}). Check CLUES_HOME.") from None
     return path
 
 

@@ -48,9 +48,9 @@ def write_demo(
                 _fill(connection, persons, seed, version, progress or (lambda _: None))
             _refuse_existing(path)  # another process may have finished first
             draft.rename(path)
-    except (OSError, duckdb.IOException) as error:
+    except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
         reason = getattr(error, "strerror", None) or error
-        raise Refused(f"Cannot write {path} ({reason}). Choose a folder that you can write to.") from error
+        raise Refused(f"Cannot write {path} ({reason}). Choose a folder that you can write to, with room.") from error
 
 
 def _refuse_existing(path: Path) -> None:
