@@ -56,4 +56,4 @@ def test_the_planner_reads_the_documented_questions(workbench):
     questions = re.findall(r"`((?:How|What|Among)[^`]+)`", page)
     assert len(questions) > 20
     for question in questions:
-        assert workbench.propose(question).interpretations
+        assert workbench.propose(question, closest="severe" in question).interpretations

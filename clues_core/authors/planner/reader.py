@@ -179,7 +179,10 @@ class Reader:
         self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None
     ) -> Reading:
         lines = is_protocol(source.text)
-        choices, wordings = Choices(dict(given), {} if lines else self._team, facts), list[Wording]()
+        choices, wordings = (
+            Choices(dict(given), {} if lines else self._team, facts, repairs=kept is None),
+            list[Wording](),
+        )
 
         def plan_of(text: str, own: Mapping[str, Topic]) -> Plan:
             saved = {f"cohort {name}".lower(): Topic("cohort", name) for name in self._cohort_names(source)}

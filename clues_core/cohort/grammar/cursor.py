@@ -59,7 +59,7 @@ class Cursor:
         self.by_parts = by_parts  # fragments, and any light verb, are read too
         self.choices = choices
         self.today = today  # the last date in the data
-        self.at = 0
+        self.at = self.furthest = 0
         self.context = Context()
         self.complaint = ""  # the most specific reason found for not reading on
         self.mismatch = ""  # the last term that was of the wrong domain for its verb or noun
@@ -106,6 +106,7 @@ class Cursor:
 
     def advance(self, to: int | None = None) -> None:
         self.at = self.at + 1 if to is None else to
+        self.furthest = max(self.furthest, self.at)
 
     def sees(self, pattern: str) -> bool:
         return self._end(matcher(pattern)) > self.at

@@ -14,18 +14,22 @@ from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS, lemma, matcher
 from clues_core.cohort.grammar.question import question
 from clues_core.cohort.grammar.request.idioms import sentences
 from clues_core.cohort.grammar.request.inert import is_inert
+from clues_core.cohort.grammar.request.repairs import repairs
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
 from clues_core.cohort.grammar.request.sifting import has, sift
+from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.stages import Meanings, with_stages
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
 from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, UnknownWords
 from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
+from clues_core.records import Decision
 from clues_core.records.definition import Topic
 
 MAX_WORDS = 2_000
 MAX_BRACKETS = 6
+_MOST_REPAIRS = 3
 _LONGEST_TERM = 16
 
 
@@ -117,14 +121,39 @@ def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
     if len(tokens) > MAX_WORDS or max(depths, default=0) > MAX_BRACKETS:
         raise Unanswerable(f"The planner reads at most {MAX_WORDS} words and {MAX_BRACKETS} levels of brackets.")
     check_stands_alone(tokens)
-    if (sketch := question(Cursor(tokens, choices, today))) is None:
-        choices.made = made
-        sifted = sift(tokens)
-        cursor = Cursor(sifted.tokens, choices, today, by_parts=True)
-        if _asks_for_a_list(tokens) or (sketch := question(cursor)) is None:
-            raise _refusal(sifted.tokens, cursor)
-        choices.notes += [*sifted.notes, *cursor.context.notes]
+    sketch = question(Cursor(tokens, choices, today)) or _by_parts(tokens, choices, made, today)
     return assemble(sketch, choices, today)
+
+
+def _by_parts(tokens: Sequence[Token], choices: Choices, made: dict[str, Decision], today: date) -> Sketch:
+    """`made` holds the decisions from before any of this text was read."""
+
+    def attempt(words: Sequence[Token]) -> tuple[Sketch | None, Cursor]:
+        choices.made = dict(made)
+        cursor = Cursor(words, choices, today, by_parts=True)
+        return question(cursor), cursor
+
+    sifted = sift(tokens)
+    words = sifted.tokens
+    sketch, cursor = attempt(words)
+    refusal = _refusal(words, cursor) if sketch is None or _asks_for_a_list(words) else None
+    if refusal and not (isinstance(refusal, Unfitted) and choices.repairs):
+        raise refusal
+    for _ in range(_MOST_REPAIRS):
+        if sketch:
+            break
+        stuck = cursor
+        for repaired in repairs(words, (stuck.at, stuck.furthest)):
+            sketch, cursor = attempt(repaired)
+            if sketch or len(repaired) - cursor.furthest < len(words) - stuck.furthest - 2:
+                words = tuple(repaired)
+                break
+        else:
+            break
+    if sketch is None:
+        raise refusal or Declined("The text does not say what to count or measure.")
+    choices.notes += [*sifted.notes, *cursor.context.notes]
+    return sketch
 
 
 def unknown_runs(tokens: Sequence[Token]) -> list[tuple[int, int]]:

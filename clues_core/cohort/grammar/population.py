@@ -249,7 +249,7 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
     item = _grouped(c) or _are_users(c) or clause(c, whom=link == "relative" and c.last == "whom")
     if item is None and c.by_parts:
         item = clause(c, light=True)
-        starts = link in ("and", "or") or comma or c.at == c.context.fragment
+        starts = link in ("and", "or") or comma or c.at == c.context.fragment or c.sees("then|no")
         item = item or (clause(c, bare=True) if starts else _indication(c, previous))
     if item is None and link and previous and c.sees("no|then|later|subsequently|also|previously"):
         item = clause(c, bare=True)

@@ -32,6 +32,8 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if c.take("<happened>"):
         ended = c.done or c.sees("?|.|,|<by>|<aside>|and|or|(on|in|to|for) how many")
         return found if ended else None if c.sees("<happened>") else _limit(c, found, time)
+    if c.by_parts and events.topics[0].domain == "drug" and not found.count and c.take("started|initiated|begun"):
+        return None if c.term or c.sees("on|taking|using") else found.limited(first=True)
     if c.context.whose and not c.sees("(is|was) <verb>") and c.take("is|was|came"):
         return _limit(c, found, time)
     if (tallied := qualifiers.tally(c, found)) is not None:

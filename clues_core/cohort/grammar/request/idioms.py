@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from dateutil.parser import parse
 
-from clues_core.cohort.grammar.phrases import Matcher, matcher
+from clues_core.cohort.grammar.phrases import WORDS, Matcher, matcher
 from clues_core.cohort.grammar.request.inert import is_filler, is_inert
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
@@ -62,8 +62,15 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
     plain = [
         replace(t, topics=()) if t.topics and not (t.quoted or t.saved) and is_inert(t.text) else t for t in tokens
     ]
+    plain = [replace(t, text=t.text[:-1]) if _is_false_plural(t) else t for t in plain]
     plain = [token for token in _with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
     return [token for sentence in sentences(plain) for token in _reworded(sentence)]
+
+
+def _is_false_plural(token: Token) -> bool:
+    """ "childrens", "peoples"."""
+    stem = token.text.removesuffix("s")
+    return not token.topics and token.text not in WORDS and bool(matcher("<people>")([stem], 0))
 
 
 def _reworded(sentence: list[Token]) -> list[Token]:
@@ -73,9 +80,9 @@ def _reworded(sentence: list[Token]) -> list[Token]:
         while at < len(words) - 1:
             end = max((e for e in idiom.words(words, at) if e < len(words) and idiom.after(words, e)), default=at)
             if end > at and any(at in idiom.before(words, start) for start in range(max(at - 4, 0), at + 1)):
-                sentence[at - 1 : end - 1] = _standing_for(sentence[at - 1 : end - 1], idiom.plain)
-                words[at:end] = idiom.plain
-                at += len(idiom.plain)
+                new = _standing_for(sentence[at - 1 : end - 1], idiom.plain)
+                sentence[at - 1 : end - 1], words[at:end] = new, row(new)
+                at += len(new)
             else:
                 at += 1
     return sentence
@@ -83,7 +90,7 @@ def _reworded(sentence: list[Token]) -> list[Token]:
 
 def _standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
     span = (typed[0].span[0], typed[-1].span[1])
-    return [Token(word, word, span=span) for word in words]
+    return [token for word in words for token in (typed if word == "&" else [Token(word, word, span=span)])]
 
 
 def _with_units(tokens: list[Token]) -> Iterator[Token]:

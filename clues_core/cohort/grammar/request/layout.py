@@ -9,8 +9,8 @@ from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
-    "§exclude": r"exclu(sions?|de[ds]?|ding)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
-    "§include": r"((key |main )?inclu(sions?|de[ds]?|ding)|eligib(le|ility)|entry|selection|cohort)"
+    "§exclude": r"excl(u(sions?|de[ds]?|ding)|\.?)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
+    "§include": r"((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|requirements?|must have|filters?|sex|gender|demographics|denominator|labs?",
@@ -130,7 +130,7 @@ def _wrapped(line: str, gap: str, following: str) -> bool:
     if line.rstrip()[-1] in ".?!:;":
         return False
     unfinished = re.search(r"(?i)(\b(an?|the|of|with|and|or|in|on|for|to|by|who|had|have|has|were|than)|,)\s*$", line)
-    return bool(unfinished) or (following.lstrip()[0].islower() and (len(line) > 45 or line.lstrip()[0].isupper()))
+    return bool(unfinished) or (following.split()[0].islower() and (len(line) > 45 or _ASKS.search(line) is not None))
 
 
 def _pieces(text: str, end: int) -> Iterator[_Piece]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import WORDS, matcher
 from clues_core.cohort.grammar.request.idioms import in_plain_words, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
 from clues_core.cohort.grammar.request.outcome import with_outcome
@@ -14,7 +14,7 @@ from clues_core.cohort.grammar.unread import Unread
 _OPENS_TALK = (
     "<asker>|<purpose>|(for|as|in|with|ahead|before|just|sorry|no|nothing|not|thank|hope|there|background|context)"
 )
-_GROUP_WORDS = "<term>|<sex>|<minor>|<race>|<ethnicity>|<stage>|§year|§number"
+_GROUP_WORDS = "<term>|<sex>|<minor>|<race>|<ethnicity>|<stage>|§year"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
             if has("<term>", others) and not has("<earlier>", others):
                 aside.append(sentence)
                 continue
-        if _is_talk(sentence) or _sets_the_scene(sentence, others):
+        later = [token for token in others if token.span[0] > sentence[0].span[0]] if sentence else []
+        # "How many have asthma?" could be asked of whoever the sentence before it names.
+        named = has("how many <verb_ahead>", later) and not all(map(_is_understood, row(sentence)))
+        if (_is_talk(sentence) and not named) or _sets_the_scene(sentence, others, later):
             aside.append(sentence)
         else:
             kept.append(_without_talk(sentence, aside))
@@ -68,20 +71,40 @@ def _is_talk(tokens: Sequence[Token]) -> bool:
     return (_is_about_work(words) and "" not in words) or all(map(_is_harmless, words))
 
 
-def _sets_the_scene(sentence: list[Token], others: list[Token]) -> bool:
-    """ "We are planning a study of asthma." says nothing new if the question names asthma too."""
+def _sets_the_scene(sentence: list[Token], others: list[Token], later: list[Token]) -> bool:
+    """ "We are planning a study of asthma.", before a question or a list that says all there is to say."""
     words = row(sentence)
-    first = next((at for at in range(len(words)) if matcher("<bearing>")(words, at)), 0)
-    if not (_is_about_work(words[:first]) and has("<asks>", others)) or has(
-        "<asks>|<excluding>|only|must|<by> <group>", sentence
-    ):
+    listed = has("§include|§exclude", later) and not has("§include|§exclude|§outcome|§follow", sentence)
+    asks = has("<measure>", sentence) and not (listed and not has("<other_measure>", sentence))
+    if asks or not (listed or (any(map(is_work, words)) and has("<asks>", later))) or has("<limiting>", sentence):
         return False
     named = {token.topics or token.text for token in others}
-    new = [t for t in sentence if has(_GROUP_WORDS, [t]) and (t.topics or t.text) not in named]
-    if new and has("<term>", others) and not has("<earlier>|they", others):
+    new = [at for at, t in enumerate(sentence) if has(_GROUP_WORDS, [t]) and (t.topics or t.text) not in named]
+    # In "our oncology registry" and "a trial in psoriasis", the term only names the work.
+    new = [at for at in new if not (sentence[at].topics and _names_the_work(words, at) and _stands_alone(later))]
+    if listed and has("<measure>|<people>", sentence) and (new or not all(map(_is_understood, words))):
+        return False
+    if new and _stands_alone(later) and not listed:
         said = typed(sentence).rstrip(".")
         raise Unread(f"It is unclear whether “{said}” limits who is counted.", [said], sentence)
-    return not new
+    return not new and (_stands_alone(later) or all(map(_is_understood, words)))
+
+
+def _is_understood(word: str) -> bool:
+    return _is_harmless(word) or word in WORDS or word.startswith("§")
+
+
+def _names_the_work(words: list[str], at: int) -> bool:
+    of_work = at > 1 and words[at - 1] in ("of", "on", "in", "about", "for") and is_work(words[at - 2])
+    return any(map(is_work, words[at + 1 : at + 3])) or (of_work and not matcher("<people>")(words, at + 1))
+
+
+def _stands_alone(question: list[Token]) -> bool:
+    return has("§include", question) or (
+        has("<term>|<visit>", question)
+        and has("<people>|<other_measure>|<nouns>|<visit>", question)
+        and not has("<earlier>", question)
+    )
 
 
 def _without_talk(sentence: list[Token], aside: list[list[Token]]) -> list[Token]:
