@@ -207,7 +207,10 @@ def threshold(c: Cursor) -> Threshold | None:
     else:
         comparison = comparison or ("from" if c.take("<or_more>") else "upto" if c.take("<or_less>") else None)
         if comparison is None:
-            return None
+            high = decimal(c) if c.take("<to>") else None
+            if high is None or high <= value or value > 1800 or c.sees("<unit>|<years_old>|times"):
+                return None
+            return Threshold(((">=", value), ("<=", high)), _unit(c) or unit)
         limits = ((_OPERATORS[comparison], value),)
         if (other := _second_limit(c)) is not None:
             limits += (other,)

@@ -93,6 +93,8 @@ def clause(
     found = _state(c, lead)
     if found is not None:
         return Clause(negate(found) if lead.negated else found, finite, lead.negated, helped)
+    if light and not lead.negated and (dated := _diagnosed_when(c, lead)) is not None:
+        return Clause(dated, finite, negated=False, helped=helped)
     without = c.take("<without>")
     whose = c.sees("whose")
     verb = "with" if without else _light_verbs(c, lead) if light else c.which("verb")
@@ -122,6 +124,17 @@ def clause(
         negated,
         helped or without or no,
     )
+
+
+@rule
+def _diagnosed_when(c: Cursor, lead: _Lead) -> Criterion | None:
+    """ "diabetics who were first diagnosed before 2010"."""
+    named = [topic for topic in c.context.named if topic.domain == "condition"]
+    if len(set(named)) != 1 or not c.take("diagnosed"):
+        return None
+    plain = Phrase(Events((named[0],), first="first" in lead.adverbs))
+    found = limits(c, plain)
+    return found.required if found != plain else None
 
 
 @rule
@@ -180,6 +193,8 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
     if "frequent" in adverbs:
         found = replace(found, count=found.count or Range(int(c.choices.pick("frequent", open=True))))
     if "now" in adverbs:
+        if any(topic.domain in ("measurement", "visit") for topic in events.topics):
+            return None  # such a record does not last
         return found.limited(ongoing=c.today)
     drugs = all(topic.domain == "drug" for topic in events.topics)
     undated = found.events.plain and not (found.count or found.exposure)

@@ -117,6 +117,8 @@ def _percentage(c: Cursor) -> Threshold | None:
 @rule
 def switch(c: Cursor) -> Criterion | None:
     old = alternatives(c, "drug", "<or>") if c.take("(switched|switch|changed|moved) from [a|an]") else None
+    if old is None and c.last != "from" and c.take("switched|switch|switching|changed over"):
+        old = only_drug(c)
     new = alternatives(c, "drug", "<or>") if old and c.take("to [a|an]") else None
     if old is None or new is None or timing(c) is not None:
         return None

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.phrases import Matcher, family, matcher
 from clues_core.cohort.grammar.tokens import Token
-from clues_core.records.definition import Anchor, Topic
+from clues_core.records.definition import Anchor, Period, Topic
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,6 +35,7 @@ class Context:
     undated_age: bool = False  # an age is measured or grouped by, so "at the time of" dates it
     moment: Anchor | None = None  # at which a condition is said to be present
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
+    period: Period | None = None  # the last that was named
     opening: bool = True  # nothing has been read since the last mark of punctuation
     excluding: bool = False  # in a list of those who are left out, of which any one item is enough
     notes: tuple[str, ...] = ()  # on words that were taken more loosely than they were said

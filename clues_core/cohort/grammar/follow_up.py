@@ -59,7 +59,7 @@ def readmission(c: Cursor, s: Sketch) -> Measure | None:
 
 @rule
 def _stay(c: Cursor) -> Events | None:
-    found = records(c, time=False) if c.take("<after>|for") else None
+    found = records(c, time=False) if c.take("<after>|for|of") else None
     return found.events if found and found.events.topics == (INPATIENT,) else None
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import cast
 
 from clues_core.cohort.grammar import amounts, groups
+from clues_core.cohort.grammar.clauses import clause
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.lists import record_list
@@ -62,6 +63,9 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
     if c.take("how (many times|often) (<be>|has|have)"):
         found = records(c)
         return CountRecords(found.events) if found else None
+    if c.by_parts and c.sees("how many times [<finite>] [the] <people>") and c.take("how many times [<finite>]"):
+        repeated = _attendance(c, s)
+        return CountRecords(replace(repeated.events, period=repeated.period)) if repeated else None
     if s.cohort and (bare := _bare_count(c)) is not None:
         return bare
     if c.sees("[the] <periodic> <how_many>"):
@@ -84,7 +88,11 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
     said = set(c.since(start))
     unclear = not found.events.first and (found.noun is None or bool(said & {"cases", "episodes", "events"}))
     unit = (
-        c.choices.pick("unit", open=True, among=("patients", "records") if "cases" in said else None) if unclear else ""
+        c.choices.pick(
+            "unit", open=True, among=("patients", "records") if "cases" in said or found.events.value else None
+        )
+        if unclear
+        else ""
     )
     if unit == "patients" or found.events.first or found.events.topics == (DEATH,):
         s.cohort.append(Has(found.events))
@@ -234,6 +242,10 @@ def _case(c: Cursor) -> Criterion | None:
     c.take("<patients> with")
     if c.take("dying"):
         return Has(Events((DEATH,)))
+    if c.by_parts and c.sees("being (<admitted>|diagnosed|prescribed)|starting|needing|undergoing"):
+        c.note(measure_takes_time=True)
+        found = clause(c) or clause(c, light=True)
+        return found.criterion if found else None
     listed = record_list(c, None, time=False)
     return listed.criterion(c, negated=False) if listed else None
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar import periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
+from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.request.inert import is_inert
 from clues_core.cohort.grammar.sketch import Sketch
@@ -37,7 +39,12 @@ def part(c: Cursor, s: Sketch) -> bool:
 
 
 def fragment(c: Cursor, s: Sketch) -> bool:
-    return bool(_years(c, s) or (c.context.opening and (_headless_count(c, s) or _fragment(c, s))))
+    return bool(
+        _years(c, s)
+        or _going_on(c, s)
+        or _in_illness(c, s)
+        or (c.context.opening and (_headless_count(c, s) or _fragment(c, s)))
+    )
 
 
 def passed_over(c: Cursor) -> bool:
@@ -143,7 +150,10 @@ def _restriction(c: Cursor, s: Sketch) -> bool | None:
     # After a verb, "only" could be about the treatment: "took metformin only".
     start = c.at
     found = _groups(c, "[,] and|,") if opening else None
-    trailing = not any(find(tuple(found or ()), Has)) and c.take("only")
+    of_people = any(matcher("<people>")([word], 0) for word in c.since(c.at - 1)) or not any(
+        find(tuple(found or ()), Has)
+    )
+    trailing = of_people and c.take("only")
     if (
         not found
         or not (led or trailing)
@@ -165,6 +175,26 @@ def _fragment(c: Cursor, s: Sketch) -> bool | None:
         return None
     s.cohort.append(found)
     return True
+
+
+@rule
+def _going_on(c: Cursor, s: Sketch) -> bool | None:
+    """Clauses after a term that stands for its patients: "ESRD on dialysis"."""
+    found = Population()
+    if s.cohort and s.measure is None and not c.context.opening and not c.sees("<or>"):
+        narrow(c, found)
+    s.cohort += found.clauses
+    return bool(found.clauses) or None
+
+
+@rule
+def _in_illness(c: Cursor, s: Sketch) -> bool | None:
+    """ "the mortality in heart failure"."""
+    if s.measure is None or isinstance(s.measure, CountPatients | CountRecords) or not c.take("in|among|for|with"):
+        return None
+    listed = record_list(c, None, time=False) if c.term and c.term.topics[0].domain != "measurement" else None
+    s.cohort += [listed.criterion(c, negated=False)] if listed else []
+    return bool(listed) or None
 
 
 @rule
@@ -222,7 +252,7 @@ def _restated(c: Cursor, s: Sketch) -> bool | None:
     ):
         return None
     c.take("only|too|as well")
-    return _ended(c) or c.sees(",|\\)|and|<by>") or None
+    return _ended(c) or c.sees(",|\\)|and|<by>|§year|in §year") or None
 
 
 @rule

@@ -84,7 +84,11 @@ def _day_of_month(c: Cursor) -> int | None:
 @rule
 def period(c: Cursor) -> Period | None:
     """ "in 2010", "from 2000 to 2022", "since 2015", "in the last five years"."""
-    return _bracketed(c) or _recent(c) or _between(c) or _one_sided(c)
+    if c.context.period and c.take("(in|during|within|over) (the same|that|this) (period|year|time frame|timeframe)"):
+        return c.context.period
+    found = _bracketed(c) or _recent(c) or _between(c) or _one_sided(c)
+    c.note(period=found)
+    return found
 
 
 def bare(c: Cursor) -> Period | None:
@@ -115,7 +119,7 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
         return None
     while (following := _or_next_year(c, first[1])) is not None:
         first = first[0], following
-    if c.take("onwards|onward|(or|and) (later|after)") or since:
+    if c.take("onwards|onward|forward|to (date|[the] present|now|today)|(or|and) (later|after)") or since:
         return Period(first[0], None)
     return Period(None, first[1]) if c.take("(or|and) (earlier|before)") else Period(*first)
 

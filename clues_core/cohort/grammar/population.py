@@ -137,7 +137,7 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     if about is None:
         return None
     noun = c.take("<sufferers>") if not c.sees("cases") else False
-    noun = noun or typed.endswith(("diabetics", "asthmatics", "hypertensives", "epileptics"))
+    noun = noun or bool(re.search(r"\b(diabetic|asthmatic|hypertensive|epileptic|cirrhotic)s\b", typed))
     # A "non-smoker" is not everybody without a record of smoking.
     noun = noun or (typed.endswith("smokers") and not negated)
     if not (noun or c.sees("<patients>|<sex>|<stage>|<race>|<ethnicity>")):

@@ -46,8 +46,10 @@ def tally(c: Cursor, found: Phrase) -> Phrase | None:
 
 @rule
 def apart(c: Cursor) -> int | None:
+    c.take(",")
+    led = c.take("[and] (separated|spaced) [by]")
     days = amounts.least_span(c)
-    return days if c.take("apart") else None
+    return days if c.take("apart") or led else None
 
 
 @rule

@@ -9,8 +9,8 @@ from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
-    "§exclude": r"excl(u(sions?|de[ds]?|ding)|\.?)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
-    "§include": r"((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)|eligib(le|ility)|entry|selection|cohort)"
+    "§exclude": r"out|(key |main )?excl(u(sions?|de[ds]?|ding)|\.?)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
+    "§include": r"in|((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|requirements?|must have|filters?|sex|gender|demographics|denominator|labs?",
@@ -46,7 +46,7 @@ _GREETING = re.compile(
 _SIGNATURE_LINE = r"(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+@\S+)[ ,]*){1,10}"
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
-    r"|best|regards|sincerely|all the best|much appreciated)(?i: (?:so|very) much| a lot| in advance| again)*"
+    r"|best|regards|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours)(?i: (?:so|very) much| a lot| in advance| again)*"
     r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
     rf"[ ,.!–—-]*(?P<name>(?:\s*{_SIGNATURE_LINE}(?:\n|\Z)){{0,5}})\s*\Z"
 )

@@ -10,9 +10,10 @@ from clues_core.cohort.grammar.tokens import Token
 _MISSING = {
     "§number <unit> washout|washout|§number <unit> [of] (<observation>|<follow_up>)": ("with",),
     "§number <unit> (<after>|<before>|of)": ("within",),
-    "<people>|§year": ("in",),
-    "<term>|<visit>|<first>|<new>": ("of", "had", "with"),
-    "§number (<to>|<or_more>|<years_old>)": ("aged",),
+    "<people>|§year": ("in", ","),
+    "<term>|<visit>|<first>|<new>": ("of", "had", "with", ","),
+    "§number <years_old>|§number (<to> §number|<or_more>) <years>": ("aged",),
+    "no|<counted>|<compare> §number <years_old>": (",",),
 }
 
 

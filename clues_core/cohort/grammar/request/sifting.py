@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from clues_core.cohort.grammar.phrases import WORDS, matcher
+from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS, lemma, matcher
 from clues_core.cohort.grammar.request.idioms import in_plain_words, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
 from clues_core.cohort.grammar.request.outcome import with_outcome
@@ -14,7 +14,7 @@ from clues_core.cohort.grammar.unread import Unread
 _OPENS_TALK = (
     "<asker>|<purpose>|(for|as|in|with|ahead|before|just|sorry|no|nothing|not|thank|hope|there|background|context)"
 )
-_GROUP_WORDS = "<term>|<sex>|<minor>|<race>|<ethnicity>|<stage>|§year"
+_GROUP_WORDS = "<term>|<sex>|<minor>|<race>|<ethnicity>|<stage>|§year|<care>"
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
         later = [token for token in others if token.span[0] > sentence[0].span[0]] if sentence else []
         # "How many have asthma?" could be asked of whoever the sentence before it names.
         named = has("how many <verb_ahead>", later) and not all(map(_is_understood, row(sentence)))
-        if (_is_talk(sentence) and not named) or _sets_the_scene(sentence, others, later):
+        signed = len(sentence) < 3 and not later and others and others[-1].text in ".?!" and sentence[0].typed.istitle()
+        signed = signed and not any(map(_is_understood, row(sentence[:1]))) and bool(aside)
+        if signed or (_is_talk(sentence) and not named) or _sets_the_scene(sentence, others, later):
             aside.append(sentence)
         else:
             kept.append(_without_talk(sentence, aside))
@@ -61,6 +63,8 @@ def _is_harmless(word: str) -> bool:
 
 
 def _is_about_work(words: list[str]) -> bool:
+    if matcher("<apology>|(that|this|it) (will|would|helps|is for|goes)")(words, 0):
+        return True
     return any(map(is_work, words if matcher(_OPENS_TALK)(words, 0) else words[: 3 if words[:1] == ["the"] else 1]))
 
 
@@ -74,24 +78,32 @@ def _is_talk(tokens: Sequence[Token]) -> bool:
 def _sets_the_scene(sentence: list[Token], others: list[Token], later: list[Token]) -> bool:
     """ "We are planning a study of asthma.", before a question or a list that says all there is to say."""
     words = row(sentence)
-    listed = has("§include|§exclude", later) and not has("§include|§exclude|§outcome|§follow", sentence)
+    if has("§include|§exclude|§outcome|§follow", sentence):
+        return False
+    listed = has("§include|§exclude", others)
     asks = has("<measure>", sentence) and not (listed and not has("<other_measure>", sentence))
     if asks or not (listed or (any(map(is_work, words)) and has("<asks>", later))) or has("<limiting>", sentence):
         return False
     named = {token.topics or token.text for token in others}
-    new = [at for at, t in enumerate(sentence) if has(_GROUP_WORDS, [t]) and (t.topics or t.text) not in named]
-    # In "our oncology registry" and "a trial in psoriasis", the term only names the work.
-    new = [at for at in new if not (sentence[at].topics and _names_the_work(words, at) and _stands_alone(later))]
+    new = [at for at in _naming_patients(words, later) if (sentence[at].topics or sentence[at].text) not in named]
     if listed and has("<measure>|<people>", sentence) and (new or not all(map(_is_understood, words))):
         return False
     if new and _stands_alone(later) and not listed:
         said = typed(sentence).rstrip(".")
         raise Unread(f"It is unclear whether “{said}” limits who is counted.", [said], sentence)
-    return not new and (_stands_alone(later) or all(map(_is_understood, words)))
+    return not new and (listed or _stands_alone(later) or all(map(_is_understood, words)))
 
 
 def _is_understood(word: str) -> bool:
-    return _is_harmless(word) or word in WORDS or word.startswith("§")
+    return (
+        _is_harmless(word) or word in WORDS or lemma(word) in PART_WORDS or word in PART_WORDS or word.startswith("§")
+    )
+
+
+def _naming_patients(words: list[str], later: list[Token]) -> list[int]:
+    """In "our paediatric registry" and "a trial in psoriasis", the word only names the work."""
+    found = [at for at in range(len(words)) if matcher(_GROUP_WORDS)(words, at)]
+    return [at for at in found if not (_names_the_work(words, at) and _stands_alone(later))]
 
 
 def _names_the_work(words: list[str], at: int) -> bool:
@@ -110,11 +122,19 @@ def _stands_alone(question: list[Token]) -> bool:
 def _without_talk(sentence: list[Token], aside: list[list[Token]]) -> list[Token]:
     """Less an opening such as "For a grant proposal," and a close such as "so that I can plan"."""
     marks = [at + 1 for at, token in enumerate(sentence[:-1]) if token.text in (",", ":", ";")]
-    starts = [at for at in range(1, len(sentence)) if matcher("<how_many>|how|what|(can|could) you")(row(sentence), at)]
+    starts = [
+        at
+        for at in range(1, len(sentence))
+        if matcher("<how_many>|how|what|(can|could) you|[the] <other_measure>")(row(sentence), at)
+    ]
     start = max(
         (at for at in (*marks, *starts[:1]) if _is_talk(sentence[:at]) and has("<asks>|<bearing>", sentence[at:])),
         default=0,
     )
+    for at in starts[:1] if not start else ():  # "Dr Osei would like to know how many"
+        told = has("<wanting>", sentence[:at]) and not has("<limiting>|<patients>", sentence[:at])
+        told = told and not _naming_patients(row(sentence[:at]), sentence[at:])
+        start = at if told and not matcher("<scope>")(row(sentence), 0) else 0
     if start in marks or not all(map(_is_harmless, row(sentence[:start]))):
         aside.append(sentence[:start])
         sentence = sentence[start:]
