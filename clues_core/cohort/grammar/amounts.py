@@ -193,7 +193,7 @@ def threshold(c: Cursor) -> Threshold | None:
     else:
         c.take("of|is|was|ever")
     between = c.take("between")
-    comparison = c.which("compare")
+    comparison = None if c.take("from|in the range [of]") else c.which("compare")
     value = decimal(c)
     if value is None or c.sees("<unit>|<years_old>|times"):
         return None

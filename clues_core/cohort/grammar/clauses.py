@@ -114,7 +114,9 @@ def clause(
     if objects is None:
         c.complaint = c.complaint or (c.mismatch if hint else "")
         return None
-    adjusted = [_adjust(c, found, verb, lead) for found in objects.phrases]
+    # "Concurrently exposed to A and B": it is B that overlaps A.
+    alone = replace(lead, adverbs=lead.adverbs - {"during"}) if objects.links == ["and"] else lead
+    adjusted = [_adjust(c, found, verb, lead if at else alone) for at, found in enumerate(objects.phrases)]
     objects.phrases = [found for found in adjusted if found]
     if None in adjusted:
         return None

@@ -37,6 +37,7 @@ class Context:
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
     period: Period | None = None  # the last that was named
     opening: bool = True  # nothing has been read since the last mark of punctuation
+    listed: bool = False  # in an item of a list
     excluding: bool = False  # in a list of those who are left out, of which any one item is enough
     notes: tuple[str, ...] = ()  # on words that were taken more loosely than they were said
     # Of the group of patients being read.

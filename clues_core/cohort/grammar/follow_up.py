@@ -68,8 +68,11 @@ def time_at_risk(c: Cursor, s: Sketch) -> bool | None:
     """ "on treatment", "over all follow-up"; and after a stated window, the other time at risk to show beside it."""
     if s.share in ("risk", "cumulative") and c.take("at|by|after"):
         days = amounts.span(c)
-        s.windows[:0] = [Window(Reference(), Range(0, days))] if days else []
-        return bool(days) or None
+        start = anchor(c) if days and c.take("from") else Reference()
+        if not (days and start):
+            return None
+        s.windows[:0] = [Window(start, Range(0, days))]
+        return True
     if not isinstance(s.measure, Rate | Survival):
         return None
     if c.take("[both] (<all_follow_up>)"):

@@ -108,6 +108,7 @@ def _item(c: Cursor, s: Sketch) -> bool | None:
     name, left_out = c.typed, c.sees("§exclude")
     if not c.take("§include|§exclude"):
         return None
+    c.note(listed=True)
     found: Criterion | None
     if c.take("<excluding>") or left_out:
         # Under "Exclusion", "no prior stroke" is more likely said loosely than meant as a double negative.
@@ -122,6 +123,7 @@ def _item(c: Cursor, s: Sketch) -> bool | None:
     c.take("only|[is|are] required")
     if found is None or not _ended(c):
         return None
+    c.note(listed=False)
     s.cohort.append(found)
     s.lines.append((f"Excluded: {name}" if left_out else name, found))
     return True

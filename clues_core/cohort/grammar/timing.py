@@ -8,7 +8,18 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
 from clues_core.cohort.grammar.topics import narrow
 from clues_core.cohort.grammar.visits import is_tie, place, reason
-from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, When, Which, Window
+from clues_core.records.definition import (
+    DEATH,
+    DISCHARGE,
+    INPATIENT,
+    Anchor,
+    Events,
+    Period,
+    Range,
+    When,
+    Which,
+    Window,
+)
 from clues_core.records.definition.events import CLINICAL
 
 
@@ -73,7 +84,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if c.take("ending"):
         limit = timing(c, side=c.context.side)
         return found.timed(replace(limit, record_date="end")) if limit and limit.days else None
-    if events.period is None and (period := periods.period(c)) is not None:
+    if events.period is None and (period := periods.period(c) or _bare_period(c)) is not None:
         return found.limited(period=period)
     if (limit := _covering(c, events) or timing(c, side=c.context.side or _implied_side(events))) is None:
         return None
@@ -82,6 +93,13 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     # A stated window replaces the loose "previously" or "later" that came before it.
     kept = tuple(t for t in events.windows if not _loose(t) or _side(t) != _side(limit))
     return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
+
+
+@rule
+def _bare_period(c: Cursor) -> Period | None:
+    """In an item of a list: "hospitalised, 2019-2023"."""
+    c.take(",")
+    return periods.bare(c) if c.context.listed else None
 
 
 def _at_baseline(c: Cursor, found: Phrase) -> Phrase:

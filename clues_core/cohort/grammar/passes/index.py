@@ -52,6 +52,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         if others == part.windows:
             return part
         naive = any(reference.naive for reference in find(part.windows, Reference))
+        if index and any(window.anchor.events.topics == part.topics for window in index.windows):
+            return replace(part, windows=others)  # the index hangs from it, and says when
         dated = others or part.period or part.ages or (index and part.topics == index.topics and not naive)
         if dated or not ((naive and index and index.topics[0].domain == "drug") or holds_before()):
             return replace(part, windows=others)

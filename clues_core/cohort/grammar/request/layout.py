@@ -9,8 +9,8 @@ from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
-    "§exclude": r"out|(key |main )?excl(u(sions?|de[ds]?|ding)|\.?)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
-    "§include": r"in|((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)|eligib(le|ility)|entry|selection|cohort)"
+    "§exclude": r"out|we (exclude|do not want|don.t want)|(key |main )?excl(u(sions?|de[ds]?|ding)|\.?)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
+    "§include": r"in|we (need|want|include)|looking for|((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|requirements?|must have|filters?|sex|gender|demographics|denominator|labs?",
@@ -46,7 +46,8 @@ _GREETING = re.compile(
 _SIGNATURE_LINE = r"(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+@\S+)[ ,]*){1,10}"
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
-    r"|best|regards|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours)(?i: (?:so|very) much| a lot| in advance| again)*"
+    r"|best|regards|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
+    r"|appreciate (it|the help|your help)|with thanks|take care|talk soon)(?i: (?:so|very) much| a lot| in advance| again)*"
     r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
     rf"[ ,.!–—-]*(?P<name>(?:\s*{_SIGNATURE_LINE}(?:\n|\Z)){{0,5}})\s*\Z"
 )
@@ -81,6 +82,8 @@ class _Piece:
 def laid_out(text: str) -> list[Token]:
     """The tokens, with a mark before each item of a list. Plain prose comes back as it is."""
     text = normalised(text)
+    if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
+        text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
     greeting = _GREETING.match(text, subject.end() if (subject := re.match(r"(?i)\s*(subject|re):.*\n", text)) else 0)
     if greeting:
         text = text[: greeting.start()] + "\n".rjust(len(greeting[0])) + text[greeting.end() :]
