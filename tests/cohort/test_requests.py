@@ -78,6 +78,8 @@ def test_a_request_means_its_plain_question(request_, plain):
     [
         "Inclusion:\n- Age 18 or older\n- Started aspirin\nExclusion:\n- Prior stroke",
         "**Inclusion criteria**\r\n1. Age 18 or older\r\n2. Started aspirin\r\n\r\n**Exclusions**\r\n1. Prior stroke",
+        "I1. Age 18 or older\nI2. Started aspirin\nE1. Prior stroke",
+        "Inclusion criteria (all required):\n1 Age 18 or older\n2 Started aspirin\nExclusion (any):\n3 Prior stroke",
         "Include: Age 18 or older; Started aspirin. Exclude: Prior stroke. How many would be eligible?",
         "Hi all,\nINCLUSION\nAge 18 or older\nStarted aspirin\nEXCLUSION\nPrior stroke\nThanks!",
     ],

@@ -186,6 +186,8 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
     for side in adverbs & {"before", "after"}:
         if not events.windows:
             found = found.timed(before_or_after(c, side, Reference(optional=side == "before")))
+    if "already" in adverbs and not events.windows:
+        found = found.timed(Window(Reference(optional=True), Range(None, 0)))
     if "during" in adverbs:
         found = found.timed(Window(Reference(), None, "overlaps"))
     if "recent" in adverbs:
@@ -216,7 +218,7 @@ def _state(c: Cursor, lead: _Lead) -> Criterion | None:
     """A clause without a clinical term as its object."""
     if (event := _happening(c, lead)) is not None:
         return event
-    if lead.adverbs - {"now"}:
+    if lead.adverbs - {"now", "already"}:
         return None
     if c.take("<alive>") and not c.sees("with"):
         return _alive_on(c) or negate(Has(Events((DEATH,))))

@@ -240,7 +240,7 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
 @rule
 def _case(c: Cursor) -> Criterion | None:
     c.take("<patients> with")
-    if c.take("dying"):
+    if c.take("dying|die"):
         return Has(Events((DEATH,)))
     if c.by_parts and c.sees("being (<admitted>|diagnosed|prescribed)|starting|needing|undergoing"):
         c.note(measure_takes_time=True)
@@ -317,6 +317,9 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
     else:
         plural = c.which("nouns")
         kind, single = plural or c.which("noun") or "any", plural is None
+    if kind == "any" and c.by_parts and (within := _of_a_class(c, ranked)):
+        c.note(measure_takes_time=True)
+        return Top(limits(c, Phrase(Events((within,)))).events, limit or 10, ingredients=True)
     if c.by_parts and not ranked and c.take("do|did|are|were") and (subject := population(c)) is not None:
         # "Which drugs do patients with asthma take most often?"
         most = "[the] most [often|frequently|commonly]"
@@ -334,6 +337,16 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
     c.note(measure_takes_time=True)
     about = (Topic("drug"), Topic("procedure")) if kind == "treatment" else (Topic(cast("Domain", kind)),)
     return Top(limits(c, Phrase(Events(about))).events, limit or (1 if single else 10), others)
+
+
+@rule
+def _of_a_class(c: Cursor, ranked: bool) -> Topic | None:
+    """ "the most used statin", "which antidepressant is prescribed most often"."""
+    found = term(c, "drug")
+    ranked = c.take("<be> [the] <commonest>|[<be>] <most_often>") or ranked
+    c.take("used|taken|prescribed|given")
+    facts = c.choices.facts
+    return found if found and ranked and facts and facts.hierarchy and not facts.kin(found).single else None
 
 
 @rule

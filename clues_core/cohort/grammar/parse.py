@@ -80,9 +80,13 @@ def tag_terms(
 def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> Token:
     """After "GI bleed", "a prior bleed" is that term again. After "asthma", "an exacerbation" is one of asthma."""
     led = earlier and earlier[-1].text in ("prior", "previous", "earlier", "the", "a", "an", "any", "no", "one", "more")
+    terms = {other for other in earlier if other.topics}
+    # After "hip fracture", "the fracture" is not any fracture.
+    wider = {other for other in terms if token.topics and other.text.endswith(f" {token.text}")}
+    if len(wider) == 1 and not token.quoted and earlier[-1].text in ("the", "that", "this"):
+        return replace(wider.pop(), span=token.span)
     if not led or token.quoted or is_known(token):
         return token
-    terms = {other for other in earlier if other.topics}
     named = {other for other in terms if other.text.endswith(f" {token.text}") and earlier[-1].text not in ("a", "an")}
     joined = (f"{token.text} of {other.text}" for other in terms)
     named |= {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}

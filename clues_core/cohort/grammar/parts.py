@@ -20,6 +20,7 @@ from clues_core.records.definition import (
     Criterion,
     Events,
     Has,
+    Period,
     Share,
     Stratum,
     Summary,
@@ -145,7 +146,7 @@ def _restriction(c: Cursor, s: Sketch) -> bool | None:
     """ "Only count women", "limit it to 2015-2019", "adults only"."""
     opening = c.context.opening or c.last in ("and", "but")
     led = opening and (c.take("<restricting>") or c.sees("<required>"))
-    if led and s.period is None and (period := periods.period(c) or periods.bare(c)):
+    if opening and s.period is None and (period := _only_in(c, led)):
         s.period = period
         return True
     c.take("for|in|among" if led else "among")
@@ -164,6 +165,12 @@ def _restriction(c: Cursor, s: Sketch) -> bool | None:
         return None
     s.cohort += found
     return True
+
+
+@rule
+def _only_in(c: Cursor, led: bool) -> Period | None:
+    found = periods.period(c) or periods.bare(c)
+    return found if c.take("only") or led else None
 
 
 @rule

@@ -107,6 +107,8 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
     led = c.take("(in|during|on|for|over|within|throughout|as of|at) [<calendar>]") or led
     between = c.take("between")
     since = not between and c.take("from")
+    if (months := _months_of_a_year(c)) is not None:
+        return months if led or between or since else None
     first = moment(c)
     if first is None or not (led or between or since or c.sees("<to>")):
         return None
@@ -122,6 +124,15 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
     if c.take("onwards|onward|forward|to (date|[the] present|now|today)|(or|and) (later|after)") or since:
         return Period(first[0], None)
     return Period(None, first[1]) if c.take("(or|and) (earlier|before)") else Period(*first)
+
+
+@rule
+def _months_of_a_year(c: Cursor) -> Period | None:
+    """ "March to December 2020"."""
+    month = MONTHS.get(c.word)
+    c.advance()
+    last = moment(c) if month and c.take("<to>|and") and c.word in MONTHS else None
+    return Period(date(last[1].year, month, 1), last[1]) if last and month and month <= last[1].month else None
 
 
 @rule

@@ -23,7 +23,11 @@ WORDS = frozenset(
 _PARTS = entries(files(__package__) / "request" / "parts.txt")
 PART_WORDS = frozenset(piece.lstrip("~") for pattern in _PARTS.values() for piece in _PIECE.findall(pattern))
 LEXICON |= _PARTS
-_SHAPES = {"§number": re.compile(r"\d[\d.,]*"), "§year": re.compile(r"(19|20)\d\d(-\d\d-\d\d|s)?")}
+_SHAPES = {
+    "§decade": re.compile(r"\d\d?s"),
+    "§number": re.compile(r"\d[\d.,]*"),
+    "§year": re.compile(r"(19|20)\d\d(-\d\d-\d\d|s)?"),
+}
 
 
 @lru_cache(maxsize=65536)

@@ -38,7 +38,7 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                 if events.topics in known or (part is cohort and item is inner):
                     continue
                 if part is numerator and d.share == "patients":
-                    order = ("all", "anchored") if item is inner else ("anchored", "all")
+                    order = ("all", "anchored") if item is inner and not choices.facts else ("anchored", "all")
                     if choices.pick("denominator", open=True, among=order) == "all":
                         continue
                 needed.append(Has(events))

@@ -9,8 +9,10 @@ from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
-    "§exclude": r"out|we (exclude|do not want|don.t want)|(key |main )?excl(u(sions?|de[ds]?|ding)|\.?)( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
-    "§include": r"in|we (need|want|include)|looking for|((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)|eligib(le|ility)|entry|selection|cohort)"
+    "§exclude": r"out|we (exclude|do not want|don.t want)|(key |main )?excl(u(sions?|de[ds]?|ding)|\.?)"
+    r"( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
+    "§include": r"in|we (need|want|include)|looking for|((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)"
+    r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|requirements?|must have|filters?|sex|gender|demographics|denominator|labs?",
@@ -27,18 +29,22 @@ _HEADINGS = {
 _HEADING = re.compile(
     r"[#*_\s]*(?:"
     + "|".join(f"(?P<h{n}>{pattern})" for n, pattern in enumerate(_HEADINGS.values()))
-    + r")[*_\s]*(?::[*_]*|[-–—=] |$)",
+    + r")(?P<how> \((?:all|any|must)[\w ]*\))?[*_\s]*(?::[*_]*|[-–—=] |$)",
     re.I,
 )
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
 _LISTS = ("§include", "§exclude")
-_BULLET = re.compile(r"\s*(?:[-*•–—·▪●◦o+]\s+|[-•](?=[^\W\d])|\(?(?:[IE]?\d{1,2}|[a-h]|[ivx]{1,4})[.)]\s+)")
+_BULLET = re.compile(
+    r"\s*(?:[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])|[IE]\d{1,2}:?\s+|[-•](?=[^\W\d])|\(?(?:[IE]?\d{1,2}|[a-h]|[ivx]{1,4})[.)]\s+)"
+)
 _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\bincl)(?<!\bexcl)"
     r"(?<!\b\w\.\w)(?<!^\d)(?<!^\d\d)[.?!]+\s+"
 )
 _INLINE_ITEM = re.compile(r";\s*(?:and\s+)?|,?\s+(?:and\s+)?\(?(?:\d|[a-h])\)\s+")
-_NAME = r"(?:[A-Z][\w.'-]*|team|all|there|everyone|folks|both|colleagues|data|analytics|again|guys)"
+_NAME = (
+    r"(?:[A-Z][\w.'-]*|team|all|there|everyone|folks|both|colleagues|data|analytics|again|guys|office|or|unit|group)"
+)
 _GREETING = re.compile(
     rf"\s*(?i:hi|hiya|hello|hey|dear|greetings|(?:good )?(?:morning|afternoon|evening))"
     rf"(?: +{_NAME}){{0,4}} *(?:[,!.:–—-]|\n)"
@@ -47,7 +53,8 @@ _SIGNATURE_LINE = r"(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
     r"|best|regards|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
-    r"|appreciate (it|the help|your help)|with thanks|take care|talk soon)(?i: (?:so|very) much| a lot| in advance| again)*"
+    r"|appreciate (it|the help|your help)|with thanks|take care|talk soon)"
+    r"(?i: (?:so|very) much| a lot| in advance| again)*"
     r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
     rf"[ ,.!–—-]*(?P<name>(?:\s*{_SIGNATURE_LINE}(?:\n|\Z)){{0,5}})\s*\Z"
 )
@@ -144,8 +151,9 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
         at = bullet.end() if bullet else at
         ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
         for first, last in zip([at, *ends], [*ends, to], strict=True):
-            if heading := _HEADING.match(text, first, last):
-                role = list(_HEADINGS)[int(str(heading.lastgroup)[1:])]
+            heading = _HEADING.match(text, first, last)
+            if heading and (heading["h0"] or "any" not in (heading["how"] or "")):  # any one exclusion is enough anyway
+                role = next(role for n, role in enumerate(_HEADINGS) if heading[f"h{n}"])
                 first = heading.end()
                 if not text[first:last].strip():
                     section = role
@@ -155,7 +163,7 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
-                role = section or "§include" * bool(bullet)
+                role = "§exclude" if bullet and "E" in bullet[0] else section or "§include" * bool(bullet)
             if not text[first:last].strip():
                 continue
             said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role

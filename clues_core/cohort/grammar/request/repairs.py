@@ -8,9 +8,9 @@ from clues_core.cohort.grammar.tokens import Token
 
 # Before what each can be missing.
 _MISSING = {
-    "§number <unit> washout|washout|§number <unit> [of] (<observation>|<follow_up>)": ("with",),
+    "§number <unit> (washout|<gap>)|washout|§number <unit> [of] (<observation>|<follow_up>)": ("with",),
     "§number <unit> (<after>|<before>|of)": ("within",),
-    "<people>|§year": ("in", ","),
+    "<people>|§year|(over|under) §decade": ("in", ","),
     "<term>|<visit>|<first>|<new>": ("of", "had", "with", ","),
     "§number <years_old>|§number (<to> §number|<or_more>) <years>": ("aged",),
     "no|<counted>|<compare> §number <years_old>": (",",),
@@ -22,6 +22,10 @@ def repairs(tokens: Sequence[Token], places: Sequence[int]) -> Iterator[list[Tok
     words = row(tokens)
     for at in dict.fromkeys(at for place in places for at in (place, place - 1, place + 1) if 0 < at < len(words)):
         for end in sorted(matcher("<spare>")(words, at), reverse=True):
+            if words[at] in ("of", "then") and not matcher("(of|then) (<measure>|<determiner> <people>|<people>)")(
+                words, at
+            ):
+                continue
             if words[end : end + 1] not in ([], ["?"], ["."]) or not matcher("<have>|who|that|which")(words, at):
                 yield [*tokens[:at], *tokens[end:]]
         for missing in next(

@@ -81,7 +81,8 @@ def _sets_the_scene(sentence: list[Token], others: list[Token], later: list[Toke
     if has("§include|§exclude|§outcome|§follow", sentence):
         return False
     listed = has("§include|§exclude", others)
-    asks = has("<measure>", sentence) and not (listed and not has("<other_measure>", sentence))
+    asks = (has("<measure>", sentence) and not _stands_alone(later)) or has("?|how many", sentence)
+    asks = asks and not (listed and not has("<other_measure>", sentence))
     if asks or not (listed or (any(map(is_work, words)) and has("<asks>", later))) or has("<limiting>", sentence):
         return False
     named = {token.topics or token.text for token in others}
