@@ -4,7 +4,9 @@ import streamlit as st
 
 from clues_core.errors import Refused
 from clues_core.ui.panels.ask.draft import add_interpretation, has_unadded, has_unsaved_edit, interpretation_cards
-from clues_core.ui.panels.ask.question import examples, is_retyped, question_box
+from clues_core.ui.panels.ask.form.address import in_form
+from clues_core.ui.panels.ask.form.panel import form_panel
+from clues_core.ui.panels.ask.question import examples, form_button, is_retyped, question_box
 from clues_core.ui.panels.ask.replays import replays_panel
 from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.ask.upload import upload_button
@@ -19,6 +21,7 @@ from clues_core.ui.routes import page
 from clues_core.ui.seen import showing
 from clues_core.ui.session import forget, remembered, start_run, workbench
 
+SCOPE = "Counts, prevalence, incidence, survival and statistics, by condition, drug, procedure, age and more."
 STEPS = (
     ("1 · Interpret", "See the ways your question can be read, and which codes each term matched. Edit any of them."),
     ("2 · Review", "Each reading is run several ways. You learn whether the question or the SQL is the doubtful part."),
@@ -31,9 +34,7 @@ def new_question() -> None:
     st.session_state["question"] = ""
 
 
-st.title("Ask a question")
-st.caption("Counts, prevalence, incidence, survival and statistics, by condition, drug, procedure, age and more.")
-
+heading = st.container()
 draft, proposing = None, None
 if draft_id := remembered("draft"):
     job = workbench().job(draft_id)
@@ -44,18 +45,29 @@ if draft_id := remembered("draft"):
         forget("draft")
         problem(str(error))
 
+formed = in_form(draft)
+heading.title("Ask a question" if formed is None else "Build a definition")
+if formed is None:
+    heading.caption(SCOPE)
 if draft:
     st.session_state.pop("declined", None)
     earlier_questions(draft.follows)
-question_box(draft.question if draft and not draft.follows else "")
+if formed is None:
+    question_box(draft.question if draft and not (draft.follows or draft.described) else "")
 if draft and not (draft.parent or draft.follows):
     earlier_approvals(draft.question)
+if draft is None:
+    form_button()
 
 if draft is None:
     upload_button()
 
 if proposing:
     job_panel(proposing)
+elif draft and formed is not None:
+    showing(f"draft-{draft.id}", draft)
+    form_panel(draft, formed, new_question)
+    draft_impact(draft)
 elif draft is None and "declined" not in st.session_state:
     examples()
     st.space("small")

@@ -65,9 +65,9 @@ def show(run_id: str) -> None:
     approved_answer(review)
     answers(review)
     comparison_of_groups(review)
-    design_panel([reading.definition for reading in review.run.interpretations], most_rows=10)
     cohort_box(review)
     follow_up_box(review)
+    design_panel([reading.definition for reading in review.run.interpretations], most_rows=10)
     family(review)
     by_model = review.run.model or review.run.replay
     panels = {name: panel for name, panel in TABS.items() if by_model or panel is not model_panel}

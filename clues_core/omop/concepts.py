@@ -151,12 +151,12 @@ class Vocabulary:
 
     def candidates(self, text: str, concepts: Sequence[Concept]) -> tuple[Candidate, ...]:
         """Each under a name that a question can use for it alone."""
-        found = []
-        for concept, own in zip(concepts, apart(concepts), strict=True):
-            count = self.patients.masked(self.patients.of(self.members(own)))
-            shown = count if isinstance(count, int) else str(count)
-            found.append(Candidate(text, concept.id, own.name, concept.domain, shown))
-        return tuple(found)
+        return tuple(self.candidate(text, own) for own in apart(concepts))
+
+    def candidate(self, text: str, own: ConceptSet) -> Candidate:
+        count = self.patients.masked(self.patients.of(self.members(own)))
+        shown = count if isinstance(count, int) else str(count)
+        return Candidate(text, own.items[0].concept.id, own.name, own.domain, shown)
 
     def _matcher(self) -> Callable[[tuple[str, ...]], tuple[Match, ...]]:
         return lru_cache(maxsize=2048)(

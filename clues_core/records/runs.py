@@ -66,6 +66,7 @@ class Draft(Record):
     given: bool = False  # somebody gave or chose its interpretations, so there may be others
     follows: str | None = None  # the run whose question this one follows up
     unread: tuple[str, ...] = ()  # words of the question that the asker agreed to leave out
+    described: bool = False  # nobody asked a question, so the first description stands for one
 
     @property
     def traits(self) -> Traits:

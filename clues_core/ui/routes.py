@@ -49,6 +49,11 @@ def open_run(run_id: str, view: str = "") -> None:
     st.switch_page(page("review"), query_params={"run": run_id})
 
 
+def form_address(draft_id: str, index: int) -> str:
+    """What "form" holds in the URL while this interpretation is open in the Ask page's form."""
+    return f"{draft_id}.{index + 1}"
+
+
 def take_opening_view() -> None:
     """For the review page, before it draws its tabs."""
     if view := st.session_state.pop("opening-view", ""):

@@ -66,8 +66,13 @@ class Drafts:
         return planner_of(self._context.database()).closest(checked_text(question, "question", MAX_QUESTION))
 
     def _follow_up(self, text: str, run_id: str) -> Draft:
-        """Of the approved reading, or that of the run's latest child, or else the first."""
         self._context.databases.notice()
+        run, earlier = self.followed(run_id)
+        found = planner_of(self._context.database()).follow_up(text, earlier, self._context.settings.interpretations)
+        return self._context.dated(Draft(question=text, interpretations=found, follows=run, unread=earlier.unread))
+
+    def followed(self, run_id: str) -> tuple[str, Interpretation]:
+        """The approved reading, or that of the run's latest child, or else the first."""
         review = self._context.review(run_id)
         while review.superseded_by:
             review = self._context.review(review.superseded_by)
@@ -77,8 +82,7 @@ class Drafts:
             raise Refused(
                 f"Run {run.id} has SQL but no definition, so it cannot be followed up. Ask the whole question."
             )
-        found = planner_of(self._context.database()).follow_up(text, earlier, self._context.settings.interpretations)
-        return self._context.dated(Draft(question=text, interpretations=found, follows=run.id, unread=earlier.unread))
+        return run.id, earlier
 
     def of_definition(self, given: bytes | str | Mapping[str, Any] | Definition, name: str, question: str) -> Draft:
         """Not yet saved. The planner writes its SQL, whether or not a model is set up."""
@@ -131,6 +135,23 @@ class Drafts:
         draft = self.get(id, seen)
         return self._splice(draft, index, self._decided(draft, index, key, value))
 
+    def redefine(
+        self, id: str, index: int, change: Callable[[Definition], Definition], seen: Draft | None = None
+    ) -> Draft:
+        draft = self.get(id, seen)
+        old = at(draft.interpretations, index)
+        if not (draft.traits.planned and old.definition):
+            raise Refused("This interpretation has no definition, so only its wording can be edited.")
+        if (new := change(old.definition)) == old.definition:
+            return draft
+        planner = planner_of(self._context.database(sets_of(draft.interpretations), saved=False))
+        return self._splice(draft, index, planner.changed(old, new, {}))
+
+    def retitle(self, id: str, question: str, seen: Draft | None = None) -> Draft:
+        """The question is not read again."""
+        draft, question = self.get(id, seen), checked_text(question, "question", MAX_QUESTION, required=False)
+        return self._change(draft, draft.replace(question=question, described=not question))
+
     def restore(self, earlier: Draft, seen: Draft | None = None) -> Draft:
         draft = self.get(earlier.id, seen)
         with self._context.store.writing() as connection:
@@ -141,7 +162,7 @@ class Drafts:
 
     def child(self, run_id: str, draft: Draft) -> Draft:
         """Saves `draft` as that of a child of the run. What a model was asked for the parent stays with the parent."""
-        return self.save(draft.replace(id=new_id(), parent=run_id, rounds=(), calls=()))
+        return self.save(draft.replace(id=new_id(), parent=run_id, rounds=(), calls=(), described=False))
 
     def refine(self, run_id: str, index: int, choice: tuple[str, str] | None = None, seen: int | None = None) -> Draft:
         """With only one interpretation, and in it any `choice` of a decision's key and value."""
@@ -198,7 +219,11 @@ class Drafts:
 
     def _splice(self, draft: Draft, index: int, *new: Interpretation) -> Draft:
         old = draft.interpretations
-        changed = draft.replace(interpretations=(*old[:index], *new, *old[index + 1 :]), given=True)
+        return self._change(draft, draft.replace(interpretations=(*old[:index], *new, *old[index + 1 :]), given=True))
+
+    def _change(self, draft: Draft, changed: Draft) -> Draft:
+        if changed.described:
+            changed = changed.replace(question=changed.interpretations[0].text[:MAX_QUESTION])
         with self._context.store.writing() as connection:
             drafts.change(connection, draft, changed)
         return changed

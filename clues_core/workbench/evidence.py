@@ -43,6 +43,10 @@ class Evidence:
     def funnel(self, run_id: str, index: int) -> Funnel:
         return self._kept(self._run_funnel, self._planned(run_id, index).replace(samples=()), run_id)
 
+    def funnel_of(self, reading: Interpretation) -> Funnel:
+        """The same for an interpretation of a draft."""
+        return self._kept(self._run_funnel, reading, "")
+
     def comparison(self, run_id: str, index: int) -> Comparison | None:
         """The groups against each other, crude and standardised. None where the answer has no such figures."""
         reading = at(self._context.review(run_id).run.interpretations, index)
@@ -173,15 +177,19 @@ class Evidence:
         )
 
     def _run_impact(self, reading: Interpretation, settled: frozenset[str], run_id: str) -> Impact:
-        database, beside, whole = self._site(reading), self._beside(run_id), definition_of(reading)
-        if not run_id and whole.strata:  # its total must not give away what the run is going to mask
-            breakdown = Tables(planner_of(database), database.warehouse, beside).true(whole)
-            beside = Beside([breakdown], self._context.settings.min_cell)
+        database, beside = self._site(reading), self._beside_answer(reading, run_id)
         return impact(planner_of(database), database.warehouse, reading, beside.in_series, settled)
 
     def _run_funnel(self, reading: Interpretation, run_id: str) -> Funnel:
         database = self._site(reading)
-        return funnel(planner_of(database), database.warehouse, reading, self._beside(run_id).in_series)
+        return funnel(planner_of(database), database.warehouse, reading, self._beside_answer(reading, run_id).in_series)
+
+    def _beside_answer(self, reading: Interpretation, run_id: str) -> Beside:
+        database, beside, whole = self._site(reading), self._beside(run_id), definition_of(reading)
+        if not run_id and whole.strata:  # a total must not give away what the run is going to mask
+            breakdown = Tables(planner_of(database), database.warehouse, beside).true(whole)
+            beside = Beside([breakdown], self._context.settings.min_cell)
+        return beside
 
     def _beside(self, run_id: str) -> Beside:
         """The mask for figures that are shown with a run's answers, or by themselves if no run is named."""

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from clues_core.workbench.cohorts import Cohorts
     from clues_core.workbench.evaluations import Evaluations
     from clues_core.workbench.evidence import Evidence
+    from clues_core.workbench.form import Form
     from clues_core.workbench.sources import Sources
     from clues_core.workbench.tour import Tour
     from clues_core.workbench.vagueness import Vagueness
@@ -126,6 +127,12 @@ class Workbench:
         from clues_core.workbench.evidence import Evidence
 
         return Evidence(self._context)
+
+    @cached_property
+    def form(self) -> "Form":
+        from clues_core.workbench.form import Form
+
+        return Form(self._context)
 
     @cached_property
     def sources(self) -> "Sources":

@@ -20,7 +20,7 @@ def reading(page, number):
 
 def edit(page, number, text):
     page.locator("[data-test-script-state=notRunning]").wait_for()  # until then, old buttons linger beside new ones
-    page.locator(f".st-key-interpretation-{number}").get_by_role("button", name="Edit").click()
+    page.locator(f".st-key-interpretation-{number}").get_by_role("button", name="Edit", exact=True).click()
     box = page.get_by_role("textbox", name=f"Wording of interpretation {number}")
     expect(box).to_have_value(reading(page, number).inner_text())
     box.fill(text)

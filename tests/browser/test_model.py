@@ -48,7 +48,7 @@ def test_from_the_settings_to_a_models_run_through_an_outage(page, server, model
     page.get_by_text("Disambiguation in 2 rounds").click()
     expect(page.get_by_text(MARKDOWN)).to_be_visible()
     page.locator("[data-test-script-state=notRunning]").wait_for()
-    page.locator(".st-key-interpretation-2").get_by_role("button", name="Edit").click()
+    page.locator(".st-key-interpretation-2").get_by_role("button", name="Edit", exact=True).click()
     box = page.get_by_role("textbox", name="Wording of interpretation 2")
     expect(box).to_have_value(READINGS[1])
     box.fill("Tally each bronchitis record, acute ones only.")

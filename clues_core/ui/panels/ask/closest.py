@@ -6,37 +6,45 @@ import streamlit as st
 
 from clues_core.errors import CluesError, Declined
 from clues_core.records import Closest
-from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.text import marked, plain, problem
 from clues_core.ui.session import remember, workbench
 
 _MOST_CANDIDATES = 6
+_MARK = "#E69F00"  # that of a warning
 
 
 def closest_panel(closest: Closest, refusal: Declined, ask: Callable[[str], None]) -> None:
     """`ask` interprets another wording of the question."""
     with st.container(border=True, key="closest"):
         st.subheader("The closest reading", anchor=False)
-        st.caption("The marked words were not understood.")
-        st.html(f'<p class="clues-reading">{marked(closest.question, closest.unread, interpretation_colour(1))}</p>')
-        st.caption("Without them, it reads as")
-        st.html(f'<p class="clues-body">{marked(closest.reading, (), "")}</p>')
+        asked, read = st.columns(2, gap="medium")
+        for column, title, text in (
+            (asked, "The marked words were not understood", marked(closest.question, closest.unread, _MARK)),
+            (read, "Without them, it reads as", marked(closest.reading, (), "")),
+        ):
+            column.html(f'<div><p class="clues-small">{title}</p><p class="clues-body">{text}</p></div>')
         for number, (span, words) in enumerate(zip(closest.unread, closest.words, strict=True)):
             with st.container(horizontal=True, vertical_alignment="center", key=f"unread-{number + 1}"):
-                plain(f"“{words}”")
+                st.html(f"<b>{marked(words, [(0, len(words))], _MARK)}</b>", width="content")
                 with st.popover("Pick a concept"):
                     _concepts(closest, span, refusal, ask, f"unread-{number}-{words}")
                 with st.popover("Add a rule"):
                     _rule(closest, span, ask, f"rule-{number}-{words}")
-        st.button("Leave the marked words out", type="primary", on_click=_accept, args=(closest.question,))
-        st.caption("The run goes to review, and it and its approval name what was left out.")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Leave the marked words out", type="primary", on_click=_accept, args=(closest.question,))
+            st.caption("The run goes to review, and it and its approval name what was left out.")
 
 
 def _concepts(closest: Closest, span: tuple[int, int], refusal: Declined, ask: Callable[[str], None], key: str) -> None:
     said = closest.question[slice(*span)]
     unknown = next((words for words in refusal.words if words in said), said)
     start = span[0] + said.index(unknown)
-    text = st.text_input("Search the vocabulary", unknown, key=f"search-{key}")
+    # "Severe" alone would find other diseases than "severe asthma".
+    for term in (one.words for one in refusal.candidates if unknown in one.words):
+        if closest.question.startswith(term, at := max(0, start - term.index(unknown))):
+            start, unknown = at, term
+            break
+    text = st.text_input("Search the vocabulary", unknown, key=f"search-{key}", live=True)
     try:
         found = workbench().sources.candidates(text)[:_MOST_CANDIDATES]
     except CluesError as error:

@@ -12,6 +12,7 @@ from clues_core.errors import CluesError, Conflict
 from clues_core.records import Decision, Draft, Interpretation, Term
 from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.acting import refuse
+from clues_core.ui.panels.ask.form.address import open_form
 from clues_core.ui.panels.ask.question import refusal
 from clues_core.ui.panels.text import interpretation_badge, marked, notices, set_changes
 from clues_core.ui.panels.undo import drop_undo, offer_undo, undo_line
@@ -106,6 +107,8 @@ def _controls(draft: Draft, index: int) -> None:
     interpretation, key = draft.interpretations[index], _key(draft, index)
     with st.container(horizontal=True, gap="xsmall"):
         st.button("Edit", key=f"edit-{key}", on_click=_open_editor, args=(key, interpretation.text))
+        if draft.traits.planned and interpretation.definition:
+            st.button("Edit in the form", key=f"form-{key}", on_click=open_form, args=(draft.id, index))
         if defaults := [d for d in interpretation.decisions if not d.open and len(d.options) > 1]:
             with st.popover("Defaults"):
                 for decision in defaults:

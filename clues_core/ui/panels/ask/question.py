@@ -7,6 +7,7 @@ import streamlit as st
 
 from clues_core.errors import CluesError, Declined
 from clues_core.ui.panels.ask.closest import closest_panel
+from clues_core.ui.panels.ask.form.address import open_form
 from clues_core.ui.panels.data.indexing import indexed
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.session import forget, remember, workbench
@@ -55,6 +56,24 @@ def examples() -> None:
     with st.container(horizontal=True):
         for example in EXAMPLES:
             st.button(example, on_click=_propose, args=(example,))
+
+
+def form_button() -> None:
+    """What can be read of a declined question is the form's start."""
+
+    def start() -> None:
+        question, declined = st.session_state["question"], st.session_state.pop("declined", None)
+        closest = st.session_state.get("closest-reading") if declined else None
+        try:
+            near = closest and closest.question.split() == question.split()
+            draft = workbench().propose(question, closest=True) if near else workbench().form.start(question)
+        except CluesError as error:
+            st.session_state["declined"] = error
+        else:
+            remember("draft", draft.id)
+            open_form(draft.id, 0)
+
+    st.button("Build it in a form", icon=":material/checklist:", on_click=start)
 
 
 def refusal(error: CluesError, key: str, use: Callable[[str], None], *, only_candidates: bool = False) -> None:

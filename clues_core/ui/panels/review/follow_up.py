@@ -7,8 +7,9 @@ import streamlit as st
 from clues_core.errors import CluesError, NotFound
 from clues_core.records import Review
 from clues_core.ui.panels.text import plain, problem
-from clues_core.ui.routes import link_to_run
+from clues_core.ui.routes import form_address, link_to_run, page
 from clues_core.ui.session import start_run, workbench
+from clues_core.ui.wording import shorten
 
 
 def earlier_questions(run_id: str | None) -> None:
@@ -20,7 +21,7 @@ def earlier_questions(run_id: str | None) -> None:
     for number, review in enumerate(line, 1):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             link_to_run(review.id, f"Question {number}", ":material/subdirectory_arrow_right:")
-            plain(review.run.question, "small")
+            plain(shorten(" ".join(review.run.question.split()), 240), "small")
 
 
 def follow_up_box(review: Review) -> None:
@@ -30,10 +31,13 @@ def follow_up_box(review: Review) -> None:
         hint = "Only women · same for 2015 to 2019 · by age band · how many of these had a stroke?"
         text = st.text_input("Follow up", placeholder=hint)
         asked = st.form_submit_button("Ask")
-    if asked:
-        try:
-            draft = workbench().propose(text, after=review.id)
-        except CluesError as error:
-            problem(str(error))
-        else:
-            start_run(draft.id)
+        formed = st.form_submit_button("Change it in the form")
+    try:
+        if asked:
+            start_run(workbench().propose(text, after=review.id).id)
+        elif formed:
+            draft = workbench().form.start(text, after=review.id)
+            address = {"draft": draft.id, "form": form_address(draft.id, 0)}
+            st.switch_page(page("ask"), query_params=address)
+    except CluesError as error:
+        problem(str(error))

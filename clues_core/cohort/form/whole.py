@@ -1,0 +1,75 @@
+"""The whole form of a definition, and the definition after one control has been set."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort import named
+from clues_core.cohort.amendments import finished
+from clues_core.cohort.form.cohorts import cohort_parts, group_adders, renamed
+from clues_core.cohort.form.controls import Offer, Part, Place, said
+from clues_core.cohort.form.measures import measure_parts
+from clues_core.errors import Refused
+from clues_core.records import Definition
+from clues_core.records.definition import Topic, find
+
+_FLAGS = {
+    "observed_only": "Only records inside an observation period",
+    "periods_as_recorded": "Observation periods as recorded",
+    "clean_only": "Leave out implausible records",
+}
+
+
+def form_of(d: Definition) -> tuple[Part, ...]:
+    whole = Place(d)
+    used = [own.part(own.node.name, said(cohort=own.node), [own.json()]) for own in whole.each("cohorts")]
+    flags = [whole.field(name, label, "flag", folded=not getattr(d, name)) for name, label in _FLAGS.items()]
+    return (
+        *cohort_parts(d),
+        *measure_parts(d),
+        Part("groups", "Comparison", "", tuple(group_adders(d))),
+        *[Part("named", "Cohorts used by name", "", tuple(used))] * bool(used),
+        Part("whole", "The whole definition", "", (*flags, whole.json())),
+    )
+
+
+def filled(d: Definition, key: str, value: Any) -> Definition:
+    """A search takes one of its options and an `Offer`. What would be unsound is refused with the reason."""
+    control = next((own for part in form_of(d) for own in part.controls() if own.key == key), None)
+    if control is None:
+        raise Refused("That part of the definition is gone. Look at the form again.")
+    offer = Offer("", "", Topic("death"))
+    if control.kind == "search":
+        offer = _apart(value[1], d)
+        value = value[0], offer.topic
+    try:
+        new = renamed(d, control.change(value))
+    except ValueError as error:
+        raise Refused(f"{str(error)[0].upper()}{str(error)[1:]}.") from None
+    sets = list(dict.fromkeys((*new.concept_sets, *filter(None, [offer.concept_set]))))
+    dropped = _named(d) - _named(new)
+    cohorts = [cohort for cohort in new.cohorts if ("cohort", cohort.name) not in dropped]
+    new = finished(
+        new,
+        cohorts=named.pending(offer.topic, cohorts),
+        concept_sets=[own for own in sets if (own.domain, own.name) not in dropped],
+    )
+    # A cohort that the definition holds already stays the snapshot that it is.
+    return named.filled(new, [offer.cohort]) if offer.cohort and named.awaited(new) else new
+
+
+def _named(d: Definition) -> set[tuple[str, str]]:
+    """The sets and cohorts that it uses, also through those cohorts."""
+    used = {(t.domain, t.name) for t in find((d.cohort, d.groups, d.measure, d.strata), Topic)}
+    for cohort in reversed(d.cohorts):
+        used |= {(t.domain, t.name) for t in find(cohort, Topic) if ("cohort", cohort.name) in used}
+    return used
+
+
+def _apart(offer: Offer, d: Definition) -> Offer:
+    """A name that the definition has for other concepts must not come to mean these."""
+    if not (own := offer.concept_set):
+        return offer
+    held = {other.name: other for other in d.concept_sets if other.domain == own.domain}
+    tried = (own.name, *(f"{own.name} ({number})" for number in range(2, len(held) + 3)))
+    name = next(name for name in tried if held.get(name, own).items == own.items)
+    return replace(offer, topic=replace(offer.topic, name=name), concept_set=own.replace(name=name))

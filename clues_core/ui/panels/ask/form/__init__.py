@@ -1,0 +1,1 @@
+"""The form in which a draft's definition is built or edited."""
