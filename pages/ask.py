@@ -57,10 +57,9 @@ if formed is None:
 if draft and not (draft.parent or draft.follows):
     earlier_approvals(draft.question)
 if draft is None:
-    form_button()
-
-if draft is None:
-    upload_button()
+    with st.container(horizontal=True):
+        form_button()
+        upload_button()
 
 if proposing:
     job_panel(proposing)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from clues_core.records.base import Record, now
 from clues_core.records.definition import Definition
+from clues_core.records.interpretations import Notice
 from clues_core.records.sql_evidence import Shown
 
 
@@ -17,6 +18,12 @@ class NamedCohort(Record):
     saved: datetime = Field(default_factory=now)
     run: str | None = None  # that it was taken from, unless it came from a file
     unread: tuple[str, ...] = ()  # words of that run's question that were left out
+
+    @property
+    def notices(self) -> list[Notice]:
+        words = ", ".join(f"“{words}”" for words in self.unread)
+        message = f"“{self.name}” was saved from a question of which this was left out: {words}."
+        return [Notice(code="unread-words", message=message)] if words else []
 
     @property
     def origin(self) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from clues_core.authors.dispatch import asked_under
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.atlas import definition_in
-from clues_core.cohort.named import title_of
+from clues_core.cohort.named import notices_on, title_of, used_by
 from clues_core.errors import Conflict, Declined, Refused, Unreachable
 from clues_core.omop.database import sets_of
 from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, new_id
@@ -90,8 +90,9 @@ class Drafts:
         self._context.databases.notice()
         found = planner_of(self._context.database()).given(definition)
         question = checked_text(question, "question", MAX_QUESTION, required=False)
+        described = not (question or definition.cohort.name)
         question = question or title_of(definition) or shorten(found.text, MAX_QUESTION, placeholder=" …")
-        return self._context.dated(Draft(question=question, interpretations=(found,)))
+        return self._context.dated(Draft(question=question, interpretations=(found,), described=described))
 
     def get(self, id: str, seen: Draft | None = None) -> Draft:
         with self._context.store.reading() as connection:
@@ -145,7 +146,16 @@ class Drafts:
         if (new := change(old.definition)) == old.definition:
             return draft
         planner = planner_of(self._context.database(sets_of(draft.interpretations), saved=False))
-        return self._splice(draft, index, planner.changed(old, new, {}))
+        found = planner.changed(old, new, {})
+        notices = tuple(dict.fromkeys((*found.notices, *self._cohort_notices(new))))
+        return self._splice(draft, index, found.replace(notices=notices))
+
+    def _cohort_notices(self, definition: Definition) -> list[Notice]:
+        """Those that a question which named the same cohorts would get."""
+        shelf = self._context.cohorts.shelf()
+        used = [own for own in shelf.cohorts if own.name in used_by(definition)]
+        unread = [notice for own in used for notice in own.notices]
+        return [*unread, *notices_on(definition, [shelf.load(own.version) for own in used])]
 
     def retitle(self, id: str, question: str, seen: Draft | None = None) -> Draft:
         """The question is not read again."""

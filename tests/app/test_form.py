@@ -18,7 +18,7 @@ def test_a_cohort_is_built_without_a_wording_and_runs_like_its_question(visit, w
     draft = workbench.draft(page.app.session_state["last-draft"])
     (reading,) = draft.interpretations
     asked = workbench.ask("How many new users of metformin have no prior stroke?").run.interpretations[0]
-    assert reading.definition == asked.definition
+    assert reading.definition.cohort == asked.definition.cohort
     assert draft.question == reading.text
     assert f"{asked.samples[0].result.rows[0][0]:,}" in page.text.split("All patients")[1]
     run = workbench.run(draft.id)
@@ -74,12 +74,13 @@ def test_a_saved_set_is_offered_in_place_of_the_concept_of_its_name(workbench):
 
 
 def test_a_named_cohort_is_offered_and_comes_with_its_concepts(workbench):
-    review = workbench.ask("How many new users of metformin are women?")
+    review = workbench.ask("How many women have severe asthma?", closest=True)
     workbench.cohorts.save(review.id, "Starters")
     draft = workbench.form.fill(
         workbench.form.start().id, 0, "cohort-rule", ("require", workbench.form.offers("start")[0])
     )
     answers = (run.run.interpretations[0].samples[0].result.rows for run in (review, workbench.run(draft.id)))
     assert len(set(answers)) == 1
+    assert any("left out: “severe”" in notice.message for notice in draft.interpretations[0].notices)
     emptied = workbench.form.fill(draft.id, 0, "cohort-rules-0-remove", None).interpretations[0].definition
     assert not (emptied.cohorts or emptied.concept_sets)

@@ -122,9 +122,7 @@ class Reader:
             own[saved.name] = self._shelf.load(saved.version)
             message = f"“{saved.name}” is the cohort that was saved on {saved.saved:%Y-%m-%d}, version {saved.version}."
             notices.append(Notice(code="named-cohort", message=message, note=True))
-            if words := ", ".join(f"“{words}”" for words in saved.unread):
-                message = f"“{saved.name}” was saved from a question of which this was left out: {words}."
-                notices.append(Notice(code="unread-words", message=message))
+            notices += saved.notices
         used = [own[name] for name in names]
         whole = named.filled(definition, used)
         return whole, [*notices, *named.notices_on(whole, used)]

@@ -99,8 +99,10 @@ def _row(item: Control | Part) -> str:
 
 def _others(draft: Draft, index: int) -> None:
     def remove() -> None:
-        name, alone = f"draft-{draft.id}", draft.replace(interpretations=(draft.interpretations[index],))
-        own_change(name, workbench().restore_draft(alone, seen(name)))
+        name = f"draft-{draft.id}"
+        for other in reversed(range(len(draft.interpretations))):
+            if other != index:
+                own_change(name, workbench().remove_interpretation(draft.id, other, seen(name)))
         open_form(draft.id, 0)
 
     if draft.interpretations[1:]:
