@@ -140,6 +140,8 @@ def _concepts(place: Place) -> Iterator[Control]:
 
     def change(old: Events, new: tuple[str, Topic]) -> Events:
         verb, topic = new
+        if old.atlas and topic.is_set and topic.domain == old.topics[0].domain:  # still read as ATLAS reads it
+            topic = replace(topic, table="", atlas=old.topics[0].atlas)
         if verb == "minus":
             own = (replace(t, minus=(*t.minus, topic)) if t.domain == topic.domain else t for t in old.topics)
             if all(t.domain != topic.domain for t in old.topics):
