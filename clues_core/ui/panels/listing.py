@@ -39,7 +39,8 @@ def search_box(page: str, label: str = "Search", **options: Any) -> str:
     st.session_state.update({"search": words, kept: words})
     if words and "search" not in st.query_params:
         st.query_params["search"] = words
-    st.text_input(label, key="search", on_change=typed, **{"placeholder": "Words of the question"} | options)
+    options.setdefault("placeholder", "Words of the question")
+    st.text_input(label, key="search", on_change=typed, **options)
     return words.strip()
 
 
