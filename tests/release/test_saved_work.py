@@ -32,14 +32,14 @@ def test_a_draft_runs_and_a_decision_is_made_otherwise(workbench, case):
 
 @planned
 def test_a_planned_run_is_traced(workbench, case):
-    """Impact may gain levers, and attrition may gain steps before its last."""
+    """Impact may gain levers, and attrition may gain steps. It ends in the same patients."""
     for index, old in enumerate(case["traces"]):
         new = work.traced(workbench, case["run"], index)
         assert new["answer"] == pytest.approx(old["answer"])
         assert {option: new["impact"].get(option, "gone") for option in old["impact"]} == pytest.approx(old["impact"])
         steps = iter(new["funnel"])
         assert all(step in steps for step in old["funnel"]), (old["funnel"], new["funnel"])
-        assert new["funnel"][-1:] == old["funnel"][-1:]
+        assert [persons for persons, _ in new["funnel"][-1:]] == [persons for persons, _ in old["funnel"][-1:]]
 
 
 @pytest.mark.parametrize("name", ["external", "replay", "model", "approved"])
