@@ -135,7 +135,7 @@ def _index(d: Definition, value: str) -> Definition:
 def _age_at(d: Definition, value: str) -> Definition | None:
     """Only the living have an age at the end of the data."""
     found = _age_dated(d, value)
-    if found is None or found == d or d.periods_as_recorded:  # saved work and ATLAS get none of our conventions
+    if found is None or found == d:
         return found
     rules = tuple(rule for rule in found.cohort.rules if rule != Rule(Alive("end")))
     alive = value == "end" and DEATH not in find((found.cohort.entry, found.measure), Topic)

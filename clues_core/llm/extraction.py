@@ -40,7 +40,9 @@ _MOST_STARTS = 100
 def queries_in(reply: str, dialect: str) -> list[str]:
     """Every distinct statement that a reply offers, valid or not. Quoted parts of a longer one are left out."""
     text = _unwrapped(without_thinking(reply).replace("\r\n", "\n")).strip()
-    bare = not re.search("```|~~~", text) and re.search(r"SELECT|[(*=_;\d]|(?i:\bfrom\b)", text)  # "Select patients" parses
+    bare = not re.search("```|~~~", text) and re.search(
+        r"SELECT|[(*=_;\d]|(?i:\bfrom\b)", text
+    )  # "Select patients" parses
     if bare and _parses(text, dialect) and not any(map(_is_prose, text.splitlines())):
         return [text]
     fenced, labelled = [], []

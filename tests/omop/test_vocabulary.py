@@ -162,7 +162,7 @@ def test_counts_in_sentences_follow_a_limit_that_has_risen(bench, path):
         gout, steroids = map(stricter.review, runs)
     assert "would add fewer than 13 patients" in said(gout, "neighbours")
     labels = [option.label.partition(": ")[2] for option in steroids.run.interpretations[0].decisions[0].options]
-    assert labels == ["", "20 patients", "fewer than 13 patients", "fewer than 5 patients"]
+    assert labels == ["", "a masked number of patients", "fewer than 13 patients", "fewer than 5 patients"]
 
 
 def test_descendants_count_in_whichever_table_they_lie(bench):

@@ -204,7 +204,9 @@ class Planner:
     def _again(self, old: Interpretation, wanted: Definition, choice: Mapping[str, str]) -> Worded | None:
         before = {d.key: d.value for d in old.decisions if len(d.options) > 1}
         given: Given = tuple((before | dict(choice)).items())
-        sources = [Source.beside(old.source, wanted, version_1) for version_1 in (False, True)]
+        # Only work of version 1 has no saved rivals, and its options keep the meaning that they had.
+        versions = (True, False) if old.rivals is None else (False, True)
+        sources = [Source.beside(old.source, wanted, version_1) for version_1 in versions]
         # Beside its sets, a wording would no longer leave the choice between concepts.
         sources[:0] = [Source(old.source)] * any(key.startswith(CONCEPT_CHOICE) for key in before)
         for source in sources if old.source else ():

@@ -262,7 +262,7 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
     if found and after_lab and not _AGE_MARKS & {before, *c.since(start)}:
         c.complaint = "It is unclear whether the number is an age or a lab value. Say “aged”, or put it after the test."
         return None
-    counts_records = c.sees("<noun>|<nouns>|<visit>|of") or c.term
+    counts_records = c.sees("<noun>|<nouns>|<visit>|<setting>|<different>|<logged>|separate|of") or c.term
     return None if (counts_records and not c.sees("use")) or (bracket and not c.take("\\)")) else found
 
 

@@ -180,7 +180,9 @@ def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
         return found.timed(Window(Reference(), None, "overlaps"))
     for side, pattern in (("before", "<prior>"), ("after", "<subsequent>")):
         if c.take(pattern):
-            return found.timed(before_or_after(c, side, Reference(optional=side == "before")))
+            # In a list, "prior" is a history: it needs no other item to precede.
+            loose = Reference(optional=side == "before", history=side == "before" and c.context.listed)
+            return found.timed(before_or_after(c, side, loose))
     return None
 
 

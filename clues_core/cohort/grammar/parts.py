@@ -210,7 +210,8 @@ def _in_illness(c: Cursor, s: Sketch) -> bool | None:
 def _plural_records(c: Cursor) -> Events | None:
     """ "Heart failure admissions by year" asks for admissions."""
     found = None if c.sees("<article>|<compare>|§number|<several>|<prior>") else records(c)
-    return found.events if found and found.noun == "many" and not c.sees(",|and|or|who|<and>") else None
+    listed = c.sees(",|or|who|<and>") and not c.sees(", (how many|<counted>|<by>)")
+    return found.events if found and found.noun == "many" and not listed else None
 
 
 @rule

@@ -85,7 +85,7 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.period = period
     elif s.age_at is None and (at := _age_date(c, s)) is not None:
         s.age_at = at  # type: ignore[assignment]
-    elif (limit := timing(c, side="after")) is not None:
+    elif c.last != "and" and (limit := timing(c, side="after")) is not None:
         s.windows.append(limit)
     elif (s.cohort or s.rate or isinstance(s.measure, Rate)) and (days := washout(c)) is not None:
         s.washout = days
@@ -147,6 +147,8 @@ def _fronted(c: Cursor, s: Sketch) -> bool | None:
         return True
     listed = record_list(c, None) if not c.sees("<nouns>|<noun>") else None
     if listed is None or any(found.noun == "many" or not found.events.topics[0].name for found in listed.phrases):
+        return None
+    if listed.phrases[-1].noun and c.sees("count|counts"):  # in "aspirin prescription counts", of prescriptions
         return None
     s.cohort.append(listed.criterion(c, negated=False))
     return True

@@ -78,7 +78,7 @@ def _in_timing(anchor: Anchor, measure: Measure) -> bool:
 def date_strata(d: Draft, choices: Choices) -> Draft:
     references = References(d.datable, choices)
     strata = [
-        replace(s, at=None) if d.yearly and s.by in CALENDAR else _date_group(s, references, d.row, choices)
+        replace(s, at=None) if d.yearly and s.by in CALENDAR else _date_group(s, references, d, choices)
         for s in d.strata
     ]
     if isinstance(d.measure, AnnualPrevalence) and all(stratum.by != "year" for stratum in strata):
@@ -87,7 +87,8 @@ def date_strata(d: Draft, choices: Choices) -> Draft:
     return replace(d, strata=tuple(dict.fromkeys(strata)), row=d.row or next(calendar, None))
 
 
-def _date_group(group: Stratum, references: References, row: Anchor | None, choices: Choices) -> Stratum:
+def _date_group(group: Stratum, references: References, d: Draft, choices: Choices) -> Stratum:
+    row = d.row
     if group.by == "age" or not isinstance(group.at, Anchor):
         return group
     at = group.at
@@ -96,7 +97,7 @@ def _date_group(group: Stratum, references: References, row: Anchor | None, choi
         return replace(group, at=row)
     which = "first" if group.by == "follow-up" else "any"
     if group.by in CALENDAR and unsaid:
-        which = choices.pick("year_of", open=True)
+        which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and d.follows else None)
     return replace(group, at=references.anchor(at, which, last=True))
 
 

@@ -57,7 +57,12 @@ def stated_time(d: Draft, _: Choices) -> Draft:
 def episodes(d: Draft, choices: Choices) -> Draft:
     """An acute outcome can come again. Where it seldom does, a cohort is followed to its first."""
     rate = d.measure
-    if not (choices.facts and isinstance(rate, Rate)) or rate.recurrent or not rate.events.plain:
+    if not (choices.facts and isinstance(rate, Rate)) or rate.recurrent:
+        return d
+    if all(topic.domain == "visit" for topic in rate.events.topics) and not (rate.events.first or rate.look_back):
+        labels = {"episodes": "Yes, every visit counts", "first": CATALOGUE["recurrence"][1]["first"]}
+        return d.with_measure(recurrent=choices.pick("recurrence", open=True, among=labels) == "episodes")
+    if not rate.events.plain:
         return d
     course = choices.facts.course(rate.events.topics)
     excluded = any(has.events.topics == rate.events.topics for has in find(tuple(find(d.cohort, Not)), Has))

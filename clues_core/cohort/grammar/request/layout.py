@@ -15,7 +15,7 @@ _HEADINGS = {
     r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
-    r"|requirements?|must have|filters?|sex|gender|demographics|denominator|labs?",
+    r"|require(ments?|d)|must have|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
     "§outcome": r"(primary )?(outcome|endpoint|numerator)( of interest)?",
     "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",
@@ -29,7 +29,7 @@ _HEADINGS = {
 _HEADING = re.compile(
     r"[#*_\s]*(?:"
     + "|".join(f"(?P<h{n}>{pattern})" for n, pattern in enumerate(_HEADINGS.values()))
-    + r")(?P<how> \((?:all|any|must)[\w ]*\))?[*_\s]*(?::[*_]*|[-–—=] |$)",
+    + r")(?: #?\d\d?)?(?P<how> \((?:all|any|must)[\w ]*\))?[*_\s]*(?::[*_]*|[-–—=] |$)",
     re.I,
 )
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
@@ -53,7 +53,7 @@ _SIGNATURE_LINE = r"(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
     r"|best|regards|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
-    r"|appreciate (it|the help|your help)|with thanks|take care|talk soon)"
+    r"|appreciate (it|the help|your help)|with thanks|take care|talk soon|have a \w+ (day|weekend|week))"
     r"(?i: (?:so|very) much| a lot| in advance| again)*"
     r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
     rf"[ ,.!–—-]*(?P<name>(?:\s*{_SIGNATURE_LINE}(?:\n|\Z)){{0,5}})\s*\Z"

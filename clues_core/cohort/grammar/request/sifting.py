@@ -104,12 +104,8 @@ def _is_understood(word: str) -> bool:
 def _naming_patients(words: list[str], later: list[Token]) -> list[int]:
     """In "our paediatric registry" and "a trial in psoriasis", the word only names the work."""
     found = [at for at in range(len(words)) if matcher(_GROUP_WORDS)(words, at)]
-    return [at for at in found if not (_names_the_work(words, at) and _stands_alone(later))]
-
-
-def _names_the_work(words: list[str], at: int) -> bool:
-    of_work = at > 1 and words[at - 1] in ("of", "on", "in", "about", "for") and is_work(words[at - 2])
-    return any(map(is_work, words[at + 1 : at + 3])) or (of_work and not matcher("<people>")(words, at + 1))
+    described = any(matcher("<people> (with|without|who|on|aged|over|under)")(words, at) for at in range(len(words)))
+    return found if described or not (any(map(is_work, words)) and _stands_alone(later)) else []
 
 
 def _stands_alone(question: list[Token]) -> bool:
