@@ -85,7 +85,7 @@ def day(value):
 
 
 class TinyDatabase:
-    def __init__(self, path, patients, hierarchy=True, team=None):
+    def __init__(self, path, patients, hierarchy=True, team=None, statements=()):
         with duckdb.connect(str(path)) as connection:
             connection.begin()
             for table, rows in rows_of(patients, hierarchy).items():
@@ -95,6 +95,8 @@ class TinyDatabase:
                     cells = [["NULL" if row.get(c) is None else f"'{row[c]}'" for c in columns] for row in rows]
                     values = ", ".join(f"({', '.join(row)})" for row in cells)
                     connection.execute(f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values}")
+            for statement in statements:
+                connection.execute(statement)
             connection.commit()
         self.warehouse = DuckWarehouse(path)
         self.planner = Planner(Vocabulary(self.warehouse), Profile(self.warehouse), team)

@@ -26,7 +26,7 @@ from clues_core.records.definition import (
     conjuncts,
 )
 
-CLEAN_ONLY = "ignore those that end before they start or start after death, and values in a second unit"
+CLEAN_ONLY = "ignore those that end before they start or start after death"
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ ERAS = {
     domain: EventTable(f"{domain}_era", f"{domain}_era_start_date", f"{domain}_era_end_date", f"{domain}_concept_id")
     for domain in ("condition", "drug")
 }
+PERIODS = EventTable("observation_period", "observation_period_start_date", "observation_period_end_date")
 # 262 is an emergency visit that became a stay.
 VISITS = {"inpatient": (9201, 262), "outpatient": (9202,), "emergency": (9203, 262), "discharge": (9201, 262)}
 DISCHARGES = replace(RECORDS["visit"], start="visit_end_date")
@@ -49,6 +50,7 @@ TRAITS = {
              {"white": 8527, "black": 8516, "asian": 8515, "native_american": 8657, "pacific_islander": 8557}),
     "ethnicity": ("ethnicity_concept_id", {"hispanic": 38003563, "not_hispanic": 38003564}),
 }  # fmt: skip
+PERSONAL_COLUMNS = ("year_of_birth", *(column for column, _ in TRAITS.values()))
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,24 @@ class Selector:
         return bool(self.column) and not (self.family or self.answers)
 
 
+@dataclass(frozen=True)
+class Unit:
+    """The values with these unit concepts or, where they have none, these texts; with neither, all values."""
+
+    ids: tuple[int, ...] = ()
+    texts: tuple[str, ...] = ()
+    factor: float = 1.0  # with the offset, it leads to the unit that is asked for
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a measurement's values are read. Those in none of the units are left out."""
+
+    units: tuple[Unit, ...] = (Unit(),)
+    operators: bool = False  # some results are such as “>60”
+
+
 class Observation(Protocol):
     """How a database observes its patients. A query mends only what needs it, and asks only for what it reads."""
 
@@ -82,6 +102,10 @@ class Observation(Protocol):
     def periods_touch(self) -> bool: ...
     @property
     def periods_pass_death(self) -> bool: ...
+    @property
+    def never(self) -> date: ...
+    def has_repeats(self, table: str) -> bool: ...
+    def has_unsound_ends(self, table: EventTable) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -96,5 +120,5 @@ class Binding:
     narrower: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # of a race or an ethnicity
     families: Mapping[Topic, Family] = field(default_factory=dict)  # stand in for the long ones of `concepts`
     clean_only: bool = False
-    units: Mapping[Topic, int] = field(default_factory=dict)  # with `clean_only`, the one unit whose values count
+    scales: Mapping[tuple[Topic, str], Scale] = field(default_factory=dict)  # by the unit of the limit, if any
     strengths: Mapping[int, float] = field(default_factory=dict)  # in mg, of the products in a list of strengths

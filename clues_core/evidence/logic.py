@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
-from sqlglot import exp
-
+from clues_core.evidence.irregular import irregular_notices
+from clues_core.omop.database import Database
 from clues_core.omop.glossary import glossary_of
-from clues_core.omop.index import TermIndex
+from clues_core.omop.messy import UNCHECKED
 from clues_core.omop.spelling import abbreviations, name_key, words_of
 from clues_core.records import Interpretation, Notice, Run
 from clues_core.sql.checks import Asked, Fault, faults_of
@@ -18,7 +18,6 @@ from clues_core.sql.meaning.model import Model
 from clues_core.sql.meaning.reader import model_of
 from clues_core.sql.meaning.summary import summary_of
 from clues_core.sql.parsing import parse
-from clues_core.warehouse import Warehouse
 
 T = TypeVar("T")
 
@@ -27,8 +26,9 @@ _UNCHECKED = Fault("unchecked", "could not be followed, so its logic was not che
 _NO_VOCABULARY = Fault("unchecked", "was not checked against the vocabulary, which could not be read.", note=True)
 
 
-def inspected(run: Run, warehouse: Warehouse, index: TermIndex) -> Run:
+def inspected(run: Run, database: Database) -> Run:
     """The run with a summary on each sample and a `logic` notice for each fault. It makes few queries."""
+    warehouse, index = database.warehouse, database.index
 
     def read(sql: str) -> tuple[Model, set[int]]:
         model = model_of(parse(sql, run.dialect), warehouse.tables)
@@ -44,7 +44,12 @@ def inspected(run: Run, warehouse: Warehouse, index: TermIndex) -> Run:
     summaries = {sql: _attempt(summary_of, model, naming, run.dialect) for sql, (model, _) in found.items()}
     written = {sample.sql for sample in run.samples.values() if not sample.route}
     keyed = {sql: sorted(_attempt(relied_on, found[sql][0]) or ()) for sql in written & found.keys()}
-    repeating = {table for table in set().union(*keyed.values()) if _attempt(_repeats, warehouse, table)}
+    repeating = {table for table in set().union(*keyed.values()) if _attempt(database.profile.has_repeats, table)}
+    irregular: list[Notice] = []
+    for sql in (sql for sql in found if sql in written and database.is_omop):
+        said = _attempt(tuple, irregular_notices(found[sql][0], database))
+        irregular += (UNCHECKED,) if said is None else said
+    irregular += [_repeated(table, database) for table in sorted(repeating) if database.is_omop]
     labels: dict[Fault, list[str]] = {}
     for number, interpretation in enumerate(run.interpretations, start=1):
         asked, faults = asked_by(run.question, interpretation), {}
@@ -61,7 +66,8 @@ def inspected(run: Run, warehouse: Warehouse, index: TermIndex) -> Run:
         for interpretation in run.interpretations
     )
     return run.replace(
-        interpretations=interpretations, notices=(*run.notices, *(_notice(*item) for item in labels.items()))
+        interpretations=interpretations,
+        notices=(*run.notices, *irregular, *(_notice(*item) for item in labels.items())),
     )
 
 
@@ -83,10 +89,10 @@ def asked_by(question: str, interpretation: Interpretation) -> Asked:
     )
 
 
-def _repeats(warehouse: Warehouse, table: str) -> bool:
-    query = exp.select("COUNT(person_id)", "COUNT(DISTINCT person_id) AS patients").from_(table)
-    rows, patients = warehouse.lookup(query)[0]
-    return bool(rows != patients)
+def _repeated(table: str, database: Database) -> Notice:
+    """The number that goes with the fault."""
+    patients = database.vocabulary.patients.said(database.profile.repeats(table).patients)
+    return Notice(code=f"repeated-{table}s", message=f"The table {table} has several rows for {patients}.", note=True)
 
 
 def _notice(fault: Fault, labels: list[str]) -> Notice:

@@ -42,8 +42,8 @@ class Patients:
     def masked(self, count: int) -> Cell:
         return masked_count(count, self._min_cell)
 
-    def said(self, count: int) -> str:
-        return patients_said(count, self._min_cell)
+    def said(self, count: int, noun: str = "patient") -> str:
+        return patients_said(count, self._min_cell, noun)
 
     @cached_property
     def _use(self) -> dict[str, dict[int, int]]:

@@ -1,13 +1,20 @@
 """What a database actually holds. Each fact costs one scan, on first use."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
 from typing import Any
 
 from clues_core.cohort.compile.trees import sql
-from clues_core.cohort.sources import RECORDS, TRAITS, EventTable
+from clues_core.cohort.sources import PERIODS, PERSONAL_COLUMNS, RECORDS, TRAITS, EventTable, Selector
+from clues_core.omop.irregular import by_dates
 from clues_core.warehouse import Warehouse
+
+OLDEST_BIRTH = 1880
+_LAST_SHIFTED_DAY = date(2399, 12, 31)
+_LONGEST_AHEAD = 10  # years; an end that is later still, such as 2099-12-31, stands for none
 
 
 @dataclass(frozen=True)
@@ -26,11 +33,21 @@ class Usage:
         return {concept for concept, seen in self.pairs.items() if sources & seen.keys()}
 
 
+@dataclass(frozen=True)
+class Repeats:
+    """Of a table that should have one row for each patient."""
+
+    patients: int = 0
+    conflicting: int = 0  # those of them whose rows differ
+
+
 class Profile:
     def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse = warehouse
         self.usage = cache(self._usage)
         self.filled = cache(self._filled)
+        self.repeats = cache(self._repeats)
+        self._irregular = cache(self._count_irregular)
 
     def has(self, table: str, *columns: str) -> bool:
         return table in self.warehouse.tables and all(column in self.warehouse.tables[table] for column in columns)
@@ -45,8 +62,48 @@ class Profile:
         return self._dates[0] if self._dates else None
 
     @cached_property
-    def repeated_persons(self) -> int:
-        return int(self._row("SELECT COUNT(*) - COUNT(DISTINCT person_id) FROM person")[0])
+    def shifted(self) -> int:
+        """How many periods, or failing those records, start after today, if most do. De-identification does that."""
+        for tables in self._dated:
+            figures = "COUNT(CASE WHEN CAST({0} AS DATE) > :today THEN 1 END), COUNT({0})"
+            rows = [self._row(f"SELECT {figures.format(t.start)} FROM {t.name}", today=date.today()) for t in tables]
+            ahead, dated = (sum(int(row[place]) for row in rows) for place in (0, 1))
+            if dated:
+                return ahead if 2 * ahead > dated else 0
+        return 0
+
+    @property
+    def horizon(self) -> date:
+        """The latest day on which anything can have been recorded."""
+        return _LAST_SHIFTED_DAY if self.shifted else date.today()
+
+    @property
+    def never(self) -> date:
+        return date(self.horizon.year + _LONGEST_AHEAD, 1, 1)
+
+    def has_repeats(self, table: str) -> bool:
+        return bool(self.repeats(table).patients)
+
+    def has_unsound_ends(self, table: EventTable) -> bool:
+        found = self.irregular(table)
+        return bool(found["reversed"] or found["open"] or (table == PERIODS and found["undated"]))
+
+    def irregular(self, table: EventTable, selectors: Sequence[Selector] = ()) -> Counter[str]:
+        """The rows of each kind in `by_dates`, and "all", among those that the selectors take."""
+        if not selectors or not all(selector.column for selector in selectors):
+            column = table.concept if self.has(table.name, table.concept) else ""
+            return sum(self._irregular(table, column).values(), Counter())
+        found = Counter[str]()
+        for column, value in {(selector.column, value) for selector in selectors for value in selector.values}:
+            found.update(self._irregular(table, column).get(value, ()))
+        return found
+
+    @cached_property
+    def impossible_births(self) -> tuple[int, int]:
+        """With the number of all persons."""
+        wrong = f"COALESCE(year_of_birth, 0) NOT BETWEEN {OLDEST_BIRTH} AND {self.horizon.year}"
+        count, everyone = self._row(f"SELECT COUNT(CASE WHEN {wrong} THEN 1 END), COUNT(*) FROM person")
+        return int(count), int(everyone)
 
     @property
     def has_deaths(self) -> bool:
@@ -62,20 +119,30 @@ class Profile:
         query = "SELECT COUNT(*) - COUNT(DISTINCT person_id) FROM observation_period"
         return bool(self.warehouse.lookup(sql(query))[0][0])
 
-    @cached_property
+    @property
     def periods_touch(self) -> bool:
-        """Whether two observation periods of a patient overlap or adjoin."""
-        start, end = "observation_period_start_date", "observation_period_end_date"
-        return self._any(
-            f"(SELECT {start} AS start_date, LAG({end}) OVER (PARTITION BY person_id ORDER BY {start}, {end}) AS "
-            "reached FROM observation_period) AS o WHERE DATE_DIFF('day', reached, start_date) <= 1"
+        return any(self.touching_periods)
+
+    @cached_property
+    def touching_periods(self) -> tuple[int, int]:
+        """How many observation periods overlap an earlier one of the patient, and how many adjoin one."""
+        start, end = f"CAST({PERIODS.start} AS DATE)", f"COALESCE(CAST({PERIODS.end} AS DATE), :never)"
+        order = f"ORDER BY {PERIODS.start}, {PERIODS.end} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+        overlapping, adjoining = self._row(
+            "SELECT COUNT(CASE WHEN start_date <= reached THEN 1 END), "
+            "COUNT(CASE WHEN DATE_DIFF('day', reached, start_date) = 1 THEN 1 END) "
+            f"FROM (SELECT {start} AS start_date, MAX({end}) OVER (PARTITION BY person_id {order}) AS reached "
+            f"FROM {PERIODS.name}) AS o",
+            never=self.never,
         )
+        return int(overlapping), int(adjoining)
 
     @cached_property
     def periods_pass_death(self) -> bool:
         return self.has_deaths and self._any(
             "observation_period AS o JOIN death AS d ON d.person_id = o.person_id "
-            "WHERE DATE_DIFF('day', d.death_date, o.observation_period_end_date) > 0"
+            "WHERE DATE_DIFF('day', d.death_date, o.observation_period_end_date) > 0 "
+            "OR o.observation_period_end_date IS NULL"
         )
 
     @cached_property
@@ -85,23 +152,48 @@ class Profile:
         everyone, *sexes = self._row(f"SELECT COUNT(*), {counts} FROM person")
         return bool(10 * min(sexes) >= everyone)
 
+    @property
+    def _dated(self) -> tuple[list[EventTable], list[EventTable]]:
+        """The observation periods, and the records."""
+        periods = [PERIODS] if self.has(PERIODS.name, PERIODS.start, PERIODS.end) else []
+        return periods, [table for table in RECORDS.values() if self.has(table.name, table.start)]
+
     @cached_property
     def _dates(self) -> tuple[date, date] | None:
-        observed = [("observation_period", "observation_period_start_date", "observation_period_end_date")]
-        for candidates in (observed, [(t.name, t.start, t.start) for t in RECORDS.values()]):
-            spans = [
-                # Open-ended periods are often closed with a date such as 2099-12-31.
-                self._row(
-                    f"SELECT MIN(CAST({start} AS DATE)), MAX(CASE WHEN CAST({end} AS DATE) <= :today "
-                    f"THEN CAST({end} AS DATE) END) FROM {table}",
-                    today=date.today(),
-                )
-                for table, start, end in candidates
-                if self.has(table, start, end)
-            ]
-            if spans := [span for span in spans if all(span)]:
-                return min(span[0] for span in spans), max(span[1] for span in spans)
-        return None
+        def span(table: EventTable, end: str) -> tuple[Any, ...]:
+            # Open-ended periods are often closed with a date such as 2099-12-31.
+            last = f"CASE WHEN CAST({end} AS DATE) <= :horizon THEN CAST({end} AS DATE) END"
+            figures = f"MIN(CAST({table.start} AS DATE)), MAX({last}), COUNT(*) - COUNT({last})"
+            return self._row(f"SELECT {figures} FROM {table.name}", horizon=self.horizon)
+
+        periods, records = self._dated
+        spans = [span(table, table.end) for table in periods]
+        if not any(first and last and not still_open for first, last, still_open in spans):
+            spans += [span(table, table.start) for table in records]
+        firsts, lasts = ([found[place] for found in spans if found[place]] for place in (0, 1))
+        return (min(firsts), max(lasts)) if firsts and lasts else None
+
+    def _repeats(self, table: str) -> Repeats:
+        if not self.has(table, "person_id"):
+            return Repeats()
+        if not self._row(f"SELECT COUNT(person_id) - COUNT(DISTINCT person_id) FROM {table}")[0]:
+            return Repeats()
+        stated = [f"NULLIF({column}, 0)" for column in PERSONAL_COLUMNS if self.has(table, column)]
+        stated += ["CAST(death_date AS DATE)"] * self.has(table, "death_date")
+        differ = " OR ".join(f"MIN({value}) <> MAX({value})" for value in stated) or "1 = 0"
+        groups = f"SELECT CASE WHEN {differ} THEN 1 END AS differs FROM {table} GROUP BY person_id HAVING COUNT(*) > 1"
+        return Repeats(*map(int, self._row(f"SELECT COUNT(*), COUNT(differs) FROM ({groups}) AS repeated")))
+
+    def _count_irregular(self, table: EventTable, column: str) -> dict[object, Counter[str]]:
+        if not self.has(table.name, table.start):
+            return {}
+        kinds = {"all": "1 = 1", **by_dates(table, self.warehouse.tables[table.name])}
+        figures = ", ".join(f"COUNT(CASE WHEN {test} THEN 1 END) AS rows_{kind}" for kind, test in kinds.items())
+        query = f"SELECT {column or 0} AS found, {figures} FROM {table.name} AS t" + f" GROUP BY {column}" * bool(
+            column
+        )
+        rows = self.warehouse.lookup(sql(query, horizon=self.horizon, never=self.never))
+        return {value: Counter(dict(zip(kinds, map(int, counts), strict=True))) for value, *counts in rows}
 
     def _filled(self, table: str) -> bool:
         return self.has(table) and self._any(table)

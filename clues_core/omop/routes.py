@@ -13,10 +13,11 @@ from clues_core.errors import Declined
 from clues_core.omop.codes import find_codes
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.doubts import unread_notices
+from clues_core.omop.lab_values import LabValues
 from clues_core.omop.profile import Profile
 from clues_core.omop.strengths import checked_strengths, of_strength, strengths_of
 from clues_core.records import Notice, Term
-from clues_core.records.definition import DISCHARGE, Threshold, Topic
+from clues_core.records.definition import DISCHARGE, Topic
 from clues_core.sql.families import LONGEST_LIST, Family, SourceCodes
 
 RECORD_ROUTE, ERA_ROUTE, SOURCE_ROUTE = "event records", "era tables", "source codes"
@@ -38,6 +39,7 @@ class Located:
 class Router:
     def __init__(self, vocabulary: Vocabulary, profile: Profile) -> None:
         self._vocabulary, self._profile = vocabulary, profile
+        self.values = LabValues(vocabulary, profile)
         self._codes_in_use = cache(self._by_target)
 
     def require(self, table: str, purpose: str) -> None:
@@ -220,59 +222,14 @@ class Router:
                 "This database's vocabulary marks no drug ingredients, so different drugs cannot be counted."
             )
 
-    def main_unit(self, term: Term, asked: str) -> int | None:
-        """Where values come in several units: the one that was asked for, or else the commonest."""
-        if not self._profile.has("measurement", "value_as_number", "unit_concept_id"):
-            return None
-        query = sql(
-            "SELECT unit_concept_id FROM measurement WHERE value_as_number IS NOT NULL AND unit_concept_id <> 0 "
-            "GROUP BY unit_concept_id ORDER BY COUNT(*) DESC, unit_concept_id"
-        )
-        rows = self._vocabulary.warehouse.lookup(where(query, self._records_of(term, "measurement")))
-        if len(units := [int(row[0]) for row in rows]) < 2:
-            return None
-        return next(
-            (c.id for c in self._vocabulary.concepts(set(units)) if asked and _same_unit(asked, c.code)), units[0]
-        )
-
     def check_lengths(self, term: Term) -> list[Notice]:
         """Where prescriptions have no length, everybody seems to stop on the day on which they start."""
         end, supply = (
             column if self._profile.has("drug_exposure", column) else "NULL"
             for column in ("drug_exposure_end_date", "days_supply")
         )
-        lasts = f"{end} > drug_exposure_start_date OR ({end} IS NULL AND {supply} > 0)"
+        lasts = f"{end} > drug_exposure_start_date OR ({end} IS NULL AND {supply} > 1)"
         query = sql(f"SELECT AVG(CASE WHEN {lasts} THEN 1.0 ELSE 0 END) FROM drug_exposure")
         ((share,),) = self._vocabulary.warehouse.lookup(where(query, self._records_of(term, "drug")))
         message = f"Most records of {term.text} end on the day on which they start, so it seems to be stopped at once."
         return [Notice(code="no-length", message=message)] if share is not None and share < 0.5 else []
-
-    def check_values(self, term: Term, limit: Threshold | None) -> list[Notice]:
-        """Values must exist, and a limit must be in the unit that they were recorded in."""
-        if not self._profile.has("measurement", "value_as_number"):
-            raise Declined("The measurement table has no value_as_number column, so values cannot be compared.")
-        unit = "unit_concept_id" if self._profile.has("measurement", "unit_concept_id") else "0"
-        query = sql(f"SELECT DISTINCT {unit} FROM measurement WHERE value_as_number IS NOT NULL")
-        rows = self._vocabulary.warehouse.lookup(where(query, self._records_of(term, "measurement")))
-        if not rows:
-            raise Declined(
-                f"No record of “{term.text}” in this database has a numeric value, so a count of 0 would be false."
-            )
-        units = [concept.code for concept in self._vocabulary.concepts({int(row[0]) for row in rows if row[0]})]
-        asked = limit.unit if limit else ""
-        if asked and units and not any(_same_unit(asked, unit) for unit in units):
-            raise Declined(
-                f"“{term.text}” is recorded in {', '.join(units)}, not in {asked}. Give the limit in that unit.",
-                words=[asked],
-            )
-        if len(units) > 1 or (asked and not units):
-            known = f"in several units ({', '.join(units)})" if units else "without a known unit"
-            return [Notice(code="units", message=f"“{term.text}” is recorded {known}. Values were used as they stand.")]
-        return []
-
-
-def _same_unit(typed: str, code: str) -> bool:
-    typed, code = (
-        re.sub(r"[^a-z0-9%]", "", unit.lower().replace("μ", "u").replace("µ", "u")) for unit in (typed, code)
-    )
-    return typed == code or (typed.startswith("mlmin") and code.startswith("mlmin"))

@@ -38,7 +38,7 @@ def run_draft(run_id: str, draft: Draft, means: Means, thresholds: Thresholds) -
     )
     run = run.replace(variants=variants_of(run, warehouse))
     run = written.finish(run)
-    run = inspected(run, warehouse, means.database.index)
+    run = inspected(run, means.database)
     run = design_checked(run.replace(one_answer=has_one_answer(run)), means)
     dissent, dissenters = dissent_of(run, warehouse.tables)
     return run.replace(notices=notices_of(run), dissent=dissent, dissenters=dissenters)

@@ -24,7 +24,10 @@ def notices_of(run: Run) -> tuple[Notice, ...]:
             *run.notices,
         ]
     )
-    return tuple(sorted(found, key=lambda notice: notice.note))
+    # Where a design check has measured the same records, only their number is added.
+    measured = any(flaw.check == "dirty-records" and not flaw.note for flaw in run.flaws)
+    shown = (n.replace(note=True) if measured and n.code == "reversed-ends" else n for n in found)
+    return tuple(sorted(dict.fromkeys(shown), key=lambda notice: notice.note))
 
 
 def has_one_answer(run: Run) -> bool:

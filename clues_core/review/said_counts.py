@@ -1,4 +1,4 @@
-"""Counts of patients in sentences about concepts. They are masked when written, and again if the limit has risen."""
+"""Counts of patients and records in sentences. They are masked when written, and again if the limit has risen."""
 
 import re
 from collections.abc import Callable
@@ -6,20 +6,23 @@ from collections.abc import Callable
 from clues_core.records import Decision, Notice
 
 CONCEPT_CHOICE = "concept:"  # starts the key of a decision between concepts
-_SAID = re.compile(r"(?<![\d,<])(?<!fewer than )(\d[\d,]*) patients?\b")
+_SAID = re.compile(r"(?<![\d,<])(?<!fewer than )(\d[\d,]*) (patient|record)s?\b")
 Tells = Callable[[int], bool]  # whether a count would give away one that the run masks
-_ABOUT_CONCEPTS = ("neighbours", "other-tables", "several-concepts")
+_WITH_COUNTS = (
+    "neighbours", "other-tables", "several-concepts", "units", "operators", "record-dates", "reversed-ends",
+    "open-ends", "repeated-records", "periods", "repeated-persons", "repeated-deaths", "birth-years", "shifted-dates",
+)  # fmt: skip
 
 
-def patients_said(count: int, min_cell: int) -> str:
+def patients_said(count: int, min_cell: int, noun: str = "patient") -> str:
     if 0 < count < min_cell:
-        return f"fewer than {min_cell} patients"
-    return f"{count:,} patient{'s' * (count != 1)}" if count else "no patients"
+        return f"fewer than {min_cell} {noun}s"
+    return f"{count:,} {noun}{'s' * (count != 1)}" if count else f"no {noun}s"
 
 
 def masked_notices(notices: tuple[Notice, ...], min_cell: int, tells: Tells) -> tuple[Notice, ...]:
     return tuple(
-        n.replace(message=_masked(n.message, min_cell, tells)) if n.code in _ABOUT_CONCEPTS else n for n in notices
+        n.replace(message=_masked(n.message, min_cell, tells)) if n.code in _WITH_COUNTS else n for n in notices
     )
 
 
@@ -32,6 +35,8 @@ def masked_decision(decision: Decision, min_cell: int, tells: Tells) -> Decision
 def _masked(text: str, min_cell: int, tells: Tells) -> str:
     def masked(said: re.Match[str]) -> str:
         count = int(said[1].replace(",", ""))
-        return "a masked number of patients" if count >= min_cell and tells(count) else patients_said(count, min_cell)
+        if count >= min_cell and tells(count):
+            return f"a masked number of {said[2]}s"
+        return patients_said(count, min_cell, said[2])
 
     return _SAID.sub(masked, text)

@@ -74,7 +74,7 @@ def test_an_open_decision_makes_interpretations(planner, question, key, readings
         ("How many patients had asthma over 5 years?", "over 5 years"),
         ("How many patients had a stroke within a year?", "does not say which"),
         ("How many patients had a stroke on 2019-02-30?", "not a date"),
-        ("How many patients have LDL above 4 mmol/L?", "recorded in mg/dL"),
+        ("How many patients have LDL above 4 mmHg?", "recorded in mg/dL"),
         ("How many patients have ICD-10 code Q99.9?", "no code"),
         ("Does warfarin prevent stroke?", "cause and effect"),
         ("Which patients have asthma?", "aggregates only"),

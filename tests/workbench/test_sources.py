@@ -25,10 +25,7 @@ def quirks_of(database, **settings):
 
 
 def tiny(path, patients, *statements):
-    TinyDatabase(path, patients).warehouse.close()
-    with duckdb.connect(path) as connection:
-        for statement in statements:
-            connection.execute(statement)
+    TinyDatabase(path, patients, statements=statements).warehouse.close()
     return path
 
 

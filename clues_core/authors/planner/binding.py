@@ -57,7 +57,7 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
         needs_records |= _beyond_eras(plan) if plan and not arm.clean_only else set(own)
     located: dict[Topic, Located] = {}
     ranked = [topic for top in find(definition.measure, Top) if top.strengths for topic in top.events.topics]
-    valued = _valued(definition)
+    valued = {topic for events in _with_values(definition) for topic in events.topics}
     for topic in topics:
         if topic.atlas:
             located[topic] = atlas_sets.locate(topic, definition, vocabulary, profile)
@@ -79,6 +79,14 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
     notices += atlas_sets.check_attributes(definition, profile)
     for arm in definition.arms():
         _require_tables(arm, profile, router)
+    scales = {}
+    for events in (events for events in _with_values(definition) if not events.atlas):
+        for topic in events.topics:
+            if (term := located[topic].term) is None:
+                raise Declined("A value needs a named measurement, as in “HbA1c above 7”.")
+            scales[topic, events.value.unit if events.value else ""], said = router.values.scale(term, events.value)
+            notices += said
+    notices += _literal_values(definition, located, router)
     notices += _data_notices(definition, located, profile, router)
     first, last = profile.first_date, profile.last_date
     assert first is not None and last is not None
@@ -97,16 +105,11 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
                 selectors, vocabulary.warehouse.tables, range(first.year, last.year + 1), profile, concepts, narrower
             )
     families = {topic: found.family for topic, found in located.items() if found.family}
-    bindings = {route: replace(binding, families=families) for route, binding in bindings.items()}
-    if definition.clean_only:
-        asked = {
-            topic: events.value.unit for events in find(definition, Events) if events.value for topic in events.topics
-        }
-        measured = (topic for topic in terms if topic.domain == "measurement")
-        units = {topic: unit for topic in measured if (unit := router.main_unit(terms[topic], asked.get(topic, "")))}
-        bindings = {route: replace(binding, clean_only=True, units=units) for route, binding in bindings.items()}
     strengths = {product: mg for topic in ranked for product, mg in located[topic].strengths.items()}
-    bindings = {route: replace(binding, strengths=strengths) for route, binding in bindings.items()}
+    bindings = {
+        route: replace(binding, families=families, strengths=strengths, scales=scales, clean_only=definition.clean_only)
+        for route, binding in bindings.items()
+    }
     return Bound(bindings, terms, tuple(dict.fromkeys(notices)))
 
 
@@ -122,9 +125,18 @@ def _term(topic: Topic, definition: Definition, vocabulary: Vocabulary, router: 
     return term.replace(concept_ids=kept)
 
 
-def _valued(d: Definition) -> set[Topic]:
+def _with_values(d: Definition) -> list[Events]:
     summed = d.measure.events if isinstance(d.measure, Summary) and d.measure.quantity == "value" else None
-    return {topic for events in find(d, Events) if events.value or events == summed for topic in events.topics}
+    return [events for events in find(d, Events) if events.value or events == summed]
+
+
+def _literal_values(d: Definition, located: dict[Topic, Located], router: Router) -> Iterator[Notice]:
+    """ATLAS converts nothing."""
+    for events in (events for events in find(d, Events) if events.topics[0].atlas == "measurement"):
+        fields, term = {test.field for test in events.attributes}, located[events.topics[0]].term
+        if term and ("value" in fields or events in _with_values(d)):
+            units, operators = "unit" not in fields, "operator" not in fields
+            yield from router.values.as_they_stand(term.concept_ids, units=units, operators=operators)
 
 
 def _left_out(d: Definition, located: dict[Topic, Located], vocabulary: Vocabulary, router: Router) -> Iterator[Notice]:
@@ -184,12 +196,6 @@ def _require_tables(d: Definition, profile: Profile, router: Router) -> None:
 
 def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile, router: Router) -> Iterator[Notice]:
     measure, records = d.measure, list(find(d, Events))
-    for events in records:
-        if events.value or (isinstance(measure, Summary) and measure.quantity == "value" and events == measure.events):
-            for term in (located[topic].term for topic in events.topics):
-                if term is None:
-                    raise Declined("A value needs a named measurement, as in “HbA1c above 7”.")
-                yield from router.check_values(term, events.value)
     for topic in dict.fromkeys(topic for events in records if events.stopped is not None for topic in events.topics):
         if term := located[topic].term:
             yield from router.check_lengths(term)
@@ -214,6 +220,3 @@ def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile
         # Beside an age, being alive is a refinement. Alone, it is the question.
         message = "This database records no deaths, so every patient counts as alive."
         yield Notice(code="no-deaths", message=message, note=any(find(d, Age)) or any(s.by == "age" for s in d.strata))
-    if profile.repeated_persons:
-        message = f"The person table repeats {profile.repeated_persons} ids, so those patients may be counted twice."
-        yield Notice(code="repeated-persons", message=message)

@@ -6,7 +6,10 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property, lru_cache
 
+from sqlglot import exp
+
 from clues_core.authors.planner.binding import Bound, bind
+from clues_core.authors.planner.irregular import irregular_notices
 from clues_core.authors.planner.reader import Given, Origins, Reader, Source
 from clues_core.authors.planner.rivals import Worded, departures, worded
 from clues_core.authors.planner.spanning import mixed, with_tables
@@ -20,8 +23,9 @@ from clues_core.cohort.grammar.protocol import is_protocol
 from clues_core.cohort.grammar.request.closest import text_without
 from clues_core.cohort.grammar.tokens import normalised
 from clues_core.cohort.saved import definition_of
-from clues_core.errors import Declined, Refused
+from clues_core.errors import Declined, QueryFailed, Refused
 from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.messy import UNCHECKED, Messy
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
@@ -44,7 +48,9 @@ class Planner:
     ) -> None:
         self._vocabulary, self._profile, self._team = vocabulary, profile, dict(team or {})
         self._router, self._shelf = Router(vocabulary, profile), shelf
+        self._messy = Messy(vocabulary, profile)
         self.bound = lru_cache(maxsize=256)(self._bind)
+        self._tree = lru_cache(maxsize=32)(self._compile)
 
     # From words
 
@@ -151,8 +157,7 @@ class Planner:
     def write(self, interpretation: Interpretation, limit: int) -> tuple[Sample, ...]:
         """One query for each route that the database fills."""
         definition, warehouse = definition_of(interpretation), self._vocabulary.warehouse
-        routes = list(self.bound(definition).bindings.items())[:limit]
-        trees = {route: compile_definition(definition, binding) for route, binding in routes}
+        trees = {route: self._tree(definition, route) for route in list(self.bound(definition).bindings)[:limit]}
         return tuple(
             Sample(sql=translated(tree, warehouse.tables, warehouse.dialect, pretty=True), route=route)
             for route, tree in trees.items()
@@ -194,6 +199,16 @@ class Planner:
     def _bind(self, definition: Definition) -> Bound:
         _ = self._today
         return bind(definition, self._vocabulary, self._profile, self._router)
+
+    def _compile(self, definition: Definition, route: str) -> exp.Query:
+        return compile_definition(definition, self.bound(definition).bindings[route])
+
+    def _irregular(self, definition: Definition) -> tuple[Notice, ...]:
+        route, binding = next(iter(self.bound(definition).bindings.items()))
+        try:
+            return tuple(irregular_notices(definition, binding, self._tree(definition, route), self._messy))
+        except QueryFailed:  # its message may quote a cell
+            return (UNCHECKED,)
 
     def changed(self, old: Interpretation, definition: Definition, choice: Mapping[str, str]) -> Interpretation:
         """The wording's own decisions go along only while the wording still reads as this very definition."""
@@ -248,7 +263,7 @@ class Planner:
             rivals=(),
             decisions=(*design_decisions(definition), *conventions(definition, self._today)),
             terms=tuple(dict.fromkeys(terms)),  # an imported set can be read in several tables
-            notices=bound.notices,
+            notices=(*bound.notices, *self._irregular(definition)),
         )
 
 

@@ -45,12 +45,22 @@ def _quantity(cohort: Selection, measure: Summary) -> Tree:
     return sql(f"DATE_DIFF('day', {e}.start_date, {o}.observation_period_end_date)")
 
 
+def _some_lack_an_end(cohort: Selection, events: Events) -> bool:
+    binding = cohort.records.binding
+    stored = events.stopped is None and all(t.domain != "cohort" and not t.atlas for t in events.topics)
+    return stored and any(
+        binding.observation.has_unsound_ends(s.table) for topic in events.topics for s in binding.selectors[topic]
+    )
+
+
 def _of_records(cohort: Selection, measure: Summary, events: Events) -> Tree:
     records, each = cohort.records, Anchor(events, "first" if events.first else "any")
     length = "DATE_DIFF('day', start_date, end_date) + 1"
     match measure.quantity:
         case "value":
             return sql(f"{cohort.at(each, frozenset({'value'}))}.value")
+        case "duration" if _some_lack_an_end(cohort, events):
+            return sql(f"{cohort.at(each, frozenset({'length'}))}.length")
         case "duration":
             e = cohort.at(each, END)
             return sql(f"DATE_DIFF('day', {e}.start_date, {e}.end_date)")

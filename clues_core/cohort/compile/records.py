@@ -6,13 +6,14 @@ from dataclasses import replace
 from sqlglot import exp
 
 from clues_core.cohort.compile.clean import clean
-from clues_core.cohort.compile.trees import Steps, Tree, among, during, passes, sql, where, within_any
+from clues_core.cohort.compile.trees import Steps, Tree, among, during, sql, where, within_any
+from clues_core.cohort.compile.values import value_of, value_passes
 from clues_core.cohort.compile.windows import columns_read, for_any, in_window
-from clues_core.cohort.sources import Binding, EventTable, Selector
+from clues_core.cohort.sources import PERIODS, PERSONAL_COLUMNS, Binding, EventTable, Observation, Selector
 from clues_core.records.definition import Anchor, Dated, Events, Topic
 
 EPISODE_GAP = 30
-Columns = frozenset[str]  # of end_date, concept_id, value, provider_id and visit_id
+Columns = frozenset[str]  # of end_date, length, concept_id, value, provider_id and visit_id
 NONE: Columns = frozenset()
 END = frozenset({"end_date"})
 _START, _STOP = "observation_period_start_date", "observation_period_end_date"
@@ -71,15 +72,41 @@ class Records:
             f"(PARTITION BY person_id ORDER BY {order}) AS place FROM {source}) AS ranked WHERE place = 1"
         )
 
+    def persons(self) -> str:
+        """The person table, with one row for each patient."""
+        if not self.binding.observation.has_repeats("person"):
+            return "person"
+        known = [column for column in PERSONAL_COLUMNS if column in self.binding.columns["person"]]
+        columns = ", ".join(["person_id", *known])
+        # A row that states a trait goes before one that does not.
+        order = ", ".join([*(f"NULLIF({column}, 0)" for column in known), "person_id"])
+        ranked = f"SELECT {columns}, ROW_NUMBER() OVER (PARTITION BY person_id ORDER BY {order}) AS place FROM person"
+        query = f"SELECT {columns} FROM ({ranked}) AS ranked WHERE place = 1"
+        return self.steps.name("persons", "distinct_persons", lambda: sql(query))
+
+    def closed_periods(self) -> str:
+        """The observation periods that run forwards. One that is still open ends with the data."""
+        data = self.binding.observation
+        if self.as_recorded or not data.has_unsound_ends(PERIODS):
+            return PERIODS.name
+        end = sql(
+            f"CASE WHEN CAST({_STOP} AS DATE) <= :last THEN CAST({_STOP} AS DATE) ELSE :last END", last=data.last_date
+        )
+        query = sql(
+            f"SELECT person_id, {_START}, :end AS {_STOP} FROM {PERIODS.name} WHERE CAST({_START} AS DATE) <= :end",
+            end=end,
+        )
+        return self.steps.name("closed periods", "closed_periods", lambda: query)
+
     def periods(self) -> str:
         """The observation periods, merged where they overlap or adjoin. It has the table's own column names."""
         if self.as_recorded or not self.binding.observation.periods_touch:
-            return "observation_period"
+            return self.closed_periods()
 
         def build() -> Tree:
             spans = sql(
                 f"SELECT person_id, CAST({_START} AS DATE) AS start_date, CAST({_STOP} AS DATE) AS end_date "
-                "FROM observation_period"
+                f"FROM {self.closed_periods()}"
             )
             merged = self.merged(self.steps.add("recorded_periods", spans), 1, "observation")
             return sql(f"SELECT person_id, start_date AS {_START}, end_date AS {_STOP} FROM {merged}")
@@ -155,41 +182,45 @@ class Records:
         return scans[0] if len(scans) == 1 else exp.union(*scans, distinct=False, copy=False)
 
     def _scan(self, table: EventTable, selectors: list[Selector], events: Events, columns: Columns) -> Tree:
-        present = self.binding.columns[table.name]
+        present, data = self.binding.columns[table.name], self.binding.observation
         start = start_of(table, present)
         of_acute = (self.binding.selectors.get(topic, ()) for topic in events.topics if topic.acute)
         acute = [selector for own in of_acute for selector in own if selector.table == table]
 
         def end() -> Tree:
             if not acute:
-                return _end(table, present)
+                return _end(table, present, data)
             short = sql("CASE WHEN :c THEN :start END", c=matching(acute), start=start)
-            return sql("COALESCE(:end, :day)", end=_end(table, present), day=start if acute == selectors else short)
+            return sql(
+                "COALESCE(:end, :day)", end=_end(table, present, data), day=start if acute == selectors else short
+            )
 
         extra = {
             "end_date": end,
+            "length": lambda: sql("DATE_DIFF('day', :start, :end)", start=start, end=_known_end(table, present, data)),
             "visit_id": lambda: sql(
                 "NULLIF(visit_occurrence_id, 0)" if "visit_occurrence_id" in present else "CAST(NULL AS BIGINT)"
             ),
             "concept_id": lambda: exp.column(_shown_concept(table, selectors)) if table.concept else sql("0"),
-            "value": lambda: exp.column("value_as_number"),
+            "value": lambda: value_of(events, self.binding),
             "provider_id": lambda: (
                 exp.column("provider_id") if "provider_id" in present else sql("CAST(NULL AS BIGINT)")
             ),
         }
-        query = sql(f"SELECT person_id, :start AS start_date FROM {table.name}", start=start)
+        source = self.deaths() if table.name == "death" and data.has_repeats("death") else table.name
+        query = sql(f"SELECT person_id, :start AS start_date FROM {source}", start=start)
         query = query.select(*(extra[name]().as_(name) for name in sorted(columns)), copy=False)  # type: ignore[no-untyped-call]
         if all(selector.column for selector in selectors):
             query = where(query, matching(selectors))
         if events.value:
-            query = where(query, passes("value_as_number", events.value))
+            query = where(query, value_passes(events, self.binding))
         if self.binding.clean_only:
-            query = where(query, *clean(table, events, self.binding))
+            query = where(query, *clean(table, self.binding))
         if self.observed_only and table.name != "death":
             query = where(
                 query,
                 sql(
-                    "EXISTS (SELECT 1 FROM observation_period AS o WHERE o.person_id = "
+                    f"EXISTS (SELECT 1 FROM {self.closed_periods()} AS o WHERE o.person_id = "
                     f"{table.name}.person_id AND :start "
                     "BETWEEN o.observation_period_start_date AND o.observation_period_end_date)",
                     start=start,
@@ -235,7 +266,7 @@ class Records:
                 query, sql("e.start_date <= :day AND (e.end_date IS NULL OR e.end_date >= :day)", day=events.ongoing)
             )
         if events.ages:
-            query = query.join("person AS p", on="p.person_id = e.person_id", copy=False)
+            query = query.join(f"{self.persons()} AS p", on="p.person_id = e.person_id", copy=False)
             query = where(query, within_any(sql("YEAR(e.start_date) - p.year_of_birth"), events.ages))
         for number, timing in enumerate(events.windows, 1):
             alias = "a" if len(events.windows) == 1 else f"a{number}"
@@ -274,17 +305,28 @@ def start_of(table: EventTable, present: Mapping[str, str]) -> Tree:
     return _date(table.start, present)
 
 
-def _end(table: EventTable, present: Mapping[str, str]) -> Tree:
+def _end(table: EventTable, present: Mapping[str, str], data: Observation) -> Tree:
     start = start_of(table, present)
-    if table.end not in present:
+    if table.end not in present and "days_supply" not in present:
         return start
-    end = _date(table.end, present)
     if table.name.startswith("condition"):
+        end = _date(table.end, present)
+        sound = sql("CASE WHEN :end < :start THEN :start ELSE :end END", end=end, start=start)
+        return sound if data.has_unsound_ends(table) else end
+    return exp.Coalesce(this=_known_end(table, present, data), expressions=[start])
+
+
+def _known_end(table: EventTable, present: Mapping[str, str], data: Observation) -> Tree:
+    """Null where neither an end date nor a supply tells it."""
+    start = start_of(table, present)
+    end = _date(table.end, present) if table.end in present else sql("CAST(NULL AS DATE)")
+    if data.has_unsound_ends(table):
+        end = sql("CASE WHEN :end >= :start AND :end < :never THEN :end END", end=end, start=start, never=data.never)
+    if "days_supply" not in present:
         return end
-    if "days_supply" in present:
-        supplied = sql("CAST(DATE_ADD(:start, INTERVAL (CAST(days_supply AS INT)) DAY) AS DATE)", start=start)
-        return sql("COALESCE(:end, :supplied, :start)", end=end, supplied=supplied, start=start)
-    return sql("COALESCE(:end, :start)", end=end, start=start)
+    # The first day is a day of the supply.
+    last = "CAST(DATE_ADD(:start, INTERVAL (CAST(days_supply AS INT) - 1) DAY) AS DATE)"
+    return sql(f"COALESCE(:end, CASE WHEN days_supply > 0 THEN {last} END)", end=end, start=start)
 
 
 def _shown_concept(table: EventTable, selectors: list[Selector]) -> str:

@@ -45,7 +45,7 @@ class Selection:
 
     def __init__(self, records: Records, groups: tuple[Stratum, ...] = ()) -> None:
         self.records = records
-        self.query = sql("SELECT 1 FROM person AS p")
+        self.query = sql(f"SELECT 1 FROM {records.persons()} AS p")
         self.repeats = False  # a patient can have several rows
         self.year: Tree = None  # the calendar year of a row, where rows are patient-years
         self._person = "p.person_id"
@@ -189,8 +189,8 @@ class Selection:
                 return sql(f"SELECT person_id FROM {step} GROUP BY person_id HAVING {total} >= :n", n=days)
             case Age(ranges, Anchor() as anchor):
                 query = sql(
-                    f"SELECT e.person_id FROM {records.anchor(anchor)} AS e JOIN person AS p ON p.person_id = "
-                    "e.person_id"
+                    f"SELECT e.person_id FROM {records.anchor(anchor)} AS e JOIN {records.persons()} AS p "
+                    "ON p.person_id = e.person_id"
                 )
                 return where(query, within_any(sql("YEAR(e.start_date) - p.year_of_birth"), ranges))
             case Observed(Anchor() as anchor, before, after):
@@ -203,7 +203,7 @@ class Selection:
                     after=after,
                 )
         some_day = isinstance(item, Enrolled) and not item.throughout
-        query = sql(f"SELECT person_id FROM {'observation_period' if some_day else records.periods()}")
+        query = sql(f"SELECT person_id FROM {records.closed_periods() if some_day else records.periods()}")
         if isinstance(item, Enrolled):
             start, end = item.period.start, item.period.end
             if item.throughout:

@@ -12,7 +12,7 @@ from clues_core.cohort.compile.records import Records, matching, start_of
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Steps, Tree, both, during, sql, where, within, within_any
 from clues_core.cohort.plan import Plan
-from clues_core.cohort.sources import Binding, EventTable, Selector
+from clues_core.cohort.sources import PERIODS, Binding, EventTable, Selector
 from clues_core.records.definition import (
     Adherent,
     Age,
@@ -49,6 +49,8 @@ def fits_single_pass(plan: Plan, binding: Binding) -> bool:
     return (
         plan == Plan(CountPatients(), plan.cohort, observed_only=plan.observed_only)
         and not binding.clean_only
+        and not binding.observation.has_repeats("person")
+        and not (plan.observed_only and binding.observation.has_unsound_ends(PERIODS))
         and not any(any(find(plan, kind)) for kind in (Alive, Exposed, Adherent, Observed, Enrolled))
         and all(map(simple, find(plan, Events)))
         and all(map(counted, find(plan, Has)))

@@ -16,7 +16,7 @@ _DAY = timedelta(days=1)
 
 @rule
 def year(c: Cursor) -> int | None:
-    found = integer(c, 1850, 2150) if c.word.isdigit() else None
+    found = integer(c, 1850, 2399) if c.word.isdigit() else None
     return None if c.sees("<unit>") else found
 
 
@@ -24,7 +24,7 @@ def year(c: Cursor) -> int | None:
 def moment(c: Cursor) -> tuple[date, date] | None:
     """The first and last day of a date, a month, a year or a decade."""
     c.take("<calendar>")
-    if re.fullmatch(r"(18|19|20|21)\d\d-\d\d-\d\d", c.word):
+    if re.fullmatch(r"(18|19|2[0-3])\d\d-\d\d-\d\d", c.word):
         try:
             day = date.fromisoformat(c.word)
         except ValueError:
@@ -34,7 +34,7 @@ def moment(c: Cursor) -> tuple[date, date] | None:
         return day, day
     edge = "start" if c.take("the (start|beginning) of") else "end" if c.take("the end of") else ""
     c.take("the")
-    if re.fullmatch(r"(19|20)\d0s", c.word):
+    if re.fullmatch(r"(19|2[0-3])\d0s", c.word):
         first = int(c.word[:4])
         c.advance()
         return date(first, 1, 1), date(first + 9, 12, 31)

@@ -26,7 +26,7 @@ LEXICON |= _PARTS
 _SHAPES = {
     "§decade": re.compile(r"\d\d?s"),
     "§number": re.compile(r"\d[\d.,]*"),
-    "§year": re.compile(r"(19|20)\d\d(-\d\d-\d\d|s)?"),
+    "§year": re.compile(r"(19|2[0-3])\d\d(-\d\d-\d\d|s)?"),
 }
 
 

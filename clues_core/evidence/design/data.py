@@ -9,18 +9,18 @@ from sqlglot import exp
 
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.compile.trees import among, sql, where
-from clues_core.cohort.sources import EventTable, Selector
+from clues_core.cohort.compile.values import converted, scales_of
+from clues_core.cohort.sources import EventTable, Scale, Selector
 from clues_core.omop.course import course_of
 from clues_core.omop.database import Database
 from clues_core.records import Definition
-from clues_core.records.definition import Topic
+from clues_core.records.definition import Events, Topic
 
 
 @dataclass(frozen=True)
 class Spread:
-    """The values of a measurement in one unit."""
+    """The values of a measurement in the unit that a query takes them in."""
 
-    unit: int
     lowest: float
     lower_quartile: float
     upper_quartile: float
@@ -33,7 +33,7 @@ class Data:
         self._patients = database.vocabulary.patients
         self.has_deaths = self._profile.has("death", "death_date") and self._profile.filled("death")
         self.first_date, self.last_date = self._profile.first_date or date.min, self._profile.last_date or date.max
-        self.spreads = cache(self._spreads)
+        self._spreads = cache(self._measure_spreads)
         self._course = cache(lambda ids: course_of(self._profile, "condition", ids))
         self._misdated = cache(self._count_misdated)
 
@@ -68,13 +68,16 @@ class Data:
         )
         return {row[0]: (int(row[1]), int(row[2])) for row in self.warehouse.lookup(query)}
 
-    def _spreads(self, ids: tuple[int, ...]) -> list[Spread]:
-        known = self._profile.has("measurement", "unit_concept_id")
+    def spreads(self, d: Definition, events: Events) -> list[Spread]:
+        scales = scales_of(events, next(iter(self.planner.bound(d).bindings.values())))
+        own = zip(events.topics, scales, strict=True)
+        return [spread for topic, scale in own for spread in self._spreads(self.concepts(d, [topic]), scale)]
+
+    def _measure_spreads(self, ids: tuple[int, ...], scale: Scale) -> list[Spread]:
         query = sql(
-            f"SELECT {'unit_concept_id' if known else '0'} AS unit, MIN(:v) AS lowest, QUANTILE_CONT(:v, 0.25) AS low, "
-            f"QUANTILE_CONT(:v, 0.75) AS high, MAX(:v) AS highest FROM measurement WHERE :v IS NOT NULL"
-            + (" GROUP BY unit_concept_id" if known else ""),
-            v=exp.column("value_as_number"),
+            "SELECT MIN(:v) AS lowest, QUANTILE_CONT(:v, 0.25) AS low, QUANTILE_CONT(:v, 0.75) AS high, "
+            "MAX(:v) AS highest FROM measurement WHERE :v IS NOT NULL",
+            v=converted(scale),
         )
         rows = self.warehouse.lookup(where(query, among(exp.column("measurement_concept_id"), ids)))
-        return [Spread(int(row[0] or 0), *map(float, row[1:])) for row in rows if row[1] is not None]
+        return [Spread(*map(float, row)) for row in rows if row[0] is not None]

@@ -17,15 +17,13 @@ def dirty_records(d: Definition, data: Data) -> Suspicion | None:
     found: dict[str, int | None] = {}
     summarised = [d.measure.events] if isinstance(d.measure, Summary) and d.measure.quantity == "value" else []
     valued = [events for events in find((d.cohort, d.measure), Events) if events.value or events in summarised]
-    spreads = {events: data.spreads(data.concepts(d, events.topics)) for events in valued}
+    spreads = {events: data.spreads(d, events) for events in valued}
     if not d.clean_only:
         binding = next(iter(data.planner.bound(d).bindings.values()))
         counts = [data.misdated(selector) for selectors in binding.selectors.values() for selector in selectors]
         for kind, words in enumerate(("end before they start", "start after the patient's death")):
             if count := sum(pair[kind] for pair in counts):
                 found[words] = count
-        if any(len({s.unit for s in data.spreads(data.concepts(d, [t]))} - {0}) > 1 for e in valued for t in e.topics):
-            found["hold values in a second unit"] = None
     mended = d.replace(clean_only=True) if found else d
     limited = {events: limit for events, own in spreads.items() if (limit := _plausible(events.value, own))}
     if limited:

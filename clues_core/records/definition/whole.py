@@ -51,7 +51,7 @@ class Definition(Record):
     observed_only: Flag = False  # ignore records outside the observation periods
     # Observation periods that overlap or adjoin are merged, and person-time ends at death, unless this is set.
     periods_as_recorded: Flag = False
-    # Ignore records that end before they start or start after death, and values in a measurement's other units.
+    # Ignore records that end before they start or start after death.
     clean_only: Flag = False
     groups: tuple[Cohort, ...] = ()  # named cohorts that stand side by side, in place of `cohort`
     cohorts: tuple[Cohort, ...] = ()  # those that are used by name; each may use the ones before it

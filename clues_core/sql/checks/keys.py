@@ -7,10 +7,10 @@ from clues_core.sql.meaning.values import Value, row_of
 _ONE_ROW_EACH = ("person", "death")
 
 
-def relied_on(model: Model) -> set[str]:
+def relied_on(model: Model, tables: tuple[str, ...] = _ONE_ROW_EACH) -> set[str]:
     weighing = [a for a in model.aggregates if not a.distinct and a.value.op not in ("min", "max")]
     rows = {part for aggregate in weighing for value in aggregate.rows.grain for part in _rows_in(value)}
-    return {scan.table for scan in model.scans if scan.table in _ONE_ROW_EACH and row_of(scan) in rows}
+    return {scan.table for scan in model.scans if scan.table in tables and row_of(scan) in rows}
 
 
 def _rows_in(value: Value) -> list[Value]:

@@ -14,7 +14,7 @@ from clues_core.ui.wording import cell_text
 
 _FEW_BARS, _MOST_BARS, _MOST_COLUMNS, _MOST_SERIES = 10, 24, 120, 8
 _DASHES = ("solid", "dash", "dot", "dashdot")
-_TIME = re.compile(r"(19|20)\d\d(-\d\d(-\d\d.*)?)?")
+_TIME = re.compile(r"(19|2[0-3])\d\d(-\d\d(-\d\d.*)?)?")
 
 
 def answer_chart(table: Table, colour: str) -> go.Figure | None:
