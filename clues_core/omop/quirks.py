@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clues_core.cohort.compile.trees import sql
 from clues_core.cohort.sources import ERAS, PERIODS, RECORDS, EventTable
 from clues_core.errors import QueryFailed
-from clues_core.omop.irregular import surplus
+from clues_core.omop.irregular import matters, surplus
 from clues_core.omop.lab_values import CENSORED
 from clues_core.omop.profile import OLDEST_BIRTH, Profile
 from clues_core.omop.schema import CDM_53, REQUIRED
@@ -55,7 +55,9 @@ def _dated(kind: str, *tables: EventTable) -> list[_Count]:
 def _surplus(table: EventTable, kind: str) -> _Count:
     def read(profile: Profile) -> int:
         query = surplus(table, profile.warehouse.tables[table.name], kind)
-        return int(profile.warehouse.lookup(sql(query))[0][0]) if query else 0
+        count = int(profile.warehouse.lookup(sql(query))[0][0]) if query else 0
+        # A few records are alike by chance.
+        return count if kind == "split" or matters(count, profile.irregular(table)["all"]) else 0
 
     return _Count(table.name, ("person_id", table.start, table.concept), read=read)
 

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from clues_core import Workbench
+from clues_core.cohort.atlas.reading import definition_in
 from clues_core.errors import Declined
 from clues_core.omop.profile import Profile
 from clues_core.omop.quirks import find_quirks
@@ -212,6 +213,27 @@ def test_units_are_converted_or_left_out(site):
         above = "SELECT COUNT(*) FROM measurement WHERE measurement_concept_id = 40 AND value_as_number > 7"
         assert "as they stand" in assessed(workbench, above)[1]
         assert "as they stand" not in assessed(workbench, f"{above} AND unit_concept_id = 8753")[1]
+
+
+def test_an_atlas_cohort_is_warned_of_and_not_converted(site):
+    db = site(*results("Glucose", (90, "mg/dL"), (100, "mg/dL"), (5, "mmol/L"), (7, "mmol/L", GT)))
+    glucose = {"CONCEPT_ID": 40, "CONCEPT_NAME": "Glucose", "DOMAIN_ID": "Measurement"}
+    entry = {"Measurement": {"CodesetId": 0, "ValueAsNumber": {"Value": 7, "Op": "gt"}}}
+    cohort = {
+        "ConceptSets": [{"id": 0, "name": "glucose", "expression": {"items": [{"concept": glucose}]}}],
+        "PrimaryCriteria": {"CriteriaList": [entry], "ObservationWindow": {"PriorDays": 0, "PostDays": 0}},
+    }
+    reading = db.planner.given(definition_in(cohort))
+    assert db.warehouse.run(db.planner.write(reading, 1)[0].sql).rows[0][0] == 2
+    assert {"units", "operators"} <= {notice.code for notice in reading.notices if not notice.note}
+
+
+def test_a_clean_database_raises_none(site):
+    stays = [("inpatient visit", "2015-01-01", "2015-01-05"), STROKE, ("stroke", "2016-01-01")]
+    db = site([Patient(stays), Patient([*stays, ("death", "2020-12-31")])])
+    for question in ("What is the average length of stay?", "How many adults died after at least 2 strokes?"):
+        assert not [notice for notice in db.planner.read(question).notices if notice.code != "no-hierarchy"]
+    assert db.quirks().keys() == {"empty-tables", "no-eras", "unknown-concepts"}
 
 
 def test_a_conversion_alone_is_no_warning(site):

@@ -30,7 +30,7 @@ from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
 from clues_core.records import Closest, ConceptSet, Definition, Interpretation, Notice, Sample
-from clues_core.records.definition import DEATH, Events, Has, Observed, Share, any_of
+from clues_core.records.definition import DEATH, Events, Has, Observed, Range, Share, any_of, find
 from clues_core.records.named_cohorts import Shelf
 from clues_core.review.said_counts import CONCEPT_CHOICE
 from clues_core.sql.transpile import translated
@@ -50,7 +50,7 @@ class Planner:
         self._router, self._shelf = Router(vocabulary, profile), shelf
         self._messy = Messy(vocabulary, profile)
         self.bound = lru_cache(maxsize=256)(self._bind)
-        self._tree = lru_cache(maxsize=32)(self._compile)
+        self._compiled = lru_cache(maxsize=32)(self._compile)
 
     # From words
 
@@ -200,7 +200,11 @@ class Planner:
         _ = self._today
         return bind(definition, self._vocabulary, self._profile, self._router)
 
-    def _compile(self, definition: Definition, route: str) -> exp.Query:
+    def _tree(self, definition: Definition, route: str) -> exp.Query:
+        # “Over 18” equals “at least 19”, but its SQL is written otherwise.
+        return self._compiled(definition, route, tuple(limits.shown_strictly for limits in find(definition, Range)))
+
+    def _compile(self, definition: Definition, route: str, _: object) -> exp.Query:
         return compile_definition(definition, self.bound(definition).bindings[route])
 
     def _irregular(self, definition: Definition) -> tuple[Notice, ...]:

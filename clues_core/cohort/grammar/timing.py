@@ -144,7 +144,7 @@ def _covering(c: Cursor, events: Events) -> Window | None:
     elif all(t.domain == "condition" for t in events.topics):
         target = _at_the_time(c)
         c.note(moment=target)
-        acute = c.choices.facts and c.choices.facts.course(events.topics).acute
+        acute = target and c.choices.facts and c.choices.facts.course(events.topics).acute
         if target and c.choices.pick("present", open=True, among=("covers", "by") if acute else None) == "by":
             return Window(target, Range(None, 0))
     else:

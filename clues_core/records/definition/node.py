@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, lru_cache
+from operator import is_
 from typing import Annotated, Any, ClassVar, TypeVar, cast
 from unicodedata import category
 
@@ -65,22 +66,47 @@ def _names(kind: Any) -> tuple[str, ...]:
 
 def find(node: object, kind: type[T]) -> Iterator[T]:
     """Every part of this kind, outermost first."""
+    parts = _kept_parts(_Same(node)) if isinstance(node, BaseModel) else _parts(node)
+    return (part for part in parts if isinstance(part, kind))
+
+
+def _parts(node: object) -> Iterator[object]:
     waiting = [node]
     while waiting:
-        part = waiting.pop()
-        if isinstance(part, kind):
-            yield part
+        yield (part := waiting.pop())
         if isinstance(part, tuple):
             waiting += part[::-1]
         elif isinstance(part, Node) or part is node:
             waiting += [getattr(part, name) for name in _names(cast(Any, type(part)))[::-1]]
 
 
+class _Same:
+    """A key that stands for one object, since hashing a tree takes as long as walking it."""
+
+    def __init__(self, node: object) -> None:
+        self.node = node
+
+    def __hash__(self) -> int:
+        return id(self.node)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.node is self.node
+
+
+@lru_cache(maxsize=32)
+def _kept_parts(whole: _Same) -> tuple[object, ...]:
+    """A definition is searched dozens of times, and never changes."""
+    return tuple(part for part in _parts(whole.node) if part is not None and not isinstance(part, bool))
+
+
 def rewrite(node: T, change: Callable[[Any], Any]) -> T:
-    """A copy in which `change` has been applied to every node, innermost first."""
+    """With `change` applied to every node, innermost first. What it leaves alone stays the same object."""
     rebuilt: Any = node
     if isinstance(node, tuple):
-        rebuilt = tuple(rewrite(item, change) for item in node)
+        items = tuple(rewrite(item, change) for item in node)
+        rebuilt = node if all(map(is_, items, node)) else items
     elif isinstance(node, Node):
-        rebuilt = change(replace(node, **{f.name: rewrite(getattr(node, f.name), change) for f in fields(node)}))
+        old = {name: getattr(node, name) for name in _names(type(node))}
+        new = {name: part for name, was in old.items() if (part := rewrite(was, change)) is not was}
+        rebuilt = change(replace(node, **new) if new else node)
     return rebuilt  # type: ignore[no-any-return]

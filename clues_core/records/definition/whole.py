@@ -58,6 +58,8 @@ class Definition(Record):
     concept_sets: tuple[ConceptSet, ...] = ()
 
     def replace(self, **changes: Any) -> Self:
+        if all(value is getattr(self, name, ...) for name, value in changes.items()):
+            return self
         return type(self)(**(dict(self) | changes))
 
     def rewritten(self, change: Callable[[Any], Any]) -> Self:
