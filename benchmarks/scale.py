@@ -1,6 +1,7 @@
 """The workbench's speed on generated data, as ratios within one run. Rivals take turns, and medians are compared.
 
 python -m benchmarks.scale [FOLDER]    The folder keeps the generated databases between runs.
+python -m benchmarks.scale FOLDER questions    Only whole questions and memory, at the larger size.
 """
 
 import subprocess
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import duckdb
 
@@ -58,11 +60,24 @@ def directly(connection: duckdb.DuckDBPyConnection, queries: Iterable[str]) -> f
     return seconds(lambda: [connection.execute(query).fetchall() for query in queries])
 
 
-def whole_questions(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> Iterable[Pair]:
-    for term in TERMS:
-        start = time.perf_counter()
-        run = bench.ask(f"How many patients over 18 have {term}?").run
-        yield time.perf_counter() - start, directly(direct, {sample.sql for sample in run.samples.values()})
+def whole_questions(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> float:
+    """Reports both clocks, and returns our median time. The design checks have a benchmark of their own."""
+
+    def clocks() -> Pair:
+        return time.perf_counter(), time.process_time()
+
+    turns = []
+    with patch("clues_core.pipeline.stages.design_checked", lambda run, _: run):
+        for term in TERMS:
+            start = clocks()
+            run = bench.ask(f"How many patients over 18 have {term}?").run
+            asked = clocks()
+            directly(direct, {sample.sql for sample in run.samples.values()})
+            turns.append([(b - a, c - b) for a, b, c in zip(start, asked, clocks(), strict=True)])
+    elapsed, processor = (ratio(pairs) for pairs in zip(*turns, strict=True))
+    for clock, (value, took) in (("elapsed", elapsed), ("processor", processor)):
+        report(f"Whole question / its distinct queries, in {clock} time", value, 1.2, f"{took:.3f} s")
+    return elapsed[1]
 
 
 def impacts(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> Iterable[Pair]:
@@ -125,27 +140,30 @@ def planner_sql(bench: Workbench, direct: duckdb.DuckDBPyConnection) -> Iterable
         yield question, ratio((directly(direct, [ours]), directly(direct, [plain])) for _ in range(9))[0]
 
 
-def python_memory(database: Path) -> float:
-    """The peak of what Python itself allocates for a question and its evidence, in MB."""
+def resident_memory(database: Path) -> float:
+    """The peak of a process of its own, DuckDB included, over two questions and their evidence, in MB."""
     code = (
-        "import sys, tempfile, tracemalloc; from clues_core import Workbench\n"
+        "import resource, sys, tempfile; from clues_core import Workbench\n"
         "with tempfile.TemporaryDirectory() as home, Workbench(home=home, database=sys.argv[1], model=None) as w:\n"
         "    w.evidence.impact(w.ask('How many patients have gastrointestinal hemorrhage?').id, 0)\n"
-        "    tracemalloc.start(); run = w.ask('How many patients over 18 have asthma?').id\n"
-        "    w.evidence.impact(run, 0), w.evidence.funnel(run, 0); print(tracemalloc.get_traced_memory()[1] / 1e6)"
+        "    run = w.ask('How many patients over 18 have asthma?').id\n"
+        "    w.evidence.impact(run, 0), w.evidence.funnel(run, 0)\n"
+        # On Linux, ru_maxrss would include the peak of the process that started this one.
+        "if sys.platform == 'linux': print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024)\n"
+        "else: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
     )
-    return float(subprocess.run([sys.executable, "-c", code, database], capture_output=True, check=True).stdout)
+    return float(subprocess.run([sys.executable, "-c", code, database], capture_output=True, check=True).stdout) / 1e6
 
 
 def report(name: str, value: float, target: float, detail: str = "") -> None:
     print(f"{name:<76}{value:6.2f}  at most {target:<4} {'met' if value <= target else 'MISSED'}  {detail}", flush=True)
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, *, only_questions: bool = False) -> None:
     from benchmarks import importing
 
-    times, memory = [], []
-    for persons in SIZES:
+    times = []
+    for persons in SIZES[only_questions:]:
         path = folder / f"demo-{persons}.duckdb"
         if not path.exists():
             write_demo(path, persons)
@@ -157,20 +175,20 @@ def main(folder: Path) -> None:
         ):
             # The first question also profiles the tables, once for the life of the process.
             print(f"First question: {seconds(partial(bench.ask, 'How many patients over 18 have migraine?')):.2f} s")
-            for question, value in planner_sql(bench, direct):
-                report(f"SQL / plain SQL: {question}"[:75], value, 1.2)
-            value, took = ratio(whole_questions(bench, direct))
-            report("Whole question / its distinct queries", value, 1.3, f"{took:.3f} s")
-            times.append(took)
-            value, took = ratio(impacts(bench, direct))
-            report("Decision impact / its variants one by one", value, 0.5, f"{took:.3f} s")
-        memory.append(python_memory(path))
+            times.append(whole_questions(bench, direct))
+            if not only_questions:
+                for question, value in planner_sql(bench, direct):
+                    report(f"SQL / plain SQL: {question}"[:75], value, 1.2)
+                value, took = ratio(impacts(bench, direct))
+                report("Decision impact / its variants one by one", value, 0.5, f"{took:.3f} s")
+        print(f"Peak resident memory: {resident_memory(path):.0f} MB")
+    if only_questions:
+        return
     report("Time for ten times the persons", times[1] / times[0], 12)
-    print(f"Python's peak memory: {memory[0]:.1f} MB and {memory[1]:.1f} MB")
     small = folder / f"demo-{SIZES[0]}.duckdb"
     report("Import / typed read_csv", importing.measure(small), 2)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))
+        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch), only_questions=sys.argv[2:] == ["questions"])

@@ -36,6 +36,7 @@ class Record(NamedTuple):
     concept: object = None
     value: object = None
     visit: object = None
+    unended: object = False
 
 
 def known(value):
@@ -158,7 +159,10 @@ class History:
                 if domain == "measurement":
                     yield Record(start, start, number, last, visit)
                 else:
-                    yield Record(start, last.toordinal() if last else None if goes_on else start, number, None, visit)
+                    unended = not last and domain in ("condition", "drug", "visit")
+                    yield Record(
+                        start, last.toordinal() if last else None if goes_on else start, number, None, visit, unended
+                    )
         for cohort in self.definition.cohorts:
             if p.Topic("cohort", cohort.name) in topics:
                 yield from self.stays(cohort)
@@ -497,7 +501,7 @@ class History:
                 waits = [r.start - record.start for r in self.records(m.events, index)]
                 return min((wait for wait in waits if wait > 0 or (wait == 0 and m.same_day)), default=None)
             case "duration":
-                return known(record.end) and record.end - record.start
+                return None if known(record.unended) else known(record.end) and record.end - record.start
             case "episode":
                 return record.end - record.start + 1
             case "gap" | "value":

@@ -231,7 +231,7 @@ def test_an_atlas_cohort_is_warned_of_and_not_converted(site):
 def test_a_clean_database_raises_none(site):
     stays = [("inpatient visit", "2015-01-01", "2015-01-05"), STROKE, ("stroke", "2016-01-01")]
     db = site([Patient(stays), Patient([*stays, ("death", "2020-12-31")])])
-    for question in ("What is the average length of stay?", "How many adults died after at least 2 strokes?"):
+    for question in ("What is the average length of stay?", "How many adults had at least 2 strokes and died?"):
         assert not [notice for notice in db.planner.read(question).notices if notice.code != "no-hierarchy"]
     assert db.quirks().keys() == {"empty-tables", "no-eras", "unknown-concepts"}
 

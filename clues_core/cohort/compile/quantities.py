@@ -49,7 +49,9 @@ def _some_lack_an_end(cohort: Selection, events: Events) -> bool:
     binding = cohort.records.binding
     stored = events.stopped is None and all(t.domain != "cohort" and not t.atlas for t in events.topics)
     return stored and any(
-        binding.observation.has_unsound_ends(s.table) for topic in events.topics for s in binding.selectors[topic]
+        topic.acute or binding.observation.has_unsound_ends(s.table)
+        for topic in events.topics
+        for s in binding.selectors[topic]
     )
 
 
