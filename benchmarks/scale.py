@@ -149,7 +149,7 @@ def resident_memory(database: Path) -> float:
         "    run = w.ask('How many patients over 18 have asthma?').id\n"
         "    w.evidence.impact(run, 0), w.evidence.funnel(run, 0)\n"
         # On Linux, ru_maxrss would include the peak of the process that started this one.
-        "if sys.platform == 'linux': print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024)\n"
+        "if sys.platform == 'linux': print(1024 * int(open('/proc/self/status').read().split('HWM:')[1].split()[0]))\n"
         "else: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
     )
     return float(subprocess.run([sys.executable, "-c", code, database], capture_output=True, check=True).stdout) / 1e6

@@ -54,6 +54,7 @@ def test_each_quirk_is_counted(tmp_path):
         "no-date": {"condition_occurrence": 2},
         "future-dates": {"procedure_occurrence": 1},
         "ends-before-start": {"condition_occurrence": 1},
+        "no-end": {"drug_exposure": 2},
         "before-birth": {"condition_occurrence": 1, "measurement": 1},
         "after-death": {"drug_exposure": 1},
         "no-values": {"measurement": 1},
