@@ -88,6 +88,15 @@ def title_of(d: Definition) -> str:
     return f"ATLAS cohort {version_of(d)}: {shorten(', '.join(names), 120, placeholder=' …')}"
 
 
+def unused_sets(d: Definition) -> Iterator[Notice]:
+    """In a file, a topic that has lost its name stands for every record of its domain."""
+    topics = {(topic.domain, topic.name) for topic in find(d, Topic) if not topic.atlas}
+    for own in d.concept_sets:
+        if (own.domain, own.name) not in topics and (own.domain, "") in topics:
+            message = f"The concept set “{own.name}” is not used, and a topic without a name takes every {own.domain}."
+            yield Notice(code="unused-set", message=message)
+
+
 def meaning(named: Definition) -> object:
     """Equal for two cohorts that differ only in what their concept sets, and the cohorts within them, are called."""
     meant: dict[tuple[str, str], object] = {(own.domain, own.name): _items(own) for own in named.concept_sets}

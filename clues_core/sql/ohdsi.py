@@ -22,6 +22,10 @@ def ohdsi_sql(tree: exp.Query, schema: Schema) -> str:
     homes = {name: exp.table_(name, db=_home_of(name)) for name in schema}
     tables = Catalogue({name: dict(columns) for name, columns in schema.items()}, homes)
     written = parse(transpile(tree.copy(), tables, dialect="duckdb", target="tsql"), "tsql")
+    stored = {*schema, *(column for columns in schema.values() for column in columns)}
+    for name in (one for one in written.find_all(exp.Identifier) if one.quoted):  # SqlRender translates no quotes
+        name.set("quoted", False)
+        name.set("this", name.name + "_" * (name.name not in stored))
     for node in reversed(list(written.dfs())):
         if (plain := _plain(node)) is not None:
             node.replace(plain)
@@ -33,8 +37,6 @@ def _home_of(table: str) -> str:
 
 
 def _plain(node: exp.Expr) -> exp.Expr | None:
-    if isinstance(node, exp.Identifier) and node.quoted:
-        return exp.Identifier(this=node.name)
     if isinstance(node, exp.TimeStrToTime | exp.TsOrDsToDate):  # casts that sqlglot implies inside date functions
         return node.unnest_operands()[0] if not node.this.is_string else _day(node.this.name)
     # SqlRender reads a text that is cast to a date as yyyymmdd.

@@ -12,7 +12,7 @@ from typing import Any
 from clues_core.authors.dispatch import asked_under
 from clues_core.authors.planner.author import planner_of
 from clues_core.cohort.atlas import definition_in
-from clues_core.cohort.named import notices_on, title_of, used_by
+from clues_core.cohort.named import notices_on, title_of, unused_sets, used_by
 from clues_core.errors import Conflict, Declined, Refused, Unreachable
 from clues_core.omop.database import sets_of
 from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, new_id
@@ -51,7 +51,7 @@ class Drafts:
         """Not yet saved. A follow-up, a question, or what can be read of one that is declined."""
         if after:
             return self._follow_up(checked_text(question, "question", MAX_QUESTION), after)
-        if _is_pasted(question):
+        if is_pasted(question):
             return self.of_definition(question, "The pasted text", "")
         try:
             return self.interpret(question)
@@ -61,7 +61,7 @@ class Drafts:
         return self.interpret(found.text).replace(question=question.strip(), unread=found.words)
 
     def closest(self, question: str) -> Closest | None:
-        if _is_pasted(question):
+        if is_pasted(question):
             return None
         return planner_of(self._context.database()).closest(checked_text(question, "question", MAX_QUESTION))
 
@@ -90,9 +90,10 @@ class Drafts:
         self._context.databases.notice()
         found = planner_of(self._context.database()).given(definition)
         question = checked_text(question, "question", MAX_QUESTION, required=False)
-        described = not (question or definition.cohort.name)
+        described = not (question or title_of(definition))
         question = question or title_of(definition) or shorten(found.text, MAX_QUESTION, placeholder=" …")
-        return self._context.dated(Draft(question=question, interpretations=(found,), described=described))
+        draft = Draft(question=question, interpretations=(found,), described=described)
+        return self._context.dated(draft.replace(notices=tuple(unused_sets(definition))))
 
     def get(self, id: str, seen: Draft | None = None) -> Draft:
         with self._context.store.reading() as connection:
@@ -245,7 +246,7 @@ def at(interpretations: Sequence[Interpretation], index: int) -> Interpretation:
     return interpretations[index]
 
 
-def _is_pasted(question: str) -> bool:
+def is_pasted(question: str) -> bool:
     """A definition's JSON, or the SQL that ATLAS generates, to which the answer is a request for the JSON."""
     return bool(re.match(r'(?i)\ufeff?\s*(```\w*\s*)?(\{\s*["“]|create table \S*codesets\b)', question))
 

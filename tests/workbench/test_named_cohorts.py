@@ -175,3 +175,9 @@ def test_the_planner_answers_for_a_model_which_cannot_see_the_cohort(endpoint, w
     entry = {"events": [{"topics": [{"domain": "visit", "name": "inpatient"}]}]}
     workbench.cohorts.import_json({"cohort": {"entry": entry}}, "the admitted")
     assert workbench.ask("How many patients are in the admitted?").run.author == "planner"
+
+
+def test_a_topic_that_has_lost_its_name_is_flagged(desk):
+    given = desk.cohorts.definition("bad lungs").model_dump(mode="json")
+    del given["cohort"]["entry"]["events"][0]["topics"][0]["name"]
+    assert "unused-set" in [notice.code for notice in desk.ask(definition=given).run.notices if not notice.note]

@@ -11,6 +11,7 @@ from clues_core.ui.panels.ask.form.address import open_form
 from clues_core.ui.panels.data.indexing import indexed
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.session import forget, remember, workbench
+from clues_core.workbench.drafts import is_pasted
 
 EXAMPLES = (
     "How many patients over 18 have atopic dermatitis?",
@@ -23,6 +24,8 @@ EXAMPLES = (
 
 
 def question_box(current: str) -> None:
+    if st.session_state.pop("question-pasted", False):  # JSON gives way to its draft's title
+        st.session_state["question"] = ""
     if not st.session_state.get("question") or (current and current != st.session_state.get("question-shown")):
         st.session_state["question"] = current
     st.session_state["question-shown"] = current
@@ -112,9 +115,9 @@ def _propose(question: str | None = None) -> None:
 
 def _interpret(question: str) -> None:
     st.session_state.pop("declined", None)
-    st.session_state.pop("question-shown", None)  # so that pasted JSON gives way to its draft's title
     try:
         remember("draft", workbench().start_proposal(question))
+        st.session_state["question-pasted"] = is_pasted(question)
     except CluesError as error:
         forget("draft")  # the last question's interpretations must not pass for this one's
         st.session_state["declined"] = error

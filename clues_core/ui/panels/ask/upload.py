@@ -20,5 +20,6 @@ def _open() -> None:
     st.session_state.pop("closest-reading", None)
     try:
         remember("draft", workbench().draft_definition(upload.getvalue(), name=upload.name).id)
+        st.session_state["question"] = ""
     except CluesError as error:
         st.session_state["declined"] = error
