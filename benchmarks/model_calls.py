@@ -8,15 +8,17 @@ import time
 from clues_core import Workbench
 from tests.scripted import Received, ScriptedEndpoint
 
-_MOST_CALLS, _MOST_RATIO = 13, 1.2
-_CHAIN = 4  # three rounds, each needing the last; then the samples and the judge together
+_MOST_CALLS, _MOST_RATIO = 14, 1.2
+_CHAIN = 4  # three rounds, each needing the last; then the samples, the judge and the definitions together
 _TERMS = ("asthma", "atopic dermatitis", "osteoarthritis", "hypertension", "acute bronchitis", "type 2 diabetes")
 _AGES = {"at their first diagnosis": "MIN(day)", "at any diagnosis": "MAX(day)", "now": "DATE '2024-12-31'"}
 
 
 def script(endpoint: ScriptedEndpoint, term: str) -> None:
-    """The longest case: all three rounds, nine different queries, and readings that the planner checks too."""
-    readings = [f"How many patients with {term} were over 18 {when}?" for when in _AGES]
+    """The longest case: all three rounds, nine different queries, and readings that need a definition to be checked."""
+    readings = [f"Reckon up the sufferers from {term} past 18 {when}." for when in _AGES]
+    wordings = [f"How many patients with {term} were over 18 {when}?" for when in _AGES]
+    endpoint.define = {"definitions": [{"meaning": n, "definition": text} for n, text in enumerate(wordings, 1)]}
     steps = iter([(0.7, [f"{readings[0]} Count each once.", *readings[1:]]), (0.3, readings[:1]), (0.0, [])])
 
     def interpret(_: Received) -> dict[str, object]:

@@ -25,7 +25,7 @@ LIMITS = ("max_result_mb", "memory_mb")  # these take effect when the database i
 DEMO_LABEL = "CLUES demo v{}"  # what each version calls its vocabulary
 # What the Settings page may save. The key is not among them.
 SAVABLE = ("base_url", "model", "judge_model", "interpretations", "samples", "temperature", "disambiguate", "examples",
-           "judge", "answers", "second_opinion", *LIMITS)  # fmt: skip
+           "judge", "answers", "second_opinion", "disambiguation_model", "model_writes", *LIMITS)  # fmt: skip
 SOURCE = ("database", "cdm_schema", "vocabulary_schema")  # what the Data page saves, unless it may hold a password
 _OPENAI_NAMES = {"base_url": "OPENAI_BASE_URL", "api_key": "OPENAI_API_KEY"}
 
@@ -57,6 +57,8 @@ class Settings(BaseSettings):
     base_url: str | None = Field(default=None, repr=False)
     api_key: SecretStr | None = None
     judge_model: str | None = None
+    disambiguation_model: str | None = None
+    model_writes: Literal["sql", "definitions"] = "sql"
     temperature: float = Field(default=1, ge=0, le=2)
     disambiguate: bool = True
     examples: int = Field(default=2, ge=0, le=10)
@@ -111,7 +113,7 @@ class Settings(BaseSettings):
             return defaults
         return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in defaults.split(","))}
 
-    @field_validator("model", "judge_model")
+    @field_validator("model", "judge_model", "disambiguation_model")
     @classmethod
     def _model_name(cls, name: str | None) -> str | None:
         return checked_text(name or "", "model's name", MAX_NAME, required=False) or None

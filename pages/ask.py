@@ -8,6 +8,7 @@ from clues_core.ui.panels.ask.form.address import in_form
 from clues_core.ui.panels.ask.form.panel import form_panel
 from clues_core.ui.panels.ask.question import examples, form_button, is_retyped, question_box
 from clues_core.ui.panels.ask.replays import replays_panel
+from clues_core.ui.panels.ask.rewording import rewording_panel
 from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.ask.upload import upload_button
 from clues_core.ui.panels.design import design_panel
@@ -83,8 +84,9 @@ elif draft:
         with st.container(gap=None):
             st.subheader("One way to read it" if count == 1 else f"{count} ways to read it", anchor=False)
             guide = "Most plausible first; the highlighted words set them apart. " if count > 1 else ""
+            writes = "the SQL" if workbench().settings.model_writes == "sql" else "definitions, and the planner the SQL"
             reader = (
-                "A language model writes the SQL" if draft.traits.calls_model else "Read by the deterministic planner"
+                f"A language model writes {writes}" if draft.traits.calls_model else "Read by the deterministic planner"
             )
             st.caption(f"{guide}{reader}.")
         st.button("New question", type="tertiary", on_click=new_question)
@@ -105,6 +107,7 @@ elif draft:
         parent_lines(workbench().review(draft.parent))
     notices(draft.notices)
     rounds_panel(draft.rounds)
+    rewording_panel(draft)
     interpretation_cards(draft)
     design_panel([reading.definition for reading in draft.interpretations])
     add_interpretation(draft)

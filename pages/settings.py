@@ -1,10 +1,13 @@
 """Who writes the SQL, and how."""
 
+from functools import partial
+
 import streamlit as st
 
 from clues_core.errors import CluesError
 from clues_core.ui.panels.settings.form import findings_panel, save, settings_fields, values_seen
 from clues_core.ui.panels.text import callout, problem
+from clues_core.ui.panels.waiting import waited_for
 from clues_core.ui.session import workbench
 
 st.title("Settings")
@@ -23,8 +26,7 @@ try:
         author = workbench().settings.model or "the planner"
         callout(f"New questions go to {author}.", "good", "Saved.")
     if test:
-        with st.spinner("Asking the endpoint…"):
-            findings = workbench().check_connection(**changes)
+        findings = waited_for(partial(workbench().check_connection, **changes), "Asking the endpoint…")
         findings_panel(findings)
         if changes:
             st.caption("This tested the values above, which are not saved yet.")

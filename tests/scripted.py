@@ -56,12 +56,14 @@ class Received:
     @property
     def kind(self):
         marks = {'"candidates"': "interpret", '"pairs"': "judge", "plain sentences": "verbalise", "Tables:": "sql"}
+        asked = {"You restate": "definition", "were not found in the database's vocabulary": "terms"}
+        marks = {'"definitions"': "define"} | asked | marks
         kind = next((kind for mark, kind in marks.items() if mark in self.text), "test")
         return "repair" if kind == "sql" and self.last.startswith("That query failed") else kind
 
 
 class ScriptedEndpoint:
-    """Set `interpret`, `sql`, `repair`, `judge`, `verbalise` or `test` to a reply, or to a function of the request.
+    """Set each kind of request, such as `interpret`, `sql` or `define`, to a reply or to a function of the request.
 
     A reply is text, a dictionary to send as JSON text, or an `Http`. Without `repair`, `sql` answers repairs too.
     `before` sees every request first, and answers it unless it returns None.
@@ -72,6 +74,7 @@ class ScriptedEndpoint:
         self.latency = latency
         self.interpret = lambda request: {"ambiguities": [], "score": 0, "candidates": []}
         self.sql, self.repair, self.judge, self.verbalise = EVERYONE, None, rates(0.1), "Some patients."
+        self.define, self.definition, self.terms = {"definitions": []}, "Count patients.", {"terms": []}
         self.test = {"ok": True}
         self.before = lambda request: None
         self.route = lambda path, body: refuses(404, "Not Found")

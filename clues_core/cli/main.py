@@ -83,6 +83,19 @@ def ask(
 
 
 @app.command()
+def reword(question: str, as_json: Json = False) -> None:
+    """Have the model reword a question that the planner declines, and run it if you accept the wording."""
+    from clues_core.workbench import Workbench
+
+    with Workbench() as workbench:
+        found = workbench.reworded(question)
+        output.rewording(found, as_json)
+        if not as_json and typer.confirm("Run the new wording?"):
+            draft = workbench.accept_rewording(found)
+            output.review(workbench.run(draft.id, progress=output.progress), as_json)
+
+
+@app.command()
 def resume(run: Annotated[str, Argument(metavar="RUN")], as_json: Json = False) -> None:
     """Finish a run that stopped. A model is asked only for the replies that are missing."""
     from clues_core.workbench import Workbench

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from clues_core.records import Assessment, Cell, Diff, Review, Table
     from clues_core.records.comparisons import Described
+    from clues_core.records.models import Rewording
 
 _SHOWN_ROWS = 20
 _REGIMES = {"I": "I (confident)", "II": "II (ambiguity)", "III": "III (instability)", "IV": "IV (compound)"}
@@ -46,6 +47,17 @@ def show_indexing() -> None:
 def error(message: str, suggestions: Sequence[str]) -> None:
     lines = [message, *(f"Try: {suggestion}" for suggestion in suggestions if suggestion not in message)]
     print(_plain("\n".join(lines)), file=sys.stderr)
+
+
+def rewording(found: Rewording, as_json: bool) -> None:
+    def bracketed(text: str, spans: Sequence[tuple[int, int]]) -> str:
+        for start, end in reversed(spans):
+            text = f"{text[:start]}[{text[start:end]}]{text[end:]}"
+        return text
+
+    lines = [f"Asked:    {bracketed(found.question, found.dropped)}", f"Reworded: {bracketed(found.text, found.added)}"]
+    lines += [f"Read as:  {found.reading}"] * (found.reading != found.text)
+    either(as_json, found.model_dump(mode="json"), [*lines, f"Changed words are in brackets. {found.numbers}".strip()])
 
 
 def review(found: Review, as_json: bool, *, with_sql: bool = False, described: Sequence[Described] = ()) -> None:
@@ -111,6 +123,8 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
         yield f"To mend “{flaw.title}”{where}: clues rerun {run.id} --mend {number}"
     for number, (interpretation, answer) in enumerate(zip(run.interpretations, found.answers, strict=True), start=1):
         yield f"\n{number}. " + interpretation.text.replace("\n", "\n   ")
+        if interpretation.ours:
+            yield "   Added by the workbench."
         for term in interpretation.terms:
             yield f"   '{term.text}' matched {', '.join(c.name for c in term.concepts)} (by {term.matched_by})"
         yield from (f"   {change}" for change in interpretation.set_changes)
@@ -126,7 +140,8 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
                 body += [f"Failed: {sample.failure.message}"] if sample.failure else []
                 yield textwrap.indent("\n".join(body), "     ")
         if (opinion := interpretation.opinion) and opinion.sample.result and not opinion.agrees:
-            yield f"   The planner gets another answer. It reads: {opinion.text}"
+            source = "From the model's own definition" if opinion.stated else "It reads"
+            yield f"   The planner gets another answer. {source}: {opinion.text}"
             body = [*([opinion.sample.sql] if with_sql else []), *_table_lines(opinion.sample.result)]
             yield textwrap.indent("\n".join(body), "     ")
         for own in described[number - 1 : number]:
@@ -137,7 +152,8 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
     if run.replay:
         author = f"the model {run.replay.model}, from a recording"
     if use := run.model:
-        author = f"the model {use.name}"
+        defined = any(sample.route for sample in run.samples.values())
+        author = f"{'the planner, from definitions by ' * defined}the model {use.name}"
         tokens = "{:,} tokens read and {:,} written".format(*use.tokens) if use.tokens else "tokens not reported"
         sent = "Masked results were sent." if use.sent_results else "No result was sent."
         yield f"{len(use.calls)} calls to {use.endpoint}, {tokens}, {use.seconds:.1f} s. {sent}"

@@ -20,7 +20,8 @@ from clues_core.settings import Settings
 # The settings that shape a batch's runs. Time limits, keys and the endpoint's address are left out,
 # since they are what one changes to get past an outage.
 _ALWAYS = {"interpretations", "samples", "model", "defaults"}
-_WITH_MODEL = {"judge_model", "temperature", "disambiguate", "examples", "repairs", "judge", "answers"}
+_WITH_MODEL = {"judge_model", "temperature", "disambiguate", "examples", "repairs", "judge", "answers",
+               "disambiguation_model", "model_writes"}  # fmt: skip
 _SECRET = {"api_key", "store", "home"}
 _ID = 16  # characters
 

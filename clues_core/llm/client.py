@@ -3,20 +3,22 @@
 import random
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from clues_core.errors import Cancelled, Unreachable
 from clues_core.llm.endpoint import OPENAI, Endpoint
 from clues_core.llm.requests import Quirk, Request, body_of, in_force, messages_of, remedy
-from clues_core.llm.responses import Rejected, advice_for, complaint_of, completion_of
+from clues_core.llm.responses import Rejected, advice_for, complaint_of, completion_of, delay_of, is_filtered
 from clues_core.llm.transport import Response, Transport
 from clues_core.records.models import Call
 from clues_core.sql.parsing import excerpt
 
 FIRST_PAUSE = 0.5  # seconds; each later one is twice as long
-_LONGEST_PAUSE = 60
+_LONGEST_PAUSE = 30
+_LONGEST_WAIT = 300  # that an endpoint may ask for
+_WORTH_SAYING = 2
 _MOST_REQUESTS = 30
 _REFUSALS = (400, 413, 415, 422)
 
@@ -28,6 +30,7 @@ class Retries:
     transport: Transport
     most: int
     cancel: threading.Event
+    say: Callable[[str], None] = lambda _: None
     sent: int = 1
     failures: int = 0
 
@@ -41,14 +44,18 @@ class Retries:
         self._answered = self.transport.last_answer
         self.failures += not (queueing and self.failures and self.sent < _MOST_REQUESTS)
         # Spread out, so that requests that were refused together do not return together.
-        pause = min(FIRST_PAUSE * 2.0 ** (self.failures - 1), _LONGEST_PAUSE / 2) * random.uniform(0.75, 1.25)
-        with suppress(ValueError):
-            pause = max(pause, float(response.retry_after if response else 0))
-        if self.failures > self.most or pause > _LONGEST_PAUSE:
+        pause = min(FIRST_PAUSE * 2.0 ** (self.failures - 1), _LONGEST_PAUSE) * random.uniform(0.75, 1.25)
+        asked = delay_of(response.retry_after, response.body) if response else 0
+        if asked > _LONGEST_WAIT:
+            raise Unreachable(f"{trouble} Wait {asked / 60:,.0f} minutes, as it asks, and try again.")
+        if self.failures > self.most:
             tries = f"It was tried {self.sent} times. " if self.failures > 1 else ""
             busy = response and response.status == 429
-            advice = "Wait, or lower CLUES_CONCURRENCY." if busy else "Check OPENAI_BASE_URL and the server."
+            check = f"Check {self.transport.endpoint.url_name} and the server."
+            advice = "Wait, or lower CLUES_CONCURRENCY." if busy else check
             raise Unreachable(f"{trouble} {tries}{advice}")
+        if (pause := max(pause, asked)) >= _WORTH_SAYING:
+            self.say(f"Waiting {pause:.0f} s, {'as the endpoint asks' if pause == asked else 'then trying again'}")
         if self.cancel.wait(pause):
             raise Cancelled("The run was cancelled.")
         self.sent += 1
@@ -62,18 +69,20 @@ class Client:
         if endpoint.url == OPENAI and not endpoint.key:
             raise Unreachable(
                 "A model is named, but there is no key and no endpoint. "
-                "Set OPENAI_API_KEY for OpenAI, or OPENAI_BASE_URL for another endpoint."
+                "Enter either on the Settings page, or set OPENAI_API_KEY for OpenAI or OPENAI_BASE_URL for another."
             )
         self.endpoint = endpoint
         self._seconds, self._retries = seconds, retries
         self._transport = Transport(endpoint, seconds)
         self._slots = threading.Semaphore(concurrency)
         self._quirks: dict[str, frozenset[Quirk]] = {}
+        self.room: dict[str, int] = {}  # by model: the limit under which a reply that had been cut off came whole
 
-    def complete(self, request: Request, cancel: threading.Event) -> Call:
+    def complete(self, request: Request, cancel: threading.Event, say: Callable[[str], None] = lambda _: None) -> Call:
         """Raises Unreachable for anything but a completion, so that an outage never looks like a bad sample."""
         with self._slot(cancel):
-            return self._complete(request, cancel)
+            room = max(request.max_tokens, self.room.get(request.model, 0))
+            return self._complete(replace(request, max_tokens=room), cancel, say)
 
     def close(self) -> None:
         self._transport.close()
@@ -89,9 +98,9 @@ class Client:
                 return
         raise Cancelled("The run was cancelled.")
 
-    def _complete(self, request: Request, cancel: threading.Event) -> Call:
+    def _complete(self, request: Request, cancel: threading.Event, say: Callable[[str], None]) -> Call:
         started, quirks = time.monotonic(), frozenset[Quirk]()
-        retries = Retries(self._transport, self._retries, cancel)
+        retries = Retries(self._transport, self._retries, cancel, say)
         while True:
             quirks |= self._quirks.get(request.model, frozenset())
             response, trouble = self._exchange(request, quirks, cancel)
@@ -125,15 +134,13 @@ class Client:
         self, request: Request, quirks: frozenset[Quirk], cancel: threading.Event
     ) -> tuple[Response | None, str]:
         """The response, and a sentence for the user should it be no good."""
-        subject, sent_at = f"The model endpoint {self.endpoint.name}", time.monotonic()
+        subject = f"The model endpoint {self.endpoint.name}"
         try:
             response = self._transport.post(body_of(request, quirks), cancel)
         except ConnectionError as error:
             return None, f"{subject} could not be reached ({self._quote(str(error))})."
         except TimeoutError:
             trouble = f"{subject} timed out: it gave no answer for {self._seconds:g} s."
-            if self._transport.last_answer > sent_at:
-                return None, trouble  # it answered others, so only this request was lost
             raise Unreachable(f"{trouble} Check the server, or raise CLUES_MODEL_SECONDS.") from None
         # A 401 often quotes part of the key.
         words = "" if response.status == 401 else self._quote(complaint_of(response.body))
@@ -143,11 +150,12 @@ class Client:
     def _diagnose(self, request: Request, quirks: frozenset[Quirk], response: Response, trouble: str) -> Quirk | None:
         """What to leave out, or None to try again as it is. Raises where neither can help."""
         status = response.status
-        if status in (*_REFUSALS, 500, 501):  # some local servers report a bad parameter as their own fault
+        # Some local servers report a bad parameter as their own fault.
+        if status in (*_REFUSALS, 500, 501) and not is_filtered(status, response.body):
             quirk = remedy(request, quirks, complaint_of(response.body), guess=status in _REFUSALS)
             if quirk:
                 return quirk
-        if status != 200 and (advice := advice_for(status, response.body, request.model)):
+        if status != 200 and (advice := advice_for(status, response.body, request.model, self.endpoint)):
             raise (Rejected if status in _REFUSALS else Unreachable)(f"{trouble} {advice}")
         return None
 

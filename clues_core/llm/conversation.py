@@ -40,14 +40,20 @@ class Conversation:
         self.cancel = cancel
         self.memo: Memo = memo or (lambda _, make: make())
         self.calls: list[Call] = []
+        self.say: Callable[[str], None] = lambda _: None  # hears of a long wait
         self._client = client
         self._outage: Unreachable | None = None
 
     def ask(self, request: Request) -> Call:
-        """A reply that was cut off is asked for once more, with more room."""
-        call = self._once(request)
-        if call.ending == "length":
-            call = self._once(replace(request, max_tokens=request.max_tokens * _MORE_ROOM))
+        """A reply that was cut off is asked for with more room, and once more if it all went on reasoning."""
+        learnt = self._client.room
+        had, call = learnt.get(request.model, 0), self._once(request)
+        for room in (request.max_tokens * _MORE_ROOM, request.max_tokens * _MORE_ROOM**2):
+            answering = room > request.max_tokens * _MORE_ROOM and without_thinking(call.reply).strip()
+            if call.ending != "length" or answering:
+                break
+            if room > had and (call := self._once(replace(request, max_tokens=room))).ending == "stop":
+                learnt[request.model] = max(room, learnt.get(request.model, 0))
         return call
 
     def ask_json(self, request: Request, read: Callable[[Any], T]) -> T:
@@ -57,7 +63,7 @@ class Conversation:
             if call.ending != "stop":
                 raise Unusable("the reply was cut off" if call.ending == "length" else "the reply was withheld")
             try:
-                return read(_json_in(call.reply))
+                return read(json_in(call.reply))
             except ValueError as error:
                 fault = str(error)
             again = Message(role="user", text=f"That cannot be used: {fault}. Reply with the JSON object only.")
@@ -70,7 +76,7 @@ class Conversation:
             if self._outage:
                 raise Unreachable(str(self._outage))
             try:
-                return self._client.complete(request, self.cancel).model_dump_json()
+                return self._client.complete(request, self.cancel, self.say).model_dump_json()
             except Unreachable as error:
                 if not isinstance(error, Rejected):
                     self._outage = error  # calls under way may finish, but no more are started
@@ -93,7 +99,7 @@ def object_schema(title: str, properties: Mapping[str, Any]) -> dict[str, Any]:
     return {"title": title, "type": "object", **shape}
 
 
-def _json_in(reply: str) -> Any:
+def json_in(reply: str) -> Any:
     """The last JSON object in a reply, which may be fenced or chatty."""
     text, found, end = without_thinking(reply), None, 0
     for _ in range(_MOST_BRACES):

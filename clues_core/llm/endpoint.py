@@ -1,8 +1,11 @@
 """Where the model is, and how to speak of it without giving away a key."""
 
+import os
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+
+from pydantic import SecretStr
 
 from clues_core.errors import Refused
 from clues_core.settings import Settings
@@ -11,17 +14,22 @@ OPENAI = "https://api.openai.com/v1"
 _SHORTEST_SECRET = 8  # a dummy key such as "x" also occurs in honest text
 
 
+class TypedKey(SecretStr):
+    """A key from the Settings page, so that a message does not speak of a variable."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     url: str = field(default=OPENAI, repr=False)
     key: str = field(default="", repr=False)
+    typed: bool = False  # the key, into the Settings page
 
     def check(self) -> None:
         """Not a matter for the settings: other programs read these variables too, and the planner needs neither."""
         if not self._parts.hostname:
-            raise Refused("The endpoint (OPENAI_BASE_URL) is not usable. Write it as https://host/v1, with the scheme.")
+            raise Refused(f"The endpoint is not usable. Write {self.url_name} as https://host/v1, with the scheme.")
         if not (self.key.isascii() and self.key.isprintable()):
-            raise Refused("The key (OPENAI_API_KEY) holds a character that no key has. Copy it again.")
+            raise Refused(f"There is a character that no key has in {self.key_name}. Copy it again.")
 
     @property
     def name(self) -> str:
@@ -29,6 +37,18 @@ class Endpoint:
         parts = self._parts
         address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         return self.redact(address) if parts.hostname else "an unusable address"
+
+    @property
+    def url_name(self) -> str:
+        """What the user set, as they know it."""
+        return "OPENAI_BASE_URL" if os.environ.get("OPENAI_BASE_URL") else "the endpoint's address"
+
+    @property
+    def key_name(self) -> str:
+        if self.typed:
+            return "the key typed into the Settings page"
+        own = os.environ.get("OPENAI_API_KEY", "").strip() == self.key
+        return "OPENAI_API_KEY" if own else "api_key, which was given in place of OPENAI_API_KEY"
 
     @property
     def is_local(self) -> bool:
@@ -58,4 +78,4 @@ class Endpoint:
 
 def endpoint_of(settings: Settings) -> Endpoint:
     key = settings.api_key.get_secret_value() if settings.api_key else ""
-    return Endpoint((settings.base_url or "").strip() or OPENAI, key.strip())
+    return Endpoint((settings.base_url or "").strip() or OPENAI, key.strip(), isinstance(settings.api_key, TypedKey))

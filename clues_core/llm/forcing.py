@@ -192,7 +192,7 @@ class Forcer:
             raise Unscorable(_TOO_LONG)
         if status in (400, 422, 501) or (status in (404, 405) and "model" not in words):
             raise self._unable(f"it refused the request with HTTP {status} ({words})")
-        advice = advice_for(status, response.body, self._asked) or "Check the server."
+        advice = advice_for(status, response.body, self._asked, self._transport.endpoint) or "Check the server."
         said = f" ({words})" if words else ""
         raise Unreachable(f"The model endpoint {self._endpoint.name} answered HTTP {status}{said}. {advice}")
 

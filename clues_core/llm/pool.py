@@ -34,17 +34,16 @@ class Clients:
                 self._clients.popitem()[1].close()
 
 
-def check_endpoint(settings: Settings) -> list[Finding]:
+def check_endpoint(settings: Settings, cancel: threading.Event | None = None) -> list[Finding]:
     from clues_core.llm.connection import findings_for
 
     # A client of its own has learnt nothing, and does not keep the user waiting with retries.
     client = _client(settings.model_copy(update={"model_retries": 0}))
     findings = []
     try:
-        for name in dict.fromkeys([model_name(settings), settings.judge_model or model_name(settings)]):
-            talk = Conversation(client, threading.Event())
+        for name, prefix in _roles(settings).items():
+            talk = Conversation(client, cancel or threading.Event())
             found = findings_for(talk, name, settings.temperature, settings.model_tokens)
-            prefix = "Judge: " if name != settings.model else ""
             findings += [finding.replace(feature=prefix + finding.feature) for finding in found]
     finally:
         client.close()
@@ -56,6 +55,13 @@ def model_name(settings: Settings) -> str:
         # Going on with the planner would pass its work off as the model's.
         raise Refused("This needs a model, and none is named. Set CLUES_MODEL, or name one on the Settings page.")
     return settings.model
+
+
+def _roles(settings: Settings) -> dict[str, str]:
+    roles = {model_name(settings): ""}
+    for name, prefix in ((settings.judge_model, "Judge: "), (settings.disambiguation_model, "Disambiguation: ")):
+        roles.setdefault(name or model_name(settings), prefix)
+    return roles
 
 
 def _client(settings: Settings) -> "Client":

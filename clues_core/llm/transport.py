@@ -28,7 +28,7 @@ class Transport:
     """Asynchronous inside, since a blocking read cannot be cancelled, and a trickle of bytes defeats its timeout."""
 
     def __init__(self, endpoint: Endpoint, seconds: float) -> None:
-        self._seconds = seconds
+        self.endpoint, self._seconds = endpoint, seconds
         self.last_answer = 0.0
         parts = urlsplit(endpoint.url)
         self._openai = openai.AsyncOpenAI(

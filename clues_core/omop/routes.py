@@ -58,7 +58,7 @@ class Router:
         table = RECORDS[topic.domain]
         if term is None:
             self.require(table.name, f"{topic.domain} records")
-            ids, notices = self._visits(topic.name) if topic.name else ((), [])
+            ids, notices = self.visits(topic.name) if topic.name else ((), [])
             if ids and not self._profile.usage(table).records(ids):
                 raise Declined(f"This database has no {topic.name} visit at all, so a count of 0 would be false.")
             if topic == DISCHARGE:
@@ -109,7 +109,7 @@ class Router:
         present = [t for t in HOMES.values() if t in homes and self._profile.has(t.name, t.concept, t.start)]
         return present or [HOMES[topic.domain]]
 
-    def _visits(self, kind: str) -> tuple[tuple[int, ...], list[Notice]]:
+    def visits(self, kind: str) -> tuple[tuple[int, ...], list[Notice]]:
         """Without a hierarchy of visits, the well-known places of service still count, and the others are named."""
         vocabulary, table = self._vocabulary, RECORDS["visit"]
         recorded = self._profile.usage(table).pairs

@@ -85,6 +85,7 @@ class Opinion(Record):
     text: str  # how the planner reads it
     sample: Sample
     agrees: bool
+    stated: bool = False  # the planner read the model's definition, since the interpretation was beyond it
 
 
 class Rival(Record):
@@ -131,6 +132,7 @@ class Interpretation(Record):
     samples: tuple[Sample, ...] = ()
     opinion: Opinion | None = None
     unread: tuple[str, ...] = ()  # words of the question that were left out, with the asker's consent
+    ours: bool = False  # the workbench set it beside a model's
 
     @property
     def left_out(self) -> str:

@@ -5,7 +5,10 @@ from typing import Literal
 
 from clues_core.records.base import Record
 
-Purpose = Literal["interpret", "sql", "repair", "judge-interpretations", "verbalise", "judge-answers", "answer", "test"]
+Purpose = Literal[
+    "interpret", "sql", "repair", "judge-interpretations", "verbalise", "judge-answers", "answer", "test",
+    "terms", "define", "definition", "reword",
+]  # fmt: skip
 
 
 class Message(Record):
@@ -35,6 +38,14 @@ class Call(Record):
         return self.purpose in ("verbalise", "judge-answers")
 
 
+class Meaning(Record):
+    """What a model takes a clinical term to stand for."""
+
+    words: str
+    domain: str
+    names: tuple[str, ...]  # none for a phrase that is no concept
+
+
 class Round(Record):
     """One round of disambiguation."""
 
@@ -42,6 +53,19 @@ class Round(Record):
     ambiguities: tuple[str, ...]
     score: float
     candidates: tuple[str, ...]  # most plausible first
+    terms: tuple[Meaning, ...] = ()
+
+
+class Rewording(Record):
+    """A question that the planner declines, in a model's words that it reads."""
+
+    question: str
+    text: str
+    model: str
+    reading: str  # how the planner reads the new words
+    dropped: tuple[tuple[int, int], ...]  # where the question has words that the text lacks
+    added: tuple[tuple[int, int], ...]  # where the text has words that the question lacks
+    numbers: str = ""  # how their numbers differ, in a sentence
 
 
 class Example(Record):
@@ -63,6 +87,7 @@ class ModelUse(Record):
     calls: tuple[Call, ...] = ()
     seconds: float = 0.0  # on the clock, so calls that overlap count once
     min_cell: int = 0  # the masking of any results that were sent
+    unchecked: tuple[str, ...] = ()  # by interpretation: why it has no second opinion, if it has none
 
     @property
     def adjustments(self) -> tuple[str, ...]:

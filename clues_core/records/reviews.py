@@ -122,7 +122,7 @@ class Review(Standing):
             "replay": run.replay and run.replay.model_dump(mode="json"),
             "interpretations": [
                 {
-                    **reading.model_dump(mode="json", include={"text", "definition", "terms"}),
+                    **reading.model_dump(mode="json", include={"text", "definition", "terms", "ours"}),
                     "decisions": [
                         {"key": d.key, "label": d.label, "value": d.value, "chosen": d.chosen, "open": d.open}
                         for d in reading.decisions
@@ -160,7 +160,7 @@ def _sample_json(sample: Sample) -> dict[str, Any]:
 
 
 def _opinion_json(opinion: Opinion) -> dict[str, Any]:
-    return {"text": opinion.text, "agrees": opinion.agrees, **_sample_json(opinion.sample)}
+    return {"text": opinion.text, "agrees": opinion.agrees, "stated": opinion.stated, **_sample_json(opinion.sample)}
 
 
 def _model_json(use: ModelUse) -> dict[str, Any]:

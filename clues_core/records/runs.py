@@ -11,7 +11,7 @@ from clues_core.records.base import Record, new_id, now
 from clues_core.records.concepts import ConceptSet
 from clues_core.records.design import Flaw, Untried
 from clues_core.records.interpretations import Interpretation, Notice, Sample
-from clues_core.records.models import Call, ModelUse, Replay, Round
+from clues_core.records.models import Call, Meaning, ModelUse, Replay, Round
 from clues_core.records.results import Cell
 from clues_core.records.scores import Assessment
 
@@ -67,6 +67,9 @@ class Draft(Record):
     follows: str | None = None  # the run whose question this one follows up
     unread: tuple[str, ...] = ()  # words of the question that the asker agreed to leave out
     described: bool = False  # nobody asked a question, so the first description stands for one
+    proposed: int = 0  # how many interpretations came of the rounds, before any edit
+    unreadable: bool = False  # by the planner, of a question that went to a model
+    meanings: tuple[Meaning, ...] = ()  # a model's, for terms that the vocabulary lacks
 
     @property
     def traits(self) -> Traits:
@@ -105,6 +108,10 @@ class Run(Record):
 
     def reading_of(self, label: str) -> Interpretation:
         return self.interpretations[self.owners[label.strip()]]
+
+    def is_defined(self, index: int) -> bool:
+        """Whether an interpretation's answer follows from a definition, which can then be taken apart."""
+        return self.traits.planned or (not self.edit and self.interpretations[index].definition is not None)
 
     @property
     def has_answer(self) -> bool:

@@ -65,7 +65,9 @@ class Audit:
         design = diagram and f"<style>{stylesheet()}</style>{diagram}"
         approved = [review.run.owners[review.approval.sample]] if review.approval else None
         baselines = approved or range(len(review.run.interpretations))
-        described = Evidence(context).described(run_id, baselines) if review.run.traits.planned else []
+        defined = [index for index in range(len(review.answers)) if review.run.is_defined(index)]
+        baselines = [index for index in baselines if index in defined]
+        described = Evidence(context).described(run_id, baselines) if defined else []
         cohorts = for_package(review, lambda: context.database(saved=False))
         return package.write(review, links, self._names(review.run), context.settings, design, described, cohorts)
 

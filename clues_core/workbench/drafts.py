@@ -4,6 +4,7 @@
 """
 
 import re
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from textwrap import shorten
@@ -15,7 +16,8 @@ from clues_core.cohort.atlas import definition_in
 from clues_core.cohort.named import notices_on, title_of, unused_sets, used_by
 from clues_core.errors import Conflict, Declined, Refused, Unreachable
 from clues_core.omop.database import sets_of
-from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, new_id
+from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, Run, new_id
+from clues_core.records.models import Rewording
 from clues_core.review.drafting import check_draft_seen, readings_of
 from clues_core.review.transitions import check_seen
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
@@ -64,6 +66,21 @@ class Drafts:
         if is_pasted(question):
             return None
         return planner_of(self._context.database()).closest(checked_text(question, "question", MAX_QUESTION))
+
+    def reworded(self, question: str, cancel: threading.Event) -> Rewording:
+        from clues_core.authors.model.rewording import reworded  # brings the prompts
+
+        context, question = self._context, checked_text(question, "question", MAX_QUESTION)
+        conversation = context.clients.conversation(context.settings, cancel)
+        return reworded(question, conversation, context.database(), context.settings)
+
+    def of_rewording(self, rewording: Rewording) -> Draft:
+        """Not yet saved. The new wording is the question, so that no answer passes for one to the old."""
+        message = f"{rewording.model} reworded this, and the asker accepted it. It was asked as: {rewording.question}"
+        notice = Notice(code="reworded", message=message, note=True)
+        draft = Draft(question=checked_text(rewording.text, "question", MAX_QUESTION), interpretations=())
+        readings = self._context.author(draft.author).propose(draft).interpretations
+        return draft.replace(interpretations=tuple(one.replace(notices=(notice, *one.notices)) for one in readings))
 
     def _follow_up(self, text: str, run_id: str) -> Draft:
         self._context.databases.notice()
@@ -180,7 +197,11 @@ class Drafts:
         draft = self._behind(run_id, seen)
         given = draft.given or len(draft.interpretations) > 1
         draft = draft.replace(interpretations=(at(draft.interpretations, index),), notices=(), given=given)
-        if choice:
+        if choice and not draft.traits.planned and (run := self._context.review(run_id).run).is_defined(index):
+            # The decision is one of the definition that stands beside the model's SQL.
+            planner = planner_of(self._context.database(sets_of(run.interpretations), saved=False))
+            draft = draft.replace(interpretations=(planner.decide(_bare(run, index), *choice),), author="planner")
+        elif choice:
             draft = draft.replace(interpretations=(self._decided(draft, 0, *choice),))
         return self.child(run_id, draft)
 
@@ -249,6 +270,11 @@ def at(interpretations: Sequence[Interpretation], index: int) -> Interpretation:
 def is_pasted(question: str) -> bool:
     """A definition's JSON, or the SQL that ATLAS generates, to which the answer is a request for the JSON."""
     return bool(re.match(r'(?i)\ufeff?\s*(```\w*\s*)?(\{\s*["“]|create table \S*codesets\b)', question))
+
+
+def _bare(run: Run, index: int) -> Interpretation:
+    """Without what came of running it."""
+    return run.interpretations[index].replace(samples=(), opinion=None, notices=())
 
 
 def _checked(text: str) -> str:

@@ -146,8 +146,8 @@ class Evidence:
     def _planned(self, run_id: str, index: int) -> Interpretation:
         run = self._context.review(run_id).run
         interpretation = at(run.interpretations, index)
-        if not run.traits.planned:
-            raise Refused("Only the planner's runs have a plan whose decisions and criteria can be taken apart.")
+        if not run.is_defined(index):
+            raise Refused("No definition gives this answer, so there is no plan that can be taken apart.")
         self._context.databases.notice(surely=False)
         if not run.data.same_as(self._context.database().version):
             raise Refused("The connected data is not the data of this run, so the figures would not add up. Ask again.")

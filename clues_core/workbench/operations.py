@@ -1,5 +1,6 @@
 """Every operation that a user can perform."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,7 @@ from clues_core.records import (
     RunSummary,
     Variant,
 )
+from clues_core.records.models import Rewording
 from clues_core.review.answers import telling_pair
 from clues_core.review.transitions import check_seen
 from clues_core.settings import (
@@ -171,9 +173,9 @@ class Workbench:
         endpoint = endpoint_of(self.settings)
         return endpoint.name, endpoint.is_local
 
-    def check_connection(self, **changes: Any) -> list[Finding]:
+    def check_connection(self, cancel: threading.Event | None = None, /, **changes: Any) -> list[Finding]:
         """What the endpoint supports, under the settings with any unsaved changes."""
-        return check_endpoint(changed(self.settings, changes))
+        return check_endpoint(changed(self.settings, changes), cancel)
 
     # Drafts. An index counts from 0, and a refused change leaves the draft as it was.
     # `seen` is the draft that the caller looked at, or the `last_event` of the run. If that has changed: Conflict.
@@ -186,6 +188,14 @@ class Workbench:
     def closest(self, question: str) -> Closest | None:
         """What can be read of a question that is declined. Nothing is saved or run."""
         return self._drafts.closest(question)
+
+    def reworded(self, question: str, cancel: threading.Event | None = None) -> Rewording:
+        """The model's wording of a question that the planner declines. Nothing is saved or run."""
+        return self._drafts.reworded(question, cancel or threading.Event())
+
+    def accept_rewording(self, rewording: Rewording) -> Draft:
+        """A saved draft of the new wording, for which the planner writes the SQL."""
+        return self._drafts.save(self._drafts.of_rewording(rewording))
 
     def start_proposal(self, question: str) -> str:
         """The id of such a draft. A model makes it in the background, in a job of the same id."""

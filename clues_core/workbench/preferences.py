@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from clues_core.errors import Conflict, Refused, Unreachable
-from clues_core.llm.endpoint import endpoint_of
+from clues_core.llm.endpoint import TypedKey, endpoint_of
 from clues_core.records import new_id
 from clues_core.settings import SAVABLE, Settings, read_saved, saved_path, variable_of
 
@@ -23,6 +23,8 @@ def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     if "api_key" not in changes and (values["base_url"] or None) != (settings.base_url or None):
         for_openai = not values["base_url"] and not is_fixed("base_url")
         values["api_key"] = os.environ.get(variable_of("api_key")) if for_openai else None
+    elif isinstance(key := changes.get("api_key"), str):
+        values["api_key"] = TypedKey(key) if key else None
     return Settings(**values)
 
 

@@ -17,7 +17,7 @@ def test_a_refused_temperature_is_left_out_recorded_and_remembered(endpoint, wor
     assert "refused temperature" in review.to_json()["model"]["adjustments"][0]
     endpoint.requests.clear()
     again = workbench.ask("Count.", ["Count."])
-    assert len(endpoint.requests) == 3
+    assert len(endpoint.requests) == len(again.run.model.calls)
     assert again.run.model.adjustments == review.run.model.adjustments
 
 
@@ -59,7 +59,7 @@ def test_a_passing_fault_is_retried_and_costs_no_sample(endpoint, ask, fault):
     endpoint.sql = lambda request: fault if request.number <= 3 else EVERYONE
     review = ask()
     assert review.answers[0].agreement == "3 of 3 samples agree"
-    assert sum(call.requests for call in review.run.model.calls) == 6
+    assert sum(call.requests for call in review.run.model.calls if call.purpose == "sql") == 6
 
 
 @pytest.mark.parametrize(
@@ -111,9 +111,9 @@ def test_a_reply_that_never_ends_times_out(endpoint, ask):
 
 
 def test_a_wave_is_sent_at_once(endpoint, ask):
-    everyone_here = threading.Barrier(10)  # nine samples and the judge
+    everyone_here = threading.Barrier(11)  # nine samples, the judge and the definitions
     endpoint.before = lambda _: [everyone_here.wait(60), None][1]
-    assert len(ask(interpretations=["One", "Two", "Three"]).run.model.calls) == 10
+    assert len(ask("Patients?", ["One", "Two", "Three"]).run.model.calls) == 11
 
 
 def test_concurrency_is_bounded(endpoint, ask):

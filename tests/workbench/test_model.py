@@ -25,8 +25,8 @@ def test_a_resumed_run_pays_only_for_what_is_missing(endpoint, monkeypatch):
     endpoint.sql = EVERYONE
     endpoint.requests.clear()
     run = json.loads(clues("resume", re.search(r"clues resume (\w+)", stopped.stderr)[1], "--json").stdout)
-    assert [request.kind for request in endpoint.requests] == ["sql"] * 5 + ["judge"]
-    assert (run["author"], len(run["model"]["calls"])) == ("model", 11)
+    assert [request.kind for request in endpoint.requests if request.kind != "define"] == ["sql"] * 5 + ["judge"]
+    assert (run["author"], len(run["model"]["calls"])) == ("model", 12)
     assert [sample["rows"] for reading in run["interpretations"] for sample in reading["samples"]] == [[[3_000]]] * 9
 
 
@@ -37,7 +37,7 @@ def test_a_resumed_run_never_mixes_two_models(endpoint):
     with Workbench(model=None) as planner, pytest.raises(Refused, match="needs a model"):
         planner.finish(planner.jobs()[0].id)
     with Workbench(model="other") as second:
-        assert [call.model for call in second.finish(second.jobs()[0].id).run.model.calls] == ["other"] * 3
+        assert {call.model for call in second.finish(second.jobs()[0].id).run.model.calls} == {"other"}
 
 
 def test_an_outage_in_the_rounds_is_resumed_to_the_end(endpoint, workbench):

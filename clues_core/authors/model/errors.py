@@ -7,6 +7,7 @@ from clues_core.records import Failure
 from clues_core.sql.guard import Schema
 
 _WORD = re.compile(r"\w+")
+_COUNT = re.compile(r" \([^()]*\bpatients?\)")
 _KNOWN = frozenset(files(__package__).joinpath("error_words.txt").read_text(encoding="utf-8").split())
 _AT_RUN_TIME = {
     "Conversion Error": "A value could not be converted to the type that the query needs. Check casts and comparisons.",
@@ -21,7 +22,8 @@ def shareable(failure: Failure, written: str, schema: Schema) -> str:
     if failure.kind == "timeout":
         return "The query ran past the time limit. Check that each join has its keys, and simplify it."
     if failure.kind != "failed":
-        return failure.message  # the guard sees only the query, the schema and concept names
+        # The guard sees only the query, the schema and concept names, beside which a reviewer is shown counts.
+        return _COUNT.sub("", failure.message)
     if failure.about == "limit":
         return "The query needed too much memory, or gave too large a result. Check each join's keys, and aggregate."
     if failure.about != "text":

@@ -14,7 +14,9 @@ from clues_core.errors import Refused
 from clues_core.records import Approval, Example, Run, Term
 from clues_core.sql.families import LONGEST_LIST, Family
 from clues_core.sql.guard import Schema, guard, parse
+from clues_core.sql.transpile import transpile
 
+_STARTERS = "duckdb"  # their dialect
 _LONGEST = 3_000  # characters
 _MOST_OPENED = 20
 _APPROVED_FIRST = 0.15  # a team's own query beats a starter that is only a little nearer
@@ -57,7 +59,7 @@ def nearest(
             break
         try:
             if isinstance(item, Example):
-                example: Example | None = item
+                example: Example | None = _in_dialect(item, schema, dialect)
             elif (opened := opened + 1) <= _MOST_OPENED:
                 example = _approved(item, open_run(item.run_id))
             else:
@@ -68,6 +70,13 @@ def nearest(
         except Refused:
             continue  # it was written for other tables
     return tuple(chosen.values())
+
+
+def _in_dialect(starter: Example, schema: Schema, dialect: str) -> Example:
+    if dialect == _STARTERS:
+        return starter
+    sql = transpile(parse(starter.sql, _STARTERS), schema, dialect=_STARTERS, target=dialect)
+    return starter.replace(sql=sql.replace("CONCEPT_SET(", "concept_set("))
 
 
 @lru_cache(maxsize=8192)
@@ -113,7 +122,7 @@ def _approved(approval: Approval, run: Run) -> Example | None:
             return None  # it names a patient
         if name.endswith("concept_id") and (term := terms.get(frozenset(literals))):
             test.replace(_placeholder(columns[0], term))
-        elif run.traits.planned and re.match(
+        elif (run.traits.planned or sample.route) and re.match(
             r"(condition|drug|procedure|measurement|observation|ancestor)_.*id$", name
         ):
             return None  # ids of a route that no term stands for

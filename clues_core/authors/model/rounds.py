@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from clues_core.authors.model.meanings import TERMS, meanings_in
 from clues_core.llm.conversation import Conversation, Unusable, object_schema
 from clues_core.llm.requests import Request
 from clues_core.llm.responses import storable
@@ -15,7 +16,9 @@ MOST_ROUNDS = 3
 CLEAR = 0.1  # a score under this ends the rounds
 _PROMPTS = "clues_core.authors.model"
 _TEXTS = {"type": "array", "items": {"type": "string"}}
-_SCHEMA = object_schema("disambiguation", {"ambiguities": _TEXTS, "score": {"type": "number"}, "candidates": _TEXTS})
+_SCHEMA = object_schema(
+    "disambiguation", {"ambiguities": _TEXTS, "score": {"type": "number"}, "candidates": _TEXTS, **TERMS}
+)
 
 
 def disambiguate(
@@ -23,12 +26,13 @@ def disambiguate(
     question: str,
     defaults: Mapping[str, str],
     *,
+    settled: Sequence[str],
     model: str,
     limit: int,
     max_tokens: int,
     report: Callable[[int], None],
 ) -> tuple[list[Round], list[Notice]]:
-    system = prompt(_PROMPTS, "interpret_system", "system", defaults=defaults, limit=limit)
+    system = prompt(_PROMPTS, "interpret_system", "system", defaults=defaults, settled=settled, limit=limit)
     rounds: list[Round] = []
     text = question
     for number in range(1, MOST_ROUNDS + 1):
@@ -72,7 +76,13 @@ def _round(text: str, reply: Any) -> Round:
     candidates = _texts(reply, "candidates")
     if not candidates and score >= CLEAR:
         raise ValueError('"candidates" is empty')
-    return Round(text=text, ambiguities=_texts(reply, "ambiguities"), score=score, candidates=candidates or (text,))
+    return Round(
+        text=text,
+        ambiguities=_texts(reply, "ambiguities"),
+        score=score,
+        candidates=candidates or (text,),
+        terms=meanings_in(reply),
+    )
 
 
 def _texts(reply: Any, field: str) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ _ALWAYS = ("person", "condition_occurrence", "drug_exposure", "procedure_occurre
            "visit_occurrence", "observation_period", "death")  # fmt: skip
 # These are spelt out only for a text that has such a word.
 _ON_DEMAND = {
-    "concept": r"name|which|common|frequent|top|by |per |each|code|brand|ingredient|race|ethnic|unit",
+    "concept": r"name|which|common|frequent|top|by |per |each|code|brand|ingredient|race|ethnic|unit|family",
     "concept_ancestor": r"ingredient|class|ancestor",
     "concept_relationship": r"code|icd|brand|mapp",
     "drug_era": r"\beras?\b|episode|continuous|duration|ingredient|persist|adheren",
@@ -27,11 +27,11 @@ _RARE = {
     r"_source_": r"code|icd|ndc|cpt|source|unmapped",
     r"_datetime$|_time$": r"hour|minute|time of day",
     r"_type_concept_id|_status_|qualifier|modifier|operator|^route_|admitt|discharge": (
-        r"primary|status|type of|route|oral|admit|discharg|claim"
+        r"primary|status|type of|route|oral|admi[st]|discharg|claim"
     ),
-    r"^(provider|care_site|location)_id|^visit_occurrence_id": r"visit|provider|special|site|hospital|patient stay|"
-    r"inpatient|outpatient|emergency|state|county|city|region|location",
-    r"^range_|^value_as_(string|concept)": r"normal|range|positive|negative|result|status|elevated",
+    r"^(provider|care_site|location)_id|^visit_occurrence_id": r"visit|provider|special|site|hospital|stay|"
+    r"admi[st]|encounter|discharg|\ber\b|\bed\b|inpatient|outpatient|emergency|state|county|city|region|location",
+    r"^range_|^value_as_(string|concept)": r"normal|range|positive|negative|result|status|elevated|history",
     r"^(refills|quantity)$": r"refill|quantity|dose|amount",
     r"^(month|day)_of_birth": r"birth|born|exact|infant|month",
     r"visit_detail|event_|preceding|verbatim|stop_reason|lot_number|^sig$|^valid_|invalid_reason": r"$^",

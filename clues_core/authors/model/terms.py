@@ -7,7 +7,7 @@ from typing import cast
 
 from sqlglot import exp
 
-from clues_core.cohort.sources import ERAS, RECORDS
+from clues_core.cohort.sources import ERAS, RECORDS, TRAITS, VISITS
 from clues_core.errors import Declined, Refused
 from clues_core.omop.concepts import DOMAINS, Vocabulary
 from clues_core.omop.database import Database
@@ -33,6 +33,35 @@ class Terms:
 
     def resolve(self, domain: str, text: str) -> Sequence[int] | Family:
         return self._vocabulary.in_sql(self._find(domain.lower(), text)[0])
+
+    def fixed_ids(self) -> dict[str, str]:
+        """By column, the ids that a model may write. Visits are of the kinds that the planner counts here."""
+        fixed = {
+            column: ", ".join(f"{name.replace('_', ' ')} {id}" for name, id in ids.items())
+            for column, ids in TRAITS.values()
+        }
+        table = RECORDS["visit"]
+        if self._profile.has(table.name, table.concept):
+            recorded = self._profile.usage(table).pairs
+            kinds = {
+                kind: [id for id in self._router.visits(kind)[0] if id in recorded or id in VISITS[kind]]
+                for kind in ("inpatient", "outpatient", "emergency")
+            }
+            fixed[table.concept] = "; ".join(f"{kind} {' or '.join(map(str, ids))}" for kind, ids in kinds.items())
+        return fixed
+
+    def defined_by(
+        self, reading: Interpretation, question: str, definitions: Sequence[Interpretation]
+    ) -> Interpretation:
+        """The reading with the terms and warnings of its samples' definitions."""
+        asked = f"{question} {reading.text}"
+        terms = {(term.domain, term.concept_ids): term for own in definitions for term in own.terms}
+        notices = [notice for own in definitions for notice in own.notices]
+        for term in terms.values():
+            if not _stems(term.text) <= _stems(asked) and not self._is_named(term, asked):
+                message = f"The model chose the term “{excerpt(term.text)}”, which the question does not name."
+                notices.append(Notice(code="other-term", message=message))
+        return reading.replace(terms=tuple(terms.values()), notices=(*reading.notices, *dict.fromkeys(notices)))
 
     def annotate(
         self, reading: Interpretation, question: str, examples: Sequence[Example], dialect: str

@@ -19,6 +19,7 @@ from clues_core.cohort.conventions import conventions
 from clues_core.cohort.describe import describe
 from clues_core.cohort.describe.changes import changes
 from clues_core.cohort.edits import design_decisions, edited
+from clues_core.cohort.grammar.parse import unknown_runs
 from clues_core.cohort.grammar.protocol import is_protocol
 from clues_core.cohort.grammar.request.closest import text_without
 from clues_core.cohort.grammar.tokens import normalised
@@ -108,6 +109,14 @@ class Planner:
         except Declined:
             return False
         return True
+
+    def unknown_words(self, text: str) -> list[str]:
+        """The stretches that are neither grammar nor terms."""
+        try:
+            tokens = () if self.reads(text) else self._reader.wording(text).tokens
+        except Declined as refusal:
+            return list(refusal.words)
+        return [" ".join(token.typed for token in tokens[start:end]) for start, end in unknown_runs(tokens)]
 
     def reword(self, interpretation: Interpretation, text: str) -> Interpretation:
         if text == interpretation.text and interpretation.definition:

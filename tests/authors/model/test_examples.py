@@ -27,7 +27,7 @@ def test_the_shape_of_the_question_chooses_not_its_terms(ask):
 
 def test_retrieval_can_be_switched_off(endpoint, ask):
     assert ask(examples=0).run.model.examples == ()
-    assert "Example" not in endpoint.requests[0].text
+    assert "Example" not in endpoint.received("sql")[0].text
 
 
 def test_an_approved_query_comes_first_with_terms_for_its_ids(endpoint, ask):
@@ -38,7 +38,7 @@ def test_an_approved_query_comes_first_with_terms_for_its_ids(endpoint, ask):
     first, second = ask("How many women have migraine?").run.model.examples
     assert (first.run_id, second.run_id) == (approved.id, None)
     assert "concept_set('condition', 'asthma')" in first.sql.lower()
-    assert not any(word in endpoint.requests[0].text for word in ("Ann", "private note", "317009"))
+    assert not any(word in endpoint.received("sql")[0].text for word in ("Ann", "private note", "317009"))
 
 
 def test_a_query_that_names_a_patient_is_no_example(endpoint, workbench, document):

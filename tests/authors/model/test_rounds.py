@@ -27,12 +27,12 @@ def test_the_refined_favourite_goes_on_with_its_first_rivals(endpoint, workbench
     assert workbench.draft(draft.id) == draft
 
 
-def test_a_three_by_three_question_takes_at_most_13_calls(endpoint, ask):
+def test_a_three_by_three_question_takes_at_most_14_calls(endpoint, ask):
     endpoint.interpret = lambda request: step(0.9, f"A{request.number}", "B", "C")
     endpoint.sql = lambda request: f"{EVERYONE} WHERE year_of_birth > {1900 + ord(request.last[-1])}"
     review = ask("Q?", [])
     assert texts(review.run) == ["A3", "B", "C"]
-    assert len(endpoint.requests) == len(review.run.model.calls) == 13
+    assert len(endpoint.requests) == len(review.run.model.calls) == 14
     assert (review.run.assessment.placement.regime, review.status) == ("II", "needs-clarification")
 
 
@@ -59,7 +59,7 @@ def test_ambiguity_without_a_rival_goes_to_review(endpoint, ask):
 def test_disambiguation_can_be_switched_off(endpoint, ask):
     review = ask("Q?", [], disambiguate=False)
     assert (texts(review.run), review.status) == (["Q?"], "answered")
-    assert {request.kind for request in endpoint.requests} == {"sql"}
+    assert {request.kind for request in endpoint.requests} == {"sql", "define"}
     assert "clear" not in review.verdict.headline
 
 

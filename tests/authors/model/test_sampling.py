@@ -11,7 +11,7 @@ MARKER = "MARKER-7731"
 def test_each_sample_is_a_request_of_its_own(endpoint, ask):
     endpoint.sql = lambda request: f"{EVERYONE} WHERE year_of_birth > {1940 + 10 * request.number}"
     review = ask()
-    assert [(r.body["temperature"], "n" in r.body, "seed" in r.body) for r in endpoint.requests] == [
+    assert [(r.body["temperature"], "n" in r.body, "seed" in r.body) for r in endpoint.received("sql")] == [
         (1, False, False)
     ] * 3
     assert review.run.assessment.placement.regime == "III"
@@ -39,7 +39,7 @@ def test_a_reply_that_stays_cut_off_is_never_run(endpoint, ask, reason):
     for sample in ask().run.samples.values():
         assert sample.result is None
         assert "cut off" in sample.failure.message
-    assert len(endpoint.requests) == 6
+    assert len(endpoint.received("sql")) == 6
 
 
 def test_prose_then_two_ctes_is_kept_whole(endpoint, ask):
@@ -153,5 +153,5 @@ def test_the_run_shows_exactly_what_was_sent(endpoint, ask):
     use = ask(interpretations=["One", "Two"]).run.model
     recorded = ["\n".join(message.text for message in call.messages) for call in use.calls]
     assert sorted(recorded) == sorted(request.text for request in endpoint.requests)
-    assert (use.endpoint, use.tokens) == (endpoint.url, (700, 70))
+    assert (use.endpoint, use.tokens) == (endpoint.url, (100 * len(use.calls), 10 * len(use.calls)))
     assert len({request.body["messages"][0]["content"] for request in endpoint.received("sql")}) == 1

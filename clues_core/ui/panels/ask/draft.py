@@ -14,7 +14,8 @@ from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.acting import refuse
 from clues_core.ui.panels.ask.form.address import open_form
 from clues_core.ui.panels.ask.question import refusal
-from clues_core.ui.panels.text import interpretation_badge, marked, notices, set_changes
+from clues_core.ui.panels.ask.rounds import OURS
+from clues_core.ui.panels.text import badge, interpretation_badge, marked, notices, set_changes
 from clues_core.ui.panels.undo import drop_undo, offer_undo, undo_line
 from clues_core.ui.seen import own_change
 from clues_core.ui.session import workbench
@@ -34,7 +35,8 @@ def interpretation_cards(draft: Draft) -> None:
             reading, choices = st.columns([2, 1], gap="medium")
             with reading:
                 text = marked(interpretation.text, spans[index], interpretation_colour(index))
-                st.html(f'{interpretation_badge(index)}<p class="clues-reading">{text}</p>')
+                ours = f" {badge(OURS)}" * interpretation.ours
+                st.html(f'{interpretation_badge(index)}{ours}<p class="clues-reading">{text}</p>')
                 set_changes(interpretation)
                 grounds(interpretation, leave_out=shared)
                 notices(interpretation.notices)

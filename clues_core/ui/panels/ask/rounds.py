@@ -8,6 +8,8 @@ import streamlit as st
 from clues_core.records import Round
 from clues_core.ui.panels.text import badge
 
+OURS = "Added by the workbench"
+
 
 def rounds_panel(rounds: Sequence[Round]) -> None:
     if not rounds:

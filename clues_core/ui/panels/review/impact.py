@@ -25,10 +25,10 @@ Choose = Callable[[str, str], None]
 
 
 def impact_panel(review: Review) -> None:
-    if not review.run.traits.planned:
-        empty_state("This run has no plan", "Decisions can be changed one by one only where the planner wrote the SQL.")
-        return
     index = _which(review, "impact")
+    if not review.run.is_defined(index):
+        empty_state("This answer has no plan", "Decisions can be changed only where a definition gives the answer.")
+        return
     if not _asked(
         f"impact-{review.id}", "Try every choice", "Runs the question again with each decision changed in turn."
     ):
@@ -67,7 +67,7 @@ def draft_impact(draft: Draft) -> None:
 
 def funnel_panel(review: Review) -> None:
     index = _which(review, "funnel")
-    if not review.run.traits.planned:
+    if not review.run.is_defined(index):
         label = review.answers[index].sample or f"{index + 1}.1"
         plain(f"This SQL has no plan of criteria, so the WITH steps of sample {label} stand in for them.", "small")
         steps_panel(review, label, "funnel")

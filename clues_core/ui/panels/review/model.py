@@ -11,12 +11,16 @@ from clues_core.ui.wording import outcome, shorten
 
 _PURPOSES = {
     "interpret": "Disambiguation",
+    "terms": "Terms",
     "sql": "SQL",
+    "definition": "Definition",
+    "define": "Definitions beside the SQL",
     "repair": "Repair",
     "judge-interpretations": "Judge of interpretations",
     "verbalise": "Answer in words",
     "judge-answers": "Judge of answers",
 }
+_UNCHECKED = "The planner cannot read it, no query ran, or second opinions are off."
 
 
 def model_panel(review: Review) -> None:
@@ -77,9 +81,11 @@ def _opinions(run: Run) -> None:
         for index, opinion in enumerate(opinions):
             st.html(interpretation_badge(index))
             if opinion is None:
-                plain("Not checked: the planner cannot read it, no sample ran, or second opinions are off.", "small")
+                why = run.model.unchecked[index] if run.model and run.model.unchecked else ""
+                plain(f"Not checked. {why or _UNCHECKED}", "small")
                 continue
-            plain(f"{'The same answer' if opinion.agrees else 'Another answer'}. The planner reads: {opinion.text}")
+            source = "The model defines it as" if opinion.stated else "The planner reads"
+            plain(f"{'The same answer' if opinion.agrees else 'Another answer'}. {source}: {opinion.text}")
             if not opinion.agrees:
                 sample_result(opinion.sample)
                 st.code(opinion.sample.sql, language="sql", wrap_lines=True)

@@ -11,6 +11,7 @@ from clues_core.review.design import FLAW, UNTRIED
 from clues_core.review.timeline import status_name
 from clues_core.ui.figures.style import interpretation_colour, regime_colour
 from clues_core.ui.panels.ask.draft import grounds
+from clues_core.ui.panels.ask.rounds import OURS
 from clues_core.ui.panels.result import result, sample_result
 from clues_core.ui.panels.review.design import flaws, untried
 from clues_core.ui.panels.review.follow_up import earlier_questions
@@ -105,7 +106,8 @@ def family(review: Review) -> None:
 def _answer(review: Review, index: int, spans: list[tuple[int, int]]) -> None:
     interpretation, answer = review.run.interpretations[index], review.answers[index]
     colour = interpretation_colour(index)
-    st.html(f'{interpretation_badge(index)} <span class="clues-small">{escape(answer.agreement)}</span>')
+    ours = f" {badge(OURS)}" * interpretation.ours
+    st.html(f'{interpretation_badge(index)}{ours} <span class="clues-small">{escape(answer.agreement)}</span>')
     rivals = _rivals(review, index)
     if answer.table is not None and len(rivals) >= answer.agreeing:
         # One of these in large type would pass for the answer.
@@ -121,6 +123,7 @@ def _answer(review: Review, index: int, spans: list[tuple[int, int]]) -> None:
         plain(f"In the model's words: {sentence}", "small")
     if (opinion := interpretation.opinion) and opinion.sample.result and not opinion.agrees:
         callout(outcome(opinion.sample), "warning", "The planner gets:")
+        plain(f"{'From the model’s own definition' if opinion.stated else 'It reads'}: {opinion.text}", "small")
     st.html(f'<p class="clues-body">{marked(interpretation.text, spans, colour)}</p>')
     set_changes(interpretation)
     for notice in interpretation.notices:

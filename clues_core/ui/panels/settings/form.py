@@ -17,6 +17,7 @@ _ANSWERS = {
     "sentences": "Also let the model put each answer into words",
     "judge": "Let the model put them into words and judge those",
 }
+_WRITES = {"sql": "The SQL", "definitions": "Only definitions, which the workbench turns into SQL"}
 _SENT = ("Sends no result.", "Sends aggregate results to the model.", "Sends aggregate results, as the paper does.")
 
 
@@ -47,6 +48,7 @@ def settings_fields(settings: Settings) -> dict[str, Any]:
             "A typed key is forgotten when the app stops or the endpoint changes. "
             "To keep one, set OPENAI_API_KEY and OPENAI_BASE_URL."
         )
+        field(st.text_input, "disambiguation_model", "Disambiguating model", placeholder="The same model")
         field(st.text_input, "judge_model", "Judge's model", placeholder="The same model")
         field(st.number_input, "examples", "Examples in the prompt (0 for none)", min_value=0, max_value=10)
     with method:
@@ -55,6 +57,7 @@ def settings_fields(settings: Settings) -> dict[str, Any]:
             field(st.number_input, "interpretations", "Interpretations (N)", min_value=1, max_value=MAX_INTERPRETATIONS)
             field(st.number_input, "samples", "Samples each (M)", min_value=1, max_value=MAX_SAMPLES)
             field(st.number_input, "temperature", "Temperature", min_value=0.0, max_value=2.0, step=0.1)
+        field(st.radio, "model_writes", "The model writes", options=_WRITES, format_func=_WRITES.get)
         field(st.toggle, "disambiguate", "Disambiguate in rounds")
         field(st.toggle, "judge", "Let the model judge how alike interpretations are")
         field(st.toggle, "second_opinion", "Check answers with the planner")
