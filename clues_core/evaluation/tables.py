@@ -49,7 +49,8 @@ def headline(report: Report) -> str:
         return "No run has a label."
     sent = f"Review takes {report.reviewed.runs:,} runs ({share(report.reviewed.runs, report.runs)})"
     caught = f" and catches {report.reviewed.errors:,} of the errors ({share(report.reviewed.errors, report.errors)})"
-    return f"{report.errors:,} of {report.runs:,} runs are wrong. {sent}{caught if report.errors else ''}."
+    under = f"under the thresholds “{report.thresholds.name}”"
+    return f"{report.errors:,} of {report.runs:,} runs are wrong. {sent}{caught if report.errors else ''}, {under}."
 
 
 def prediction(report: Report) -> list[Grid]:

@@ -26,7 +26,7 @@ TOP = 20
 _AT_ONCE = 32  # tokens a request on llama.cpp, so that a long query shows progress and meets no time limit
 _BUSY = (429, 502, 503, 504)
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}  # else the SQL would stand in for the thoughts
-_REMEDY = "Use a llama.cpp or vLLM server, or the local model: --local, or “Local model” on the page."
+_REMEDY = "Use a llama.cpp or vLLM server, or the local model, which “make local” installs and --local chooses."
 _TOO_LONG = "The question and its SQL do not fit the model's context. Shorten them, or give the model a larger one."
 _UNREADABLE = "The model's tokens do not spell this SQL, which may hold a control character. Remove it."
 
@@ -68,6 +68,10 @@ class Forcer:
             return (self._on_llama if self._is_llama else self._on_vllm)(chat, lead, text, tick)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             raise self._unable("its reply lacks the log-probabilities of the given text") from None
+
+    def check(self) -> None:
+        """Refuses an endpoint that cannot score."""
+        self._is_llama = self._recognise()
 
     def _recognise(self) -> bool:
         """Both have /tokenize, in different shapes. The probe holds nothing of the user's."""

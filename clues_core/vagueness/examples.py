@@ -31,13 +31,17 @@ def recorded() -> Findings:
     )
 
 
+def is_paraphrase(example: Trace) -> bool:
+    return bool(json.loads(example.pair.given).get("paraphrase"))
+
+
 def faint_signal(trace: Trace, found: Score) -> str:
     """A caution where the recorded model scored no higher than it does for a rewording that leaves nothing open."""
     known = recorded()
     harmless = [
         score.ratio
         for example, score in zip(known.traces, known.scores, strict=True)
-        if example.model == trace.model and json.loads(example.pair.given).get("paraphrase") and score.ratio is not None
+        if example.model == trace.model and is_paraphrase(example) and score.ratio is not None
     ]
     if not harmless or found.ratio is None or found.ratio > max(harmless):
         return ""

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from clues_core.records import DataVersion, Interpretation, Run, Sample, Table, Thresholds
-from clues_core.uncertainty.regimes import assess
+from clues_core.uncertainty.regimes import DIFFER, assess
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ def illustration(sketch: Sketch) -> Run:
     w_rr = np.where(owner[:, None] == owner, 1.0, sketch.answers)
     w_rr[-1, :-1] *= sketch.dissent
     w_rr[:-1, -1] *= sketch.dissent
-    # Equal answers share a letter.
-    _, letters = np.unique((w_rr == 1).argmax(axis=1), return_inverse=True)
+    # Answers share a letter until the regimes count them as different.
+    _, letters = np.unique((w_rr >= DIFFER).argmax(axis=1), return_inverse=True)
     samples = [
         Sample(sql="", result=Table(columns=("answer",), rows=((f"Answer {ascii_uppercase[letter]}",),)))
         for letter in letters

@@ -112,6 +112,11 @@ class Vagueness:
         usable = {False: bool(self._context.settings.model), True: not extra.missing()}
         return {local: self._scorer(local) for local in usable if usable[local]}
 
+    def check_endpoint(self, cancel: threading.Event | None = None) -> None:
+        """Refuses a named model that cannot score. Nothing of the user's is sent."""
+        with self._forcer(False, lambda _: None, cancel or threading.Event()) as forcer:
+            forcer.check()
+
     def _scorer(self, local: bool) -> str:
         settings = self._context.settings
         if local:

@@ -37,12 +37,12 @@ def system_heatmap(run: Run, height: int = 480) -> go.Figure:
     return framed(figure, max(height, 19 * len(matrix) + 90), margin={"t": 30})
 
 
-def schur_heatmap(run: Run, height: int = 400, *, projected: bool) -> go.Figure:
-    """S before or after projection. Both use one scale, centred on zero, so that they can be compared."""
+def schur_heatmap(run: Run, height: int = 400, *, projected: bool, alone: bool = False) -> go.Figure:
+    """S before or after projection. Unless one is shown alone, they share a scale so that they can be compared."""
     assessment = run.assessment
     before = schur_complement(assessment.w_ii, assessment.w_rr, assessment.owner)
     after = project_psd(before)
-    limit = max(float(abs(before).max()), float(abs(after).max()), _NARROWEST)
+    limit = max(0 if alone else float(abs(before).max()), float(abs(after).max()), _NARROWEST)
     ticks = list(run.samples)
     names = [f"answer {name}" for name in ticks]
     figure = _heatmap(after if projected else before, ticks, names, colorscale=_DIVERGING, zmin=-limit, zmax=limit)

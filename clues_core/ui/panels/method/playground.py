@@ -12,6 +12,7 @@ from clues_core.ui.panels.result import chart
 from clues_core.ui.panels.review.scores import score_cards
 from clues_core.ui.panels.text import badge, headline, regime_badge
 from clues_core.ui.wording import REGIME_STEPS
+from clues_core.uncertainty.regimes import DIFFER
 from clues_core.workbench.playground import Sketch, illustration
 
 _STARTS = {
@@ -35,12 +36,14 @@ def playground_panel() -> None:
         badges = f"{regime_badge(placement.regime)} {badge('Illustrative: no question or data')}"
         headline(regime_colour(placement.regime), badges, REGIME_STEPS[placement.regime], "")
         score_cards(run.assessment)
+    if DIFFER <= sketch.dissent < 1:
+        controls.caption(f"The last answer is still alike enough to count as the same. Under {DIFFER:g} it dissents.")
     if sketch.tau != Sketch.tau:
         controls.caption(f"The thresholds were set for τ = {Sketch.tau:g}, and do not move with it.")
     figures = {
         "Who agrees with whom": graph_figure(run, tallest=_HEIGHT),
         "How alike everything is (W)": system_heatmap(run, _HEIGHT),
-        "What is left unexplained (S)": (remainder := schur_heatmap(run, _HEIGHT, projected=True)),
+        "What is left unexplained (S)": (remainder := schur_heatmap(run, _HEIGHT, projected=True, alone=True)),
     }
     if len(run.samples) > _MOST_NUMBERED:
         remainder.update_traces(texttemplate=None)
@@ -71,7 +74,7 @@ def _sketch() -> Sketch:
     return Sketch(
         meanings=slider("meanings", "Meanings alike", 0.0, 1.0, 0.01, f"Of any two interpretations. {scale}"),
         answers=slider("answers", "Their answers alike", 0.0, 1.0, 0.01, f"Of two interpretations' answers. {scale}"),
-        dissent=slider("dissent", "Last sample agrees", 0.0, 1.0, 0.01, "Lower it, and one answer dissents."),
+        dissent=slider("dissent", "Last sample agrees", 0.0, 1.0, 0.01, f"Under {DIFFER:g}, one answer dissents."),
         interpretations=slider("interpretations", "Interpretations", 1, 5, 1),
         samples=slider("samples", "Samples of each", 2, 5, 1),
         tau=slider("tau", "Tolerance, τ", 0.5, 30.0, 0.5, "A higher τ merges things that are only somewhat alike."),

@@ -5,13 +5,14 @@ from functools import partial
 
 import streamlit as st
 
-from clues_core.errors import Refused
+from clues_core.errors import CluesError, Refused
 from clues_core.records.vagueness import Findings, Study
 from clues_core.ui.figures.vagueness import distribution
 from clues_core.ui.panels.listing import one_page, saved_row
 from clues_core.ui.panels.result import chart
 from clues_core.ui.panels.text import callout, empty_state, plain, problem
 from clues_core.ui.panels.vagueness.trace import trace_panel
+from clues_core.ui.panels.waiting import waited_for
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import shorten
 from clues_core.vagueness import examples, report
@@ -57,7 +58,7 @@ def pair_panel() -> None:
         fields["context"] = st.text_area("It reads these before either question", placeholder="Table: person(…)")
     local = scorer_choice("pair")
     if st.button("Score the pair", type="primary", icon=":material/play_arrow:", disabled=local is None):
-        _start(lambda: workbench().vagueness.add_pair({**fields, **given}, local=bool(local)))
+        _start(lambda: workbench().vagueness.add_pair({**fields, **given}, local=bool(local)), bool(local))
 
 
 def file_panel() -> None:
@@ -71,7 +72,7 @@ def file_panel() -> None:
         )
         st.download_button("Download the example pairs", examples.pairs_file(), "pairs.jsonl")
     if go and file:
-        _start(lambda: workbench().vagueness.add_file(file.getvalue(), name=file.name, local=bool(local)))
+        _start(lambda: workbench().vagueness.add_file(file.getvalue(), name=file.name, local=bool(local)), bool(local))
 
 
 def saved_panel() -> None:
@@ -121,7 +122,9 @@ def findings_panel(found: Findings) -> None:
             for n, trace, score in report.within(found)
         ]
         index = st.selectbox("Pair", range(len(names)), format_func=names.__getitem__, key=f"pair-{id}")
-        trace_panel(found.traces[index], f"{id}-{index}")
+        trace = found.traces[index]
+        harmless = id == examples.EXAMPLES and examples.is_paraphrase(trace)
+        trace_panel(trace, f"{id}-{index}", ("Clear", "Harmless paraphrase" if harmless else "Vague"))
 
 
 def _overview(found: Findings) -> None:
@@ -146,15 +149,15 @@ def _overview(found: Findings) -> None:
             content = partial(report.exported, items, table=suffix == "csv")
             st.download_button(f"Export as {name}", content, f"vagueness.{suffix}", disabled=not items, width="stretch")
     rows = [
-        {"Pair": n, "Ratio": s.ratio, "Unmasked": s.unmasked_ratio, "Vague": t.pair.vague, "Clear": t.pair.clear}
+        {"Pair": n, "Ratio": s.ratio, "Whole SQL": s.unmasked_ratio, "Reworded": t.pair.vague, "Clear": t.pair.clear}
         | {"Warnings": " ".join(filter(None, (t.error, *s.warnings)))}
         for n, t, s in items
     ]
     two_places, text = st.column_config.NumberColumn(format="%.2f", width=80), st.column_config.TextColumn(width=300)
-    columns = {"Pair": st.column_config.NumberColumn(width=50), "Ratio": two_places, "Unmasked": two_places}
+    columns = {"Pair": st.column_config.NumberColumn(width=50), "Ratio": two_places, "Whole SQL": two_places}
     warnings = text if any(row["Warnings"] for row in rows) else None
     # Text wraps only in rows that are over 4 rem high.
-    layout = columns | {"Vague": text, "Clear": text, "Warnings": warnings}
+    layout = columns | {"Reworded": text, "Clear": text, "Warnings": warnings}
     st.dataframe(rows, hide_index=True, column_config=layout, row_height=66)
 
 
@@ -169,10 +172,12 @@ def _progress(id: str) -> None:
         st.button("Cancel", icon=":material/stop:", on_click=workbench().vagueness.cancel, args=(id,))
 
 
-def _start(add: Callable[[], str]) -> None:
+def _start(add: Callable[[], str], local: bool) -> None:
     try:
+        if not local:  # before the page is left, so that the form is kept
+            waited_for(workbench().vagueness.check_endpoint, "Asking the endpoint…")
         _open(workbench().vagueness.start(add()))
-    except Refused as error:
+    except CluesError as error:
         problem(str(error))
 
 

@@ -80,8 +80,8 @@ def _with_own_spans(trace: Trace, key: str) -> Trace:
 
 
 def _headline(trace: Trace, found: Score) -> None:
-    figures = [(found.ratio, "masked ratio, in the spans")] * bool(found.spans)
-    figures.append((found.unmasked_ratio, "unmasked ratio, whole SQL"))
+    figures = [(found.ratio, "in the spans")] * bool(found.spans)
+    figures.append((found.unmasked_ratio, "over the whole SQL"))
     # Not in columns: under the two wordings, each figure would read as the score of the one above it.
     with st.container(horizontal=True, border=True, vertical_alignment="center", gap="medium"):
         st.html('<p class="clues-body">Vague ÷ clear</p>', width="content")
