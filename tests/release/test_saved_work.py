@@ -61,8 +61,8 @@ def test_a_draft_of_outside_sql_runs(workbench):
 def test_a_stopped_job_resumes_to_the_same_numbers(workbench):
     with work.model() as endpoint, Workbench(min_cell=0, model="scripted", base_url=endpoint.url) as opened:
         assert numbers(opened.finish(SAVED["job"])) == SAVED["resumed"]["numbers"]
-    # The four queries that the release had saved answered another prompt, and definitions are new.
-    asked = sorted([*SAVED["resumed"]["asked"], *["sql"] * 4, "define"])
+    # The four queries that the release had saved answered another prompt.
+    asked = sorted([*SAVED["resumed"]["asked"], *["sql"] * 4])
     assert sorted(request.kind for request in endpoint.requests) == asked
 
 

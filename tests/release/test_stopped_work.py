@@ -14,13 +14,6 @@ KEPT = work.kept("stopped")
 AGAIN = {"a batch, while writing": ["sql", "sql"], "a batch, while interpreting": ["interpret"]}
 
 
-def resumed(home, name):
-    """Without the one request for definitions that a run has gained."""
-    found = stopped.resumed(home, name)
-    assert found["asked"].count("define") <= found["asked"].count("judge")
-    return found | {"asked": [kind for kind in found["asked"] if kind != "define"]}
-
-
 @pytest.fixture
 def home(tmp_path, kept_database):
     shutil.copy(kept_database, tmp_path / work.DATABASE)
@@ -31,13 +24,13 @@ def home(tmp_path, kept_database):
 def test_it_resumes_when_it_is_given_again(home, name):
     stopped.restore(home, KEPT[name]["store"])
     then = KEPT[name]["resumed"]
-    assert resumed(home, name) == then | {"asked": sorted(then["asked"] + AGAIN.get(name, []))}
+    assert stopped.resumed(home, name) == then | {"asked": sorted(then["asked"] + AGAIN.get(name, []))}
 
 
 @pytest.mark.parametrize("name", stopped.CASES)
 def test_work_that_stops_today_resumes_as_cheaply(home, name):
     stopped.stop(home, name)
-    assert resumed(home, name) | {"id": ""} == KEPT[name]["resumed"] | {"id": ""}
+    assert stopped.resumed(home, name) | {"id": ""} == KEPT[name]["resumed"] | {"id": ""}
 
 
 def test_another_file_shares_the_runs_of_a_kept_batch(home):

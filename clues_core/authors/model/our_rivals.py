@@ -1,5 +1,6 @@
 """The decisions that the workbench finds open in a question, whatever the model thinks of it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,11 @@ from clues_core.authors.planner.planner import Planner
 from clues_core.errors import QueryFailed, Refused
 from clues_core.records import Interpretation, Notice, Run
 
-CODE = "open-decision"
+_CODE = "left-open"
+# Unread words of this kind may be what settles a decision.
+_SETTLING = re.compile(
+    r"(?i)\b(first|last|latest|earliest|any|ever|when|before|after|within|during|day|date|time|now|current\w*)\b"
+)
 
 
 def readings_of(planner: Planner, text: str, limit: int) -> tuple[Interpretation, ...]:
@@ -32,7 +37,9 @@ class OurRivals:
             closest = planner.closest(question)
         except (Refused, QueryFailed):
             closest = None
-        return cls(planner, readings_of(planner, closest.text, 2) if closest else (), whole=False)
+        if closest and not _SETTLING.search(" ".join(closest.words)):
+            readings = readings_of(planner, closest.text, 2)
+        return cls(planner, readings, whole=False)
 
     def beside(self, texts: Sequence[str], limit: int) -> list[str]:
         """The readings for the places that the model left. Its favourite is likeliest to be our first already."""
@@ -46,11 +53,11 @@ class OurRivals:
         if len(self.readings) > 1:
             labels = " ".join(dict.fromkeys(d.label for d in self.readings[0].decisions if d.open))
             part = "the question" if self.whole else "the part of the question that it can read"
-            yield Notice(code=CODE, message=f"The workbench finds this open in {part}: {labels}", note=True)
+            yield Notice(code=_CODE, message=f"The workbench finds this open in {part}: {labels}", note=True)
 
 
 def unheeded(notice: Notice, run: Run, *, chosen: bool) -> Notice:
     """An open decision is a warning once the scores call the question clear, unless a person has `chosen`."""
-    if notice.code != CODE or chosen or run.assessment.placement.regime not in ("I", "III"):
+    if notice.code != _CODE or chosen or run.assessment.placement.regime not in ("I", "III"):
         return notice
     return notice.replace(message=f"{notice.message} The run's readings do not set its options apart.", note=False)

@@ -14,7 +14,7 @@ from tests.scripted import rates
 
 OPEN = "How many patients over 18 have asthma?"
 STATED = "How many patients were over 18 at their first diagnosis of asthma?"
-BEYOND = "Tally the sufferers from asthma who were past 18 at its onset."
+BEYOND = "How many patients over 18 have asthma, taking age on the day it was first noted?"
 ADULTS = """WITH onset AS (SELECT person_id, MIN(condition_start_date) AS day FROM condition_occurrence
 WHERE condition_concept_id IN (concept_set('condition', 'asthma')) GROUP BY person_id)
 SELECT COUNT(*) AS patients FROM person JOIN onset USING (person_id) WHERE YEAR(day) - year_of_birth > 18"""
@@ -49,7 +49,7 @@ def test_an_open_decision_without_a_place_is_a_warning(confident, question, cand
     confident.interpret = {"ambiguities": [], "score": 0, "candidates": candidates}
     with Workbench(interpretations=places) as workbench:
         review = workbench.ask(question)
-    assert (warnings(review), review.status) == ({"open-decision"}, "needs-review")
+    assert (warnings(review), review.status) == ({"left-open"}, "needs-review")
 
 
 def test_a_fully_stated_question_is_answered_and_so_is_a_chosen_reading(confident, workbench):
