@@ -109,8 +109,8 @@ class Drafts:
         question = checked_text(question, "question", MAX_QUESTION, required=False)
         described = not (question or title_of(definition))
         question = question or title_of(definition) or shorten(found.text, MAX_QUESTION, placeholder=" …")
-        draft = Draft(question=question, interpretations=(found,), described=described)
-        return self._context.dated(draft.replace(notices=tuple(unused_sets(definition))))
+        found = found.replace(notices=(*found.notices, *unused_sets(definition)))
+        return self._context.dated(Draft(question=question, interpretations=(found,), described=described))
 
     def get(self, id: str, seen: Draft | None = None) -> Draft:
         with self._context.store.reading() as connection:
