@@ -11,12 +11,13 @@ import random
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from clues_core.errors import Refused
-from tests.cohort.atlas.oracle import TARGET, Circe, compared, library, opened, our_sql, reading
+from tests.cohort.atlas.oracle import TARGET, Circe, Rows, all_rows, shared_databases, library, opened, our_sql, reading
 from clues_core.cohort.atlas import read
 from clues_core.cohort.sources import ERAS, HOMES
 from statistics import median
@@ -32,19 +33,23 @@ _RECORDED = " UNION ".join(
 
 def rows(circe: Circe, cohorts: Mapping[int, str], folder: Path) -> bool:
     found = Counter[str]()
-    for number, cohort in cohorts.items():
-        try:
-            own = compared(circe, cohort, number, folder)
-            verdict = "differ" if not own.ours == own.circe == own.exported else "equal" if own.ours else "equal, empty"
-            detail = f"{len(own.ours)} rows, Circe {len(own.circe)}, exported {len(own.exported)}"
-        except Refused as refusal:
-            verdict, detail = "refused", str(refusal)
-        except Exception as error:  # one failure must not hide the rest
-            verdict, detail = "failed", repr(error)[:300]
-        found[verdict] += 1
-        print(f"{number}: {verdict}; {detail}", flush=True)
+    for path, numbers in shared_databases(cohorts, folder):
+        with opened(path, folder) as database, reading(path, threads=1) as connection:
+            for number in numbers:
+                verdict, detail = _verdict(partial(all_rows, circe, cohorts[number], database, connection.execute))
+                found[verdict] += 1
+                print(f"{number}: {verdict}; {detail}", flush=True)
     print(f"Of {len(cohorts)} cohorts: {'; '.join(f'{count} {verdict}' for verdict, count in found.items())}")
-    return not (found["differ"] or found["failed"])
+    return not found["differ"]
+
+
+def _verdict(compare: Callable[[], Rows]) -> tuple[str, str]:
+    try:
+        own = compare()
+    except Refused as refusal:
+        return "refused", str(refusal)
+    verdict = "differ" if not own.ours == own.circe == own.exported else "equal" if own.ours else "equal but empty"
+    return verdict, f"{len(own.ours)} rows, Circe {len(own.circe)}, exported {len(own.exported)}"
 
 
 def speed(circe: Circe, cohorts: Mapping[int, str], path: Path, folder: Path) -> bool:

@@ -20,7 +20,7 @@ from clues_core.omop.schema import CDM
 from clues_core.settings import Settings
 from clues_core.sql.guard import guard
 from clues_core.sql.transpile import translated
-from tests.cohort.atlas.patients import seeded
+from tests.cohort.atlas.patients import World
 
 TARGET = "cohort_definition_id INT, subject_id BIGINT, cohort_start_date DATE, cohort_end_date DATE"
 _TYPES = {"BIGINT": pa.int64(), "DOUBLE": pa.float64(), "VARCHAR": pa.string(), "DATE": pa.date32()}
@@ -45,15 +45,17 @@ class Circe:
             raise RuntimeError(f"Circe failed: {reply['error']}")
         return reply["statements"]
 
-    def rows(self, cohort, execute, dialect="duckdb", schema="main"):
-        execute("DROP TABLE IF EXISTS circe_cohort")
-        execute(f"CREATE TEMP TABLE circe_cohort ({TARGET})")
-        for statement in self.statements(cohort, dialect, schema):
-            execute(statement)
-        return sorted(map(tuple, execute("SELECT subject_id, cohort_start_date, cohort_end_date FROM circe_cohort").fetchall()))
-
     def close(self):
         self._process.communicate()
+
+
+def run(script, execute):
+    execute("DROP TABLE IF EXISTS circe_cohort")
+    execute(f"CREATE TEMP TABLE circe_cohort ({TARGET})")
+    for statement in script:
+        execute(statement)
+    rows = execute("SELECT subject_id, cohort_start_date, cohort_end_date FROM circe_cohort").fetchall()
+    return sorted(map(tuple, rows))
 
 
 def write_tables(path, tables):
@@ -95,13 +97,29 @@ class Rows:
     exported: list  # Circe's, from the JSON that we write
 
 
-def compared(circe, cohort, seed, folder, patients=50):
-    path = write_tables(folder / f"{seed}.duckdb", seeded(json.loads(cohort), seed, patients))
-    try:
-        with opened(path, folder) as database, reading(path, threads=1) as connection:
-            return all_rows(circe, cohort, database, connection.execute)
-    finally:
+def shared_databases(cohorts, folder):
+    """Each file with the numbers of its cohorts. Those that have no concept in common share one, which saves time."""
+    batches = []
+    for number, cohort in cohorts.items():
+        own = World(json.loads(cohort), number)
+        fits = (b for b in batches if len(b) < 25 and all(own.mixes_with(other) for other in b.values()))
+        if (batch := next(fits, None)) is None:
+            batches.append(batch := {})
+        batch[number] = own
+    for batch in batches:
+        tables = {}
+        for world in batch.values():
+            for name, rows in world.filled().items():
+                tables.setdefault(name, []).extend(rows)
+        path = write_tables(folder / f"{min(batch)}.duckdb", tables)
+        yield path, list(batch)
         path.unlink()
+
+
+def compared(circe, cohort, seed, folder):
+    path = write_tables(folder / f"{seed}.duckdb", World(json.loads(cohort), seed).filled())
+    with opened(path, folder) as database, reading(path, threads=1) as connection:
+        return all_rows(circe, cohort, database, connection.execute)
 
 
 def all_rows(circe, cohort, database, execute, *where):
@@ -109,4 +127,6 @@ def all_rows(circe, cohort, database, execute, *where):
     ours = sorted(map(tuple, execute(our_sql(definition, database)).fetchall()))
     binding = next(iter(planner_of(database).bound(definition).bindings.values()))
     exported = write(definition, binding, partial(concept_rows, vocabulary=database.vocabulary))
-    return Rows(ours, circe.rows(cohort, execute, *where), circe.rows(exported, execute, *where))
+    scripts = [circe.statements(text, *where) for text in (cohort, exported)]
+    theirs = run(scripts[0], execute)
+    return Rows(ours, theirs, theirs if scripts[0] == scripts[1] else run(scripts[1], execute))

@@ -6,7 +6,7 @@ It shares nothing with the importer, so that a misreading there cannot shape the
 import random
 import re
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 
 from clues_core.omop.schema import CDM
@@ -24,14 +24,6 @@ _COLUMNS = {
 _SHARED = ("person", "observation_period", "visit_occurrence", "provider", "care_site", "concept", "concept_ancestor")
 
 
-def seeded(cohort, seed, patients):
-    """Each table's rows."""
-    world = _World(cohort, random.Random(seed))
-    for number in range(1, patients + 1):
-        world.patient(number)
-    return world.tables
-
-
 def _objects(value):
     if isinstance(value, dict):
         yield value
@@ -44,9 +36,9 @@ def _table(wrapper):
     return re.sub(r"(?<!^)([A-Z])", r"_\1", kind).lower(), fields
 
 
-class _World:
-    def __init__(self, cohort, rng):
-        self.cohort, self.rng, self.ids = cohort, rng, count(1)
+class World:
+    def __init__(self, cohort, seed):
+        self.cohort, self.seed, self.rng, self.ids = cohort, seed, random.Random(seed), count(seed * 10**7 + 1)
         self.tables = {name: [] for name in (*_SHARED, "concept_relationship")}
         self.sets = {own["id"]: self.sample(own["expression"]["items"]) for own in cohort["ConceptSets"]}
         self.vocabulary()
@@ -67,6 +59,24 @@ class _World:
         self.reach = cache(self.reach)
         self.entries = [_table(wrapper) for wrapper in primary["CriteriaList"]]
 
+    def filled(self, patients=50):
+        """Each table's rows."""
+        for number in range(patients):
+            self.patient(self.seed * 1000 + number)
+        return self.tables
+
+    @cached_property
+    def listed_ids(self):
+        return {item["concept"]["CONCEPT_ID"] for own in self.cohort["ConceptSets"] for item in own["expression"]["items"]}
+
+    @cached_property
+    def takes_strangers(self):
+        """Whether another cohort's patients could enter, with two entries on one day."""
+        return self.one_a_day and (9201 in self.listed_ids or any("CodesetId" not in fields for _, fields in self.entries))
+
+    def mixes_with(self, other):
+        return not (self.takes_strangers or other.takes_strangers) and self.listed_ids.isdisjoint(other.listed_ids)
+
     def sample(self, items):
         """A few of a set's concepts. The vocabulary lacks the others."""
         sides = ([item for item in items if bool(item.get("isExcluded")) == out] for out in (False, True))
@@ -80,7 +90,7 @@ class _World:
             pairs |= {(top, out + step) for top, _ in included[:1] for out, _ in excluded for step in (0, CHILD)}
         self.below = {root: {low for top, low in pairs if top == root} for root in roots}
         self.tables["concept_ancestor"] = [{"ancestor_concept_id": a, "descendant_concept_id": d} for a, d in sorted(pairs)]
-        for number in (9201, *(root + step for root in roots for step in (0, CHILD, RETIRED, SOURCE) if root + step != 9201)):
+        for number in (root + step for root in roots for step in (0, CHILD, RETIRED, SOURCE)):
             retired = "D" if RETIRED <= number < SOURCE else None
             self.tables["concept"].append(
                 {"concept_id": number, "concept_name": f"c{number}", "domain_id": "Condition", "vocabulary_id": "Test",
