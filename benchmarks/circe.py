@@ -10,23 +10,23 @@ import os
 import random
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from statistics import median
 
-from clues_core.errors import Refused
-from tests.cohort.atlas.oracle import TARGET, Circe, Rows, all_rows, shared_databases, library, opened, our_sql, reading
 from clues_core.cohort.atlas import read
 from clues_core.cohort.sources import ERAS, HOMES
-from statistics import median
-import time
+from clues_core.errors import Refused
+from tests.cohort.atlas.oracle import TARGET, Circe, Rows, all_rows, library, opened, our_sql, reading, shared_databases
 
 TURNS, EACH = 3, 12  # so many cohorts with two or more criteria beside the entry, and so many with fewer
 _CRITERION = '"Occurrence"'
 _RECORDED = " UNION ".join(
-    f"SELECT ancestor_concept_id FROM concept_ancestor WHERE descendant_concept_id IN (SELECT {t.concept} FROM {t.name})"
+    f"SELECT ancestor_concept_id FROM concept_ancestor SEMI JOIN {t.name} ON descendant_concept_id = {t.concept}"
     for t in (*HOMES.values(), *ERAS.values())
 )
 
@@ -86,7 +86,7 @@ def speed(circe: Circe, cohorts: Mapping[int, str], path: Path, folder: Path) ->
             )
     for clock, name in enumerate(("the clock", "CPU time")):
         own = [ratio[clock] for ratio in ratios]
-        print(f"By {name}, over {len(own)} cohorts: {median(own):.2f} times as fast at the median, {min(own):.2f} at least")
+        print(f"By {name}, over {len(own)} cohorts: {median(own):.2f} times at the median, {min(own):.2f} at least")
     return all(same for *_, same in ratios)
 
 

@@ -1,6 +1,7 @@
 import os
 import secrets
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from tests.scripted import ScriptedEndpoint
 
 _PUBLIC_DATA = os.environ.get("CLUES_TEST_DATA")
 _POSTGRES = os.environ.get("CLUES_TEST_POSTGRES")
+_CIRCE = os.environ.get("CLUES_TEST_CIRCE")
 _FUZZ = int(os.environ.get("CLUES_TEST_FUZZ", "1"))
 
 
@@ -29,6 +31,16 @@ def public_data():
     if not _PUBLIC_DATA:
         pytest.skip("CLUES_TEST_DATA does not name the folder of public data")
     return Path(_PUBLIC_DATA).resolve()
+
+
+@pytest.fixture(scope="session")
+def circe():
+    if not _CIRCE:
+        pytest.skip("CLUES_TEST_CIRCE does not name a Python that has ohdsi-circepy; .ci/run makes one")
+    from tests.cohort.atlas.oracle import Circe
+
+    with closing(Circe(_CIRCE)) as process:
+        yield process
 
 
 @pytest.fixture(scope="session")

@@ -131,6 +131,12 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "out_of": ("Out of what?", {"entries": "Admissions", "patients": "Patients"}),
     "hospital": ("Which visits are hospital visits?", {"inpatient": "Inpatient stays", "both": "Emergency visits too"}),
 }  # fmt: skip
+# Settings of an imported cohort. No question leaves them unsaid, so a team has no default for them.
+OF_ATLAS: dict[str, tuple[str, dict[str, str]]] = {
+    "prior_observation": ("How long observed before entry?", {"0": "No minimum", "365": "At least 365 days"}),
+    "merge_gap": ("Across what gap are stays merged?", {"0": "None", "30": "30 days", "180": "180 days"}),
+    "own_period": ("Must a rule's records lie in the entry's observation period?", {"no": "No, they count anywhere"}),
+}
 
 
 @dataclass

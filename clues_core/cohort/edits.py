@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from clues_core.cohort.arms import side_by_side
-from clues_core.cohort.decisions import CATALOGUE
+from clues_core.cohort.decisions import CATALOGUE, OF_ATLAS
 from clues_core.cohort.entry import leading_traits
 from clues_core.records import Decision, Option
 from clues_core.records.definition import (
@@ -19,6 +19,7 @@ from clues_core.records.definition import (
     Alive,
     Anchor,
     AnnualPrevalence,
+    Cohort,
     CountEntries,
     Definition,
     Entry,
@@ -44,6 +45,7 @@ from clues_core.records.definition import (
 
 CLEAN_DAYS = 30
 _TREATMENT_GAP = 30
+_DECISIONS = CATALOGUE | OF_ATLAS
 AS_STATED = Option(value="stated", label="As the definition says")
 
 
@@ -214,6 +216,35 @@ def _recurrence(d: Definition, value: str) -> Definition | None:
     return d.replace(measure=replace(rate, recurrent=again, clean=CLEAN_DAYS * again))
 
 
+def _in_atlas(edit: Callable[[Cohort, Entry, str], Cohort]) -> Callable[[Definition, str], Definition | None]:
+    """A setting that every ATLAS cohort has. A question states its own."""
+
+    def applied(d: Definition, value: str) -> Definition | None:
+        entry = d.cohort.entry
+        return d.replace(cohort=edit(d.cohort, entry, value)) if entry and entry.atlas else None
+
+    return applied
+
+
+def _prior_observation(cohort: Cohort, entry: Entry, value: str) -> Cohort:
+    return replace(cohort, entry=replace(entry, observed_before=int(value)))
+
+
+def _merge_gap(cohort: Cohort, _: Entry, value: str) -> Cohort:
+    return (
+        replace(cohort, exit=replace(cohort.exit, merge_gap=int(value))) if cohort.exit and cohort.repeats else cohort
+    )
+
+
+def _own_period(cohort: Cohort, _: Entry, __: str) -> Cohort:
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Events) and part.windows):
+            return part
+        return replace(part, windows=tuple(window for window in part.windows if not window.by_period))
+
+    return rewrite(cohort, change)
+
+
 def _setting(kind: type[Any], field: str, values: dict[str, object]) -> Callable[[Definition, str], Definition]:
     def edit(d: Definition, value: str) -> Definition:
         return d.rewritten(lambda part: replace(part, **{field: values[value]}) if part.__class__ is kind else part)
@@ -240,12 +271,15 @@ EDITS: dict[str, Callable[[Definition, str], Definition | None]] = {
     "look_back": _look_back,
     "age_width": _age_width,
     "observation": _observation,
+    "prior_observation": _in_atlas(_prior_observation),
+    "merge_gap": _in_atlas(_merge_gap),
+    "own_period": _in_atlas(_own_period),
 }
 
 
 def edited(definition: Definition, key: str, value: str) -> Definition | None:
     """None where the decision is none of design, or where this definition cannot take that option."""
-    if key not in EDITS or value not in CATALOGUE[key][1]:
+    if key not in EDITS or value not in _DECISIONS[key][1]:
         return None
     try:
         if not definition.groups:
@@ -259,7 +293,7 @@ def edited(definition: Definition, key: str, value: str) -> Definition | None:
 def design_decisions(definition: Definition) -> Iterator[Decision]:
     """Those for which some option gives another definition."""
     for key in EDITS:
-        label, labels = CATALOGUE[key]
+        label, labels = _DECISIONS[key]
         found = {value: other for value in labels if (other := edited(definition, key, value))}
         if any(other != definition for other in found.values()):
             options = [Option(value=value, label=labels[value]) for value in found]

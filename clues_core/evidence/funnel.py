@@ -17,6 +17,7 @@ from clues_core.records.definition import (
     QUALIFIED,
     AnnualPrevalence,
     Cohort,
+    CountEntries,
     CountPatients,
     CountRecords,
     Criterion,
@@ -53,6 +54,7 @@ class _Step:
     label: str
     cohort: Cohort
     numerator: tuple[Criterion, ...] = ()  # the part of it that is met so far
+    stays: bool = False  # it counts those who have a stay, and is shown only if that leaves somebody out
 
 
 def funnel(planner: Planner, warehouse: Warehouse, interpretation: Interpretation, mask: Mask) -> Funnel:
@@ -91,6 +93,8 @@ def _of_one(whole: Definition, binding: Binding, warehouse: Warehouse, mask: Mas
         for i, step in enumerate(steps)
     ]
     persons, later = [table.rows[0][0] for table in true[: len(steps)]], list(follow_up_steps(whole))
+    if steps[-1].stays and persons[-1] == persons[-2]:
+        del found[-1], persons[-1]
     followed = side_by_side([(d, binding) for _, d in later], warehouse, count_followed) if later else []
     for (label, _), table in zip(later, followed, strict=True):
         lead = "At risk: " if isinstance(measure, _AT_RISK) and table is followed[-1] else ""
@@ -136,6 +140,9 @@ def _steps(whole: Definition) -> Iterator[_Step]:
             own = entry if any(find(item, Index)) else step.cohort.entry
             step = _Step(label, Cohort(own, (*step.cohort.rules, Rule(item))))
             yield step
+    if entry and entry.atlas and cohort.exit and isinstance(measure, CountPatients | CountEntries):
+        within = " and reaches into the period" * bool(cohort.exit.period)
+        yield _Step(f"… with a stay that does not end before it starts{within}", cohort, stays=True)
     for label, item in narrowed(measure.numerator) if isinstance(measure, Share) else ():
         step = _Step(f"Numerator: {label}", cohort, (*step.numerator, item))
         yield step
@@ -148,7 +155,8 @@ def _entries(entry: Entry, words: Describer) -> Iterator[tuple[str, Entry]]:
         yield f"… who {' or '.join(words.criterion(Has(e)) for e in events)}", Entry(events, entry.which)
     if entry.observed:
         before, after = entry.observed_before or 0, entry.observed_after or 0
-        yield f"… with {before} observed days before such a record and {after} after", replace(entry, having=None)
+        days = f"{before} observed days before such a record and {after} after"
+        yield f"… with {days if before or after else 'such a record under observation'}", replace(entry, having=None)
     if entry.having:
         yield f"… with such a record {words.having(entry.having)}", entry
 
@@ -161,7 +169,7 @@ def _criteria(criterion: Criterion) -> Iterator[Criterion]:
 
 
 def _count(whole: Definition, step: _Step) -> Definition:
-    cohort = replace(step.cohort, exit=None)
+    cohort = step.cohort if step.stays else replace(step.cohort, exit=None)
     # These are known only once all rules have been applied.
     if step.numerator and (cohort.keep != "all" or QUALIFIED in find(step.numerator, Index)):
         return whole.model_copy(update={"measure": Share(all_of(*step.numerator)), "strata": (), "change": False})

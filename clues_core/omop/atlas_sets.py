@@ -1,6 +1,6 @@
 """The records of an ATLAS criterion in one database, with its concept sets resolved as ATLAS resolves them."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from sqlglot import exp
 
@@ -34,8 +34,12 @@ def locate(topic: Topic, definition: Definition, vocabulary: Vocabulary, profile
     return found
 
 
-def check_attributes(definition: Definition, profile: Profile) -> Iterator[Notice]:
-    """Every column that a test reads must be there."""
+def check(definition: Definition, located: Mapping[Topic, Located], profile: Profile) -> Iterator[Notice]:
+    """One warning for all the sets that find nothing. Every column that a test reads must be there."""
+    terms = (found.term for topic, found in located.items() if topic.atlas)
+    if empty := dict.fromkeys(f"“{term.text}”" for term in terms if term and not term.concept_ids):
+        message = f"These concept sets hold no concept of this database, so they find no record: {', '.join(empty)}."
+        yield Notice(code="empty-set", message=message)
     for test in (test for test in find(definition, Attribute) if test.field in PERSONAL):
         _require(profile, "person", PERSONAL[test.field])
     for events in (events for events in find(definition, Events) if events.attributes):
@@ -116,9 +120,7 @@ def _doubts(own: ConceptSet, term: Term, vocabulary: Vocabulary, profile: Profil
         message = (
             f"This database's vocabulary lacks concepts of “{own.name}”, so they are not counted: {'; '.join(said)}."
         )
-        yield Notice(code="unknown-concept", message=message, note=bool(term.concept_ids))
-    elif not term.concept_ids:
-        yield Notice(code="unknown-concept", message=f"“{own.name}” includes no concept, so it finds no record.")
+        yield Notice(code="unknown-concept", message=message, note=True)
     if term.concept_ids and any(item.descendants for item in own.items) and not profile.has_hierarchy:
         message = "This database has no concept hierarchy, so only the concepts that the sets list are counted."
         yield Notice(code="no-hierarchy", message=message)

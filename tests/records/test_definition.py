@@ -216,7 +216,7 @@ WORDS = [
     ("start", "end"),
     ("inside", "covers", "overlaps"),
     ("records", "days", "kinds"),
-    ("sex", "year", "month", "concept", "specialty", "duration", "follow-up", "years-since"),
+    ("sex", "year", "month", "concept", "duration", "follow-up", "years-since"),  # the database has no providers
     tuple(generated.QUANTITIES),
 ]
 

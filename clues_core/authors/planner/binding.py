@@ -76,7 +76,7 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
     notices += _left_out(definition, located, vocabulary, router)
     ours = [topic for topic in topics if topic.is_set and not topic.atlas]
     notices += [notice for topic in ours for notice in vocabulary.mismatches(definition.concept_set(topic))]
-    notices += atlas_sets.check_attributes(definition, profile)
+    notices += atlas_sets.check(definition, located, profile)
     for arm in definition.arms():
         _require_tables(arm, profile, router)
     scales = {}

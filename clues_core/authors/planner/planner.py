@@ -121,6 +121,12 @@ class Planner:
     def reword(self, interpretation: Interpretation, text: str) -> Interpretation:
         if text == interpretation.text and interpretation.definition:
             return interpretation
+        imported = any(events.atlas for events in find(interpretation.definition, Events))
+        if imported and set(text.splitlines()) & set(interpretation.text.splitlines()):
+            raise Declined(
+                "These words describe an ATLAS cohort, and would not be read back with ATLAS's meaning. "
+                "Change one of its decisions, or edit its JSON."
+            )
         found = self.read(text, interpretation)
         if is_protocol(interpretation.text):
             self._check_unedited_lines(interpretation, text)

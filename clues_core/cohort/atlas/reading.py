@@ -66,7 +66,7 @@ def _json(document: Document, name: str) -> Mapping[str, Any]:
     if isinstance(document, Mapping):
         return document
     text = unfenced(decode(document, name))
-    if not text.lstrip().startswith(("{", "[")) and _GENERATED_SQL.search(text):
+    if not re.match(r'\s*[{[]\s*["{]', text) and _GENERATED_SQL.search(text):
         raise Refused(
             f"{name} is SQL that ATLAS generated. Give the cohort's JSON instead: in ATLAS, open the cohort, then "
             "Export and JSON."

@@ -119,7 +119,12 @@ def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterat
         yield "Entry", entry_words(entry, words)
         if entry.observed:
             before, after = entry.observed_before or 0, entry.observed_after or 0
-            yield "Observation", f"only a record with {before} observed days before it and {after} after is an entry"
+            yield (
+                "Observation",
+                "only a record inside an observation period is an entry"
+                if entry.atlas and not (before or after)
+                else f"only a record with {before} observed days before it and {after} after is an entry",
+            )
     for number, rule in enumerate(cohort.rules, 1):
         met = " and ".join(map(words.criterion, conjuncts(rule.criterion)))
         yield f"Rule {number} {quoted(rule.name) if rule.name else ''}".strip(), f"they {met}"

@@ -11,10 +11,10 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from clues_core.authors.planner.exporting import as_select
 from clues_core.authors.planner.author import planner_of
-from clues_core.omop.atlas_sets import concept_rows
+from clues_core.authors.planner.exporting import as_select
 from clues_core.cohort.atlas import read, write
+from clues_core.omop.atlas_sets import concept_rows
 from clues_core.omop.database import Database
 from clues_core.omop.schema import CDM
 from clues_core.settings import Settings
@@ -36,7 +36,9 @@ def library(public_data):
 class Circe:
     def __init__(self, python):
         script = Path(__file__).with_name("circe_process.py")
-        self._process = subprocess.Popen([python, "-I", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._process = subprocess.Popen(
+            [python, "-I", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
 
     def statements(self, cohort, dialect="duckdb", schema="main", *, whole=False):
         print(json.dumps([cohort, dialect, schema, whole]), file=self._process.stdin, flush=True)
@@ -87,7 +89,9 @@ def reading(path, **config):
 def our_sql(definition, database):
     """As it would run: in the database's dialect, and past the guard."""
     tables, dialect = database.warehouse.tables, database.warehouse.dialect
-    return guard(translated(as_select(definition, database), tables, dialect), tables, dialect=dialect, target=dialect).sql
+    return guard(
+        translated(as_select(definition, database), tables, dialect), tables, dialect=dialect, target=dialect
+    ).sql
 
 
 @dataclass

@@ -51,11 +51,15 @@ class World:
         texts = (value for part in parts for value in part.values() if isinstance(value, str))
         self.dates = [date(*map(int, text.split("-"))) for text in texts if re.fullmatch(r"\d{4}-\d\d?-\d\d?", text)]
         self.ages = [part[key] for part in parts for key in ("Age", "AgeAtStart", "AgeAtEnd") if part.get(key)]
-        self.traits = {key: [part for part in parts if key in part or f"{key}CS" in part] for key in ("Race", "Ethnicity")}
+        self.traits = {
+            key: [part for part in parts if key in part or f"{key}CS" in part] for key in ("Race", "Ethnicity")
+        }
         # After the first limit, Circe orders a patient's entries of one day arbitrarily.
         limits = [cohort["ExpressionLimit"], *[cohort["QualifiedLimit"]] * ("AdditionalCriteria" in cohort)]
         primary = cohort["PrimaryCriteria"]
-        self.one_a_day = primary["PrimaryCriteriaLimit"]["Type"] == "All" and any(own["Type"] != "All" for own in limits)
+        self.one_a_day = primary["PrimaryCriteriaLimit"]["Type"] == "All" and any(
+            own["Type"] != "All" for own in limits
+        )
         self.reach = cache(self.reach)
         self.entries = [_table(wrapper) for wrapper in primary["CriteriaList"]]
 
@@ -67,12 +71,16 @@ class World:
 
     @cached_property
     def listed_ids(self):
-        return {item["concept"]["CONCEPT_ID"] for own in self.cohort["ConceptSets"] for item in own["expression"]["items"]}
+        return {
+            item["concept"]["CONCEPT_ID"] for own in self.cohort["ConceptSets"] for item in own["expression"]["items"]
+        }
 
     @cached_property
     def takes_strangers(self):
         """Whether another cohort's patients could enter, with two entries on one day."""
-        return self.one_a_day and (9201 in self.listed_ids or any("CodesetId" not in fields for _, fields in self.entries))
+        return self.one_a_day and (
+            9201 in self.listed_ids or any("CodesetId" not in fields for _, fields in self.entries)
+        )
 
     def mixes_with(self, other):
         return not (self.takes_strangers or other.takes_strangers) and self.listed_ids.isdisjoint(other.listed_ids)
@@ -89,7 +97,9 @@ class World:
         for included, excluded in self.sets.values():
             pairs |= {(top, out + step) for top, _ in included[:1] for out, _ in excluded for step in (0, CHILD)}
         self.below = {root: {low for top, low in pairs if top == root} for root in roots}
-        self.tables["concept_ancestor"] = [{"ancestor_concept_id": a, "descendant_concept_id": d} for a, d in sorted(pairs)]
+        self.tables["concept_ancestor"] = [
+            {"ancestor_concept_id": a, "descendant_concept_id": d} for a, d in sorted(pairs)
+        ]
         for number in (root + step for root in roots for step in (0, CHILD, RETIRED, SOURCE)):
             retired = "D" if RETIRED <= number < SOURCE else None
             self.tables["concept"].append(
@@ -97,7 +107,11 @@ class World:
                  "concept_class_id": "Test", "concept_code": str(number), "invalid_reason": retired}
             )  # fmt: skip
         self.tables["concept_relationship"] = [
-            {"concept_id_1": root + SOURCE, "concept_id_2": root + self.rng.choice((0, CHILD)), "relationship_id": "Maps to"}
+            {
+                "concept_id_1": root + SOURCE,
+                "concept_id_2": root + self.rng.choice((0, CHILD)),
+                "relationship_id": "Maps to",
+            }
             for root in roots
         ]
 
@@ -126,9 +140,13 @@ class World:
         self.careless = rng.choice((0, 0, 0.1, 0.5))  # how often a record that must be absent is there
         day = rng.choice([*self.dates, max(self.dates, default=date(2015, 1, 1)) + timedelta(500)]) + self.jitter()
         age = int(self.near(rng.choice(self.ages))) if self.ages and rng.random() < 0.8 else rng.randrange(90)
-        traits = {f"{key.lower()}_concept_id": self.listed(rng.choice(own), key) for key, own in self.traits.items() if own}
+        traits = {
+            f"{key.lower()}_concept_id": self.listed(rng.choice(own), key) for key, own in self.traits.items() if own
+        }
         sex = rng.choice((8507, 8532, 8507, 8532, 0))
-        self.tables["person"].append({"person_id": number, "gender_concept_id": sex, "year_of_birth": day.year - age, **traits})
+        self.tables["person"].append(
+            {"person_id": number, "gender_concept_id": sex, "year_of_birth": day.year - age, **traits}
+        )
         window = self.cohort["PrimaryCriteria"]["ObservationWindow"]
         start, end = (
             day + sign * timedelta(max(0, window[key] + rng.choice((-1, 0, 20, 400, 900, 3000, 3000))))
@@ -142,14 +160,18 @@ class World:
             index = day + self.jitter() * bool(turn)
             entry = self.record(rng.choice(self.cohort["PrimaryCriteria"]["CriteriaList"]), index)
             rules = [rule["expression"] for rule in self.cohort.get("InclusionRules", ())]
-            for group in filter(None, [self.cohort.get("AdditionalCriteria"), *rules] * (not turn or rng.random() < 0.3)):
+            for group in filter(
+                None, [self.cohort.get("AdditionalCriteria"), *rules] * (not turn or rng.random() < 0.3)
+            ):
                 self.group(group, entry)
             for wrapper in self.cohort.get("CensoringCriteria") or ():
                 if rng.random() < 0.4:
                     self.record(wrapper, index + self.jitter())
             for _ in range(rng.randrange(4) if self.era else 0):
                 key = rng.choice(("CodesetId", "CodesetId", "DrugSourceConcept"))
-                later = rng.choice((0, 1, 2)) * (self.era["GapDays"] + self.era["Offset"]) + rng.choice((-5, 0, 1, 2, 30, 31))
+                later = rng.choice((0, 1, 2)) * (self.era["GapDays"] + self.era["Offset"]) + rng.choice(
+                    (-5, 0, 1, 2, 30, 31)
+                )
                 self.record({"DrugExposure": {key: self.era["DrugCodesetId"]}}, index + timedelta(later))
 
     def jitter(self):
@@ -161,7 +183,9 @@ class World:
             unwanted = (occurrence["Count"] == 0 or occurrence["Type"] == 1) != (group["Type"] == "AT_MOST")
             if self.rng.random() < (self.careless if unwanted else self.keen):
                 for _ in range(max(1, min(occurrence["Count"], 30) + self.rng.choice((-1, 0, 0, 1, 2)))):
-                    self.record(item["Criteria"], self.placed(item, index), index[2] if self.rng.random() < 0.7 else None)
+                    self.record(
+                        item["Criteria"], self.placed(item, index), index[2] if self.rng.random() < 0.7 else None
+                    )
         for inner in group.get("Groups", ()):
             self.group(inner, index)
 
@@ -187,20 +211,30 @@ class World:
         concept, *_ = columns = [c for c in CDM[table] if c.endswith("_concept_id")]
         concept = "cause_concept_id" if table == "death" else concept
         row = {concept: self.concept(fields["CodesetId"]) if "CodesetId" in fields else rng.choice((0, 1, 9201))}
-        row |= {"days_supply": rng.choice((None, 0, 30)), "range_low": rng.choice((None, 0, 1, 4)), "range_high": rng.choice((None, 0, 5))}
+        row |= {
+            "days_supply": rng.choice((None, 0, 30)),
+            "range_low": rng.choice((None, 0, 1, 4)),
+            "range_high": rng.choice((None, 0, 5)),
+        }
         row |= {"value_as_number": rng.choice((None, 0.5, 4, 5, 10, 15, 16, 60)), "visit_occurrence_id": visit}
         for key, value in fields.items():
             key = key.removesuffix("CS")
             if key.endswith("SourceConcept"):
                 row[next(c for c in columns if "_source_" in c)] = self.concept(value)
             elif key == "VisitType" and table != "visit_occurrence":
-                row["visit_occurrence_id"] = visit = self.add("visit_occurrence", day, end, {"visit_concept_id": self.listed(fields, key)}, once=True)
+                row["visit_occurrence_id"] = visit = self.add(
+                    "visit_occurrence", day, end, {"visit_concept_id": self.listed(fields, key)}, once=True
+                )
             elif key.endswith("Type"):
                 row[next(c for c in columns if "_type_" in c)] = self.listed(fields, key)
             elif key in ("ProviderSpecialty", "PlaceOfService"):
-                other, column = ("provider", "specialty") if key == "ProviderSpecialty" else ("care_site", "place_of_service")
+                other, column = (
+                    ("provider", "specialty") if key == "ProviderSpecialty" else ("care_site", "place_of_service")
+                )
                 row[f"{other}_id"] = next(self.ids)
-                self.tables[other].append({f"{other}_id": row[f"{other}_id"], f"{column}_concept_id": self.listed(fields, key)})
+                self.tables[other].append(
+                    {f"{other}_id": row[f"{other}_id"], f"{column}_concept_id": self.listed(fields, key)}
+                )
             elif key == "OccurrenceCount":
                 row["condition_occurrence_count"] = row["drug_exposure_count"] = int(self.near(value))
             elif column := _COLUMNS.get(key):
@@ -222,7 +256,9 @@ class World:
         dates = [column for column, kind in CDM[table].items() if kind == "DATE"]
         # Ids are in no order of time.
         number = next(self.ids) + 10**6 * self.rng.randrange(1, 9)
-        self.tables[table].append({**row, f"{table}_id": number, "person_id": self.person, **dict(zip(dates, (start, end), strict=False))})
+        self.tables[table].append(
+            {**row, f"{table}_id": number, "person_id": self.person, **dict(zip(dates, (start, end), strict=False))}
+        )
         return number
 
     def could_enter(self, table, row):
