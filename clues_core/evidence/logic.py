@@ -72,7 +72,8 @@ def inspected(run: Run, database: Database) -> Run:
 
 
 def asked_by(question: str, interpretation: Interpretation) -> Asked:
-    words = words_of(f"{question} . {interpretation.text}")
+    # In quotes, a set's name would be one word.
+    words = words_of(f"{question} . {interpretation.text}".replace("“", " ").replace("”", " "))
     keys = {
         name_key(words[start : start + size])
         for start in range(len(words))

@@ -124,6 +124,8 @@ class Describer:
         """One of the records, where "first" would not say whether the limits apply before or after it is picked."""
         if not events.first:
             return f"{pick} {self.events(events)}"
+        if events.atlas:
+            return f"their {self.events(events)}"
         limits = self._limits(events)
         return f"their first-ever {self._records(events, False)}{limits and f', if{limits}'}"
 
@@ -189,7 +191,7 @@ class Describer:
     def events(self, events: Events, *, many: bool = False) -> str:
         if events.first and events.atlas:  # the first is picked before any test but that of its source concept
             limits = self._limits(events)
-            return f"first-ever {self._records(events, many)}{limits and f', if{limits}'}"
+            return f"first-ever {self._records(events, many)}{limits and f', if that is one{limits}'}"
         if events.first and events.value:
             # "A first HbA1c above 7" would say that the first of all measurements was.
             return f"{self._records(events, many)} for the first time{self._limits(events)}"
