@@ -57,13 +57,13 @@ def clues(monkeypatch, capsys, tmp_path):
 
 
 def test_a_declined_question_is_listed_and_a_second_time_adds_nothing(either_store, workbench, clues):
-    questions = [UNKNOWN, ASTHMA, "How " * 600, WOMEN, ASTHMA]
+    questions = [UNKNOWN, ASTHMA, "How " * 2_100, WOMEN, ASTHMA]
     assert [question["row"] for question in clues(questions, "--check", "--json")["questions"]] == [1, 2, 3, 4]
     assert workbench.batches.newest() == []
     first = clues(questions, "--json")
     assert [(run["row"], run["question"]) for run in first["runs"]] == [(2, ASTHMA), (4, WOMEN)]
     unknown, long = first["declined"]
-    assert ("zorblax" in unknown["reason"], "limit is 2,000" in long["reason"]) == (True, True)
+    assert ("zorblax" in unknown["reason"], "limit is 8,000" in long["reason"]) == (True, True)
     assert clues(questions, "--json") == first
     assert "2 run, 2 declined" in clues(questions)
     assert {(run.id, run.regime) for run in workbench.runs()} == {(run["id"], run["regime"]) for run in first["runs"]}
