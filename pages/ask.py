@@ -4,13 +4,13 @@ import streamlit as st
 
 from clues_core.errors import Refused
 from clues_core.ui.panels.ask.draft import add_interpretation, has_unadded, has_unsaved_edit, interpretation_cards
-from clues_core.ui.panels.ask.form.address import in_form
 from clues_core.ui.panels.ask.form.panel import form_panel
 from clues_core.ui.panels.ask.question import examples, form_button, is_retyped, question_box
 from clues_core.ui.panels.ask.replays import replays_panel
 from clues_core.ui.panels.ask.rewording import rewording_panel
 from clues_core.ui.panels.ask.rounds import rounds_panel
 from clues_core.ui.panels.ask.upload import upload_button
+from clues_core.ui.panels.ask.view import in_form
 from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.library.entries import earlier_approvals

@@ -128,7 +128,7 @@ class Place:
             return (
                 load(text, Definition, "The JSON")
                 if old is self.whole
-                else load(text, _shape(type(old)), "The JSON").root
+                else load(text, _shape(old.__class__), "The JSON").root
             )
 
         return self.control("json", "As JSON", "json", self.node, read, folded=True)
@@ -142,7 +142,7 @@ def folded(controls: Iterable[Control]) -> Iterator[Control]:
 
 
 def as_json(node: Any) -> str:
-    whole = node if isinstance(node, Definition) else _shape(type(node)).model_construct(node)
+    whole = node if isinstance(node, Definition) else _shape(node.__class__).model_construct(node)
     return whole.model_dump_json(indent=1)
 
 

@@ -175,7 +175,9 @@ def _amount(place: Place) -> Iterator[Control]:
         (operator, percent), *others = item.limit.limits
 
         def limited(old: Threshold, new: Any) -> Threshold:
-            return replace(old, limits=((operator, new if new is None else float(new)), *others))
+            if new is None:
+                raise ValueError("an adherence needs a percentage")
+            return replace(old, limits=((operator, float(new)), *others))
 
         yield place.at("limit").control("percent", "Days covered, %", "decimal", percent, limited)
         yield place.field("days", "In the first days", hint="all")

@@ -59,7 +59,7 @@ def filled(d: Definition, key: str, value: Any) -> Definition:
 
 def _named(d: Definition) -> set[tuple[str, str]]:
     """The sets and cohorts that it uses, also through those cohorts."""
-    used = {(t.domain, t.name) for t in find((d.cohort, d.groups, d.measure, d.strata), Topic)}
+    used: set[tuple[str, str]] = {(t.domain, t.name) for t in find((d.cohort, d.groups, d.measure, d.strata), Topic)}
     for cohort in reversed(d.cohorts):
         used |= {(t.domain, t.name) for t in find(cohort, Topic) if ("cohort", cohort.name) in used}
     return used

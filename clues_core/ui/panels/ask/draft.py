@@ -12,9 +12,9 @@ from clues_core.errors import CluesError, Conflict
 from clues_core.records import Decision, Draft, Interpretation, Term
 from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.acting import refuse
-from clues_core.ui.panels.ask.form.address import open_form
 from clues_core.ui.panels.ask.question import refusal
 from clues_core.ui.panels.ask.rounds import OURS
+from clues_core.ui.panels.ask.view import open_form
 from clues_core.ui.panels.text import badge, interpretation_badge, marked, notices, set_changes
 from clues_core.ui.panels.undo import drop_undo, offer_undo, undo_line
 from clues_core.ui.seen import own_change

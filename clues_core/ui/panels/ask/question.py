@@ -7,7 +7,7 @@ import streamlit as st
 
 from clues_core.errors import CluesError, Declined
 from clues_core.ui.panels.ask.closest import closest_panel
-from clues_core.ui.panels.ask.form.address import open_form
+from clues_core.ui.panels.ask.view import open_form
 from clues_core.ui.panels.data.indexing import indexed
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.session import forget, remember, workbench

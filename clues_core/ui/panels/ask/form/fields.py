@@ -19,6 +19,7 @@ from clues_core.ui.session import workbench
 
 _TYPED = ("number", "decimal", "date", "text", "json")
 _MOST_OFFERS = 7
+_SEARCH = "Search for a condition, drug, test, saved set or cohort"
 _ABSENT = object()
 
 
@@ -68,8 +69,7 @@ class Fields:
             st.button(label, key=key, type="tertiary", on_click=self._set, args=(control, part, None))
             return
         if kind == "search":
-            hint = "Search for a condition, drug, test or saved set"
-            st.text_input(label, key=key, placeholder=hint, live=True, icon=":material/search:")
+            st.text_input(label, key=key, placeholder=_SEARCH, live=True, icon=":material/search:")
             return
         refusal = self.refusals.get(control.key)
         value = as_json(control.value) if kind == "json" else control.value

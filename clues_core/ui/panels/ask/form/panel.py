@@ -11,8 +11,8 @@ from clues_core.errors import CluesError
 from clues_core.records import Draft, Interpretation
 from clues_core.ui.panels.acting import attempt
 from clues_core.ui.panels.ask.draft import has_unadded, has_unsaved_edit
-from clues_core.ui.panels.ask.form.address import close_form, open_form
 from clues_core.ui.panels.ask.form.fields import Fields, unfinished
+from clues_core.ui.panels.ask.view import close_form, open_form
 from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.text import notices, plain, problem, set_changes
 from clues_core.ui.panels.undo import undo_line
