@@ -1,5 +1,6 @@
 """Which irregular rows a query can meet that the planner did not write, and that therefore mends none."""
 
+import re
 from collections.abc import Iterator
 
 from clues_core.cohort.sources import HOMES, PERIODS, Selector
@@ -13,6 +14,7 @@ from clues_core.sql.meaning.model import Model
 
 _TABLES = {table.name: table for table in HOMES.values()}
 _CALENDAR = ("currentdate", "currenttimestamp", "currentdatetime")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def irregular_notices(model: Model, database: Database) -> Iterator[Notice]:
@@ -38,7 +40,7 @@ def irregular_notices(model: Model, database: Database) -> Iterator[Notice]:
             yield from values.as_they_stand(recorded, units=units, operators=operators)
     if any(scan.table == PERIODS.name and name in (PERIODS.start, PERIODS.end) for scan, name in read):
         yield from messy.periods(mended=False, overlaps=True)
-    yield from messy.shift(by_calendar=any(part.op in _CALENDAR for part in parts))
+    yield from messy.shift(by_calendar=any(part.op in _CALENDAR or _DAY.match(part.name) for part in parts))
 
 
 def _readers(database: Database) -> tuple[Messy, LabValues]:

@@ -33,10 +33,12 @@ def by_dates(table: EventTable, columns: Mapping[str, str]) -> dict[str, str]:
 def surplus(table: EventTable, columns: Mapping[str, str], kind: str, condition: str = "1 = 1") -> str | None:
     """A query for the rows that only repeat another: as its `copy`, or because one source code was `split`."""
     if kind == "split":
-        if table.source_concept not in columns:
+        code = table.source_concept.replace("_concept_id", "_value")
+        stated = {table.source_concept: f"{table.source_concept} <> 0", code: f"CAST({code} AS TEXT) <> ''"}
+        keys, extra = [key for key in stated if key in columns], f"COUNT(DISTINCT {table.concept})"
+        if not keys:
             return None
-        keys, extra = [table.source_concept], f"COUNT(DISTINCT {table.concept})"
-        condition = f"{table.source_concept} <> 0 AND {table.concept} <> 0 AND {condition}"
+        condition = f"({' OR '.join(stated[key] for key in keys)}) AND {table.concept} <> 0 AND {condition}"
     else:
         timed = (column for column in columns if column.endswith("_datetime"))
         keys, extra = [table.concept, table.end, table.source_concept, *_ALIKE, *timed], "COUNT(*)"

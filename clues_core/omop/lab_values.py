@@ -162,8 +162,8 @@ class LabValues:
         by_unit = +by_unit
         numbered = {unit for unit in by_unit if isinstance(unit, int) and unit}
         codes: dict[int | str, str] = {unit: unit for unit in by_unit if isinstance(unit, str)}
-        codes |= {unit: WELL_KNOWN[unit] for unit in numbered & WELL_KNOWN.keys()}
         codes |= {concept.id: concept.code for concept in self._vocabulary.concepts(numbered)}
+        codes |= {unit: WELL_KNOWN[unit] for unit in numbered & WELL_KNOWN.keys()}
         analytes = {analyte_of(name) for name in self._vocabulary.names(ids).values()}
         return _Recorded(ids, by_unit, codes, analytes.pop() if len(analytes) == 1 else "", by_form[1], by_form[2])
 

@@ -16,7 +16,7 @@ UNCHECKED = Notice(
     code="records-unchecked",
     message="The records were not checked for repeats and impossible dates: that query was rejected, or timed out.",
 )
-_STANDS = "The query reads them as they stand"
+_STANDS = "They are not mended for this query"
 _DATES = {
     "undated": "have no date. They count as ever recorded, but fall in no period or window",
     "future": "are dated after today. They count unless a period leaves them out",
@@ -93,8 +93,8 @@ class Messy:
                 yield Notice(code="periods", message=message, note=mended and not matters(found[kind], found["all"]))
         if overlaps and not mended and (count := sum(self._profile.touching_periods)):
             message = (
-                f"Some observation periods overlap or adjoin an earlier one: {self._records(count)}. {_STANDS}, so "
-                "time can count twice, and a look-back stops where two meet."
+                f"Some observation periods overlap or adjoin an earlier one: {self._records(count)}. Unless the query "
+                "merges them, time can count twice, and a look-back stops where two meet."
             )
             yield Notice(code="periods", message=message)
 

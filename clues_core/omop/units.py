@@ -4,7 +4,16 @@ import re
 from dataclasses import dataclass
 
 # For a vocabulary that was loaded without UCUM.
-WELL_KNOWN = {8554: "%", 8582: "cm", 8713: "g/dL", 8749: "umol/L", 8753: "mmol/L", 8840: "mg/dL", 9529: "kg"}
+WELL_KNOWN = {
+    8554: "%",
+    8582: "cm",
+    8713: "g/dL",
+    8749: "umol/L",
+    8753: "mmol/L",
+    8840: "mg/dL",
+    9529: "kg",
+    9579: "mmol/mol",
+}
 
 _PREFIXES = {"k": 1e3, "": 1.0, "d": 1e-1, "c": 1e-2, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 _AMOUNT = re.compile(r"([kdcmunpf]?)(g|mol|eq|u|l|m)")
@@ -22,12 +31,13 @@ _OTHERS = {
     "%": ("%", 1.0, 0.0),
 }
 _FILLERS = re.compile(
-    r"\b(serum|plasma|blood|urine|fasting|random|total|level|measurement|test|ionized|direct|indirect|conjugated"
+    r"\b(serum|plasma|blood|urine|fasting|random|total|level|measurement|test|lab|concentration|ionized|direct|indirect|conjugated"
     r"|ldl|hdl|vldl|non|low|high|density|lipoprotein)\b"
 )
 _GRAMS_PER_MOLE = {
     "glucose": 180.16, "cholesterol": 386.65, "triglyceride": 885.7, "triglycerides": 885.7, "creatinine": 113.12,
-    "urea nitrogen": 28.014, "urate": 168.11, "uric acid": 168.11, "bilirubin": 584.66, "calcium": 40.078,
+    "urea": 60.06, "urea nitrogen": 28.014, "cortisol": 362.46, "testosterone": 288.42, "phosphate": 30.974,
+    "urate": 168.11, "uric acid": 168.11, "bilirubin": 584.66, "calcium": 40.078,
     "magnesium": 24.305, "iron": 55.845, "lactate": 90.08, "hemoglobin": 16_114.5, "haemoglobin": 16_114.5,
 }  # fmt: skip
 _CHARGES = {"sodium": 1, "potassium": 1, "chloride": 1, "bicarbonate": 1, "calcium": 2, "magnesium": 2}
@@ -62,7 +72,7 @@ def is_known(unit: str) -> bool:
 
 def conversion(source: str, target: str, analyte: str = "") -> Conversion | None:
     """None where no factor is known."""
-    if _key(source) == _key(target):
+    if _key(source).replace("/", "") == _key(target).replace("/", ""):
         return SAME
     a, b = (_in_base(_key(unit), analyte) for unit in (source, target))
     if a is None or b is None or a[0] != b[0]:
@@ -74,7 +84,7 @@ def _key(unit: str) -> str:
     text = re.sub("[μµ]|mc(?=g)", "u", unit.lower())
     text = re.sub(r"\{.*?\}|[\[\]\s_']|(?<=m)\^(?=2)", "", text).replace("iu", "u").replace("mm3", "ul")
     # Filtration rates are written with and without the body's surface.
-    return "ml/min" if text.startswith("ml/min") else _SPELLINGS.get(text, text)
+    return "ml/min" if re.match("ml/?min", text) else _SPELLINGS.get(text, text)
 
 
 def _parsed(key: str) -> tuple[str, float, float] | None:

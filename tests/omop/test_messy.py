@@ -145,12 +145,13 @@ def test_rows_of_one_person_that_disagree_are_a_warning(site):
     assert "For 1 patient they differ" in db.warnings("How many patients are there by sex?")
 
 
-def test_records_that_repeat_are_a_warning_only_where_they_are_counted(site):
+@pytest.mark.parametrize("source", ["concept_id = 500", "value = 'J45.9'"])
+def test_records_that_repeat_are_a_warning_only_where_they_are_counted(site, source):
     coded = Patient([("asthma", "2016-01-01"), ("childhood asthma", "2016-01-01")])
     db = site(
         [coded, Patient([STROKE, STROKE])],
         concept(500, "A code", "Condition", "J45.9", "NULL"),
-        "UPDATE condition_occurrence SET condition_source_concept_id = 500 WHERE person_id = 1",
+        f"UPDATE condition_occurrence SET condition_source_{source} WHERE person_id = 1",
     )
     for name, said in (("asthma", "source code"), ("stroke", "more than once")):
         question = f"How many patients have at least 2 diagnoses of {name}"
@@ -259,6 +260,7 @@ def test_a_conversion_alone_is_no_warning(site):
         ("Body weight", 100, "[lb_av]", "kg", 45.36),
         ("Body temperature", 98.6, "[degF]", "Cel", 37),
         ("Systolic blood pressure", 120, "mm[Hg]", "mmhg", 120),
+        ("Body mass index", 30, "kg/m2", "kgm^2", 30),
         ("Creatinine kinase", 1, "mg/dL", "umol/L", None),
         ("Albumin/Creatinine [Mass Ratio] in Urine", 1, "mg/dL", "mmol/L", None),
         ("Oxygen saturation", 1, "%", "mmol/mol", None),
@@ -283,9 +285,13 @@ def test_dates_that_are_shifted_into_the_future(site):
         assert db.rows(question) == [[1]]
         assert "2 records start after today" in db.warnings(question)
     assert db.quirks().keys() & {"shifted-dates", "future-dates", "birth-years", "open-periods"} == {"shifted-dates"}
+    with db.workbench() as workbench:
+        for day in ("CURRENT_DATE", "DATE '2200-01-01'"):
+            earlier = f"SELECT COUNT(*) FROM condition_occurrence WHERE condition_start_date < {day}"
+            assert "depends on the calendar" in assessed(workbench, earlier)[1]
 
 
-def test_counts_are_masked_and_nothing_is_said_twice(site):
+def test_counts_are_masked(site):
     patients = [Patient([("kidney disease", "2015-01-01", "2014-01-01"), STROKE])] * 3
     patients += [Patient([("kidney disease", "2015-01-01", "2016-01-01"), STROKE]), Patient([STROKE])] * 6
     with site(patients).workbench(min_cell=5) as workbench:

@@ -65,7 +65,7 @@ def tables_panel(sizes: Iterable[tuple[str, Cell]]) -> None:
 
 def quirks_panel(quirks: Sequence[Quirk]) -> None:
     if not quirks:
-        callout("The checks found no missing table, orphan row, unmapped record or impossible date.", "good", "None.")
+        callout("The checks found no missing table, unmapped record, impossible date or mix of units.", "good", "None.")
     for quirk in quirks:
         where = "; ".join(f"{count(rows)} in {table}" for table, rows in quirk.counts)
         text = f"{quirk.effect} {quirk.unit.capitalize()}: {where}." if where else quirk.effect
