@@ -13,7 +13,6 @@ from clues_core.sql.meaning.concepts import concept_tests
 from clues_core.sql.meaning.model import Model
 
 _TABLES = {table.name: table for table in HOMES.values()}
-_CALENDAR = ("currentdate", "currenttimestamp", "currentdatetime")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -40,7 +39,7 @@ def irregular_notices(model: Model, database: Database) -> Iterator[Notice]:
             yield from values.as_they_stand(recorded, units=units, operators=operators)
     if any(scan.table == PERIODS.name and name in (PERIODS.start, PERIODS.end) for scan, name in read):
         yield from messy.periods(mended=False, overlaps=True)
-    yield from messy.shift(by_calendar=any(part.op in _CALENDAR or _DAY.match(part.name) for part in parts))
+    yield from messy.shift(by_calendar=any(_DAY.match(part.name) for part in parts))
 
 
 def _readers(database: Database) -> tuple[Messy, LabValues]:

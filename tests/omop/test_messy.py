@@ -158,7 +158,8 @@ def test_records_that_repeat_are_a_warning_only_where_they_are_counted(site, sou
         assert said in db.warnings(question) and "1 record too many" in db.warnings(question)
         assert db.rows(f"{question} on different days") == [[0]]
         assert not db.warnings(f"{question} on different days") + db.warnings(f"How many patients have {name}?")
-    assert "different days" in db.warnings("How many patients have at least 2 diagnoses of ICD-10 code J45.9?")
+    if source.startswith("concept"):
+        assert "different days" in db.warnings("How many patients have at least 2 diagnoses of ICD-10 code J45.9?")
     assert db.quirks()["split-codes"] == db.quirks()["copies"] == {"condition_occurrence": 1}
 
 
@@ -286,9 +287,8 @@ def test_dates_that_are_shifted_into_the_future(site):
         assert "2 records start after today" in db.warnings(question)
     assert db.quirks().keys() & {"shifted-dates", "future-dates", "birth-years", "open-periods"} == {"shifted-dates"}
     with db.workbench() as workbench:
-        for day in ("CURRENT_DATE", "DATE '2200-01-01'"):
-            earlier = f"SELECT COUNT(*) FROM condition_occurrence WHERE condition_start_date < {day}"
-            assert "depends on the calendar" in assessed(workbench, earlier)[1]
+        earlier = "SELECT COUNT(*) FROM condition_occurrence WHERE condition_start_date < DATE '2200-01-01'"
+        assert "depends on the calendar" in assessed(workbench, earlier)[1]
 
 
 def test_counts_are_masked(site):

@@ -125,7 +125,7 @@ def _of_the_definition(records: Records, events: Events, own: AtlasTable, start:
     """What a user can add to an imported cohort, and ATLAS never does."""
     name = own.table.name
     if records.binding.clean_only:
-        yield from clean(own.table, events, records.binding)
+        yield from clean(own.table, records.binding)
     if records.observed_only and name not in ("death", "observation_period"):
         yield sql(
             f"EXISTS (SELECT 1 FROM observation_period AS o WHERE o.person_id = {name}.person_id "

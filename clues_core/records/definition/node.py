@@ -106,7 +106,7 @@ def rewrite(node: T, change: Callable[[Any], Any]) -> T:
         items = tuple(rewrite(item, change) for item in node)
         rebuilt = node if all(map(is_, items, node)) else items
     elif isinstance(node, Node):
-        old = {name: getattr(node, name) for name in _names(type(node))}
+        old = {name: getattr(node, name) for name in _names(cast(Any, type(node)))}
         new = {name: part for name, was in old.items() if (part := rewrite(was, change)) is not was}
         rebuilt = change(replace(node, **new) if new else node)
     return rebuilt  # type: ignore[no-any-return]
