@@ -1,5 +1,7 @@
 """How many patients two queries share. The ids are compared in the database and never leave it."""
 
+from collections.abc import Sequence
+
 from sqlglot import exp
 
 from clues_core.cohort.compile.trees import sql
@@ -50,20 +52,20 @@ def overlap(left: Sample, right: Sample, warehouse: Warehouse, beside: Beside) -
     return _masked(both, in_left, in_right, beside)
 
 
-def cohort_overlap(left: exp.Query, right: exp.Query, warehouse: Warehouse, beside: Beside) -> Overlap:
+def cohort_overlap(left: exp.Query, right: exp.Query, warehouse: Warehouse, masks: Sequence[Beside]) -> Overlap:
     """Of two cohort tables."""
     first, second = (sql("SELECT subject_id AS member FROM (:rows) AS stays", rows=rows) for rows in (left, right))
     try:
         both, in_left, in_right = (int(n or 0) for n in warehouse.lookup(sql(_COUNTS, first=first, second=second))[0])
     except QueryFailed:  # its message could quote a patient's data
         raise Unreachable("The database could not compare the patients of the two cohorts.") from None
-    return _masked(both, in_left, in_right, beside)
+    return _masked(both, in_left, in_right, *masks)
 
 
-def _masked(both: int, in_left: int, in_right: int, beside: Beside) -> Overlap:
+def _masked(both: int, in_left: int, in_right: int, *masks: Beside) -> Overlap:
     cells = (both, in_left - both, in_right - both)
     counts = (Table(columns=("patients",), rows=((n,),), kinds=("count",)) for n in (*cells, in_left, in_right))
-    if any(beside(count).rows != count.rows for count in counts):
+    if any(beside(count).rows != count.rows for count in counts for beside in masks):
         # Beside the two answers, any one cell gives the other two. Even "<5" can: 180 against 176 leaves only 4.
         return Overlap(both=WITHHELD, only_left=WITHHELD, only_right=WITHHELD)
     return Overlap(both=cells[0], only_left=cells[1], only_right=cells[2])

@@ -16,7 +16,7 @@ from clues_core.records import Definition
 from clues_core.records.named_cohorts import CohortDifference, CohortFile, NamedCohort
 from clues_core.review.disclosure import Beside
 from clues_core.settings import checked_text
-from clues_core.store import cohorts
+from clues_core.store import cohorts, runs
 from clues_core.workbench.cohort_files import Form, written
 from clues_core.workbench.cohort_sources import Taken, of_file, of_run
 from clues_core.workbench.context import Context
@@ -92,9 +92,11 @@ class Cohorts:
     def compare(self, old: str | Definition, new: str | Definition) -> CohortDifference:
         """Each is a name, a run's id or a definition. The patients are compared in the database, and masked."""
         sides = [self._taken(one) if isinstance(one, str) else of_file(one, "") for one in (old, new)]
-        database, beside = self._connect(), Beside((), self._context.settings.min_cell)
+        database, least = self._connect(), self._context.settings.min_cell
+        with self._context.store.reading() as connection:
+            masks = [Beside.run(runs.get(connection, s.run), least) if s.run else Beside((), least) for s in sides]
         left, right = (as_select(side.definition, database, side.route) for side in sides)
-        found = cohort_overlap(left, right, database.warehouse, beside)
+        found = cohort_overlap(left, right, database.warehouse, masks)
         return cohort_difference(sides[0].definition, sides[1].definition).replace(
             kept=found.both, lost=found.only_left, gained=found.only_right
         )

@@ -139,6 +139,15 @@ def test_exports_come_back_as_the_same_patients(desk):
         assert count(desk, f"```json\n{text}```") == count(desk, PNEUMONIA)
 
 
+def test_the_words_around_an_imported_cohort_can_be_edited(desk):
+    desk.cohorts.import_json(desk.cohorts.export("bad lungs", "atlas").text, "[P] Lungs v2.1")
+    draft = desk.propose("How many women are in [P] Lungs v2.1?")
+    (before,) = draft.interpretations
+    (after,) = desk.edit_interpretation(draft.id, 0, before.text.replace("female", "male")).interpretations
+    assert after.definition.cohorts == before.definition.cohorts
+    assert "they are male" in after.text
+
+
 def test_the_zip_holds_the_cohort_and_says_why_a_file_is_absent(desk, tmp_path):
     run = desk.ask("How many women are in bad lungs?")
     desk.audit.export(run.id, tmp_path / "run.zip")

@@ -18,6 +18,7 @@ from clues_core.cohort.compile import compile_definition
 from clues_core.cohort.conventions import conventions
 from clues_core.cohort.describe import describe
 from clues_core.cohort.describe.changes import changes
+from clues_core.cohort.describe.protocol import named_lines
 from clues_core.cohort.edits import design_decisions, edited
 from clues_core.cohort.grammar.parse import unknown_runs
 from clues_core.cohort.grammar.protocol import is_protocol
@@ -121,13 +122,16 @@ class Planner:
     def reword(self, interpretation: Interpretation, text: str) -> Interpretation:
         if text == interpretation.text and interpretation.definition:
             return interpretation
-        imported = any(events.atlas for events in find(interpretation.definition, Events))
+        whole, own = interpretation.definition, _without_imported(text, interpretation.definition)
+        named = [c for c in whole.cohorts if set(named_lines(c)) & set(own.splitlines())] if whole else []
+        parts = whole and (whole.cohort, whole.groups, whole.measure, whole.strata, *named)
+        imported = any(events.atlas for events in find(parts, Events))
         if imported and set(text.splitlines()) & set(interpretation.text.splitlines()):
             raise Declined(
                 "These words describe an ATLAS cohort, and would not be read back with ATLAS's meaning. "
                 "Change one of its decisions, or edit its JSON."
             )
-        found = self.read(text, interpretation)
+        found = self.read(own, interpretation)
         if is_protocol(interpretation.text):
             self._check_unedited_lines(interpretation, text)
         return found
@@ -284,6 +288,15 @@ class Planner:
             terms=tuple(dict.fromkeys(terms)),  # an imported set can be read in several tables
             notices=(*bound.notices, *self._irregular(definition)),
         )
+
+
+def _without_imported(text: str, earlier: Definition | None) -> str:
+    """The lines of a named ATLAS cohort cannot be read back. While they are unedited, its name stands for it."""
+    lines = text.splitlines()
+    for cohort in earlier.cohorts if earlier else ():
+        if cohort.entry and cohort.entry.atlas and set(own := named_lines(cohort)) <= set(lines):
+            lines = [line for line in lines if line not in own]
+    return "\n".join(lines)
 
 
 def _with_changes(reading: Interpretation, before: Definition) -> Interpretation:

@@ -51,12 +51,12 @@ def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> 
     return "\n".join(protocol_lines(definition))
 
 
+def named_lines(cohort: Cohort) -> list[str]:
+    return [f"In {quoted(cohort.name)}, {line[0].lower()}{line[1:]}" for line in _lines(cohort, None)]
+
+
 def protocol_lines(definition: Definition) -> list[str]:
-    lines = [
-        f"In {quoted(cohort.name)}, {line[0].lower()}{line[1:]}"
-        for cohort in definition.cohorts
-        for line in _lines(cohort, None)
-    ]
+    lines = [line for cohort in definition.cohorts for line in named_lines(cohort)]
     own = _group_lines(definition) if definition.groups else _lines(definition.cohort, definition)
     return [*lines, *own]
 
