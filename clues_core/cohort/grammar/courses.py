@@ -120,14 +120,21 @@ def switch(c: Cursor) -> Criterion | None:
     if old is None and c.last != "from" and c.take("switched|switch|switching|changed over"):
         old = only_drug(c)
     new = alternatives(c, "drug", "<or>") if old and c.take("to [a|an]") else None
-    if old is None or new is None or timing(c) is not None:
+    if old is None or new is None:
+        return None
+    # "Within a year" is from the start of the old drug. Any other window could be from either.
+    limit = timing(c, side="after")
+    days = limit.days if limit and limit == Window(Reference(), limit.days) else None
+    if limit and not (days and days.high and days.low in (0, 1)):
         return None
     before, after = Events(old), Events(new)
     parts: list[Criterion] = [Has(before)]
     if c.choices.pick("switch", open=True) == "stopped":
         parts.append(Not(Has(Events(old, windows=(Window(Anchor(after), Range(1)),)))))
     # The new drug's start comes last, because a period in the question dates the last record named.
-    return all_of(*parts, Has(Events(new, first=True, windows=(Window(Anchor(before), Range(1)),))))
+    return all_of(
+        *parts, Has(Events(new, first=True, windows=(Window(Anchor(before), Range(1, days.high if days else None)),)))
+    )
 
 
 @rule

@@ -111,7 +111,7 @@ def _how_long(c: Cursor, s: Sketch) -> Summary | None:
         same_day = c.choices.pick("same_day") == "in"
         asked = Summary(usual, "time-to", start, found.events, same_day=same_day) if found else None
     elif c.take("(stay|remain|spend) in [the] hospital|<admitted>"):
-        asked = Summary(usual, "duration", events=Events((INPATIENT,)))
+        asked = Summary(usual, "duration", events=_stays(c) or Events((INPATIENT,)))
     else:
         found = records(c, "drug") if c.take("(stay|remain) on|on|take|use|treated with") else None
         unit: Any = c.choices.pick("duration", open=True, among=("episode", "covered"))

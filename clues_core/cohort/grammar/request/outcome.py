@@ -17,6 +17,7 @@ def with_outcome(sentences: list[list[Token]]) -> list[Token]:
             if outcome
             else _said("with", follow) + follow + _said("of follow up", follow)
         )
+    outcome = outcome[max(matcher("[<patients> (with|who had)]")(row(outcome), 0)) :]
     if not outcome:
         return tokens + follow
     if any(matcher(f"{pattern}|<mortality>|<survival>")(row(outcome), at) for pattern in _MEASURES for at in range(3)):

@@ -59,7 +59,7 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
 
 
 def _is_harmless(word: str) -> bool:
-    return is_inert(word) or word in (*".,?!:;()", "'")
+    return is_inert(word) or word in (*".,?!:;()", "'", "by")
 
 
 def _is_about_work(words: list[str]) -> bool:
