@@ -52,6 +52,7 @@ def meaning(text):
         ("patients who got aspirin and after had a stroke", "patients who got aspirin and then had a stroke"),
         ("Aspirin prescription counts by sex", "How many aspirin prescriptions were there, by sex?"),
         ("Include: asthma; prior appendectomy", "How many patients with asthma had an appendectomy?"),
+        ("How many aspirin users subsequently switched to heparin?", "patients who switched from aspirin to heparin"),
         (EMAIL, "How many women have asthma and no stroke, by race?"),
         ("How many patients had a stroke from 15/01/2019 to 01/03/2019?",
          "How many patients had a stroke from 2019-01-15 to 2019-03-01?"),

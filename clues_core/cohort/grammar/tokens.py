@@ -22,7 +22,7 @@ _TOKEN = re.compile(
 )
 _MARKS = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "-", "−": "-"})
 _CONTRACTIONS = {"≥": (">=",), "≤": ("<=",), "can't": ("can", "not"), "cannot": ("can", "not")}
-_CONTRACTIONS |= {"what's": ("what", "is"), "won't": ("will", "not"), "let's": ("let", "us")}
+_CONTRACTIONS |= {"whats": ("what", "is"), "what's": ("what", "is"), "won't": ("will", "not"), "let's": ("let", "us")}
 _ENDINGS = {"n't": ("not",), "'ve": ("have",), "'re": ("are",), "'d": ("would",), "'m": ("am",), "'s": ()}
 _ENDINGS["'ll"] = ("will",)
 
