@@ -1,4 +1,4 @@
-"""How many of the EpiAskKB questions and paraphrases the planner reads to the end, on the demo vocabulary.
+"""How the planner reads the model-written requests, and the EpiAskKB questions and paraphrases, on the demo.
 
 Nothing is excused: a term that the vocabulary lacks counts as a miss. Read each description beside its question.
 """
@@ -16,18 +16,24 @@ from clues_core.errors import Declined
 def main() -> None:
     folder = os.environ.get("CLUES_TEST_DATA") or sys.exit("Set CLUES_TEST_DATA to the folder that holds epiask/.")
     items = [json.loads(line) for line in Path(folder, "epiask", "questions.jsonl").read_text("utf-8").splitlines()]
-    read = {"question": 0, "paraphrase": 0}
+    sets = {f"EpiAskKB {field}s": [item[field] for item in items] for field in ("question", "paraphrase")}
+    sets["Model-written requests"] = json.loads(Path(__file__).with_name("requests.json").read_text("utf-8"))
     with tempfile.TemporaryDirectory() as home, Workbench(home=home, database=None, model=None, store=None) as bench:
-        for item in items:
-            for field in read:
-                print(f"{item['id']:>3} {item[field].strip()}")
-                try:
-                    print(f"  = {bench.propose(item[field]).interpretations[0].text}")
-                    read[field] += 1
-                except Declined as refusal:
-                    print(f"  DECLINED {refusal}")
-    for field, count in read.items():
-        print(f"{field}s read: {count} of {len(items)} ({count / len(items):.0%})")
+        read = {name: sum(_reads(bench, text) for text in texts) for name, texts in sets.items()}
+    for name, count in read.items():
+        print(f"{name} read: {count} of {len(sets[name])} ({count / len(sets[name]):.0%})")
+
+
+def _reads(bench: Workbench, text: str) -> bool:
+    print(text.strip())
+    try:
+        print(f"  = {bench.propose(text).interpretations[0].text}")
+    except Declined as refusal:
+        print(f"  DECLINED {refusal}")
+        if closest := bench.closest(text):
+            print(f"  without {closest.words}: {closest.reading}")
+        return False
+    return True
 
 
 if __name__ == "__main__":

@@ -26,6 +26,22 @@ FIRST = {
 }
 
 
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        (
+            "Patients aged 40 to 75 at first statin with no prior stroke",
+            "no diagnosis of cerebrovascular accident before",
+        ),
+        ("Median length of stay of patients with pneumonia", "inpatient visit carrying any diagnosis of pneumonia"),
+        ("Rate of ER visits per 100 person-years in patients with dementia", "event rate of emergency visits"),
+        ("How many patients have stage 3 CKD or worse?", "stage 4” or “end stage renal disease”"),
+    ],
+)
+def test_what_a_question_leaves_unsaid(workbench, question, said):
+    assert said in workbench.propose(question).interpretations[0].text
+
+
 @pytest.mark.parametrize("name", FIRST)
 def test_the_first_reading_follows_the_rules_of_study_design(public_data, name):
     with Workbench(database=public_data / name) as bench:

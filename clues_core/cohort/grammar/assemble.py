@@ -30,6 +30,8 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     drug_use.users_who_stop,
     form.mean_by_default,
     index.require_start,
+    index.require_dated_age,
+    index.stays_for,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.

@@ -49,7 +49,6 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
     per_record = isinstance(measure, CountRecords) or (isinstance(measure, Summary) and measure.quantity in PER_RECORD)
     anchors = find((measure, d.strata, d.age_at), Anchor)
     named = [a.events for a in anchors if a.events.topics and not _in_timing(a, measure)]
-    named += [age.at.events for age in conjuncts(d.cohort) if isinstance(age, Age) and type(age.at) is Anchor]
     required = required_records(d.cohort) or ([] if own else named)
     ages_at = "yearly" if d.yearly else d.age_at
     undated = any(

@@ -10,6 +10,7 @@ from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
     DISCHARGE,
     INPATIENT,
+    Age,
     Anchor,
     Events,
     Has,
@@ -31,6 +32,25 @@ def require_start(d: Draft, _: Choices) -> Draft:
     stays = any(topics == (INPATIENT,) for topics in known)
     named = [events for events in named if not (stays and events.topics == (DISCHARGE,))]
     return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if d.follows and d.share != "patients" else d
+
+
+def require_dated_age(d: Draft, choices: Choices) -> Draft:
+    """Those "aged 40 at their first statin" took a statin, and their history hangs from it."""
+    known = {events.topics for events in required_records(d.cohort)}
+    dates = [item.at for item in conjuncts(d.cohort) if isinstance(item, Age) and isinstance(item.at, Anchor)]
+    named = [at.events for at in dates if at.events.topics and at.events.topics not in known]
+    return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if choices.facts else d
+
+
+def stays_for(d: Draft, choices: Choices) -> Draft:
+    """The length of stay of patients with pneumonia can be that of all their stays, or of those for pneumonia."""
+    stays, required = Events((INPATIENT,)), required_records(d.cohort)
+    if not (choices.facts and getattr(d.measure, "quantity", "") == "duration" and d.measured == stays):
+        return d
+    if len(required) != 1 or not required[0].plain or required[0].topics[0].domain not in ("condition", "procedure"):
+        return d
+    tied = replace(stays, windows=(Window(Anchor(required[0], "any"), None, "same-visit"),))
+    return d.with_measure(events=tied) if choices.pick("stays", open=True) == "for" else d
 
 
 def settle_history(d: Draft, choices: Choices) -> Draft:

@@ -35,7 +35,8 @@ _HEADING = re.compile(
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(
-    r"\s*(?:[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])|[IE]\d{1,2}:?\s+|[-•](?=[^\W\d])|\(?(?:[IE]?\d{1,2}|[a-h]|[ivx]{1,4})[.)]\s+)"
+    r"\s*(?:[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])|[IE]\d{1,2}:?\s+|[-•](?=[^\W\d])"
+    r"|\(?(?:[IE]?\d{1,2}|[a-hA-H]|[ivx]{1,4})[.)]\s+|\d{1,2} ?[-–] (?=[A-Z]|\d+ \w+ of))"
 )
 _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\bincl)(?<!\bexcl)"
@@ -163,7 +164,7 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
-                role = "§exclude" if bullet and "E" in bullet[0] else section or "§include" * bool(bullet)
+                role = "§exclude" if bullet and re.search(r"E\d", bullet[0]) else section or "§include" * bool(bullet)
             if not text[first:last].strip():
                 continue
             said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role
