@@ -74,6 +74,17 @@ def tag_terms(
                     break
         tagged.append(_same_term(token, tagged, meanings))
         at += length
+    return _sharing_a_noun(tagged, meanings)
+
+
+def _sharing_a_noun(tagged: list[Token], meanings: Meanings) -> list[Token]:
+    """In "lung, colon or pancreatic cancer", each is a cancer."""
+    for at in reversed(range(len(tagged) - 2)):
+        token, link, following = tagged[at : at + 3]
+        following = tagged[at + 3] if following.text == "or" and at + 3 < len(tagged) else following
+        if link.text in (",", "or", "/") and following.topics and " " in following.text and not is_known(token):
+            text = f"{token.text} {following.text.split()[-1]}"
+            tagged[at] = replace(token, text=text, topics=topics) if (topics := meanings(text.split())) else token
     return tagged
 
 

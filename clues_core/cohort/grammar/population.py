@@ -328,8 +328,16 @@ def _are_users(c: Cursor) -> Clause | None:
 
 @rule
 def _excluded_noun(c: Cursor) -> Clause | None:
-    found = population(c)
-    return Clause(found.criterion, finite=False, negated=False, helped=False) if found else None
+    found = [population(c)]
+    while found[-1] is not None:
+        found.append(_further_noun(c))
+    either = [group.criterion for group in found if group]
+    return Clause(any_of(*either), finite=False, negated=False, helped=False) if either else None
+
+
+@rule
+def _further_noun(c: Cursor) -> Population | None:
+    return population(c) if c.take("[,] (and|or)") else None
 
 
 @rule

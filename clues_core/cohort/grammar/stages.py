@@ -39,7 +39,7 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
         return None
     stages, end, kind = [low], at + 2, words[at].removesuffix("s")
     while (to := max(matcher(f"(to|-|or|and|,|/) [{kind}]")(words, end), default=0)) and (high := _number(words, to)):
-        if words[end] == "and" and "both" in words[:at]:
+        if words[end] == "and" and (kind == "type" or "both" in words[:at]):
             return None
         stages += range(stages[-1] + 1, high + 1) if words[end] in ("to", "-") else [high]
         end = to + 1

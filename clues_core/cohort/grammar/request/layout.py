@@ -17,7 +17,7 @@ _HEADINGS = {
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|require(ments?|d)|must have|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
-    "§outcome": r"(primary )?(outcome|endpoint|numerator)( of interest)?",
+    "§outcome": r"(primary )?(outcomes?|endpoints?|numerator)( of interest)?",
     "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",
     "in": r"((study|time|calendar|observation) )?(period|time ?frame)|years?|dates|date range|study window",
     "§follow": r"follow[- ]?up( time| period)?|time at risk|risk window",
@@ -50,7 +50,9 @@ _GREETING = re.compile(
     rf"\s*(?i:hi|hiya|hello|hey|dear|greetings|(?:good )?(?:morning|afternoon|evening))"
     rf"(?: +{_NAME}){{0,4}} *(?:[,!.:–—-]|\n)"
 )
-_SIGNATURE_LINE = r"(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+@\S+)[ ,]*){1,10}"
+_SIGNATURE_LINE = (
+    r"(?!Only|Exclu|Inclu|No )(?:(?:[A-Z][\w.'&/-]*|of|and|for|the|[&|,()+-]|[\d-]{3,}|\S+@\S+)[ ,]*){1,10}"
+)
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
     r"|best|regards|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
@@ -69,13 +71,15 @@ _LEAD_IN = re.compile(
     r"(?i)\s*(?:\b(?:who|that|which)\s+)?(?:\b(?:would|must|should|do|does)\s+)?"
     r"(?:\b(?:meet|meets|meeting|match|matches|matching|satisfy|satisfying|fit|fits|fitting"
     r"|fulfil+|have|has|with|are|using)\s+)?"
-    r"(?:(?P<how>all|each|none|any|(?:at least )?one(?: or more)?) of\s+)?\b(?:the following|these|the|this|our)"
+    r"(?:(?P<how>all|none|any|(?:at least )?one(?: or more)?) of\s+)?\b(?:the following|these|the|this|our)"
     r"(?: (?:inclusion|eligibility|and|exclusion|study|trial))*"
     r"(?: (?:criteria|conditions|requirements|characteristics|definition|rules)(?: below)?"
     r"| below|(?<=following)|(?<=these))"
     r"\s*[:?.]?\s*$"
 )
-_CHANGES_A_LIST = re.compile(r"(?i)\b(any|either|one|two|three|\d|none|no|not|never|without|neither|exclu\w*|except)\b")
+_CHANGES_A_LIST = re.compile(
+    r"(?i)\b(any|each|either|one|two|three|\d|none|no|not|never|without|neither|exclu\w*|except)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -145,9 +149,10 @@ def _wrapped(line: str, gap: str, following: str) -> bool:
 
 
 def _pieces(text: str, end: int) -> Iterator[_Piece]:
-    section = ""  # the role of the items that follow
+    section, bulleted = "", False  # the role of the items that follow, and whether the last line was one with a mark
     for at, to in _lines(text[:end]):
         bullet = _BULLET.match(text, at, to)
+        section, bulleted = "" if bulleted and not bullet else section, bool(bullet)
         indent, role = len(text[at:to]) - len(text[at:to].lstrip()), ""
         at = bullet.end() if bullet else at
         ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
@@ -179,7 +184,7 @@ def _items(text: str, piece: _Piece) -> Iterator[_Piece]:
     """Several items on one line. A list can also follow the words that lead to it, after a colon."""
     colon = text.find(":", piece.start, piece.end)
     lead = _LEAD_IN.search(text[piece.start : colon]) if colon > 0 and text[colon + 1 : piece.end].strip() else None
-    if lead and not piece.role and (lead["how"] or "all").lower() in ("all", "each") and "criteria" in lead[0].lower():
+    if lead and not piece.role and (lead["how"] or "all").lower() == "all" and "criteria" in lead[0].lower():
         yield replace(piece, end=piece.start + lead.start())
         piece = replace(piece, start=colon + 1, role="§include")
     if not piece.role.startswith(_LISTS):
@@ -195,8 +200,10 @@ def _items(text: str, piece: _Piece) -> Iterator[_Piece]:
 
 def _nested(text: str, pieces: list[_Piece]) -> Iterator[_Piece]:
     """The words that lead to a list say whether all, any or none of its items must hold."""
+    begun = False
     while pieces:
         piece = pieces.pop(0)
+        after_a_list, begun = begun, begun or piece.role in _LISTS
         said = text[piece.start : piece.end].rstrip()
         lead = _LEAD_IN.search(said)
         count = 0
@@ -208,7 +215,7 @@ def _nested(text: str, pieces: list[_Piece]) -> Iterator[_Piece]:
         below, pieces = pieces[:count], pieces[count:]
         how = (lead["how"] or "all").lower() if lead else ""
         listed = below or any(other.role.startswith(_LISTS) for other in pieces) or not piece.role
-        if lead and listed and how in ("all", "each", "none") and not re.search(r"(?i)\bnot\s*$", said[: lead.start()]):
+        if lead and listed and how in ("all", "none") and not re.search(r"(?i)\b(not|of)\s*$", said[: lead.start()]):
             if below or pieces or "criteria" in lead[0]:
                 piece = replace(piece, end=piece.start + lead.start())
             yield piece
@@ -219,8 +226,10 @@ def _nested(text: str, pieces: list[_Piece]) -> Iterator[_Piece]:
             link = "or" if how.startswith(("any", "one", "at least one")) or "either" in said.lower() else ","
             yield from (replace(item, role=link if n else ":") for n, item in enumerate(below))
         else:
+            # Under a heading such as "Nice to have", an item is neither required nor left out.
+            unclear = after_a_list and not piece.role
             yield piece
-            pieces[:0] = below
+            pieces[:0] = [replace(item, role="§unclear") for item in below] if unclear else below
 
 
 def _same_list(piece: _Piece, first: _Piece) -> bool:

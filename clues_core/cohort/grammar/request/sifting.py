@@ -48,6 +48,7 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
         later = [token for token in others if token.span[0] > sentence[0].span[0]] if sentence else []
         # "How many have asthma?" could be asked of whoever the sentence before it names.
         named = has("how many <verb_ahead>", later) and not all(map(_is_understood, row(sentence)))
+        _check_it_adds(sentence, others)
         signed = len(sentence) < 3 and not later and others and others[-1].text in ".?!" and sentence[0].typed.istitle()
         signed = signed and not any(map(_is_understood, row(sentence[:1]))) and bool(aside)
         if signed or (_is_talk(sentence) and not named) or _sets_the_scene(sentence, others, later):
@@ -56,6 +57,17 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
             kept.append(_without_talk(sentence, aside))
     unsure = [typed(part) for part in aside if not all(map(_is_harmless, row(part)))]
     return Sifted(tuple(with_outcome(kept)), tuple(f"Taken as background: “{text.rstrip(' .,')}”." for text in unsure))
+
+
+def _check_it_adds(sentence: list[Token], others: list[Token]) -> None:
+    """A further question, or a remark on how a list combines, must not pass for one more criterion."""
+    if not sentence or sentence[0].text[0] == "§" or not others or others[0].span[0] > sentence[0].span[0]:
+        return
+    further = matcher("and|(what|how) about")(row(sentence), 0) and sentence[-1].text == "?" and has("<term>", sentence)
+    combines = has("§include", others) and has("(any|one|either) [one] of|either|optional|or", sentence)
+    if (further or combines) and not has("<measure>", sentence):
+        said = typed(sentence).rstrip(".?")
+        raise Unread(f"It is unclear how “{said}” goes with the rest. Ask one question at a time.", [said], sentence)
 
 
 def _is_harmless(word: str) -> bool:
@@ -130,7 +142,9 @@ def _without_talk(sentence: list[Token], aside: list[list[Token]]) -> list[Token
     )
     for at in starts[:1] if not start else ():  # "Dr Osei would like to know how many"
         told = has("<wanting>", sentence[:at]) and not has("<limiting>|<patients>", sentence[:at])
-        told = told and not _naming_patients(row(sentence[:at]), sentence[at:])
+        told = (
+            told and not has("among|amongst", sentence[:at]) and not _naming_patients(row(sentence[:at]), sentence[at:])
+        )
         start = at if told and not matcher("<scope>")(row(sentence), 0) else 0
     if start in marks or not all(map(_is_harmless, row(sentence[:start]))):
         aside.append(sentence[:start])
