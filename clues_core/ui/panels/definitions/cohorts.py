@@ -44,7 +44,9 @@ def _saved(named: dict[str, NamedCohort]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = named[st.selectbox("Saved cohorts", list(named), width=420)]
         others = [name for name in named if name != chosen.name]
-        other = others and st.selectbox("See what changes in", others, None, placeholder="Another cohort", width=260)
+        other = None
+        if others:
+            other = st.selectbox("See what changes in", others, None, placeholder="Another cohort", width=260)
         with st.popover("Delete this cohort", type="tertiary", key=f"deleting-{chosen.version}"):
             plain(f"Questions can then no longer name “{chosen.name}”. Finished runs keep their copy.")
             st.button(
