@@ -90,3 +90,12 @@ def test_two_tabs_that_change_one_setting(visit, workbench):
     assert "Saved." in second.click("Save").text
     first.click("Save")
     assert Settings().judge_model == "two"
+
+
+def test_unsaved_ticks_outlast_a_change_of_page(visit, workbench):
+    run = workbench.ask("How many patients have atopic dermatitis?", samples=1).id
+    page = visit("review", run=run, view="Concepts")
+    untick = {"edited_rows": {1: {"Counted": False}}, "added_rows": [], "deleted_rows": []}
+    page.app.session_state[f"concepts-{run}-0-1"] = untick
+    page.run().go("runs").go("review", run=run, view="Concepts")
+    assert not next(button for button in page.app.button if button.label == "Rerun with these concepts").disabled
