@@ -86,7 +86,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             "End of the data",
             f"{today}" if living else f"{today}; an age on that date is taken for every patient, living or not",
         ),
-        (living, "Alive", "No death is recorded: ever or, for a year, before its first day"),
+        (living, "Alive", "No death is recorded. For a year: born by its end, and no death before its first day"),
         (
             any(window.span == "same-visit" for window in find(plan, Window)),
             "Same visit",

@@ -6,7 +6,7 @@ from itertools import groupby
 from clues_core.records import Cell, Table
 from clues_core.review.intervals import stated_bounds
 
-_COLUMNS = ("years_after", "percent_surviving", "at_risk")
+_SHARES = ("percent_surviving", "percent_persisting")
 _MOST_CURVES = 6  # more cannot be told apart by their dashes
 
 
@@ -23,6 +23,7 @@ class Point:
 class Curve:
     name: str
     points: tuple[Point, ...]
+    axis: str = "percent surviving"
 
     @property
     def stretches(self) -> list[list[Point]]:
@@ -32,9 +33,10 @@ class Curve:
 
 def curves_of(table: Table) -> list[Curve]:
     """There are none in any other result, or where they would be too many."""
-    if not set(_COLUMNS) <= set(table.columns):
+    columns = ("years_after", next((name for name in _SHARES if name in table.columns), _SHARES[0]), "at_risk")
+    if not set(columns) <= set(table.columns):
         return []
-    year, share, at_risk = map(table.columns.index, _COLUMNS)
+    year, share, at_risk = map(table.columns.index, columns)
     found: dict[str, list[Point]] = {}
     for row, bounds in zip(table.rows, stated_bounds(table), strict=True):
         when, percent = row[year], row[share]
@@ -44,4 +46,5 @@ def curves_of(table: Table) -> list[Curve]:
         if isinstance(percent, int | float):
             point = Point(when, row[at_risk], percent, *(bounds or (percent, percent)))
         found.setdefault(" · ".join(map(str, row[:year])), []).append(point)
-    return [Curve(name, tuple(points)) for name, points in found.items()] if len(found) <= _MOST_CURVES else []
+    axis = columns[1].replace("_", " ")
+    return [Curve(name, tuple(points), axis) for name, points in found.items()] if len(found) <= _MOST_CURVES else []

@@ -291,7 +291,11 @@ class History:
             case p.Trait(_, value):
                 return SEXES.get(self.patient.sex) == value
             case p.Alive(at):
-                return self.died == inf or (at != "end" and year(self.died) >= at)
+                return (
+                    self.died == inf
+                    if at == "end"
+                    else self.patient.born <= at and self.died >= date(at, 1, 1).toordinal()
+                )
             case p.Born(years):
                 return inside(self.patient.born, years)
             case p.Age(_, "yearly"):
@@ -435,10 +439,10 @@ class History:
         if m.clean:
             found = [n for n in set(found) if not any(0 < n - other <= m.clean for other in found)]
         first, last = days_of(None)[0] - 1, days_of(None)[-1]
-        starts = [r.start for r in self.dates(m.start, index)] if m.start else [first]
+        starts = [r.start - m.same_day for r in self.dates(m.start, index)] if m.start else [first]
         followed = [(n, last) for n in starts]
         if cohort.exit:
-            followed = [(max(stay.start, min(starts)), stay.end) for stay in self.stays(cohort)]
+            followed = [(max(stay.start - m.same_day, min(starts)), stay.end) for stay in self.stays(cohort)]
         until = min((r.start for events in m.until for r in self.records(events, index)), default=inf)
         seen = [(a + m.look_back, b) for a, b in self.lived]
         nights = {n for a, b in seen for n in range(a, min(b, until))}
@@ -627,9 +631,23 @@ def _figures(m, seen):
     return [patients]
 
 
+def _of_groups(patients, d):
+    """In a rate, a group's own `until` ends its time at risk, and without an entry it starts with observation."""
+    found = {}
+    for group in d.groups:
+        m = d.measure
+        if isinstance(m, p.Rate):
+            m = replace(m, until=m.until + group.until, start=m.start if group.entry else None)
+        alone = d.replace(groups=(), cohort=replace(group, until=()), measure=m)
+        found |= {(group.name, *labels): row for labels, row in result(patients, alone).items()}
+    return found
+
+
 def result(patients, definition):
     """The figures for each tuple of labels. A group of a rate with neither time nor events is left out."""
     m, groups = definition.measure, defaultdict(list)
+    if definition.groups:
+        return _of_groups(patients, definition)
     if not definition.strata and not isinstance(m, p.Top) and (not isinstance(m, p.Survival) or m.median):
         groups[()] = []
     for number, patient in enumerate(patients):

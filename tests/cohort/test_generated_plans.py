@@ -57,7 +57,7 @@ def sql_of(database, definition):
 def figures(database, definition, sql):
     measure, rows = definition.measure, database.warehouse.run(sql).rows
     curve = isinstance(measure, p.Survival) and not (measure.days or measure.median)
-    labels = len(definition.strata) + (curve or isinstance(measure, p.Top))
+    labels = bool(definition.groups) + len(definition.strata) + (curve or isinstance(measure, p.Top))
     found = {tuple(row[:labels]): list(row[labels:]) for row in rows}
     assert len(found) == len(rows)
     return {key: row for key, row in found.items() if not isinstance(measure, p.Rate) or any(row[1:3])}
@@ -104,6 +104,15 @@ def test_the_day_of_qualifying_is_that_of_the_reference(linked, fuzz):
             at_entry = definition.replace(measure=replace(measure, at=p.INDEX))
             moved += reference.result(linked[0][0], definition) != reference.result(linked[0][0], at_entry)
     assert moved >= 5 * fuzz
+
+
+@pytest.mark.parametrize("exit", [None, p.Exit(p.FixedTime(90))])
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_time_with_and_without_a_diagnosis_is_that_of_the_reference(linked, exit, recurrent):
+    having, outcome = (p.Events((p.Topic("condition", name),)) for name in list(generated.CONDITIONS)[:2])
+    groups = p.Cohort(p.Entry((having,)), exit=exit, name="with"), p.Cohort(name="without", until=(having,))
+    rate = p.Rate(outcome, recurrent, start=p.INDEX, same_day=True)
+    assert check_rows(linked, defined(groups=groups, measure=rate))
 
 
 def test_strengths_and_starts_give_what_the_reference_gives(worlds):

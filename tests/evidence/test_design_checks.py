@@ -28,6 +28,7 @@ EARLIER = (
 )
 ABSENT = ENTRY + "Rule: they have no diagnosis of stroke 0 to 365 days after entry.\nMeasure: count patients."
 TREATED = ENTRY + "Rule: they have a prescription of aspirin after entry.\nMeasure: count patients."
+ON_ASPIRIN = ABSENT.replace("diagnosis of kidney disease", "prescription of aspirin")
 COUNT = ENTRY + "Measure: count patients."
 MEAN = "What is the mean value of hba1c?"
 
@@ -74,6 +75,8 @@ CASES = [
      some(20, ASPIRIN, ("hypertension", "2005-01-01"), ("hypertension", "2012-01-01")), 75, 50),
     ("absence", ABSENT, some(20, KIDNEY) + some(5, KIDNEY, STROKE), some(10, KIDNEY, observed=LEAVES), 30, 20),
     ("same-day", TREATED, some(20, KIDNEY, LATE_ASPIRIN), some(10, KIDNEY, ASPIRIN), 20, 30),
+    ("index-day", ON_ASPIRIN, some(10, ASPIRIN, STROKE) + some(10, ASPIRIN),
+     some(20, ASPIRIN, ("stroke", "2010-01-01")), 10, 30),
     ("dirty-records", COUNT, some(20, KIDNEY), some(10, (*KIDNEY, "2009-01-01")), 30, 20),
     ("dirty-records", COUNT, some(20, KIDNEY), some(10, KIDNEY, ("death", "2008-01-01")), 30, 20),
     ("dirty-records", MEAN, some(30, lab(6.0)), some(5, lab(999.0)) + some(5, lab(-1.0)), 129.25, 6),

@@ -14,6 +14,7 @@ from clues_core.omop.profile import Profile
 from clues_core.omop.routes import ERA_ROUTE, RECORD_ROUTE, SOURCE_ROUTE, Located, Router
 from clues_core.records import Notice, Term
 from clues_core.records.definition import (
+    DEATH,
     Adherent,
     Age,
     Alive,
@@ -210,7 +211,8 @@ def _data_notices(d: Definition, located: dict[Topic, Located], profile: Profile
         or (cohort.entry and cohort.entry.observed_before)
         for cohort in d.groups or (d.cohort,)
     )
-    if isinstance(measure, Rate) and not (measure.recurrent or measure.look_back or (measure.start and watched)):
+    new_cases = isinstance(measure, Rate) and not measure.recurrent and measure.events.topics != (DEATH,)
+    if isinstance(measure, Rate) and new_cases and not (measure.look_back or (measure.start and watched)):
         message = (
             "Without a washout, a case from before a patient's observation counts as new at its first record. "
             "That inflates the rate, most in the first year. Add “with a 365-day washout” to leave such cases out."

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from datetime import date
 from itertools import count
 from typing import Any
 
@@ -119,6 +118,8 @@ class _Restater:
                 return any_of(
                     *(Has(replace(e, having=self._and(e, Age(ranges, OUTER)))) for e in self._anchors(anchor))
                 )
+            case Alive(int()):
+                raise inexpressible("being alive in a year, which takes a year of birth")
             case Age() | Born():
                 raise inexpressible("a year of birth, or an age on a fixed date")
             case Trait(trait, value):
@@ -127,9 +128,8 @@ class _Restater:
                 return Fits((Attribute(trait, concepts=concepts),), at)
             case Alive() if not self._binding.observation.has_deaths:
                 return Fits(at=at)
-            case Alive(when):
-                before = () if when == "end" else (Attribute("start", "<", dates=(date(when, 1, 1),)),)
-                return Not(Has(replace(_DEATHS, attributes=before)))
+            case Alive():
+                return Not(Has(_DEATHS))
             case Enrolled(Period(start, end), throughout):
                 start, end = (end, start) if throughout else (start, end)
                 tests = [Attribute("end", ">=", dates=(start,))] if start else []

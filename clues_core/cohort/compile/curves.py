@@ -54,7 +54,8 @@ def survival(cohort: Selection, plan: Plan, measure: Survival, stays: str | None
     )
     marked = marked if measure.days else marked.having("MAX(days_followed) >= days_after - 365", copy=False)
     low, high = (sql("100.0 * :limit", limit=limit) for limit in _limits("share", "greenwood"))
-    figures = sql("100.0 * share AS percent_surviving"), sql("at_risk"), low.as_("lower_95"), high.as_("upper_95")
+    name = "percent_surviving" if measure.outcome.stopped is None else "percent_persisting"
+    figures = sql(f"100.0 * share AS {name}"), sql("at_risk"), low.as_("lower_95"), high.as_("upper_95")
     return breakdown.shown(steps.add("at_horizons", marked), shown, *figures, sql("median_days"))
 
 

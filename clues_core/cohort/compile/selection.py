@@ -148,12 +148,14 @@ class Selection:
                 raise Declined("ATLAS's tests of an entry's dates and demographics serve only among a cohort's rules.")
             case Born(years):
                 condition = within(sql("p.year_of_birth"), years)
-            case Alive() if not self.records.binding.observation.has_deaths:
-                condition = sql("1 = 1")
             case Alive(at):
-                died = sql("SELECT 1 FROM death AS d WHERE d.person_id = p.person_id")
-                died = died if at == "end" else where(died, sql("d.death_date < :day", day=date(at, 1, 1)))
-                return exp.Exists(this=died) if negated else exp.not_(exp.Exists(this=died))
+                tests = [] if at == "end" else [sql("COALESCE(p.year_of_birth, 0) <= :year", year=at)]
+                if self.records.binding.observation.has_deaths:
+                    died = sql("SELECT 1 FROM death AS d WHERE d.person_id = p.person_id")
+                    died = died if at == "end" else where(died, sql("d.death_date < :day", day=date(at, 1, 1)))
+                    tests.append(exp.not_(exp.Exists(this=died)))
+                living = exp.and_(*tests or [sql("1 = 1")])
+                return exp.not_(living) if negated else exp.paren(living) if tests[1:] else living
             case Age(ranges, at) if not isinstance(at, Anchor):
                 condition = within_any(self.age(at), ranges)
             case Has() | Observed() if self._index and any(find(item, Index)):

@@ -368,7 +368,8 @@ class Describer:
                 free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"
                 horizon = f" at {days} days" if days else ""
                 median = "median " * measure.median
-                return f"give the {median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
+                own = ", each group for its own drug" * measure.own_drug
+                return f"give the {median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}{own}"
             case Risk(start, outcome, days, competing):
                 text = (
                     f"give the Aalen-Johansen risk of {self.events(outcome)} at {days} days after {self._anchor(start)}"

@@ -1,6 +1,7 @@
 """Rules for one clause about patients: "never took aspirin before their stroke", "were over 65"."""
 
 from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 
 from clues_core.cohort.grammar import amounts, courses, people, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
@@ -16,9 +17,11 @@ from clues_core.records.definition import (
     Age,
     Alive,
     Anchor,
+    Born,
     Criterion,
     Events,
     Has,
+    Period,
     Range,
     Topic,
     Window,
@@ -169,6 +172,12 @@ def _order(c: Cursor) -> Criterion | None:
     return found.timed(before_or_after(c, side, target)).required if found and target else None
 
 
+def _one_day(found: Phrase) -> date | None:
+    """The day to which the records are limited, if that is their only limit."""
+    period = found.events.period
+    return period.end if period and period.start == period.end and replace(found.events, period=None).plain else None
+
+
 def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase | None:
     """Adds what the verb and its adverbs say about the records."""
     events, adverbs = found.events, lead.adverbs
@@ -201,6 +210,16 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
             return None  # such a record does not last
         return found.limited(ongoing=c.today)
     drugs = all(topic.domain == "drug" for topic in events.topics)
+    # To be on a drug or to have an illness on a day is a state. "A prescription on" that day is a record.
+    if (day := _one_day(found)) and found.noun is None and not (found.count or found.exposure):
+        if drugs and verb in ("take", "taking"):
+            return found.limited(period=None, ongoing=day)
+        illness = all(topic.domain == "condition" for topic in events.topics) and not found.words & {"a", "an"}
+        if illness and verb in (None, "with"):
+            acute = c.choices.facts and c.choices.facts.course(events.topics).acute
+            if c.choices.pick("on_the_day", open=True, among=None if acute else ("by", "ongoing")) == "by":
+                return found.limited(period=Period(None, day))
+            return found.limited(period=None, ongoing=day)
     undated = found.events.plain and not (found.count or found.exposure)
     if (
         verb in ("take", "taking")
@@ -232,8 +251,15 @@ def _state(c: Cursor, lead: _Lead) -> Criterion | None:
 def _alive_on(c: Cursor) -> Criterion | None:
     if c.take("at the end of the data"):
         return Alive("end")
-    year = periods.year(c) if c.take("at the (start|beginning) of|in") else None
-    return Alive(year) if year else None
+    whole = c.sees("throughout|from|between")
+    period = periods.period(c)
+    if period is None or period.start is None:
+        return None
+    day = period.end if whole and period.end else period.start
+    if (day.month, day.day) == (1, 1):
+        return Alive(day.year)
+    earlier = Events((DEATH,), period=Period(None, day - timedelta(days=1)))
+    return all_of(Born(Range(None, period.start.year)), negate(Has(earlier)))
 
 
 @rule
@@ -299,7 +325,7 @@ def _happening(c: Cursor, lead: _Lead) -> Criterion | None:
         about = visits(c, kind)
     else:
         return None
-    found = Phrase(Events(about))
+    found, state = Phrase(Events(about)), c.last in ("dead", "deceased")
     if again:
         found = found.timed(Window(Anchor(Events((DISCHARGE,)), "any"), Range(1)))
     elif about == (DEATH,) and c.take("in [the|a] hospital"):
@@ -309,6 +335,8 @@ def _happening(c: Cursor, lead: _Lead) -> Criterion | None:
     # In "died with lung cancer in 2020", the year is that of the death.
     had = _died_with(c) if about == (DEATH,) else None
     found = limits(c, found)
+    if state and (day := _one_day(found)):
+        found = found.limited(period=Period(None, day))
     adjusted = _adjust(c, found, None, replace(lead, adverbs=lead.adverbs - ({"now"} if about == (DEATH,) else set())))
     if adjusted is None or adjusted.exposure or (adjusted.count and not adjusted.count.low):
         return None

@@ -22,6 +22,7 @@ from clues_core.records.definition import (
     Share,
     Survival,
     Window,
+    find,
 )
 
 
@@ -73,6 +74,9 @@ def time_at_risk(c: Cursor, s: Sketch) -> bool | None:
             return None
         s.windows[:0] = [Window(start, Range(0, days))]
         return True
+    if s.share in ("risk", "cumulative") and c.take("<death_competes>"):
+        s.share = "cumulative"
+        return any(w.days and w.days.high for w in find((s.measure, *s.windows), Window)) or None
     if not isinstance(s.measure, Rate | Survival):
         return None
     if c.take("[both] (<all_follow_up>)"):
@@ -91,10 +95,15 @@ def time_at_risk(c: Cursor, s: Sketch) -> bool | None:
 @rule
 def rate_detail(c: Cursor, s: Sketch) -> bool | None:
     """As a description has them."""
+    if isinstance(s.measure, Survival) and s.measure.outcome.stopped is not None and c.take("<own_drug>"):
+        s.measure = replace(s.measure, own_drug=True)
+        return True
     if not isinstance(rate := s.measure, Rate):
         return None
     if c.take("with a clean window of") and (days := amounts.span(c)) is not None:
         s.measure = replace(rate, recurrent=True, clean=days)
+    elif c.take("<every_episode>") and (days := amounts.least_span(c)) and c.take("apart"):
+        s.measure = replace(rate, recurrent=True, clean=days - 1)
     elif c.take("not counting the first") and (days := amounts.span(c)) is not None and c.take("of observation"):
         s.measure = replace(rate, look_back=days)
     elif c.take("<same_day_too>"):

@@ -12,7 +12,16 @@ from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.summaries import summary
 from clues_core.cohort.grammar.timing import timing, when
 from clues_core.errors import Declined
-from clues_core.records.definition import AnnualPrevalence, CountPatients, CountRecords, Rate, Share, Summary, negate
+from clues_core.records.definition import (
+    AnnualPrevalence,
+    CountPatients,
+    CountRecords,
+    Period,
+    Rate,
+    Share,
+    Summary,
+    negate,
+)
 
 _MEASURES = (
     drug_use.stated_list, drug_use.strengths, drug_use.first_treatment, drug_use.persistence,
@@ -81,7 +90,7 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.periods_as_recorded = True
     elif (subject := _among(c, s)) is not None:
         s.among(subject)
-    elif s.period is None and (period := periods.period(c)) is not None:
+    elif s.period is None and (period := periods.period(c) or _series_span(c, s)) is not None:
         s.period = period
     elif s.age_at is None and (at := _age_date(c, s)) is not None:
         s.age_at = at  # type: ignore[assignment]
@@ -100,6 +109,12 @@ def _block(c: Cursor, s: Sketch) -> bool:
     else:
         return bool(_scale(c, s) or _more_statistics(c, s) or _more_clauses(c, s) or _fronted(c, s))
     return True
+
+
+@rule
+def _series_span(c: Cursor, s: Sketch) -> Period | None:
+    """ "in each month of 2021"."""
+    return periods.bare(c) if s.groups and c.last in ("month", "quarter") and c.take("of") else None
 
 
 def _restated(c: Cursor, s: Sketch) -> bool:

@@ -139,3 +139,27 @@ def same_day_lost(d: Definition, data: Data) -> Suspicion | None:
         "Count the same day too.",
         d.rewritten(change),
     )
+
+
+def reason_as_outcome(d: Definition, data: Data) -> Suspicion | None:
+    """An infarction on the day of a stent is why it was placed. A window of a few days is about that day too."""
+
+    def later(window: Window) -> Window:
+        days = window.days
+        if not (days and days.low == 0 and (days.high is None or days.high > 7)) or window.anchor_date == "end":
+            return window
+        treated = all(topic.domain in _TREATMENTS for topic in topics_at(d, window.anchor))
+        return replace(window, days=Range(1, days.high)) if treated else window
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Events) and _is_diagnosis(part)):
+            return part
+        return replace(part, windows=tuple(map(later, part.windows)))
+
+    if all(change(part) == part for part in find((d.cohort, d.measure), Events)):
+        return None
+    return Suspicion(
+        "A diagnosis on the day of a treatment counts as coming after it, although it is often the reason for it.",
+        "Start the window on the next day.",
+        d.rewritten(change),
+    )

@@ -26,6 +26,7 @@ CHECKS: dict[str, tuple[str, Check]] = {
     "absence": ("Absence without observation", follow_up.unobserved_absence),
     "group-ages": ("Groups of different age", ages.different_ages),
     "same-day": ("Same-day events lost", baseline.same_day_lost),
+    "index-day": ("The reason counted as an outcome", baseline.reason_as_outcome),
     "dirty-records": ("Dirty records in the cohort", dirt.dirty_records),
 }
 

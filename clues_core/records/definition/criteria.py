@@ -133,7 +133,7 @@ class Enrolled(Node):
 
 @dataclass(frozen=True)
 class Alive(Node):
-    """No death is recorded before the first day of a calendar year, or at all by the end of the data."""
+    """Born by the end of a calendar year with no death before its first day; or with no death by the data's end."""
 
     at: Annotated[int, Field(strict=True, ge=1700, le=2400)] | Literal["end"]
     kind: Literal["alive"] = "alive"

@@ -173,9 +173,12 @@ class Survival(Node):
     outcome: Events = Events((DEATH,))
     days: Span | None = None
     median: Flag = False  # the answer is the first day on which the share is a half or less
+    own_drug: Flag = False  # of the drugs whose stop is the outcome, each group is followed for those it enters on
     kind: Literal["survival"] = "survival"
 
     def faults(self) -> Iterator[str]:
+        if self.own_drug and self.outcome.stopped is None:
+            yield "own_drug takes a discontinuation as the outcome"
         if self.median and self.days:
             yield "a median has no horizon"
 

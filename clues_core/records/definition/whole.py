@@ -77,6 +77,9 @@ class Definition(Record):
         if isinstance(measure, Rate):
             start = None if group.entry is None and isinstance(measure.start, Index) else measure.start
             measure = replace(measure, start=start, until=(*measure.until, *group.until))
+        if isinstance(measure, Survival) and measure.own_drug:
+            outcome = replace(measure.outcome, topics=_own_drugs(group, measure))
+            measure = replace(measure, outcome=outcome, own_drug=False)
         return self.model_copy(update={"cohort": replace(group, until=()), "measure": measure, "groups": ()})
 
     def concept_set(self, topic: Topic) -> ConceptSet:
@@ -109,6 +112,9 @@ class Definition(Record):
         limited = (self.cohort, *self.cohorts, *(() if isinstance(self.measure, Rate) else self.groups))
         if any(cohort.until for cohort in limited):
             raise Unsound("groups", "only a group in a rate takes “until”")
+        own = self.measure if isinstance(self.measure, Survival) and self.measure.own_drug else None
+        if own and not (self.groups and all(_own_drugs(group, own) for group in self.groups)):
+            raise Unsound("measure", "to follow each group for its own drug, each must enter on a drug of the outcome")
         if self.groups and isinstance(self.measure, Brands):
             raise Unsound("groups", "a list of brands comes from the vocabulary, so it has no groups of patients")
         for check in (_references, _index, _strata, _time_at_risk, _exit, _counted_once, _stratum_columns):
@@ -221,6 +227,11 @@ def _strata(d: Definition) -> Faults:
 
 def _on_each_entry(d: Definition) -> bool:
     return d.cohort.repeats and any(find(d.measure, Index))
+
+
+def _own_drugs(group: Cohort, measure: Survival) -> tuple[Topic, ...]:
+    entered = dict.fromkeys(topic for events in (group.entry.events if group.entry else ()) for topic in events.topics)
+    return tuple(topic for topic in entered if topic in measure.outcome.topics)
 
 
 def _time_at_risk(d: Definition) -> Faults:

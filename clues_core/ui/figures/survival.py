@@ -37,7 +37,7 @@ def survival_chart(curves: Sequence[Curve], colour: str) -> go.Figure:
     height = _PLOT + _AXIS + below
     figure.update_layout(
         xaxis={"title": {"text": "years after", "standoff": 4}, "dtick": step},
-        yaxis={"title": "percent surviving", "domain": [1 - _PLOT / height, 1], "range": [0, 102]},
+        yaxis={"title": curves[0].axis, "domain": [1 - _PLOT / height, 1], "range": [0, 102]},
         yaxis2={"domain": [0, below / height], "range": [len(curves), 0], "visible": False, "anchor": "x"},
     )
     return framed(figure, height + 40, showlegend=len(curves) > 1)
