@@ -292,7 +292,7 @@ class _Restater:
         """A window on another record, seen from the record that it places."""
         if not isinstance(anchor := window.anchor, Anchor) or window.by_period:
             raise inexpressible("a record that is dated both by the entry and by another record")
-        days = window.days and Range(*(None if end is None else -end for end in (window.days.high, window.days.low)))
+        days = window.days and Range(window.days.high and -window.days.high, window.days.low and -window.days.low)
         span: Any = {"inside": "covers", "covers": "inside"}.get(str(window.span), window.span)
         turned = Window(OUTER, days, span, window.record_date, window.anchor_date)
         if any(find(anchor, Index)) and not anchor.events.atlas:

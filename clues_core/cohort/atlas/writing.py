@@ -25,6 +25,7 @@ from clues_core.records.definition import (
     Fits,
     FixedTime,
     Has,
+    Index,
     Not,
     Period,
     Range,
@@ -169,7 +170,7 @@ class _Writer:
             return {key: list(map(self._concept, test.concepts)), **({f"{key}Exclude": True} if test.negated else {})}
         if test.test in MATCHES.values():
             return {key: {"Text": test.text, "Op": "!" * test.negated + _key(MATCHES, test.test)}}
-        ends = [int(n) if n == int(n) else n for n in test.numbers] or [day.isoformat() for day in test.dates]
+        ends = [*(int(n) if n == int(n) else n for n in test.numbers), *(day.isoformat() for day in test.dates)]
         if not ends or (test.negated and test.test not in ("=", "between")):
             raise inexpressible(f"this test of “{test.field}”")
         if any(round(n, 4) != n for n in test.numbers):
@@ -192,7 +193,7 @@ class _Writer:
                     _group("ALL"),
                     (Has(events, Range(low), unit=unit), Has(events, Range(None, high), unit=unit)),
                 )
-            case Age(ranges, at):
+            case Age(ranges, Index() as at):
                 group, items = _group("ANY"), tuple(Fits((_age(limits),), at) for limits in ranges)
             case _:
                 group, items = _group("ALL"), (criterion,)
@@ -207,7 +208,7 @@ class _Writer:
                 return "Groups", _group("ALL")
             case Fits(attributes):
                 return "DemographicCriteriaList", self._attributes(attributes, DEMOGRAPHICS, None)
-            case Age((limits,), at):
+            case Age((limits,), Index() as at):
                 return self._member(Fits((_age(limits),), at))
             case Not(Has() as has) if _is_absence(item):
                 return self._member(Has(has.events, Range(0, 0), unit=has.unit))
