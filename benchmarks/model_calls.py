@@ -17,7 +17,8 @@ _AGES = {"at their first diagnosis": "MIN(day)", "at any diagnosis": "MAX(day)",
 def script(endpoint: ScriptedEndpoint, term: str) -> None:
     """The longest case: all three rounds, nine different queries, and readings that need a definition to be checked."""
     readings = [f"Reckon up the sufferers from {term} past 18 {when}." for when in _AGES]
-    wordings = [f"How many patients with {term} were over 18 {when}?" for when in _AGES]
+    dates = [when.replace("diagnosis", f"diagnosis of {term}") for when in _AGES]
+    wordings = [f"How many patients with {term} were over 18 {when}?" for when in dates]
     endpoint.define = {"definitions": [{"meaning": n, "definition": text} for n, text in enumerate(wordings, 1)]}
     steps = iter([(0.7, [f"{readings[0]} Count each once.", *readings[1:]]), (0.3, readings[:1]), (0.0, [])])
 
