@@ -99,3 +99,10 @@ def test_unsaved_ticks_outlast_a_change_of_page(visit, workbench):
     page.app.session_state[f"concepts-{run}-0-1"] = untick
     page.run().go("runs").go("review", run=run, view="Concepts")
     assert not next(button for button in page.app.button if button.label == "Rerun with these concepts").disabled
+
+
+def test_a_finished_batch_shows_its_answers(visit, workbench):
+    questions = b"How many patients are there?\nHow many patients have asthma, by sex?\nWhy is the sky blue?"
+    page = visit("batch", batch=workbench.batches.run(workbench.batches.read(questions)).id)
+    assert all(words in page.text for words in ("3,000 patients", "2 rows", "its queries agree", "sky blue"))
+    assert page.app.get("download_button")
