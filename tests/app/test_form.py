@@ -84,3 +84,9 @@ def test_a_named_cohort_is_offered_and_comes_with_its_concepts(workbench):
     assert any("left out: “severe”" in notice.message for notice in draft.interpretations[0].notices)
     emptied = workbench.form.fill(draft.id, 0, "cohort-rules-0-remove", None).interpretations[0].definition
     assert not (emptied.cohorts or emptied.concept_sets)
+
+
+def test_the_search_for_a_marked_word_starts_from_its_whole_term(visit):
+    page = visit("ask").fill("Your question", "How many women have severe asthma?").click("Interpret")
+    assert [box.value for box in page.app.text_input if box.label == "Search the vocabulary"] == ["severe asthma"]
+    assert "are female and have a diagnosis of asthma" in page.click("Use").text
