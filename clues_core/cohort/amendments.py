@@ -74,7 +74,7 @@ def kind_of(item: Criterion) -> str:
 
 def without(d: Definition, unwanted: Callable[[Criterion], bool]) -> Definition:
     """Less the criteria for which `unwanted` is true. A rule that loses a part loses its name, which said more."""
-    rules = []
+    rules: list[Rule] = []
     for rule in d.cohort.rules:
         kept = [item for item in conjuncts(rule.criterion) if not unwanted(item)]
         rules += [rule] if len(kept) == len(conjuncts(rule.criterion)) else map(Rule, kept)
@@ -90,7 +90,7 @@ def age_date(d: Definition) -> When | None:
     """When this definition takes ages, if that is settled."""
     dates = [age.at for age in find((d.cohort, d.measure), Age)] + [s.at for s in d.strata if s.by == "age"]
     years = [item.period.end.year for item in find(d.cohort, Enrolled) if item.period.end]
-    return next(iter([*dates, *years, *["yearly"] * isinstance(d.measure, AnnualPrevalence)]), None)  # type: ignore[arg-type]
+    return next(iter([*dates, *years]), "yearly" if isinstance(d.measure, AnnualPrevalence) else None)
 
 
 def broken_down(d: Definition, strata: Sequence[Stratum]) -> Definition:

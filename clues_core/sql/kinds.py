@@ -125,7 +125,8 @@ def _correction(node: exp.Expr, dialect: str) -> exp.DataType | None:
         if first in DATED and second in DATED:
             return _type("INT" if first == second == "date" else "DOUBLE" if dialect == "oracle" else "INTERVAL")
         if first in DATED:
-            return node.this.type
+            dated: exp.DataType | None = node.this.type
+            return dated
         return _type("TEXT") if "text" in (first, second) and {first, second} <= {"text", None} else None
     if isinstance(node, exp.DateAdd | exp.TsOrDsAdd):
         by_days = node.text("unit").upper() in ("", "DAY", "WEEK", "MONTH", "QUARTER", "YEAR")

@@ -1,5 +1,6 @@
 """Checks of the time up to the index, and of the index day."""
 
+from collections.abc import Set
 from dataclasses import replace
 from typing import Any
 
@@ -108,7 +109,7 @@ def same_day_lost(d: Definition, data: Data) -> Suspicion | None:
     """Treatment often starts on the day of its diagnosis. An outcome on the index day is rightly left out."""
     wanted = {has.events for has, present in (*tests(d.cohort.criterion), *numerator_tests(d)) if present}
 
-    def follows(later: set[str], earlier: set[str]) -> bool:
+    def follows(later: Set[str], earlier: Set[str]) -> bool:
         return later <= {*_TREATMENTS, "measurement"} and earlier <= {"condition", "code", "procedure", "visit"}
 
     def lost(events: Events, anchor: Dated, *, after: bool) -> bool:

@@ -99,7 +99,8 @@ def immortal_time(d: Definition, data: Data) -> Suspicion | None:
     if (dated := _entered(d, start)) is None or dated.cohort.entry is None:
         return None
     entry = dated.cohort.entry
-    rules = [rule.criterion for rule in dated.cohort.rules if rule.criterion not in map(Has, entry.events)]
+    implied = [Has(events) for events in entry.events]
+    rules = [rule.criterion for rule in dated.cohort.rules if rule.criterion not in implied]
     if start and not (entry.observed_after or any(map(_met_later, simplified(tuple(rules))))):
         return None
     cause = "Time at risk begins before a patient has met every entry criterion."

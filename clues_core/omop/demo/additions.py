@@ -105,7 +105,7 @@ def _fitting(stays: Events, visits: Visits) -> Events:
 def _changes(rng: Generator, people: Population, drugs: Events, product: str) -> Events:
     share, *options = _CHANGED[product]
     taken = drugs[drugs["concept"] == concept_id(product)]
-    last = taken[(np.diff(taken["person"], append=-1) != 0) & (rng.random(len(taken)) < share)]
+    last = taken[(np.diff(taken["person"], append=-1) != 0) & (rng.random(len(taken)) < float(share))]
     counts = rng.geometric(1 / 4, len(last))
     course = np.repeat(np.arange(len(last)), counts)
     number = np.arange(len(course)) - (np.cumsum(counts) - counts)[course]
