@@ -55,6 +55,8 @@ def meaning(text):
         ("Include: asthma; prior appendectomy", "How many patients with asthma had an appendectomy?"),
         ("How many aspirin users subsequently switched to heparin?", "patients who switched from aspirin to heparin"),
         ("asthma patients, excluding men and children", "asthma patients who do not meet (are male or are children)"),
+        ("patients who had asthma and were aged 18 to 64 on 2020-01-01", "patients aged 18 to 64 in 2020 with asthma"),
+        ("How many asthma patients were over 50 in 2010?", "patients over 50 in 2010 with asthma"),
         (EMAIL, "How many women have asthma and no stroke, by race?"),
         ("How many patients had a stroke from 15/01/2019 to 01/03/2019?",
          "How many patients had a stroke from 2019-01-15 to 2019-03-01?"),

@@ -283,7 +283,7 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
         return None
     # Straight after a term, "over 5 years" could be how long it lasted.
     start, before, after_lab = c.at, c.last, c.context.lab_last
-    found = people.age(c, marked=lead.be or before == "(" or c.at == c.context.noun_end)
+    found = people.age(c, marked=lead.be or before == "(" or c.at == c.context.noun_end, own_verb=lead.be)
     # After a lab test, a bare "over 9" is more likely its value.
     if found and after_lab and not _AGE_MARKS & {before, *c.since(start)}:
         c.complaint = "It is unclear whether the number is an age or a lab value. Say “aged”, or put it after the test."

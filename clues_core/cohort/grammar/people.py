@@ -39,18 +39,26 @@ def life_stage(c: Cursor) -> Criterion | None:
 
 
 @rule
-def age(c: Cursor, *, marked: bool) -> Age | None:
+def age(c: Cursor, *, marked: bool, own_verb: bool = False) -> Age | None:
     current = c.take("current")
     ranges = amounts.age_ranges(c, marked=marked)
     if ranges is None:
         return None
-    return Age(ranges, "end" if current else when(c) or _in_year(c) or UNDATED)
+    return Age(ranges, "end" if current else when(c) or _on_day(c) or _in_year(c, own_verb) or UNDATED)
 
 
 @rule
-def _in_year(c: Cursor) -> int | None:
-    """ "over 50 in 2010". After a record, the year is more likely that record's."""
-    return periods.year(c) if not c.context.named and c.take("in") else None
+def _in_year(c: Cursor, own_verb: bool) -> int | None:
+    """ "over 50 in 2010". After a record, the year is more likely that record's, unless they "were over 50" then."""
+    year = periods.year(c) if (own_verb or not c.context.named) and c.take("in") else None
+    return None if own_verb and c.sees("<to>|(and|or) §year") else year
+
+
+@rule
+def _on_day(c: Cursor) -> int | None:
+    """Ages go by the year of birth, so the day's year is enough."""
+    day = periods.moment(c) if c.take("on|as of") else None
+    return day[0].year if day and day[0] == day[1] else None
 
 
 @rule
