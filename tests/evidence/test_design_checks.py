@@ -105,11 +105,10 @@ def test_a_check_speaks_only_on_flawed_data_and_its_mend_gives_its_figure(
     assert (child.run.parent, child.run.flaws) == (review.id, ())
 
 
-def test_a_second_unit_is_left_out_and_the_mend_reads_back(bench):
-    units = "UPDATE measurement SET unit_concept_id = CASE WHEN value_as_number < 20 THEN 8554 ELSE 9579 END"
-    workbench = bench(some(30, lab(6.0)) + some(10, lab(42.0)), units)
+def test_the_mend_for_dirty_records_reads_back(bench):
+    workbench = bench(some(30, lab(6.0)) + some(10, lab(999.0)))
     (flaw,) = run_definition(workbench, MEAN).run.flaws
-    assert (flaw.shift.before.cells, flaw.shift.after.cells) == ((15,), (6,))
+    assert (flaw.shift.before.cells, flaw.shift.after.cells) == ((254.25,), (6,))
     text = workbench.ask(definition=flaw.mended).run.interpretations[0].text
     assert workbench.propose(text).interpretations[0].definition == flaw.mended
 

@@ -53,7 +53,7 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
     case = d.numerator
     if not isinstance(case, Has) or case.count != Range(1) or d.windows or case.events.windows:
         raise Declined("A share by calendar year takes one kind of record, as in “annual prevalence of asthma”.")
-    carried = d.share == "lifetime" or (_is_prevalence(d) and choices.pick("prevalent", open=True) == "carried")
+    carried = d.share == "lifetime" or (_is_prevalence(d) and _carried(d, choices))
     events, period = replace(case.events, period=None), d.period or case.events.period
     start = BASELINE if choices.facts and d.index else None
     return replace(d, measure=AnnualPrevalence(events, carried, period, d.measure.per, start), period=None)
@@ -86,7 +86,7 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
     period = d.period or Period(d.today, d.today)
     if d.share == "point" and period.start != period.end:
         raise Declined("A point prevalence needs one day, as in “on 2015-07-01”.")
-    carried = d.share == "lifetime" or period.start == period.end or choices.pick("prevalent", open=True) == "carried"
+    carried = d.share == "lifetime" or period.start == period.end or _carried(d, choices)
     cases = Period(None, period.end) if carried else period
     case, facts = d.numerator, choices.facts
     acute = period.start == period.end and isinstance(case, Has) and facts and facts.course(case.events.topics).acute
@@ -100,6 +100,14 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
     if choices.pick("denominator", open=not facts, among=("observed", "all")) == "observed":
         d = replace(d, cohort=all_of(d.cohort, Enrolled(period, throughout(period, d, choices))))
     return replace(d, period=None, age_at=d.age_at or (period.end or d.today).year)
+
+
+def _carried(d: Draft, choices: Choices) -> bool:
+    """A chronic illness is still there in a year in which nobody records it."""
+    case, facts = d.numerator, choices.facts
+    topics = case.events.topics if isinstance(case, Has) and not case.events.first else ()
+    chronic = facts and topics and all(t.domain == "condition" for t in topics) and not facts.course(topics).acute
+    return choices.pick("prevalent", open=True, among=("carried", "recorded") if chronic else None) == "carried"
 
 
 def _is_prevalence(d: Draft) -> bool:
