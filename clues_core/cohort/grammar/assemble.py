@@ -65,6 +65,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     dates.require_dating_records,
     dates.limit_row_by_age,
     # What a study would add.
+    time_at_risk.no_earlier_cases,
     time_at_risk.risk_estimate,
     time_at_risk.start_when_qualified,
     time_at_risk.end_of_time,

@@ -36,6 +36,7 @@ class Context:
     moment: Anchor | None = None  # at which a condition is said to be present
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
     period: Period | None = None  # the last that was named
+    age_day: date | None = None  # on which an age is taken
     opening: bool = True  # nothing has been read since the last mark of punctuation
     listed: bool = False  # in an item of a list
     excluding: bool = False  # in a list of those who are left out, of which any one item is enough

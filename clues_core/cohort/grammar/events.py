@@ -103,7 +103,7 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
         found = found.timed(tie)
     if all(topic.domain == "measurement" for topic in about):
         found = found.limited(value=amounts.threshold(c))
-    if found.events.value and (latest or found.events.first):
+    if (latest and about[0].domain == "measurement" and not found.count) or (found.events.value and found.events.first):
         which: Which = "last" if latest else "first"
         found = found.limited(first=False).timed(Window(Anchor(Events(about), which), Range(0, 0)))
     elif latest or (again and (found.count or found.events.first)):

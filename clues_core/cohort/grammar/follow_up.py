@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.edits import CLEAN_DAYS
 from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, Reference
@@ -108,6 +109,8 @@ def rate_detail(c: Cursor, s: Sketch) -> bool | None:
         s.measure = replace(rate, look_back=days)
     elif c.take("<same_day_too>"):
         s.measure = replace(rate, same_day=True)
+    elif c.take("(counting|including|allowing|with) [all] (recurrent|repeat|repeated) <nouns.any>"):
+        s.measure = replace(rate, recurrent=True, clean=CLEAN_DAYS)
     elif c.take("until") and (found := records(c)):
         s.measure = replace(rate, until=(*rate.until, found.events))
     else:

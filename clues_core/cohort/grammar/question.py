@@ -46,7 +46,7 @@ def question(c: Cursor) -> Sketch | None:
     if c.context.how is not None and not (c.context.varies or s.change):
         c.at = c.context.how
         return None
-    s.moment = c.context.moment
+    s.moment, s.age_day = c.context.moment, c.context.age_day
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
     if c.context.compares and not s.groups:

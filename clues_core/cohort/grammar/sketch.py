@@ -1,6 +1,7 @@
 """What the blocks of a question have said so far, before its references are settled."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal
 
 from clues_core.cohort.grammar.population import Population
@@ -22,6 +23,7 @@ class Sketch:
     period: Period | None = None
     windows: list[Window] = field(default_factory=list)
     age_at: When | None = None
+    age_day: date | None = None
     moment: Anchor | None = None  # at which a condition is present, as in "asthma at the time of their stroke"
     ends: list[str] = field(default_factory=list)  # of time at risk, as options of that decision
     periods_as_recorded: bool = False

@@ -22,7 +22,7 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
     d = replace(d, cohort=references.windows(d.cohort))
     if isinstance(d.measure, Share):
         return d.with_measure(numerator=references.windows(d.numerator))
-    return d if d.measured is None else d.with_measure(events=references.events(d.measured))
+    return d if d.measured is None else d.with_measure(events=references.windows(Has(d.measured)).events)  # type: ignore[union-attr]
 
 
 def presuppose(d: Draft, choices: Choices) -> Draft:

@@ -1,6 +1,7 @@
 """Who can be counted at all: the living, the observed, and the sex in which an outcome occurs."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
@@ -15,6 +16,7 @@ from clues_core.records.definition import (
     Enrolled,
     Events,
     Has,
+    Not,
     Observed,
     Period,
     Rate,
@@ -73,11 +75,15 @@ def living(d: Draft, choices: Choices) -> Draft:
     if not choices.facts or at is None or stated or (about_death and at == "end"):
         return d
     cohort = all_of(d.cohort, Alive(at if isinstance(at, int) else "end"))
+    day = d.age_day if d.age_day and d.age_day.year == at else None
+    if day and (day.month, day.day) != (1, 1):
+        cohort = all_of(cohort, Not(Has(Events((DEATH,), period=Period(None, day - timedelta(days=1))))))
     # Where the age or its date is itself in doubt, that is the choice to offer.
     doubt = choices.made.keys() & {"age_at", "elderly", "young", "middle_aged", "reproductive"}
     if choices.facts.observed and choices.pick("living", open=not doubt) == "observed":
         first = d.today.replace(year=at, month=1, day=1) if isinstance(at, int) else d.today
-        cohort = all_of(cohort, Enrolled(Period(first, first.replace(month=12, day=31) if at != "end" else first)))
+        last = first if at == "end" else first.replace(month=12, day=31)
+        cohort = all_of(cohort, Enrolled(Period(day or first, day or last)))
     return replace(d, cohort=cohort)
 
 

@@ -49,6 +49,7 @@ class Draft:
     windows: tuple[Window, ...]
     washout: int | None
     age_at: When | None
+    age_day: date | None
     moment: Anchor | None
     ends: tuple[str, ...]
     periods_as_recorded: bool
@@ -80,6 +81,7 @@ class Draft:
             washout=s.washout,
             gap=s.gap,
             age_at=s.age_at,
+            age_day=s.age_day,
             moment=s.moment,
             ends=tuple(s.ends),
             periods_as_recorded=s.periods_as_recorded,

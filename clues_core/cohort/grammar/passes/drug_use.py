@@ -61,7 +61,12 @@ def users_who_stop(d: Draft, choices: Choices) -> Draft:
             raise Declined("Say which drug is stopped, as in “discontinuation of metformin”.")
         return replace(part, topics=drugs.pop())
 
-    if d.gap is not None and not any(isinstance(e.stopped, UnsaidGap) for e in _stops((d.cohort, d.measure))):
+    treated = "treatment" in d.ends or (isinstance(d.measure, Rate) and any(w.span == "inside" for w in d.windows))
+    if (
+        d.gap is not None
+        and not treated
+        and not any(isinstance(e.stopped, UnsaidGap) for e in _stops((d.cohort, d.measure)))
+    ):
         raise Declined("A gap says when a drug counts as stopped. Ask about discontinuation or persistence.")
     d = _rewritten(d, named)
     if isinstance(d.measure, Summary) and not d.measure.statistics and _stops(d.measure):

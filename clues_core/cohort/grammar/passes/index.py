@@ -65,6 +65,10 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         drug = index.topics[0].domain == "drug"
         return choices.pick("history", open=drug, among=None if drug else ("ever", "before")) == "before"
 
+    def naive_before() -> bool:
+        sure = index and (d.follows or is_entry_event(index) or index.topics[0].domain in ("drug", "cohort"))
+        return bool(sure or (index and choices.pick("history", open=True) == "before"))
+
     def settle(part: Any) -> Any:
         if not isinstance(part, Events):
             return part
@@ -75,7 +79,7 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         if index and any(window.anchor.events.topics == part.topics for window in index.windows):
             return replace(part, windows=others)  # the index hangs from it, and says when
         dated = others or part.period or part.ages or (index and part.topics == index.topics and not naive)
-        if dated or not ((naive and index and index.topics[0].domain == "drug") or holds_before()):
+        if dated or not (naive_before() if naive else holds_before()):
             return replace(part, windows=others)
         return replace(part, windows=tuple(replace(window, anchor=BASELINE) for window in part.windows))
 

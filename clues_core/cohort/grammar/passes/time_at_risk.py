@@ -18,6 +18,7 @@ from clues_core.records.definition import (
     Enrolled,
     Events,
     Exit,
+    ExposureEnd,
     FixedTime,
     Has,
     Not,
@@ -30,6 +31,7 @@ from clues_core.records.definition import (
     Topic,
     Trait,
     Window,
+    all_of,
     conjuncts,
     find,
     rewrite,
@@ -78,6 +80,22 @@ def episodes(d: Draft, choices: Choices) -> Draft:
     return d if picked == "first" else d.with_measure(recurrent=True, clean=CLEAN_DAYS)
 
 
+def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
+    """Those who already have a chronic illness are not at risk of it."""
+    share, facts = d.measure, choices.facts
+    window = share.follow_up if isinstance(share, Share) and d.share in ("risk", "cumulative") else None
+    if not (facts and isinstance(share, Share) and isinstance(share.numerator, Has) and window and window.days):
+        return d
+    topics = share.numerator.events.topics
+    said = {topic for events in find(d.cohort, Events) for topic in events.topics}
+    if any(t.domain != "condition" or t in said for t in topics) or facts.course(topics).acute:
+        return d
+    if choices.pick("earlier_cases", open=True) == "in":
+        return d
+    before = Window(Anchor(window.anchor.events), Range(None, -1 if window.days.low == 0 else 0))
+    return replace(d, cohort=all_of(d.cohort, Not(Has(Events(topics, windows=(before,))))))
+
+
 def risk_estimate(d: Draft, choices: Choices) -> Draft:
     """A risk by a horizon is a plain share, or is estimated with those who leave early censored."""
     share = d.measure
@@ -118,6 +136,8 @@ def end_of_time(d: Draft, choices: Choices) -> Draft:
         options = [*whole[: 1 + returns], *["365"] * (rate and not d.qualified), *["treatment"] * drug, *whole]
         end = choices.pick("time_at_risk", open=rate and (drug or returns), among=list(dict.fromkeys(options)))
     exit = Exit(FixedTime(int(end))) if end.isdigit() else exit_for(end, start.events.topics)
+    if exit and isinstance(exit.end, ExposureEnd) and d.gap is not None:
+        exit = Exit(replace(exit.end, gap=d.gap))
     return replace(d, exit=exit)
 
 
