@@ -36,6 +36,7 @@ LOCAL = {
     "spark.sql.catalogImplementation": "in-memory",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "8",
+    "spark.sql.constraintPropagation.enabled": "false",  # it is slow to plan a definition of many steps
 }
 _SESSION = {
     "spark.sql.runSQLOnFiles": "false",  # FROM csv.`path`

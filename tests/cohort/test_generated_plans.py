@@ -202,6 +202,7 @@ def check_funnel(worlds, definition):
         whole = headline(definition)[0]
         if isinstance(measure, p.Survival):
             whole = whole.model_copy(update={"measure": p.CountPatients()})
+            last = [step for step in steps if not step.label.startswith("At risk")][-1]
         (row,) = reference.result(patients, whole).values() or [[None, 0]]
         if isinstance(measure, p.CountRecords):
             assert last.records in (row[0], None), said

@@ -95,7 +95,7 @@ def test_unfit_figures_are_refused(server, workbench, logprobs, message):
         (Http(200, "<html>"), Refused, "lacks the log-probabilities"),
         (Http(200, {"choices": [{"text": "x"}]}), Refused, "lacks the log-probabilities"),
         (refuses(400, "logprobs are off"), Refused, "logprobs are off"),
-        (refuses(401, "bad key"), Unreachable, "did not accept the key"),
+        (refuses(401, "bad key"), Unreachable, "needs a key"),
         (refuses(503, "loading"), Unreachable, "HTTP 503"),
     ],
 )

@@ -35,6 +35,10 @@ def spark(tmp_path_factory):
         port = free.getsockname()[1]
     server = {
         "spark.master": "local[2]",
+        # On a few rows, compiling and re-planning cost far more than they save.
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.shuffle.partitions": "1",
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(port),

@@ -115,7 +115,7 @@ def test_designs_on_postgres(opened, tiny_folder):
 
 
 def test_definitions_on_spark(opened, tiny_folder, every_case_on_spark):
-    check_definitions(opened, tiny_folder, "spark", 12 if every_case_on_spark else 3)
+    check_definitions(opened, tiny_folder, "spark", 12 if every_case_on_spark else 1)
 
 
 def test_designs_on_spark(opened, tiny_folder, every_case_on_spark):

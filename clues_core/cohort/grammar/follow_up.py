@@ -103,14 +103,15 @@ def rate_detail(c: Cursor, s: Sketch) -> bool | None:
         return None
     if c.take("with a clean window of") and (days := amounts.span(c)) is not None:
         s.measure = replace(rate, recurrent=True, clean=days)
-    elif c.take("<every_episode>") and (days := amounts.least_span(c)) and c.take("apart"):
-        s.measure = replace(rate, recurrent=True, clean=days - 1)
+    elif c.take("<every_episode>"):
+        days = amounts.least_span(c)
+        if days and not c.take("apart"):
+            return None
+        s.measure = replace(rate, recurrent=True, clean=days - 1 if days else CLEAN_DAYS)
     elif c.take("not counting the first") and (days := amounts.span(c)) is not None and c.take("of observation"):
         s.measure = replace(rate, look_back=days)
     elif c.take("<same_day_too>"):
         s.measure = replace(rate, same_day=True)
-    elif c.take("(counting|including|allowing|with) [all] (recurrent|repeat|repeated) <nouns.any>"):
-        s.measure = replace(rate, recurrent=True, clean=CLEAN_DAYS)
     elif c.take("until") and (found := records(c)):
         s.measure = replace(rate, until=(*rate.until, found.events))
     else:
