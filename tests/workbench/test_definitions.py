@@ -7,12 +7,14 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 from typer.testing import CliRunner
 
 from clues_core import Declined, Refused, Workbench
 from clues_core.authors.planner import reader
 from clues_core.cli.main import app
 from clues_core.cohort.grammar import amounts
+from clues_core.records.definition import Risk
 
 QUESTION = "How many patients over 18 have atopic dermatitis?"
 PAGE = (Path(__file__).parents[2] / "docs" / "definitions.md").read_text(encoding="utf-8")
@@ -102,7 +104,8 @@ def test_the_documented_protocol_is_read_and_can_be_edited(workbench):
 
 
 def test_the_documented_json_runs(workbench):
-    (text,) = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
+    text, measure = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
+    assert TypeAdapter(Risk).validate_json(measure).start.qualified
     ((patients, entries),) = workbench.ask(definition=text).answers[0].table.rows
     assert 0 < patients < entries
     with pytest.raises(Refused, match="either a definition or interpretations"):
