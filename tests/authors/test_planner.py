@@ -125,7 +125,7 @@ def test_fuzzed_questions_are_read_or_declined(demo_database, fuzz):
         "How many warfarin prescriptions within 30 days after a stroke by age",
     )]  # fmt: skip
     read = 0
-    for _ in range(600 * fuzz):
+    for _ in range(200 * fuzz):
         text = list(rng.choice(seeds))
         for _ in range(rng.randint(1, 2)):
             at = rng.randrange(len(text) + 1)

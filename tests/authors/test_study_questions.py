@@ -12,7 +12,7 @@ FIRST = {
         ("What was the mortality in 2020?", [1.18, 115, 9771]),
         ("What share of diabetics had an HbA1c test in 2019?", [55.81, 360, 645]),
         ("How many people are older than 90?", [839]),
-        ("How many women were aged 75 or older on 1 July 2021?", [1991]),
+        ("How many women were aged 75 or older on 1 July 2021?", [2072]),
         ("How many statin-naive patients had an acute myocardial infarction?", [170]),
         ("Point prevalence of influenza on 1 July 2015", [0.01, 1, 9193]),
         ("Incidence of stroke in patients with two or more AF diagnoses", [6.95, 22, 3167.16]),

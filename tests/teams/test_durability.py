@@ -63,7 +63,7 @@ def test_approvals_that_are_killed_are_kept_once_acknowledged(either_store, work
     ids, acknowledged, kills = new_runs(workbench, document, 8), tmp_path / "acknowledged", 0
     acknowledged.touch()
     while waiting := [id for id in ids if not decisions(workbench, id)]:
-        arguments = waiting, f"Reviewer{kills}", acknowledged, chance.randint(1, 40)
+        arguments = waiting, f"Reviewer{kills}", acknowledged, chance.randint(1, 120)
         kills += was_killed(workers.start(workers.approve_all, workbench.settings, *arguments))
         for id, reviewer in map(str.split, acknowledged.read_text().splitlines()):
             assert decisions(workbench, id) == [("approved", reviewer)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from typing import NamedTuple
 
 # From the words and a start, every position at which the phrase can end.
 Matcher = Callable[[Sequence[str], int], set[int]]
@@ -42,14 +43,24 @@ def family(name: str) -> dict[str, Matcher]:
     return {key.split(".")[1]: matcher(text) for key, text in LEXICON.items() if key.startswith(f"{name}.")}
 
 
-@cache
 def matcher(pattern: str) -> Matcher:
+    return _compiled(pattern).match
+
+
+class _Phrase(NamedTuple):
+    match: Matcher
+    starts: frozenset[str] | None  # the words that it can start with; None where they are not known in advance
+    optional: bool = False
+
+
+@cache
+def _compiled(pattern: str) -> _Phrase:
     return _choice(_PIECE.findall(pattern)[::-1])
 
 
-def _choice(pieces: list[str]) -> Matcher:
+def _choice(pieces: list[str]) -> _Phrase:
     """Reads alternatives off the end of `pieces`, up to and with the closing bracket."""
-    branches: list[list[Matcher]] = [[]]
+    branches: list[list[_Phrase]] = [[]]
     while pieces and (piece := pieces.pop()) not in ")]":
         if piece == "|":
             branches.append([])
@@ -58,35 +69,69 @@ def _choice(pieces: list[str]) -> Matcher:
     return _either([_sequence(branch) for branch in branches])
 
 
-def _item(piece: str, pieces: list[str]) -> Matcher:
+def _item(piece: str, pieces: list[str]) -> _Phrase:
     if piece == "(":
         return _choice(pieces)
     if piece == "[":
         return _either([_choice(pieces), _sequence([])])
     if len(piece) > 2 and piece[0] == "<" and piece[-1] == ">":
         name = piece[1:-1]
-        return matcher(LEXICON[name]) if name in LEXICON else _either(list(family(name).values()))
+        return _either([_compiled(text) for key, text in LEXICON.items() if _belongs(key, name)])
     if piece in _SHAPES:
-        return lambda words, at: {at + 1} if at < len(words) and _SHAPES[piece].fullmatch(words[at]) else set()
+        return _one_word(lambda word: bool(_SHAPES[piece].fullmatch(word)))
     if piece[0] == "~" and piece[1:]:
-        return lambda words, at: {at + 1} if at < len(words) and piece[1:] in (words[at], lemma(words[at])) else set()
-    word = piece.lstrip("\\")
-    return lambda words, at: {at + 1} if at < len(words) and words[at] == word else set()
+        return _one_word(lambda word: piece[1:] in (word, lemma(word)))
+    plain = piece.lstrip("\\")
+    return _one_word(plain.__eq__)._replace(starts=frozenset({plain}))
 
 
-def _either(options: list[Matcher]) -> Matcher:
+def _belongs(key: str, name: str) -> bool:
+    return key == name if name in LEXICON else key.startswith(f"{name}.")
+
+
+def _one_word(fits: Callable[[str], bool]) -> _Phrase:
+    return _Phrase(lambda words, at: {at + 1} if at < len(words) and fits(words[at]) else set(), None)
+
+
+def _starts(phrases: Sequence[_Phrase]) -> frozenset[str] | None:
+    known = [phrase.starts for phrase in phrases if phrase.starts is not None]
+    return frozenset().union(*known) if len(known) == len(phrases) else None
+
+
+def _either(options: list[_Phrase]) -> _Phrase:
+    """Only the options that can start with the next word are tried."""
     if not options:
         raise KeyError("A pattern names an entry that the lexicon lacks.")
-    return options[0] if len(options) == 1 else lambda words, at: {e for option in options for e in option(words, at)}
+    if len(options) == 1:
+        return options[0]
+    always = [option.match for option in options if option.optional or option.starts is None]
+    by_word: dict[str, list[Matcher]] = {}
+    for option in options:
+        for word in () if option.optional else option.starts or ():
+            by_word.setdefault(word, list(always)).append(option.match)
 
-
-def _sequence(steps: list[Matcher]) -> Matcher:
     def match(words: Sequence[str], at: int) -> set[int]:
+        tried = by_word.get(words[at], always) if at < len(words) else always
+        return {end for option in tried for end in option(words, at)}
+
+    return _Phrase(match, _starts(options), any(option.optional for option in options))
+
+
+def _sequence(steps: list[_Phrase]) -> _Phrase:
+    if len(steps) == 1:
+        return steps[0]
+    needed = next((n for n, step in enumerate(steps) if not step.optional), None)
+    starts, matchers = _starts(steps if needed is None else steps[: needed + 1]), [step.match for step in steps]
+    gate = None if needed is None else starts
+
+    def match(words: Sequence[str], at: int) -> set[int]:
+        if gate is not None and (at >= len(words) or words[at] not in gate):
+            return set()
         ends = {at}
-        for step in steps:
+        for step in matchers:
             ends = {end for start in ends for end in step(words, start)}
             if not ends:
                 break
         return ends
 
-    return steps[0] if len(steps) == 1 else match
+    return _Phrase(match, starts, needed is None)
