@@ -7,7 +7,7 @@ from tests.scripted import ScriptedEndpoint
 expect = pytest.importorskip("playwright.sync_api").expect
 
 MARKDOWN = "How many ![x](http://127.0.0.1:9/x.png) have COUNT(*) * 2?"
-FILE = f"Study plan\n\nid;Question\n1;How many patients are there?\n2;{MARKDOWN}\n3;{'How ' * 600}"
+FILE = f"Study plan\n\nid;Question\n1;How many patients are there?\n2;{MARKDOWN}\n3;{'How ' * 2100}"
 
 
 def upload(page, name, text):
