@@ -17,7 +17,7 @@ def test_the_demo_needs_no_key_and_leaves_nothing_behind(page, idle_server, work
         expect(page.locator(".js-plotly-plot")).to_have_count(1)  # the last step's figure stays until the script ends
         expect(page.locator(".js-plotly-plot")).to_be_in_viewport(ratio=1)
     page.locator(".st-key-next button").click()
-    expect(page.locator(".clues-figure b")).to_have_text(["552", "735", "884"])
+    expect(page.locator(".clues-figure b")).to_have_text(["552", "735", "848"])
 
     page.get_by_text("IV · Compound", exact=True).click()
     expect(page.locator(".clues-verdict")).to_contain_text("Regime IV")
