@@ -35,42 +35,66 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="CLUES_", env_ignore_empty=True, frozen=True)
 
-    home: Path = Field(default_factory=lambda: user_data_path("clues-workbench", appauthor=False))
-    database: str | None = Field(default=None, repr=False)  # a URL may hold a password
-    cdm_schema: str | None = None
-    vocabulary_schema: str | None = None
-    demo: int | None = Field(default=None, ge=1, le=DEMO_VERSION)  # its version
-    store: str | None = Field(default=None, repr=False)
-    model: str | None = None
-    min_cell: int = Field(default=5, ge=0)
-    patient_rows: bool = False
-    second_person: bool = False
-    spot_checks: float = Field(default=0, ge=0, le=1)
-    material_change: float = Field(default=0.05, ge=0, allow_inf_nan=False)
-    interpretations: int = Field(default=3, ge=1, le=MAX_INTERPRETATIONS)
-    samples: int = Field(default=3, ge=1, le=MAX_SAMPLES)
-    query_seconds: float = Field(default=120, gt=0, allow_inf_nan=False)
-    max_rows: int = Field(default=10_000, ge=1, le=1_000_000)
-    max_result_mb: int = Field(default=RESULT_MB, ge=1, le=500)
-    memory_mb: int = Field(default=MEMORY_MB, ge=100, le=10_000_000)
-    defaults: Annotated[dict[str, str], NoDecode] = Field(default_factory=dict)
-    base_url: str | None = Field(default=None, repr=False)
-    api_key: SecretStr | None = None
-    judge_model: str | None = None
-    disambiguation_model: str | None = None
-    model_writes: Literal["sql", "definitions"] = "sql"
-    temperature: float = Field(default=1, ge=0, le=2)
-    disambiguate: bool = True
-    examples: int = Field(default=2, ge=0, le=10)
-    repairs: int = Field(default=2, ge=0, le=2)
-    judge: bool = True
-    answers: Literal["tables", "sentences", "judge"] = "tables"
-    second_opinion: bool = True
-    concurrency: int = Field(default=16, ge=1, le=128)
-    model_seconds: float = Field(default=120, gt=0, allow_inf_nan=False)
-    model_retries: int = Field(default=4, ge=0, le=10)
-    model_tokens: int = Field(default=2048, ge=16, le=200_000)
-    vagueness_model: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    home: Path = Field(
+        default_factory=lambda: user_data_path("clues-workbench", appauthor=False),
+        description="The folder for the store, the demo and the term index",
+    )
+    database: str | None = Field(
+        default=None,
+        repr=False,
+        description="A DuckDB file, a Parquet folder or a warehouse's URL, in place of the demo",
+    )  # a URL may hold a password
+    cdm_schema: str | None = Field(default=None, description="The patient tables' schema, or catalog.schema")
+    vocabulary_schema: str | None = Field(default=None, description="The vocabulary's schema, if it has its own")
+    demo: int | None = Field(default=None, ge=1, le=DEMO_VERSION, description="The version of the demo, 1 or 2")
+    store: str | None = Field(default=None, repr=False, description="The URL of a shared PostgreSQL store")
+    model: str | None = Field(default=None, description="The language model to use in place of the planner")
+    min_cell: int = Field(default=5, ge=0, description="Smaller counts are masked; 0 shows everything")
+    patient_rows: bool = Field(default=False, description="Show patients' own rows, and whole database errors")
+    second_person: bool = Field(default=False, description="An approval takes two people")
+    spot_checks: float = Field(default=0, ge=0, le=1, description="The share of unflagged runs drawn for review")
+    material_change: float = Field(
+        default=0.05, ge=0, allow_inf_nan=False, description="The relative change at which a design check speaks"
+    )
+    interpretations: int = Field(
+        default=3, ge=1, le=MAX_INTERPRETATIONS, description="The most interpretations of a question"
+    )
+    samples: int = Field(default=3, ge=1, le=MAX_SAMPLES, description="The most queries for one interpretation")
+    query_seconds: float = Field(default=120, gt=0, allow_inf_nan=False, description="The time limit of a query")
+    max_rows: int = Field(default=10_000, ge=1, le=1_000_000, description="A longer result is cut, with a warning")
+    max_result_mb: int = Field(default=RESULT_MB, ge=1, le=500, description="A larger result fails its query")
+    memory_mb: int = Field(
+        default=MEMORY_MB,
+        ge=100,
+        le=10_000_000,
+        description="DuckDB's memory; it may spill four times as much into the home folder",
+    )
+    defaults: Annotated[dict[str, str], NoDecode] = Field(
+        default_factory=dict, description="The team's choices, such as case_definition=two,elderly=75"
+    )
+    base_url: str | None = Field(default=None, repr=False, description="The model's endpoint, if not OpenAI's")
+    api_key: SecretStr | None = Field(default=None, description="The endpoint's key")
+    judge_model: str | None = Field(default=None, description="Another model to judge likeness")
+    disambiguation_model: str | None = Field(default=None, description="Another model to propose interpretations")
+    model_writes: Literal["sql", "definitions"] = Field(
+        default="sql", description="With definitions, the planner writes all SQL"
+    )
+    temperature: float = Field(default=1, ge=0, le=2, description="The temperature at which queries are written")
+    disambiguate: bool = Field(default=True, description="Have the model look for rival interpretations")
+    examples: int = Field(default=2, ge=0, le=10, description="The number of example queries in a prompt")
+    repairs: int = Field(default=2, ge=0, le=2, description="How often a failed query is sent back")
+    judge: bool = Field(default=True, description="Have the model compare interpretations")
+    answers: Literal["tables", "sentences", "judge"] = Field(
+        default="tables", description="With sentences or judge, masked results go to the model"
+    )
+    second_opinion: bool = Field(default=True, description="Check the model's answers with the planner")
+    concurrency: int = Field(default=16, ge=1, le=128, description="The most model requests at once")
+    model_seconds: float = Field(default=120, gt=0, allow_inf_nan=False, description="How long to wait for a reply")
+    model_retries: int = Field(default=4, ge=0, le=10, description="Retries after a 429, a 5xx or a lost connection")
+    model_tokens: int = Field(default=2048, ge=16, le=200_000, description="The first length limit of a reply")
+    vagueness_model: str = Field(
+        default="HuggingFaceTB/SmolLM2-360M-Instruct", description="The local model that scores vagueness"
+    )
 
     def __init__(self, **values: Any) -> None:
         own_key = values.get("api_key")

@@ -14,11 +14,17 @@ SECRET_HEADER = "X-Clues-Proxy-Secret"
 class Access(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CLUES_", env_ignore_empty=True, frozen=True)
 
-    sign_in: Literal["none", "oidc", "proxy"] = "none"
-    user_header: str = Field(default="X-Forwarded-Email", pattern=r"^[\w-]+$")
-    proxy_secret: SecretStr | None = Field(default=None, min_length=16)
-    allowed_users: str = ""
-    without_sign_in: bool = False
+    sign_in: Literal["none", "oidc", "proxy"] = Field(
+        default="none", description="How visitors are known; [auth] in Streamlit's secrets implies oidc"
+    )
+    user_header: str = Field(
+        default="X-Forwarded-Email", pattern=r"^[\w-]+$", description="The header in which the proxy names the user"
+    )
+    proxy_secret: SecretStr | None = Field(
+        default=None, min_length=16, description="The proxy's secret, of 16 characters or more"
+    )
+    allowed_users: str = Field(default="", description="The names and @domains that may sign in")
+    without_sign_in: bool = Field(default=False, description="Serve other machines without sign-in")
 
     def __init__(self, **values: Any) -> None:
         try:
