@@ -25,7 +25,7 @@ from clues_core.settings import Settings
 from clues_core.sql.parsing import excerpt
 from clues_core.store import Store, lines, runs
 from clues_core.workbench.databases import Databases
-from clues_core.workbench.shelf import SavedCohorts
+from clues_core.workbench.saved_cohorts import SavedCohorts
 from clues_core.workbench.team import Definitions
 from clues_core.workbench.thresholds import ThresholdSets
 
