@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from clues_core.cohort.sources import HOMES, PERIODS, Selector
 from clues_core.omop.database import Database
+from clues_core.omop.irregular_notices import Messy
 from clues_core.omop.lab_values import LabValues
-from clues_core.omop.messy import Messy
 from clues_core.records import Notice
 from clues_core.sql.checks.keys import relied_on
 from clues_core.sql.meaning.concepts import concept_tests

@@ -7,7 +7,7 @@ from typing import TypeVar
 from clues_core.evidence.irregular import irregular_notices
 from clues_core.omop.database import Database
 from clues_core.omop.glossary import glossary_of
-from clues_core.omop.messy import UNCHECKED
+from clues_core.omop.irregular_notices import UNCHECKED
 from clues_core.omop.spelling import abbreviations, name_key, words_of
 from clues_core.records import Interpretation, Notice, Run
 from clues_core.sql.checks import Asked, Fault, faults_of

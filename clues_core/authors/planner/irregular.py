@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from clues_core.cohort.sources import Binding, Selector
-from clues_core.omop.messy import Messy
+from clues_core.omop.irregular_notices import Messy
 from clues_core.records import Notice
 from clues_core.records.definition import (
     CALENDAR,

@@ -27,7 +27,7 @@ from clues_core.cohort.grammar.tokens import normalised
 from clues_core.cohort.saved import definition_of
 from clues_core.errors import Declined, QueryFailed, Refused
 from clues_core.omop.concepts import Vocabulary
-from clues_core.omop.messy import UNCHECKED, Messy
+from clues_core.omop.irregular_notices import UNCHECKED, Messy
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
