@@ -7,7 +7,7 @@ from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.describe import Describer, fits_a_sentence
 from clues_core.cohort.entry import flatten, index_as_anchor, leading_traits, simplified
 from clues_core.cohort.plan import required_records
-from clues_core.cohort.saved import definition_of
+from clues_core.cohort.recovery import definition_of
 from clues_core.cohort.sources import Binding
 from clues_core.evidence.at_risk import ageless, count_followed, follow_up_steps
 from clues_core.evidence.impact import Mask, headline

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.compile import compile_definition
-from clues_core.cohort.saved import definition_of
+from clues_core.cohort.recovery import definition_of
 from clues_core.errors import Declined
 from clues_core.evidence.shared_scans import Bound, run_together, table_of
 from clues_core.evidence.table_changes import differ, largest_change

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, insert, select, update
 
-from clues_core.cohort.saved import with_definitions
+from clues_core.cohort.recovery import with_definitions
 from clues_core.errors import Conflict, NotFound
 from clues_core.records import Draft
 from clues_core.store.tables import drafts

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, RowMapping, insert, select, update
 
-from clues_core.cohort.saved import with_definitions
+from clues_core.cohort.recovery import with_definitions
 from clues_core.records import Draft, Job, now
 from clues_core.store.tables import jobs
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, Select, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from clues_core.cohort.saved import with_definitions
+from clues_core.cohort.recovery import with_definitions
 from clues_core.errors import Conflict, NotFound, Refused
 from clues_core.records import TRAITS, Approval, AuthorName, Event, Replay, Run, RunSummary
 from clues_core.review import chain

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TypeVar, cast
 
 from clues_core.authors.planner.author import planner_of
-from clues_core.cohort.saved import definition_of
+from clues_core.cohort.recovery import definition_of
 from clues_core.errors import CluesError, QueryFailed, Refused
 from clues_core.evidence import set_edits, usage
 from clues_core.evidence.baseline import baseline

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from clues_core.authors.planner.spanning import spans
 from clues_core.cohort.form import Offer, filled
-from clues_core.cohort.saved import definition_of
+from clues_core.cohort.recovery import definition_of
 from clues_core.omop.concepts import DOMAINS, Vocabulary
 from clues_core.omop.naming import apart
 from clues_core.records import ConceptSet, Definition, Draft

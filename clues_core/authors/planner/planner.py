@@ -24,7 +24,7 @@ from clues_core.cohort.grammar.parse import unknown_runs
 from clues_core.cohort.grammar.protocol import is_protocol
 from clues_core.cohort.grammar.request.closest import text_without
 from clues_core.cohort.grammar.tokens import normalised
-from clues_core.cohort.saved import definition_of
+from clues_core.cohort.recovery import definition_of
 from clues_core.errors import Declined, QueryFailed, Refused
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.irregular_notices import UNCHECKED, Messy
