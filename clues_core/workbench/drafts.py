@@ -18,7 +18,7 @@ from clues_core.errors import Conflict, Declined, Refused, Unreachable
 from clues_core.omop.database import sets_of
 from clues_core.records import Closest, ConceptSet, Definition, Draft, Interpretation, Notice, Run, new_id
 from clues_core.records.models import Rewording
-from clues_core.review.drafting import check_draft_seen, readings_of
+from clues_core.review.draft_conflicts import check_draft_seen, readings_of
 from clues_core.review.transitions import check_seen
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
 from clues_core.store import drafts
