@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from clues_core.cohort.compile import breakdown, curves, followup, quantities
+from clues_core.cohort.compile import breakdown, curves, person_time, quantities
 from clues_core.cohort.compile.entries import STAYS, add_cohorts, lowered
 from clues_core.cohort.compile.intervals import completed, constants
 from clues_core.cohort.compile.members import in_concepts
@@ -50,9 +50,9 @@ def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
         case Summary():
             query = quantities.summary(cohort, plan, measure)
         case AnnualPrevalence():
-            query = followup.annual_prevalence(cohort, plan, measure)
+            query = person_time.annual_prevalence(cohort, plan, measure)
         case Rate():
-            query = followup.rate(cohort, plan, measure, stays)
+            query = person_time.rate(cohort, plan, measure, stays)
         case Survival():
             query = curves.survival(cohort, plan, measure, stays)
         case Risk():
@@ -129,7 +129,7 @@ def _share(cohort: Selection, plan: Plan, measure: Share) -> Tree:
         names = ", ".join(["person_id", "entry_date", *(key.name for key in by)])
         rows = steps.add("per_entry", sql(f"SELECT {names}, MAX(case_id) AS case_id FROM {rows} GROUP BY {names}"))
     return breakdown.grouped(
-        rows, by, *followup.share_figures(measure.per, f"COUNT({distinct}case_id)", f"COUNT({distinct}person_id)")
+        rows, by, *person_time.share_figures(measure.per, f"COUNT({distinct}case_id)", f"COUNT({distinct}person_id)")
     )
 
 
