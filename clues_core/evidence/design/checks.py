@@ -7,7 +7,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from clues_core.errors import Cancelled, Declined, QueryFailed, Refused, Unreachable
-from clues_core.evidence.design import ages, baseline, dirt, follow_up
+from clues_core.evidence.design import ages, baseline, follow_up, irregular
 from clues_core.evidence.design.data import Data
 from clues_core.evidence.design.measuring import Results
 from clues_core.evidence.design.shift import ANY_MOVE, ratio_shift, shift_of, smallest_count
@@ -27,7 +27,7 @@ CHECKS: dict[str, tuple[str, Check]] = {
     "group-ages": ("Groups of different age", ages.different_ages),
     "same-day": ("Same-day events lost", baseline.same_day_lost),
     "index-day": ("The reason counted as an outcome", baseline.reason_as_outcome),
-    "dirty-records": ("Dirty records in the cohort", dirt.dirty_records),
+    "dirty-records": ("Dirty records in the cohort", irregular.dirty_records),
 }
 
 
