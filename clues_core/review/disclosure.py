@@ -6,11 +6,11 @@ from functools import cache, lru_cache, partial
 
 from clues_core.records import Cell, DataVersion, Failure, Interpretation, Run, Sample, Table
 from clues_core.records.results import steady
-from clues_core.review.inference import is_exposed, is_small, number
-from clues_core.review.protection import protected
+from clues_core.review.masking.inference import is_exposed, is_small, number
+from clues_core.review.masking.protection import protected
+from clues_core.review.masking.sheet import WITHHELD, Sheet
+from clues_core.review.masking.sums import Count, blocks_of, sums_of, values_of
 from clues_core.review.said_counts import masked_decision, masked_notices
-from clues_core.review.sheet import WITHHELD, Sheet
-from clues_core.review.sums import Count, blocks_of, sums_of, values_of
 
 __all__ = [
     "WITHHELD", "Beside", "disclose", "has_masks", "is_small", "masked_count", "masked_data", "masked_like",

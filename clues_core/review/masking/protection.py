@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from clues_core.review.inference import is_exposed
-from clues_core.review.sums import Count, Sum
+from clues_core.review.masking.inference import is_exposed
+from clues_core.review.masking.sums import Count, Sum
 
 _MOST_UNKNOWNS = 300  # for which sums are also tried in combination
 _NOISE = 1e-6

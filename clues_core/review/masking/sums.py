@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from clues_core.records import Cell
-from clues_core.review.sheet import Sheet
+from clues_core.review.masking.sheet import Sheet
 
 Count = tuple[int, int, int]  # a sheet, a row and a column
 Sum = tuple[Count, tuple[Count, ...]]  # a total and its parts

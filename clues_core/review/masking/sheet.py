@@ -6,9 +6,9 @@ from itertools import accumulate, combinations, permutations
 
 from clues_core.records import Cell, Table
 from clues_core.records.results import Provenance, Role
-from clues_core.review import inference
-from clues_core.review.inference import is_small
-from clues_core.review.unmeasured import Place, Unmeasured
+from clues_core.review.masking import inference
+from clues_core.review.masking.inference import is_small
+from clues_core.review.masking.unmeasured import Place, Unmeasured
 from clues_core.sql.parsing import excerpt
 
 WITHHELD = "masked"

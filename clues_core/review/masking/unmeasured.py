@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from clues_core.records import Cell, Table
-from clues_core.review import inference
-from clues_core.review.inference import Column, is_small
+from clues_core.review.masking import inference
+from clues_core.review.masking.inference import Column, is_small
 
 Place = tuple[int, int]
 _MOST_COMPARED = 200
