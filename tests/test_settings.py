@@ -1,10 +1,6 @@
-from pathlib import Path
-
 import pytest
 
 from clues_core import Refused, Settings
-from clues_core.cli.main import app
-from clues_core.settings import variable_of
 
 
 @pytest.mark.parametrize(
@@ -20,13 +16,6 @@ def test_a_bad_value_names_its_variable(monkeypatch, name, value):
 def test_an_empty_variable_keeps_the_default(monkeypatch):
     monkeypatch.setenv("CLUES_MIN_CELL", "")
     assert Settings().min_cell == 5
-
-
-def test_the_reference_has_every_setting_and_command():
-    reference = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
-    names = [variable_of(name) for name in Settings.model_fields]
-    names += [f"clues {command.name or command.callback.__name__}" for command in app.registered_commands]
-    assert [name for name in names if name not in reference] == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

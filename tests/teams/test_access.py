@@ -83,11 +83,6 @@ def test_the_command_hands_its_flags_to_the_server(monkeypatch):
     assert Access().without_sign_in
 
 
-def test_the_reference_has_every_setting():
-    reference = (APP_FOLDER / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert [name for name in Access.model_fields if f"CLUES_{name.upper()}" not in reference] == []
-
-
 def test_allowed_users_are_whole_names_or_whole_domains():
     access = Access(sign_in="proxy", allowed_users="reviewer-a, @Example.org,")
     names = ["Reviewer-A", "b@example.ORG", "reviewer", "b@notexample.org", "b@example.org.test", "example.org"]

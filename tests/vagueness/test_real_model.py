@@ -12,7 +12,7 @@ from clues_core.vagueness import examples
 
 _MODEL = os.environ.get("CLUES_TEST_VAGUENESS_MODEL")
 pytestmark = pytest.mark.skipif(
-    not _MODEL, reason="CLUES_TEST_VAGUENESS_MODEL does not name the 360M model's file; see docs/vagueness.md"
+    not _MODEL, reason="CLUES_TEST_VAGUENESS_MODEL does not name the 360M model's file; see .ci/run"
 )
 
 
