@@ -114,8 +114,8 @@ CASES = [
     (AGES, "What is the point prevalence of asthma on 2018-06-01?", [[75.0, 3, 4]]),
     (
         AGES,
-        "Annual prevalence of asthma from 2018 to 2020",
-        [[2018, 25.0, 1, 4], [2019, 25.0, 1, 4], [2020, 0.0, 0, 4]],
+        "Annual prevalence of asthma from 2017 to 2019",
+        [[2017, 50.0, 2, 4], [2018, 75.0, 3, 4], [2019, 75.0, 3, 4]],
     ),
     (AGES, "How many asthma diagnoses since 2018, with the year-on-year change?", [[2018, 1, None], [2019, 1, 0.0]]),
     (AGES, "What are the top 2 conditions?", [["asthma", 3], ["childhood asthma", 1]]),

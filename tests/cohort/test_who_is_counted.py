@@ -35,6 +35,11 @@ def test_a_decision_changes_who_is_counted(tiny, question, decision, expected):
     assert tiny(*AROUND).rows(question, **decision) == [[expected]]
 
 
+def test_prevalence_can_count_only_those_with_a_record_in_each_year(tiny):
+    rows = tiny(*AGES).rows("Annual prevalence of asthma from 2018 to 2020", prevalent="recorded")
+    assert rows == [[2018, 25.0, 1, 4], [2019, 25.0, 1, 4], [2020, 0.0, 0, 4]]
+
+
 def test_records_outside_observation_can_be_ignored(tiny):
     database = tiny(Patient([("stroke", "1990-01-01")]), Patient([("stroke", "2001-01-01")]))
     assert database.rows("How many patients had a stroke?") == [[2]]
