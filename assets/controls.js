@@ -1,6 +1,14 @@
 // What Streamlit's own controls lack. The listeners are added once for each page load.
 if (!window.cluesControls) {
   window.cluesControls = true;
+  // Brings a part of the page into view once it is drawn, and what is above it has its height.
+  window.cluesShow = (key, tries = 100) => setTimeout(() => {
+    const part = document.querySelector(`[data-test-script-state=notRunning] [class*="st-key-${key}"]`);
+    if (!part) return tries && window.cluesShow(key, tries - 1);
+    part.tabIndex = -1;
+    part.focus({ preventScroll: true });
+    part.scrollIntoView({ block: "start" });
+  }, 150);
   // The page is redrawn between the two halves of a double click, so the second could hit another button.
   document.addEventListener("click", (event) => {
     if (event.detail > 1 && event.target.closest(".stButton, .stFormSubmitButton, .stDownloadButton")) {

@@ -65,7 +65,7 @@ if sets:
             args=("sets", partial(delete, chosen)),
         )
 else:
-    empty_state("No set is saved yet", "Import one above, or save one from the Concepts tab of a run.")
+    empty_state("No set is saved yet", "Import one above, or save one from a run, under Concepts.")
 undo_line("sets")
 
 st.subheader("Defaults", anchor=False)

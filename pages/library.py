@@ -25,6 +25,6 @@ page_turner("library", more=len(found) > PAGE)
 if search and not found:
     empty_state("No approval matches", "Try fewer words, or clear the search.")
 elif not found:
-    empty_state("No approvals yet", "Open a run, check its SQL, and sign it on the Approval tab.")
+    empty_state("No approvals yet", "Open a run, and press “Check and approve” beside its verdict.")
     with st.container(horizontal=True, horizontal_alignment="center"):
         st.page_link(page("queue"), label="Go to the queue")

@@ -1,4 +1,4 @@
-"""One run: the verdict, the answers, the evidence and the approval."""
+"""One run: the verdict, the answers, the decision, and five tabs of evidence."""
 
 import streamlit as st
 
@@ -8,33 +8,28 @@ from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.queue.rows import queue_bar
 from clues_core.ui.panels.review.approval import approval_panel
 from clues_core.ui.panels.review.audit import approved_answer, history_panel, standing_lines
-from clues_core.ui.panels.review.cohort import cohort_box
+from clues_core.ui.panels.review.counted import counted_panel
+from clues_core.ui.panels.review import views
 from clues_core.ui.panels.review.comparison import comparison_panel
 from clues_core.ui.panels.review.concepts import concepts_panel
 from clues_core.ui.panels.review.follow_up import follow_up_box
 from clues_core.ui.panels.review.groups import comparison_of_groups
-from clues_core.ui.panels.review.impact import funnel_panel, impact_panel
+from clues_core.ui.panels.review.impact import impact_panel
 from clues_core.ui.panels.review.model import model_panel
-from clues_core.ui.panels.review.scores import graph_panel, heatmap_panel, plane_panel
+from clues_core.ui.panels.review.scores import method_panel
 from clues_core.ui.panels.review.vagueness import vagueness_panel
-from clues_core.ui.panels.review.verdict import answers, family, verdict
+from clues_core.ui.panels.review.verdict import answers, verdict
 from clues_core.ui.panels.text import empty_state, problem
-from clues_core.ui.routes import page, take_opening_view
+from clues_core.ui.routes import page
 from clues_core.ui.seen import showing
 from clues_core.ui.session import forget, remembered, workbench
 
 TABS = {
-    "Regime and scores": plane_panel,
-    "What moves it": impact_panel,
-    "Who is counted": funnel_panel,
-    "Concepts": concepts_panel,
-    "Graph": graph_panel,
-    "Heatmaps": heatmap_panel,
-    "Compare SQL": comparison_panel,
-    "Vagueness": vagueness_panel,
-    "Model": model_panel,
-    "Approval": approval_panel,
-    "History": history_panel,
+    views.COUNTED: counted_panel,
+    views.MOVES: impact_panel,
+    views.METHOD: method_panel,
+    views.SQL: comparison_panel,
+    views.HISTORY: history_panel,
 }
 
 
@@ -59,24 +54,19 @@ def show(run_id: str) -> None:
         return
     review = workbench().review(run_id)
     showing(f"run-{review.id}", review.last_event)
+    views.follow_address(review.id)
+    views.scroll(review.id)
     queue_bar(review)
     verdict(review)
     standing_lines(review)
     approved_answer(review)
     answers(review)
     comparison_of_groups(review)
-    cohort_box(review)
+    approval_panel(review)
     follow_up_box(review)
-    design_panel([reading.definition for reading in review.run.interpretations], most_rows=10)
-    family(review)
-    by_model = review.run.model or review.run.replay
-    panels = {name: panel for name, panel in TABS.items() if by_model or panel is not model_panel}
-    take_opening_view()
-    tabs = st.tabs(list(panels), key="view", on_change="rerun", bind="query-params")
-    for tab, panel in zip(tabs, panels.values(), strict=True):
-        if tab.open:  # a hidden tab draws nothing
-            with tab:
-                panel(review)
+    name, tab = views.open_tab(review.id)
+    with tab:
+        TABS[name](review)
 
 
 if run_id := remembered("run"):

@@ -38,23 +38,18 @@ def menu() -> dict[str, list[Page]]:
 
 
 def link_to_run(run_id: str, label: str, icon: str = ":material/arrow_forward:", *, view: str = "") -> None:
-    """`view` is the tab that the review opens on."""
-    address = {"run": run_id, "view": view} if view else {"run": run_id}
-    st.page_link(page("review"), label=label, icon=icon, query_params=address)
+    """`view` is the part of the review that opens."""
+    st.page_link(page("review"), label=label, icon=icon, query_params=_address(run_id, view))
 
 
 def open_run(run_id: str, view: str = "") -> None:
-    # On the review page the tabs own "view" in the URL, and Streamlit lets nobody else set it.
-    st.session_state["opening-view"] = view
-    st.switch_page(page("review"), query_params={"run": run_id})
+    st.switch_page(page("review"), query_params=_address(run_id, view))
+
+
+def _address(run_id: str, view: str) -> dict[str, str]:
+    return {"run": run_id, "view": view} if view else {"run": run_id}
 
 
 def form_address(draft_id: str, index: int) -> str:
     """What "form" holds in the URL while this interpretation is open in the Ask page's form."""
     return f"{draft_id}.{index + 1}"
-
-
-def take_opening_view() -> None:
-    """For the review page, before it draws its tabs."""
-    if view := st.session_state.pop("opening-view", ""):
-        st.session_state["view"] = view

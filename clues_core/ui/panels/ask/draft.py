@@ -68,7 +68,8 @@ def add_interpretation(draft: Draft) -> None:
 
     with st.container(horizontal=True, vertical_alignment="bottom", key="enter-interpretation"):
         hint = "Another way to read the question"
-        st.text_input("Add an interpretation", key=key, placeholder=hint, persist_state="session")
+        # A redraw on leaving the box would pass others' changes off as seen, just before the click on Add.
+        st.text_input("Add an interpretation", key=key, placeholder=hint, on_change="ignore", persist_state="session")
         st.button("Add", icon=":material/add:", on_click=add)
     _refused(key, add)
 

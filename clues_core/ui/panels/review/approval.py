@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import streamlit as st
 
@@ -10,8 +11,9 @@ from clues_core.review.timeline import status_name
 from clues_core.ui.panels.acting import act, refusal, signed_as
 from clues_core.ui.panels.queue.rows import next_button
 from clues_core.ui.panels.result import sample_result
-from clues_core.ui.panels.review.audit import objections
+from clues_core.ui.panels.review.audit import export_button, objections
 from clues_core.ui.panels.review.scores import sample_label
+from clues_core.ui.panels.review.views import APPROVAL, is_open, part, show_approval
 from clues_core.ui.panels.text import badge, callout, empty_state, plain, set_changes
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import start_run, workbench
@@ -20,9 +22,34 @@ _PLACE, _EDIT = "decision", "edit"
 _EDITED = "edited-draft"
 
 
+def way_on(review: Review) -> None:
+    """Beside the verdict: the way to the decision, and to the export of an approved answer."""
+    if review.faults or (review.superseded_by and not review.approval):
+        return
+    waits = review.is_open and review.last_step != "returned"
+    label = "Check and approve" if waits else "Reply" if review.last_step == "returned" else "See the decision"
+    # Where a reading must be chosen or a flaw mended, that comes first.
+    first = waits and review.status != "needs-choice" and all(flaw.note for flaw in review.run.flaws)
+    with st.container(horizontal=True, horizontal_alignment="right", width="content", key="way-on"):
+        if review.status == "approved":
+            export_button(review, "export-approved")
+        kind: Literal["primary", "secondary"] = "primary" if first else "secondary"
+        st.button(label, key="to-approval", type=kind, on_click=show_approval, args=(review.id, True))
+
+
 def approval_panel(review: Review) -> None:
+    if not is_open(review.id, APPROVAL):
+        return
+    with part(review.id, APPROVAL), st.container(border=True, key="decision"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.subheader("Your decision" if review.is_open else "The decision", anchor=False)
+            st.button("Close", type="tertiary", on_click=show_approval, args=(review.id, False))
+        _decision(review)
+
+
+def _decision(review: Review) -> None:
     if draft_id := st.session_state.pop(_EDITED, None):
-        start_run(draft_id, "Approval")
+        start_run(draft_id, APPROVAL)
     refused = refusal(_PLACE) or (bool(review.superseded_by or review.faults) and refusal(_EDIT))
     decisions = workbench().decisions
     if review.faults:
@@ -56,12 +83,13 @@ def approval_panel(review: Review) -> None:
         if not review.superseded_by and st.toggle("Edit the SQL by hand", key=f"editing-{review.id}"):
             _editor(review, name)
         else:
-            st.code(review.sample(name).sql, language="sql", wrap_lines=True)
+            sql = review.sample(name).sql
+            st.code(sql, language="sql", wrap_lines=True, height=420 if sql.count("\n") > 18 else "content")
 
 
 def _onward(review: Review) -> None:
     """The verdict has scrolled out of sight by now, so the outcome and the way on are repeated beside the form."""
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f"{badge(status_name(review))} The decision is on record.")
         if review.status == "approved":
             st.page_link(page("library"), label="Find it among the approved queries", icon=":material/verified:")

@@ -1,5 +1,6 @@
 """What was decided about a run, its timeline, and the means to check and to export it."""
 
+from functools import partial
 from html import escape
 
 import streamlit as st
@@ -10,6 +11,9 @@ from clues_core.records.events import OBJECTIONS
 from clues_core.review.timeline import entry_of, objection_of, signature
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.result import result, sample_result
+from clues_core.ui.panels.review.follow_up import family
+from clues_core.ui.panels.review.model import model_panel
+from clues_core.ui.panels.review.views import part
 from clues_core.ui.panels.text import Tone, badge, callout, callout_list, plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.seen import showing
@@ -73,6 +77,13 @@ def approved_answer(review: Review) -> None:
 
 
 def history_panel(review: Review) -> None:
+    _timeline(review)
+    if review.run.model or review.run.replay:
+        with part(review.id, "Model", "What the model did"):
+            model_panel(review)
+
+
+def _timeline(review: Review) -> None:
     timeline, checks = st.columns([6, 5], gap="medium")
     with timeline:
         rows = "".join(
@@ -83,6 +94,7 @@ def history_panel(review: Review) -> None:
         st.html(f'<table class="clues-timeline">{rows}</table>')
         if not review.faults:
             st.caption("The hash chain is whole: each event is tied to the one before it, and the first to the run.")
+        family(review)
     with checks:
         with st.container(horizontal=True):
             check_buttons(review)
@@ -98,14 +110,18 @@ def history_panel(review: Review) -> None:
 
 
 def check_buttons(review: Review) -> None:
-    run_id, audit = review.id, workbench().audit
+    run_id = review.id
     st.button("Rerun and verify", key=f"verify-{run_id}", icon=":material/verified:", on_click=_verify, args=(run_id,))
+    export_button(review, f"export-{run_id}")
+
+
+def export_button(review: Review, key: str) -> None:
     st.download_button(
         "Export",
-        lambda: audit.package(run_id),
-        f"clues-{run_id}.zip",
+        partial(workbench().audit.package, review.id),
+        f"clues-{review.id}.zip",
         "application/zip",
-        key=f"export-{run_id}",
+        key=key,
         icon=":material/download:",
         on_click="ignore",
         disabled=bool(review.faults),

@@ -7,6 +7,7 @@ import streamlit as st
 from clues_core.errors import CluesError
 from clues_core.records import Review
 from clues_core.ui.panels.cohorts import export_choice, save, saving_outcome
+from clues_core.ui.panels.review.views import folded
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.session import workbench
 from clues_core.workbench.cohort_sources import chosen_index
@@ -16,8 +17,7 @@ def cohort_box(review: Review, *, approved_only: bool = False) -> None:
     readings, index = review.run.interpretations, chosen_index(review)
     if review.run.edit or review.faults or not readings[index].definition:
         return
-    box = st.expander("Save or export the cohort", key=f"cohort-{review.id}", on_change="rerun")
-    if not box.open:
+    if not (box := folded(review.id, "Cohort", "Save or export the cohort")):
         return
     with box:
         if len(readings) > 1 and not approved_only:

@@ -29,4 +29,4 @@ def baseline_table(review: Review, index: int) -> None:
         problem(str(error))
         return
     with st.container(key="table-one"):
-        st.html(f'<p class="clues-lead">Table 1</p>{table_one(found)}')
+        st.html(table_one(found))

@@ -1,4 +1,4 @@
-"""Which choices move the number, and whom it counts."""
+"""Which choices, and which words, move the number."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +16,9 @@ from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.result import chart
 from clues_core.ui.panels.review.groups import baseline_table
 from clues_core.ui.panels.review.query_details import steps_panel
+from clues_core.ui.panels.review.requests import asked, is_quick, which_interpretation
+from clues_core.ui.panels.review.vagueness import vagueness_panel
+from clues_core.ui.panels.review.views import folded
 from clues_core.ui.panels.text import empty_state, plain, problem
 from clues_core.ui.seen import own_change, seen, showing
 from clues_core.ui.session import start_run, workbench
@@ -25,13 +28,18 @@ Choose = Callable[[str, str], None]
 
 
 def impact_panel(review: Review) -> None:
-    index = _which(review, "impact")
+    _choices(review, which_interpretation(review, "impact"))
+    if box := folded(review.id, "Vagueness", "Which words leave the SQL open?"):
+        with box:
+            vagueness_panel(review)
+
+
+def _choices(review: Review, index: int) -> None:
     if not review.run.is_defined(index):
-        empty_state("This answer has no plan", "Decisions can be changed only where a definition gives the answer.")
+        empty_state("This answer has no definition", "Choices can be tried only where a definition gives the answer.")
         return
-    if not _asked(
-        f"impact-{review.id}", "Try every choice", "Runs the question again with each decision changed in turn."
-    ):
+    meaning = "Runs the question again with each decision changed in turn."
+    if not (is_quick(review) or asked(f"impact-{review.id}", "Try every choice", meaning)):
         return
 
     def choose(key: str, value: str) -> None:
@@ -50,7 +58,7 @@ def draft_impact(draft: Draft) -> None:
     interpretation = draft.interpretations[0]
     if not draft.traits.planned or not any(len(decision.options) > 1 for decision in interpretation.decisions):
         return
-    if not _asked(f"impact-{draft.id}", "Which choices move the number?", "Tries each decision of interpretation 1."):
+    if not asked(f"impact-{draft.id}", "Which choices move the number?", "Tries each decision of interpretation 1."):
         return
 
     def choose(key: str, value: str) -> None:
@@ -65,56 +73,6 @@ def draft_impact(draft: Draft) -> None:
         problem(str(error))
 
 
-def funnel_panel(review: Review) -> None:
-    index = _which(review, "funnel")
-    if not review.run.is_defined(index):
-        label = review.answers[index].sample or f"{index + 1}.1"
-        plain(f"This SQL has no plan of criteria, so the WITH steps of sample {label} stand in for them.", "small")
-        steps_panel(review, label, "funnel")
-        return
-    if _asked(f"baseline-{review.id}", "Show Table 1", "Age, sex, prior observation, earlier conditions and drugs."):
-        baseline_table(review, index)
-    if not _asked(f"funnel-{review.id}", "Count each step", "Shows how many patients each criterion leaves."):
-        return
-    try:
-        with st.spinner("Counting each step"):
-            found = workbench().evidence.funnel(review.id, index)
-    except CluesError as error:
-        problem(str(error))
-        return
-    for number, (group, steps) in enumerate(groupby(found.steps, lambda step: step.group)):
-        if group:
-            st.html(f"<b>{escape(group)}</b>")
-        chart(funnel_chart(found.replace(steps=tuple(steps)), interpretation_colour(index)), f"funnel{number or ''}")
-    records = f"Records are the {found.records_of} of the patients who are left. " if found.records_of else ""
-    plain(records + found.remark, "small")
-
-
-def _which(review: Review, name: str) -> int:
-    numbers = range(len(review.run.interpretations))
-    if len(numbers) == 1:
-        return 0
-    chosen = st.segmented_control(
-        "For",
-        numbers,
-        default=0,
-        required=True,
-        format_func=lambda index: f"Interpretation {index + 1}",
-        key=f"{name}-of-{review.id}",
-        label_visibility="collapsed",
-    )
-    return chosen or 0
-
-
-def _asked(key: str, action: str, meaning: str) -> bool:
-    """On a large database these queries take a while, so they wait for a click."""
-    if not st.session_state.get(key):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(action, key=f"start-{key}", on_click=partial(st.session_state.update, {key: True}))
-            st.caption(meaning)
-    return bool(st.session_state.get(key))
-
-
 def _impact(found: Impact, index: int, choose: Choose, owner: str) -> None:
     moving = [lever for lever in found.levers if lever.moves]
     if not moving:
@@ -123,7 +81,7 @@ def _impact(found: Impact, index: int, choose: Choose, owner: str) -> None:
     questions, picture = st.columns([2, 3], gap="medium")
     with picture:
         if figure := tornado(found, interpretation_colour(index)):
-            chart(figure, "tornado")
+            chart(figure, "tornado", alt="The answer under each other choice")
         for title, levers in (
             ("Settled by the team", [lever for lever in moving if lever.settled]),
             ("No effect on this data", [lever for lever in found.levers if not lever.moves]),

@@ -10,6 +10,7 @@ from clues_core.ui.figures.heatmaps import schur_heatmap, system_heatmap
 from clues_core.ui.figures.plane import regime_plane
 from clues_core.ui.panels.result import chart, sample_result
 from clues_core.ui.panels.review.query_details import sql_summary, steps_panel
+from clues_core.ui.panels.review.views import part
 from clues_core.ui.panels.text import callout, interpretation_badge, plain
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import outcome, regime_name, shorten
@@ -20,29 +21,56 @@ def sample_label(run: Run, name: str) -> str:
     return " · ".join(filter(None, (f"Sample {name}", shorten(outcome(sample), 30), sample.route)))
 
 
-def plane_panel(review: Review) -> None:
+def method_panel(review: Review) -> None:
+    with part(review.id, "Regime and scores"):
+        _plane(review)
+    with part(review.id, "Graph", "Each interpretation and its answers"):
+        _graph(review)
+    with part(review.id, "Heatmaps"):
+        _heatmaps(review)
+
+
+def _plane(review: Review) -> None:
     placement = review.run.assessment.placement
-    plane, scores = st.columns([6, 5], gap="medium")
+    scores, plane = st.columns([5, 6], gap="large")
+    with scores:
+        _in_words(review)
+        if placement.regime and placement.by_scores != placement.regime:
+            lead = f"The scores alone would say {regime_name(placement.by_scores)}."
+            callout(" ".join(placement.remarks), "note", lead)
+        with st.expander("All the scores"):
+            _scores(review)
     with plane:
-        chart(regime_plane(review.run, workbench().runs()), "plane", alt="This run's ambiguity and instability")
+        figure = regime_plane(review.run, workbench().runs(), 380)
+        chart(figure, "plane", alt="This run's ambiguity and instability")
         st.caption(
             "Dashed lines are the thresholds, and faint dots are earlier runs. "
             "Each axis is linear up to its threshold and logarithmic beyond it."
         )
-    with scores:
-        _scores(review)
-        if placement.regime and placement.by_scores != placement.regime:
-            lead = f"The scores alone would say {regime_name(placement.by_scores)}."
-            callout(" ".join(placement.remarks), "note", lead)
 
 
-def graph_panel(review: Review) -> None:
+def _in_words(review: Review) -> None:
+    scores, limits = review.run.assessment.scores, review.run.assessment.placement.thresholds
+    for question, name, value, limit in (
+        ("How far apart are the interpretations?", "ambiguity", scores.ambiguity, limits.ambiguity),
+        ("How much do answers vary once the meaning is fixed?", "instability", scores.instability, limits.instability),
+    ):
+        level, bound = f"{'High' if value >= limit else 'Low'} {name} score", f", high from {limit:.3g}"
+        if limits.convention != scores.convention:
+            level, bound = f"{name.capitalize()} score", ", with no threshold on this scale"
+        st.html(
+            f'<div class="clues-cards"><div>{question}<b>{level}</b>'
+            f'<span class="clues-small">{value:.4f}{bound}</span></div></div>'
+        )
+
+
+def _graph(review: Review) -> None:
     run = review.run
     samples = run.samples
     picture, detail = st.columns([5, 6], gap="medium")
     with detail:
         name = st.selectbox(
-            "Answer",
+            "Query",
             list(samples),
             format_func=lambda name: sample_label(run, name),
             key=f"answer-of-{run.id}",
@@ -50,7 +78,8 @@ def graph_panel(review: Review) -> None:
         )
         sample_result(samples[name])
         sql_summary(samples[name])
-        st.code(samples[name].sql, language="sql", wrap_lines=True)
+        with st.container(height=260, border=False):
+            st.code(samples[name].sql, language="sql", wrap_lines=True)
         steps_panel(review, name, "graph")
 
     def select() -> None:
@@ -67,28 +96,25 @@ def graph_panel(review: Review) -> None:
         chart(graph_figure(run, name), "graph", on_select=select, selection_mode="points", alt=description)
 
 
-def heatmap_panel(review: Review) -> None:
-    picture, guide = st.columns([2, 1], gap="medium")
-    with picture:
-        chart(system_heatmap(review.run), "system", alt="Similarities of all interpretations and answers")
-    with guide:
-        st.markdown(
-            "##### How alike everything is (W)\n"
-            "1 is the same and 0 is unrelated. Hover over a cell to name its pair. The four outlined blocks:\n"
-            "- **Top left:** interpretations against each other.\n"
-            "- **Bottom right:** answers against each other.\n"
-            "- **The other two:** which answer belongs to which interpretation."
+def _heatmaps(review: Review) -> None:
+    whole, remainder = st.columns(2, gap="large")
+    with whole:
+        st.subheader("How alike everything is (W)", anchor=False)
+        chart(system_heatmap(review.run, 430), "system", alt="Similarities of all interpretations and answers")
+        st.caption(
+            "1 is the same and 0 is unrelated. Top left are the interpretations against each other, and bottom right "
+            "the answers. The other two blocks say which answer belongs to which interpretation."
         )
-    st.markdown("##### What the interpretations do not explain (S)")
-    st.caption(
-        "The answers' similarities after taking out what follows from the interpretations: the Schur complement. "
-        "Projection removes its negative eigenvalues, and the instability score is the entropy of what remains."
-    )
-    for column, projected in zip(st.columns(2, gap="medium"), (False, True), strict=True):
-        title = "After projection" if projected else "Before projection"
-        with column:
-            st.markdown(f"**{title}**")
-            chart(schur_heatmap(review.run, projected=projected), title, alt=title)
+    with remainder:
+        st.subheader("What the interpretations do not explain (S)", anchor=False)
+        picture = st.container()
+        st.caption(
+            "The answers' similarities after taking out what follows from the interpretations: the Schur complement. "
+            "Projection removes its negative eigenvalues, and the instability score is the entropy of what remains."
+        )
+        projected = not st.toggle("Before projection", key="unprojected")
+        with picture:
+            chart(schur_heatmap(review.run, 430, projected=projected), "remainder", alt="The Schur complement")
 
 
 def score_cards(assessment: Assessment) -> None:
@@ -107,12 +133,9 @@ def score_cards(assessment: Assessment) -> None:
 
 def _scores(review: Review) -> None:
     scores, limits = review.run.assessment.scores, review.run.assessment.placement.thresholds
-    high = ["", ""]
-    if limits.convention == scores.convention:
-        high = [f" High from {limit:.3g}." for limit in (limits.ambiguity, limits.instability)]
     rows = (
-        ("Ambiguity", "H<sub>I</sub>", scores.ambiguity, f"How much the interpretations differ.{high[0]}"),
-        ("Instability", "H(R|I)", scores.instability, f"How much answers vary once the meaning is fixed.{high[1]}"),
+        ("Ambiguity", "H<sub>I</sub>", scores.ambiguity, "How much the interpretations differ."),
+        ("Instability", "H(R|I)", scores.instability, "How much answers vary once the meaning is fixed."),
         ("Spread of answers", "H<sub>R</sub>", scores.result_entropy, "How much all answers differ, for any reason."),
         ("Joint entropy", "H(R, I)", scores.joint_entropy, "The spread of interpretations and answers together."),
         ("Naive instability", "H(R, I) − H<sub>I</sub>", scores.naive_instability, "A baseline that can be negative."),
@@ -120,10 +143,6 @@ def _scores(review: Review) -> None:
     lines = [
         f'<tr><td><b>{name}</b> {symbol}<p class="clues-small">{meaning}</p></td><td>{value:.4f}</td></tr>'
         for name, symbol, value, meaning in rows
-    ]
-    lines += [
-        f"<tr><td>{interpretation_badge(index)}</td><td>{escape(answer.agreement)}</td></tr>"
-        for index, answer in enumerate(review.answers)
     ]
     st.html(f'<table class="clues-scores">{"".join(lines)}</table>')
     plain(f"Scores are {scores.convention}, with τ = {scores.tau:g}. Thresholds: {limits.name}.", "small")

@@ -15,6 +15,8 @@ from clues_core.ui.panels.ask.rounds import OURS
 from clues_core.ui.panels.result import result, sample_result
 from clues_core.ui.panels.review.design import flaws, untried
 from clues_core.ui.panels.review.follow_up import earlier_questions
+from clues_core.ui.panels.review.approval import way_on
+from clues_core.ui.panels.review.views import APPROVAL
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import (
     badge,
@@ -39,23 +41,16 @@ _LONGEST_TITLE = 200
 
 def verdict(review: Review) -> None:
     run = review.run
-    _start_at_the_top(run.id)
     earlier_questions(run.follows)
     plain(run.question, "request" if "\n" in run.question or len(run.question) > _LONGEST_TITLE else "title")
     author = author_name(run) + (f" {run.model.name}" if run.model else "")
     plain(f"{author} · {data_label(run.data)} · {moment(run.created)} · run {run.id}", "small")
-    banner(review)
+    with st.container(key="verdict"):
+        banner(review)
+        way_on(review)
     flaws(review)
     untried(review)
     notices(notice for notice in run.notices if notice.code not in (FLAW, UNTRIED, "unread-words", "follow-up"))
-
-
-def _start_at_the_top(run_id: str) -> None:
-    """Streamlit keeps the scroll position from run to run, which would skip the next one's question and warnings."""
-    name = json.dumps(escape(run_id))
-    scroll = "document.querySelector('[data-testid=stMain]').scrollTo(0, 0)"
-    script = f"if (window.cluesRun !== {name}) {{ window.cluesRun = {name}; {scroll}; }}"
-    st.html(f'<div class="clues-script"><script>{script}</script></div>', unsafe_allow_javascript=True)
 
 
 def banner(review: Review) -> None:
@@ -89,18 +84,6 @@ def answer_cards(review: Review) -> list[DeltaGenerator]:
             with cards[-1]:
                 _answer(review, index, spans[index])
     return cards
-
-
-def family(review: Review) -> None:
-    """Links to the run that this one refines, to those that refine it, and to its draft."""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if review.run.parent:
-            link_to_run(review.run.parent, "The run that this one refines", ":material/arrow_upward:")
-        for number, child in enumerate(review.children, start=1):
-            link_to_run(child, f"Refined run {number}", ":material/subdirectory_arrow_right:")
-        editable = review.run.traits.rewordable
-        if editable and st.button("Edit the interpretations", icon=":material/edit:", type="tertiary"):
-            st.switch_page(page("ask"), query_params={"draft": workbench().decisions.revise(review.id).id})
 
 
 def _answer(review: Review, index: int, spans: list[tuple[int, int]]) -> None:
@@ -159,7 +142,7 @@ def _choices(review: Review, index: int) -> None:
             and not review.run.one_answer
             and st.button("This is what I meant", key=f"choose-{index + 1}")
         ):
-            start_run(workbench().refine(review.id, index).id, "Approval")
+            start_run(workbench().refine(review.id, index).id, APPROVAL)
         if interpretation.terms or interpretation.decisions:
             with st.popover("Details", type="tertiary"):
                 grounds(interpretation)
