@@ -19,7 +19,7 @@ FORMAT = """{
 st.title("Assess SQL written elsewhere")
 st.caption(
     "Give the queries that another system wrote for one question, and get the same review. "
-    "Stability takes at least two samples of an interpretation. Only read-only queries are run."
+    "Stability takes at least two queries of an interpretation. Only read-only queries are run."
 )
 
 paste, upload = st.tabs(["Paste", "Upload"], key="input", on_change="rerun", bind="query-params")

@@ -108,7 +108,7 @@ def external_draft(document: bytes | str | Mapping[str, Any], name: str) -> Draf
             field = f"interpretations[{index}].text"
             text = checked_text(interpretation.text, "interpretation", MAX_TEXT)
             field = f"interpretations[{index}].sql"
-            check_count(len(interpretation.sql), "samples per interpretation", MAX_SAMPLES)
+            check_count(len(interpretation.sql), "queries per interpretation", MAX_SAMPLES)
             interpretations.append(
                 Interpretation(text=text, samples=tuple(Sample(sql=_storable(q)) for q in interpretation.sql))
             )

@@ -33,11 +33,11 @@ def _messages(run: Run, readings: list[tuple[str, Table]]) -> Iterator[str]:
         same = [label for label, own in results.items() if result_similarity(own, table, rivals=True) == SAME]
         left = {label: own for label, own in left.items() if label not in same}
         which = f"reading {number} of {len(readings)}" if len(readings) > 1 else "reading"
-        who = _give(same) if same else "No sample gives"
+        who = _give(same) if same else "No query gives"
         yield f"{who} the answer of the planner's {which}: “{excerpt(text, 400)}”"
     if readings and left and len(left) < len(results):
         yield f"{_give(list(left))} an answer that none of the planner's readings gives."
 
 
 def _give(labels: list[str]) -> str:
-    return f"Samples {', '.join(labels)} give" if len(labels) > 1 else f"Sample {labels[0]} gives"
+    return f"Queries {', '.join(labels)} give" if len(labels) > 1 else f"Query {labels[0]} gives"

@@ -102,7 +102,7 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
         yield f"{run.replay.label}. No model was called; the SQL was run afresh on the demo database."
     yield f"{found.verdict.headline} {found.verdict.next_step}"
     if approval := found.approval:
-        yield f"{approval.reviewer} approved sample {approval.sample} on {approval.at:%Y-%m-%d at %H:%M} UTC."
+        yield f"{approval.reviewer} approved query {approval.sample} on {approval.at:%Y-%m-%d at %H:%M} UTC."
         if approval.note:
             yield f"Their note: {approval.note}"
     elif found.decision:
@@ -134,7 +134,7 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
         for position, sample in enumerate(interpretation.samples, start=1):
             label = f"{number}.{position}"
             if every or label == answer.sample or (approval and label == approval.sample):
-                yield f"   Sample {label}" + (f" ({sample.route})" if sample.route else "")
+                yield f"   Query {label}" + (f" ({sample.route})" if sample.route else "")
                 body = [sample.sql] if with_sql else []
                 body += _table_lines(sample.result) if sample.result else []
                 body += [f"Failed: {sample.failure.message}"] if sample.failure else []
@@ -159,7 +159,7 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
         yield f"{len(use.calls)} calls to {use.endpoint}, {tokens}, {use.seconds:.1f} s. {sent}"
     yield f"Data: {run.data.name}{' (synthetic)' if run.data.synthetic else ''}. SQL by {author}."
     if run.edit:
-        yield f"Edited by hand by {run.edit.editor}, from sample {run.edit.sample} of run {run.edit.run}."
+        yield f"Edited by hand by {run.edit.editor}, from query {run.edit.sample} of run {run.edit.run}."
     if with_sql:
         yield from (f"{event.at:%Y-%m-%d %H:%M} UTC  {entry_of(event)}" for event in found.events)
     aside = f" ({status_name(found).lower()})" if found.superseded_by or found.returned else ""

@@ -211,7 +211,7 @@ def verify(
 def _findings(found: "Verification") -> Iterator[str]:
     yield from (f"Changed ({cause.code}): {cause.message}" for cause in found.causes)
     if not found.changed:
-        yield f"Run {found.run_id} holds: same data, same concepts, same result (sample {', '.join(found.samples)})."
+        yield f"Run {found.run_id} holds: same data, same concepts, same result (query {', '.join(found.samples)})."
     yield from found.unchecked
 
 

@@ -97,7 +97,7 @@ def _repeated(table: str, database: Database) -> Notice:
 
 
 def _notice(fault: Fault, labels: list[str]) -> Notice:
-    samples = f"sample{'s' * (len(labels) > 1)} {listed(labels, len(labels))}"
+    samples = f"{'queries' if len(labels) > 1 else 'query'} {listed(labels, len(labels))}"
     code = "logic-unchecked" if fault.kind == "unchecked" else "logic"
     return Notice(code=code, message=f"The SQL of {samples} {fault.message}", note=fault.note)
 

@@ -97,7 +97,7 @@ class Review(Standing):
         """The sample labelled "I.M": interpretation, then sample, both from 1."""
         samples = self.run.samples
         if label.strip() not in samples:
-            raise Refused(f"Run {self.id} has no sample {label[:20]!r}. Choose one of: {', '.join(samples)}.")
+            raise Refused(f"Run {self.id} has no query {label[:20]!r}. Choose one of: {', '.join(samples)}.")
         return samples[label.strip()]
 
     def to_json(self) -> dict[str, Any]:

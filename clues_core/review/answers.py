@@ -53,8 +53,8 @@ def telling_pair(run: Run) -> tuple[str, str] | None:
 
 def _agreement(agree: int, samples: int, failed: int) -> str:
     if samples == 1:
-        return "The only sample failed" if failed else "1 sample, so agreement was not measured"
+        return "The only query failed" if failed else "1 query, so agreement was not measured"
     if failed == samples:
-        return f"All {samples} samples failed"
-    count = f"{agree} of {samples} samples agree" if agree > 1 else f"No two of {samples} samples agree"
+        return f"All {samples} queries failed"
+    count = f"{agree} of {samples} queries agree" if agree > 1 else f"No two of {samples} queries agree"
     return f"{count}; {failed} failed" if failed else count

@@ -23,7 +23,7 @@ def figures_of(review: Review) -> list[Figure]:
     texts = [" ".join([one.text, *one.caveats]) for one in run.interpretations]
     if approval := review.approval:
         index = run.owners[approval.sample]
-        return [Figure(index + 1, texts[index], run.samples[approval.sample].result, f"Sample {approval.sample}")]
+        return [Figure(index + 1, texts[index], run.samples[approval.sample].result, f"Query {approval.sample}")]
     figures = []
     for number, (reading, answer) in enumerate(zip(run.interpretations, review.answers, strict=True), start=1):
         most = 2 * answer.agreeing > sum(sample.result is not None for sample in reading.samples)

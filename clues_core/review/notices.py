@@ -61,7 +61,7 @@ def _in_results(run: Run) -> Iterator[Notice]:
 
     def where(test: Callable[[Table], bool]) -> str:
         labels = [label for label, table in tables.items() if test(table)]
-        return f"sample{'s' * (len(labels) > 1)} {', '.join(labels)}" if labels else ""
+        return f"{'queries' if len(labels) > 1 else 'query'} {', '.join(labels)}" if labels else ""
 
     if tables and all(map(_is_empty, tables.values())):
         yield Notice(

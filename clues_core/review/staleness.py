@@ -90,7 +90,7 @@ def result_change(label: str, then: Table, now: Table) -> Cause | None:
         if not moved:
             return None
         how = f"other values in {excerpt(', '.join(then.columns[c] for c in sorted(moved)), 200)}"
-    return Cause(code="result", message=f"The result of sample {label} changed: {how}.")
+    return Cause(code="result", message=f"The result of query {label} changed: {how}.")
 
 
 def _order(row: Sequence[Cell]) -> tuple[list[str], list[float]]:

@@ -14,8 +14,8 @@ _STATUS_NAMES: dict[Status, str] = {
 _ENTRIES = {
     "claimed": "Claimed by {who}.",
     "released": "Released by {who}.",
-    "endorsed": "Sample {sample} approved by {who}, as the first of two.",
-    "approved": "Sample {sample} approved by {who}.",
+    "endorsed": "Query {sample} approved by {who}, as the first of two.",
+    "approved": "Query {sample} approved by {who}.",
     "rejected": "Rejected by {who}.",
     "returned": "Returned to the asker by {who}.",
     "replied": "Reply from {who}.",

@@ -81,7 +81,7 @@ def check_open(review: Review) -> None:
     check_current(review)
     if earlier := review.approval:
         raise Conflict(
-            f"Run {review.id} is already approved, by {earlier.reviewer} (sample {earlier.sample}). "
+            f"Run {review.id} is already approved, by {earlier.reviewer} (query {earlier.sample}). "
             "Withdraw that approval, or run the question again."
         )
     if (step := review.decision) and step.kind == "rejected":
@@ -96,11 +96,11 @@ def approving(review: Review, event: Event, label: str, *, confirmed: bool, seco
     sample, label = review.sample(label), label.strip()
     regime = review.run.assessment.placement.regime
     if sample.result is None:
-        raise Refused(f"Sample {label} failed, so it cannot be approved. Choose a sample that has a result.")
+        raise Refused(f"Query {label} failed, so it cannot be approved. Choose a query that has a result.")
     if review.causes:
         raise Refused(f"Run {review.id} is out of date. {review.causes[0].message} Run it again, and approve that.")
     if regime in ("III", "IV") and not event.note:
-        raise Refused(f"An approval in Regime {regime} needs a note. Say why this sample is the right one.")
+        raise Refused(f"An approval in Regime {regime} needs a note. Say why this query is the right one.")
     if regime in ("II", "IV") and not confirmed:
         raise Refused(f"In Regime {regime} the question has several readings. Confirm that this one is meant.")
     first = review.run.edit.editor if review.run.edit else None

@@ -52,7 +52,7 @@ def _place(run: Run, standing: Standing) -> tuple[Urgency | None, str]:
         return Urgency.SPOT_CHECK, "Drawn for a spot check. Queries that agree can all be wrong."
     lead = ""
     if step and step.kind == "endorsed":
-        lead = f"{step.actor} approved sample {step.sample}, and a second person must follow."
+        lead = f"{step.actor} approved query {step.sample}, and a second person must follow."
     elif step:
         lead = f"{step.actor} {'replied' if step.kind == 'replied' else 'withdrew the approval'}."
     urgency = {"IV": Urgency.COMPOUND, "III": Urgency.UNSTABLE, None: Urgency.NO_REGIME}.get(regime, Urgency.FLAGGED)
@@ -80,7 +80,7 @@ def dissent_of(run: Run, schema: Schema) -> tuple[str, tuple[str, str] | None]:
     if (rival := next((label for label in ran if alike[label] < AGREE), None)) is None:
         return lead, None
     if (route := samples[rival].route) and (leading := samples[answer.sample].route):
-        return f"{lead} Sample {rival} uses {route}, and sample {answer.sample} {leading}.", None
+        return f"{lead} Query {rival} uses {route}, and query {answer.sample} {leading}.", None
     # What sets the rival apart from one right query may be shared by another, and so be harmless.
     agreeing = {samples[label].sql: label for label in reversed(ran) if alike[label] >= AGREE}
     diffs: dict[str, Diff] = {}
@@ -98,11 +98,11 @@ def dissent_of(run: Run, schema: Schema) -> tuple[str, tuple[str, str] | None]:
 
 def _difference(found: Diff, leading: str, rival: str) -> str:
     if not found.changes:
-        return f"Sample {rival} is the same query as {leading}, yet gave another answer."
+        return f"Query {rival} is the same query as {leading}, yet gave another answer."
     # A changed filter or join says more than the SELECT list that comes before it.
     changes = found.meaning or [c.summary for c in sorted(found.changes, key=lambda c: c.clause == "SELECT")]
     more = f" And {len(changes) - 1} more." if len(changes) > 1 else ""
-    return f"Sample {rival} against {leading}: {excerpt(changes[0], 200).rstrip('.')}.{more}"
+    return f"Query {rival} against {leading}: {excerpt(changes[0], 200).rstrip('.')}.{more}"
 
 
 def _reason(run: Run) -> str:

@@ -45,7 +45,7 @@ def _by_standing(standing: Standing) -> tuple[str, str] | None:
     return {
         "rejected": ("A reviewer rejected every query.", "Do not use these answers. Edit the SQL, or ask again."),
         "returned": ("A reviewer returned this run to its asker.", "Reply to the comment, or refine the question."),
-        "endorsed": ("One person has approved a query.", "A second person must approve the same sample."),
+        "endorsed": ("One person has approved a query.", "A second person must approve the same query."),
     }.get(standing.last_step or "")
 
 

@@ -87,9 +87,9 @@ def _place(
     lone = [str(number + 1) for number, group in enumerate(groups) if len(group) == 1]
     obstacle = None
     if len(failed) == len(w_rr):
-        obstacle = "every sample failed, so there are no answers to compare"
+        obstacle = "every query failed, so there are no answers to compare"
     elif len(lone) == len(groups) and not single_route_ok:
-        obstacle = "each interpretation has only one sample, and stability takes at least two to measure"
+        obstacle = "each interpretation has only one query, and stability takes at least two to measure"
     elif by_scores is None:
         obstacle = f"the thresholds hold for {thresholds.convention} scores, and these are {scores.convention}"
     if obstacle:
@@ -113,9 +113,9 @@ def _place(
         remarks.append(f"The instability score is low, but {evidence}, so it counts as high.")
     elif not evidence and len(steady) == len(groups) and unstable:
         unstable = False
-        reason = "the samples within each interpretation agree"
+        reason = "the queries within each interpretation agree"
         if len(lone) == len(groups):
-            reason = "no interpretation has samples that disagree"
+            reason = "no interpretation has queries that disagree"
         remarks.append(f"The instability score is high, but {reason}, so it counts as low.")
 
     if len(lone) == len(groups):
@@ -131,9 +131,9 @@ def _place(
 def _unsteadiness(weakest: list[float], failed: set[int], twins: list[tuple[int, int]]) -> str | None:
     """What shows the run to be unstable, whatever its score."""
     if failed:
-        return "a sample failed" if len(failed) == 1 else f"{len(failed)} samples failed"
+        return "a query failed" if len(failed) == 1 else f"{len(failed)} queries failed"
     if min(weakest) < DIFFER:
-        return f"the samples of interpretation {weakest.index(min(weakest)) + 1} disagree"
+        return f"the queries of interpretation {weakest.index(min(weakest)) + 1} disagree"
     if twins:
         return f"{_pair(twins[0])} mean the same and give different answers"
     return None

@@ -130,7 +130,7 @@ class Decisions:
             raise Refused("This recording ran on the demo, and an edit would run on your data. Ask the question anew.")
         reading, sql = run.reading_of(label), checked_text(sql, "SQL", MAX_CHARACTERS)
         if sql == old.sql.strip():
-            raise Refused("The SQL is unchanged. Edit it, or decide on the sample as it is.")
+            raise Refused("The SQL is unchanged. Edit it, or decide on the query as it is.")
         database = context.database(sets_of([reading]))
         tables, target = database.warehouse.tables, database.warehouse.dialect
         guard(sql, tables, dialect=run.dialect, target=target, resolve=database.resolve)

@@ -81,5 +81,5 @@ class Inspection:
 def _sample(run: Run, label: str) -> Sample:
     samples = run.samples
     if label.strip() not in samples:
-        raise Refused(f"Run {run.id} has no sample {label[:20]!r}. Choose one of: {', '.join(samples)}.")
+        raise Refused(f"Run {run.id} has no query {label[:20]!r}. Choose one of: {', '.join(samples)}.")
     return samples[label.strip()]

@@ -290,7 +290,7 @@ class Workbench:
         out, and the run names them.
         """
         if samples is not None:
-            check_count(samples, "samples per interpretation", MAX_SAMPLES)
+            check_count(samples, "queries per interpretation", MAX_SAMPLES)
         texts = [interpretations] if isinstance(interpretations, str) else interpretations
         if after and (texts or definition is not None):
             raise Refused(

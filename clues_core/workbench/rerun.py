@@ -28,7 +28,7 @@ def rerun(run: Run, labels: Sequence[str], settings: Settings, *, min_cell: int 
     """`min_cell` says how `run` is masked, so that like is compared with like."""
     tables = {label: table for label in labels if (table := run.samples[label].result)}
     if not tables:
-        raise Refused(f"Every sample of run {run.id} failed, so there is no result to verify.")
+        raise Refused(f"Every query of run {run.id} failed, so there is no result to verify.")
     cut = [len(table.rows) for table in tables.values() if table.truncated]
     cap = max(cut or [settings.max_rows, *(len(table.rows) for table in tables.values())])
     # Opened anew, since an open database remembers its version and its vocabulary.
@@ -51,8 +51,8 @@ def rerun(run: Run, labels: Sequence[str], settings: Settings, *, min_cell: int 
                 raise Unreachable(f"Run {run.id} could not be verified. {failure.message}")
             if again.result is None:
                 why = "it is refused" if failure and failure.kind == "refused" else "it fails"
-                causes.append(Cause(code="query", message=f"Sample {label} no longer runs on this database: {why}."))
-                unchecked += [f"Sample {label}: {failure.message}"] if failure else []
+                causes.append(Cause(code="query", message=f"Query {label} no longer runs on this database: {why}."))
+                unchecked += [f"Query {label}: {failure.message}"] if failure else []
                 continue
             now = masked_like(again.result, then) if min_cell > 1 else again.result
             causes += filter(None, [staleness.result_change(label, then, now)])

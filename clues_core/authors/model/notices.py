@@ -29,7 +29,7 @@ def notices_about(run: Run, filled: Callable[[str], bool]) -> Iterator[Notice]:
     if repaired := [label for label, sample in ran.items() if len(sample.attempts) > 1]:
         yield Notice(code="repaired", message=f"The SQL of {_listed(repaired)} ran only after a repair.", note=True)
     if run.model and run.model.temperature == 0:
-        message = "The samples were drawn at temperature 0, so their agreement says little about stability."
+        message = "The queries were drawn at temperature 0, so their agreement says little about stability."
         yield Notice(code="temperature", message=message)
     for adjustment in run.model.adjustments if run.model else ():
         yield Notice(code="request-adjusted", message=adjustment, note=True)
@@ -45,4 +45,4 @@ def _reads_clock(tree: exp.Query) -> bool:
 
 
 def _listed(labels: list[str]) -> str:
-    return f"sample{'s' * (len(labels) > 1)} {', '.join(labels)}"
+    return f"{'queries' if len(labels) > 1 else 'query'} {', '.join(labels)}"

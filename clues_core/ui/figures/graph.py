@@ -125,7 +125,7 @@ def _draw_answers(figure: go.Figure, graph: nx.Graph, run: Run, selected: str | 
             "line": {"color": FAILED, "width": [1.5 if node["failed"] else 0 for node in nodes]},
         },
         unselected={"marker": {"opacity": 1}},
-        hovertext=[label(f"Sample {name}: {outcome(sample)}. {sample.route}") for name, sample in samples.items()],
+        hovertext=[label(f"Query {name}: {outcome(sample)}. {sample.route}") for name, sample in samples.items()],
         hoverinfo="text",
     )
     for (name, sample), node, colour in zip(samples.items(), nodes, colours, strict=True):

@@ -48,7 +48,7 @@ def _gap(question: str, interpretations: list[dict[str, Any]], filled: list[dict
     for entry in filled or interpretations[:1]:
         number = interpretations.index(entry) + 1
         if not entry["sql"]:
-            return f"Interpretation {number} has no SQL. Paste at least one sample."
+            return f"Interpretation {number} has no SQL. Paste at least one query."
         if not entry["text"]:
             return f"Say what interpretation {number} takes the question to mean."
     return ""
@@ -62,10 +62,10 @@ def _interpretation(index: int, counts: list[int]) -> dict[str, Any]:
         width = min(counts[index], 3)
         for first in range(0, counts[index], width):
             for place, column in zip(range(first, counts[index]), st.columns(width), strict=False):
-                name, key = f"SQL sample {index + 1}.{place + 1}", f"pasted-sql-{index}-{place}"
+                name, key = f"SQL query {index + 1}.{place + 1}", f"pasted-sql-{index}-{place}"
                 queries.append(column.text_area(name, key=key, height=130, persist_state="session"))
         more = (index, counts[index] + 1)
-        st.button("Add a sample", key=f"more-{index}", icon=":material/add:", on_click=counts.__setitem__, args=more)
+        st.button("Add a query", key=f"more-{index}", icon=":material/add:", on_click=counts.__setitem__, args=more)
     return {"text": text.strip(), "sql": [sql for sql in queries if sql.strip()]}
 
 

@@ -98,13 +98,13 @@ def _onward(review: Review) -> None:
 
 def _chosen_sample(review: Review) -> str:
     if review.approval:
-        st.caption(f"Sample {review.approval.sample}, exactly as it was approved")
+        st.caption(f"Query {review.approval.sample}, exactly as it was approved")
         return review.approval.sample
     names = list(review.run.samples)
     endorsed = review.decision.sample if review.decision else ""
     first = endorsed or next((answer.sample for answer in review.answers if answer.sample), names[0])
     label = partial(sample_label, review.run)
-    return st.selectbox("Sample", names, names.index(first), label, f"approve-{review.id}", persist_state="session")
+    return st.selectbox("Query", names, names.index(first), label, f"approve-{review.id}", persist_state="session")
 
 
 def _decision_form(review: Review, name: str) -> None:
@@ -118,7 +118,7 @@ def _decision_form(review: Review, name: str) -> None:
     with st.form("approval", border=False, enter_to_submit=False):
         if regime in ("II", "IV"):
             st.checkbox("This interpretation is the one that was meant", key=confirmation)
-        hint = "Why this sample is the right one (needed)" if regime in ("III", "IV") else "What you checked"
+        hint = "Why this query is the right one (needed)" if regime in ("III", "IV") else "What you checked"
         st.text_area("Note", key=note, placeholder=hint, persist_state="session")
         with st.container(horizontal=True):
             failed = review.sample(name).result is None
@@ -127,7 +127,7 @@ def _decision_form(review: Review, name: str) -> None:
             for label, step in (("Return to asker", decisions.send_back), ("Reject all", decisions.reject)):
                 st.form_submit_button(label, on_click=_noted(review, step, note))
     if failed:
-        callout("This sample failed, so it cannot be approved. Choose another, or edit its SQL.", "note")
+        callout("This query failed, so it cannot be approved. Choose another, or edit its SQL.", "note")
     if review.last_step == "endorsed":
         with st.popover("Withdraw the first approval", type="tertiary"):
             _with_note(review, "Withdraw it", "Why it no longer holds", decisions.withdraw)

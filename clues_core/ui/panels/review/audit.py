@@ -27,7 +27,7 @@ def standing_lines(review: Review) -> None:
     if approval := review.approval:
         lead = f"Approved by {signature(approval.reviewer, approval.self_declared)}"
         tone: Tone = "good" if review.status == "approved" and not review.data_changes else "note"
-        callout(f"on {moment(approval.at)}, sample {approval.sample}. {approval.note}", tone, lead)
+        callout(f"on {moment(approval.at)}, query {approval.sample}. {approval.note}", tone, lead)
     elif review.decision:
         callout(entry_of(review.decision), "warning" if review.last_step in ("rejected", "returned") else "note")
     objections(review)
@@ -69,11 +69,11 @@ def approved_answer(review: Review) -> None:
     majorities = [answer.sample if 2 * answer.agreeing > answer.samples else None for answer in review.answers]
     if review.approval and not review.faults and majorities != [review.approval.sample]:
         with st.container(border=True):
-            st.html(badge(f"The approved answer, sample {review.approval.sample}"))
+            st.html(badge(f"The approved answer, query {review.approval.sample}"))
             sample_result(review.sample(review.approval.sample))
             plain(review.approval.interpretation)
             set_changes(review.run.reading_of(review.approval.sample))
-        st.caption("What most samples gave")
+        st.caption("What most queries gave")
 
 
 def history_panel(review: Review) -> None:

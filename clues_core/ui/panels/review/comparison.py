@@ -33,7 +33,7 @@ def comparison_panel(review: Review) -> None:
             steps_panel(review, variant.samples[0], "only")
         return
     labels = {variant.samples[0]: _label(review, variant) for variant in variants}
-    st.caption("Samples with the same SQL, spelling aside, are grouped. The most telling pair is shown first.")
+    st.caption("Queries with the same SQL, spelling aside, are grouped. The most telling pair is shown first.")
     names = []
     for column, side, opening in zip(st.columns(2), ("Left", "Right"), pair, strict=True):
         start = next(place for place, variant in enumerate(variants) if opening in variant.samples)
@@ -65,7 +65,7 @@ def comparison_panel(review: Review) -> None:
 
 def _label(review: Review, variant: Variant) -> str:
     sample = review.sample(variant.samples[0])
-    names = f"Sample{'s' if len(variant.samples) > 1 else ''} {', '.join(variant.samples)}"
+    names = f"{'Queries' if len(variant.samples) > 1 else 'Query'} {', '.join(variant.samples)}"
     return " · ".join(filter(None, (names, shorten(outcome(sample), 30), sample.route)))
 
 

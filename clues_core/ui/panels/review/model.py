@@ -58,7 +58,7 @@ def _attempts(run: Run) -> None:
 
     def label(name: str) -> str:
         tries = len(samples[name].attempts)
-        return f"Sample {name} · {shorten(outcome(samples[name]), 30)} · {tries} attempt{'s' * (tries != 1)}"
+        return f"Query {name} · {shorten(outcome(samples[name]), 30)} · {tries} attempt{'s' * (tries != 1)}"
 
     eventful = next((j for j, s in enumerate(samples.values()) if s.failure or len(s.attempts) > 1), 0)
     name = st.selectbox("Attempts", list(samples), eventful, format_func=label, key=f"attempts-{run.id}", width=420)

@@ -18,7 +18,7 @@ from clues_core.ui.wording import outcome, regime_name, shorten
 
 def sample_label(run: Run, name: str) -> str:
     sample = run.samples[name]
-    return " · ".join(filter(None, (f"Sample {name}", shorten(outcome(sample), 30), sample.route)))
+    return " · ".join(filter(None, (f"Query {name}", shorten(outcome(sample), 30), sample.route)))
 
 
 def method_panel(review: Review) -> None:
@@ -90,7 +90,7 @@ def _graph(review: Review) -> None:
     with picture:
         st.caption(
             "Click an answer to see its SQL. Dashed lines tie answers to their interpretation. "
-            "Arcs join things that are alike: the thicker, the more. A cross is a failed sample."
+            "Arcs join things that are alike: the thicker, the more. A cross is a failed query."
         )
         description = "Interpretations and their answers"
         chart(graph_figure(run, name), "graph", on_select=select, selection_mode="points", alt=description)

@@ -130,8 +130,8 @@ def _rivals(review: Review, index: int) -> dict[str, Sample]:
 def _dissent(name: str, sample: Sample) -> str:
     table = sample.result
     if table and (table.withheld or len(table.rows) != 1):
-        return f"Sample {name} gives a table of its own ({outcome(sample)})."
-    return f"Sample {name} gives {outcome(sample)}."
+        return f"Query {name} gives a table of its own ({outcome(sample)})."
+    return f"Query {name} gives {outcome(sample)}."
 
 
 def _choices(review: Review, index: int) -> None:

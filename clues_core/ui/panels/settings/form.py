@@ -55,7 +55,7 @@ def settings_fields(settings: Settings) -> dict[str, Any]:
         st.markdown("##### Method")
         with st.container(horizontal=True):
             field(st.number_input, "interpretations", "Interpretations (N)", min_value=1, max_value=MAX_INTERPRETATIONS)
-            field(st.number_input, "samples", "Samples each (M)", min_value=1, max_value=MAX_SAMPLES)
+            field(st.number_input, "samples", "Queries each (M)", min_value=1, max_value=MAX_SAMPLES)
             field(st.number_input, "temperature", "Temperature", min_value=0.0, max_value=2.0, step=0.1)
         field(st.radio, "model_writes", "The model writes", options=_WRITES, format_func=_WRITES.get)
         field(st.toggle, "disambiguate", "Disambiguate in rounds")
