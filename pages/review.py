@@ -3,21 +3,17 @@
 import streamlit as st
 
 from clues_core.errors import NotFound
-from clues_core.ui.panels.design import design_panel
 from clues_core.ui.panels.job import job_panel
 from clues_core.ui.panels.queue.rows import queue_bar
+from clues_core.ui.panels.review import views
 from clues_core.ui.panels.review.approval import approval_panel
 from clues_core.ui.panels.review.audit import approved_answer, history_panel, standing_lines
-from clues_core.ui.panels.review.counted import counted_panel
-from clues_core.ui.panels.review import views
 from clues_core.ui.panels.review.comparison import comparison_panel
-from clues_core.ui.panels.review.concepts import concepts_panel
+from clues_core.ui.panels.review.counted import counted_panel
 from clues_core.ui.panels.review.follow_up import follow_up_box
 from clues_core.ui.panels.review.groups import comparison_of_groups
 from clues_core.ui.panels.review.impact import impact_panel
-from clues_core.ui.panels.review.model import model_panel
 from clues_core.ui.panels.review.scores import method_panel
-from clues_core.ui.panels.review.vagueness import vagueness_panel
 from clues_core.ui.panels.review.verdict import answers, verdict
 from clues_core.ui.panels.text import empty_state, problem
 from clues_core.ui.routes import page

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 RunId = Annotated[str, Argument(metavar="RUN", help="The id of a saved run.")]
-Label = Annotated[str, Option(metavar="I.M", help="Interpretation and sample, both counted from 1.")]
+Label = Annotated[str, Option(metavar="I.M", help="Interpretation and query, both counted from 1.")]
 Name = Annotated[str, Option(help="Who acts. It is recorded as self-declared.")]
 Why = Annotated[str, Option(help="Why.")]
 Search = Annotated[str, Option(help="Words that must all be in the question.")]

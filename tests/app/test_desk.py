@@ -14,7 +14,7 @@ def runs(workbench, document):
 
 def test_from_the_queue_through_two_decisions(visit, workbench, runs):
     page = visit("queue")
-    assert "2 of 3 samples agree" in page.text
+    assert "2 of 3 queries agree" in page.text
     assert "under your name" in page.click("Claim").text
     assert "Claimed by Reviewer A" in page.fill("Your name", "Reviewer A").click("Claim").text
     page.go("review", run=runs[0], view="Approval").fill("Note", "Which years?").click("Return to asker")

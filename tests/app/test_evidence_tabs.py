@@ -3,7 +3,7 @@ QUESTION = "How many patients over 18 have atopic dermatitis?"
 
 def test_a_choice_is_asked_with_its_numbers_and_can_become_the_default(workbench, visit):
     review = workbench.ask(QUESTION)
-    page = visit("review", run=review.id, view="What moves it").click("Try every choice")
+    page = visit("review", run=review.id, view="What moves it")
     at = next(n for n, radio in enumerate(page.app.radio) if radio.label == "Age on which date?")
     for option, answer in zip(page.app.radio[at].options, review.answers, strict=True):
         assert f"**{answer.table.rows[0][0]}** patients" in option

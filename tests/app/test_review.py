@@ -4,10 +4,7 @@ import shutil
 import duckdb
 import pytest
 
-TABS = (
-    "Regime and scores", "What moves it", "Who is counted", "Concepts", "Graph", "Heatmaps", "Compare SQL", "Approval",
-    "History",
-)  # fmt: skip
+VIEWS = ("Concepts", "Table 1", "Cohort", "What moves it", "Method", "Compare SQL", "Approval", "History")
 ALL = "SELECT COUNT(*) AS patients FROM person"
 YOUNG = f"{ALL} WHERE year_of_birth > 1980"
 ODD = "SELECT 12345678901234567890123 AS a, 'x' AS a FROM (VALUES (1), (2)) AS t(n)"
@@ -33,45 +30,52 @@ def test_an_unknown_run_is_a_message(visit):
 def test_every_tab_draws_an_awkward_run(visit, workbench, document, queries):
     review = workbench.assess(document(*queries))
     page = visit("review", run=review.id)
-    for tab in TABS:
-        page.app.session_state["view"] = tab
-        assert review.verdict.headline in page.run().text
+    for view in VIEWS:
+        assert review.verdict.headline in page.go("review", run=review.id, view=view).text
 
 
-def browse(page, tabs):
-    """Opens each tab, and the last option of each of its lists."""
-    for tab in tabs:
-        page.app.session_state["view"] = tab
-        for key in [box.key for box in page.run().app.selectbox if box.key]:
+def browse(page, run):
+    """Opens each view, and the last option of each of its lists."""
+    for view in VIEWS:
+        for key in [box.key for box in page.go("review", run=run, view=view).app.selectbox if box.key]:
             box = page.app.selectbox(key=key)
             box.select_index(len(box.options) - 1)
-            page.app.session_state["view"] = tab
             page.run()
 
 
 def test_tabs_and_selections_repeat_no_query(visit, workbench, queries):
     run = workbench.ask("How many patients over 18 have atopic dermatitis?").id
-    page = visit("review", run=run, view="What moves it").click("Try every choice")
-    page.go("review", run=run, view="Who is counted").click("Count each step")
-    browse(page, TABS)
+    page = visit("review", run=run, view="What moves it")
+    browse(page, run)
     assert queries
     queries.clear()
-    browse(page, TABS)
+    browse(page, run)
     assert not queries
 
 
+@pytest.mark.parametrize(
+    ("view", "action", "shown"),
+    [("What moves it", "Try every choice", "Age on which date?"), ("Who is counted", "Count each step", "Records are")],
+)
+def test_on_a_large_database_further_counts_wait_for_a_click(visit, workbench, monkeypatch, view, action, shown):
+    monkeypatch.setattr("clues_core.ui.panels.review.requests._FEW_ROWS", 10)
+    page = visit("review", run=workbench.ask("How many patients over 18 have atopic dermatitis?").id, view=view)
+    before = page.text.count(shown)
+    assert page.click(action).text.count(shown) > before
+
+
 def test_tabs_and_selections_call_no_model(ask, endpoint, visit):
-    page = visit("review", run=ask().id)
+    page = visit("review", run=(run := ask().id))
     calls = len(endpoint.requests)
-    browse(page, (*TABS, "Model"))
+    browse(page, run)
     assert "No result was sent" in page.text and len(endpoint.requests) == calls
 
 
 def test_a_card_names_the_dissent_and_a_tie_gets_no_headline_figure(visit, workbench, document):
     review = workbench.assess(document([ALL, ALL, YOUNG], [ALL, YOUNG]))
     young, text = f"{review.sample('1.3').result.rows[0][0]:,}", visit("review", run=review.id).text
-    assert f"Sample 1.3 gives {young}." in text and text.count("3,000 patients") == 1
-    assert f"No majority\nSample 2.1 gives 3,000. Sample 2.2 gives {young}." in text
+    assert f"Query 1.3 gives {young}." in text and text.count("3,000 patients") == 1
+    assert f"No majority\nQuery 2.1 gives 3,000. Query 2.2 gives {young}." in text
 
 
 def test_concepts_are_not_counted_on_other_data_than_the_runs(visit, workbench, monkeypatch, demo_database, tmp_path):
@@ -85,7 +89,7 @@ def test_concepts_are_not_counted_on_other_data_than_the_runs(visit, workbench, 
 
 def test_choosing_an_interpretation_makes_a_child_run(visit, workbench, review):
     page = visit("review", run=review.id).click("This is what I meant", 1).wait_for("Regime I ·")
-    assert page.app.session_state["view"] == "Approval"
+    assert "Approve this query" in [button.label for button in page.app.button]
     (child,) = workbench.review(review.id).children
     assert workbench.review(child).run.interpretations[0].text == "Reading b"
 
@@ -118,7 +122,7 @@ def test_a_job_can_be_cancelled(visit, workbench, document):
 
 
 def test_pasted_sql_is_reviewed(visit):
-    visit("assess").click("Fill in an example").click("Run and review").wait_for("2 of 3 samples agree")
+    visit("assess").click("Fill in an example").click("Run and review").wait_for("2 of 3 queries agree")
 
 
 def test_a_gap_in_the_form_is_named_in_its_own_words(visit):

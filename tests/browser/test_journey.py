@@ -55,21 +55,21 @@ def test_from_a_question_to_an_approval_that_survives_a_restart(page, server, da
     if database:
         assert set(numbers) == {"764", "2,269", "2,543"}
 
-    graph = open_tab(page, "Graph")
+    graph = open_tab(page, "Method").locator("[class*=st-key-view-Graph]")
     node = graph.locator(".scatterlayer .trace").last.locator(".point").last
     node.scroll_into_view_if_needed()
     node.click(force=True)  # Plotly catches clicks on a layer above its points
     expect(graph.locator(".clues-figure b")).to_have_text(numbers[2])
     expect(graph.locator("code")).to_contain_text("SELECT")
-    expect(open_tab(page, "Heatmaps").locator(".heatmaplayer image")).to_have_count(3)
+    expect(page.locator(".heatmaplayer image")).to_have_count(3)
+    expect(page.get_by_text("This run", exact=True)).to_be_visible()
     comparison = open_tab(page, "Compare SQL")
     expect(comparison.locator(".clues-sql")).to_have_count(2)
     expect(comparison.locator(".clues-sql mark").first).to_be_visible()
-    expect(open_tab(page, "Regime and scores").get_by_text("This run", exact=True)).to_be_visible()
 
     page.get_by_role("button", name="This is what I meant").first.click()
     expect(page.locator(".clues-verdict")).to_contain_text("Regime I · Confident")
-    approval = page.get_by_role("tabpanel", name="Approval")
+    approval = page.locator(".st-key-decision")
     page.get_by_role("textbox", name="Your name").fill("Reviewer A")
     page.get_by_role("textbox", name="Your name").press("Enter")
     expect(approval).to_contain_text("Recorded as Reviewer A")
@@ -103,7 +103,7 @@ def test_each_run_of_the_queue_opens_at_its_question_and_on_the_form(page, idle_
         page.locator("[data-test-script-state=notRunning]").wait_for()
         page.get_by_role("textbox", name="Note").fill("Everybody counts")
         page.get_by_role("button", name="Approve this query").click()
-        button = page.get_by_role("tabpanel", name="Approval").get_by_role("button", name=onward)
+        button = page.locator(".st-key-decision").get_by_role("button", name=onward)
         if button.is_enabled():
             button.click()
     assert len(workbench.approvals()) == 2
@@ -137,12 +137,12 @@ def test_markdown_in_a_question_is_shown_as_typed_and_fetches_nothing(page, serv
     expect(page.locator(".clues-problem")).to_be_visible()
     go(page, "Assess SQL")
     page.get_by_role("textbox", name="The question", exact=True).fill(MARKDOWN)
-    page.get_by_role("textbox", name="SQL sample 1.1").fill(f'SELECT COUNT(*) * 2 AS "{MARKDOWN}" FROM person')
+    page.get_by_role("textbox", name="SQL query 1.1").fill(f'SELECT COUNT(*) * 2 AS "{MARKDOWN}" FROM person')
     page.get_by_role("button", name="Run and review").first.click()
     expect(page.locator(".clues-verdict")).to_be_visible()
     expect(page.locator("h1.clues-title")).to_have_text(MARKDOWN)
     expect(page.locator(".clues-figure span")).to_have_text(MARKDOWN)
-    expect(open_tab(page, "Graph").locator("code")).to_contain_text(MARKDOWN)
+    expect(open_tab(page, "Method").locator("code")).to_contain_text(MARKDOWN)
     go(page, "Runs")
     expect(page.get_by_test_id("stMain").filter(has_text="Newest first")).to_contain_text(MARKDOWN)
     assert not elsewhere

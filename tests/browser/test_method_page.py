@@ -27,7 +27,7 @@ def test_the_demo_needs_no_key_and_leaves_nothing_behind(page, idle_server, work
     verdict = page.get_by_role("tabpanel", name="Playground").locator(".clues-verdict")
     expect(verdict).to_contain_text("Regime II ·")
     expect(page.get_by_text("Answer D")).to_have_count(0)
-    page.get_by_role("slider", name="Last sample agrees").press("Home")
+    page.get_by_role("slider", name="Last query agrees").press("Home")
     expect(verdict).to_contain_text("Regime IV")
     expect(page.get_by_text("Answer D")).to_be_visible()
     expect(page.locator(".heatmaplayer image")).to_have_count(2)

@@ -71,8 +71,8 @@ def test_from_the_settings_to_a_models_run_through_an_outage(page, server, model
 
     expect(page.locator(".clues-verdict")).to_contain_text("Needs review")
     expect(page.locator(".st-key-answer-1")).to_contain_text("The planner gets:")
-    page.get_by_role("tab", name="Model").click()
-    panel = page.get_by_role("tabpanel", name="Model")
+    page.get_by_role("tab", name="History").click()
+    panel = page.get_by_role("tabpanel", name="History")
     expect(panel).to_contain_text(f"scripted at {model.url}. No result was sent.")
     expect(panel.get_by_text("Repair 1")).to_be_visible()
     panel.get_by_text("Examples in the prompt: 2").click()

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.browser.test_journey import ask, open_tab
+from tests.browser.test_journey import ask
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -28,5 +28,5 @@ def test_a_new_user_study_is_one_question(public_data, page, server):
     diagram = page.get_by_test_id("stExpander").filter(has_text="Design diagram")
     expect(diagram).to_contain_text(re.compile("celecoxib.*diclofenac"))
 
-    open_tab(page, "Who is counted").get_by_role("button", name="Show Table 1").click()
+    page.get_by_text("Table 1 of interpretation 1").click()
     expect(page.locator(".st-key-table-one tr").nth(1).locator("td")).to_have_text(["1,800", "830", ""])

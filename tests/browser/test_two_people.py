@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.browser.test_journey import go, open_tab, reading
+from tests.browser.test_journey import go, reading
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -97,7 +97,7 @@ def test_nobody_decides_over_what_they_have_not_seen(people, workbench, document
     go(a, "Library")
     expect(a.get_by_role("status").filter(has_text="edited by hand")).to_contain_text("8532")
     b.reload()
-    open_tab(b, "Approval").get_by_text("If it no longer holds").click()
+    settled(b).get_by_text("If it no longer holds").click()
     box(b, "Why it no longer holds").fill("Too hasty")
     button(b, "Withdraw the approval").click()
     expect(b.get_by_text("Approval withdrawn by Reviewer B")).to_be_visible()
@@ -133,7 +133,7 @@ def test_an_old_tab_saves_only_its_own_change_and_typed_text_stays(people, workb
     button(a, "Save").click()
     while '"tables"' not in workbench_settings.read_text():
         a.wait_for_timeout(100)
-    settled(b).get_by_role("spinbutton", name="Samples each").fill("5")
+    settled(b).get_by_role("spinbutton", name="Queries each").fill("5")
     button(b, "Save").click()
     expect(b.get_by_text("Saved.")).to_be_visible()
     expect(b.get_by_role("radio", name="Compare the result tables")).to_be_checked()

@@ -37,7 +37,7 @@ def test_assess_approve_and_show(clues, document):
     assert clues(*approve, "--note", "ok", "--json")["status"] == "approved"
     text = clues("show", run["id"])
     assert text.startswith("[bold]COUNT(*)[/x] \\x1b[2J\n")
-    assert all(part in text for part in ("3,000", "Failed:", "Ann approved sample 1.1", "(synthetic)"))
+    assert all(part in text for part in ("3,000", "Failed:", "Ann approved query 1.1", "(synthetic)"))
 
 
 def test_ask(clues):

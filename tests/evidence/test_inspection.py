@@ -43,7 +43,7 @@ def test_nine_identical_wrong_samples_warn_once_with_one_lookup(bench, monkeypat
     [notice] = review.run.notices
     assert (notice.code, review.status, lookups) == ("logic", "needs-review", [1])
     assert (
-        "samples 1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1.8 and 1.9 counts rows of condition_occurrence" in notice.message
+        "queries 1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1.8 and 1.9 counts rows of condition_occurrence" in notice.message
     )
     summary = review.to_json()["interpretations"][0]["samples"][8]["summary"]
     assert (summary["unit"], summary["concepts"]) == ("Counts records", ["Diagnosis: Asthma"])

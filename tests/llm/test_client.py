@@ -58,7 +58,7 @@ def test_a_refused_schema_falls_back_to_json_mode(endpoint, ask):
 def test_a_passing_fault_is_retried_and_costs_no_sample(endpoint, ask, fault):
     endpoint.sql = lambda request: fault if request.number <= 3 else EVERYONE
     review = ask()
-    assert review.answers[0].agreement == "3 of 3 samples agree"
+    assert review.answers[0].agreement == "3 of 3 queries agree"
     assert sum(call.requests for call in review.run.model.calls if call.purpose == "sql") == 6
 
 

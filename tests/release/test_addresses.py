@@ -9,10 +9,20 @@ from tests.release import work
 SAVED = work.kept("work")
 QUESTION, PLANNED = next(iter(SAVED["planned"].items()))
 PAGES = "assess batch queue review library runs method vagueness evaluation data definitions settings"
-VIEWS = "Regime and scores|What moves it|Who is counted|Concepts|Graph|Heatmaps|Compare SQL|Vagueness|Approval|History"
+VIEWS = {
+    "Regime and scores": "How far apart are the interpretations?",
+    "What moves it": "Which words leave the SQL open?",
+    "Who is counted": "Attrition",
+    "Concepts": "matched by",
+    "Graph": "Each interpretation and its answers",
+    "Heatmaps": "How alike everything is (W)",
+    "Compare SQL": "What this SQL does",
+    "Vagueness": "A model reads this interpretation's SQL twice",
+    "Approval": "Your decision",
+    "History": "The hash chain is whole",
+    "Model": "What the model did",
+}
 CHOICES = [
-    ("review", "view", VIEWS, {"run": PLANNED["run"]}),
-    ("review", "view", "Model", {"run": SAVED["runs"]["model"]}),
     ("assess", "input", "Paste|Upload", {}),
     ("evaluation", "task", "Evaluate|Calibrate", {}),
     ("vagueness", "task", "Examples|Score a pair|Score a file|Saved", {}),
@@ -46,6 +56,13 @@ def test_each_page_has_its_address():
 def test_a_parameter_chooses_what_it_chose(open_link, page, name, values, others):
     for value in values.split("|"):
         assert open_link(page, **others, **{name: value}).app.session_state[name] == value
+
+
+@pytest.mark.parametrize(("view", "shown"), VIEWS.items(), ids=list(VIEWS))
+def test_a_view_of_a_review_lands_on_its_content(open_link, view, shown):
+    page = open_link("review", run=SAVED["runs"]["model"] if view == "Model" else PLANNED["run"], view=view)
+    labels = [element.value for element in (*page.app.subheader, *page.app.caption)]
+    assert shown in " ".join([page.text, *labels, *(box.label for box in page.app.expander)])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_an_approval_survives_a_restart_without_the_database(workbench, document
     ("change", "message"),
     [
         ({"sample": "1.2"}, "failed"),
-        ({"sample": "0.1"}, "no sample"),
+        ({"sample": "0.1"}, "no query"),
         ({"reviewer": " "}, "name is empty"),
         ({"note": " "}, "needs a note"),
         ({"seen": 0}, "has changed"),

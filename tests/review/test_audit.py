@@ -148,7 +148,7 @@ def test_a_change_in_a_small_cell_is_found_but_not_quoted(change, document, tmp_
         twin = workbench.assess(document([ASTHMA.replace("asthma", "stroke")]))
         hashes = {workbench.approve(same.id, "1.1", A).approval.fixed.result for same in (again, twin)}
     assert len(hashes) == 2  # equal results do not share a hash, so none can be found by trying counts
-    assert found.causes[0].message == "The result of sample 1.1 changed: other values in patients."
+    assert found.causes[0].message == "The result of query 1.1 changed: other values in patients."
     assert found.result.rows == (("<5",),)
     elsewhere = Settings(home=tmp_path / "elsewhere", model="absent")
     assert "not compared" in verify_package(package, elsewhere).unchecked[0]

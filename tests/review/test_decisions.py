@@ -18,7 +18,7 @@ def test_the_queue_is_most_urgent_first_and_gives_reasons(either_store, workbenc
     _, _, none, older, newer, compound = map(run_in, ("I", "II", None, "III", "III", "IV"))
     queue = workbench.queue.waiting()
     assert [run.id for run in queue] == [compound, older, newer, none, warned]
-    assert all(words in queue[1].reason for words in ("2 of 3 samples agree", "Sample 1.3", "1950"))
+    assert all(words in queue[1].reason for words in ("2 of 3 queries agree", "Query 1.3", "1950"))
     assert "zero, null or empty" in queue[-1].reason
     assert waiting(workbench, group="III") == [run.id for run in workbench.queue.waiting(limit=2, skip=1)]
     assert (waiting(workbench, search="zebra"), workbench.queue.size()) == ([], 5)

@@ -80,7 +80,7 @@ def test_concept_sets_are_listed_with_their_descendants(workbench):
         (["record.json"], b"{", b"", False, "record.json was edited"),
         (["result.csv"], b"3000", b"4000", True, "result.csv is not what the record holds"),
         (["record.json"], b"Reviewer A", b"Reviewer B", True, "Event 2 was edited"),
-        (["record.json", "result.csv", "samples/1.1.csv"], b"3000", b"4000", True, "result of sample 1.1 changed"),
+        (["record.json", "result.csv", "samples/1.1.csv"], b"3000", b"4000", True, "result of query 1.1 changed"),
     ],
 )
 def test_an_altered_export_does_not_verify(workbench, run_in, tmp_path, names, old, new, new_sums, words):

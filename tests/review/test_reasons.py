@@ -15,9 +15,9 @@ def test_pasted_queries_are_matched_with_the_planners_readings(workbench, docume
     second = workbench.ask(OVER_18, samples=1).run.interpretations[1]
     review = workbench.assess(document([second.samples[0].sql, ALL], question=OVER_18))
     said = review.to_json()["planner_readings"]
-    assert said[0].startswith("No sample gives")
-    assert said[1] == f"Sample 1.1 gives the answer of the planner's reading 2 of 3: “{second.text}”"
-    assert said[-1].startswith("Sample 1.2 gives an answer that none")
+    assert said[0].startswith("No query gives")
+    assert said[1] == f"Query 1.1 gives the answer of the planner's reading 2 of 3: “{second.text}”"
+    assert said[-1].startswith("Query 1.2 gives an answer that none")
 
 
 def test_a_dissent_is_compared_with_the_closest_agreeing_sample(workbench, document):
@@ -27,6 +27,6 @@ def test_a_dissent_is_compared_with_the_closest_agreeing_sample(workbench, docum
         "SELECT COUNT(*) AS n FROM person WHERE person_id IN (SELECT person_id FROM dead)"
     )
     review = workbench.assess(document([stepwise, count.format("JOIN"), count.format("LEFT JOIN")]))
-    assert "Sample 1.3 against 1.2" in review.run.dissent
+    assert "Query 1.3 against 1.2" in review.run.dissent
     assert "join" in review.run.dissent.lower()
     assert workbench.telling_pair(review.id) == ("1.2", "1.3")

@@ -38,7 +38,7 @@ def test_a_failure_is_never_a_number_and_agrees_with_nothing(workbench, document
     assert (good["rows"], good["error"]) == ([[3000]], None)
     assert all(sample["rows"] is None and sample["error"] for sample in bad)
     assert review.run.assessment.w_rr[1] == (0, 1, 0, 0)
-    assert review.answers[0].agreement == "No two of 4 samples agree; 3 failed"
+    assert review.answers[0].agreement == "No two of 4 queries agree; 3 failed"
 
 
 def test_identical_sql_runs_once(workbench, document, monkeypatch):
@@ -46,7 +46,7 @@ def test_identical_sql_runs_once(workbench, document, monkeypatch):
     monkeypatch.setattr(DuckWarehouse, "run", lambda self, sql, cancel=None: ran.append(sql) or run(self, sql, cancel))
     review = workbench.assess(document([ALL] * 10, [ALL, WOMEN]))
     assert (ran.count(ALL), ran.count(WOMEN)) == (1, 1)
-    assert review.answers[0].agreement == "10 of 10 samples agree"
+    assert review.answers[0].agreement == "10 of 10 queries agree"
 
 
 def test_a_truncated_result_goes_to_review(demo_database, document):

@@ -68,7 +68,7 @@ class SecondOpinion:
             if opinion and not opinion.agrees:
                 message = (
                     f"For interpretation {number}, {_SUBJECTS[basis.of]}. "
-                    "Compare the two queries: queries can agree and still be wrong."
+                    "Compare their SQL: queries can agree and still be wrong."
                 )
                 # Where the question is open, the model may have chosen a reading that the planner lacks.
                 note = basis.of == "question" and len(basis.readings) > 1

@@ -9,7 +9,7 @@ from clues_core.sql.meaning.values import Scan
 @dataclass(frozen=True)
 class Fault:
     kind: str
-    message: str  # follows "The SQL of sample 1.1", and holds no value from the patient tables
+    message: str  # follows "The SQL of query 1.1", and holds no value from the patient tables
     note: bool = False
 
 

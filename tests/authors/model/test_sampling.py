@@ -15,7 +15,7 @@ def test_each_sample_is_a_request_of_its_own(endpoint, ask):
         (1, False, False)
     ] * 3
     assert review.run.assessment.placement.regime == "III"
-    assert review.answers[0].agreement == "No two of 3 samples agree"
+    assert review.answers[0].agreement == "No two of 3 queries agree"
 
 
 def test_one_sample_is_never_called_stable(ask):
@@ -59,7 +59,7 @@ def test_prose_then_two_ctes_is_kept_whole(endpoint, ask):
 def test_a_reply_without_a_query_is_a_failed_sample(endpoint, ask, reply):
     endpoint.sql = lambda request: reply if request.number == 1 else EVERYONE
     review = ask()
-    assert review.answers[0].agreement == "2 of 3 samples agree; 1 failed"
+    assert review.answers[0].agreement == "2 of 3 queries agree; 1 failed"
     assert review.run.assessment.placement.regime == "III"
     assert [s.failure.kind for s in review.run.samples.values() if s.result is None] == ["no-sql"]
 

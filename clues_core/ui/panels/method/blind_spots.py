@@ -23,7 +23,7 @@ def blind_spots_panel() -> None:
     st.markdown("#### The scores measure agreement, not truth", anchors=False)
     plain(
         f"“{right.question}” On the demo data the planner counts {outcome(right.samples['1.1'])}. "
-        "Each query below is wrong on purpose, and stands for all three samples of a run."
+        "Each query below is wrong on purpose, and stands for all three queries of a run."
     )
     for column, (mistake, review) in zip(st.columns(len(spots.wrong), border=True), spots.wrong.items(), strict=True):
         with column:

@@ -74,9 +74,9 @@ def _sketch() -> Sketch:
     return Sketch(
         meanings=slider("meanings", "Meanings alike", 0.0, 1.0, 0.01, f"Of any two interpretations. {scale}"),
         answers=slider("answers", "Their answers alike", 0.0, 1.0, 0.01, f"Of two interpretations' answers. {scale}"),
-        dissent=slider("dissent", "Last sample agrees", 0.0, 1.0, 0.01, f"Under {DIFFER:g}, one answer dissents."),
+        dissent=slider("dissent", "Last query agrees", 0.0, 1.0, 0.01, f"Under {DIFFER:g}, one answer dissents."),
         interpretations=slider("interpretations", "Interpretations", 1, 5, 1),
-        samples=slider("samples", "Samples of each", 2, 5, 1),
+        samples=slider("samples", "Queries of each", 2, 5, 1),
         tau=slider("tau", "Tolerance, τ", 0.5, 30.0, 0.5, "A higher τ merges things that are only somewhat alike."),
     )
 

@@ -106,8 +106,8 @@ def _answers(review: Review) -> None:
     run = review.run
     words, picture = _stage(
         "Does the SQL give one answer?",
-        "Each interpretation gets several queries, called samples, and all are run. "
-        "If samples of one interpretation give different answers, or fail, the SQL is **unstable**.",
+        "Each interpretation gets several queries, and all are run. "
+        "If the queries of one interpretation give different answers, or fail, the SQL is **unstable**.",
     )
     with words:
         lines = (
@@ -119,9 +119,9 @@ def _answers(review: Review) -> None:
             plain("A small language model wrote this SQL earlier. It has been run and scored afresh.", "small")
     with picture:
         chart(graph_figure(run, tallest=_HEIGHT - 30), "tour-graph", alt="Interpretations and their answers")
-        st.caption("Arcs join things that are alike: the thicker, the more. A cross is a failed sample.")
+        st.caption("Arcs join things that are alike: the thicker, the more. A cross is a failed query.")
     with st.expander("Read the SQL"):
-        name = st.selectbox("Sample", list(run.samples), format_func=lambda name: sample_label(run, name), width=520)
+        name = st.selectbox("Query", list(run.samples), format_func=lambda name: sample_label(run, name), width=520)
         sample_result(run.samples[name])
         st.code(run.samples[name].sql, language="sql", wrap_lines=True)
 
@@ -144,7 +144,7 @@ def _remainder(review: Review) -> None:
         "What is left unexplained?",
         "Answers to different interpretations may well differ, and that is no fault of the SQL. "
         "So the part of W that follows from the interpretations is taken out. What remains is the table **S**.\n\n"
-        "Samples that agree get equal rows. A row that stands out from its interpretation's others is instability.",
+        "Queries that agree get equal rows. A row that stands out from its interpretation's others is instability.",
     )
     words.caption("S is the Schur complement of W, with its negative eigenvalues removed.")
     with picture:

@@ -1,9 +1,7 @@
 """Which choices, and which words, move the number."""
 
 from collections.abc import Callable
-from functools import partial
 from html import escape
-from itertools import groupby
 
 import streamlit as st
 
@@ -11,11 +9,9 @@ from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import CluesError
 from clues_core.records import Draft, Review
 from clues_core.records.evidence import CellChange, Impact, Lever
-from clues_core.ui.figures.evidence import funnel_chart, tornado
+from clues_core.ui.figures.evidence import tornado
 from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.result import chart
-from clues_core.ui.panels.review.groups import baseline_table
-from clues_core.ui.panels.review.query_details import steps_panel
 from clues_core.ui.panels.review.requests import asked, is_quick, which_interpretation
 from clues_core.ui.panels.review.vagueness import vagueness_panel
 from clues_core.ui.panels.review.views import folded

@@ -1,7 +1,5 @@
 """How the verdict was reached: the regime plane, the graph, the heatmaps and the scores."""
 
-from html import escape
-
 import streamlit as st
 
 from clues_core.records import Assessment, Review, Run
@@ -11,7 +9,7 @@ from clues_core.ui.figures.plane import regime_plane
 from clues_core.ui.panels.result import chart, sample_result
 from clues_core.ui.panels.review.query_details import sql_summary, steps_panel
 from clues_core.ui.panels.review.views import part
-from clues_core.ui.panels.text import callout, interpretation_badge, plain
+from clues_core.ui.panels.text import callout, plain
 from clues_core.ui.session import workbench
 from clues_core.ui.wording import outcome, regime_name, shorten
 

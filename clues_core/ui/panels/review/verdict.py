@@ -1,6 +1,5 @@
 """The top of a review: the verdict, and the answer under each interpretation."""
 
-import json
 from html import escape
 
 import streamlit as st
@@ -13,9 +12,9 @@ from clues_core.ui.figures.style import interpretation_colour, regime_colour
 from clues_core.ui.panels.ask.draft import grounds
 from clues_core.ui.panels.ask.rounds import OURS
 from clues_core.ui.panels.result import result, sample_result
+from clues_core.ui.panels.review.approval import way_on
 from clues_core.ui.panels.review.design import flaws, untried
 from clues_core.ui.panels.review.follow_up import earlier_questions
-from clues_core.ui.panels.review.approval import way_on
 from clues_core.ui.panels.review.views import APPROVAL
 from clues_core.ui.panels.source import data_label
 from clues_core.ui.panels.text import (
@@ -30,7 +29,6 @@ from clues_core.ui.panels.text import (
     regime_badge,
     set_changes,
 )
-from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import start_run, workbench
 from clues_core.ui.wording import author_name, distinguishing_spans, moment, outcome
 from clues_core.uncertainty.regimes import agreeing
