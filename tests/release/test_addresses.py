@@ -18,7 +18,7 @@ VIEWS = {
     "Heatmaps": "How alike everything is (W)",
     "Compare SQL": "What this SQL does",
     "Vagueness": "A model reads this interpretation's SQL twice",
-    "Approval": "Your decision",
+    "Approval": "The decision",
     "History": "The hash chain is whole",
     "Model": "What the model did",
 }
