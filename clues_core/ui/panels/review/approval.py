@@ -29,7 +29,7 @@ def way_on(review: Review) -> None:
     waits = review.is_open and review.last_step != "returned"
     label = "Check and approve" if waits else "Reply" if review.last_step == "returned" else "See the decision"
     # Where a reading must be chosen or a flaw mended, that comes first.
-    first = waits and review.status != "needs-choice" and all(flaw.note for flaw in review.run.flaws)
+    first = waits and review.status != "needs-clarification" and all(flaw.note for flaw in review.run.flaws)
     with st.container(horizontal=True, horizontal_alignment="right", width="content", key="way-on"):
         if review.status == "approved":
             export_button(review, "export-approved")
