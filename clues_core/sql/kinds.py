@@ -118,6 +118,8 @@ def _correction(node: exp.Expr, dialect: str) -> exp.DataType | None:
     if dialect == "postgres" and isinstance(node, exp.Extract | exp.Floor | exp.Ceil | exp.Round | exp.Sum):
         # These are numeric in PostgreSQL, though their values are whole.
         return _type("DECIMAL") if not isinstance(node, exp.Sum) or node.this.is_type("bigint") else None
+    if dialect == "redshift" and node.args.get("date_part"):  # unlike its EXTRACT
+        return _type("DOUBLE")
     if isinstance(node, (*_DIFFERENCES, exp.Year, exp.Month, exp.Day, exp.Extract)):
         return _type("INT")
     if isinstance(node, exp.Add | exp.Sub):

@@ -46,6 +46,13 @@ def test_an_expression_keeps_its_meaning(one_row, dialect, expression, value):
         ("tsql", "TOP 10 PERCENT n", "PERCENT"),
         ("tsql", "n + @offset", "DEFAULT @offset"),
         ("oracle", "ROWNUM", "ROWNUM"),
+        ("postgres", "TO_CHAR(a, 'YYYY-Q')", "has 'Q'"),
+        ("postgres", "TO_CHAR(a, 'Mon')", "has 'Mon'"),
+        ("snowflake", "TO_CHAR(a, 'YYYY-Q')", "has 'Q'"),
+        ("spark", "DATE_FORMAT(a, 'yyyy-Q')", "has 'Q'"),
+        ("tsql", "DATENAME(quarter, a)", "has 'quarter'"),
+        ("oracle", "TO_CHAR(a, 'D')", "weekdays"),
+        ("tsql", "SUBSTRING(code, -1, 3)", "negative"),
     ],
 )
 def test_what_cannot_be_kept_is_refused_by_name(one_row, dialect, expression, named):

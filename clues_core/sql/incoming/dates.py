@@ -1,5 +1,6 @@
 """Dates: their literals, differences, sums and parts."""
 
+import re
 from datetime import date, timedelta
 
 from sqlglot import Dialect, exp
@@ -20,6 +21,8 @@ _TAKE_DATES = (exp.TimeStrToTime, exp.TsOrDsToDate, exp.DateAdd, exp.TsOrDsAdd, 
 _DIFFERENCES = (exp.DateDiff, exp.TsOrDsDiff, exp.DatetimeDiff, exp.TimestampDiff)
 _MATCHING = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In, exp.Coalesce, exp.Nullif,
              exp.Greatest, exp.Least)  # fmt: skip
+_STRFTIME = ("bigquery", "mysql", "sqlite")  # letters without a % are plain text there too
+_SUNDAY_IS_1 = "(DATE_DIFF('DAY', DATE '1752-12-31', CAST($x AS DATE)) % 7) + 1"
 _TIME_OF_DAY = "DATE_DIFF('SECOND', CAST(CAST($x AS DATE) AS TIMESTAMP), CAST($x AS TIMESTAMP))"
 
 
@@ -119,7 +122,7 @@ def _sum(node: exp.Expr, dialect: str) -> exp.Expr | None:
 
 
 def _still_a_date(node: exp.Expr, dialect: str) -> exp.Expr | None:
-    made = isinstance(node, exp.DateTrunc | exp.AddMonths) and kind_of(node) == "date"
+    made = isinstance(node, exp.DateTrunc) and kind_of(node) == "date"
     return exp.cast(node, "DATE") if made else None
 
 
@@ -156,7 +159,7 @@ def _part(node: exp.Expr, dialect: str) -> exp.Expr | None:
     if not (isinstance(node, exp.Extract) and dialect in TSQL and unit):
         return None
     if unit == "DAYOFWEEK":  # Sunday is 1, as under the default DATEFIRST
-        return form("(DATE_DIFF('DAY', DATE '1752-12-31', CAST($x AS DATE)) % 7) + 1", x=node.expression)
+        return form(_SUNDAY_IS_1, x=node.expression)
     return exp.Extract(this=exp.var("DOY" if unit == "DAYOFYEAR" else unit), expression=node.expression)
 
 
@@ -169,4 +172,59 @@ def _formatted(node: exp.Expr, dialect: str) -> exp.Expr | None:
     return None
 
 
-RULES = (_formatted, _literal, _difference, _sum, _still_a_date, _arithmetic, _part)
+def _whole_format(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    """sqlglot leaves a pattern that it does not know as plain text, so 'YYYY-Q' would group by year."""
+    shape = node.args.get("format") if isinstance(node, exp.TimeToStr) else None
+    if shape is None or not shape.is_string or dialect in _STRFTIME:
+        return None
+    if left := re.search(r"[A-Za-z]+", re.sub(r"%-?[A-Za-z](strict)?|['\"]T['\"]", " ", shape.name)):
+        raise Untranslatable(f"the date format has '{left[0][:30]}', which is not translated. Use EXTRACT or DATEPART")
+    if re.search("%[uwUW]", shape.name):
+        raise Untranslatable("the date format numbers weeks or weekdays otherwise there. Use ISO weeks, or EXTRACT")
+    return None
+
+
+def _weekday(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    if not (isinstance(node, exp.Anonymous) and dialect in SPARK and node.expressions):
+        return None
+    name, first, day = node.name.upper(), node.expressions[0], node.expressions[-1]
+    if name == "WEEKDAY":  # Monday is 0
+        return form("DATE_DIFF('DAY', DATE '1753-01-01', CAST($x AS DATE)) % 7", x=day)
+    if name in ("DATE_PART", "DATEPART") and _UNITS.get(first.name.upper()) == "DAYOFWEEK":
+        return form(_SUNDAY_IS_1, x=day)
+    return None
+
+
+def _add_months(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    """Outside Spark, ADD_MONTHS takes a month's last day to another month's last day."""
+    # sqlglot reads Redshift's as a DATEADD, and only the length of its name is left to tell them apart.
+    length = node.meta.get("end", 0) - node.meta.get("start", 0) + 1
+    renamed = dialect == "redshift" and isinstance(node, exp.TsOrDsAdd) and length == len("ADD_MONTHS")
+    if not (renamed or isinstance(node, exp.AddMonths)):
+        return None
+    day = _dated(iso_date(node.this.name, dialect)) if node.this.is_string else node.this
+    moved = _added(day, node.expression, "MONTH")
+    if dialect in SPARK:
+        return exp.cast(moved, "DATE")
+    morrow = _added(day, 1, "DAY")
+    last = _added(_added(morrow, node.expression, "MONTH"), -1, "DAY")
+    whole = form("CASE WHEN DAY($morrow) = 1 THEN $last ELSE $moved END", morrow=morrow, last=last, moved=moved)
+    return exp.cast(whole, "DATE") if kind_of(day) == "date" else whole
+
+
+def _added(day: exp.Expr, amount: exp.Expr | int, unit: str) -> exp.Expr:
+    return exp.DateAdd(this=day.copy(), expression=exp.convert(amount, copy=True), unit=exp.var(unit))
+
+
+RULES = (
+    _formatted,
+    _whole_format,
+    _weekday,
+    _literal,
+    _add_months,
+    _difference,
+    _sum,
+    _still_a_date,
+    _arithmetic,
+    _part,
+)

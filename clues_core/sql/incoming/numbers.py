@@ -19,6 +19,8 @@ def _whole(node: exp.Expr, dialect: str) -> exp.Expr | None:
         quotient = exp.IntDiv(this=node.this, expression=divisor)
         quotient.meta["unsure"] = kinds != {"whole"}  # DuckDB's // is whole only between integers, so it is right still
         return quotient
+    if isinstance(node, exp.Floor | exp.Ceil) and kind_of(node) == "whole":
+        return exp.cast(node, "BIGINT")  # DuckDB's FLOOR gives a float, which would then divide as one
     call = node.this if isinstance(node, exp.Window) else node
     if isinstance(call, exp.Avg) and dialect in WHOLE_AVERAGES and not isinstance(node.parent, exp.Window):
         value = call.this.expressions[0] if isinstance(call.this, exp.Distinct) else call.this

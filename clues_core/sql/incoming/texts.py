@@ -10,6 +10,7 @@ from clues_core.sql.rewriting import Untranslatable, form
 _CASELESS = (*TSQL, "mysql")  # under the default collations
 _SPECIAL = re.compile(r"([][\\.^$*+?(){}|])")
 _ZERO_IS_FIRST = (*SPARK, "oracle", "snowflake", "bigquery")
+_COUNT_FORWARD = (*TSQL, "postgres", "redshift")
 _BACKSLASH_ESCAPES = (*SPARK, "postgres", "redshift", "bigquery", "mysql")
 
 
@@ -21,10 +22,20 @@ def _joined(node: exp.Expr, dialect: str) -> exp.Expr | None:
         if "text" in kinds:
             raise Untranslatable("+ stands between text and what may be a number. CAST one side, or use CONCAT")
     if dialect == "oracle":  # where the empty text is NULL
-        if isinstance(node, exp.DPipe):
-            return form("NULLIF(CONCAT($a, $b), '')", a=node.this, b=node.expression)
-        if node.is_string and not node.name:
+        if isinstance(node, exp.DPipe | exp.Concat):
+            joined = exp.Concat(expressions=list(node.iter_expressions()), safe=True, coalesce=True)
+            return form("NULLIF($x, '')", x=joined)
+        if node.is_string and not node.name and node.arg_key != "replacement":
             return exp.null()
+    return None
+
+
+def _unlike_postgres(node: exp.Expr, dialect: str) -> exp.Expr | None:
+    """sqlglot reads these functions of Redshift's as PostgreSQL's."""
+    if dialect == "redshift" and isinstance(node, exp.Concat):
+        node.set("coalesce", False)
+    if dialect == "redshift" and isinstance(node, exp.RegexpReplace):
+        node.set("single_replace", False)
     return None
 
 
@@ -33,6 +44,8 @@ def _measured(node: exp.Expr, dialect: str) -> exp.Expr | None:
         node.set("this", form("RTRIM($x)", x=node.this))
     elif isinstance(node, exp.Substring) and dialect in _ZERO_IS_FIRST and node.text("start") == "0":
         return exp.Substring(this=node.this, start=exp.Literal.number(1), length=node.args.get("length"))
+    elif isinstance(node, exp.Substring) and dialect in _COUNT_FORWARD and isinstance(node.args.get("start"), exp.Neg):
+        raise Untranslatable("SUBSTRING from a negative position counts from the end in other databases. Use LEFT")
     return None
 
 
@@ -106,4 +119,4 @@ def _regex(pattern: str, escape: str) -> str:
     return "^" + "".join(pieces) + "$"
 
 
-RULES = (_joined, _measured, _compared, _replaced, _matched)
+RULES = (_joined, _unlike_postgres, _measured, _compared, _replaced, _matched)
