@@ -2,6 +2,8 @@
 
 python -m benchmarks.circe rows DATA [NUMBER ...]
     Every cohort of the Phenotype Library, on seeded patients.
+python -m benchmarks.circe variants DATA [SEED ...]
+    The same for random changes to those cohorts, by default with the seeds 100 to 199.
 python -m benchmarks.circe speed DATA DATABASE [NUMBER ...]
     A seeded sample of those that select people in a DuckDB file, timed in turns.
 """
@@ -21,7 +23,19 @@ from statistics import median
 from clues_core.cohort.atlas import read
 from clues_core.cohort.sources import ERAS, HOMES
 from clues_core.errors import Refused
-from tests.cohort.atlas.oracle import TARGET, Circe, Rows, all_rows, library, opened, our_sql, reading, shared_databases
+from tests.cohort.atlas.oracle import (
+    TARGET,
+    Circe,
+    CirceFailed,
+    Rows,
+    all_rows,
+    library,
+    opened,
+    our_sql,
+    reading,
+    shared_databases,
+)
+from tests.cohort.atlas.variants import variants
 
 TURNS, EACH = 3, 12  # so many cohorts with two or more criteria beside the entry, and so many with fewer
 _CRITERION = '"Occurrence"'
@@ -48,6 +62,8 @@ def _verdict(compare: Callable[[], Rows]) -> tuple[str, str]:
         own = compare()
     except Refused as refusal:
         return "refused", str(refusal)
+    except CirceFailed as failure:
+        return "not run by Circe", str(failure)
     verdict = "differ" if not own.ours == own.circe == own.exported else "equal" if own.ours else "equal but empty"
     return verdict, f"{len(own.ours)} rows, Circe {len(own.circe)}, exported {len(own.exported)}"
 
@@ -102,7 +118,10 @@ def _candidates(cohorts: Mapping[int, str], recorded: set[int]) -> Iterator[tupl
 
 def main(part: str, data: str, *rest: str) -> bool:
     cohorts, numbers = library(Path(data)), rest[part == "speed" :]
-    cohorts = {int(number): cohorts[int(number)] for number in numbers} or cohorts
+    if part == "variants":
+        cohorts = variants(cohorts, map(int, numbers or range(100, 200)))
+    else:
+        cohorts = {int(number): cohorts[int(number)] for number in numbers} or cohorts
     with closing(Circe(os.environ["CLUES_TEST_CIRCE"])) as circe, tempfile.TemporaryDirectory() as folder:
         if part == "speed":
             return speed(circe, cohorts, Path(rest[0]), Path(folder))

@@ -6,7 +6,7 @@ import sys
 from functools import cache, lru_cache
 
 from circe.api import build_cohort_query, cohort_expression_from_json
-from circe.cohortdefinition import BuildExpressionQueryOptions
+from circe.cohortdefinition import BuildExpressionQueryOptions, builders
 from circe.cohortdefinition.builders import DeviceExposureSqlBuilder, SpecimenSqlBuilder, VisitDetailSqlBuilder
 from circe.sqlrender import render, split_sql, translate, translator
 
@@ -33,6 +33,24 @@ def mend_the_port():
         "C.start_date as sort_date@additionalColumns FROM (SELECT @selectClause @ordinalExpression "
         "FROM @cdm_database_schema.VISIT_DETAIL vd @codesetClause) C @joinClause @whereClause"
     )
+
+
+def mend_date_adjustments(builder):
+    """The port ignores them, or moves the wrong date. In the Java, they move the dates that the record has without."""
+    plain = builder.resolve_select_clauses
+
+    def adjusted(self, criteria, *options):
+        if not (shift := criteria.date_adjustment):
+            return plain(self, criteria, *options)
+        columns = plain(self, criteria.model_copy(update={"date_adjustment": None}), *options)
+        own = [column for column in columns if column.endswith((" as start_date", " as end_date"))]
+        dates = re.fullmatch("(?P<start_date>.*) as start_date, (?P<end_date>.*) as end_date", ", ".join(own))
+        moved = builders.BuilderUtils.get_date_adjustment_expression(
+            shift, dates[shift.start_with], dates[shift.end_with]
+        )
+        return [*(column for column in columns if column not in own), moved]
+
+    builder.resolve_select_clauses = adjusted
 
 
 def skip_idle_patterns():
@@ -73,6 +91,8 @@ def statements(cohort, dialect, schema, whole):
 
 if __name__ == "__main__":
     mend_the_port()
+    for kind in ("Observation", "DrugExposure", "VisitOccurrence"):
+        mend_date_adjustments(getattr(builders, f"{kind}SqlBuilder"))
     skip_idle_patterns()
     for line in sys.stdin:
         try:

@@ -89,6 +89,10 @@ FEATURES = {
               near(OTHER, RestrictVisit=True), kind="ANY"),
         group(near(OTHER, 5, 1, (0, 0)), near(OTHER, count=(2, 0)), groups=[group()]),
     ], EndStrategy=offset(0)),
+    **{
+        f"other dates of {kind}": cohort(record(kind, 1, DateAdjustment=_SHIFT), EndStrategy=offset(0))
+        for kind in ("Observation", "DrugExposure", "VisitOccurrence")
+    },
     "other dates": cohort(record("ConditionOccurrence", 1, DateAdjustment=_SHIFT, First=True), EndStrategy=offset(0)),
     "mapped and source concepts": cohort(
         record("ProcedureOccurrence", ProcedureSourceConcept=3, First=True), record("Death", 1),

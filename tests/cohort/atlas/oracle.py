@@ -33,6 +33,10 @@ def library(public_data):
         return dict(sorted((int(Path(name).stem), archive.read(name).decode()) for name in names))
 
 
+class CirceFailed(Exception):
+    """The port writes no script for a cohort, or one that does not run."""
+
+
 class Circe:
     def __init__(self, python):
         script = Path(__file__).with_name("circe_process.py")
@@ -44,7 +48,7 @@ class Circe:
         print(json.dumps([cohort, dialect, schema, whole]), file=self._process.stdin, flush=True)
         reply = json.loads(self._process.stdout.readline())
         if "error" in reply:
-            raise RuntimeError(f"Circe failed: {reply['error']}")
+            raise CirceFailed(reply["error"])
         return reply["statements"]
 
     def close(self):
@@ -132,5 +136,8 @@ def all_rows(circe, cohort, database, execute, *where):
     binding = next(iter(planner_of(database).bound(definition).bindings.values()))
     exported = write(definition, binding, partial(concept_rows, vocabulary=database.vocabulary))
     scripts = [circe.statements(text, *where) for text in (cohort, exported)]
-    theirs = run(scripts[0], execute)
+    try:
+        theirs = run(scripts[0], execute)
+    except duckdb.BinderException as error:
+        raise CirceFailed(str(error).splitlines()[0]) from error
     return Rows(ours, theirs, theirs if scripts[0] == scripts[1] else run(scripts[1], execute))
