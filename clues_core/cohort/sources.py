@@ -77,6 +77,7 @@ class Unit:
     texts: tuple[str, ...] = ()
     factor: float = 1.0  # with the offset, it leads to the unit that is asked for
     offset: float = 0.0
+    finite_only: bool = False  # some are NaN or infinite, and are left out
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,12 @@ class Messy:
                     f"Some observation periods {words}: {self._records(found[kind])}. {fate if mended else _STANDS}."
                 )
                 yield Notice(code="periods", message=message, note=mended and not matters(found[kind], found["all"]))
+        if early := self._profile.periods_before_birth:
+            message = (
+                f"Some observation periods start before the patient was born: {self._records(early)}. They are taken "
+                "as recorded, so person-time and look-backs can be too long."
+            )
+            yield Notice(code="periods", message=message, note=not matters(early, found["all"]))
         if overlaps and not mended and (count := sum(self._profile.touching_periods)):
             message = (
                 f"Some observation periods overlap or adjoin an earlier one: {self._records(count)}. Unless the query "

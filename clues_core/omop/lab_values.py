@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from sqlglot import exp
 
 from clues_core.cohort.compile.trees import Tree, among, sql, where
-from clues_core.cohort.compile.values import OPERATORS, meets
+from clues_core.cohort.compile.values import FINITE, OPERATORS, meets
 from clues_core.cohort.sources import RECORDS, Scale, Unit
 from clues_core.errors import Declined
 from clues_core.omop.concepts import Vocabulary
@@ -32,6 +32,7 @@ class _Recorded:
     analyte: str
     censored: int
     only_as_text: int
+    non_finite: int
 
     def name(self, unit: int | str) -> str:
         return self.codes.get(unit) or f"the unit with concept {unit}"
@@ -54,22 +55,29 @@ class LabValues:
 
     def scale(self, term: Term, limit: Threshold | None) -> tuple[Scale, list[Notice]]:
         """In the limit's unit, or else the commonest."""
-        if not self._profile.has("measurement", "value_as_number"):
-            raise Declined("The measurement table has no value_as_number column, so values cannot be compared.")
+        if not self._has_numbers:
+            raise Declined("The measurement table has no numeric value_as_number, so values cannot be compared.")
         found = self._recorded(term.concept_ids)
         if not found.by_unit:
             raise Declined(
                 f"No record of “{term.text}” in this database has a numeric value, so a count of 0 would be false."
             )
         units, notices = self._units(found, f"“{term.text}”", limit)
+        if found.non_finite:
+            units = tuple(replace(unit, finite_only=True) for unit in units)
+            message = f"Values of “{term.text}” that are NaN or infinite were left out: {self._said(found.non_finite)}."
+            notices.append(Notice(code="non-finite", message=message, note=True))
         scale = Scale(units, operators=bool(found.censored))
         return scale, [*notices, *self._operator_notices(found, f"“{term.text}”", scale, limit)]
 
     def as_they_stand(self, ids: Collection[int], *, units: bool, operators: bool) -> Iterator[Notice]:
         """For a query that reads these concepts' values, and not their units or operators."""
-        if not self._profile.has("measurement", "value_as_number"):
+        if not self._has_numbers:
             return
         found = self._recorded(ids)
+        if found.non_finite:
+            message = f"Some values are NaN or infinite, and may pass any lower limit: {self._said(found.non_finite)}."
+            yield Notice(code="non-finite", message=message)
         if units and found.units:
             main = found.name(found.units[0])
             others = [unit for unit in found.units if conversion(found.name(unit), main, found.analyte) != SAME]
@@ -135,6 +143,11 @@ class LabValues:
             )
             yield Notice(code="operators", message=message)
 
+    @property
+    def _has_numbers(self) -> bool:
+        kind = self._profile.warehouse.tables.get("measurement", {}).get("value_as_number")
+        return kind is not None and not any(word in kind.upper() for word in ("CHAR", "TEXT", "STRING"))
+
     def _said(self, count: int) -> str:
         return self._vocabulary.patients.said(count, "record")
 
@@ -153,19 +166,26 @@ class LabValues:
             f"SELECT {unit} AS unit_id, {text} AS unit_text, value_as_number, CASE WHEN {censored} THEN 1 WHEN "
             f"{_ONLY_AS_TEXT if has('value_source_value') else '1 = 0'} THEN 2 ELSE 0 END AS form FROM measurement"
         )
-        query = exp.select("unit_id", "unit_text", "form", "COUNT(value_as_number) AS valued", "COUNT(*) AS records")
+        figures = (
+            f"COUNT(CASE WHEN {FINITE} THEN 1 END) AS valued",
+            "COUNT(value_as_number) AS filled",
+            "COUNT(*) AS records",
+        )
+        query = exp.select("unit_id", "unit_text", "form", *figures)
         query = query.from_(_of(rows, ids).subquery("results")).group_by("unit_id", "unit_text", "form")
-        by_unit, by_form = Counter[int | str](), Counter[int]()
-        for concept, words, form, valued, records in self._profile.warehouse.lookup(query):
+        by_unit, by_form, non_finite = Counter[int | str](), Counter[int](), 0
+        for concept, words, form, valued, filled, records in self._profile.warehouse.lookup(query):
             by_unit[int(concept) or (words if isinstance(words, str) and is_known(words) else 0)] += int(valued)
             by_form[int(form)] += int(records)
+            non_finite += int(filled - valued)
         by_unit = +by_unit
         numbered = {unit for unit in by_unit if isinstance(unit, int) and unit}
         codes: dict[int | str, str] = {unit: unit for unit in by_unit if isinstance(unit, str)}
         codes |= {concept.id: concept.code for concept in self._vocabulary.concepts(numbered)}
         codes |= {unit: WELL_KNOWN[unit] for unit in numbered & WELL_KNOWN.keys()}
         analytes = {analyte_of(name) for name in self._vocabulary.names(ids).values()}
-        return _Recorded(ids, by_unit, codes, analytes.pop() if len(analytes) == 1 else "", by_form[1], by_form[2])
+        analyte = analytes.pop() if len(analytes) == 1 else ""
+        return _Recorded(ids, by_unit, codes, analyte, by_form[1], by_form[2], non_finite)
 
     def _count_undecided(self, ids: tuple[int, ...], scale: Scale, limit: Threshold) -> int:
         query = sql(

@@ -105,6 +105,17 @@ class Profile:
         count, everyone = self._row(f"SELECT COUNT(CASE WHEN {wrong} THEN 1 END), COUNT(*) FROM person")
         return int(count), int(everyone)
 
+    @cached_property
+    def periods_before_birth(self) -> int:
+        """How many start over a year before the year of birth, as a placeholder does. Pregnancy explains less."""
+        if not (self.has(PERIODS.name, PERIODS.start) and self.has("person", "year_of_birth")):
+            return 0
+        early = (
+            f"YEAR(CAST(o.{PERIODS.start} AS DATE)) < p.year_of_birth - 1 AND p.year_of_birth <= {self.horizon.year}"
+        )
+        joined = f"{PERIODS.name} AS o JOIN person AS p ON p.person_id = o.person_id"
+        return int(self._row(f"SELECT COUNT(*) FROM {joined} WHERE {early}")[0])
+
     @property
     def has_deaths(self) -> bool:
         return self.has("death", "person_id", "death_date") and self.filled("death")

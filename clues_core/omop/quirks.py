@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from clues_core.cohort.compile.trees import sql
+from clues_core.cohort.compile.values import FINITE
 from clues_core.cohort.sources import ERAS, PERIODS, RECORDS, EventTable
 from clues_core.errors import QueryFailed
 from clues_core.omop.irregular import matters, surplus
@@ -108,6 +109,9 @@ _CHECKS = (
     _Check("open-periods", "Observation periods with no end date, or one in the future",
            "The planner ends them with the data. Other SQL loses their time, or counts time that is yet to come.",
            _dated("open", PERIODS)),
+    _Check("early-periods", "Observation periods that start before birth",
+           "They are taken as recorded, so person-time and look-backs can be too long.",
+           _of_periods(lambda profile: profile.periods_before_birth)),
     _Check("non-standard", "Records with a retired or non-standard concept",
            "The standard concept that replaces it does not find them. A run names those that its set leaves out.",
            [_Count(t.name, (t.concept,),
@@ -166,6 +170,9 @@ _CHECKS = (
     _Check("operators", "Results with an operator, such as “>60”",
            "The planner counts one only where it surely meets the limit. Other SQL takes it for the number itself.",
            [_Count("measurement", ("operator_concept_id",), CENSORED)]),
+    _Check("non-finite", "Values that are NaN or infinite",
+           "The planner leaves them out. In other SQL, NaN may pass any lower limit.",
+           [_Count("measurement", ("value_as_number",), f"NOT ({FINITE})")]),
     _Check("no-values", "No measurement has a number",
            "Questions about lab values cannot be answered.",
            [_Count("measurement", ("value_as_number",),

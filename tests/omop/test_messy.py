@@ -190,6 +190,29 @@ def test_a_result_with_an_operator_counts_where_it_surely_meets_the_limit(site):
     assert db.quirks()["operators"] == {"measurement": 4}
 
 
+def test_a_value_that_is_not_a_number_passes_no_limit(site):
+    db = site(*results("clearance", (50, "%"), (70, "%"), ("'NaN'", "%"), ("'inf'", "%")))
+    assert db.rows("How many patients have a clearance above 60?") == [[1]]
+    assert db.rows("What is the mean clearance?") == [[60, 2]]
+    assert db.quirks()["non-finite"] == {"measurement": 2}
+    with db.workbench() as workbench:
+        above = "SELECT COUNT(*) FROM measurement WHERE measurement_concept_id = 40 AND value_as_number > 60"
+        assert "may pass any lower limit: 2 records" in assessed(workbench, above)[1]
+
+
+def test_values_that_are_stored_as_text_are_declined(site):
+    db = site(*results("clearance", (50, "%")), "ALTER TABLE measurement ALTER value_as_number TYPE VARCHAR")
+    with pytest.raises(Declined, match="no numeric value_as_number"):
+        db.rows("What is the mean clearance?")
+
+
+def test_a_period_from_before_birth_is_reported(site):
+    starts = ("1900-01-01", "1959-06-01", "2000-01-01")
+    db = site([Patient([STROKE], born=1960, observed=((start, "2020-01-01"),)) for start in starts])
+    assert "before the patient was born: 1 record" in db.warnings("What is the incidence of stroke?")
+    assert db.quirks()["early-periods"] == {"observation_period": 1}
+
+
 def test_units_are_converted_or_left_out(site):
     rows = [
         (180, "mg/dL"),

@@ -8,6 +8,8 @@ from clues_core.cohort.sources import Binding, Scale, Unit
 from clues_core.records.definition import Events, Threshold
 
 OPERATORS = {"<": 4171756, "<=": 4171754, ">=": 4171755, ">": 4172704}
+# Most engines sort NaN above every number, so it would pass any lower limit.
+FINITE = "ABS(value_as_number) < 1e30"
 _VALUE, _OPERATOR = "value_as_number", "COALESCE(operator_concept_id, 0)"
 
 
@@ -48,7 +50,7 @@ def _recorded_in(unit: Unit) -> Tree:
     tests = [among(sql("unit_concept_id"), unit.ids)] if unit.ids else []
     if unit.texts:
         tests.append(both([sql("COALESCE(unit_concept_id, 0) = 0"), among(sql("unit_source_value"), unit.texts)]))
-    return exp.or_(*tests, copy=False) if tests else None
+    return both([exp.or_(*tests, copy=False) if tests else None, sql(FINITE) if unit.finite_only else None])
 
 
 def _bounded(operator: str, n: float, surely: bool) -> Tree:
