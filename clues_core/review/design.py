@@ -1,20 +1,22 @@
 """A run's flaws and untried decisions as a reader sees them: masked, and in words."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from clues_core.records import Cell, Notice, Run, Table
 from clues_core.records.design import Figure, Flaw, Shift, Untried
+from clues_core.review.masking.sheet import WITHHELD
 
 FLAW, UNTRIED = "design", "open-decision"  # the codes of their notices
 Mask = Callable[[Table], Table]
 
 
-def masked_design(run: Run, mask: Mask, withheld: str) -> Run:
+def masked_design(run: Run, mask: Mask) -> Run:
     """Each figure keeps only its own cells. The notices, which are saved without figures, gain the masked ones."""
 
     def figure(whole: Figure) -> Figure:
         table = mask(whole.table)
-        cells = (withheld,) * len(whole.columns) if table.withheld else whole.replace(table=table).cells
+        cells = (WITHHELD,) * len(whole.columns) if table.withheld else whole.replace(table=table).cells
         names, kinds = (tuple(part[c] for c in whole.columns) for part in (table.columns, table.kinds))
         cut = Table(columns=names, rows=(cells,), kinds=kinds)
         return whole.replace(table=cut, row=None if whole.row is None else 0, columns=tuple(range(len(cells))))
@@ -26,7 +28,7 @@ def masked_design(run: Run, mask: Mask, withheld: str) -> Run:
             # Side by side, two counts tell their difference.
             apart = before.table.replace(rows=((abs(a - b),),))
             if mask(apart).rows != apart.rows:
-                after = after.replace(table=after.table.replace(rows=((withheld,),)))
+                after = after.replace(table=after.table.replace(rows=((WITHHELD,),)))
         return whole.replace(before=before, after=after)
 
     shown = run.replace(
@@ -64,7 +66,11 @@ def _move(shift: Shift, whose: str = "") -> str:
     names = [figure.table.columns[figure.columns[0]] for figure in (shift.before, shift.after)]
     once = names[0] == names[1] and "percent" not in names[0] and isinstance(shift.after.cells[0], int | float)
     once = once and shift.after.row is not None
-    return f"the figure{whose}{where} goes from {_text(shift.before, bare=once)} to {_text(shift.after)}"
+    before, after = _text(shift.before, bare=once), _text(shift.after)
+    if before == after == WITHHELD:
+        return f"the figure{whose}{where} changes, but is masked either way"
+    before, after = ("a masked value" if text == WITHHELD else text for text in (before, after))
+    return f"the figure{whose}{where} goes from {before} to {after}"
 
 
 def _text(figure: Figure, *, bare: bool = False) -> str:
@@ -76,11 +82,8 @@ def _text(figure: Figure, *, bare: bool = False) -> str:
         return text
     if "percent" in name:
         return f"{text}%"
-    return (
-        f"{text} {name.replace('person_', 'person-').replace('_', ' ')}"
-        if name.startswith("per_") or isinstance(first, int)
-        else text
-    )
+    unit = re.sub(r"\d{4,}", lambda n: f"{int(n[0]):,}", name.replace("person_", "person-").replace("_", " "))
+    return f"{text} {unit}" if name.startswith("per_") or isinstance(first, int) else text
 
 
 def _number(cell: Cell) -> str:

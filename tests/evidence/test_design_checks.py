@@ -151,6 +151,7 @@ def test_what_is_material_is_a_setting_and_a_small_difference_is_masked(bench):
     review = run_definition(bench(patients, material_change=0.02), NEW)
     (found,) = review.to_json()["design_checks"]
     assert (found["figure"], found["changed_figure"], found["beside"][0]["values"]) == (100, "masked", ["<5", 100])
+    assert "goes from 100 patients to a masked value" in review.run.notices[0].message
     assert "97" not in review.run.flaws[0].model_dump_json() + review.run.notices[0].message
 
 
