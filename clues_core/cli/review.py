@@ -165,6 +165,7 @@ def library(
             )
             lines += [
                 f"{found.id}  {found.status}  {found.run.question}",
+                *([found.run.reading_of(found.approval.sample).text] if found.run.follows else []),
                 *found.approved_caveats,
                 *found.data_changes,
                 *([f"Edited by hand by {found.run.edit.editor}:"] if found.run.edit else []),

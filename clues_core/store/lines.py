@@ -27,10 +27,10 @@ def members(connection: Connection, run_id: str) -> list[str]:
     return list(connection.scalars(select(runs.c.id).where(runs.c.id.in_(found)).order_by(runs.c.created, runs.c.id)))
 
 
-def objections(connection: Connection, run_id: str) -> list[Event]:
+def objections(connection: Connection, run_id: str, *, own: bool = False) -> list[Event]:
     """What people said against the earlier runs of the line, and what was replied."""
     line = members(connection, run_id)
-    if not (earlier := line[: line.index(run_id)]):
+    if not (earlier := line[: line.index(run_id) + own]):
         return []
     said = events.c.run_id.in_(earlier) & events.c.kind.in_(OBJECTIONS)
     rows = connection.execute(select(events.c.body, events.c.hash).where(said).order_by(events.c.at))

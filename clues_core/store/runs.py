@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
@@ -107,6 +108,19 @@ def trail(connection: Connection, run_id: str) -> Trail:
 
 def children(connection: Connection, run_id: str) -> list[str]:
     return list(connection.scalars(select(runs.c.id).where(runs.c.parent == run_id).order_by(runs.c.created)))
+
+
+def objections(connection: Connection, run: Run) -> list[Event]:
+    """Those of its line. A follow-up starts a line of its own, but inherits a definition and what was said of it."""
+    found = lines.objections(connection, run.id)
+    with suppress(Refused):  # an earlier run that cannot be read does not close this one
+        while True:
+            first = get(connection, lines.ancestors(connection, run.id)[-1]) if run.parent else run
+            if not first.follows:
+                break
+            run = get(connection, first.follows)
+            found = lines.objections(connection, run.id, own=True) + found
+    return found
 
 
 def summaries(connection: Connection, limit: int, search: str) -> list[RunSummary]:

@@ -23,7 +23,7 @@ from clues_core.review.staleness import news_since
 from clues_core.review.verdict import ON_OTHER_DATA
 from clues_core.settings import Settings
 from clues_core.sql.parsing import excerpt
-from clues_core.store import Store, lines, runs
+from clues_core.store import Store, runs
 from clues_core.workbench.databases import Databases
 from clues_core.workbench.saved_cohorts import SavedCohorts
 from clues_core.workbench.team import Definitions
@@ -87,7 +87,7 @@ class Context:
         """A saved run, with small cells masked. It is the only way by which results leave the store."""
         with self.store.reading() as connection:
             trail, children = runs.trail(connection, run_id), runs.children(connection, run_id)
-            objections = tuple(lines.objections(connection, run_id))
+            objections = tuple(runs.objections(connection, trail.run))
         review = review_of(trail.run, trail.events, trail.faults, children, self.settings)
         return review.replace(objections=objections, cohort_changes=self.cohorts.changes_since(trail.run)), trail.links
 

@@ -34,6 +34,16 @@ def test_no_child_is_made_over_an_objection_that_was_not_seen(workbench, run_in,
     assert workbench.refine(run, 0, seen=now).parent == run
 
 
+def test_a_follow_up_shows_the_rejection_of_the_definition_that_it_inherits(workbench):
+    first = workbench.ask("How many patients have asthma?").id
+    workbench.decisions.reject(first, A, "Wrong codes")
+    women = workbench.run(workbench.propose("only women", after=first).id).id
+    again = workbench.run(workbench.refine(women, 0).id).id
+    older = workbench.run(workbench.propose("by age band", after=again).id).id
+    for run in (women, again, older):
+        assert [event.note for event in workbench.review(run).objections] == ["Wrong codes"]
+
+
 def test_a_rejection_follows_the_line_into_the_approval_and_the_export(either_store, workbench, run_in):
     first = run_in("III")
     workbench.decisions.reject(first, A, "Counts <b>men</b> too")
