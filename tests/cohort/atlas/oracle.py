@@ -139,5 +139,7 @@ def all_rows(circe, cohort, database, execute, *where):
     try:
         theirs = run(scripts[0], execute)
     except duckdb.BinderException as error:
+        for (left,) in execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
+            execute(f"DROP TABLE {left}")
         raise CirceFailed(str(error).splitlines()[0]) from error
     return Rows(ours, theirs, theirs if scripts[0] == scripts[1] else run(scripts[1], execute))
