@@ -24,6 +24,8 @@ _MOST_SYNONYMS = 10
 _WIDEST_GROUP = 50  # concepts
 _MOST_NAMED = 4
 _BLOOD = frozenset({"blood", "serum", "plasma"})
+# Not "non", since a non-small cell cancer is a cancer.
+_DENIAL = re.compile(r"(?:never|no|ex|former)\b", re.IGNORECASE)
 _AFTER_ANALYTE = re.compile(r" \[| in | by |/| (?:measurement|level|lab|test|serum)\b", re.IGNORECASE)
 
 
@@ -94,7 +96,8 @@ def _by_name(root: Concept, index: TermIndex) -> Iterator[tuple[Kind, Concept]]:
     # Without a hierarchy, the route finds or names the similar concepts itself.
     for name in (root.name, *index.synonyms(root.id)[:_MOST_SYNONYMS]) if index.has_hierarchy else ():
         if name == root.name or not name.isupper():  # an abbreviation means too many things
-            yield from (("similar", other) for other in _holding(stems_of(name), root, index))
+            alike = _holding(stems_of(name), root, index)
+            yield from (("similar", c) for c in alike if bool(_DENIAL.match(c.name)) == bool(_DENIAL.match(root.name)))
 
 
 def _of_test(root: Concept, index: TermIndex) -> Iterator[tuple[Kind, Concept]]:

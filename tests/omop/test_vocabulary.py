@@ -212,3 +212,7 @@ def test_an_unknown_term_has_candidates_with_their_patients(bench, words, expect
 def test_the_search_box_puts_recorded_concepts_first(bench):
     found = bench.evidence.search('acetamin "tablets', "drug")
     assert [(use.concept.id, use.patients) for use in found[:3]] == [(10_001, 10), (10_010, "<5"), (10_011, "<5")]
+
+
+def test_a_concept_that_denies_the_term_is_no_neighbour(workbench):
+    assert said(workbench.ask("How many patients are smokers?"), "neighbours") == ""
