@@ -212,6 +212,8 @@ def _aligned(grid: Sequence[Sequence[str]]) -> Iterator[str]:
 def _cell(cell: Cell, kind: str) -> str:
     if cell is None:
         return "NULL"
+    if isinstance(cell, float):  # --json has every digit
+        return str(round(cell, 4)) if abs(cell) >= 1 else f"{cell:.4g}"
     return f"{cell:,}" if kind == "count" and isinstance(cell, int) else str(cell)
 
 
