@@ -46,7 +46,8 @@ def as_atlas(definition: Definition, database: Database, route: str = "") -> Atl
     changes = [f"{verb} {vocabulary.patients.said(int(count))}" for verb, count in counts.items() if count]
     message = (
         f"On this database, ATLAS would {' and '.join(changes)}. It lets patients enter only inside an observation "
-        "period, takes those periods as recorded, and has its own end dates. The exported SQL gives exactly our rows."
+        "period, takes those periods as recorded, ignores the operator of a result such as “>60”, and has its own end "
+        "dates. The exported SQL gives exactly our rows."
     )
     return AtlasCohort(text, (Notice(code="atlas-differs", message=message),) if changes else ())
 

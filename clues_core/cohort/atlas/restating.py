@@ -7,8 +7,9 @@ from typing import Any
 
 from clues_core.cohort.atlas_tables import TABLES
 from clues_core.cohort.compile.cohort_table import require_one_cohort
+from clues_core.cohort.compile.values import in_unit, scales_of
 from clues_core.cohort.entry import simplified
-from clues_core.cohort.sources import DISCHARGES, TRAITS, Binding, Selector
+from clues_core.cohort.sources import DISCHARGES, TRAITS, Binding, Scale, Selector
 from clues_core.errors import Declined
 from clues_core.records import Concept, ConceptItem, ConceptSet
 from clues_core.records.definition import (
@@ -156,7 +157,7 @@ class _Restater:
         if has.count == Range(1):
             return any_of(*(replace(has, events=own) for own in kinds))
         if len(kinds) > 1:
-            raise inexpressible("a count of records from several tables or concept sets together")
+            raise inexpressible("a count of records from several tables, concept sets or units together")
         if has.unit == "kinds" and events.topics[0].domain == "drug":
             raise inexpressible("a count of different ingredients")
         (own,) = kinds
@@ -217,9 +218,13 @@ class _Restater:
     def _stored(self, events: Events) -> list[Events]:
         if any(topic.domain == "cohort" for topic in events.topics):
             raise inexpressible("a cohort that uses another cohort")
-        value = tuple(_valued(events.value)) if events.value else ()
-        found = (self._selected(t, selector) for t in events.topics for selector in self._binding.selectors[t])
-        kinds = [replace(own, attributes=(*own.attributes, *value)) for own in dict.fromkeys(found)]
+        found = (
+            replace(own, attributes=(*own.attributes, *value))
+            for topic, scale in zip(events.topics, scales_of(events, self._binding), strict=True)
+            for own in (self._selected(topic, selector) for selector in self._binding.selectors[topic])
+            for value in (self._in_each_unit(events.value, scale) if events.value else [()])
+        )
+        kinds = list(dict.fromkeys(found))
         if events.washout is not None:
             earlier = Window(OUTER, Range(None, -1)), Window(OUTER, Range(-events.washout), record_date="end")
             kinds = self._without(kinds, kinds, *earlier)
@@ -229,6 +234,14 @@ class _Restater:
         if len(kinds) == 1 and all(test.field == "source" for test in kinds[0].attributes):
             return [replace(kinds[0], first=True)]
         return self._without(kinds, kinds, Window(OUTER, Range(None, -1)))
+
+    def _in_each_unit(self, limit: Threshold, scale: Scale) -> Iterator[tuple[Attribute, ...]]:
+        """ATLAS converts nothing, so each unit gets a criterion with its own limit."""
+        for unit in scale.units:
+            if unit.texts:
+                raise inexpressible("a limit on values whose unit is recorded only as text")
+            named = [Attribute("unit", concepts=self._concepts(unit.ids, "unit"))] if unit.ids else []
+            yield (*_valued(in_unit(limit, unit)), *named)
 
     def _selected(self, topic: Topic, selector: Selector) -> Events:
         table: Any = selector.table.name

@@ -38,12 +38,16 @@ def meets(scale: Scale, limit: Threshold, *, surely: bool = True) -> Tree:
     """
 
     def in_own(unit: Unit) -> Tree:
-        limits = tuple((op, float(f"{(n - unit.offset) / unit.factor:.10g}")) for op, n in limit.limits)
+        own = in_unit(limit, unit)
         if not scale.operators:
-            return passes(_VALUE, Threshold(limits))
-        return both(_bounded(op, int(n) if n == int(n) else n, surely) for op, n in limits)
+            return passes(_VALUE, own)
+        return both(_bounded(op, int(n) if n == int(n) else n, surely) for op, n in own.limits)
 
     return exp.or_(*(both([_recorded_in(unit), in_own(unit)]) for unit in scale.units), copy=False)
+
+
+def in_unit(limit: Threshold, unit: Unit) -> Threshold:
+    return Threshold(tuple((op, float(f"{(n - unit.offset) / unit.factor:.10g}")) for op, n in limit.limits))
 
 
 def _recorded_in(unit: Unit) -> Tree:

@@ -92,6 +92,8 @@ QUESTIONS = [
     "How many patients were hospitalized with pneumonia in 2018?",
     "How many patients have asthma or COPD?",
     "How many patients are female?",
+    "How many patients had a glucose above 7 mmol/L?",
+    "How many patients with hypertension had a glucose between 100 and 125 mg/dL?",
     "What is the incidence of stroke in new users of lisinopril while on treatment?",
 ]
 
