@@ -37,7 +37,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(
         default_factory=lambda: user_data_path("clues-workbench", appauthor=False),
-        description="The folder for the store, the demo and the term index",
+        description="The folder for the store, the demo and the term index; by default in the user's data folder",
     )
     database: str | None = Field(
         default=None,

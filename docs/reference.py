@@ -18,7 +18,7 @@ from clues_core.cli.main import app
 from clues_core.files.questions.reading import MAX_QUESTIONS
 from clues_core.files.text import MAX_BYTES
 from clues_core.records.definition.whole import MAX_NODES
-from clues_core.sql.parsing import MAX_CHARACTERS
+from clues_core.sql.parsing import MAX_CHARACTERS, MAX_NESTING, MAX_SELECTS
 from clues_core.ui.access import Access
 from clues_core.uncertainty import validation
 
@@ -44,7 +44,8 @@ def page() -> str:
         ],
         "Limits": [
             f"A question may have {settings.MAX_QUESTION:,} characters, a note {settings.MAX_TEXT:,} and a query "
-            f"{MAX_CHARACTERS:,}. A run takes {settings.MAX_INTERPRETATIONS} interpretations of {settings.MAX_SAMPLES} "
+            f"{MAX_CHARACTERS:,}, with {MAX_SELECTS} SELECTs and {MAX_NESTING} levels of brackets. "
+            f"A run takes {settings.MAX_INTERPRETATIONS} interpretations of {settings.MAX_SAMPLES} "
             f"queries, a definition {MAX_NODES:,} nodes, a batch {MAX_QUESTIONS:,} questions, and an input file "
             f"{MAX_BYTES // 10**6} MB. `clues score` takes {validation.MAX_INTERPRETATIONS} interpretations and "
             f"{validation.MAX_ANSWERS:,} answers. Anything larger is refused with its limit."

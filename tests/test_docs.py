@@ -79,6 +79,20 @@ def test_the_review_example_ends_in_a_verified_export(small_demo, tmp_path, monk
     assert (approved["status"], verified["changed"]) == ("approved", False)
 
 
+def test_the_evidence_example_runs(workbench, capsys):
+    (code,) = blocks("evidence", "python")
+    exec(code, {})
+    assert len(capsys.readouterr().out.splitlines()) == code.count("print(")
+
+
+def test_the_reference_names_real_fields_of_its_example(workbench):
+    (example,) = blocks("reference", "json")
+    run = workbench.assess(json.loads(example)).to_json()
+    table = re.search(r"\| Field \|.*?\n\n", PAGES[ROOT / "docs" / "reference.md"], re.DOTALL)[0]
+    fields = {name for row in table.splitlines() for name in re.findall(r"`(\w+)`", row.split("|")[1] if row else "")}
+    assert {"status", "warnings"} < fields <= set(run)
+
+
 def test_the_script_from_elsewhere_counts_what_it_says(workbench, document):
     (script,) = blocks("data", "sql")
     plain = "SELECT COUNT(DISTINCT person_id) FROM condition_era WHERE condition_concept_id = 201826"
