@@ -22,7 +22,9 @@ if (!window.cluesControls) {
     if (!row || event.key !== "Enter" || event.shiftKey || event.isComposing) return; // Shift+Enter starts a line
     event.preventDefault();
     event.target.blur(); // which hands the text over
-    setTimeout(() => row.querySelector(".stButton button").click(), 50);
+    const button = row.querySelector(".stButton button");
+    button.focus(); // or the next Tab would start again from the top of the page
+    setTimeout(() => button.click(), 50);
   }, true);
   // The name outlasts a reload. In the URL, it would travel with every link that is shared.
   document.addEventListener("input", (event) => {

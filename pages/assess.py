@@ -29,7 +29,7 @@ with paste:
         start_run(workbench().draft_external(document).id)
 
 with upload:
-    file = st.file_uploader("A JSON file, as `clues assess` reads it", type="json")
+    file = st.file_uploader("A JSON file with the question, its interpretations and their SQL", type="json")
     run = st.button("Run and review", key="run-file", type="primary", icon=":material/play_arrow:", disabled=not file)
     with st.expander("What the file looks like"):
         st.code(FORMAT, language="json")

@@ -29,6 +29,7 @@ from clues_core.records.definition import (
 from clues_core.review import estimates
 from clues_core.review.estimates import Measured
 from clues_core.review.intervals import stated_bounds
+from clues_core.review.labels import column_label
 
 _BAND = 10  # years of age
 _LEAST_KEPT = 0.7  # of each group, in the strata that all groups have
@@ -74,7 +75,7 @@ def compare(tables: Tables, definition: Definition) -> Comparison | None:
     remarks += ["A masked figure rests on a small count, or would reveal one."] * any(hidden)
     remarks += _dependence(tables, whole)
     return Comparison(
-        unit=totals[0].columns[0].replace("_", " "),
+        unit=column_label(totals[0].columns[0]),
         crude=_figures(names, crude, hidden, scale),
         standardised=_figures(names, adjusted, hidden, scale) if adjusted else (),
         standardised_for=" and ".join(stratum.by for stratum in by) if adjusted else "",

@@ -13,6 +13,7 @@ from clues_core.records import Decision, Interpretation, Table
 from clues_core.records.definition import Brands, CountPatients, Definition, Survival, Top
 from clues_core.records.evidence import CellChange, Impact, Lever, Outcome
 from clues_core.review.disclosure import WITHHELD
+from clues_core.review.labels import column_label
 from clues_core.warehouse import Warehouse
 
 Mask = Callable[[Table], Table]
@@ -73,7 +74,7 @@ def impact(
         for plan, brief, total in zip(plans, short, totals, strict=True)
     ]
     true, shown = [total.rows[0][0] for total in totals], [mask(total).rows[0][0] for total in totals]
-    units, masked = [total.columns[0].replace("_", " ") for total in totals], [mask(table) for table in tables]
+    units, masked = [column_label(total.columns[0]) for total in totals], [mask(table) for table in tables]
     changes = [largest_change(masked[0], table) for table in masked]
     changes = [
         _safe(c, masked[0], mask) if c and (c.row or shown[at] == shown[0]) else None for at, c in enumerate(changes)

@@ -50,6 +50,7 @@ class Database:
             result_mb=settings.max_result_mb,
             room=Room(settings.memory_mb, settings.home / "spill"),
         )
+        self.given_name = self.warehouse.name.removesuffix(".duckdb") if settings.database else ""
         self._min_cell = settings.min_cell
         self._watch: Watch = files or ServerWatch(address, self.warehouse)
         place = self._watch.place, settings.cdm_schema, settings.vocabulary_schema

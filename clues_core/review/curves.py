@@ -5,6 +5,7 @@ from itertools import groupby
 
 from clues_core.records import Cell, Table
 from clues_core.review.intervals import stated_bounds
+from clues_core.review.labels import column_label
 
 _SHARES = ("percent_surviving", "percent_persisting")
 _MOST_CURVES = 6  # more cannot be told apart by their dashes
@@ -46,5 +47,5 @@ def curves_of(table: Table) -> list[Curve]:
         if isinstance(percent, int | float):
             point = Point(when, row[at_risk], percent, *(bounds or (percent, percent)))
         found.setdefault(" · ".join(map(str, row[:year])), []).append(point)
-    axis = columns[1].replace("_", " ")
+    axis = column_label(columns[1])
     return [Curve(name, tuple(points), axis) for name, points in found.items()] if len(found) <= _MOST_CURVES else []

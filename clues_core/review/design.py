@@ -1,10 +1,10 @@
 """A run's flaws and untried decisions as a reader sees them: masked, and in words."""
 
-import re
 from collections.abc import Callable, Iterator
 
 from clues_core.records import Cell, Notice, Run, Table
 from clues_core.records.design import Figure, Flaw, Shift, Untried
+from clues_core.review.labels import column_label
 from clues_core.review.masking.sheet import WITHHELD
 
 FLAW, UNTRIED = "design", "open-decision"  # the codes of their notices
@@ -82,8 +82,7 @@ def _text(figure: Figure, *, bare: bool = False) -> str:
         return text
     if "percent" in name:
         return f"{text}%"
-    unit = re.sub(r"\d{4,}", lambda n: f"{int(n[0]):,}", name.replace("person_", "person-").replace("_", " "))
-    return f"{text} {unit}" if name.startswith("per_") or isinstance(first, int) else text
+    return f"{text} {column_label(name)}" if name.startswith("per_") or isinstance(first, int) else text
 
 
 def _number(cell: Cell) -> str:

@@ -2,6 +2,7 @@
 
 from clues_core.records import Run, Standing, Verdict
 
+_UNCLEAR = ("ambiguity-not-measured", "left-open", "unread-words")
 _COMPARE = "Compare the queries, then approve the right one with a note."
 
 ON_OTHER_DATA = Verdict(
@@ -55,7 +56,7 @@ def _by_regime(run: Run) -> tuple[str, str]:
     measured = any(len(interpretation.samples) > 1 for interpretation in run.interpretations)
     given = run.given and len(run.interpretations) == 1
     unmeasured = " Ambiguity was not measured." * (given and not run.parent)
-    clear = not given and all(notice.code not in ("ambiguity-not-measured", "left-open") for notice in run.notices)
+    clear = not given and all(notice.code not in _UNCLEAR for notice in run.notices)
     if all(failed) and run.model:
         return "There is no answer: generation failed for every query.", "Read the attempts, then reword the question."
     if all(failed):

@@ -7,7 +7,6 @@ from re import finditer
 
 from clues_core.records import (
     AuthorName,
-    Cell,
     ColumnKind,
     Draft,
     Regime,
@@ -16,6 +15,7 @@ from clues_core.records import (
     Sample,
     Table,
 )
+from clues_core.review.labels import cell_text
 
 REGIME_NAMES: dict[Regime, str] = {"I": "Confident", "II": "Ambiguity", "III": "Instability", "IV": "Compound"}
 REGIME_STEPS: dict[Regime, str] = {
@@ -30,6 +30,28 @@ AUTHOR_NAMES: dict[AuthorName, str] = {
     "external": "SQL written elsewhere",
     "replay": "Replay",
 }
+# Messages are written for the command line too. These are the phrases that a control on a page stands for.
+_CONTROLS = {
+    "Say which: --decimal point or comma.": "Say which, under “Decimal mark”.",
+    "Say which: --dates dmy or mdy.": "Say which, under “Dates such as 01/02/2020”.",
+    "or replace it (--replace).": "or tick “Replace a database of this name”.",
+    "Name one with --group:": "Choose one under “Group”:",
+    "with `clues connection`.": "with “Test the connection” on the Settings page.",
+    "or set CLUES_EXAMPLES=0.": "or set “Examples in the prompt” to 0 on the Settings page.",
+    "Set CLUES_MODEL, or name one on": "Name one on",
+    "Set CLUES_MODEL, or give": "Name one on the Settings page, or give",
+    "Set CLUES_DATABASE to an OMOP database,": "Connect an OMOP database on the Data page,",
+    "in Settings or CLUES_MEMORY_MB.": "“Memory for DuckDB” on the Settings page.",
+    "in Settings or CLUES_MAX_RESULT_MB.": "“Largest result” on the Settings page.",
+    "installs and --local chooses.": "installs and “Score with” chooses.",
+    "`clues evaluate` alone lists": "The Evaluation page lists",
+}
+
+
+def naming_controls(message: str) -> str:
+    for flag, control in _CONTROLS.items():
+        message = message.replace(flag, control)
+    return message
 
 
 def author_name(item: Draft | Run | RunSummary) -> str:
@@ -44,17 +66,6 @@ def regime_name(regime: Regime | None) -> str:
 
 def moment(at: datetime) -> str:
     return f"{at.astimezone(UTC):%d %b %Y, %H:%M} UTC"
-
-
-def cell_text(cell: Cell, kind: ColumnKind = "number") -> str:
-    """A cell for reading. Integers keep every digit, and years and ids get no separators."""
-    if cell is None:
-        return "no value"
-    if isinstance(cell, bool | str) or kind in ("label", "person"):
-        return str(cell)
-    if isinstance(cell, int):
-        return f"{cell:,}"
-    return f"{cell:,.2f}".rstrip("0").rstrip(".") if abs(cell) >= 1 else f"{cell:.4g}"
 
 
 def shorten(text: str, length: int) -> str:
@@ -75,7 +86,7 @@ def outcome(sample: Sample) -> str:
         return "rows hidden"
     if len(table.rows) == 1 and not table.truncated:
         kinds = kinds_of(table)
-        cells = [cell_text(cell, kind) for cell, kind in zip(table.rows[0], kinds, strict=True)]
+        cells = [cell_text(*cell) for cell in zip(table.rows[0], kinds, table.columns, strict=True)]
         figures = [cell for cell, kind in zip(cells, kinds, strict=True) if kind not in ("label", "person")]
         return (figures or cells)[0]
     return f"{len(table.rows):,}{'+' if table.truncated else ''} rows"

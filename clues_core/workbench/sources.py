@@ -14,7 +14,7 @@ from clues_core.omop.demo_versions import version_held
 from clues_core.omop.overview import overview
 from clues_core.omop.profile import Profile
 from clues_core.omop.quirks import find_quirks
-from clues_core.records import Cell, Progress, Table
+from clues_core.records import Cell, DataVersion, Progress, Table
 from clues_core.records.sources import DateOrder, DecimalMark, ImportReport, Overview, Quirk
 from clues_core.review.disclosure import masked_count, masked_table
 from clues_core.settings import MAX_TEXT, SOURCE, Settings, checked_text
@@ -63,6 +63,14 @@ class Sources:
             if self._described is None or self._described[0] is not database:
                 self._described = database, self._start("overview", lambda _: self._overview(database))
             return self._described[1]
+
+    def name_of(self, data: DataVersion) -> str:
+        """The connected source goes by the name of its file, folder or database. Other data goes by its own."""
+        with suppress(Refused, Unreachable):
+            database = self._context.databases.connected()
+            if data.same_as(database.version):
+                return database.given_name or data.name
+        return data.name
 
     def candidates(self, text: str) -> tuple[Candidate, ...]:
         """The concepts whose names are nearest, each with its patients."""
@@ -217,7 +225,7 @@ class Sources:
         sizes = tuple((table, masked_count(rows, least)) for table, rows in found.sizes)
         # A few repeated persons would show as the gap between the two figures.
         persons = _masked_part(found.persons, dict(found.sizes).get("person"), least)
-        return found.replace(persons=persons, sizes=sizes)
+        return found.replace(name=database.given_name or found.name, persons=persons, sizes=sizes)
 
     def _quirks(self, database: Database, progress: Progress) -> tuple[Quirk, ...]:
         sizes, least = dict(database.version.sizes), self._context.settings.min_cell

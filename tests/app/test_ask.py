@@ -66,3 +66,12 @@ def test_a_declined_edit_holds_the_run_back_until_it_is_discarded(visit, workben
 
 def test_an_unknown_draft_leaves_the_page_usable(visit):
     assert "Interpretation 1" in visit("ask", draft="nothing").click(EXAMPLES[0]).text
+
+
+def test_a_rule_takes_the_place_of_marked_words_and_an_empty_one_does_not(visit, workbench):
+    page = visit("ask").fill("Your question", "Inclusion:\n- Able to juggle\n- Asthma").click("Interpret")
+    assert "The marked words were not understood" in page.click("Add the rule").text
+    page.fill("In their place, patients must", "have at least 2 outpatient visits").click("Add the rule")
+    draft = workbench.draft(page.app.session_state["last-draft"])
+    assert draft.question == "Inclusion:\n- Asthma\nInclude: have at least 2 outpatient visits"
+    assert "they have at least 2 outpatient visits" in draft.interpretations[0].text

@@ -28,3 +28,11 @@ def test_json_in_the_question_box_becomes_a_draft_that_runs(visit, workbench, ru
     assert "not valid JSON" in page.text
     page.fill("Your question", workbench.cohorts.export(run.id, "atlas").text).click("Interpret").click("Run")
     assert [job.draft.question[:12] for job in workbench.jobs()] == ["ATLAS cohort"] or len(workbench.runs()) == 2
+
+
+def test_the_library_exports_an_approved_cohort(visit, workbench, run):
+    workbench.approve(run.id, "1.1", "Reviewer A")
+    page = visit("library")
+    page.app.session_state[f"view-Cohort-{run.id}"] = True
+    page.app.session_state[f"cohort-form-{run.id}"] = "sql"
+    assert "The file defines the cohort" in page.run().text

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 
 import pytest
@@ -20,11 +21,18 @@ def export(tmp_path):
 def test_import_then_connect(visit, export):
     page = visit("data").wait_for("3,000").fill("Folder or zip", str(export)).click("Import")
     page.wait_for("person.csv, line 2, column birth_datetime")
+    assert "under “Dates such as 01/02/2020”" in page.text and "--dates" not in page.text
     next(box for box in page.app.selectbox if box.label.startswith("Dates")).set_value("dmy")
     page.click("Import").wait_for("![x](y).csv: Left out")
     assert page.app.dataframe[-1].value.to_dict("list") == {"Table": ["concept", "person"], "Rows": ["<5", "7"]}
-    page.click("Connect it").wait_for("omop.duckdb has 7 persons").wait_for("No concept hierarchy")
+    page.click("Connect it").wait_for("omop has 7 persons").wait_for("No concept hierarchy")
     assert "3,000" not in page.text
+
+
+def test_the_source_goes_by_the_name_of_its_file(visit, demo_database, monkeypatch, tmp_path):
+    monkeypatch.setenv("CLUES_DATABASE", str(shutil.copy(demo_database, tmp_path / "North site.duckdb")))
+    text = visit("data").wait_for("Records from").text
+    assert "Source\nNorth site\n" in text and "North site (synthetic)" in text
 
 
 def test_a_source_that_fails_its_test_is_not_connected(visit, tmp_path):

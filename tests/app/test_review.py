@@ -78,6 +78,11 @@ def test_a_card_names_the_dissent_and_a_tie_gets_no_headline_figure(visit, workb
     assert f"No majority\nQuery 2.1 gives 3,000. Query 2.2 gives {young}." in text
 
 
+def test_a_score_with_nothing_to_compare_is_not_called_low(visit, workbench, document):
+    text = visit("review", run=workbench.assess(document([ALL])).id, view="Method").text
+    assert "Only one was tried" in text and "Not measured" in text and "Low " not in text
+
+
 def test_concepts_are_not_counted_on_other_data_than_the_runs(visit, workbench, monkeypatch, demo_database, tmp_path):
     run = workbench.ask("How many patients have asthma?").id
     with duckdb.connect(other := shutil.copy(demo_database, tmp_path / "other.duckdb")) as connection:

@@ -58,12 +58,12 @@ def browser():
         pytest.skip("there is no chromium on PATH")
     api.expect.set_options(timeout=60_000)
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])  # emulating one is slow
 
 
 @pytest.fixture
 def page(browser):
-    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    context = browser.new_context(viewport={"width": 1280, "height": 800})
     context.set_default_timeout(60_000)
     yield context.new_page()
     context.close()

@@ -43,6 +43,8 @@ def test_from_a_list_of_criteria_through_a_marked_word_the_form_and_a_follow_up(
     page.get_by_role("textbox", name="Follow up").press("Enter")
     expect(page.get_by_role("heading", name="only women")).to_be_visible()
     expect(page.get_by_role("link", name="Question 1")).to_be_visible()
+    for part in (".clues-verdict", ".st-key-to-approval"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
     page.get_by_role("textbox", name="Your name").fill("Reviewer A")
     page.get_by_role("textbox", name="Your name").press("Enter")
     page.get_by_role("button", name="Check and approve").click()

@@ -1,9 +1,12 @@
+from colorsys import rgb_to_hsv
 from datetime import timedelta
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 from clues_core.records import DataVersion, Failure, Interpretation, Run, RunSummary, Sample, Table, Thresholds
+from clues_core.settings import MAX_INTERPRETATIONS
 from clues_core.ui.figures.answer import answer_chart
 from clues_core.ui.figures.evaluation import regime_scatter
 from clues_core.ui.figures.graph import graph_figure, run_graph
@@ -113,6 +116,16 @@ def test_a_masked_count_is_written_and_not_drawn():
     assert [annotation.text for annotation in bars.layout.annotations] == ["&lt;5"]
     line = answer_chart(counts_by(*[(2000 + n, 9) for n in range(5)], (1999, "<5")), "#000000")
     assert line.data[0].y == (None, 9, 9, 9, 9, 9)
+
+
+@pytest.mark.parametrize(("years", "step"), [(5, 1), (12, 2), (110, 20)])
+def test_ticks_fall_on_whole_years(years, step):
+    assert answer_chart(counts_by(*[(1915 + n, 9) for n in range(years)]), "#000000").layout.xaxis.dtick == step
+
+
+def test_no_two_interpretations_share_a_hue():
+    hues = [360 * rgb_to_hsv(*bytes.fromhex(interpretation_colour(n)[1:]))[0] for n in range(MAX_INTERPRETATIONS)]
+    assert min(min(abs(a - b), 360 - abs(a - b)) for a, b in combinations(hues, 2)) > 20
 
 
 def test_rows_of_patients_and_long_lists_get_no_chart():

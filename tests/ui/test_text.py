@@ -1,14 +1,16 @@
 import socket
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 from clues_core.errors import Refused
 from clues_core.records import Table
+from clues_core.review.labels import cell_text, column_label
 from clues_core.ui.launch import launch
-from clues_core.ui.panels.result import frame
+from clues_core.ui.panels.result import frame, number_format
 from clues_core.ui.panels.text import marked
-from clues_core.ui.wording import cell_text, distinguishing_spans
+from clues_core.ui.wording import distinguishing_spans
 
 
 def highlighted(*texts):
@@ -44,9 +46,46 @@ def test_cells_read_as_they_are(cell, kind, text):
     assert cell_text(cell, kind) == text
 
 
+def test_a_mean_year_reads_as_a_year():
+    columns = ("mean_year", "person_years", "cases_per_year")
+    assert [cell_text(2007.16, "number", name) for name in columns] == ["2007.2", "2,007.16", "2,007.16"]
+
+
 def test_a_grid_keeps_repeated_names_masks_and_digits():
     table = Table(columns=("n", "n", "n (2)"), rows=((2**53 + 1, "<5", 7), (None, 12, None)))
-    assert pa.Table.from_pandas(frame(table)).to_pylist()[0] == {"n": "9007199254740993", "n (2)": "<5", "n (2) (2)": 7}
+    assert pa.Table.from_pandas(frame(table)).to_pylist()[0] == {
+        "n": "9,007,199,254,740,993",
+        "n (2)": "<5",
+        "n (2) (2)": 7,
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("per_1000_person_years", "per 1,000 person-years"),
+        ("per_100000", "per 100,000"),
+        ("lower_95", "95% CI from"),
+        ("person_id", "person id"),
+        ("cases_2019", "cases 2019"),
+    ],
+)
+def test_a_column_has_a_label(name, shown):
+    assert column_label(name) == shown
+
+
+@pytest.mark.parametrize(
+    ("cells", "form"),
+    [
+        ([None, 0.0], "%,.2f"),
+        ([4473.3963, 120.5], "%,.1f"),
+        ([4473.3963, 0.0, 7.25], "%,.2f"),
+        ([12.5, -0.00042], "%,.5f"),
+        ([1e-12, 3.0], "scientific"),
+    ],
+)
+def test_a_grid_rounds_no_figure_to_zero(cells, form):
+    assert number_format(pd.Series(pd.array(cells))) == form
 
 
 def test_a_busy_port_is_refused():

@@ -132,7 +132,8 @@ def _marked(text: str, others: Sequence[str]) -> str:
 
 
 def _lines(band: Band, scale: _Scale, tags: str, rivals: Sequence[Band], depth: int = 0) -> str:
-    title = ": ".join(filter(None, (_ROLES[band.role], band.name)))
+    name = band.name.removeprefix("Excluded: ") if band.role == "excluded" else band.name
+    title = ": ".join(filter(None, (_ROLES[band.role], name)))
     words = f"{tags}<b>{escape(title)}</b> {_marked(band.what, [rival.what for rival in rivals])}"
     if ends := "; ".join(_marked(end, ["" for rival in rivals if end not in rival.ends]) for end in band.ends):
         words += f"<small>Ends at{' the first of:' * (len(band.ends) > 1)} {ends}</small>"

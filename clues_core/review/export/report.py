@@ -10,6 +10,7 @@ from clues_core.records import Cell, Review, Table
 from clues_core.records.comparisons import Described
 from clues_core.review.curves import curves_of
 from clues_core.review.forest import forest, table_one
+from clues_core.review.labels import cell_text, column_label
 from clues_core.review.timeline import entry_of, objection_of, signature, status_name
 
 _MOST_ROWS = 200
@@ -35,15 +36,15 @@ def render(review: Review, min_cell: int, design: str = "", described: Sequence[
         status=status_name(review),
         signature=signature,
         shown=_shown,
+        column_label=column_label,
         bars=_bars,
         along=_along,
     )
 
 
 def _shown(cell: Cell, table: Table, column: int) -> str:
-    if isinstance(cell, int) and table.kinds[column : column + 1] == ("count",):
-        return f"{cell:,}"
-    return "no value" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)
+    is_figure = isinstance(cell, float) or table.kinds[column : column + 1] == ("count",)  # others may be years
+    return cell_text(cell, "number" if is_figure else "label", table.columns[column])
 
 
 def _bars(table: Table) -> list[float]:

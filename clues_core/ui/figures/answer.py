@@ -8,11 +8,12 @@ import plotly.graph_objects as go
 from clues_core.records import Cell, Table
 from clues_core.review.curves import curves_of
 from clues_core.review.intervals import Interval, intervals
+from clues_core.review.labels import cell_text, column_label
 from clues_core.ui.figures.style import NEUTRAL, framed, ink_on, label, tint
 from clues_core.ui.figures.survival import survival_chart
-from clues_core.ui.wording import cell_text
 
 _FEW_BARS, _MOST_BARS, _MOST_COLUMNS, _MOST_SERIES = 10, 24, 120, 8
+_MOST_TICKS = 7
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _TIME = re.compile(r"(19|2[0-3])\d\d(-\d\d(-\d\d.*)?)?")
 
@@ -29,7 +30,7 @@ def answer_chart(table: Table, colour: str) -> go.Figure | None:
         return None
     if curves := curves_of(table):
         return survival_chart(curves, colour)
-    title = label(table.columns[measures[0]].replace("_", " "), 40)
+    title = label(column_label(table.columns[measures[0]]), 40)
     bounds = intervals(table)
     along = next((key for key in keys if _is_time(table, key)), None)
     if along is not None and not table.ranked and len({row[along] for row in table.rows}) > 4:
@@ -98,14 +99,17 @@ def _series(
             )
         else:
             figure.add_bar(marker_color=ink, **shared)
-    figure.update_xaxes(title=label(table.columns[along].replace("_", " "), 40))
+    figure.update_xaxes(title=label(column_label(table.columns[along]), 40))
     if not timed:
         order = dict.fromkeys(cell_text(row[along], "label") for row in table.rows)
         # Age bands sort by their first number, whichever series meets them first.
         ranked = sorted(order, key=lambda name: int(found[0]) if (found := re.match(r"\d+", name)) else 0)
         figure.update_xaxes(type="category", categoryorder="array", categoryarray=[label(name, 24) for name in ranked])
     elif all(str(row[along]).isdigit() for row in table.rows):
-        figure.update_xaxes(tickformat="d")
+        # Left to itself, Plotly puts ticks between the years, and rounds each to a year.
+        years = [int(str(row[along])) for row in table.rows]
+        step = next((step for step in (1, 2, 5, 10, 20) if max(years) - min(years) <= _MOST_TICKS * step), 50)
+        figure.update_xaxes(tickformat="d", tick0=0, dtick=step)
     return framed(figure.update_yaxes(title=title, rangemode="tozero"), 280, showlegend=len(series) > 1)
 
 

@@ -4,8 +4,8 @@ import plotly.graph_objects as go
 
 from clues_core.records import Cell
 from clues_core.records.evidence import Funnel, Impact
+from clues_core.review.labels import cell_text
 from clues_core.ui.figures.style import NEUTRAL, framed, label, tint
-from clues_core.ui.wording import cell_text
 
 
 def _number(cell: Cell) -> float | None:
@@ -57,7 +57,7 @@ def funnel_chart(funnel: Funnel, colour: str) -> go.Figure:
     figure = go.Figure()
     figure.add_bar(x=persons, y=places, orientation="h", marker_color=colour, hoverinfo="skip")
     for place, step in enumerate(funnel.steps):
-        records = "" if step.records is None else f" · {label(cell_text(step.records))} records"
+        records = f" · {step.records:,} records" if isinstance(step.records, int) else ""
         text = f"<b>{label(cell_text(step.persons))}</b>{records}"
         figure.add_annotation(x=persons[place] or 0, y=place, text=text, xanchor="left", xshift=4, showarrow=False)
     names = [label(step.label, 160, 56) for step in funnel.steps]

@@ -1,7 +1,7 @@
 """One palette and one frame for all figures.
 
-The colours come from the colour-blind-safe sets of Okabe and Ito and of Paul Tol. They read on light and on dark,
-and none stands alone: a number or a name is always beside it.
+The first colours come from the colour-blind-safe sets of Okabe and Ito and of Paul Tol. Each interpretation has a hue
+of its own. All read on light and on dark, and none stands alone: a number or a name is always beside it.
 """
 
 from html import escape
@@ -16,7 +16,9 @@ from clues_core.ui.wording import shorten
 NEUTRAL = "#8A94A3"
 FAILED = "#D55E00"
 _REGIMES: dict[Regime, str] = {"I": "#009E73", "II": "#E69F00", "III": "#D55E00", "IV": "#AA3377"}
-_INTERPRETATIONS = ("#0072B2", "#CC79A7", "#56B4E9", "#999933", "#6F5FC6", "#44AA99", "#DDCC77", "#8C6D5A")
+_INTERPRETATIONS = (
+    "#0072B2", "#CC79A7", "#999933", "#6F5FC6", "#44AA99", "#8C6D5A", "#A64CBF", "#4FA85E", "#C94F58", "#8CC63F",
+)  # fmt: skip
 
 
 def regime_colour(regime: Regime | None) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from clues_core.review.curves import Curve
+from clues_core.review.labels import cell_text
 from clues_core.ui.figures.style import framed, label, tint
-from clues_core.ui.wording import cell_text
 
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _PLOT, _AXIS, _LINE = 220, 50, 36  # heights in pixels

@@ -1,5 +1,6 @@
 """A query's result, as a number, a chart or a table."""
 
+import math
 from html import escape
 from typing import Any
 
@@ -11,12 +12,14 @@ from clues_core.records import Cell, Sample, Table
 from clues_core.records.definition import GROUP_COLUMN
 from clues_core.review.disclosure import has_masks
 from clues_core.review.intervals import BOUND_COLUMNS, intervals
+from clues_core.review.labels import cell_text, column_label
 from clues_core.ui.figures.answer import answer_chart
 from clues_core.ui.panels.text import callout, plain
-from clues_core.ui.wording import cell_text, kinds_of
+from clues_core.ui.wording import kinds_of
 
 _EXACT = 2**53  # a browser rounds integers above this
 _MOST_FIGURES = 5  # a wider row reads better as a table
+_MOST_DECIMALS = 6
 _MOST_GROUPS = 4  # more read better as a chart
 _FAILURES = {"refused": "Refused.", "failed": "Failed.", "timeout": "Timed out.", "no-sql": "No SQL."}
 
@@ -66,11 +69,13 @@ def frame(table: Table) -> pd.DataFrame:
         while unique in columns:
             copy += 1
             unique = f"{name} ({copy})"
-        cells = [row[position] for row in table.rows]
+        cells, kind = [row[position] for row in table.rows], kinds_of(table)[position]
         if all(map(_is_plain_number, cells)):
             columns[unique] = pd.array(cells)
         else:
-            columns[unique] = pd.array([None if cell is None else str(cell) for cell in cells], dtype="string")
+            columns[unique] = pd.array(
+                [None if cell is None else cell_text(cell, kind) for cell in cells], dtype="string"
+            )
     if any(bounds := intervals(table)) and BOUND_COLUMNS[0] not in table.columns:
         columns["95% CI"] = [f"{cell_text(b[0])} to {cell_text(b[1])}" if b else "" for b in bounds]
     return pd.DataFrame(columns)
@@ -82,13 +87,25 @@ def _is_plain_number(cell: Cell) -> bool:
 
 def _grid(table: Table) -> None:
     shown = frame(table)
-    # Without its separator, a count of 2,030 reads as a year.
-    counts = {
-        name: st.column_config.NumberColumn(format="%,d")
-        for name, kind in zip(shown, kinds_of(table), strict=False)
-        if kind == "count" and pd.api.types.is_integer_dtype(shown[name])
-    }
-    st.dataframe(shown, hide_index=True, height=280 if len(table.rows) > 7 else "auto", column_config=counts)
+    layout = {}
+    for name, kind in zip(shown, kinds_of(table), strict=False):
+        title = column_label(name)
+        title = title[:1].upper() + title[1:]
+        if kind == "count" and pd.api.types.is_integer_dtype(shown[name]):
+            # Without its separator, a count of 2,030 reads as a year.
+            layout[name] = st.column_config.NumberColumn(title, format="%,d")
+        elif kind != "label" and pd.api.types.is_float_dtype(shown[name]):
+            layout[name] = st.column_config.NumberColumn(title, format=number_format(shown[name]))
+        else:
+            layout[name] = st.column_config.Column(title)
+    st.dataframe(shown, hide_index=True, height=280 if len(table.rows) > 7 else "auto", column_config=layout)
+
+
+def number_format(column: pd.Series) -> str:
+    """Enough decimals that the smallest figure keeps two digits."""
+    least = min((abs(value) for value in column.dropna() if value and math.isfinite(value)), default=1)
+    decimals = 1 if least >= 100 else max(2, 1 - math.floor(math.log10(least)))
+    return f"%,.{decimals}f" if decimals <= _MOST_DECIMALS else "scientific"
 
 
 def _reads_as_figures(table: Table) -> bool:
@@ -101,8 +118,8 @@ def _reads_as_figures(table: Table) -> bool:
 def _figures(table: Table, at: int) -> str:
     kinds, row, bounds = kinds_of(table), table.rows[at], intervals(table)[at]
     lead = next((column for column, kind in enumerate(kinds) if kind not in ("label", "person")), 0)
-    names = [escape(name.replace("_", " ")) for name in table.columns]
-    values = [escape(cell_text(cell, kind)) for cell, kind in zip(row, kinds, strict=True)]
+    names = [escape(column_label(name)) for name in table.columns]
+    values = [escape(cell_text(*cell)) for cell in zip(row, kinds, table.columns, strict=True)]
     grouped = lead > 0 and table.columns[0] == GROUP_COLUMN
     others = (c for c in range(grouped, len(names)) if c != lead and not (bounds and table.columns[c] in BOUND_COLUMNS))
     rest = " · ".join(f"{names[column]} {values[column]}" for column in others)

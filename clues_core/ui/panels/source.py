@@ -10,7 +10,8 @@ from clues_core.ui.session import workbench
 
 
 def data_label(data: DataVersion) -> str:
-    return f"{data.name} (synthetic)" if data.synthetic and "synthetic" not in data.name.lower() else data.name
+    name = workbench().sources.name_of(data)
+    return f"{name} (synthetic)" if data.synthetic and "synthetic" not in name.lower() else name
 
 
 def data_source() -> None:

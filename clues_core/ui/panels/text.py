@@ -8,7 +8,7 @@ import streamlit as st
 
 from clues_core.records import Interpretation, Notice, Regime
 from clues_core.ui.figures.style import NEUTRAL, ink_on, interpretation_colour, regime_colour, tint
-from clues_core.ui.wording import regime_name
+from clues_core.ui.wording import naming_controls, regime_name
 
 Tone = Literal["problem", "warning", "note", "good"]
 
@@ -50,7 +50,7 @@ def plain(text: str, style: Literal["body", "small", "title", "request"] = "body
 
 def callout(text: str, tone: Tone, title: str = "", code: str = "") -> None:
     quote = f"<pre>{marked(code, (), NEUTRAL)}</pre>" if code else ""
-    role = "alert" if tone == "problem" else "status"
+    role, text = ("alert", naming_controls(text)) if tone == "problem" else ("status", text)
     lead = f"<b>{escape(title)}</b> " if title else ""
     st.html(f'<div class="clues-callout clues-{tone}" role="{role}">{lead}{escape(text)}{quote}</div>')
 

@@ -1,5 +1,6 @@
 """What was understood of a declined question, and what to do about each stretch that was not."""
 
+import re
 from collections.abc import Callable
 
 import streamlit as st
@@ -10,6 +11,7 @@ from clues_core.ui.panels.text import marked, plain, problem
 from clues_core.ui.session import remember, workbench
 
 _MOST_CANDIDATES = 6
+_BARE_BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]*(?:\n|$)", re.MULTILINE)
 _MARK = "#E69F00"  # that of a warning
 
 
@@ -61,8 +63,9 @@ def _concepts(closest: Closest, span: tuple[int, int], refusal: Declined, ask: C
 
 def _rule(closest: Closest, span: tuple[int, int], ask: Callable[[str], None], key: str) -> None:
     def add() -> None:
-        rest = closest.without(span)
-        ask(f"{rest}\nInclude: {st.session_state[key]}")
+        if rule := st.session_state[key].strip():  # an empty one would drop the words without their warning
+            rest = _BARE_BULLET.sub("", closest.without(span))
+            ask(f"{rest.rstrip()}\nInclude: {rule}")
 
     with st.form(f"form-{key}", border=False):
         st.text_input("In their place, patients must", key=key, placeholder="have at least 2 ER visits")

@@ -10,13 +10,14 @@ from clues_core.errors import CluesError
 from clues_core.records import Review, Sample
 from clues_core.records.batches import Batch, BatchItem, BatchSummary
 from clues_core.review.batch_answers import Figure, figures_of, reasons_of
+from clues_core.review.labels import cell_text, column_label
 from clues_core.review.timeline import status_name
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.listing import one_page
 from clues_core.ui.panels.text import badge, callout, plain, problem, regime_badge
 from clues_core.ui.routes import link_to_run, page
 from clues_core.ui.session import workbench
-from clues_core.ui.wording import cell_text, kinds_of, moment, outcome, shorten
+from clues_core.ui.wording import kinds_of, moment, outcome, shorten
 
 _MOST_CELLS = 4
 
@@ -140,7 +141,7 @@ def _figure(figure: Figure) -> str:
         return escape(outcome(Sample(sql="", result=table)))
     cells = zip(table.columns, table.rows[0], kinds_of(table), strict=True)
     return "<br>".join(
-        f"<b>{escape(shorten(cell_text(cell, kind), 40))}</b> {escape(name.replace('_', ' '))}"
+        f"<b>{escape(shorten(cell_text(cell, kind, name), 40))}</b> {escape(column_label(name))}"
         for name, cell, kind in islice(cells, _MOST_CELLS)
     )
 

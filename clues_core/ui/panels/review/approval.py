@@ -92,7 +92,8 @@ def _onward(review: Review) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f"{badge(status_name(review))} The decision is on record.")
         if review.status == "approved":
-            st.page_link(page("library"), label="Find it among the approved queries", icon=":material/verified:")
+            export_button(review, "export-decided")
+            st.page_link(page("library"), label="Find it in the Library", icon=":material/verified:")
         next_button(review, decided=True)
 
 

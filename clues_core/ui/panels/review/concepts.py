@@ -9,9 +9,9 @@ import streamlit as st
 from clues_core.errors import CluesError
 from clues_core.records import ConceptSet, Review, Term
 from clues_core.records.evidence import ConceptUse
+from clues_core.review.labels import cell_text
 from clues_core.ui.panels.text import callout, empty_state, plain, problem
 from clues_core.ui.session import start_run, workbench
-from clues_core.ui.wording import cell_text
 
 
 def concepts_panel(review: Review) -> None:

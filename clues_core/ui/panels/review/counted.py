@@ -20,6 +20,8 @@ from clues_core.ui.panels.review.views import folded, part
 from clues_core.ui.panels.text import plain, problem
 from clues_core.ui.session import workbench
 
+_MASKED = "A step is masked where its count, or its gap to another step, is too small to show. "
+
 
 def counted_panel(review: Review) -> None:
     design_panel([reading.definition for reading in review.run.interpretations], most_rows=10)
@@ -59,4 +61,5 @@ def _attrition(review: Review, index: int) -> None:
         figure = funnel_chart(found.replace(steps=tuple(steps)), interpretation_colour(index))
         chart(figure, f"funnel{number or ''}", alt="The patients left after each criterion")
     records = f"Records are the {found.records_of} of the patients who are left. " if found.records_of else ""
-    plain(records + found.remark, "small")
+    masked = any(isinstance(step.persons, str) for step in found.steps)
+    plain(records + _MASKED * masked + found.remark, "small")

@@ -24,6 +24,6 @@ def untried(review: Review) -> None:
 
 
 def _offered(title: str, text: str, action: str, key: str, note: bool) -> bool:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key=f"offer-{key}"):
         callout(text, "note" if note else "warning", title)
         return st.button(action, key=key, type="secondary" if note else "primary")

@@ -9,6 +9,8 @@ from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import CluesError
 from clues_core.records import Draft, Review
 from clues_core.records.evidence import CellChange, Impact, Lever
+from clues_core.review.labels import cell_text, column_label
+from clues_core.review.masking.sheet import WITHHELD
 from clues_core.ui.figures.evidence import tornado
 from clues_core.ui.figures.style import interpretation_colour
 from clues_core.ui.panels.result import chart
@@ -18,7 +20,6 @@ from clues_core.ui.panels.review.views import folded
 from clues_core.ui.panels.text import empty_state, plain, problem
 from clues_core.ui.seen import own_change, seen, showing
 from clues_core.ui.session import start_run, workbench
-from clues_core.ui.wording import cell_text
 
 Choose = Callable[[str, str], None]
 
@@ -92,8 +93,9 @@ def _impact(found: Impact, index: int, choose: Choose, owner: str) -> None:
 
 
 def _change(change: CellChange) -> str:
-    row = ", ".join(f"{name.replace('_', ' ')} {cell_text(value, 'label')}" for name, value in change.row)
-    figures = f"{change.column.replace('_', ' ')} from {cell_text(change.before)} to {cell_text(change.after)}".strip()
+    row = ", ".join(f"{column_label(name)} {cell_text(value, 'label')}" for name, value in change.row)
+    before, after = ("a masked figure" if c == WITHHELD else cell_text(c) for c in (change.before, change.after))
+    figures = f"{column_label(change.column)} from {before} to {after}".strip()
     return f"for {row}, it takes {figures}." if row else f"it takes {figures}."
 
 

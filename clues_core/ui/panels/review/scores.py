@@ -49,6 +49,12 @@ def _plane(review: Review) -> None:
 
 def _in_words(review: Review) -> None:
     scores, limits = review.run.assessment.scores, review.run.assessment.placement.thresholds
+    readings = review.run.interpretations
+    # With nothing to compare, a score of 0 is no sign of agreement.
+    untested = {
+        "ambiguity": "Only one was tried" * (len(readings) == 1),
+        "instability": "Not measured" * (all(len(one.samples) < 2 for one in readings) or not review.run.has_answer),
+    }
     for question, name, value, limit in (
         ("How far apart are the interpretations?", "ambiguity", scores.ambiguity, limits.ambiguity),
         ("How much do answers vary once the meaning is fixed?", "instability", scores.instability, limits.instability),
@@ -57,7 +63,7 @@ def _in_words(review: Review) -> None:
         if limits.convention != scores.convention:
             level, bound = f"{name.capitalize()} score", ", with no threshold on this scale"
         st.html(
-            f'<div class="clues-cards"><div>{question}<b>{level}</b>'
+            f'<div class="clues-cards"><div>{question}<b>{untested[name] or level}</b>'
             f'<span class="clues-small">{value:.4f}{bound}</span></div></div>'
         )
 

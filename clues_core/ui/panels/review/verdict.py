@@ -55,8 +55,9 @@ def banner(review: Review) -> None:
     placement = review.run.assessment.placement
     # The green of a confident run would vouch for an answer that no longer stands.
     void = review.status in ("stale", "rejected") or review.faults or review.superseded_by or review.data_changes
-    flawed = any(not flaw.note for flaw in review.run.flaws) and placement.regime == "I"
-    colour = regime_colour(None if void or flawed else placement.regime)
+    warned = review.status == "needs-review" and any(not notice.note for notice in review.run.notices)
+    doubted = (warned or any(not flaw.note for flaw in review.run.flaws)) and placement.regime == "I"
+    colour = regime_colour(None if void or doubted else placement.regime)
     replay = badge("Replay") if review.run.replay else ""
     badges = f"{regime_badge(placement.regime)} {badge(status_name(review))} {replay}"
     headline(colour, badges, review.verdict.headline, review.verdict.next_step, placement.remarks)

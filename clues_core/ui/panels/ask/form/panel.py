@@ -9,6 +9,7 @@ import streamlit as st
 from clues_core.cohort.form import Control, Part, form_of
 from clues_core.errors import CluesError
 from clues_core.records import Draft, Interpretation
+from clues_core.review.labels import cell_text
 from clues_core.ui.panels.acting import attempt
 from clues_core.ui.panels.ask.draft import has_unadded, has_unsaved_edit
 from clues_core.ui.panels.ask.form.fields import Fields, unfinished
@@ -18,7 +19,6 @@ from clues_core.ui.panels.text import notices, plain, problem, set_changes
 from clues_core.ui.panels.undo import undo_line
 from clues_core.ui.seen import own_change, seen
 from clues_core.ui.session import start_run, workbench
-from clues_core.ui.wording import cell_text
 
 
 def form_panel(draft: Draft, index: int, new_question: Callable[[], None]) -> None:
