@@ -20,6 +20,7 @@ _STANDS = "They are not mended for this query"
 _DATES = {
     "undated": "have no date. They count as ever recorded, but fall in no period or window",
     "future": "are dated after today. They count unless a period leaves them out",
+    "early": "are dated before the year of birth. They count as recorded, so the age at them is negative",
 }
 _ENDS = {
     "reversed": "end before they start",
@@ -43,7 +44,8 @@ class Messy:
         self._surplus = lru_cache(maxsize=256)(self._count_surplus)
 
     def dates(self, selectors: Iterable[Selector]) -> Iterator[Notice]:
-        for table, found in self._counts(selectors):
+        for table, own in _by_table(selectors).items():
+            found = self._profile.irregular(table, own) + Counter(early=self._profile.before_birth(table, own))
             for kind, words in _DATES.items():
                 if found[kind]:
                     message = f"Some records that are read in {table.name} {words}: {self._records(found[kind])}."
@@ -91,7 +93,7 @@ class Messy:
                     f"Some observation periods {words}: {self._records(found[kind])}. {fate if mended else _STANDS}."
                 )
                 yield Notice(code="periods", message=message, note=mended and not matters(found[kind], found["all"]))
-        if early := self._profile.periods_before_birth:
+        if early := self._profile.before_birth(PERIODS):
             message = (
                 f"Some observation periods start before the patient was born: {self._records(early)}. They are taken "
                 "as recorded, so person-time and look-backs can be too long."

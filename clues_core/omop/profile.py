@@ -1,7 +1,7 @@
 """What a database actually holds. Each fact costs one scan, on first use."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
@@ -15,6 +15,7 @@ from clues_core.warehouse import Warehouse
 OLDEST_BIRTH = 1880
 _LAST_SHIFTED_DAY = date(2399, 12, 31)
 _LONGEST_AHEAD = 10  # years; an end that is later still, such as 2099-12-31, stands for none
+_ByValue = Callable[[EventTable, str], dict[object, Counter[str]]]  # counts of rows, by their value in a column
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Profile:
         self.filled = cache(self._filled)
         self.repeats = cache(self._repeats)
         self._irregular = cache(self._count_irregular)
+        self._before_birth = cache(self._count_before_birth)
 
     def has(self, table: str, *columns: str) -> bool:
         return table in self.warehouse.tables and all(column in self.warehouse.tables[table] for column in columns)
@@ -90,13 +92,11 @@ class Profile:
 
     def irregular(self, table: EventTable, selectors: Sequence[Selector] = ()) -> Counter[str]:
         """The rows of each kind in `by_dates`, and "all", among those that the selectors take."""
-        if not selectors or not all(selector.column for selector in selectors):
-            column = table.concept if self.has(table.name, table.concept) else ""
-            return sum(self._irregular(table, column).values(), Counter())
-        found = Counter[str]()
-        for column, value in {(selector.column, value) for selector in selectors for value in selector.values}:
-            found.update(self._irregular(table, column).get(value, ()))
-        return found
+        return self._among(self._irregular, table, selectors)
+
+    def before_birth(self, table: EventTable, selectors: Sequence[Selector] = ()) -> int:
+        """Rows that start before the year of birth, as with a placeholder such as 1900-01-01."""
+        return self._among(self._before_birth, table, selectors)["all"]
 
     @cached_property
     def impossible_births(self) -> tuple[int, int]:
@@ -104,17 +104,6 @@ class Profile:
         wrong = f"COALESCE(year_of_birth, 0) NOT BETWEEN {OLDEST_BIRTH} AND {self.horizon.year}"
         count, everyone = self._row(f"SELECT COUNT(CASE WHEN {wrong} THEN 1 END), COUNT(*) FROM person")
         return int(count), int(everyone)
-
-    @cached_property
-    def periods_before_birth(self) -> int:
-        """How many start over a year before the year of birth, as a placeholder does. Pregnancy explains less."""
-        if not (self.has(PERIODS.name, PERIODS.start) and self.has("person", "year_of_birth")):
-            return 0
-        early = (
-            f"YEAR(CAST(o.{PERIODS.start} AS DATE)) < p.year_of_birth - 1 AND p.year_of_birth <= {self.horizon.year}"
-        )
-        joined = f"{PERIODS.name} AS o JOIN person AS p ON p.person_id = o.person_id"
-        return int(self._row(f"SELECT COUNT(*) FROM {joined} WHERE {early}")[0])
 
     @property
     def has_deaths(self) -> bool:
@@ -194,6 +183,27 @@ class Profile:
         differ = " OR ".join(f"MIN({value}) <> MAX({value})" for value in stated) or "1 = 0"
         groups = f"SELECT CASE WHEN {differ} THEN 1 END AS differs FROM {table} GROUP BY person_id HAVING COUNT(*) > 1"
         return Repeats(*map(int, self._row(f"SELECT COUNT(*), COUNT(differs) FROM ({groups}) AS repeated")))
+
+    def _among(self, count: _ByValue, table: EventTable, selectors: Sequence[Selector]) -> Counter[str]:
+        if not selectors or not all(selector.column for selector in selectors):
+            column = table.concept if self.has(table.name, table.concept) else ""
+            return sum(count(table, column).values(), Counter())
+        found = Counter[str]()
+        for column, value in {(selector.column, value) for selector in selectors for value in selector.values}:
+            found.update(count(table, column).get(value, ()))
+        return found
+
+    def _count_before_birth(self, table: EventTable, column: str) -> dict[object, Counter[str]]:
+        if not (self.has(table.name, "person_id", table.start) and self.has("person", "year_of_birth")):
+            return {}
+        # A baby's cover can start with the pregnancy.
+        born = "p.year_of_birth" + " - 1" * (table == PERIODS)
+        query = (
+            f"SELECT {f't.{column}' if column else 0} AS found, COUNT(*) AS early FROM {table.name} AS t "
+            f"JOIN person AS p ON p.person_id = t.person_id WHERE YEAR(CAST(t.{table.start} AS DATE)) < {born} "
+            f"AND p.year_of_birth <= {self.horizon.year}" + f" GROUP BY t.{column}" * bool(column)
+        )
+        return {value: Counter(all=int(count)) for value, count in self.warehouse.lookup(sql(query))}
 
     def _count_irregular(self, table: EventTable, column: str) -> dict[object, Counter[str]]:
         if not self.has(table.name, table.start):

@@ -111,7 +111,7 @@ _CHECKS = (
            _dated("open", PERIODS)),
     _Check("early-periods", "Observation periods that start before birth",
            "They are taken as recorded, so person-time and look-backs can be too long.",
-           _of_periods(lambda profile: profile.periods_before_birth)),
+           _of_periods(lambda profile: profile.before_birth(PERIODS))),
     _Check("non-standard", "Records with a retired or non-standard concept",
            "The standard concept that replaces it does not find them. A run names those that its set leaves out.",
            [_Count(t.name, (t.concept,),

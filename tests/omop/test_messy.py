@@ -206,6 +206,12 @@ def test_values_that_are_stored_as_text_are_declined(site):
         db.rows("What is the mean clearance?")
 
 
+def test_a_record_from_before_birth_is_reported_where_it_is_read(site):
+    db = site([Patient([("stroke", "1900-01-01")]), Patient([STROKE, ("asthma", "2015-01-01")])])
+    assert "the age at them is negative: 1 record" in db.warnings("What is the mean age at first diagnosis of stroke?")
+    assert "negative" not in db.warnings("What is the mean age at first diagnosis of asthma?")
+
+
 def test_a_period_from_before_birth_is_reported(site):
     starts = ("1900-01-01", "1959-06-01", "2000-01-01")
     db = site([Patient([STROKE], born=1960, observed=((start, "2020-01-01"),)) for start in starts])
