@@ -106,9 +106,9 @@ def test_a_check_speaks_only_on_flawed_data_and_its_mend_gives_its_figure(
 
 
 def test_the_mend_for_dirty_records_reads_back(bench):
-    workbench = bench(some(30, lab(6.0)) + some(10, lab(999.0)))
+    workbench = bench(some(35, lab(6.0)) + some(5, lab(999.0)))
     (flaw,) = run_definition(workbench, MEAN).run.flaws
-    assert (flaw.shift.before.cells, flaw.shift.after.cells) == ((254.25,), (6,))
+    assert (flaw.shift.before.cells, flaw.shift.after.cells) == ((130.125,), (6,))
     text = workbench.ask(definition=flaw.mended).run.interpretations[0].text
     assert workbench.propose(text).interpretations[0].definition == flaw.mended
 
