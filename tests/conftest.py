@@ -1,11 +1,13 @@
+import gc
 import os
 import secrets
 import shutil
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlalchemy import create_engine, make_url
+from sqlalchemy import Engine, create_engine, event, make_url
 
 from clues_core.omop.demo import DEMO_VERSION, write_demo
 from clues_core.workbench import Workbench
@@ -15,6 +17,20 @@ _PUBLIC_DATA = os.environ.get("CLUES_TEST_DATA")
 _POSTGRES = os.environ.get("CLUES_TEST_POSTGRES")
 _CIRCE = os.environ.get("CLUES_TEST_CIRCE")
 _FUZZ = int(os.environ.get("CLUES_TEST_FUZZ", "1"))
+
+
+gc.set_threshold(20_000)  # by default, a tenth of the time goes on searching the imported modules for garbage
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@event.listens_for(Engine, "connect")
+def _without_waiting_for_the_disk(connection, _):
+    """The crash tests are not affected, since their workers are other processes."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +101,22 @@ def demo_database(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def used_home(tmp_path_factory, demo_database):
+    """A home with an empty store and the small demo's term index, which are quicker to copy than to make."""
+    home = tmp_path_factory.mktemp("used")
+    with Workbench(home=home, store=None, database=str(demo_database)) as opened:
+        opened._context.database().index.prepare()
+    return home
+
+
+@pytest.fixture
+def on_demo(private_environment, monkeypatch, demo_database, used_home, tmp_path):
+    monkeypatch.setenv("CLUES_DATABASE", str(demo_database))
+    if not (tmp_path / "home").exists():
+        shutil.copytree(used_home, tmp_path / "home")
+
+
 @pytest.fixture
 def small_demo(private_environment, demo_database, tmp_path):
     """Stands in for the built-in demo, which is slow to build."""
@@ -93,18 +125,16 @@ def small_demo(private_environment, demo_database, tmp_path):
 
 
 @pytest.fixture
-def workbench(private_environment, monkeypatch, demo_database):
+def workbench(on_demo):
     """An empty store on the small demo. A page or a command in the same test sees the same two."""
-    monkeypatch.setenv("CLUES_DATABASE", str(demo_database))
     with Workbench() as opened:
         yield opened
 
 
 @pytest.fixture
-def endpoint(private_environment, monkeypatch, demo_database):
+def endpoint(on_demo, monkeypatch):
     """A scripted model on loopback, named in the environment. Ask for it before `workbench`."""
     with ScriptedEndpoint() as scripted:
-        monkeypatch.setenv("CLUES_DATABASE", str(demo_database))
         monkeypatch.setenv("CLUES_MODEL", "scripted")
         monkeypatch.setenv("OPENAI_BASE_URL", scripted.url)
         monkeypatch.setattr("clues_core.llm.client.FIRST_PAUSE", 0.01)

@@ -1,5 +1,6 @@
 """The `clues` command. Each command imports what it needs when it runs, so that the others start fast."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -221,6 +222,7 @@ def _described(workbench: "Workbench", review: "Review", table1: bool) -> "list[
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # imports make many objects that last, and the default searches them again and again
     output.tolerate_any_text()
     output.show_indexing()
     try:

@@ -14,7 +14,9 @@ _SOURCE_COLUMNS = ("cdm_source_name", "source_description", "vocabulary_version"
 def data_version(warehouse: Warehouse, last_date: date | None) -> DataVersion:
     """The fingerprint covers the release, columns and row counts. It does not see a value edited in place."""
     source = source_of(warehouse)
-    sizes = [(table, columns, _size(warehouse, table)) for table, columns in sorted(warehouse.tables.items())]
+    tables = sorted(warehouse.tables)
+    counted = zip(tables, _sizes(warehouse, tables), strict=True)
+    sizes = [(table, warehouse.tables[table], size) for table, size in counted]
     name = source.get("cdm_source_name") or warehouse.name
     return DataVersion(
         name=name,
@@ -32,5 +34,9 @@ def source_of(warehouse: Warehouse) -> dict[str, str]:
     return {column: str(value) for row in rows for column, value in zip(columns, row, strict=True) if value}
 
 
-def _size(warehouse: Warehouse, table: str) -> int:
-    return int(warehouse.lookup(exp.select("COUNT(*)").from_(exp.table_(table, quoted=True)))[0][0])
+def _sizes(warehouse: Warehouse, tables: list[str]) -> list[int]:
+    """On a server a count can be a long scan, so there each has the time limit to itself."""
+    counts = [exp.select("COUNT(*)").from_(exp.table_(table, quoted=True)) for table in tables]
+    if warehouse.dialect == "duckdb" and counts:
+        counts = [exp.select(*(count.subquery(copy=False) for count in counts), copy=False)]
+    return [int(size) for count in counts for size in warehouse.lookup(count)[0]]

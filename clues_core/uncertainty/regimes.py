@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -62,13 +61,16 @@ def agreeing(w_rr: ArrayLike, members: Sequence[int], failed: Collection[int] = 
     """The largest group of members that all agree with each other; of equal groups, the one that starts first."""
     answers = np.asarray(w_rr, dtype=np.float64)
     alive = sorted({int(member) for member in members if member not in failed})
+    agreed = [pair for pair in combinations(alive, 2) if answers[pair] >= AGREE]
+    if len(agreed) == len(alive) * (len(alive) - 1) // 2:
+        return alive
+    import networkx as nx  # slow to import
+
     graph = nx.Graph()
     for rank, member in enumerate(alive, start=1):
         # The second terms sum to less than the first, so they only break ties.
         graph.add_node(member, weight=2 ** len(alive) + 2 ** (len(alive) - rank))
-    graph.add_edges_from(pair for pair in combinations(alive, 2) if answers[pair] >= AGREE)
-    if graph.number_of_edges() == len(alive) * (len(alive) - 1) // 2:
-        return alive
+    graph.add_edges_from(agreed)
     return sorted(nx.max_weight_clique(graph)[0])
 
 
