@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from pydantic_core import to_jsonable_python
 
 from clues_core import Workbench
-from clues_core.store import evaluations, studies
+from clues_core.store import drafts, evaluations, studies
 from tests.scripted import ScriptedEndpoint
 from tests.vagueness.servers import PAIR, Llama
 
@@ -45,19 +45,24 @@ def fill(workbench):
     workbench.thresholds.save(workbench.thresholds.active().replace(instability=0.2), "Ours")
     workbench.definitions.save(workbench.evidence.as_set(parent.run.interpretations[0].terms[0]), "Our asthma")
     workbench.definitions.set_default("elderly", "75")
+    workbench.cohorts.save(child.id, "wheezers")
+    workbench.ask(
+        "only those in wheezers", after=workbench.ask("How many patients were newly diagnosed with hypertension?").id
+    )
 
 
 def shown(workbench):
     """All that a user can get from the store, without the clinical database."""
     with closing(sqlite3.connect(workbench.settings.home / "store.sqlite")) as store:
-        drafts = [id for (id,) in store.execute("SELECT id FROM drafts ORDER BY id")]
+        draft_ids = [id for (id,) in store.execute("SELECT id FROM drafts ORDER BY id")]
     with workbench._context.store.reading() as store:
+        saved_drafts = [drafts.get(store, id) for id in draft_ids]
         cases = [evaluations.outcomes(store, one.id) for one in evaluations.newest(store)]
         traces = [(studies.pairs(store, one.id), studies.traces(store, one.id)) for one in studies.newest(store)]
     return to_jsonable_python(
         {
-            "runs": [workbench.review(run.id) for run in workbench.runs()],
-            "drafts": [workbench.draft(id) for id in drafts],
+            "runs": [workbench._context.review(run.id) for run in workbench.runs()],
+            "drafts": saved_drafts,
             "queue": [item.id for item in workbench.queue.waiting()],
             "approvals": workbench.approvals(),
             "batches": [workbench.batches.get(batch.id) for batch in workbench.batches.newest()],
@@ -67,6 +72,7 @@ def shown(workbench):
             "studies": workbench.vagueness.newest(),
             "thresholds": workbench.thresholds.active(),
             "concept_sets": workbench.definitions.concept_sets(),
+            "cohorts": [(one, workbench.cohorts.definition(one.name)) for one in workbench.cohorts.saved()],
             "defaults": workbench.definitions.defaults(),
         }
     )
