@@ -1,10 +1,8 @@
-"""Writes the pins of a release. Run it with that release's code, and never edit what it wrote.
+"""Writes the pins of the first release. Run it with that release's code, and never edit what it wrote.
 
 python -m tests.release.keep
 """
 
-import json
-import lzma
 import os
 import sqlite3
 import tarfile
@@ -17,7 +15,7 @@ import duckdb
 from clues_core import Unreachable, Workbench
 from clues_core.omop.demo import write_demo
 from tests.release import surface, work
-from tests.release.work import KEPT, numbers, ran
+from tests.release.work import KEPT, numbers, ran, write
 from tests.scripted import refuses
 
 QUESTIONS = (
@@ -53,10 +51,6 @@ QUESTIONS = (
     "How many elderly patients had a recent diagnosis of hypertension?",
     "How many patients are there by age group?",
 )
-
-
-def write(name, value):
-    (KEPT / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(value).encode()))
 
 
 def keep_database(folder):

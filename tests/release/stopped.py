@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from clues_core import Unreachable, Workbench
 from tests.release import work
-from tests.release.keep import write
+from tests.release.work import write
 from tests.scripted import refuses
 from tests.vagueness.servers import PAIR, Llama, jsonl
 

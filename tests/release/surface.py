@@ -7,7 +7,7 @@ import sys
 import typing
 from collections import ChainMap, defaultdict
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 
 from pydantic import BaseModel
@@ -102,9 +102,14 @@ def fields(cls):
 def hints(thing):
     """A name that is imported only for type checking is looked for in the whole package."""
     thing = inspect.unwrap(thing)
-    package = [vars(module) for name, module in sorted(sys.modules.items()) if name.startswith("clues_core")]
-    names = ChainMap(vars(sys.modules[thing.__module__]), vars(builtins), *package, defaultdict(lambda: typing.Any))
-    return typing.get_type_hints(thing, localns=names)
+    own, package = vars(sys.modules[thing.__module__]), _names_in_package(len(sys.modules))
+    return typing.get_type_hints(thing, localns=ChainMap(own, vars(builtins), package, defaultdict(lambda: typing.Any)))
+
+
+@lru_cache(maxsize=1)
+def _names_in_package(_modules_loaded):
+    modules = [module for name, module in sorted(sys.modules.items(), reverse=True) if name.startswith("clues_core")]
+    return {name: value for module in modules for name, value in vars(module).items()}
 
 
 def reached(annotations):

@@ -18,7 +18,7 @@ from filelock import FileLock
 from clues_core.cli.main import main
 from tests.scripted import ScriptedEndpoint
 
-KEPT = Path(__file__).with_name("v1")
+KEPT, V2 = (Path(__file__).with_name(release) for release in ("v1", "v2"))
 DATABASE = "demo-v1.duckdb"  # the release's name for the demo, where its replays look
 _PORT = 28417  # a job's checkpoints hold only for the address that was asked
 COUNT = "SELECT COUNT(*) AS patients FROM person"
@@ -39,8 +39,12 @@ DOCUMENT = {
 BATCH = b"How many women have asthma?\nWhy is the sky blue?\nHow many men took lisinopril?\n"
 
 
-def kept(name):
-    return json.loads(lzma.decompress((KEPT / f"{name}.json.xz").read_bytes()))
+def kept(name, release=KEPT):
+    return json.loads(lzma.decompress((release / f"{name}.json.xz").read_bytes()))
+
+
+def write(name, value, release=KEPT):
+    (release / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(value).encode()))
 
 
 def unpack_database(folder):
@@ -52,12 +56,12 @@ def unpack_database(folder):
     return folder / DATABASE
 
 
-def unpack_home(home, database):
+def unpack_home(home, database, release=KEPT):
     """The home folder as the release left it."""
     home.mkdir(exist_ok=True)
     shutil.copy(database, home / DATABASE)
     with closing(sqlite3.connect(home / "store.sqlite")) as store:
-        store.executescript(f"PRAGMA synchronous = OFF; {kept('store')}")
+        store.executescript(f"PRAGMA synchronous = OFF; {kept('store', release)}")
     return home
 
 
@@ -96,6 +100,17 @@ def traced(workbench, run_id, index):
         "answer": impact.answer,
         "impact": {f"{lever.key}={o.value}": o.answer for lever in impact.levers for o in lever.outcomes},
         "funnel": [[step.persons, step.records] for step in funnel.steps],
+    }
+
+
+def named_cohorts(workbench):
+    return {
+        one.name: {
+            "version": one.version,
+            "definition": workbench.cohorts.definition(one.name).model_dump(mode="json"),
+            "patients": numbers(workbench.ask(f"How many patients are in {one.name}?"))[0],
+        }
+        for one in workbench.cohorts.saved()
     }
 
 
@@ -159,6 +174,16 @@ def printed_keys(runs):
         "calibrate --list",
         "demo --persons 20 --to demo.duckdb",
         "import in --to imported.duckdb",
+        # From the second release on.
+        f"cohort save {runs['approved']} --name wheezers",
+        "cohort export wheezers --as atlas --to atlas.json",
+        "cohort import atlas.json --name imported",
+        "cohort list",
+        "cohort compare wheezers imported",
+        "ask --definition atlas.json --table1",
+        ("ask", "only women", "--after", runs["approved"]),
+        ("ask", "How many zorbly patients were newly diagnosed with hypertension?", "--closest"),
+        ("ask", "Incidence of type 2 diabetes in new users of lisinopril versus atorvastatin"),
     ]
     found = {}
     for line in lines:
