@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 
 import duckdb
 
@@ -24,10 +25,11 @@ STRAY = [
 
 
 def test_a_mutated_query_is_refused_or_only_reads(clinic, fuzz):
-    rng, passed = random.Random(5), 0
+    """It is called the same as its seed only if it gives the same rows."""
+    rng, verdicts = random.Random(5), []
     seeds = [re.findall(r"'[^']*'|\w+|\S", seed) for seed in SEEDS]
     for _ in range(600 * fuzz):
-        pieces = list(rng.choice(seeds))
+        pieces = list(seed := rng.choice(seeds))
         for _ in range(rng.randint(1, 2)):
             at, other = rng.randrange(len(pieces) + 1), rng.choice(seeds)
             start = rng.randrange(len(other))
@@ -35,11 +37,13 @@ def test_a_mutated_query_is_refused_or_only_reads(clinic, fuzz):
         text, dialect = " ".join(pieces), rng.choice(["duckdb", "postgres", "spark", "tsql"])
         try:
             checked = guard(text, clinic.tables, dialect=dialect, target="duckdb").sql
-            clinic.run(checked)
+            rows = clinic.run(checked).rows
         except (Refused, QueryFailed) as error:
             assert str(error), text
             continue
-        passed += 1
         assert [statement.type for statement in duckdb.extract_statements(checked)] == [duckdb.StatementType.SELECT]
-        assert diff(checked, checked, dialect="duckdb").same, text
-    assert passed > 10
+        original = SEEDS[seeds.index(seed)]
+        verdicts.append(same := diff(original, checked, dialect="duckdb").same)
+        assert same or (pieces, dialect) != (seed, "duckdb"), text
+        assert not same or Counter(rows) == Counter(clinic.run(original).rows), text
+    assert verdicts.count(False) > 10 and any(verdicts)
