@@ -6,14 +6,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from clues_core.cohort.compile import compile_definition
+from clues_core.cohort.compile.entries import is_yearly
 from clues_core.cohort.compile.trees import Tree, sql
 from clues_core.cohort.describe import Describer
 from clues_core.cohort.sources import Binding
 from clues_core.records.definition import (
     DEATH,
-    Age,
     AnnualPrevalence,
-    Criterion,
     Definition,
     Rate,
     Risk,
@@ -25,10 +24,6 @@ from clues_core.records.definition import (
 
 # By a column of the step that has a row for each patient who may be followed: those who are.
 _FOLLOWED = {"days_at_risk": "days_at_risk > 0 OR happened > 0", "days_followed": "1 = 1", "case_id": "1 = 1"}
-
-
-def is_yearly(item: Criterion) -> bool:
-    return isinstance(item, Age) and item.at == "yearly"
 
 
 def ageless(rule: Rule) -> list[Rule]:

@@ -118,10 +118,10 @@ def _rows(records: Records, events: Events, own: AtlasTable, names: list[str], o
         either = [table.concept, *[table.source_concept] * (or_source and table.source_concept in present)]
         query = where(query, exp.or_(*(in_concepts(column, binding, [topic]) for column in either), copy=False))
     sources = (passes(binding, test, table.source_concept) for test in events.attributes if test.field == "source")
-    return where(query, *sources, *_of_the_definition(records, events, own, start))
+    return where(query, *sources, *_of_the_definition(records, own, start))
 
 
-def _of_the_definition(records: Records, events: Events, own: AtlasTable, start: Tree) -> Iterator[Tree]:
+def _of_the_definition(records: Records, own: AtlasTable, start: Tree) -> Iterator[Tree]:
     """What a user can add to an imported cohort, and ATLAS never does."""
     name = own.table.name
     if records.binding.clean_only:

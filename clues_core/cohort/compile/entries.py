@@ -49,7 +49,7 @@ def lowered(definition: Definition) -> Plan:
     cohort, measure = definition.cohort, definition.measure
     index = Anchor(ENTRIES, "any" if cohort.repeats else "first")
     index = Anchor(STAYS, "any") if isinstance(measure, CountEntries) else index
-    yearly = [item for item in conjuncts(cohort.criterion) if _yearly(item)]
+    yearly = [item for item in conjuncts(cohort.criterion) if is_yearly(item)]
     # In ATLAS, an entry can be left without a stay.
     members = [Has(STAYS)] * bool(cohort.exit and cohort.entry and cohort.entry.atlas)
     members += [] if members and isinstance(measure, CountEntries) else [Has(ENTRIES)]
@@ -70,7 +70,7 @@ def add_cohorts(records: Records, definition: Definition) -> None:
     records.derived[QUALIFYING.events.topics[0]] = partial(qualifying_days, records, own)
 
 
-def _yearly(item: Criterion) -> bool:
+def is_yearly(item: Criterion) -> bool:
     return isinstance(item, Age) and item.at == "yearly"
 
 
@@ -100,7 +100,7 @@ def _entries(records: Records, cohort: Cohort, columns: Columns) -> str:
     topic = Topic("cohort", f"{cohort.name}\ncandidate")
     records.derived[topic] = partial(_candidates, records, entry)
     index = Anchor(Events((topic,)), "any" if entry.which == "all" else entry.which)
-    rules = simplified(all_of(*(item for item in conjuncts(cohort.criterion) if not _yearly(item))))
+    rules = simplified(all_of(*(item for item in conjuncts(cohort.criterion) if not is_yearly(item))))
 
     def build() -> Tree:
         rows = Selection(records)
