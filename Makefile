@@ -3,16 +3,20 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 p
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 # Without its bytecode, every process would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test check local spark
+.PHONY: run test test-all check local spark
 
 run: .venv/.run
 	$(BIN)/clues $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) --sample $(ARGS)
+
+test-all: .venv/.dev
+	$(PYTEST) $(ARGS)
 
 check: .venv/.dev
 	$(BIN)/ruff check .

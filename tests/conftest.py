@@ -1,9 +1,12 @@
 import gc
+import math
 import os
 import secrets
 import shutil
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -20,6 +23,26 @@ _FUZZ = int(os.environ.get("CLUES_TEST_FUZZ", "1"))
 
 
 gc.set_threshold(20_000)  # by default, a tenth of the time goes on searching the imported modules for garbage
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="Run only a part of each long sweep.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("sample"):
+        return
+    cases, kept, left = defaultdict(count), [], []
+    for item in items:
+        (left if next(cases[item.function]) % _step(item) else kept).append(item)
+    config.hook.pytest_deselected(items=left)
+    items[:] = kept
+
+
+def _step(item):
+    """Of a sample. Cases that each open a workbench are a long sweep even without the mark."""
+    sweep = item.get_closest_marker("sweep")
+    return sweep.args[0] if sweep else 3 if {"workbench", "endpoint"} & set(item.fixturenames) else 1
 
 
 def pytest_collection_finish():
@@ -63,6 +86,12 @@ def circe():
 def fuzz():
     """How many times longer than usual the fuzz tests run."""
     return _FUZZ
+
+
+@pytest.fixture(scope="session")
+def draws(pytestconfig):
+    """How many cases a test draws, given its usual number."""
+    return lambda usual: math.ceil(usual * _FUZZ / (4 if pytestconfig.getoption("sample") else 1))
 
 
 @pytest.fixture(scope="session")

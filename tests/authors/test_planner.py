@@ -111,7 +111,7 @@ def test_eras_serve_ever_and_first_but_not_counts_or_any_record(planner):
     assert "era tables" not in routes("How many patients had at least 2 diagnoses of asthma?")
 
 
-def test_fuzzed_questions_are_read_or_declined(demo_database, fuzz):
+def test_fuzzed_questions_are_read_or_declined(demo_database, draws):
     planner, warehouse = opened(demo_database)
     rng, words = (
         random.Random(11),
@@ -125,7 +125,7 @@ def test_fuzzed_questions_are_read_or_declined(demo_database, fuzz):
         "How many warfarin prescriptions within 30 days after a stroke by age",
     )]  # fmt: skip
     read = 0
-    for _ in range(200 * fuzz):
+    for _ in range(draws(200)):
         text = list(rng.choice(seeds))
         for _ in range(rng.randint(1, 2)):
             at = rng.randrange(len(text) + 1)
@@ -139,7 +139,7 @@ def test_fuzzed_questions_are_read_or_declined(demo_database, fuzz):
         read += 1
         assert planner.read(readings[0].text).definition == readings[0].definition, text
         assert warehouse.run(planner.write(readings[0], 1)[0].sql).columns
-    assert read > 20
+    assert read > draws(20)
 
 
 def test_the_public_cases(public_data):

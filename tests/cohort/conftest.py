@@ -3,15 +3,16 @@ import pytest
 from tests.tiny import TinyDatabase
 
 
-@pytest.fixture
-def tiny(tmp_path):
-    """Makes a database from a few patients. See tests/tiny.py."""
-    made = []
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    """Makes a database from a few patients, once for all the tests that give the same. See tests/tiny.py."""
+    made = {}
 
     def make(*patients, **options):
-        made.append(TinyDatabase(tmp_path / f"tiny{len(made)}.duckdb", patients, **options))
-        return made[-1]
+        if (key := repr((patients, options))) not in made:
+            made[key] = TinyDatabase(tmp_path_factory.mktemp("tiny") / "tiny.duckdb", patients, **options)
+        return made[key]
 
     yield make
-    for database in made:
+    for database in made.values():
         database.warehouse.close()

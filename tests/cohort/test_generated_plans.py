@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from statistics import mean
 
 import pytest
 from pydantic import ValidationError
@@ -79,31 +80,31 @@ def check_rows(worlds, definition):
 
 
 @pytest.mark.parametrize("measure", [*MEASURES, *QUANTITIES])
-def test_the_sql_gives_what_the_reference_gives(worlds, fuzz, measure):
-    count = {"patients": 30, "entries": 25, "share": 20, "rate": 15, "survival": 9}.get(measure, 6) * fuzz
+def test_the_sql_gives_what_the_reference_gives(worlds, draws, measure):
+    count = draws({"patients": 30, "entries": 25, "share": 20, "rate": 15, "survival": 9}.get(measure, 6))
     counted = [check_rows(worlds, definition) for definition in definitions(count, measure, [measure])]
-    assert sum(counted) >= count / 3
+    assert sum(counted) >= count / 3 or count < 3
 
 
 @pytest.mark.parametrize("measure", DESIGNED)
-def test_a_study_design_gives_what_the_reference_gives(linked, fuzz, measure):
-    count = {"rate": 14, "risk": 10, "survival": 7, "share": 7}.get(measure, 3) * fuzz
+def test_a_study_design_gives_what_the_reference_gives(linked, draws, measure):
+    count = draws({"rate": 14, "risk": 10, "survival": 7, "share": 7}.get(measure, 3))
     counted = [check_rows(linked, d) for d in definitions(count, f"designed {measure}", [measure], designed=True)]
-    assert sum(counted) >= count / 3
+    assert sum(counted) >= count / 3 or count < 3
 
 
-def test_the_day_of_qualifying_is_that_of_the_reference(linked, fuzz):
+def test_the_day_of_qualifying_is_that_of_the_reference(linked, draws):
     draw, moved = generated.Designed(random.Random(2)), 0
     draw.index = True
     entry = p.Entry((p.Events(tuple(p.Topic("condition", name) for name in generated.CONDITIONS)),))
     measure = p.Summary(("mean", "max"), "follow-up", p.QUALIFIED)
-    for _ in range(25 * fuzz):
+    for _ in range(draws(25)):
         with suppress(ValidationError, reference.Undefined):
             definition = defined(cohort=p.Cohort(entry, (p.Rule(draw.criterion()),)), measure=measure)
             check_rows(linked[:1], definition)
             at_entry = definition.replace(measure=replace(measure, at=p.INDEX))
             moved += reference.result(linked[0][0], definition) != reference.result(linked[0][0], at_entry)
-    assert moved >= 5 * fuzz
+    assert moved >= draws(5)
 
 
 @pytest.mark.parametrize("exit", [None, p.Exit(p.FixedTime(90))])
@@ -130,15 +131,15 @@ def test_strengths_and_starts_give_what_the_reference_gives(worlds):
         assert check_rows(worlds, defined(measure=measure))
 
 
-def test_json_gives_back_the_same_definition(fuzz):
-    for definition in definitions(200 * fuzz, "json", [*DESIGNED, *QUANTITIES], designed=True):
+def test_json_gives_back_the_same_definition(draws):
+    for definition in definitions(draws(200), "json", [*DESIGNED, *QUANTITIES], designed=True):
         text = definition.model_dump_json()
         back = p.Definition.model_validate_json(text)
         assert (back, back.model_dump_json()) == (definition, text)
 
 
-def test_a_description_nests_no_brackets_round_a_date(fuzz):
-    for text in map(describe, definitions(300 * fuzz, "words")):
+def test_a_description_nests_no_brackets_round_a_date(draws):
+    for text in map(describe, definitions(draws(300), "words")):
         assert not re.search(r"\((their|any|first|last) |first first|earliest first", text), text
 
 
@@ -163,9 +164,9 @@ def check_read_back(worlds, definition):
     raise AssertionError(texts)
 
 
-def test_a_description_reads_back_with_the_same_meaning(worlds, fuzz):
-    found = list(definitions(155 * fuzz, "read", [*["patients", "share"] * 5, *MEASURES, *QUANTITIES]))
-    assert 5 < sum("\n" not in describe(definition) for definition in found) < len(found) - 100
+def test_a_description_reads_back_with_the_same_meaning(worlds, draws):
+    found = list(definitions(draws(155), "read", [*["patients", "share"] * 5, *MEASURES, *QUANTITIES]))
+    assert 0.03 < mean("\n" not in describe(definition) for definition in found) < 0.355
     for definition in found:
         check_read_back(worlds, definition)
 
@@ -184,8 +185,8 @@ def check_decisions(worlds, definition):
         assert list(table.rows[0]) == pytest.approx(list(alone[0])), given.text
 
 
-def test_every_option_is_a_definition_and_gives_together_what_it_gives_alone(worlds, fuzz):
-    for definition in definitions(8 * fuzz, "decisions"):
+def test_every_option_is_a_definition_and_gives_together_what_it_gives_alone(worlds, draws):
+    for definition in definitions(draws(8), "decisions"):
         check_decisions(worlds, definition)
 
 
@@ -211,12 +212,12 @@ def check_funnel(worlds, definition):
             assert (last.persons or 0) == row[place], said
 
 
-def test_attrition_never_rises_and_ends_at_the_answer(worlds, fuzz):
-    for definition in definitions(16 * fuzz, "funnel", [*["patients", "share", "entries"] * 2, *MEASURES, "age"]):
+def test_attrition_never_rises_and_ends_at_the_answer(worlds, draws):
+    for definition in definitions(draws(16), "funnel", [*["patients", "share", "entries"] * 2, *MEASURES, "age"]):
         check_funnel(worlds, definition)
 
 
-def test_counts_in_one_pass_equal_the_reference(worlds, fuzz):
+def test_counts_in_one_pass_equal_the_reference(worlds, draws):
     draw = generated.Draw(random.Random(1))
 
     def criterion():
@@ -236,7 +237,7 @@ def test_counts_in_one_pass_equal_the_reference(worlds, fuzz):
         return defined(cohort=p.Cohort(rules=tuple(map(p.Rule, items))), observed_only=draw.often(0.5))
 
     patients, database = worlds[1]
-    for _ in range(40 * fuzz):
+    for _ in range(draws(40)):
         bound = [(d, *database.planner.bound(d).bindings.values()) for d in draw.some(definition, 1, 2, 4)]
         assert all(fits_single_pass(lowered(d), binding) for d, binding in bound if not d.observed_only)
         together = [list(table.rows[0]) for table in run_together(bound, database.warehouse)]

@@ -27,6 +27,7 @@ DRUGS = ("Incidence of stroke in new users of heparin", "Incidence of stroke in 
 SEXES = ("Prevalence of stroke in men", "Prevalence of stroke in women")
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize(
     ("question", "each"),
     [

@@ -5,6 +5,7 @@ from tests.cohort.cases import AGES, AROUND, CASES, EXPOSED, LABS, rounded
 from tests.tiny import Patient
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize(("patients", "question", "expected"), CASES, ids=[case[1] for case in CASES])
 def test_answer_and_its_description(tiny, patients, question, expected):
     database = tiny(*patients)

@@ -259,8 +259,8 @@ def altered(count):
                     break
 
 
-def test_a_field_that_changes_the_sql_changes_the_words(database, fuzz):
-    for definition, other in altered(21 * fuzz):
+def test_a_field_that_changes_the_sql_changes_the_words(database, draws):
+    for definition, other in altered(draws(21)):
         if describe(other) == describe(definition):
             assert rows(database, other) == rows(database, definition), describe(definition)
         elif all(stratum.by != "specialty" for stratum in other.strata):  # this database has no providers

@@ -52,12 +52,14 @@ def test_each_page_has_its_address():
     assert AppTest.from_function(script, default_timeout=90).run().session_state["paths"] >= {"", *PAGES.split()}
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize(("page", "name", "values", "others"), CHOICES, ids=[f"{c[0]}?{c[1]}" for c in CHOICES])
 def test_a_parameter_chooses_what_it_chose(open_link, page, name, values, others):
     for value in values.split("|"):
         assert open_link(page, **others, **{name: value}).app.session_state[name] == value
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize(("view", "shown"), VIEWS.items(), ids=list(VIEWS))
 def test_a_view_of_a_review_lands_on_its_content(open_link, view, shown):
     page = open_link("review", run=SAVED["runs"]["model"] if view == "Model" else PLANNED["run"], view=view)

@@ -11,6 +11,7 @@ RUNS = SAVED["runs"]
 planned = pytest.mark.parametrize("case", SAVED["planned"].values(), ids=list(SAVED["planned"]))
 
 
+@pytest.mark.sweep(6)
 @planned
 def test_a_planned_run_is_verified_rerun_and_refined(workbench, case):
     review = workbench.review(case["run"])
@@ -20,6 +21,7 @@ def test_a_planned_run_is_verified_rerun_and_refined(workbench, case):
     assert ran(workbench, workbench.refine(review.id, len(case["numbers"]) - 1)) == case["numbers"][-1:]
 
 
+@pytest.mark.sweep(13)
 @planned
 def test_a_draft_runs_and_a_decision_is_made_otherwise(workbench, case):
     assert ran(workbench, workbench.draft(case["draft"])) == case["numbers"]
@@ -30,6 +32,7 @@ def test_a_draft_runs_and_a_decision_is_made_otherwise(workbench, case):
         assert ran(workbench, workbench.decide(case["draft"], last, key, value))[-1:] == expected, (key, value)
 
 
+@pytest.mark.sweep(10)
 @planned
 def test_a_planned_run_is_traced(workbench, case):
     """Impact may gain levers, and attrition may gain steps. It ends in the same patients."""

@@ -5,6 +5,7 @@ from clues_core.authors.model.examples import masked, starters
 from tests.scripted import EVERYONE
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("example", starters(), ids=lambda example: example.question)
 def test_each_starter_gives_the_planners_answer(endpoint, ask, example):
     question, endpoint.sql = example.question, example.sql
