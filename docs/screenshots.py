@@ -15,8 +15,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page, sync_playwright
 
 IMAGES = Path(__file__).resolve().parent / "images"
-WIDTH = 1366
-TABS = {"Graph": "graph", "Compare SQL": "compare"}
+WIDTH, HEIGHT = 1280, 800
 
 
 @contextmanager
@@ -38,30 +37,33 @@ def server() -> Iterator[str]:
             process.terminate()
 
 
-def shoot(page: Page, name: str, *, only_tab: bool = False) -> None:
-    """Streamlit scrolls inside the window, so the window is made as tall as the page."""
+def shoot(page: Page, name: str, part: str = "", tallest: int = 1100) -> None:
+    """Streamlit scrolls inside the window, so the window is made as tall as the page, and the picture is cut."""
     page.wait_for_timeout(1000)
     page.locator("[data-test-script-state=notRunning]").wait_for()
     page.mouse.move(WIDTH // 2, 0)
     page.wait_for_timeout(1000)
-    page.set_viewport_size({"width": WIDTH, "height": 768})
+    page.set_viewport_size({"width": WIDTH, "height": HEIGHT})
     content = page.get_by_test_id("stMainBlockContainer").locator("> div").first
-    page.set_viewport_size({"width": WIDTH, "height": max(768, content.evaluate("e => e.offsetHeight") + 90)})
-    page.wait_for_timeout(700)
-    (page.get_by_test_id("stTabs") if only_tab else page).screenshot(path=IMAGES / f"{name}.png")
+    page.set_viewport_size({"width": WIDTH, "height": max(HEIGHT, content.evaluate("e => e.offsetHeight") + 150)})
+    page.wait_for_timeout(1500)
+    box = page.locator(part or "[data-testid=stApp]").bounding_box()
+    assert box
+    page.screenshot(path=IMAGES / f"{name}.png", clip=box | {"height": min(box["height"], tallest)})
 
 
 def walk(page: Page, url: str) -> None:
     page.goto(url)
     page.get_by_role("button", name="atopic dermatitis").first.click()
     page.locator(".clues-reading").first.wait_for()
-    shoot(page, "ask")
+    shoot(page, "ask", tallest=HEIGHT)
     page.get_by_role("button", name=re.compile("Run$")).click()
-    page.get_by_text("This run", exact=True).wait_for()
-    shoot(page, "review")
-    for tab, name in TABS.items():
-        page.get_by_role("tab", name=tab).click()
-        shoot(page, name, only_tab=True)
+    page.get_by_role("tab", name="What moves it").click()
+    page.locator(".js-plotly-plot", has_text="Now").wait_for()
+    shoot(page, "review", tallest=960)
+    page.get_by_role("tab", name="Compare SQL").click()
+    page.locator(".clues-sql").first.wait_for()
+    shoot(page, "compare", "[data-testid=stTabs]")
 
     page.get_by_role("button", name="This is what I meant").first.click()
     page.locator(".clues-verdict").get_by_text("Confident").first.wait_for()
@@ -69,7 +71,7 @@ def walk(page: Page, url: str) -> None:
     page.get_by_role("textbox", name="Your name").press("Enter")
     page.get_by_text("Recorded as").wait_for()
     page.get_by_role("textbox", name="Note").fill("The age rule matches the protocol.")
-    shoot(page, "approval", only_tab=True)
+    shoot(page, "approval", ".st-key-decision")
     page.get_by_role("button", name="Approve this query").click()
     page.get_by_text("Approved by").wait_for()
 
@@ -102,8 +104,8 @@ def queue(page: Page, url: str) -> None:
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with server() as url, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": WIDTH, "height": 768})
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
         page.set_default_timeout(90_000)
         walk(page, url)
         queue(page, url)

@@ -41,7 +41,7 @@ def test_an_upload_outlives_a_reload_and_resumes_after_a_crash(page, idle_server
         expect(page.get_by_text("The workbench stopped before")).to_be_visible()
         page.get_by_role("button", name="Resume").click()
         expect(page.get_by_text("2 run, 1 declined")).to_be_visible()
-        expect(page.get_by_text(MARKDOWN)).to_be_visible()
+        expect(page.get_by_text(MARKDOWN).first).to_be_visible()
     page.get_by_role("link", name="All batches").click()
     expect(page.get_by_text("3 of 3 questions done")).to_be_visible()
     assert len(workbench.runs()) == 2
