@@ -150,7 +150,6 @@ class Choices:
     # With these, the rules of study design add what a question leaves unsaid. A description is taken as it stands.
     facts: Facts | None = None
     made: dict[str, Decision] = field(default_factory=dict)
-    repairs: bool = True  # whether small words may be added or dropped, which takes many tries
     notes: list[str] = field(default_factory=list)  # on words that were set aside, or taken loosely
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:

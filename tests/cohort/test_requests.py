@@ -1,11 +1,15 @@
 """Requests in people's own words mean what the plain question means, or are declined."""
 
+from datetime import date
+
 import pytest
 
+from clues_core.cohort.grammar.request.parts.scanning import scanned
+from clues_core.cohort.grammar.request.plain.conserved import check_conserved
 from clues_core.cohort.grammar.request.sequels import FollowsNothing
 from clues_core.errors import Declined
-from clues_core.records.definition import conjuncts
-from tests.cohort.words import plan
+from clues_core.records.definition import Has, Not, conjuncts
+from tests.cohort.words import plan, tagged
 
 ASTHMA = "How many patients have asthma?"
 BOTH = "How many patients have asthma and took aspirin?"
@@ -73,6 +77,30 @@ def meaning(text):
          "What is the risk of stroke within 2 years among women with asthma?"),
         ("What is the risk of stroke at two years in women with asthma?",
          "What is the risk of stroke within 2 years among women with asthma?"),
+        ("aspirin within 7d of stroke, % by sex",
+         "What percentage of patients had aspirin within 7 days of a stroke, by sex?"),
+        ("asthma pts who also have hypertension %", "Among patients with asthma, what percentage have hypertension?"),
+        ("% of pts over 65 with a stroke in days 1 to 90 after starting aspirin",
+         "What percentage of patients over 65 had a stroke 1 to 90 days after their first aspirin?"),
+        ("Include: asthma, first diagnosed in 2019", "How many patients had a first diagnosis of asthma in 2019?"),
+        ("Include: asthma recorded on at least two different dates",
+         "How many patients have at least 2 diagnoses of asthma on different days?"),
+        ("Include: men and women aged 18 or over with asthma", "How many patients aged 18 or over have asthma?"),
+        ("Asthma study\n+ asthma\n+ aspirin\n- stroke", "How many patients have asthma and aspirin and no stroke?"),
+        ("Inclusion\n1 - asthma\n2 - stroke", "How many patients have asthma and have a stroke?"),
+        ("new aspirin users (no dispensing in the preceding 180 days), n",
+         "How many new users of aspirin with a 180-day washout are there?"),
+        ("Is asthma going up? Show me the number of people with asthma year by year.",
+         "How many patients have asthma, by year?"),
+        ("I'm writing about asthma. How many people have it?", ASTHMA),
+        ("Our surgeons have asked how many pts have asthma.\nMuch obliged,\nSunita", ASTHMA),
+        ("How many pts got a blood thinner (aspirin or heparin)?", "How many patients had aspirin or heparin?"),
+        ("hba1c avg, asthma pts, 2019", "What is the mean hba1c in 2019 among patients with asthma?"),
+        ("hba1c >9 in 2019 - # of results", "How many measurements of hba1c over 9 in 2019 were there?"),
+        ("median time asthma -> stroke",
+         "Among patients with asthma, what is the median time from their first asthma to stroke?"),
+        ("which 5 medicines do asthma pts get most often", "What are the top 5 drugs among patients with asthma?"),
+        ("stroke pts, chances of still being alive 2y later", "What is the 2-year survival of patients with stroke?"),
         ("What are the top conditions within 30 days of death?",
          "What are the top conditions within 30 days before death?"),
     ],
@@ -120,11 +148,31 @@ def test_a_list_of_criteria(text):
         "How many patients began aspirin over the course of two years?",
         "Inclusion:\n- asthma\nExclusion:\n- no stroke",
         "Inclusion:\n- asthma\nExclusion:\n- unable to consent",
+        "I need the adjusted prevalence of asthma.",
+        "pts with 2 asthma dx 30 to 365 days apart",
+        "Do men or women stay in hospital longer for asthma?",
+        "pts w/ asthma, prevalence of stroke and mean age",
+        "asthma stroke pts, n",
+        "mean hba1c, first reading after starting aspirin",
     ],
 )
 def test_words_that_could_change_who_is_counted_are_never_passed_over(text):
     with pytest.raises(Declined):
         plan(text)
+
+
+def test_an_exclusion_requires_nothing():
+    found = plan("Inclusion:\n- asthma\nExclusion:\n- latest hba1c above 9")
+    assert [type(item) for item in conjuncts(found.cohort)] == [Has, Not]
+
+
+@pytest.mark.parametrize("lost", ["stroke", "2019-01-01 to 2019-12-31", "30", "not"])
+def test_a_plain_question_that_lost_a_part_is_declined(lost):
+    plain = "have asthma from 2019-01-01 to 2019-12-31 and not have stroke within 30 days afterwards"
+    parts = scanned(tagged("asthma in 2019, no stroke within 30 days"), date(2020, 12, 31))
+    check_conserved(parts, [tagged(plain)], set(), lacking=False)
+    with pytest.raises(Declined, match="could not fit"):
+        check_conserved(parts, [tagged(plain.replace(lost, ""))], set(), lacking=False)
 
 
 @pytest.mark.parametrize(

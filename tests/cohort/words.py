@@ -3,8 +3,9 @@
 from datetime import date
 
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.parse import parse, tag_terms
+from clues_core.cohort.grammar.parse import tag_terms
 from clues_core.cohort.grammar.request.layout import laid_out
+from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.errors import Declined
 from clues_core.records.definition import Topic
 from tests.tiny import CONCEPTS
@@ -13,10 +14,14 @@ TERMS = {name: Topic(domain, name) for name, (_, domain) in CONCEPTS.items() if 
 TERMS["trial"] = Topic("cohort", "trial")
 
 
+def tagged(text):
+    return tag_terms(laid_out(text), lambda words: (TERMS[name],) if (name := " ".join(words)) in TERMS else ())
+
+
 def _read(text, given):
-    tokens = tag_terms(laid_out(text), lambda words: (TERMS[name],) if (name := " ".join(words)) in TERMS else ())
+    tokens = tagged(text)
     choices = Choices(given)
-    return parse(tokens, choices, date(2020, 12, 31)), choices.made
+    return plan_of_request(tokens, choices, date(2020, 12, 31)), choices.made
 
 
 def plan(text, **given):

@@ -17,13 +17,13 @@ from clues_core.cohort.describe.phrases import quoted
 from clues_core.cohort.entry import checked, define
 from clues_core.cohort.facts import Course, Facts, Kin
 from clues_core.cohort.grammar.cohort_names import speaks_of_entering
-from clues_core.cohort.grammar.compared import read_question
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.tokens import Token, tokenise
+from clues_core.cohort.grammar.understanding import check_size, definition_of_request
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.errors import Declined
@@ -177,14 +177,12 @@ class Reader:
         self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None
     ) -> Reading:
         lines = is_protocol(source.text)
-        choices, wordings = (
-            Choices(dict(given), {} if lines else self._team, facts, repairs=kept is None),
-            list[Wording](),
-        )
+        choices, wordings = Choices(dict(given), {} if lines else self._team, facts), list[Wording]()
 
         def plan_of(text: str, own: Mapping[str, Topic]) -> Plan:
             saved = {f"cohort {name}".lower(): Topic("cohort", name) for name in self._cohort_names(source)}
             wordings.append(self.wording(text, source.sets, tuple((saved | dict(own)).items()), _of_concepts(given)))
+            check_size(wordings[-1].tokens)
             return parse(wordings[-1].tokens, choices, self._today)
 
         def matches() -> dict[tuple[str, str], tuple[str, Match]]:
@@ -229,7 +227,10 @@ class Reader:
         else:
             wordings.append(self.worded(source, given))
             tokens = wordings[0].tokens if kept is None else tuple(kept)
-            definition = defined(tokens, choices) if source.version_1 else read_question(tokens, choices, defined)
+            if source.version_1:
+                definition = defined(tokens, choices)
+            else:
+                definition = definition_of_request(tokens, choices, self._today, defined)
         new = {key: matches()[key] for key, found in sets.items() if found not in source.sets}
         wide = {key: "any" for key in new if not source.version_1 and spans(sets[key], self._vocabulary)}
         keys = {topic: key for wording in wordings for topic, key in wording.choices.items() if topic in new}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from typing import cast
 
 from clues_core.authors.planner.meanings import key_of, picked
@@ -58,7 +58,7 @@ def read_wording(
             matches[topic] = token.typed, replace(match, slipped=slipped)
             if len(match.meanings) > 1:
                 choices[topic] = key_of(token.text, match)
-    if {"excluding", "except", "other", "apart", "aside", "besides"} & {token.text for token in tokens}:
+    if len(matches) > 1 and _may_name_a_part(tagged):
         tagged = _related(tagged, matches, vocabulary)
     return Wording(tuple(tagged), matches, tuple(notices), choices)
 
@@ -73,6 +73,16 @@ def _unknown(tokens: list[Token]) -> list[str]:
     return [token.text for token in sift(tokens).tokens if not (is_known(token) or token.quoted)]
 
 
+def _may_name_a_part(tokens: list[Token]) -> bool:
+    leads = {"excluding", "except", "other", "apart", "aside", "besides", "(", "such", "like", "including", "e", ":"}
+    return any(
+        one.text in leads
+        or (one.topics and (other.topics or one.text.endswith("ed")))
+        or (other.topics and one.text in ("the", "that", "first"))
+        for one, other in pairwise(tokens)
+    )
+
+
 def _related(
     tokens: list[Token], matches: dict[tuple[str, str], tuple[str, Match]], vocabulary: Vocabulary
 ) -> list[Token]:
@@ -80,7 +90,7 @@ def _related(
     ids = {key: set(vocabulary.term(*found).concept_ids) for key, found in matches.items()}
 
     def broader(token: Token) -> frozenset[str]:
-        own = [ids[topic.domain, topic.name] for topic in token.topics if topic.is_set]
+        own = [ids[topic.domain, topic.name] for topic in token.topics if (topic.domain, topic.name) in ids]
         return frozenset(name for (_, name), members in ids.items() if any(mine < members for mine in own))
 
     return [replace(token, broader=broader(token)) for token in tokens]

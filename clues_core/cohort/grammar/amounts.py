@@ -197,7 +197,7 @@ def threshold(c: Cursor) -> Threshold | None:
     value = decimal(c)
     if value is None or c.sees("<unit>|<years_old>|times"):
         return None
-    unit = _unit(c)
+    unit = lab_unit(c)
     limits: tuple[tuple[Operator, float], ...]
     if between:
         high = decimal(c) if c.take("and") else None
@@ -210,11 +210,11 @@ def threshold(c: Cursor) -> Threshold | None:
             high = decimal(c) if c.take("<to>") else None
             if high is None or high <= value or value > 1800 or c.sees("<unit>|<years_old>|times"):
                 return None
-            return Threshold(((">=", value), ("<=", high)), _unit(c) or unit)
+            return Threshold(((">=", value), ("<=", high)), lab_unit(c) or unit)
         limits = ((_OPERATORS[comparison], value),)
         if (other := _second_limit(c)) is not None:
             limits += (other,)
-    return Threshold(limits, _unit(c) or unit)
+    return Threshold(limits, lab_unit(c) or unit)
 
 
 @rule
@@ -224,7 +224,7 @@ def _second_limit(c: Cursor) -> tuple[Operator, float] | None:
     return None if value is None or c.sees("<unit>|<years_old>") else (_OPERATORS[str(comparison)], value)
 
 
-def _unit(c: Cursor) -> str:
+def lab_unit(c: Cursor) -> str:
     pieces: list[str] = []
     while _UNIT.fullmatch(c.word) and (pieces or c.word not in "/2"):
         pieces.append(c.word)

@@ -72,13 +72,8 @@ def _lead(c: Cursor, lead: _Lead) -> _Lead:
 
 
 @rule
-def clause(
-    c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = False, light: bool = False
-) -> Clause | None:
-    """With `bare`, a term needs no verb before it, as after "but not". After `whom`, its verb follows it.
-
-    With `light`, the verb is any run of verbs that only say that a record exists.
-    """
+def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = False) -> Clause | None:
+    """With `bare`, a term needs no verb before it, as after "but not". After `whom`, its verb follows it."""
     start = c.at
     lead = _lead(c, _Lead(adverbs={adverb} - {""}, have=bare))
     helped = c.at > start and (lead.finite or lead.negated)
@@ -96,13 +91,10 @@ def clause(
     found = _state(c, lead)
     if found is not None:
         return Clause(negate(found) if lead.negated else found, finite, lead.negated, helped)
-    if light and not lead.negated and (dated := _diagnosed_when(c, lead)) is not None:
-        return Clause(dated, finite, negated=False, helped=helped)
     without = c.take("<without>")
     whose = c.sees("whose")
-    verb = "with" if without else _light_verbs(c, lead) if light else c.which("verb")
-    said_of = light and lead.be and c.term and c.term.topics[0].domain == "condition"  # "are diabetic"
-    if verb is None and not (lead.have or whom or said_of or (lead.be and c.context.passive)):
+    verb = "with" if without else c.which("verb")
+    if verb is None and not (lead.have or whom or (lead.be and c.context.passive)):
         return None
     no = c.take("no|neither|none of")
     if lead.negated + without + no > 1:
@@ -125,42 +117,10 @@ def clause(
         return None
     return Clause(
         objects.criterion(c, negated=negated),
-        finite or (verb in _FINITE_VERBS and (lead.finite or not light)),
+        finite or verb in _FINITE_VERBS,
         negated,
         helped or without or no,
     )
-
-
-@rule
-def _diagnosed_when(c: Cursor, lead: _Lead) -> Criterion | None:
-    """ "diabetics who were first diagnosed before 2010"."""
-    named = [topic for topic in c.context.named if topic.domain == "condition"]
-    if len(set(named)) != 1 or not c.take("diagnosed"):
-        return None
-    plain = Phrase(Events((named[0],), first="first" in lead.adverbs))
-    found = limits(c, plain)
-    return found.required if found != plain else None
-
-
-@rule
-def _light_verbs(c: Cursor, lead: _Lead) -> str | None:
-    """ "been seen for", "got started on", "treated using"."""
-    start, verb = c.at, None
-    while kind := _light_verb(c):
-        verb = verb if verb in ("started", "develop") else kind
-        if c.take("<link> [<link>]") and c.last == "for":
-            if verb == "started" or not (c.term and c.term.topics[0].domain == "condition"):
-                return None
-            verb = "had"
-            c.note(notes=(*c.context.notes, f"“{' '.join(c.since(start))}” was read as having that diagnosis."))
-    lead.finite = lead.finite or bool(verb and not c.since(start)[0].endswith("ing"))
-    return verb
-
-
-def _light_verb(c: Cursor) -> str | None:
-    """The family of the lexicon's verbs that says which domains can follow."""
-    families = {"started": "<starting>", "develop": "~develop", "took": "<of_drugs>", "diagnosed": "~diagnose|~suffer"}
-    return next((name for name, pattern in (*families.items(), ("had", "<light>")) if c.take(pattern)), None)
 
 
 @rule
@@ -206,8 +166,8 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
     if "frequent" in adverbs:
         found = replace(found, count=found.count or Range(int(c.choices.pick("frequent", open=True))))
     if "now" in adverbs:
-        if any(topic.domain in ("measurement", "visit") for topic in events.topics):
-            return None  # such a record does not last
+        if events.period or any(topic.domain in ("measurement", "visit") for topic in events.topics):
+            return None  # such a record does not last, and "still, in 2020" is not now
         return found.limited(ongoing=c.today)
     drugs = all(topic.domain == "drug" for topic in events.topics)
     # To be on a drug or to have an illness on a day is a state. "A prescription on" that day is a record.

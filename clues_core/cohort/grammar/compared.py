@@ -10,7 +10,6 @@ from clues_core.cohort.entry import checked
 from clues_core.cohort.grammar.comparison import Split, splits
 from clues_core.cohort.grammar.comparison_frames import Words, plain_frame
 from clues_core.cohort.grammar.parse import causal_words, is_known
-from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,
@@ -27,21 +26,12 @@ Read = Callable[[Words, Choices], Definition]
 _EXAMPLE = "as in “Among adults, what is the incidence of stroke in new users of warfarin versus apixaban?”"
 
 
+class Unclear(Declined):
+    """The words could not be divided between the groups."""
+
+
 def read_question(tokens: Words, choices: Choices, read: Read) -> Definition:
     """A question without groups is read as it stands."""
-    made = dict(choices.made)
-    try:
-        return _read(tokens, choices, read)
-    except Declined:
-        sifted = sift(tokens)
-        if sifted.tokens == tuple(tokens) or plain_frame(sifted.tokens) is None:
-            raise
-    choices.made = made
-    choices.notes += sifted.notes
-    return _read(sifted.tokens, choices, read)
-
-
-def _read(tokens: Words, choices: Choices, read: Read) -> Definition:
     frame = plain_frame(tokens)
     if frame is None or causal_words(tokens) or not all(map(is_known, tokens)):
         return read(tokens, choices)
@@ -54,7 +44,7 @@ def _read(tokens: Words, choices: Choices, read: Read) -> Definition:
         for split in tier:
             own = replace(choices, made={})
             try:
-                found[_groups(split, own, read)] = split, own
+                found[read_groups(split, own, read)] = split, own
             except Declined as refusal:
                 reason = refusal if isinstance(refusal, Unlike) or (frame.explicit and not reason) else reason
         if len(found) == 1:
@@ -72,7 +62,7 @@ def _read(tokens: Words, choices: Choices, read: Read) -> Definition:
 
 
 def _unclear() -> Declined:
-    return Declined(f"It is unclear which words belong to which group. Put what the groups share first, {_EXAMPLE}")
+    return Unclear(f"It is unclear which words belong to which group. Put what the groups share first, {_EXAMPLE}")
 
 
 def _says_more(split: Split, plain: Definition) -> bool:
@@ -83,7 +73,9 @@ def _says_more(split: Split, plain: Definition) -> bool:
     return split.explicit
 
 
-def _groups(split: Split, choices: Choices, read: Read) -> Definition:
+def read_groups(split: Split, choices: Choices, read: Read) -> Definition:
+    if split.lacking:  # those without an illness have no stays for it
+        choices.team = {**choices.team, "stays": "all"}
     arms = [_arm(questions, choices, read) for questions in split.questions]
     names = split.names
     if split.lacking:

@@ -37,13 +37,10 @@ class Context:
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
     period: Period | None = None  # the last that was named
     age_day: date | None = None  # on which an age is taken
-    opening: bool = True  # nothing has been read since the last mark of punctuation
     listed: bool = False  # in an item of a list
     excluding: bool = False  # in a list of those who are left out, of which any one item is enough
-    notes: tuple[str, ...] = ()  # on words that were taken more loosely than they were said
     # Of the group of patients being read.
     noun_end: int | None = None
-    fragment: int | None = None  # where it starts, if it has no noun
     lab_last: bool = False  # the last term since its noun is a lab test
     # Of the clause being read.
     whose: bool = False
@@ -58,11 +55,10 @@ def plain_words(tokens: Sequence[Token]) -> list[str]:
 class Cursor:
     """A rule sees what it has read and what comes next. All else reaches it through the context."""
 
-    def __init__(self, tokens: Sequence[Token], choices: Choices, today: date, *, by_parts: bool = False) -> None:
-        self.by_parts = by_parts  # fragments, and any light verb, are read too
+    def __init__(self, tokens: Sequence[Token], choices: Choices, today: date) -> None:
         self.choices = choices
         self.today = today  # the last date in the data
-        self.at = self.furthest = 0
+        self.at = 0
         self.context = Context()
         self.complaint = ""  # the most specific reason found for not reading on
         self.mismatch = ""  # the last term that was of the wrong domain for its verb or noun
@@ -103,13 +99,12 @@ class Cursor:
 
     def again(self, start: int) -> "Cursor":
         """A cursor over only the words that a rule has passed since its own start."""
-        part = Cursor(self._tokens[: self.at], self.choices, self.today, by_parts=self.by_parts)
+        part = Cursor(self._tokens[: self.at], self.choices, self.today)
         part.at, part.context = start, self.context
         return part
 
     def advance(self, to: int | None = None) -> None:
         self.at = self.at + 1 if to is None else to
-        self.furthest = max(self.furthest, self.at)
 
     def sees(self, pattern: str) -> bool:
         return self._end(matcher(pattern)) > self.at

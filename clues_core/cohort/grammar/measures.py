@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import cast
 
 from clues_core.cohort.grammar import amounts, groups
-from clues_core.cohort.grammar.clauses import clause
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.lists import record_list
@@ -63,9 +62,6 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
     if c.take("how (many times|often) (<be>|has|have)"):
         found = records(c)
         return CountRecords(found.events) if found else None
-    if c.by_parts and c.sees("how many times [<finite>] [the] <people>") and c.take("how many times [<finite>]"):
-        repeated = _attendance(c, s)
-        return CountRecords(replace(repeated.events, period=repeated.period)) if repeated else None
     if s.cohort and (bare := _bare_count(c)) is not None:
         return bare
     if c.sees("[the] <periodic> <how_many>"):
@@ -84,6 +80,9 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
     start = c.at
     if (found := records(c)) is None:
         return _headless(c, s) if s.cohort else None
+    named = {topic.domain for topic in c.context.named}
+    if not found.events.topics[0].name and found.events.topics[0].domain in named & {"measurement"}:
+        return None  # in "HbA1c over 9: how many results?", not those of any test
     c.note(measure_takes_time=True)
     said = set(c.since(start))
     unclear = not found.events.first and (found.noun is None or bool(said & {"cases", "episodes", "events"}))
@@ -242,10 +241,6 @@ def _case(c: Cursor) -> Criterion | None:
     c.take("<patients> with")
     if c.take("dying|die"):
         return Has(Events((DEATH,)))
-    if c.by_parts and c.sees("being (<admitted>|diagnosed|prescribed)|starting|needing|undergoing"):
-        c.note(measure_takes_time=True)
-        found = clause(c) or clause(c, light=True)
-        return found.criterion if found else None
     listed = record_list(c, None, time=False)
     return listed.criterion(c, negated=False) if listed else None
 
@@ -317,16 +312,9 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
     else:
         plural = c.which("nouns")
         kind, single = plural or c.which("noun") or "any", plural is None
-    if kind == "any" and c.by_parts and (within := _of_a_class(c, ranked)):
+    if kind == "any" and (within := _of_a_class(c, ranked)):
         c.note(measure_takes_time=True)
         return Top(limits(c, Phrase(Events((within,)))).events, limit or 10, ingredients=True)
-    if c.by_parts and not ranked and c.take("do|did|are|were") and (subject := population(c)) is not None:
-        # "Which drugs do patients with asthma take most often?"
-        most = "[the] most [often|frequently|commonly]"
-        if not c.take(f"<light> [<link>] {most}|{most} <light> [<link>]|<usually> <light>") or kind == "any":
-            return None
-        s.among(subject)
-        ranked = True
     ranked = c.take("<be> [the] <commonest>|[<be>] <most_often>") or ranked
     if not ranked or kind == "any":
         return None

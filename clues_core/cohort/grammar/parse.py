@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import accumulate
+from itertools import pairwise
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.amounts import is_unit, named_number
@@ -14,22 +14,13 @@ from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS, lemma, matcher
 from clues_core.cohort.grammar.question import question
 from clues_core.cohort.grammar.request.idioms import sentences
 from clues_core.cohort.grammar.request.inert import is_inert
-from clues_core.cohort.grammar.request.repairs import repairs
-from clues_core.cohort.grammar.request.sequels import check_stands_alone
-from clues_core.cohort.grammar.request.sifting import has, sift
-from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.stages import Meanings, with_stages
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
-from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, UnknownWords
+from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unfitted
 from clues_core.cohort.plan import Plan
-from clues_core.errors import Declined
-from clues_core.records import Decision
 from clues_core.records.definition import Topic
 
-MAX_WORDS = 2_000
-MAX_BRACKETS = 6
-_MOST_REPAIRS = 3
 _LONGEST_TERM = 16
 
 
@@ -82,19 +73,25 @@ def _sharing_a_noun(tagged: list[Token], meanings: Meanings) -> list[Token]:
     for at in reversed(range(len(tagged) - 2)):
         token, link, following = tagged[at : at + 3]
         following = tagged[at + 3] if following.text == "or" and at + 3 < len(tagged) else following
-        if link.text in (",", "or", "/") and following.topics and " " in following.text and not is_known(token):
+        if link.text in (",", "or", "/") and following.topics and " " in following.text and _may_share(token):
             text = f"{token.text} {following.text.split()[-1]}"
             tagged[at] = replace(token, text=text, topics=topics) if (topics := meanings(text.split())) else token
     return tagged
 
 
+def _may_share(token: Token) -> bool:
+    return not is_known(token) or token.text == "current"
+
+
 def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> Token:
     """After "GI bleed", "a prior bleed" is that term again. After "asthma", "an exacerbation" is one of asthma."""
     led = earlier and earlier[-1].text in ("prior", "previous", "earlier", "the", "a", "an", "any", "no", "one", "more")
+    led = led or (earlier and earlier[-1].text in ("§include", "§exclude", "that", "first"))
     terms = {other for other in earlier if other.topics}
     # After "hip fracture", "the fracture" is not any fracture.
     wider = {other for other in terms if token.topics and other.text.endswith(f" {token.text}")}
-    if len(wider) == 1 and not token.quoted and earlier[-1].text in ("the", "that", "this"):
+    listed = any({*pair} & wider and {t.text for t in pair} & {"or", "/"} for pair in pairwise(earlier))
+    if len(wider) == 1 and not listed and not token.quoted and earlier[-1].text in ("the", "that", "this"):
         return replace(wider.pop(), span=token.span)
     if not led or token.quoted or is_known(token):
         return token
@@ -130,45 +127,11 @@ def _better_apart(words: list[str], meanings: Meanings) -> bool:
 
 
 def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
-    """The plan of tagged tokens. `choices` answers what the wording leaves unsaid."""
-    made = dict(choices.made)
-    depths = accumulate({"(": 1, ")": -1}.get(token.text, 0) for token in tokens)
-    if len(tokens) > MAX_WORDS or max(depths, default=0) > MAX_BRACKETS:
-        raise Unanswerable(f"The planner reads at most {MAX_WORDS} words and {MAX_BRACKETS} levels of brackets.")
-    check_stands_alone(tokens)
-    sketch = question(Cursor(tokens, choices, today)) or _by_parts(tokens, choices, made, today)
+    """The plan of a question in the grammar's own words. `choices` answers what the wording leaves unsaid."""
+    c = Cursor(tokens, choices, today)
+    if (sketch := question(c)) is None:
+        raise _refusal(tokens, c)
     return assemble(sketch, choices, today)
-
-
-def _by_parts(tokens: Sequence[Token], choices: Choices, made: dict[str, Decision], today: date) -> Sketch:
-    """`made` holds the decisions from before any of this text was read."""
-
-    def attempt(words: Sequence[Token]) -> tuple[Sketch | None, Cursor]:
-        choices.made = dict(made)
-        cursor = Cursor(words, choices, today, by_parts=True)
-        return question(cursor), cursor
-
-    sifted = sift(tokens)
-    words = sifted.tokens
-    sketch, cursor = attempt(words)
-    refusal = _refusal(words, cursor) if sketch is None or _asks_for_a_list(words) else None
-    if refusal and not (isinstance(refusal, Unfitted) and choices.repairs):
-        raise refusal
-    for _ in range(_MOST_REPAIRS):
-        if sketch:
-            break
-        stuck = cursor
-        for repaired in repairs(words, (stuck.at, stuck.furthest)):
-            sketch, cursor = attempt(repaired)
-            if sketch or len(repaired) - cursor.furthest < len(words) - stuck.furthest - 2:
-                words = tuple(repaired)
-                break
-        else:
-            break
-    if sketch is None:
-        raise refusal or Declined("The text does not say what to count or measure.")
-    choices.notes += [*sifted.notes, *cursor.context.notes]
-    return sketch
 
 
 def unknown_runs(tokens: Sequence[Token]) -> list[tuple[int, int]]:
@@ -188,32 +151,7 @@ def causal_words(tokens: Sequence[Token]) -> str:
     return next((" ".join(t.typed for t in tokens[at:end]) for at, end in found), "")
 
 
-def _asks_for_a_list(tokens: Sequence[Token]) -> str:
-    end = max(matcher("[please] <listing>")(plain_words(tokens), 0), default=0)
-    return "" if not end or has("<counted>|how many|<percentage>|<stat>", tokens) else typed(tokens[:end])
-
-
-def _refusal(tokens: Sequence[Token], c: Cursor) -> Declined:
-    if causal := causal_words(tokens):
-        return Unanswerable(
-            f"“{causal}” asks about cause and effect. Counts from patient records cannot answer that: those who are "
-            "treated differ from those who are not, so it takes a study design that controls for confounding. "
-            "The groups can be described side by side instead.",
-            words=[causal],
-        )
-    if listing := _asks_for_a_list(tokens):
-        return Unanswerable(
-            f"“{listing}” asks for individual patients. The planner gives aggregates only: ask how many.",
-            words=[listing],
-        )
-    if runs := [tokens[start:end] for start, end in unknown_runs(tokens)]:
-        unknown = [" ".join(token.typed for token in run) for run in runs]
-        quoted = ", ".join(f"“{words}”" for words in unknown)
-        message = f"Not understood, and not in this database's vocabulary: {quoted}."
-        return UnknownWords(message, unknown, [token for run in runs for token in run])
+def _refusal(tokens: Sequence[Token], c: Cursor) -> Unfitted:
     rest = typed(next(sentences(tokens[c.at : c.at + 12]), [])).rstrip(" ?.")
-    if not rest:
-        return Declined("The text does not say what to count or measure.")
-    return Unfitted(
-        f"The planner could not fit “{rest}” into the question. {c.complaint}".strip(), [rest], tokens[c.at :]
-    )
+    message = f"The planner could not fit “{rest}” into the question." if rest else NOTHING_ASKED
+    return Unfitted(f"{message} {c.complaint}".strip(), [rest] * bool(rest), tokens[c.at :], c.complaint)

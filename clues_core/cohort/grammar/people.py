@@ -30,7 +30,7 @@ def life_stage(c: Cursor) -> Criterion | None:
     fixed = {"adult": Range(18), "child": Range(None, 17, shown_strictly=True), "teenager": Range(13, 19),
              "adolescent": Range(10, 19)}  # fmt: skip
     if stage in fixed:
-        return Age((fixed[stage],), (c.by_parts and c.sees("at|when") and when(c)) or UNDATED)
+        return Age((fixed[stage],), UNDATED)
     key = "young" if stage == "young_adult" else stage
     n = int(c.choices.pick(key, open=True))
     ranges = {"elderly": Range(n), "young": Range(None, n), "young_adult": Range(18, n), "middle_aged": Range(n, 64),

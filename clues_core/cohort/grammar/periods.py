@@ -128,11 +128,15 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
 
 @rule
 def _months_of_a_year(c: Cursor) -> Period | None:
-    """ "March to December 2020"."""
-    month = MONTHS.get(c.word)
+    """ "March to December 2020", "1 March to 31 August 2020"."""
+    day, month = _day_of_month(c), MONTHS.get(c.word)
     c.advance()
-    last = moment(c) if month and c.take("<to>|and") and c.word in MONTHS else None
-    return Period(date(last[1].year, month, 1), last[1]) if last and month and month <= last[1].month else None
+    day = day or _day_of_month(c) or 1
+    last = moment(c) if month and c.take("<to>|and") and not c.sees("§year") else None
+    if not (last and month and month <= last[1].month and day <= calendar.monthrange(last[1].year, month)[1]):
+        return None
+    first = date(last[1].year, month, day)
+    return Period(first, last[1]) if first <= last[1] else None
 
 
 @rule

@@ -21,8 +21,11 @@ _PIECE = re.compile(r"\\[()]|<[\w.]+>|[()\[\]|]|[^\s()\[\]|]+")
 WORDS = frozenset(
     piece.lstrip("\\") for pattern in LEXICON.values() for piece in _PIECE.findall(pattern) if piece[-1] != ">"
 ) | {">"}
-_PARTS = entries(files(__package__) / "request" / "parts.txt")
-PART_WORDS = frozenset(piece.lstrip("~") for pattern in _PARTS.values() for piece in _PIECE.findall(pattern))
+_PARTS = entries(files(__package__) / "request" / "patterns.txt")
+CUES = entries(files(__package__) / "request" / "cues.txt")
+PART_WORDS = frozenset(
+    piece.lstrip("~") for pattern in (*_PARTS.values(), *CUES.values()) for piece in _PIECE.findall(pattern)
+)
 LEXICON |= _PARTS
 _SHAPES = {
     "§decade": re.compile(r"\d\d?s"),

@@ -131,9 +131,6 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     negated = c.take("non")
     typed = c.term.text if c.term else ""
     about = alternatives(c, "condition", "<or>") if c.term else None
-    if about is None and c.by_parts and c.term:  # "dialysis patients", "statin-treated women"
-        about = alternatives(c, "treatment", "<or>")
-        c.take("treated|exposed")
     if about is None:
         return None
     noun = c.take("<sufferers>") if not c.sees("cases") else False
@@ -230,8 +227,6 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
     while not c.sees("<be> (<logged>|included) with") and c.take("<aside>"):
         pass
     comma = c.take(",")
-    if comma and c.context.excluding and not c.sees("<relative>"):
-        return None
     if previous and c.take("but not both"):
         return _only_one(previous)
     if c.take("<except> [those|<patients>] [who]|<other_than> (those|<patients>) [who]") or (
@@ -247,10 +242,6 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
     if link in ("and", "or") and (again := _other_year(c, previous)) is not None:
         return ("and" if link == "and" and c.choices.pick("years", open=True) == "both" else "or"), again
     item = _grouped(c) or _are_users(c) or clause(c, whom=link == "relative" and c.last == "whom")
-    if item is None and c.by_parts:
-        item = clause(c, light=True)
-        starts = link in ("and", "or") or comma or c.at == c.context.fragment or c.sees("then|no")
-        item = item or (clause(c, bare=True) if starts else _indication(c, previous))
     if item is None and link and previous and c.sees("no|then|later|subsequently|also|previously"):
         item = clause(c, bare=True)
     if item is None or (link == "or" and previous is None):
@@ -273,21 +264,6 @@ def _other_year(c: Cursor, previous: Clause | None) -> Clause | None:
     period = periods.bare(c)
     again = replace(has, events=replace(has.events, period=period))
     return Clause(again, finite=False, negated=False, helped=False) if period else None
-
-
-@rule
-def _indication(c: Cursor, previous: Clause | None) -> Clause | None:
-    """ "on methotrexate for RA"."""
-    treated = previous and isinstance(previous.criterion, Has) and previous.criterion.events.topics[0].domain
-    found = (
-        alternatives(c, "condition", "<or>")
-        if treated in ("drug", "procedure") and c.take("for [their]|to treat")
-        else None
-    )
-    if found is None or c.sees("<patients>"):
-        return None
-    c.note(notes=(*c.context.notes, "The data does not say what a treatment was for. Both records are required."))
-    return Clause(Has(Events(found)), finite=False, negated=False, helped=False)
 
 
 def _only_one(previous: Clause) -> tuple[str, Clause] | None:

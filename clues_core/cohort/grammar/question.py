@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, measures, parts, periods
+from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, measures, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.population import Population, narrow, population
@@ -14,12 +14,14 @@ from clues_core.cohort.grammar.timing import timing, when
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     AnnualPrevalence,
+    AnyOf,
     CountPatients,
     CountRecords,
     Period,
     Rate,
     Share,
     Summary,
+    all_of,
     negate,
 )
 
@@ -37,12 +39,11 @@ def question(c: Cursor) -> Sketch | None:
     while not c.done:
         if c.sees("<varying>"):
             c.note(varies=True)
-        if _measure(c, s) or (c.by_parts and parts.part(c, s)) or _block(c, s) or (c.by_parts and parts.fragment(c, s)):
-            c.note(opening=False)
-        elif _frame(c, s) or (c.by_parts and (c.take("\\(|\\)|but") or parts.passed_over(c))):
-            c.note(opening=c.context.opening or c.last in tuple(".,;:?!("))
-        else:
+        if not (_rule(c, s) or _measure(c, s) or _block(c, s) or _frame(c, s)):
             return None
+    follows = s.share in ("risk", "cumulative") or isinstance(s.measure, Rate)
+    if follows and any(w.days and w.days.high is not None and w.days.high <= 0 != w.days.low for w in s.windows):
+        return None  # nobody is at risk before the start, so the limit is of something else
     if c.context.how is not None and not (c.context.varies or s.change):
         c.at = c.context.how
         return None
@@ -52,6 +53,25 @@ def question(c: Cursor) -> Sketch | None:
     if c.context.compares and not s.groups:
         raise Declined("Say what to compare by, as in “by sex”, or ask once for each group.")
     return s if s.measure is not None else None
+
+
+@rule
+def _rule(c: Cursor, s: Sketch) -> bool | None:
+    """A line of a request that was read by parts. An item of a list gives its name to the rule."""
+    name, left_out = c.typed, c.sees("§unless")
+    if not c.take("§rule|§unless"):
+        return None
+    c.note(listed=bool(name), excluding=left_out)
+    found = population(c)
+    c.note(listed=False, excluding=False)
+    if found is None or not c.take("."):
+        return None
+    whole = found.criterion
+    if left_out:
+        whole = all_of(*map(negate, whole.items if isinstance(whole, AnyOf) and whole.at_least == 1 else (whole,)))
+    s.cohort.append(whole)
+    s.lines += [(name, whole)] * bool(name)
+    return True
 
 
 def _ask(c: Cursor) -> bool:
@@ -125,6 +145,8 @@ def _restated(c: Cursor, s: Sketch) -> bool:
 
 @rule
 def _among(c: Cursor, s: Sketch) -> Population | None:
+    if s.cohort and c.last == "and":  # "in A and in B" are two groups
+        return None
     led = c.take("<among>|by|(found|seen) in|<happened> (to|for|in|on)")
     led = led or (isinstance(s.measure, CountRecords) and c.take("to"))
     if not led and (s.measure is not None or s.cohort):

@@ -8,12 +8,12 @@ from clues_core.cohort import amendments
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar import periods
 from clues_core.cohort.grammar.cursor import Cursor
-from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.protocol import with_dates
 from clues_core.cohort.grammar.request.idioms import row
 from clues_core.cohort.grammar.request.sifting import has, sift
 from clues_core.cohort.grammar.tokens import Token, tokenise
+from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -51,7 +51,7 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
     def plan_of(said: Sequence[Token]) -> Plan:
         lead = [*tokenise("Among patients who have a record of"), Token("entry", "entry", True, (_ENTRY,))]
         lead = lead if earlier.cohort.entry else tokenise("Among all patients")
-        plan = parse([*(replace(t, span=(0, 0)) for t in (*lead, Token(".", "."))), *said], choices, today)
+        plan = plan_of_request([*(replace(t, span=(0, 0)) for t in (*lead, Token(".", "."))), *said], choices, today)
         return with_dates(plan, {Events((_ENTRY,)): INDEX})
 
     if has("<measure>", words):
@@ -62,7 +62,7 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
     return (
         _lifted(earlier, words)
         or _swap(earlier, words, choices, instead=instead)
-        or _limits(earlier, words, plan_of, Cursor(words, choices, today, by_parts=True), instead=instead)
+        or _limits(earlier, words, plan_of, Cursor(words, choices, today), instead=instead)
     )
 
 

@@ -25,11 +25,7 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     c.take("<the>")
     named = groups.statistics(c)
     c.take("of [the]")
-    if c.by_parts and not named and c.term and (value := _value(c)) and (named := groups.statistics(c)):
-        return replace(value, statistics=named)  # "the creatinine average"
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
-    if found is None and c.by_parts and c.sees("age (at|of)"):
-        found = _age(c)
     if found is None and named and not long:
         found = _age(c) or _per_patient(c, s) or _value(c)
     return replace(found, statistics=named or UNSAID) if found else None

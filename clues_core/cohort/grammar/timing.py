@@ -8,18 +8,7 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
 from clues_core.cohort.grammar.topics import narrow
 from clues_core.cohort.grammar.visits import is_tie, place, reason
-from clues_core.records.definition import (
-    DEATH,
-    DISCHARGE,
-    INPATIENT,
-    Anchor,
-    Events,
-    Period,
-    Range,
-    When,
-    Which,
-    Window,
-)
+from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, When, Which, Window
 from clues_core.records.definition.events import CLINICAL
 
 
@@ -43,8 +32,6 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if c.take("<happened>"):
         ended = c.done or c.sees("?|.|,|<by>|<aside>|and|or|(on|in|to|for) how many")
         return found if ended else None if c.sees("<happened>") else _limit(c, found, time)
-    if c.by_parts and events.topics[0].domain == "drug" and not found.count and c.take("started|initiated|begun"):
-        return None if c.term or c.sees("on|taking|using") else found.limited(first=True)
     if c.context.whose and not c.sees("(is|was) <verb>") and c.take("is|was|came"):
         return _limit(c, found, time)
     if (tallied := qualifiers.tally(c, found)) is not None:
@@ -84,7 +71,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if c.take("ending"):
         limit = timing(c, side=c.context.side)
         return found.timed(replace(limit, record_date="end")) if limit and limit.days else None
-    if events.period is None and (period := periods.period(c) or _bare_period(c)) is not None:
+    if events.period is None and (period := periods.period(c)) is not None:
         return found.limited(period=period)
     if (limit := _covering(c, events) or timing(c, side=c.context.side or _implied_side(events))) is None:
         return None
@@ -93,13 +80,6 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     # A stated window replaces the loose "previously" or "later" that came before it.
     kept = tuple(t for t in events.windows if not _loose(t) or _side(t) != _side(limit))
     return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
-
-
-@rule
-def _bare_period(c: Cursor) -> Period | None:
-    """In an item of a list: "hospitalised, 2019-2023"."""
-    c.take(",")
-    return periods.bare(c) if c.context.listed else None
 
 
 def _at_baseline(c: Cursor, found: Phrase) -> Phrase:
@@ -357,8 +337,6 @@ def anchor(c: Cursor) -> Anchor | None:
     if verb is not None:
         which = "first" if verb in ("started", "starting") else _which(c) or which
     hint = VERB_DOMAINS.get(verb or "")
-    if c.by_parts and c.take("it|them"):
-        return Reference(which=which or "first", said=bool(which), domain=hint)
     if (inner := _bracketed_events(c)) is not None:
         return Anchor(inner, which or "first")
     found = _named_anchor(c, hint, which)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
 
+NOTHING_ASKED = "The text does not say what to count or measure."
+
 
 class Unread(Declined):
     def __init__(self, message: str, words: Sequence[str], tokens: Sequence[Token]) -> None:
@@ -17,7 +19,15 @@ class UnknownWords(Unread):
 
 
 class Unfitted(Unread):
-    """Reading stopped at the first of the tokens."""
+    """The grammar stopped at the first of the tokens."""
+
+    def __init__(self, message: str, words: Sequence[str], tokens: Sequence[Token], complaint: str) -> None:
+        super().__init__(message, words, tokens)
+        self.complaint = complaint
+
+
+class Undated(Declined):
+    """A date is referred to, and no record is named that could give it."""
 
 
 class Unanswerable(Declined):

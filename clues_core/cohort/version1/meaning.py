@@ -6,16 +6,7 @@ from dataclasses import replace
 from clues_core.cohort.entry import define
 from clues_core.cohort.plan import Plan
 from clues_core.records import ConceptSet, Definition
-from clues_core.records.definition import (
-    CALENDAR,
-    AnnualPrevalence,
-    Enrolled,
-    Events,
-    Observed,
-    Rate,
-    Survival,
-    find,
-)
+from clues_core.records.definition import CALENDAR, AnnualPrevalence, Enrolled, Events, Observed, Rate, Survival, find
 
 
 def as_version_1(plan: Plan, sets: Sequence[ConceptSet]) -> Definition:

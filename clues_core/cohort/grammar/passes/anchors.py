@@ -6,14 +6,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
 from clues_core.cohort.plan import required_records
-from clues_core.records.definition import (
-    Has,
-    Not,
-    OnRecords,
-    Share,
-    all_of,
-    conjuncts,
-)
+from clues_core.records.definition import Has, Not, OnRecords, Share, all_of, conjuncts
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
@@ -36,6 +29,8 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
             for timing in inner.events.windows if isinstance(inner, OnRecords) else ():
                 events = timing.anchor.events
                 if events.topics in known or (part is cohort and item is inner):
+                    continue
+                if part is cohort and d.listed:  # an exclusion in a list requires nothing
                     continue
                 if part is numerator and d.share == "patients":
                     order = ("all", "anchored") if item is inner and not choices.facts else ("anchored", "all")

@@ -7,6 +7,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import is_entry_event, required_records
+from clues_core.errors import Declined
 from clues_core.records.definition import (
     DISCHARGE,
     INPATIENT,
@@ -47,6 +48,15 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
     stays, required = Events((INPATIENT,)), required_records(d.cohort)
     if not (choices.facts and getattr(d.measure, "quantity", "") == "duration" and d.measured == stays):
         return d
+    if any(
+        not w.days or w.days.high is None
+        for w in d.windows
+        if w.anchor.events.topics[:1] and w.anchor.events.topics[0].domain == "procedure"
+    ):
+        raise Declined("The planner gives the length of whole stays. Ask for the length of stay “for” the procedure.")
+    own = [events for events in required if events.topics == stays.topics and not events.plain]
+    if len(own) == 1:
+        return d.with_measure(events=own[0]) if choices.pick("stays", open=True) == "for" else d
     if len(required) != 1 or not required[0].plain or required[0].topics[0].domain not in ("condition", "procedure"):
         return d
     tied = replace(stays, windows=(Window(Anchor(required[0], "any"), None, "same-visit"),))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import is_entry_event, normal
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -113,7 +114,7 @@ class References:
     def _choose(self, reference: Reference, candidates: list[Events]) -> Events:
         if not candidates:
             what = f"a {reference.domain} record" if reference.domain else "an event"
-            raise Declined(
+            raise Undated(
                 f"The question refers to the date of {what}, but does not say which. Name it, as in "
                 "“within 30 days after their first stroke”."
             )

@@ -90,7 +90,8 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
     cases = Period(None, period.end) if carried else period
     case, facts = d.numerator, choices.facts
     acute = period.start == period.end and isinstance(case, Has) and facts and facts.course(case.events.topics).acute
-    if isinstance(case, Has) and acute and d.share != "lifetime" and choices.pick("on_the_day") == "ongoing":
+    taken = facts and period.start == period.end and isinstance(case, Has) and case.events.topics[0].domain == "drug"
+    if isinstance(case, Has) and (acute or taken) and d.share != "lifetime" and choices.pick("on_the_day") == "ongoing":
         d = d.with_measure(numerator=replace(case, events=replace(case.events, ongoing=period.end)))
     elif cases != Period():
         numerator = rewrite(

@@ -35,7 +35,7 @@ def _idioms() -> tuple[_Idiom, ...]:
 
 
 def row(tokens: Sequence[Token]) -> list[str]:
-    """The words as the patterns of parts.txt see them."""
+    """The words as the patterns of patterns.txt see them."""
 
     def word(token: Token) -> str:
         if token.topics or token.quoted:
@@ -95,6 +95,8 @@ def _standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
 
 def _with_units(tokens: list[Token]) -> Iterator[Token]:
     for token in tokens:
+        if not token.topics and re.fullmatch(r"x\d", token.text):
+            token = replace(token, text=token.text[::-1])
         short = None if token.topics or token.quoted else re.fullmatch(r"(\d+)([a-z]+)", token.text)
         yield from (
             _standing_for([token], (short[1], _SHORT_UNITS[short[2]]))

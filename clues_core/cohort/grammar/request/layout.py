@@ -9,13 +9,18 @@ from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
-    "§exclude": r"out|we (exclude|do not want|don.t want)|(key |main )?excl(u(sions?|de[ds]?|ding)|\.?)"
-    r"( criteria| criterion| if| those with)?|must not have|not eligible( if)?",
-    "§include": r"in|we (need|want|include)|looking for|((key |main )?incl(u(sions?|de[ds]?|ding)|\.?)"
+    "§exclude": r"(criteria )?out|no(?=:)|must meet (neither|none)"
+    r"|we (exclude|do not want|don.t want)|(key |main )?exc(l|lu(sions?|de[ds]?|ding))?\.?"
+    r"( criteria| criterion| if| those with)?|(must not|cannot|can.t|should not) have"
+    r"|(not |in)eligible( if)?|not (allowed|permitted|wanted)"
+    r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|without|none of",
+    "§include": r"(criteria )?in|yes(?=:)|must meet( both| all)?"
+    r"|we (need|want|include)|looking for|((key |main )?inc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
-    r"|require(ments?|d)|must have|filters?|sex|gender|demographics|denominator|labs?",
+    r"|require(ments?|d)|must have|needs|(eligible|include) if all apply"
+    r"|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
     "§outcome": r"(primary )?(outcomes?|endpoints?|numerator)( of interest)?",
     "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",
@@ -29,13 +34,13 @@ _HEADINGS = {
 _HEADING = re.compile(
     r"[#*_\s]*(?:"
     + "|".join(f"(?P<h{n}>{pattern})" for n, pattern in enumerate(_HEADINGS.values()))
-    + r")(?: #?\d\d?)?(?P<how> \((?:all|any|must)[\w ]*\))?[*_\s]*(?::[*_]*|[-–—=] |$)",
+    + r")(?: #?\d\d?)?(?P<how> \((?:all|any|must)[\w ]*\))?[*_\s]*(?::[*_]*|(?<!\w)(?:--|[-–—=]) |$)",
     re.I,
 )
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(
-    r"\s*(?:[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])|[IE]\d{1,2}:?\s+|[-•](?=[^\W\d])"
+    r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])|[IE]\d{1,2}:?\s+|[-•](?=[^\W\d])"
     r"|\(?(?:[IE]?\d{1,2}|[a-hA-H]|[ivx]{1,4})[.)]\s+|\d{1,2} ?[-–] (?=[A-Z]|\d+ \w+ of))"
 )
 _SENTENCE_END = re.compile(
@@ -96,6 +101,8 @@ def laid_out(text: str) -> list[Token]:
     text = normalised(text)
     if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
         text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
+    if re.search(r"(?m)^ *1 ?[-–] [a-z]", text):  # so "2 - cancer" is no count
+        text = re.sub(r"(?m)^( *)(\d\d? ?[-–])(?= [a-z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
     greeting = _GREETING.match(text, subject.end() if (subject := re.match(r"(?i)\s*(subject|re):.*\n", text)) else 0)
     if greeting:
         text = text[: greeting.start()] + "\n".rjust(len(greeting[0])) + text[greeting.end() :]
@@ -150,6 +157,7 @@ def _wrapped(line: str, gap: str, following: str) -> bool:
 
 def _pieces(text: str, end: int) -> Iterator[_Piece]:
     section, bulleted = "", False  # the role of the items that follow, and whether the last line was one with a mark
+    signed = re.search(r"(?m)^ *\+ ", text) is not None  # then a dash before an item is a minus
     for at, to in _lines(text[:end]):
         bullet = _BULLET.match(text, at, to)
         section, bulleted = "" if bulleted and not bullet else section, bool(bullet)
@@ -169,7 +177,8 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
-                role = "§exclude" if bullet and re.search(r"E\d", bullet[0]) else section or "§include" * bool(bullet)
+                minus = bullet and re.search(r"E\d" + "|[-–]" * (signed and not section), bullet[0])
+                role = "§exclude" if minus else section or "§include" * bool(bullet)
             if not text[first:last].strip():
                 continue
             said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role

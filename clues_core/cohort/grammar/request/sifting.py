@@ -1,26 +1,82 @@
 """Sets aside what a request says about the asker and their work."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from functools import lru_cache
+from itertools import pairwise, takewhile
 
-from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS, lemma, matcher
+from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.request.idioms import in_plain_words, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
-from clues_core.cohort.grammar.request.outcome import with_outcome
+from clues_core.cohort.grammar.request.parts.scanning import Part, scanned
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
-_OPENS_TALK = (
-    "<asker>|<purpose>|(for|as|in|with|ahead|before|just|sorry|no|nothing|not|thank|hope|there|background|context)"
-)
-_GROUP_WORDS = "<term>|<sex>|<minor>|<race>|<ethnicity>|<stage>|§year|<care>"
+_ANY_DAY = date(2000, 1, 1)  # only the kinds of the parts matter here
+_NAMING = {"term", "sex", "minor", "race", "stage", "visit", "went", "setting", "death", "readmitted"}
+_WHO = {"sex", "minor", "race", "stage"}
+_LIMITING = {"period", "number", "span", "exclude", "excluded", "scale", "washout", "gap", "heading", "born", "alive"}
+_MEASURING = {"percent", "stat", "group", "series", "spread", "change"}
+_INSTRUCTING = ("using", "take", "count", "consider", "look", "base")
+_IDLE = {"asking", "work", "link", "stop", "end"}
 
 
 @dataclass(frozen=True)
 class Sifted:
     tokens: tuple[Token, ...]
     notes: tuple[str, ...]  # on what was set aside although not every word of it is known to be harmless
+
+
+@dataclass
+class _Stretch:
+    """A sentence, or a phrase that opens or closes one."""
+
+    tokens: list[Token]
+
+    def __post_init__(self) -> None:
+        self.parts = scanned(self.tokens, _ANY_DAY)
+        self.kinds = {part.kind for part in self.parts}
+
+    @property
+    def asks(self) -> bool:
+        return (
+            any(map(_measures, self.parts))
+            or has("<counted> (of|by)", self.tokens)
+            or (has("<counted>", self.tokens) and not has("<asker>", self.tokens[:1]) and "unknown" not in self.kinds)
+        )
+
+    @property
+    def limits(self) -> bool:
+        """Whether it has words that no title or purpose would have."""
+        named = [
+            part
+            for part in self.parts
+            if part.kind in _LIMITING and not (part.kind == "number" and not part.value.open)
+        ]
+        return bool(named) or has("<limiting>", self.tokens)
+
+    @property
+    def names_work(self) -> bool:
+        return any(map(is_work, row(self.tokens)))
+
+    @property
+    def is_about_work(self) -> bool:
+        return self.names_work or bool(matcher("<talk>")(row(self.tokens), 0)) or has("<wanting>", self.tokens)
+
+    @property
+    def named(self) -> set[object]:
+        return {part.tokens[0].topics or part.kind for part in self.parts if part.kind in _NAMING}
+
+
+def _measures(part: Part) -> bool:
+    if part.kind == "measure":
+        return part.value != "time" or part.tokens[0].text == "how"
+    return (
+        part.kind in _MEASURING
+        or (part.kind, part.value) == ("age", "asked")
+        or (part.kind == "count" and part.value != "count")
+    )
 
 
 def has(pattern: str, tokens: Sequence[Token]) -> bool:
@@ -35,124 +91,149 @@ def sift(tokens: Sequence[Token]) -> Sifted:
 @lru_cache(maxsize=64)
 def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
     """A request is read once for each option of each decision."""
-    said = list(sentences(in_plain_words(tokens)))
-    kept: list[list[Token]] = []
-    aside: list[list[Token]] = []
-    for sentence in said:
-        others = [token for other in said if other is not sentence for token in other]
-        if sentence[0].text == "§aside":
-            sentence = sentence[1:]
-            if has("<term>", others) and not has("<earlier>", others):
-                aside.append(sentence)
+    kept, aside = in_plain_words(tokens), list[list[Token]]()
+    for sentence in list(sentences(kept)):
+        _check_it_adds(sentence, kept)
+        for tokens_ in _stretches(sentence):
+            gone = {id(token) for token in tokens_}
+            if not gone <= set(map(id, kept)):
                 continue
-        later = [token for token in others if token.span[0] > sentence[0].span[0]] if sentence else []
-        # "How many have asthma?" could be asked of whoever the sentence before it names.
-        named = has("how many <verb_ahead>", later) and not all(map(_is_understood, row(sentence)))
-        _check_it_adds(sentence, others)
-        signed = len(sentence) < 3 and not later and others and others[-1].text in ".?!" and sentence[0].typed.istitle()
-        signed = signed and not any(map(_is_understood, row(sentence[:1]))) and bool(aside)
-        if signed or (_is_talk(sentence) and not named) or _sets_the_scene(sentence, others, later):
-            aside.append(sentence)
-        else:
-            kept.append(_without_talk(sentence, aside))
-    unsure = [typed(part) for part in aside if not all(map(_is_harmless, row(part)))]
-    return Sifted(tuple(with_outcome(kept)), tuple(f"Taken as background: “{text.rstrip(' .,')}”." for text in unsure))
+            start = next(at for at, token in enumerate(kept) if id(token) in gone)
+            before, after = kept[:start], kept[start + len(tokens_) :]
+            if _is_background(_Stretch(tokens_), before, after, whole=len(tokens_) == len(sentence)):
+                aside.append(tokens_)
+                kept = before + _with_topic(tokens_, after)
+    unsure = [typed(part) for part in aside if not _Stretch(part).kinds <= _IDLE]
+    return Sifted(tuple(kept), tuple(f"Taken as background: “{text.strip(' .,:')}”." for text in unsure))
 
 
-def _check_it_adds(sentence: list[Token], others: list[Token]) -> None:
+def _stretches(sentence: list[Token]) -> Iterator[list[Token]]:
+    """The whole, then each opening from the longest on, then each close."""
+    yield sentence
+    words = row(sentence)
+    if sentence[0].text[0] == "§":
+        return
+    asked = next((at for at in range(1, len(words)) if matcher("<question>")(words, at)), 0)
+    if asked and not is_inert(words[asked - 1]):  # in "the adjusted risk", the word is said of the measure
+        asked = 0
+    pauses = [at + 1 for at, word in enumerate(words[:-1]) if word in (",", ":", ";", "-")]
+    for end in sorted({*pauses, asked} - {0}, reverse=True):
+        yield sentence[:end]
+    for at in range(1, len(words)):
+        if matcher("<purpose>|for")(words, at) or (at in pauses and matcher("<talk>")(words, at)):
+            ends = [to for to in range(at + 1, len(words)) if words[to] in (*".,?!;:", "how", "what")]
+            yield sentence[at : min(ends, default=len(words))]
+
+
+def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whole: bool) -> bool:
+    rest = _Stretch([*before, *after])
+    if s.tokens[0].text == "§aside":
+        return has("<term>|<visit>|<people>", rest.tokens) and not has("<earlier>", rest.tokens)
+    if s.kinds <= _IDLE and (whole or s.tokens[0].text not in ("what", "which", "who")):
+        return whole or "work" in s.kinds
+    if whole and not before and _is_rhetorical(s, rest):
+        return True
+    listed, asked = has("§include|§exclude", after), has("<measure>|§include", before)
+    if _bears_on_the_count(s, whole=whole, listed=listed, asked=asked):
+        return False
+    title = listed and not has("§include|§exclude", before) and not _speaks_of_people(s)
+    of_a_cohort = title and whole and len(s.tokens) > 2 and has("cohort|population", s.tokens[-2:])
+    aside = whole and (_is_a_remark(s, asked=asked) or (bool(before) and _is_a_signature(s, after)))
+    if not (s.is_about_work or aside or of_a_cohort or (title and "unknown" in s.kinds)):
+        return False
+    # "How many have asthma?" is asked of whoever the words before it name.
+    leaned_on = not listed and has("<earlier>|how many <verb_ahead>", after)
+    leaned_on = leaned_on and not has("<people>|§include", [*before, *after[: _asked_at(after)]])
+    described = has("<people> (with|without|who|on|aged|over|under|taking)|among|amongst", s.tokens)
+    described = described or (has("(<term>|<race>) <people>", s.tokens) and not title)
+    new = s.named - rest.named
+    if not new or (of_a_cohort and s.named & rest.named and not s.kinds & _WHO):
+        return not ("unknown" in s.kinds and (leaned_on or described))
+    if len(new) == 1 and "term" not in rest.kinds and has("<it>", after) and not described:
+        return True
+    if whole and described and rest.named and has("<measure>", after) and not (leaned_on or listed):
+        said = typed(s.tokens).rstrip(".")
+        raise Unread(f"It is unclear whether “{said}” limits who is counted.", [said], s.tokens)
+    who = any(p.kind in _WHO and p.kind in new and not _names_work(s, at) for at, p in enumerate(s.parts))
+    stands_alone = bool(rest.named) or (rest.asks and "people" in rest.kinds and "term" not in s.kinds)
+    return stands_alone and not (described or leaned_on or who) and (s.names_work or (whole and "unknown" in s.kinds))
+
+
+def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) -> bool:
+    """A list says all that a title such as "Asthma trial, how many fit?" does."""
+    counts_a_list = listed and whole and bool(s.kinds & {"unknown", "work"}) and not s.kinds & {"people", "sex"}
+    counts_a_list = counts_a_list and all(part.kind == "count" for part in s.parts if _measures(part))
+    opens_the_question = not (whole or listed or asked) and s.tokens[0].text in ("what", "which", "who")
+    return any((
+        s.limits,
+        s.asks and not (_only_names_work(s) or counts_a_list),
+        opens_the_question,
+        not whole and "compare" in s.kinds and not s.names_work,
+        asked and s.tokens[0].text in _INSTRUCTING,
+    ))  # fmt: skip
+
+
+def _is_a_remark(s: _Stretch, *, asked: bool) -> bool:
+    """A sentence about nobody's records. After the question, a short one could still narrow it."""
+    if "unknown" not in s.kinds or s.named or has("<people>|they|their|all|each|not|no", s.tokens):
+        return False
+    return len(s.tokens) > 5 and not s.kinds & {"mark", "side", "record", "within"} if asked else len(s.tokens) > 2
+
+
+def _is_a_signature(s: _Stretch, after: list[Token]) -> bool:
+    words = [token.typed for token in s.tokens if token.text.isalpha()]
+    named = all(word[0].isupper() for word in words) or (1 < len(words) < 6 and words[-1].istitle())
+    return named and not s.named and "people" not in s.kinds and not has("<measure>|§include|§exclude|<term>", after)
+
+
+def _is_rhetorical(s: _Stretch, rest: _Stretch) -> bool:
+    """ "Is obesity going up?", before a request that names the same things and says what to measure."""
+    closed = s.tokens[-1].text == "?" and s.tokens[0].text in ("is", "are", "do", "does", "did", "has", "have")
+    repeated = s.named <= rest.named or (len(s.named) == 1 and not rest.named and has("<it>", rest.tokens))
+    return closed and rest.asks and "term" in s.kinds and repeated and not (s.limits or s.kinds & {"link", "no"})
+
+
+def _speaks_of_people(s: _Stretch) -> bool:
+    return any(p.kind == "people" and p.tokens[-1].text not in ("cohort", "population") for p in s.parts)
+
+
+def _names_work(s: _Stretch, at: int) -> bool:
+    """Whether a word for the work ends the name that this part is in: "our paediatric asthma registry"."""
+    following = takewhile(lambda part: not part.lead and part.kind != "link", s.parts[at + 1 :])
+    topic = any(
+        one.kind == "work" and other.lead[:1] in (("on",), ("about",)) for one, other in pairwise(s.parts[: at + 1])
+    )
+    return topic or any(part.kind == "work" for part in following)
+
+
+def _asked_at(tokens: list[Token]) -> int:
+    words = row(tokens)
+    return next((at for at in range(len(words)) if matcher("<earlier>|how many <verb_ahead>")(words, at)), 0)
+
+
+def _only_names_work(s: _Stretch) -> bool:
+    """In "the annual report" and "our mortality meeting", the word asks for nothing."""
+    at = [n for n, part in enumerate(s.parts) if _measures(part)]
+    return bool(at) and all(_names_work(s, n) for n in at)
+
+
+def _with_topic(background: list[Token], after: list[Token]) -> list[Token]:
+    """ "I am writing about obesity. How many patients have it?"."""
+    terms = [token for token in background if token.topics]
+    words = row(after)
+    at = next((max(found) - 1 for n in range(len(words)) if (found := matcher("<it>")(words, n))), None)
+    if len(terms) != 1 or at is None or has("<term>", after):
+        return after
+    at -= words[at] != "it"  # in "those patients", the term stands for the first word
+    return [*after[:at], replace(terms[0], span=after[at].span), *after[at + 1 :]]
+
+
+def _check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
     """A further question, or a remark on how a list combines, must not pass for one more criterion."""
-    if not sentence or sentence[0].text[0] == "§" or not others or others[0].span[0] > sentence[0].span[0]:
+    if sentence[0].text[0] == "§" or sentence[0] is whole[0]:
         return
     further = matcher("and|(what|how) about")(row(sentence), 0) and sentence[-1].text == "?" and has("<term>", sentence)
-    combines = has("§include", others) and has("(any|one|either) [one] of|either|optional|or", sentence)
+    combines = has("§include", whole) and has("(any|one|either) [one] of|either|optional", sentence)
     if (further or combines) and not has("<measure>", sentence):
         said = typed(sentence).rstrip(".?")
         raise Unread(f"It is unclear how “{said}” goes with the rest. Ask one question at a time.", [said], sentence)
-
-
-def _is_harmless(word: str) -> bool:
-    return is_inert(word) or word in (*".,?!:;()", "'", "by")
-
-
-def _is_about_work(words: list[str]) -> bool:
-    if matcher("<apology>|(that|this|it) (will|would|helps|is for|goes)")(words, 0):
-        return True
-    return any(map(is_work, words if matcher(_OPENS_TALK)(words, 0) else words[: 3 if words[:1] == ["the"] else 1]))
-
-
-def _is_talk(tokens: Sequence[Token]) -> bool:
-    words = row(tokens)
-    if has("<bearing>", tokens) or any(word.startswith("§") for word in words):
-        return False
-    return (_is_about_work(words) and "" not in words) or all(map(_is_harmless, words))
-
-
-def _sets_the_scene(sentence: list[Token], others: list[Token], later: list[Token]) -> bool:
-    """ "We are planning a study of asthma.", before a question or a list that says all there is to say."""
-    words = row(sentence)
-    if has("§include|§exclude|§outcome|§follow", sentence):
-        return False
-    listed = has("§include|§exclude", others)
-    asks = (has("<measure>", sentence) and not _stands_alone(later)) or has("?|how many", sentence)
-    asks = asks and not (listed and not has("<other_measure>", sentence))
-    if asks or not (listed or (any(map(is_work, words)) and has("<asks>", later))) or has("<limiting>", sentence):
-        return False
-    named = {token.topics or token.text for token in others}
-    new = [at for at in _naming_patients(words, later) if (sentence[at].topics or sentence[at].text) not in named]
-    if listed and has("<measure>|<people>", sentence) and (new or not all(map(_is_understood, words))):
-        return False
-    if new and _stands_alone(later) and not listed:
-        said = typed(sentence).rstrip(".")
-        raise Unread(f"It is unclear whether “{said}” limits who is counted.", [said], sentence)
-    return not new and (listed or _stands_alone(later) or all(map(_is_understood, words)))
-
-
-def _is_understood(word: str) -> bool:
-    return (
-        _is_harmless(word) or word in WORDS or lemma(word) in PART_WORDS or word in PART_WORDS or word.startswith("§")
-    )
-
-
-def _naming_patients(words: list[str], later: list[Token]) -> list[int]:
-    """In "our paediatric registry" and "a trial in psoriasis", the word only names the work."""
-    found = [at for at in range(len(words)) if matcher(_GROUP_WORDS)(words, at)]
-    described = any(matcher("<people> (with|without|who|on|aged|over|under)")(words, at) for at in range(len(words)))
-    return found if described or not (any(map(is_work, words)) and _stands_alone(later)) else []
-
-
-def _stands_alone(question: list[Token]) -> bool:
-    return has("§include", question) or (
-        has("<term>|<visit>", question)
-        and has("<people>|<other_measure>|<nouns>|<visit>", question)
-        and not has("<earlier>", question)
-    )
-
-
-def _without_talk(sentence: list[Token], aside: list[list[Token]]) -> list[Token]:
-    """Less an opening such as "For a grant proposal," and a close such as "so that I can plan"."""
-    marks = [at + 1 for at, token in enumerate(sentence[:-1]) if token.text in (",", ":", ";")]
-    starts = [
-        at
-        for at in range(1, len(sentence))
-        if matcher("<how_many>|how|what|(can|could) you|[the] <other_measure>")(row(sentence), at)
-    ]
-    start = max(
-        (at for at in (*marks, *starts[:1]) if _is_talk(sentence[:at]) and has("<asks>|<bearing>", sentence[at:])),
-        default=0,
-    )
-    for at in starts[:1] if not start else ():  # "Dr Osei would like to know how many"
-        told = has("<wanting>", sentence[:at]) and not has("<limiting>|<patients>", sentence[:at])
-        told = (
-            told and not has("among|amongst", sentence[:at]) and not _naming_patients(row(sentence[:at]), sentence[at:])
-        )
-        start = at if told and not matcher("<scope>")(row(sentence), 0) else 0
-    if start in marks or not all(map(_is_harmless, row(sentence[:start]))):
-        aside.append(sentence[:start])
-        sentence = sentence[start:]
-    words = row(sentence)
-    for at in range(1, len(sentence)):
-        end = next((to for to in range(at, len(words)) if words[to] in (*".,?!;:", "how", "what")), len(words))
-        if matcher("<purpose>")(words, at) and _is_talk(sentence[at:end]):
-            aside.append(sentence[at:end])
-            return sentence[:at] + sentence[end:]
-    return sentence

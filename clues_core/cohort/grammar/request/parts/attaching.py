@@ -1,0 +1,111 @@
+"""Gives records to the request, and numbers to the records."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts import mentioning
+from clues_core.cohort.grammar.request.parts.dating import enter_on
+from clues_core.cohort.grammar.request.parts.items import Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothing
+from clues_core.cohort.grammar.request.parts.scanning import Amount
+from clues_core.cohort.grammar.request.parts.state import Gathering
+
+
+def amount(g: Gathering) -> bool:
+    row, current, part = g.row, g.current, g.row.peek()
+    if part.kind != "number":
+        return False
+    if part.value == Amount(1, comparison="from") and row.sees("stop end", 1) and g.request.cue("each"):
+        g.request.items += [
+            replace(m, line=Line(), lead=(), link="", of_people=True, form="") for m in g.request.mentions[:1]
+        ]
+        row.at += 1  # "per patient, among those with at least one"
+        return True
+    if (
+        current
+        and current.kind == "measurement"
+        and current.period
+        and not (current.values or part.value.unit or part.lead)
+    ):
+        unfit(part.tokens, "It is unclear whether the number is an age or a lab value.")
+    if current and current.kind == "measurement" and mentioning.take_values(row, current):
+        return True
+    dated = row.sees("days times", 1) or (row.sees("mark.different", 1) and row.sees("days times unit", 2))
+    bare = (
+        part.value.comparison == "from"
+        and 1 < part.value.low < 10
+        and not part.value.unit
+        and row.sees("period stop end", 1)
+    )
+    if current and not current.count and (part.value.unit == "times" or dated or bare):
+        current.count = part.value if part.value.low > 1 or part.value.comparison not in ("", "from") else None
+        row.at += 1 + row.sees("mark.different", 1)
+        if row.take("days times unit") and not row.sees("times", -1):
+            current.last += say("on different days")
+    elif current and current.kind == "drug" and part.value.unit in ("mg", "g") and not current.after_term:
+        current.after_term += say(f"{part.value} {part.value.unit}")
+        row.at += 1
+    else:
+        return False
+    g.link = ""
+    return True
+
+
+def records(g: Gathering) -> bool:
+    row, start, previous = g.row, g.row.at, g.current
+    found = mentioning.mention(row)
+    if found is None:
+        return False
+    if found.is_index and row.sees("period"):  # "with index dates from 2010 to 2020"
+        starts = [m for m in g.request.mentions if m.marks & {"new", "start", "first"} and m.of_people]
+        enter_on(g, g.start_of or (starts[0] if len(starts) == 1 else unfit(found.tokens)))
+        g.link = ""
+        return True
+    if previous and not g.link and _describes(g, previous, found):
+        return True
+    idle = not (found.heads or found.said or found.negated or found.marks - {"ever", "both", "either"})
+    if (idle and not previous) or says_nothing(found, g.request, row):
+        return True
+    if (same := resumed(found, g.request, previous, g.link, row)) is not None:
+        g.current, g.link, g.begun = same, "" if g.link != "status" else g.link, True
+        same.tokens += found.tokens
+        return True
+    g.add(found, start)
+    # In "died with cancer in 2020", the year is that of the death.
+    g.current = previous if previous and previous.kind == "death" and found.lead[:1] == ("with",) else found
+    return True
+
+
+def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
+    """Whether the words say where the records before them were made. Other ties between the two are checked."""
+    lead, adjacent = found.lead, not g.lead and g.request.items[-1] is previous
+    if not adjacent or not found.heads:
+        return False
+    placed = lead[:1] in (("in",), ("at",), ("as",)) or found.tokens[0].text == "in"
+    plain = not (found.marks or found.count or found.negated or found.reason or found.links)
+    if found.kind == "visit" != previous.kind and placed and plain and not g.row.sees("people"):
+        previous.setting = found.heads[0].value
+        return True
+    cause = (
+        previous.kind == "death"
+        and set(lead) & {"of", "from", "due"}
+        and "death.rate" not in [f"{h.kind}.{h.value}" for h in previous.heads]
+    )
+    if cause and not g.row.sees("people sex stage") and "users" not in found.marks:
+        unfit([*previous.tokens, *found.tokens], "The planner does not read causes of death.")
+    if lead[-1:] in (("was",), ("is",)) and previous.kind == found.kind and not found.said:
+        if "first" not in previous.marks or previous.limited:
+            unfit([*previous.tokens, *found.tokens])
+        found.marks.add("first")  # "whose first anticoagulant was warfarin"
+        found.lead = ("with",)
+        found.limits.append(mentioning.Limit("same", anchor=previous))
+    touching = not lead and g.row.parts[found.place - 1].kind in ("term", "visit") and not previous.limited
+    if touching and previous.kind == found.kind and not (found.marks or found.negated or found.said or found.values):
+        unfit([*previous.tokens, *found.tokens], "Put “and” or “or” between the terms.")
+    if (
+        "for" in lead[:1]
+        and found.kind == "condition"
+        and previous.kind in ("drug", "procedure")
+        and not g.row.sees("people")
+    ):
+        g.request.notes.append("The data does not say what a treatment was for. Both records are required.")
+    return False

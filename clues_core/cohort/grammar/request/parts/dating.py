@@ -1,0 +1,157 @@
+"""Gives each period, window and length of time to what it limits."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+from clues_core.cohort.grammar.request.parts import mentioning, persons
+from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE
+from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
+from clues_core.records.definition import Period
+
+_FOLLOWING = "risk cumulative incidence survival rate"
+
+
+def time(g: Gathering) -> bool:
+    row, current, start = g.row, g.current, g.row.at
+    apart = g.link and not g.line.name and not row.sees("link.open", -1)
+    if row.sees("side.before") and row.sees("then", 1) and g.last_period and g.last_period.start:
+        row.at += 2
+        return _period(g, Period(None, g.last_period.start - timedelta(days=1)), start, apart=False)
+    if part := row.take("period then"):
+        if part.kind == "then" and any(group.by == "year" for group in g.request.groups):
+            return True
+        if part.kind == "then" and g.last_period is None:
+            unfit(part.tokens)
+        return _period(g, part.value if part.kind == "period" else g.last_period, start, apart=bool(apart))
+    if current and _of_several(g, current):
+        return True
+    if g.link == "and" and row.sees("side.after") and row.peek(1).led_by(FINITE):  # "and afterwards had"
+        row.parts[row.at] = replace(row.peek(), kind="mark", value="later")
+        return False
+    limit = mentioning.limit(row) or _moment(g)
+    if limit is None:
+        return False
+    limit.tokens = row.tokens_since(start)
+    if row.take("each_other"):
+        if not current or not limit.span:
+            unfit(row.tokens_since(start))
+        current.close = limit.span.days
+    elif (
+        current
+        and g.link in ("", "comma")
+        and (not g.link or not row.sees(CUES + " link.comma") or g.line.name or g.of_people)
+    ):
+        dated = current.limits[-1] if current.limits and not current.limits[-1].span else None
+        if dated and limit.span and not limit.anchor and limit.side in ("", dated.side):  # "after X, first 30 days"
+            dated.span = limit.span
+        else:
+            current.limits.append(limit)
+    elif (
+        not (limit.anchor or limit.span or limit.side == "none")
+        or (g.link in ("and", "or", ", or") and current)
+        or g.line.name
+        or g.line.role == "exclude"
+    ):
+        unfit(limit.tokens)
+    else:
+        g.request.limits.append(limit)
+    g.link, g.begun = "", True
+    start_of = limit.anchor
+    if start_of and start_of.heads and start_of.marks & {"first", "start", "new"} and limit.side in ("after", ""):
+        g.start_of = start_of
+        if row.sees("period") and g.request.cue(_FOLLOWING):
+            enter_on(g, start_of)
+    return True
+
+
+def enter_on(g: Gathering, anchor: Mention) -> None:
+    """In "the risk after starting warfarin in 2020", the year says who is followed."""
+    same = next((m for m in g.request.mentions if m.about == anchor.about and not m.negated), None)
+    g.current = same or replace(anchor, line=Line(), of_people=True, limits=[], marks=set(anchor.marks))
+    g.request.items += [g.current] * (same is None)
+
+
+def _moment(g: Gathering) -> mentioning.Limit | None:
+    """ "at baseline", "at the time of their stroke", and where a length of time starts."""
+    row, start = g.row, g.row.at
+    begins = g.request.cue("time survival") and row.peek().led_by("from between") and not row.peek().led_by("to")
+    if begins or (
+        g.request.cue(_FOLLOWING) and row.peek().lead[:1] == ("from",) and row.sees("mark.start mark.first index")
+    ):
+        found = mentioning.anchor(row)
+        return mentioning.Limit("after", anchor=found) if found else None
+    holders: list[Breakdown | Cue] = [*g.request.groups, *g.request.cues]
+    holder = next((one for one in holders if one.awaits_a_date), None)
+    if holder and row.peek().lead[:1] == ("of",) and row.sees("death") and row.sees("stat", -1):
+        holder.anchor = mentioning.anchor(row)
+        return mentioning.Limit("none")
+    if not row.sees("when") and not (row.peek().lead[:1] == ("at",) and not row.sees("visit setting")):
+        return None
+    if row.sees("went", 1) and g.request.cue("stay time") and row.take("when"):  # "how long when admitted"
+        return mentioning.Limit("none")
+    anchor = persons.moment(row)
+    if anchor and g.current and not anchor.heads and anchor.said == g.current.kind == "measurement":
+        row.at = start  # "at the last measurement" says which value
+        return None
+    if holder and not anchor and row.take("when"):  # "the age when people first get it"
+        return mentioning.Limit("none")
+    if anchor and holder:
+        holder.anchor = anchor
+        return mentioning.Limit("none")
+    row.at = row.at if anchor else start
+    return mentioning.Limit("at", anchor=anchor) if anchor else None
+
+
+def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
+    current, tokens = g.current, g.row.tokens_since(start)
+    g.last_period = period
+    if current and current.period and g.link in ("and", "or") and len(current.heads) == 1:
+        current.again = (g.link, period)  # "in 2018 and 2019"
+    elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
+        first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)
+        years = all(
+            p.start and p.end and p.start.strftime("%m%d") + p.end.strftime("%m%d") == "01011231"
+            for p in (first, second)
+        )
+        if not (years and first.end and second.start == first.end + timedelta(days=1)):
+            unfit(tokens, "Ask for each period, or “by year”.")
+        (current or g.request).period = Period(first.start, second.end)
+        g.request.groups.append(Breakdown("year", g.row.at))
+    elif current and not apart and current.period in (None, period):
+        current.period = period
+    elif g.request.period in (None, period) and not g.line.name and g.line.role != "exclude":
+        g.request.period, g.request.period_tokens = period, tokens
+    else:
+        unfit(tokens)
+    g.link = ""
+    return True
+
+
+def _of_several(g: Gathering, current: Mention) -> bool:
+    """ "30 days apart", "on different days", "for at least a year"."""
+    row, part = g.row, g.row.peek()
+    if (
+        part.kind == "span"
+        and row.sees("apart", 1)
+        and part.value.comparison in ("", "from", "over")
+        and not part.value.high
+    ):
+        current.last += say(f"at least {part.value.days + (part.value.comparison == 'over')} days apart")
+        row.at += 1
+    elif row.sees("days") and current.count:
+        current.last += say("on different days")
+    elif part.kind in ("span", "unit") and "stay" in current.marks:
+        current.last += say(f"at {part.value.days} days")
+        row.at += row.sees("mark.later", 1)
+        if row.sees("side.after", 1) and row.sees("mark.start index", 2):
+            row.at += 2
+    elif part.kind in ("span", "unit") and part.led_by("for") and not row.sees("side observation", 1):
+        if part.value.high is not None or part.value.comparison in ("under", "upto", "exact"):
+            return False
+        current.last += say(f"for at least {part.value.days + (part.value.comparison == 'over')} days")
+    else:
+        return False
+    row.at += 1
+    g.link = ""
+    return True

@@ -1,0 +1,92 @@
+"""Reads breakdowns, and the settings of a study: washouts, gaps, scales and horizons."""
+
+from clues_core.cohort.grammar.request.parts import mentioning, persons
+from clues_core.cohort.grammar.request.parts.items import Breakdown, unfit
+from clues_core.cohort.grammar.request.parts.state import Gathering
+
+_BY = "by per each every across according into divided split separate"
+_CALENDAR = {"365": "year", "30": "month"}
+
+
+def breakdown(g: Gathering) -> bool:
+    row, part, groups = g.row, g.row.peek(), g.request.groups
+    if row.take("series"):
+        groups.append(Breakdown(part.value, row.at))
+        g.link = ""
+        return True
+    width = part.value.low if part.kind == "span" and part.value.unit == "365" and not part.value.open else 0
+    if width and (row.sees("group.age", 1) or row.sees("band", 1) or (row.sees("age", 1) and part.led_by(_BY))):
+        row.at += 2
+        groups[:] = [*(group for group in groups if group.by != "age"), Breakdown("age", row.at, int(width))]
+        return True
+    listed = bool(groups) and g.link in ("and", "comma", "or") and groups[-1].place >= row.at - 2
+    spread = (row.sees("spread", -1) and not part.led_by("in for")) or (row.sees("spread", 1) and not row.peek(1).lead)
+    spread = spread or (row.sees("link.and", 1) and row.sees("group age", 2) and row.sees("spread", 3))
+    by = {"group": part.value, "age": "age", "born": "birth_year"}.get(part.kind)
+    by = _CALENDAR.get(part.value.unit) if part.kind == "unit" else by
+    led = (
+        part.led_by(_BY)
+        or listed
+        or spread
+        or (part.kind == "group" and part.value in ("age", "sex") and not row.sees("sex number link.comma", 1))
+    )
+    if (
+        not by
+        or not led
+        or (part.kind in ("age", "born") and row.sees("number span period", 1) and not row.peek(1).lead)
+    ):
+        return False
+    if (by in ("year", "month") and row.sees("each", -1)) or (
+        row.sees("number", -1) and part.kind == "unit" and g.current
+    ):
+        return False
+    row.at += 1
+    dated = by in ("age", "year", "month", "quarter") and (row.peek().lead[:1] == ("of",) or by == "age")
+    groups.append(Breakdown(by, 0, anchor=persons.moment(row, of=by != "age") if dated else None))
+    groups[-1].place, g.link, g.current = row.at, "", None
+    return True
+
+
+def design(g: Gathering) -> bool:
+    """Washouts, gaps, scales, horizons and the time at risk."""
+    row, request = g.row, g.request
+    row.at += row.sees("side.after") and row.sees("span", 1) and row.sees("washout", 2)
+    if part := row.take("scale treated whole"):
+        request.blocks.append({"treated": "on treatment", "whole": "over all follow up"}.get(part.kind, part.value))
+    elif (
+        row.sees("observation.before")
+        and not row.sees("span period then unit link.comma", 1)
+        and request.cue("prevalence incidence")
+    ):
+        row.at += 1  # these measures are always out of those under observation
+    elif row.sees("prevalent") and request.cue("incidence"):
+        row.at += 1  # an incidence leaves them out anyway
+    elif pair := persons.with_span(row, "washout gap"):
+        if pair[0].kind == "gap":
+            request.blocks.append(f"allowing a gap of {pair[1].days} days")
+        elif g.current and g.current.kind == "drug" and not g.current.negated:
+            g.current.washout = pair[1].days
+        else:
+            request.washout = pair[1].days
+        if pair[0].kind == "washout" and row.sees("term") and row.peek().led_by("for of from"):
+            unfit([*pair[0].tokens, *row.peek().tokens], "Say “with no … in the 365 days before”.")
+    elif row.sees("span") and not row.peek().value.open and _is_horizon(g):
+        request.horizon, request.horizon_tokens = row.peek().value.days, list(row.peek().tokens)
+        row.at += 1
+        if row.sees("side.after") and (anchor := row.take("side") and mentioning.anchor(row)):
+            request.limits.append(mentioning.Limit("after", anchor=anchor))
+    else:
+        return False
+    g.link = ""
+    return True
+
+
+def _is_horizon(g: Gathering) -> bool:
+    row = g.row
+    if g.request.horizon is not None or row.peek().led_by("in for of over"):
+        return False
+    ahead = next(n for n in range(1, 6) if n == 5 or not row.sees("term visit setting mark", n) or row.peek(n).lead)
+    followed = row.sees("measure death.rate readmitted", ahead) and not row.sees("measure.time", ahead)
+    asked = g.request.cue("risk cumulative survival persistence incidence rate") or row.sees("death.rate", -1)
+    staying = g.current and "stay" in g.current.marks
+    return followed or bool(asked and not staying and row.peek().lead[-1:] in (("at",), ("by",)))

@@ -1,0 +1,185 @@
+"""Goes through a request's parts, and gives each to the item that it is about. None is passed over."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from itertools import pairwise
+
+from clues_core.cohort.grammar.request.parts import mentioning, persons
+from clues_core.cohort.grammar.request.parts.attaching import amount, records
+from clues_core.cohort.grammar.request.parts.dating import time
+from clues_core.cohort.grammar.request.parts.designs import breakdown, design
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Cue, Fact, Line, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
+from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
+from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
+from clues_core.records.definition import Period
+
+_TELLING = ("tell", "give", "show", "send", "report", "provide", "list", "let", "calculate", "estimate")
+
+
+def gathered(parts: Sequence[Part]) -> Request:
+    g = Gathering(Row(parts))
+    _ranks(g)
+    while not g.row.sees("end"):
+        if not any(
+            step(g) for step in (_layout, _talk, breakdown, design, _person, time, _cue, _logic, amount, records)
+        ):
+            unfit(g.row.peek().tokens)
+    g.close(g.row.peek())
+    return g.request
+
+
+def _ranks(g: Gathering) -> None:
+    """The number in "the five drugs that are given most" stands anywhere."""
+    parts = g.row.parts
+    if any(part.kind == "peak" for part in parts):  # the answer has each year, and so shows which
+        extreme = ("most", "top", "highest", "biggest", "largest", "greatest", "lowest", "fewest")
+        parts[:] = [
+            replace(p, kind="series", value="year") if p.kind == "peak" else p
+            for p in parts
+            if not p.tokens[:1] or p.tokens[0].text not in extreme
+        ]
+    if not any(part.value in ("or", "and", "versus") for part in parts if part.kind == "link"):
+        for at, part in enumerate(parts[:-1]):  # "the five diagnoses more frequent"
+            if part.kind == "compare" and parts[at - 1].kind == "record" and part.tokens[0].text == "more":
+                parts[at] = replace(part, kind="measure", value="top")
+    for at, (part, following) in enumerate(pairwise(parts)):
+        if part.value == "different" and following.kind in ("measure", "percent"):
+            parts[at] = replace(part, kind="compare", value="compare")
+    bare = [at for at, p in enumerate(parts) if p.kind == "number" and p.value == Amount(p.value.low)]
+    if bare and any((part.kind, part.value) == ("measure", "top") for part in parts):
+        g.request.top = int(parts[bare[0]].value.low)
+        parts[bare[0] + 1] = replace(parts[bare[0] + 1], lead=(*parts[bare[0]].lead, *parts[bare[0] + 1].lead))
+        del parts[bare[0] - (bare[0] > 0 and parts[bare[0] - 1].value == "first") : bare[0] + 1]  # "the first five"
+
+
+def _layout(g: Gathering) -> bool:
+    if not (part := g.row.take("stop heading")):
+        return False
+    g.close(part)
+    if part.value in ("§include", "§exclude"):
+        left_out = part.value == "§exclude"
+        g.line = Line("exclude" * left_out, "Excluded: " * left_out + part.tokens[0].typed)
+    elif part.value == "§outcome":
+        g.line = Line("outcome")
+    elif part.value == "§follow":
+        g.row.parts.insert(g.row.at, Part("observation", "after", part.tokens))
+    elif part.kind == "heading":
+        rest = g.row.parts[g.row.at :]
+        end = next(at for at, other in enumerate(rest) if other.kind in ("stop", "end"))
+        unfit([token for other in rest[:end] for token in other.tokens], "It is neither required nor excluded.")
+    return True
+
+
+def _talk(g: Gathering) -> bool:
+    """Words of asking open or close a phrase. Among the criteria, "need" could be said of patients."""
+    if not g.row.sees("asking work"):
+        return False
+    ahead = next(n for n in range(len(g.row.parts)) if not g.row.sees("asking work", n))
+    closes = g.row.sees("stop end link.comma", ahead) and not g.own()
+    told = g.link == "and" and g.row.peek().value in _TELLING
+    if g.begun and not (closes or told):
+        return False
+    g.row.at += ahead
+    g.link = "comma" if told else g.link
+    return True
+
+
+def _person(g: Gathering) -> bool:
+    row, start = g.row, g.row.at
+    if part := row.take("people"):
+        g.request.people.append(start)
+        g.lead, g.of_people, g.begun = (*g.lead, *part.lead, PEOPLE), True, True
+        if g.current and g.current.kind == "visit" and not part.lead and not g.current.limited:
+            mentioning.take_reason(row, g.current)  # "hospitalised patients with pneumonia"
+        return True
+    after_a_lab = g.current and g.current.kind == "measurement" and not g.current.values
+    if after_a_lab and row.sees("number") and row.peek().value.unit != "old" and not row.peek().led_by("who are"):
+        return False
+    alone = (not g.current and not g.request.mentions) or bool(g.line.name)
+    fact = persons.fact(row, g.current, dated=alone, after_people=g.of_people or not g.begun)
+    if fact is None:
+        return False
+    if isinstance(fact, Fact):
+        g.add(fact, start)
+        if fact.kind == "age" and fact.period and fact.period.start:
+            g.last_period = Period(date(fact.period.start.year, 1, 1), date(fact.period.start.year, 12, 31))
+        g.current = None if fact.kind != "age" or not g.line.name else g.current
+    return True
+
+
+def _cue(g: Gathering) -> bool:
+    row, start = g.row, g.row.at
+    if g.line.name and not row.sees("count.count"):
+        return False
+    if not (part := row.take(f"{CUES} age observation.after")):
+        return False
+    if g.outer is not None:
+        g.line, g.outer = g.outer, None
+    found = Cue(part, g.line, start, (*g.lead, *part.lead), g.link)
+    g.request.cues.append(found)
+    if part.kind == "age":
+        found.anchor = persons.moment(row) or (
+            persons.moment(row, of=True) if row.sees("mark.first record.condition.one death") else None
+        )
+    if part.kind in ("count", "percent", "measure", "stat") and part.value != "top":
+        g.of_people, g.current = (False, None if part.kind != "count" or part.value != "count" else g.current)
+        g.link, g.lead = "", ()
+        g.begun = g.begun or part.value != "count" or not g.row.sees("asking")
+    return True
+
+
+def _logic(g: Gathering) -> bool:
+    row, start = g.row, g.row.at
+    if part := row.take("link"):
+        value = "comma" if part.value in ("open", "close") else part.value
+        if value == "comma":
+            g.begun = False
+        if value == "or" and g.link == "comma":
+            value = ", or"
+        g.link = value if value != "comma" or not g.link else g.link
+        g.lead = ()
+        returns = row.peek().led_by(f"who {FINITE}") or part.value == "close" or part.tokens[0].text == ";"
+        if g.outer is not None and value == "comma" and returns:
+            g.line, g.outer, g.current = g.outer, None, None
+    elif part := row.take("exclude"):
+        if part.value == "besides" and not row.sees("people sex stage race minor"):
+            unfit([*part.tokens, *row.peek().tokens])
+        if g.line.role == "exclude" and (g.own() or not g.line.name):
+            unfit(part.tokens, "It is an exception to an exclusion.")
+        g.outer, g.line = g.outer or g.line, Line("exclude", g.line.name)
+        g.link, g.lead, g.current, g.begun = "", (), None, True
+    elif part := row.take("excluded"):
+        if g.line.role != "exclude" and (not g.own() or any(c.line is g.line for c in g.request.cues)):
+            unfit(part.tokens)
+        g.line.role = "exclude"
+    elif row.take("meaning"):
+        g.link = "comma"
+    elif row.sees("only"):
+        return _only(g)
+    elif row.sees("status") and row.sees(OPENERS, 1):
+        row.at += 1
+        g.link = "status"
+    elif row.sees("status") and g.current and not row.peek().lead:
+        row.at += 1
+        g.current.link = "status"
+    return row.at > start
+
+
+def _only(g: Gathering) -> bool:
+    """It is harmless where it says whom to count. Of a record, it means that there is no other."""
+    row, part = g.row, g.row.peek()
+    opens = (
+        not g.begun or g.link in ("and", "comma") or len(part.tokens) > 1 or part.tokens[0].text not in ("only", "just")
+    )
+    harmless = row.sees("people sex stage minor race period number count percent", -1) and not row.sees(OPENERS, 1)
+    harmless = harmless or bool(g.current and "first" in g.current.marks and row.sees("record", -1))
+    harmless = harmless or row.sees("people sex stage minor race period count mark.first", 1)
+    verb = row.sees("record.drug.verb record.drug.taking number", 1)
+    if harmless or (opens and not (verb and g.begun) and not part.led_by(FINITE)):
+        row.at += 1
+    elif g.current and g.current.kind == "drug" and not g.link and row.sees("stop end link", 1):
+        g.current.after_term += say("alone")
+        row.at += 1
+    return row.peek() is not part

@@ -1,0 +1,366 @@
+"""Reads the parts that name records, and the limits of time that refer to other records."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Limit, Mention, domain_of, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
+
+HEADS = "term visit went setting death readmitted"
+OPENERS = f"{HEADS} no mark record users both index product"
+FINITE = "is are was were have has had do does did get gets got receive receives received will would must should"
+_NOT_AN_ANCHOR = "no mark.later mark.ever mark.now mark.prior mark.history went.any"
+_MOST_RECORDS = 12  # a larger bare number before a term is an age
+
+
+def counts(row: Row) -> bool:
+    """Whether the number ahead says how many of the records after it."""
+    part, following = row.peek(), row.peek(1)
+    if (
+        part.kind != "number"
+        or part.value.unit
+        or set(following.lead) - {"of", "separate", "the", "these", "following"}
+    ):
+        return False
+    plural = following.kind == "record" and following.value.endswith(("many", "kinds", "others"))
+    if not row.sees("term visit setting record mark readmitted", 1) or following.value in ("condition.verb", "ever"):
+        return False
+    if row.sees("mark.different", 1) and row.sees("days times unit", 2):
+        return False
+    return part.value.low <= _MOST_RECORDS or plural
+
+
+def mention(row: Row, *, anchor: bool = False) -> Mention | None:
+    """With no head and no noun, it is only words such as "first" or "never", which an earlier mention may take."""
+    start, found = row.at, Mention(lead=row.peek().lead, place=row.at)
+    used = row.sees("term mark.continuous", 1) and row.peek(1).lead[:1] == ("of",) and not anchor
+    if row.sees("span") and used and row.peek().value.comparison in ("", "from") and not row.peek().value.high:
+        found.last += say(f"for at least {row.peek().value.days} days")  # "90 days of prednisone"
+        row.at += 1
+    while _modifier(row, found, anchor=anchor):
+        pass
+    if found.form == "verb" and not anchor:
+        _look_past(row, found)
+    if row.sees(HEADS) and not (row.at > start and _starts_anew(row, found)):
+        _heads(row, found, anchor=anchor)
+    found.tokens = row.tokens_since(start)
+    return found if row.at > start else None
+
+
+def _starts_anew(row: Row, found: Mention) -> bool:
+    """After "diagnosis" in "at diagnosis had a stroke", the term is not what was diagnosed."""
+    return (
+        bool(found.said)
+        and found.form in ("one", "many", "kinds", "others")
+        and (
+            not set(row.peek().lead)
+            <= {"of", "for", "with", "to", "a", "an", "the", "any", "their", "recorded", "was", "is"}
+            or (row.peek().led_by("to") and not row.peek(-1).tokens[-1].text.startswith("exposure"))
+            or row.sees("went death.verb")
+            or (row.peek().led_by("for with to") and found.said not in (domain_of(row.peek()), "any", "treatment"))
+        )
+    )
+
+
+def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
+    part = row.peek()
+    begun = row.at > found.place
+    if begun and found.said and found.form != "verb" and (part.led_by(f"{FINITE} who in among") or part.kind == "no"):
+        return False
+    if anchor and (
+        (row.sees(_NOT_AN_ANCHOR) and not (row.sees("mark.prior") and (part.led_by("a an") or row.sees("term", 1))))
+        or (begun and part.led_by(FINITE))
+    ):
+        return False
+    if counts(row) and not anchor:
+        found.count = None if part.value == Amount(1, comparison=part.value.comparison and "from") else part.value
+    elif part.kind == "no":
+        if found.negated and part.tokens[0].text not in ("neither", "none", "never"):
+            unfit(row.tokens_since(found.place) + list(part.tokens), "It has two negations.")
+        found.negated = True
+    elif part.kind in ("mark", "both"):
+        found.marks.add(part.value)
+    elif part.kind == "index":
+        if begun and (found.said or part.led_by("at")) and not anchor:
+            return False
+        found.marks.add("baseline")
+    elif part.kind == "users":
+        found.marks |= {"users", "new"} if part.value == "new" else {"users"}
+    elif part.kind == "record":
+        if begun and found.said and found.form != "verb" and part.value.endswith(("verb", "taking")) and anchor:
+            return False
+        _note_record(found, part)
+    elif (
+        part.kind == "setting"
+        and row.sees("term record.condition.one record.condition.many death", 1)
+        and not row.peek(1).lead
+    ):
+        found.setting = part.value
+    elif part.kind == "product" and part.tokens[0].text == "first":
+        found.after_term += part.tokens
+    else:
+        return False
+    row.at += 1
+    if (
+        "baseline" in found.marks
+        and (found.said or row.sees(HEADS))
+        and part.tokens[0].text == "index"
+        and not row.peek().lead
+    ):
+        found.marks = found.marks - {"baseline"} | {"first"}
+    return not (found.is_index and row.peek().lead)
+
+
+def _note_record(found: Mention, part: Part) -> None:
+    domain, form = part.value.split(".")
+    if not found.said or found.said in ("any", "treatment") or (found.form in ("verb", "taking") and form != "verb"):
+        found.said, found.form = found.said if domain == "any" and found.said else domain, form
+    elif form == "many":
+        found.form = form
+
+
+def _look_past(row: Row, found: Mention) -> None:
+    """ "diagnosed in 2020 with asthma"."""
+    term = row.sees("term", 1) and row.peek(1).lead[:1] in (("with",), ("on",))
+    if row.sees("period") and term and domain_of(row.peek(1)) == found.said:
+        found.period = row.peek().value
+        row.at += 1
+
+
+def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
+    found.lead += row.peek().lead if row.at > found.place else ()
+    found.heads.append(_head(row, found))
+    while (link := _further(row, found, anchor=anchor)) is not None:
+        found.links.append(link)
+        found.heads.append(_head(row, found))
+    visit = row.sees("visit setting") and row.peek().lead in ((), ("related",)) and not row.sees("term record", 1)
+    if visit and found.kind in ("condition", "procedure") and not row.sees("visit.any visit.discharge"):
+        found.reason, found.links = Mention(heads=found.heads, links=found.links), []  # "heart failure admissions"
+        found.said = found.form = ""
+        found.heads = [_head(row, found)]
+    _nouns_after(row, found)
+    if found.kind == "visit":
+        take_reason(row, found)
+    if found.kind == "measurement":
+        take_values(row, found)
+
+
+def _head(row: Row, found: Mention) -> Part:
+    part = row.peek()
+    row.at += 1
+    if part.kind == "readmitted":
+        found.marks.add("readmitted")
+        return replace(part, kind="visit", value="inpatient")
+    if part.kind == "went" and row.sees("visit setting") and row.peek().led_by("in at to as for"):
+        return _head(row, found)  # "seen in the ER"
+    return _members(row, part) if part.kind == "term" else part
+
+
+def _members(row: Row, term: Part) -> Part:
+    """A class with its members, or a name with its abbreviation: the grammar reads those in brackets."""
+    name, ahead = term.tokens[0].topics[0].name if term.tokens[0].topics else "", 0
+    while row.sees("link.open link.comma meaning exclude", ahead) and ahead < 3:
+        ahead += 1
+    between, terms = [row.peek(at) for at in range(ahead)], list[Part]()
+    while row.sees("term", ahead) and _belongs(row.peek(ahead), term, name):
+        terms.append(row.peek(ahead))
+        ahead += 1
+        gap = next(n for n in range(3) if n == 2 or not row.sees("link.or link.comma link.and", ahead + n))
+        ahead += gap if row.sees("term", ahead + gap) and _belongs(row.peek(ahead + gap), term, name) else 0
+    kinds = {part.value if part.kind == "link" else part.kind for part in between}
+    bracket = "open" in kinds
+    if (
+        not terms
+        or (bracket and not row.sees("link.close", ahead))
+        or set(terms[0].lead) - {"the", "a", "an", "any", *("with",) * term.tokens[0].text.endswith("ed")}
+    ):
+        return term
+    if kinds == {"comma"} and between[0].tokens[0].text == "," and terms[0].tokens[0].topics != term.tokens[0].topics:
+        return term
+    row.at += ahead + bracket
+    listed = [token for at, one in enumerate(terms) for token in say("or" * bool(at), one.tokens)]
+    if "exclude" in kinds:
+        said = next(part for part in between if part.kind == "exclude").tokens[0].text
+        plain = said in ("other", "apart", "aside", "besides") or bracket
+        return replace(term, tokens=tuple(say(term.tokens, "other than" if plain else "excluding", listed)))
+    examples = any(part.kind == "meaning" and part.tokens[0].text not in ("meaning", "defined") for part in between)
+    return replace(term, tokens=tuple(say(term.tokens, *(("such as", listed) if examples else ("(", listed, ")")))))
+
+
+def _belongs(member: Part, term: Part, name: str) -> bool:
+    token = member.tokens[0]
+    return member.value == "code" != term.value or token.topics == term.tokens[0].topics != () or name in token.broader
+
+
+def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
+    """The link to one more head that shares what stands around the list."""
+    links = [part.value for at in range(2) if (part := row.peek(at)).kind == "link" and row.sees("link")]
+    ahead = len(links) + row.sees("both.either", len(links))
+    head = row.peek(ahead)
+    if not links or not row.sees(HEADS, ahead) or links[-1] in ("open", "close") or links[0] == "close":
+        return None
+    if (len(links) == 2 and links[0] != "comma") or row.peek().tokens[0].text in (":", ";", "-", "but"):
+        return None
+    if links == ["comma", "or"] and not any(token.text == "," for token in row.tokens_since(found.place)[-4:]):
+        return None  # it ends a list that began before these words
+    link, alike = links[-1], domain_of(head) == domain_of(found.heads[-1])
+    bare = set(head.lead) <= {"a", "an", "any", "the", "also", "of"}
+    own_noun = row.sees("people users sex stage minor", ahead + 1) and not row.peek(ahead + 1).lead
+    if head.kind == "readmitted" or "readmitted" in found.marks or (not alike and row.sees("number", ahead + 1)):
+        return None
+    if row.sees("visit", ahead + 1) and not row.peek(ahead + 1).lead and found.kind not in ("condition", "procedure"):
+        return None
+    if link == "versus":
+        fits = alike and set(head.lead) <= {"a", "an", "the", "on", "with", "for", "in", "of"}
+    elif link == "or":
+        fits = (bare or not head.led_by("who whose in among")) and not (anchor and not bare)
+        fits = fits and (alike or not found.said or found.said in ("any", "treatment"))
+    elif link == "and":
+        fits = bare and alike and not anchor and ahead == len(links)
+    else:
+        ending = _ending(row, ahead)
+        mixed = {domain_of(head), found.kind} <= {"condition", "procedure", "death"} or found.negated
+        fits = bare and not own_noun and bool(ending) and (alike or (mixed and ending == "or"))
+        link = ending
+    if fits:
+        row.at += ahead
+    return link if fits else None
+
+
+def _ending(row: Row, ahead: int) -> str:
+    """The link with which a list of bare terms ends."""
+    while row.sees(HEADS, ahead) and row.sees("link", ahead + 1):
+        ahead += 1 + (row.sees("link.comma", ahead + 1) and row.sees("link", ahead + 2))
+        if row.sees("link.or link.and link.versus", ahead):
+            bare = row.sees(HEADS, ahead + 1) and set(row.peek(ahead + 1).lead) <= {"a", "an", "any", "the"}
+            return str(row.peek(ahead).value) if bare else ""
+        ahead += 1
+    return ""
+
+
+def _nouns_after(row: Row, found: Mention) -> None:
+    """ "metformin prescriptions", "celecoxib new users", "statin-naive", "warfarin initiation"."""
+    while not row.peek().lead or (row.sees("product") and row.peek().led_by("as")):
+        part, text = row.peek(), row.peek().tokens[0].text if row.peek().tokens else ""
+        if row.sees("mark.new mark.first") and row.sees("users", 1):
+            found.marks.add("new")
+        elif part.kind == "users":
+            found.marks |= {"users", "new"} if part.value == "new" else {"users"}
+        elif part.kind == "record" and not part.value.endswith(("verb", "taking", "others")):
+            if part.value.endswith("kinds") and not part.value.startswith(found.kind):
+                unfit([*found.heads[-1].tokens, *part.tokens], "Name them.")
+            _note_record(found, part)
+        elif row.sees("mark.naive") or text in ("initiation", "start", "onset", "discontinuation", "history"):
+            if (
+                row.sees(HEADS, 1)
+                and set(row.peek(1).lead) <= {"of", "on", "the", "a", "an", "with"}
+                and text != "naive"
+            ):
+                return
+            found.marks.add(part.value)
+        elif part.kind == "product":
+            found.after_term += part.tokens
+        elif part.kind == "number" and part.value.unit in ("mg", "g") and found.kind == "drug":
+            found.after_term += say(f"{part.value} {part.value.unit}")
+        else:
+            return
+        row.at += 1
+
+
+def take_reason(row: Row, visit: Mention) -> bool:
+    ahead = int(row.sees("record.condition.one"))
+    led = row.peek().lead[:1] in (("for",), ("with",), ("due",), ("because",))
+    if visit.reason or not led or not row.sees("term", ahead) or row.peek().led_by("who prior"):
+        return False
+    start = row.at
+    if domain_of(row.peek(ahead)) not in ("condition", "procedure"):
+        return False
+    reason = mention(row, anchor=True)
+    if reason is None or (row.sees("people sex stage") and not row.peek().lead):
+        row.at = start
+        return False
+    visit.reason = reason
+    if row.sees("side.during") and row.sees("visit", 1) and row.peek(1).led_by("the that"):
+        row.at += 2
+    return True
+
+
+def take_values(row: Row, lab: Mention) -> bool:
+    part = row.peek()
+    if lab.values or part.kind != "number" or not part.value.open or part.value.unit in ("old", "times"):
+        return False
+    if part.led_by("who are were") or (counts(row) and part.value.low <= 3 and not part.value.unit):
+        return False
+    lab.values.append(part.value)
+    row.at += 1
+    other = row.peek(1)
+    second = row.sees("link.and") and other.kind == "number" and not other.lead and other.value.unit != "old"
+    if second and other.value.comparison and {part.value.comparison, other.value.comparison} & {"under", "upto"}:
+        lab.values.append(other.value)
+        row.at += 2
+    return True
+
+
+def anchor(row: Row) -> Mention | None:
+    """The record that a date is taken from."""
+    start, part = row.at, row.peek()
+    row.take("people" if part.led_by("the a") and row.sees(OPENERS, 1) else "")
+    if (part.led_by("it that this then") and (part.lead[-1] != "that" or not row.sees(OPENERS))) or not row.sees(
+        OPENERS
+    ):
+        row.at = start
+        return None
+    if part.led_by(FINITE) and not part.led_by("they he she") and row.at == start:
+        return None
+    found = mention(row, anchor=True)
+    if found is None or not (found.heads or found.said or found.marks & {"baseline", "start", "stop", "first"}):
+        row.at = start
+        return None
+    if not found.heads and row.peek().lead[:1] == ("of",):
+        those = row.sees("people") and row.peek().tokens[0].text == "those"
+        found.marks |= {"those"} if those or row.peek().led_by("them these") else set()
+        row.at += those
+    return found
+
+
+def limit(row: Row) -> Limit | None:
+    """ "within 30 days after their first stroke", "in the previous year", "while on warfarin"."""
+    start, found = row.at, Limit()
+    led = bool(row.take("within" + " side.during" * _span_ahead(row, 1)))
+    if _span_ahead(row, 0):
+        led = led or row.peek().led_by("in over")
+        if order := row.take("mark"):
+            found.side = "before" if order.value in ("prior", "last") else "after"
+        found.span = row.peek().value
+        row.at += 1
+        if row.sees("mark.prior mark.later") and not (row.sees(HEADS, 1) and not row.peek(1).lead):
+            found.side = "before" if row.peek().value == "prior" else "after"
+            row.at += 1
+    elif led:
+        row.at = start
+        return None
+    side = row.take("side" if not found.span else "side.after side.before side.around side.on_after side.on_before")
+    if side and side.value == "soon":
+        row.take("side.after")
+    elif side and side.value == "same" and found.span is None:
+        row.take("link.versus" if row.peek().tokens[:1] and row.peek().tokens[0].text == "than" else "")
+    if side is None and (found.span is None or not (led or found.side)):
+        row.at = start
+        return None
+    found.side = side.value if side else found.side
+    if side or row.peek().lead[:1] in (("of",), ("from",)):
+        found.anchor = anchor(row)
+        found.side = found.side or ("after" if found.anchor and found.anchor.lead[:1] == ("from",) else "")
+    found.tokens = row.tokens_since(start)
+    found.side = found.side or ("after" if found.span and found.span.high else "")
+    runs_on = (row.sees(OPENERS) and not row.peek().lead and not row.sees("no mark.ever")) or row.peek().lead == ("to",)
+    if side and not found.anchor and runs_on:
+        unfit([*found.tokens, *row.peek().tokens])
+    return found
+
+
+def _span_ahead(row: Row, ahead: int) -> bool:
+    ordered = row.sees("mark.first mark.later mark.prior mark.last", ahead)
+    part = row.peek(ahead + ordered)
+    if ordered and part.lead:
+        return False
+    return part.kind == "span" or (part.kind == "unit" and (ordered or part.lead[-1:] in (("a",), ("the",), ("an",))))

@@ -1,0 +1,123 @@
+"""Words with no term of their own, as in "asthma, first diagnosed in 2020", go back to the records named before."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Line, Mention, Request, unfit
+from clues_core.cohort.grammar.request.parts.mentioning import OPENERS
+from clues_core.cohort.grammar.request.parts.scanning import Row
+
+_OF_A_DRUG = {"start", "stop", "stay", "users", "switch", "naive", "long_term"}
+_FITTING = {"treatment": ("drug", "procedure"), "procedure": ("procedure",), "any": ()}
+_WHOLE = ("prescription", "diagnosis", "procedure", "test", "measurement")
+_VERBS = ("verb", "taking")
+_ENDS = "link.close stop end"
+_LIMITS = "period side within span unit mark.prior"
+
+
+def says_nothing(found: Mention, request: Request, row: Row) -> bool:
+    """Whether the words only repeat what others say. "First" can still go to an anchor."""
+    bare = not (found.heads or found.said or found.negated)
+    if bare and row.sees("link.or") and row.sees(OPENERS, 1):
+        unfit(found.tokens)  # in "current or past use", the word is one of two
+    if bare and found.marks in ({"last"}, {"later"}, {"develop"}) and request.cue("time stay"):
+        return True  # "how long does it last?", "among those who progress"
+    if found.marks == {"first"} and found.heads and not (found.negated or found.limited) and row.sees(_ENDS):
+        for anchor in (anchor for anchor in request.anchors if anchor.about == found.about):
+            anchor.marks.add("first")  # "... within 7 days of PCI (first PCI)"
+            return True
+    verb = found.form in _VERBS and not (found.heads or found.negated or found.marks or row.sees(_LIMITS))
+    # "Which is prescribed to more people, A or B?"
+    named_later = any(part.kind == "term" and part.value == found.said for part in row.parts[row.at :])
+    return verb and named_later and all(m.kind != found.said for m in (*request.mentions, *request.anchors))
+
+
+def resumed(found: Mention, request: Request, current: Mention | None, link: str, row: Row) -> Mention | None:
+    """The earlier mention that took these words. Otherwise they stand as an item, with its terms if they lack any."""
+    of_a_course = bool(found.marks & {"stop", "stay"})
+    if found.negated and not (found.heads or of_a_course or row.sees(_LIMITS) or found.marks & {"prior", "history"}):
+        if link == "versus" or request.cue("compare"):
+            return None  # "... than people without" is settled with the groups
+        if not (found.said or "users" in found.marks):
+            unfit(found.tokens)
+    same = _meant(found, request, current, row)
+    if same is None:
+        if not (found.heads or of_a_course or _is_a_domain(found, row)):
+            unfit(found.tokens)
+        return None
+    if _stands_apart(found, same, link, row, adjacent=same is current):
+        if not found.heads and (not of_a_course or len(request.mentions) > 1):
+            found.heads, found.links, found.reason = list(same.heads), ["or"] * len(same.links), same.reason
+        found.resumes = same
+        return None
+    same.marks |= found.marks
+    same.added |= found.marks
+    same.count, same.period = same.count or found.count, same.period or found.period
+    same.after_term += found.after_term
+    same.last += found.last
+    if found.said not in ("", "any", "treatment") and (not same.said or found.form == "many"):
+        same.said, same.form = found.said, found.form
+    return same
+
+
+def _is_a_domain(found: Mention, row: Row) -> bool:
+    """ "5 prescriptions", "any procedure", and whatever is ranked."""
+    if any(part.value == "top" for part in row.parts):
+        return bool(found.said)
+    noun = found.form not in _VERBS and (found.form != "one" or found.tokens[-1].text in _WHOLE)
+    return found.said not in ("", "any") and noun
+
+
+def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacent: bool) -> bool:
+    """Whether the words are about further records of the same terms."""
+    if same.negated and not found.negated and adjacent and not link:
+        return False
+    return any((
+        found.negated != same.negated,
+        found.marks & {"stop", "stay", "again"},
+        "later" in found.marks and found.said,
+        link in ("or", "versus"),
+        found.said and same.limited and row.sees(_LIMITS) and not adjacent,
+        same.period and row.sees("period") and row.peek().value != same.period,
+        found.count and same.count,
+    ))  # fmt: skip
+
+
+def _meant(found: Mention, request: Request, current: Mention | None, row: Row) -> Mention | None:
+    earlier = request.mentions
+    if found.heads:
+        definite = found.led_by("the that their such this") or "first" in found.marks or found.about == {"any"}
+        definite = definite or not (
+            found.marks or found.led_by("a an any") or row.sees(_LIMITS) or found.heads[0].kind == "went"
+        )
+        plain = not (found.values or found.reason or found.count) and len(found.heads) == 1
+        alike = [m for m in earlier if m.about == found.about or (found.about == {"any"} and m.kind == "visit")]
+        if found.negated and alike and "first" not in found.marks and found.kind == "drug":
+            found.resumes = alike[-1]
+        return alike[-1] if alike and plain and definite and not found.negated and found.kind == "visit" else None
+    if found.form == "others" or (found.form == "kinds" and not found.led_by("the that this their")):
+        return next((m for m in earlier if not m.heads and m.said == found.said), None)
+    if found.said and found.form != "verb" and (found.led_by("any") or "other" in found.marks) and not found.negated:
+        if any(m.kind == found.said for m in earlier) and not request.cue("top"):
+            unfit(found.tokens, "Say whether it is of the term named before.")
+        return None
+    domains = (
+        _FITTING.get(found.said, (found.said,))
+        if found.said
+        else ("drug", "procedure") * bool(found.marks & _OF_A_DRUG)
+    )
+    if not domains:
+        return current or (earlier[-1] if earlier and (found.said or found.negated or "again" in found.marks) else None)
+    fitting = [m for m in earlier if m.kind in domains]
+    if (
+        not fitting and len(dating := [a for a in request.anchors if a.heads and a.kind in domains]) == 1
+    ):  # it only gave a date so far
+        request.items.append(
+            replace(dating[0], line=Line(), of_people=True, marks=set(dating[0].marks), limits=[], lead=())
+        )
+        return request.mentions[-1]
+    if current in fitting:
+        return current
+    required = [m for m in fitting if not m.negated and m.line.role != "exclude"]
+    if len({frozenset(m.about) for m in required}) > 1 and not request.cue("top"):
+        unfit(found.tokens, "It could be said of more than one term.")
+    return next(reversed(required or [m for m in fitting if m.heads and found.marks & _OF_A_DRUG]), None)

@@ -1,0 +1,1 @@
+"""From the items and cues of a request to plain questions."""

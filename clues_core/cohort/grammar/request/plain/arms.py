@@ -1,0 +1,268 @@
+"""The groups that a request compares, each as a request of its own."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import pairwise
+
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Mention, Request, unfit
+from clues_core.cohort.grammar.tokens import typed
+from clues_core.records.definition import Topic
+
+_UNCLEAR = "It is unclear which words belong to which group."
+
+
+@dataclass(frozen=True)
+class Arms:
+    requests: list[Request]
+    names: tuple[str, ...] = ()
+    lacking: tuple[Topic, ...] = ()  # with these, there is one request, and another group is those who lack them
+
+
+def arms(r: Request) -> Arms:
+    _mark_versus(r)
+    lists = [at for at, one in enumerate(_lists(r)) if "versus" in one.links]
+    seconds = [item for item in r.items if item.link in ("versus", "status")]
+    if len(lists) + bool(seconds) > 1 and not (len(lists) > 1 and not seconds and _alike(r, lists)):
+        unfit((seconds or [list(_lists(r))[lists[-1]]])[0].tokens, _UNCLEAR)
+    if lists:
+        return _within_a_list(r, lists)
+    if not seconds:
+        return Arms([r])
+    return _lacking(r, seconds) or _between_items(r, seconds)
+
+
+def _lists(r: Request) -> Iterator[Mention | Fact]:
+    """All that can hold alternatives: items, reasons for visits, and anchors."""
+    anchors = [one.anchor for owner in r.owners for one in owner.limits]
+    anchors += [cue.anchor for cue in r.cues] + [item.anchor for item in r.items if isinstance(item, Fact)]
+    for one in (*r.items, *anchors):
+        if isinstance(one, Mention | Fact):
+            yield one
+        if isinstance(one, Mention) and one.reason:
+            yield one.reason
+
+
+def _alike(r: Request, places: list[int]) -> bool:
+    found = [one for at, one in enumerate(_lists(r)) if at in places]
+    return all(
+        isinstance(one, Mention) and isinstance(found[0], Mention) and one.about == found[0].about for one in found
+    )
+
+
+def _mark_versus(r: Request) -> None:
+    """After "compare", the one "and" or "or" between things of a kind stands between groups."""
+    cue = r.cue("compare")
+    if any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
+        return
+    bands = [item for item in r.items if isinstance(item, Fact) and item.about == "age" and not item.line.name]
+    if len(bands) > 1 and any(group.by == "age" and group.place <= bands[0].place for group in r.groups):
+        for band in bands[1:]:  # "by age (under 50, 50-64, 65 and over)"
+            band.link = "versus"
+        return
+    for fact in (item for item in r.items if isinstance(item, Fact) and item.about == "race" and "and" in item.links):
+        left_out = fact.line.name or fact.line.role or fact.negated
+        fact.links = ["or" if left_out else "versus"] * len(fact.links)
+        if not left_out:
+            return
+    ranked = r.cue("top")
+    listed = [m for m in r.mentions if m.links]
+    if ranked and len(listed) == 1 and all(m.heads for m in r.mentions) and not listed[0].of_people and not r.top:
+        r.cues.remove(ranked)  # "which is most common: A, B or C?"
+        listed[0].links = ["versus"] * len(listed[0].links)
+        return
+    for m in listed:  # "warfarin and apixaban users" are not those who use both
+        nouns = "users" in m.marks or m.end in r.people or m.names_people
+        if (
+            set(m.links) == {"and"}
+            and nouns
+            and "both" not in m.marks
+            and not (m.negated or m.line.role or m.line.name)
+        ):
+            if m.kind == "condition" and m.end in r.people and not cue:
+                unfit(m.tokens, "Say “patients with both …”, or “… versus …”.")
+            m.links = ["versus"] * len(m.links)
+            return
+    if not cue:  # "in patients with A and in patients with B" are not the same patients
+        for item in r.items[1:]:
+            named = PEOPLE in item.lead or (
+                isinstance(item, Mention) and "users" in item.marks and item.led_by("in for among")
+            )
+            if (
+                item.link == "and"
+                and named
+                and item.of_people
+                and item.line.role != "exclude"
+                and not item.led_by("who")
+            ):
+                item.link = "versus"
+        return
+    lists = [
+        one for one in _lists(r) if one.links and not one.negated and one.line.role != "exclude" and not one.line.name
+    ]
+    joins = [
+        i
+        for at, i in enumerate(r.items)
+        if i.link in ("and", "or", "")
+        and at
+        and _partner(r, i)
+        and (
+            i.link
+            or (
+                i.lead[:1] in (("with",), ("to",))
+                and i.of_people
+                and (PEOPLE in i.lead[:3] or "that" in i.lead or "users" in getattr(i, "marks", ()))
+            )
+        )
+    ]
+    joins = [i for i in joins if not i.line.name and (i.of_people or i.led_by("in for among"))]
+    lists = [one for one in lists if "and" in one.links] or lists if not joins else []
+    if len(lists) + len(joins) != 1:
+        if r.groups and not (lists and cue.part.value == "often") and not joins:
+            return
+        unfit(cue.part.tokens, "Name the groups, as in “warfarin versus apixaban”.")
+    for one in lists:
+        one.links = ["versus"] * len(one.links)
+    for item in joins:
+        item.link = "versus"
+
+
+def _partner(r: Request, item: Item) -> Item | None:
+    earlier = [other for other in r.items[: r.items.index(item)] if _kind(other) == _kind(item) or not item.kind]
+    return earlier[-1] if earlier else None
+
+
+def _kind(item: Item) -> str:
+    if isinstance(item, Mention) and item.names_people:
+        return "people"
+    return {"procedure": "drug", "minor": "sex"}.get(item.kind, item.kind)
+
+
+def _within_a_list(r: Request, places: list[int]) -> Arms:
+    first = list(_lists(r))[places[0]]
+    following = r.items[r.items.index(first) + 1 :][:1] if first in r.items else []
+    if "and" in first.links or any(item.link == "and" and not item.lead and not item.negated for item in following):
+        unfit(first.tokens, _UNCLEAR)
+    cuts = [0, *(at + 1 for at, link in enumerate(first.links) if link == "versus"), len(first.links) + 1]
+    requests, names = [], []
+    for start, end in pairwise(cuts):
+        own = deepcopy(r)
+        for one in [one for at, one in enumerate(_lists(own)) if at in places]:
+            one.links = one.links[start : end - 1]
+            if isinstance(one, Mention):
+                one.heads = one.heads[start:end]
+            else:
+                one.options = one.options[start:end]
+        requests.append(own)
+        names.append(typed(one.terms() if isinstance(one, Mention) else one.options[0]).replace("non ", "non-"))
+    return Arms(requests, tuple(names))
+
+
+def _lacking(r: Request, seconds: list[Item]) -> Arms | None:
+    """ "with diabetes versus without", "by presence of diabetes"."""
+    second = seconds[0]
+    if len(seconds) > 1 or not isinstance(second, Mention) or not (second.negated or second.link == "status"):
+        return None
+    having: Mention | None = second
+    if second.link == "status":
+        second.link, second.of_people, second.lead = "comma", True, ("among", PEOPLE)
+    else:
+        earlier = [m for m in r.mentions if m.place < second.place and not m.negated and m.heads]
+        same = (
+            [m for m in earlier if m.about == second.about]
+            if second.heads
+            else [m for m in earlier if m.of_people and not m.led_by("have get to")]
+        )
+        having = same[-1] if same else None
+        if having is None:
+            return None
+        if second.limited and (second.period, len(second.limits)) != (having.period, len(having.limits)):
+            r.period, r.limits = r.period or second.period, r.limits + second.limits
+        r.items.remove(second)
+    assert having
+    if "and" in having.links:
+        unfit(having.tokens, _UNCLEAR)
+    name = typed(having.terms())
+    topics = tuple(topic for head in having.heads for topic in head.tokens[0].topics)
+    return Arms([r], (f"with {name}", f"without {name}"), topics) if topics else unfit(having.tokens, _UNCLEAR)
+
+
+def _between_items(r: Request, seconds: list[Item]) -> Arms:
+    """Each group stands in for as many items before it as are built like its own. All others are shared."""
+    at = r.items.index(seconds[0])
+    run = [seconds[0]]
+    for item in r.items[at + 1 :]:
+        if item.link or item.line is not seconds[0].line:
+            break
+        run.append(item)
+    size = next(
+        (
+            n
+            for n in range(min(len(run), at), 0, -1)
+            if list(map(_kind, r.items[at - n : at])) == list(map(_kind, run[:n]))
+        ),
+        0,
+    )
+    partner = _partner(r, seconds[0])
+    first = r.items[at - size : at] if size else [partner] if partner and len(run) == 1 and len(seconds) == 1 else []
+    between = (
+        [
+            item
+            for item in r.items[r.items.index(first[-1]) + 1 : at]
+            if not item.led_by("have had has were are get to") and getattr(item, "form", "") != "verb"
+        ]
+        if first
+        else []
+    )
+    if (
+        not first
+        or between
+        or (len(seconds) > 1 and size != 1)
+        or any(isinstance(s, Mention) and not s.heads for s in seconds)
+    ):
+        unfit(seconds[0].tokens, _UNCLEAR)
+    for group in [group for group in r.groups if group.by == first[0].kind == "age"]:  # the groups are the breakdown
+        r.groups.remove(group)
+        for item in (first[0], *seconds):
+            item.anchor = item.anchor or group.anchor  # type: ignore[attr-defined]
+    groups = [first, run[: len(first)], *([item] for item in seconds[1:])]
+    places = [[r.items.index(item) for item in group] for group in groups]
+    requests = []
+    for own_places in places:
+        own = deepcopy(r)
+        last, model = own.items[places[-1][-1]], [own.items[place] for place in places[0]]
+        kept = [own.items[place] for place in own_places]
+        for item, like in zip(kept, model, strict=True):
+            item.link, item.lead, item.of_people, item.place = (
+                like.link,
+                like.lead,
+                like.of_people or item.of_people,
+                like.place,
+            )
+        _share_limits(kept[-1], last)
+        gone = {place for group in places for place in group}
+        own.items = [
+            item
+            for place, old in enumerate(own.items)
+            for item in (kept if place == places[0][0] else [] if place in gone else [old])
+        ]
+        requests.append(own)
+    return Arms(requests, _names(groups))
+
+
+def _names(groups: list[list[Item]]) -> tuple[str, ...]:
+    """By their terms where those differ, and otherwise as they were typed."""
+    terms = [typed(group[0].terms()) for group in groups if len(group) == 1 and isinstance(group[0], Mention)]
+    whole = [typed([token for item in group for token in item.tokens]) for group in groups]
+    return tuple(terms if len(set(terms)) == len(groups) else whole)
+
+
+def _share_limits(item: Item, last: Item) -> None:
+    """What follows the last group alone is said of all."""
+    if isinstance(item, Mention) and isinstance(last, Mention):
+        item.marks |= last.added
+    if isinstance(item, Mention) and isinstance(last, Mention) and not item.limited:
+        item.period, item.limits = last.period, list(last.limits)
+        item.washout = last.washout if item.washout is None else item.washout
+    elif isinstance(item, Fact) and isinstance(last, Fact):
+        item.anchor, item.period = item.anchor or last.anchor, item.period or last.period

@@ -1,0 +1,179 @@
+"""Requests for how often something happens: prevalence, incidence, risk, survival and readmission."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.plain.roles import (
+    beside,
+    date_the_start,
+    follows,
+    has_verb,
+    horizon_of,
+    is_finite,
+    is_plural,
+    loosen,
+    predicate,
+    scopes,
+    take_out,
+)
+
+_FREQUENCIES = {"point": "point prevalence", "prevalence": "prevalence", "cumulative": "cumulative incidence"}
+_FREQUENCIES |= {"incidence": "incidence", "risk": "risk", "rate": "rate"}
+
+
+def survival(r: Request) -> Words | None:
+    alive = next(
+        (f for f in r.items if isinstance(f, Fact) and f.about in ("survived", "alive") and not f.negated), None
+    )
+    cue = r.cue("survival") or (alive and r.cue("percent risk" if alive.amount else "time"))
+    if not cue:
+        return None
+    loosen(r, -1)
+    if alive:
+        r.items.remove(alive)
+        r.horizon = alive.amount.days if alive.amount else r.horizon
+    start = alive.anchor if alive else None
+    for limit in r.limits:
+        if limit.side not in ("after", "") or (limit.span and (r.horizon or limit.span.open)):
+            unfit(limit.tokens)
+        start, r.horizon = limit.anchor or start, limit.span.days if limit.span else r.horizon
+    r.limits.clear()
+    stat = r.cue("stat")
+    if stat and stat.part.value != "median":
+        unfit(stat.part.tokens, "Ask for the median survival, or survival at a time.")
+    when = "median" if stat or r.cue("time") else f"{r.horizon} days" * bool(r.horizon)
+    r.horizon = r.horizon if when == "median" else None
+    return say("the", when, "survival", start and say("after", start.as_anchor()))
+
+
+def persistence(r: Request) -> Words | None:
+    if not (cue := r.cue("persistence")):
+        return None
+    target = beside(r, cue) or next(
+        (m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.kind == "drug" and not m.of_people), None
+    )
+    drug = say("with", take_out(r, target, cue).terms("or")) if target and target.kind == "drug" else []
+    when, r.horizon = "median" if r.cue("stat") else f"{r.horizon} days" * bool(r.horizon), None
+    return say("the", when, "persistence", drug, target and drug and target.times())
+
+
+def readmissions(r: Request) -> Words | None:
+    again = next((m for m in r.mentions if "readmitted" in m.marks and not m.negated), None)
+    stays = [m for m in r.mentions if m.about == {"inpatient"}]
+    of_stays = len(stays) == 2 and r.cue("percent") and is_plural(stays[0]) and not stays[0].of_people
+    again = again or (stays[1] if of_stays and stays[1].marks & {"again", "later"} and not stays[1].reason else None)
+    if not again or not (of_stays or r.cue("rate risk") or (r.horizon and not r.cue("count"))):
+        return None
+    r.items.remove(again)
+    days, stay = r.horizon, next((m for m in r.mentions if m.about == {"inpatient"}), None)
+    loosen(r, -1)
+    for limit in (*again.limits, *r.limits):
+        if limit.side not in ("after", ""):
+            unfit(limit.tokens)
+        days = limit.span.days if limit.span else days
+        if limit.anchor and limit.anchor.heads and limit.anchor.about != {"discharge"}:
+            stay = (
+                limit.anchor
+                if limit.anchor.kind == "visit"
+                else replace(again, marks=set(), limits=[], reason=limit.anchor)
+            )
+        elif limit.anchor and limit.anchor.reason:
+            again.reason = limit.anchor.reason
+    if left := [
+        m for m in r.mentions if m.about == {"discharge"} or (m.kind == "visit" and m is not stay and not m.line.role)
+    ]:
+        unfit(left[0].tokens, "Name the admissions, as in “after a heart failure admission in 2022”.")
+    reasons = [
+        m for m in r.mentions if m.kind in ("condition", "procedure") and not (m.negated or m.limited or m.line.role)
+    ]
+    stay = stay or replace(
+        again, marks=set(), limits=[], period=None, reason=again.reason or (reasons[0] if len(reasons) == 1 else None)
+    )
+    r.items[:] = [item for item in r.items if item not in (stay, stay.reason)]
+    stay.period, r.period, r.horizon = stay.period or again.period or r.period, None, None
+    r.limits.clear()
+    r.items += [stay] * stay.limited
+    return say("the", f"{days} days" * bool(days), "readmission rate after", stay.records())
+
+
+def frequency_asked(r: Request) -> str:
+    dying = any(head.value == "rate" for m in r.mentions for head in m.heads if head.kind == "death")
+    timed = any("person" in block for block in r.blocks)
+    name = next((name for name in _FREQUENCIES if r.cue(name)), "")
+    often = any(cue.part.value == "often" for cue in r.cues)
+    outcome = any(item.line.role == "outcome" for item in r.items) and not r.cue("percent count")
+    if name == "incidence" and r.cue("percent") and not timed:
+        return "cumulative"
+    if name == "rate" and r.cue("percent") and not often:
+        return ""
+    return name or ("incidence" if timed else "risk" if dying or outcome else "rate" if often else "")
+
+
+def frequency(r: Request) -> Words | None:
+    if not (name := frequency_asked(r)):
+        return None
+    cue = r.cue(name) or r.cue("incidence") or r.cue("compare count percent")
+    dying = [m for m in r.mentions if m.heads and (m.heads[0].kind, m.heads[0].value) == ("death", "rate")]
+    outcomes = [item for item in r.items if item.line.role == "outcome"]
+    target: Item | None = dying[0] if dying else outcomes[0] if outcomes else beside(r, cue) if cue else None
+    if target is None and cue and cue.name == "compare":
+        target = next((item for item in follows(r, cue) if item.led_by("to")), None)
+    if target is None and cue:
+        free = [m for m in r.mentions if not m.of_people and not m.line.role and not m.line.name and not scopes(m)]
+        asked = predicate(r, cue)
+        target = free[0] if len(free) == 1 else asked[0] if len(asked) == 1 else None
+        if target and not (target in free or is_finite(target) or has_verb(target) or len(r.mentions) == 1):
+            target = None
+    if not isinstance(target, Mention) or target.negated or target.count or target.marks & {"switch", "stay"}:
+        if name in ("risk", "rate", "prevalence"):
+            return None
+        unfit(cue.part.tokens if cue else (), "Say what it is of.")
+    following = r.items[r.items.index(target) + 1 :][:1]
+    if (
+        len(outcomes) > 1
+        or "and" in target.links
+        or any(i.link in ("and", "or") and i.line is target.line and not i.of_people for i in following)
+    ):
+        unfit(
+            following[0].tokens if following and "and" not in target.links else target.tokens,
+            "Ask for one outcome at a time, or join them with “or”.",
+        )
+    take_out(r, target, cue)
+    if "stop" in target.marks:
+        return say(
+            "the",
+            f"{horizon_of(r)} discontinuation rate",
+            target.heads and say("of", target.terms("or")),
+            ".",
+            target.times(),
+        )
+    if target.kind == "death" and (target.setting or any(one.side == "during" for one in target.limits)):
+        return say("what percentage", "of patients" * (not r.items), target.clause())
+    starts = [m for m in r.mentions if "start" in m.marks and m.limits and not m.negated and not m.line.role]
+    if len(starts) == 1 and name != "prevalence" and not any(one.anchor for one in (*target.limits, *r.limits)):
+        start = Mention(heads=starts[0].heads, links=starts[0].links, marks={"first"})  # it hangs from another record
+        r.limits = [replace(one, side="after", anchor=start) for one in (*target.limits, *r.limits)] or [
+            Limit("after", anchor=start)
+        ]
+        target.limits = []
+    if name in ("risk", "cumulative"):
+        date_the_start(r, target.limits)
+    if name == "incidence":
+        _washout_from_observation(r)
+    times = say(dates(target.period), ".", *(say(limit.words(), ".") for limit in target.limits))
+    if target.kind == "death" and len(target.heads) == 1 and name in ("risk", "rate") and (dying or name == "rate"):
+        return say("the", horizon_of(r), "mortality .", times)
+    skip = "later" + " first" * (target.kind == "death")
+    lifetime = "lifetime" * ("ever" in target.marks and name == "prevalence")
+    target.said = target.said if target.said != "any" else ""
+    return say(
+        "the", horizon_of(r), lifetime, _FREQUENCIES[name], "of", target.records(skip=skip), target.last, ".", times
+    )
+
+
+def _washout_from_observation(r: Request) -> None:
+    """With no index, "a year of prior observation" delays the time at risk."""
+    for fact in [f for f in r.items if isinstance(f, Fact) and f.about == "observed before" and not f.anchor]:
+        if fact.amount and not any(not m.negated for m in r.mentions) and not any(one.anchor for one in r.limits):
+            r.items.remove(fact)
+            r.washout = fact.amount.days

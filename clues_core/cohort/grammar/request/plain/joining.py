@@ -1,0 +1,114 @@
+"""Puts the items of a line together: which all hold, which are alternatives, and which are each left out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Item, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE
+from clues_core.cohort.grammar.request.parts.scanning import Amount
+from clues_core.cohort.grammar.tokens import Token
+
+
+def rules(items: Sequence[Item]) -> Words:
+    """One sentence for each line, or for each group that a line leaves out."""
+    words: Words = []
+    for _, own in groupby(items, lambda item: id(item.line)):
+        listed = list(own)
+        line = listed[0].line
+        for part in _left_out(listed) if line.role == "exclude" else [listed]:
+            mark = Token("§unless" if line.role == "exclude" else "§rule", line.name)
+            words += say([mark], "patients who", joined(part), ".")
+    return words
+
+
+def _left_out(items: list[Item]) -> Iterator[list[Item]]:
+    """Any one item of a list is enough. Words that go on about the same patients all hold."""
+    part = items[:1]
+    for item in items:
+        # Under "Exclusion", "no prior stroke" is more likely said loosely than meant as a double negative.
+        if (
+            item.negated
+            and item is part[0]
+            and PEOPLE not in item.lead
+            and item.kind not in ("observed", "observed before", "observed after")
+        ):
+            unfit(item.tokens, "It is a negation in an exclusion.")
+        if item is part[0]:
+            continue
+        goes_on = (item.led_by("who") and PEOPLE not in item.lead) or (
+            item.link == "and" and item.led_by(FINITE) and PEOPLE not in item.lead
+        )
+        if item.link and not goes_on:
+            yield part
+            part = []
+        part.append(item)
+    yield part
+
+
+def joined(items: Sequence[Item]) -> Words:
+    words: Words = []
+    _commas_before_or(items)
+    for at, item in enumerate(items):
+        before, link = items[at - 1], item.link if at else ""
+        if link in ("versus", "status"):
+            unfit(item.tokens)
+        link = link.removeprefix(", ")
+        if at and item.line is not before.line:
+            link = "and"
+        if (
+            link == "or"
+            and isinstance(item, Mention)
+            and isinstance(before, Mention)
+            and not (item.marks or item.led_by(FINITE))
+        ):
+            item.marks |= before.marks & {"prior", "history", "baseline"}
+        if link == "or" and before.negated and not item.negated and not item.led_by(FINITE):
+            item.negated, link = True, "and"  # one negation covers both
+        if link == "or" and at > 1 and before.link == "comma" and not item.line.name and before.kind != item.kind:
+            unfit(item.tokens, "It is unclear what “or” joins. Put it in brackets.")
+        clause = _clause(item)
+        clause = (
+            say("do not meet (", clause, ")")
+            if item.line.role == "exclude" and item.line is not items[0].line
+            else clause
+        )
+        shares_verb = (
+            link == "or" and isinstance(before, Mention) and clause[0].text == _clause(before)[0].text == "have"
+        )
+        said = say("" if not at else link if link in ("and", "or") else "who", clause[shares_verb:])
+        words += (
+            [
+                token if token.span[1] else replace(token, span=(item.tokens[0].span[0], item.tokens[-1].span[1]))
+                for token in said
+            ]
+            if item.tokens
+            else said
+        )
+    return words
+
+
+def _commas_before_or(items: Sequence[Item]) -> None:
+    """In "A in 2019, B in 2020, or C", each comma is an "or". Between unlike things it could also be an "and"."""
+    for end in (at for at, item in enumerate(items) if item.link == ", or"):
+        start = end - 1
+        while start > 0 and items[start].link == "comma":
+            start -= 1
+        run = items[start : end + 1]
+        if len(run) > 2 and (
+            any(i.negated or not isinstance(i, Mention) for i in run)
+            or any(i.led_by(f"with who on {FINITE}") for i in run[1:])
+        ):
+            unfit(items[end].tokens, "It is unclear what “or” joins. Put it in brackets.")
+        for item in run[1:]:
+            item.link = "or"
+
+
+def _clause(item: Item) -> Words:
+    if isinstance(item, Mention) and item.close is not None and len(item.heads) == 2 and item.links == ["and"]:
+        one, other = (
+            replace(item, heads=[head], links=[], close=None, marks=item.marks - {"both"}) for head in item.heads
+        )
+        near = Limit("around", Amount(item.close, unit="1"), Mention(heads=one.heads, lead=("any",)))
+        return say(one.clause(), "and", replace(other, limits=[*other.limits, near]).clause())
+    return item.clause()

@@ -1,0 +1,191 @@
+"""What a request measures. The items that the measure is of leave the cohort."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount
+from clues_core.cohort.grammar.request.plain.frequencies import (
+    frequency,
+    frequency_asked,
+    persistence,
+    readmissions,
+    survival,
+)
+from clues_core.cohort.grammar.request.plain.joining import joined
+from clues_core.cohort.grammar.request.plain.rankings import ranking
+from clues_core.cohort.grammar.request.plain.roles import (
+    beside,
+    date_the_start,
+    follows,
+    has_verb,
+    horizon_of,
+    is_finite,
+    is_plural,
+    predicate,
+    take_out,
+)
+from clues_core.cohort.grammar.request.plain.statistics import statistic
+from clues_core.cohort.grammar.unread import NOTHING_ASKED
+from clues_core.errors import Declined
+
+_HARMLESS = {"count", "how", "spread", "compare", "change", "varies"}
+_DEGREES = ("longer", "shorter", "older", "younger", "higher", "lower")
+
+
+def measure(r: Request) -> Words:
+    """Each frame names the cues that it can take. Any other asks for a second measure."""
+    has_usually = any(cue.part.tokens[0].text in ("usually", "typically") for cue in r.cues)
+    frames: tuple[tuple[Callable[[Request], Words | None], str], ...] = (
+        (ranking, "top percent rate prevalence" + " stat" * has_usually),
+        (survival, "survival percent risk rate stat time"),
+        (persistence, "persistence percent rate stat"),
+        (statistic, "stat age stay time each adherence observation rate"),
+        (readmissions, "rate risk percent"),
+        (frequency, "percent rate"),
+        (_share, "percent rate risk prevalence"),
+        (_count, ""),
+    )
+    if (how := r.cue("how")) and not (r.cue("varies change compare spread") or r.groups):
+        unfit(how.part.tokens)
+    asked = frequency_asked(r)
+    for frame, names in frames:
+        if (words := frame(r)) is not None:
+            taken = {
+                *_HARMLESS,
+                *names.split(),
+                *([asked, "incidence" * (asked == "cumulative")] if frame is frequency else []),
+            }
+            if other := next((cue for cue in r.cues if cue.name not in taken), None):
+                unfit(other.part.tokens, "Ask for one measure at a time.")
+            return words
+    raise Declined(NOTHING_ASKED)
+
+
+def _share(r: Request) -> Words | None:
+    counts = [cue for cue in r.cues if cue.part.value == "many"]
+    scaled = r.cue("count") if any(block.startswith("per") for block in r.blocks) else None
+    of_them = (
+        counts[1] if len(counts) == 2 and any(i.led_by("them these those") for i in follows(r, counts[1])[:1]) else None
+    )
+    cue = r.cue("percent") or r.cue("risk rate prevalence") or scaled or of_them
+    spread = r.cue("spread")
+    if cue and spread and r.groups and not follows(r, cue) and all(item.place > spread.place for item in r.items):
+        unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
+    if not cue:
+        return None
+    asked = predicate(r, cue) if follows(r, cue) or not counts else predicate(r, counts[0])
+    if not asked and any(item.line.name for item in r.items):
+        asked = [item for item in r.items if item.line.name]
+    if not asked:
+        unfit(cue.part.tokens, "Say what the percentage is of.")
+    first = next(iter(follows(r, cue)), None)
+    if isinstance(first, Mention) and is_plural(first) and not first.of_people and not is_finite(first):
+        unfit(first.tokens, "A percentage is of patients, not of records.")
+    r.items[:] = [item for item in r.items if item not in asked]
+    if any(group.by == "year" for group in r.groups) and not r.mentions:
+        anchors = [
+            one.anchor for m in asked if isinstance(m, Mention) for one in m.limits if one.anchor and one.anchor.heads
+        ]
+        r.items += [replace(anchor, marks=set(), lead=()) for anchor in anchors[:1]]
+    date_the_start(r, [one for m in asked if isinstance(m, Mention) and not m.period for one in m.limits])
+    if days := horizon_of(r):
+        r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))
+    words = joined(asked)
+    return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
+
+
+def _count(r: Request) -> Words | None:
+    cues = [cue for cue in r.cues if cue.name == "count"]
+    asking = [cue for cue in cues if cue.part.value != "count" and follows(r, cue)]
+    if len(asking) > 1 and follows(r, asking[0]) != follows(r, asking[1])[: len(follows(r, asking[0]))]:
+        unfit(asking[1].part.tokens, "Ask one question at a time.")
+    if degree := next((c for c in r.cues if c.name == "compare" and c.part.tokens[-1].text in _DEGREES), None):
+        unfit(degree.part.tokens, "Say what to measure, as in “the mean length of stay”.")
+    if not (cues or r.items or r.groups):
+        return None
+    if (target := _counted(r, cues)) is None:
+        return say("how many patients")
+    if target.marks & {"first", "new"} and target.kind == "condition":
+        target.said = ""
+        return say("how many patients")
+    if target.form == "kinds":
+        unfit(target.tokens, "Ask for the number of records or of patients, or for the most common ones.")
+    take_out(r, target, None)
+    many = bool(target.said) or any(cue.part.value == "times" for cue in cues)
+    target.said = target.said or ("any" if many and target.kind not in ("visit", "death") else "")
+    if (
+        target.said == "any"
+        and target.form == "many"
+        and any(t.text in ("cases", "episodes", "events") for t in target.tokens)
+    ):
+        return say("how many cases of", replace(target, said="").records(), target.times())
+    return say("how many", target.records(many=many), target.times())
+
+
+def _counted(r: Request, cues: list[Cue]) -> Mention | None:
+    """The records that are counted, where it is not patients."""
+    plain = [
+        m
+        for m in r.mentions
+        if not (m.count or m.negated or m.line.role or m.line.name or m.marks & {"users", "stop", "stay", "switch"})
+    ]
+    if times := next((cue for cue in cues if cue.part.value == "times"), None):
+        asked = [m for m in predicate(r, times) if m in plain]
+        return asked[0] if len(asked) == 1 and isinstance(asked[0], Mention) else unfit(times.part.tokens)
+    for cue in cues:
+        found = beside(r, cue)
+        if (
+            found in plain
+            and found
+            and not found.of_people
+            and not (
+                found.place > cue.place
+                and (is_finite(found) or has_verb(found) or found.tokens[-1].text.endswith("ed"))
+            )
+        ):
+            bare = (
+                not (found.said or r.people)
+                and r.mentions == [found]
+                and "on" not in found.lead
+                and not found.values
+                and found.kind != "measurement"
+            )
+            if (
+                not found.said
+                and found.kind != "visit"
+                and any(m.place > found.place and m.lead[:1] == ("with",) for m in r.mentions)
+            ):
+                continue  # "n warfarin with bleeding"
+            if (
+                is_plural(found)
+                or found.form in ("one", "kinds")
+                or found.kind == "visit"
+                or bare
+                or (found.place > cue.place and not found.said)
+            ):
+                return found
+    if not cues and len(nouns := [m for m in plain if is_plural(m) and not m.lead and not m.link]) == 1:
+        return nouns[0]  # "asthma patients ED visits by year"
+    first = r.items[0] if r.items else None
+    if (
+        not (cues or r.people)
+        and plain == r.mentions == [first]
+        and plain[0].kind == "procedure"
+        and plain[0].tokens[0].text.endswith("s")
+    ):
+        return plain[0]  # "cardioversions per year"
+    asks_people = (
+        (any(cue.part.value == "many" for cue in cues) and r.people) or any(p > cues[-1].place for p in r.people)
+        if cues
+        else False
+    )
+    return (
+        first
+        if isinstance(first, Mention)
+        and first in plain
+        and is_plural(first)
+        and not first.of_people
+        and not asks_people
+        else None
+    )

@@ -1,0 +1,64 @@
+"""Requests for the most common records."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.plain.roles import is_plural, take_out
+
+
+def ranking(r: Request) -> Words | None:
+    if not (cue := r.cue("top")):
+        return None
+    whole = [m for m in r.mentions if not m.heads and m.said]
+    whole.sort(key=lambda m: m.form in ("verb", "taking"))
+    classes = [m for m in r.mentions if m.kind == "drug" and len(m.heads) == 1 and not m.of_people]
+    if (
+        not (targets := whole if whole and (whole[0].form not in ("verb", "taking") or not classes) else classes)
+        or targets[0].negated
+        or targets[0].count
+    ):
+        unfit(cue.part.tokens, "Say what to rank: conditions, drugs or procedures.")
+    target = take_out(r, targets[0], cue)
+    r.items[:] = [item for item in r.items if not isinstance(item, Mention) or item.heads or item.said != target.said]
+    single = target.tokens[-1].text[-1:] != "s" and target.form != "verb" and not target.heads
+    limit, what = (
+        r.top or (1 if single and cue.part.tokens[0].text != "top" else 10),
+        target.terms() or replace(target, form="kinds", marks=set()).records(),
+    )
+    if target.marks == {"start"} and target.kind == "drug":
+        return say(
+            f"the top {limit} ingredients of starts allowing a gap of 30 days among prescriptions",
+            target.heads and say("of", what),
+            target.times(),
+        )
+    visits = [m for m in r.mentions if m.kind == "visit" and not m.negated and not m.line.role and not m.count]
+    of_visits = any(
+        (is_plural(m) and not m.of_people) or m.tokens[0].text in ("inpatients", "outpatients") for m in visits
+    )
+    if target.tokens[0].text == "reasons" or (of_visits and not target.limits and not r.limits):
+        visit = visits[0] if len(visits) == 1 else unfit(target.tokens)
+        r.items.remove(visit)
+        target.limits, target.period = [Limit("during", anchor=replace(visit, lead=("any",)))], visit.period
+    if "first" in target.marks or "start" in target.marks or target.after_term:
+        start = next((one.anchor for one in (*target.limits, *r.limits) if one.side == "after" and not one.span), None)
+        if len(target.limits) + len(r.limits) > bool(start) or target.kind not in ("drug", "treatment"):
+            unfit(target.tokens)
+        r.limits.clear()
+        target.after_term = []
+        return say(
+            f"what top {r.top or 10} first",
+            target.terms() or "drugs",
+            "after",
+            start.as_anchor() if start else "diagnosis",
+            dates(target.period),
+        )
+    if target.marks - {"other", "ever"}:
+        unfit(target.tokens)
+    for m in (m for m in r.mentions if m.place > target.place and not m.negated and len(r.mentions) == 1):
+        target.limits += [one for one in m.limits if not one.anchor]  # "... in patients with AKI, 30 days before"
+        m.limits = [one for one in m.limits if one.anchor]
+    for one in (*target.limits, *r.limits):
+        one.of_a_state = False
+    other = "other" * (target.form == "others" or "other" in target.marks)
+    place = target.setting and f"in an {target.setting} visit"
+    return say(f"the top {limit} most common", other, what, place, target.times())

@@ -1,0 +1,149 @@
+"""Requests for a statistic: of an age, a lab value, a length of time or a number of records."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.plain.roles import follows, is_cohort, is_plural, loosen, take_out
+
+
+def statistic(r: Request) -> Words | None:
+    cue = r.cue("stat") or r.cue("age stay time each adherence")
+    lab = next((m for m in r.mentions if m.kind == "measurement" and m.heads and not (m.values or m.negated)), None)
+    if not cue and not (lab and (cue := r.cue("spread")) and not r.groups):
+        return None
+    names = [
+        c.part.value if c.part.value != "other" else " ".join(t.text for t in c.part.tokens)
+        for c in r.cues
+        if c.name == "stat"
+    ]
+    head = say("the", " and ".join(dict.fromkeys(names)) or ("quartiles" if cue.name == "spread" else "mean"))
+    quantities = {c.name for c in r.cues} & {"age", "stay", "time", "adherence", "observation"}
+    if len(quantities - {"time"}) > 1:
+        unfit(r.cues[-1].part.tokens, "Ask for one measure at a time.")
+    if age := r.cue("age"):
+        if "time" in quantities or (lab and not lab.of_people):
+            unfit(age.part.tokens, "Ask for one measure at a time.")
+        return say(
+            head,
+            "age",
+            (
+                age.anchor
+                and (age.anchor.heads or age.anchor.said or age.anchor.marks)
+                and say("at", age.anchor.as_anchor())
+            )
+            or None,
+        )
+    if quantities:
+        return say(head, _length(r, r.cue("stay adherence observation") or r.cue("time") or cue))
+    stay = next((m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.about == {"inpatient"}), None)
+    if stay and any(token.text == "stay" for token in stay.tokens) and not r.cue("each count"):
+        return say(head, _length(r, replace(cue, part=replace(cue.part, kind="measure", value="stay"))))
+    counted = next((m for m in r.mentions if is_plural(m) and not m.count and not m.negated), None)
+    if counted and (r.cue("each count") or not lab):
+        words = take_out(r, counted, cue).records(many=True)
+        yearly = [group for group in r.groups if group.by == "year" and r.cue("each")]
+        r.groups[:] = [group for group in r.groups if group not in yearly]
+        return (
+            say("the mean annual number of", words, ".", counted.times())
+            if yearly
+            else say(head, "number of", words, counted.times(), "per patient")
+        )
+    if lab is None:
+        unfit(cue.part.tokens, "Say what it is of: an age, a lab value, a length of time or a number of records.")
+    take_out(r, lab, cue)
+    if "first" in lab.marks and (lab.limited or r.limits or r.period):
+        unfit(lab.tokens, "The planner can take the first value ever, but not the first from a date on.")
+    lab.said = ""
+    return say(head, lab.records(), lab.times())
+
+
+def _length(r: Request, cue: Cue) -> Words:
+    loosen(r, cue.place)
+    if cue.name == "observation":
+        return say("follow up")
+    stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]
+    starts = [
+        (owner, one) for owner in r.owners for one in owner.limits if one.side in ("after", "on_after") and not one.span
+    ]
+    ends = [
+        m
+        for m in follows(r, cue)
+        if isinstance(m, Mention) and (m.led_by("to until till") or (starts and (m.link == "and" or not is_cohort(m))))
+    ]
+    ends = [
+        m
+        for m in ends
+        if not any(
+            one.anchor and one.anchor.heads and one.anchor.about == m.about and "again" not in m.marks
+            for _, one in starts
+        )
+    ]
+    own = [m for m in follows(r, cue) if isinstance(m, Mention)][:2]
+    if (
+        cue.name == "time"
+        and not starts
+        and len(own) == 2
+        and ("later" in own[1].marks or own[1].lead[:1] == ("to",))
+        and not own[0].of_people
+    ):
+        r.limits.append(Limit("after", anchor=replace(own[0], marks={"first"})))  # "CKD to ESRD"
+        starts, ends = [(r, r.limits[-1])], own[1:]
+    stayed = any(
+        token.text in ("stay", "stayed", "spend") or token.text == "in" for m in stays for token in m.tokens[:1]
+    )
+    if cue.name == "stay" or stayed or (stays and not ends and not starts):
+        stay = stays[0] if stays else None
+        for other in stays:
+            r.items.remove(other)
+            stay = other if other.reason or other.limited else stay
+        if sum(bool(other.reason or other.limited) for other in stays) > 1:
+            unfit(stays[-1].tokens)
+        return say("length of stay", stay and say("for", stay.records(), ".", stay.times()))
+    if cue.name == "time" and ends:
+        end = ends[0]
+        if end.negated or end.count:
+            unfit(end.tokens)
+        r.items[:] = [
+            m
+            for m in r.items
+            if m is not end and not (isinstance(m, Mention) and m.about == end.about and m.place > end.place)
+        ]
+        start = None
+        for owner, one in starts[:1]:
+            owner.limits.remove(one)
+            start = one.anchor
+        for owner in (end, r):  # "among those treated after diagnosis" says it again
+            owner.limits = [
+                one
+                for one in owner.limits
+                if one.side not in ("after", "on_after") or one.span or (one.anchor and one.anchor.heads)
+            ]
+        what = (
+            say("discontinuation", end.heads and say("of", end.terms("or")))
+            if "stop" in end.marks
+            else (say("starting", end.terms("or")) if "start" in end.marks else end.records(skip="later"))
+        )
+        return say("time", start and say("from", start.as_anchor()), "until", what, ".", end.times())
+    used = [m for m in r.mentions if m.kind in ("drug", "condition") and not m.negated and not m.line.role]
+    drugs = [m for m in used if m.kind == "drug"] or [m for m in used if not m.of_people]
+    if len({frozenset(m.about) for m in drugs if m.heads}) != 1 or starts:
+        unfit(cue.part.tokens, "Say from what to what, or of which drug.")
+    r.items[:] = [
+        item
+        for item in r.items
+        if item not in drugs and not (isinstance(item, Mention) and not item.heads and "stay" in item.marks)
+    ]
+    drug = next(m for m in drugs if m.heads)
+    if cue.name == "adherence":
+        return say("adherence to", drug.terms("or"), drug.times())
+    if drug.kind == "drug" and ("first" in drug.marks or any("gap" in block for block in r.blocks)):
+        r.notes.append("The length of the first episode is taken as the time until the drug is stopped.")
+        r.items.append(replace(drug, marks={"start"}, said="", form="", lead=(), link=""))
+        return say("time to discontinuation of", drug.terms("or"))
+    if "first" in drug.marks:
+        unfit(drug.tokens, "The planner gives the length of every episode, not of the first alone.")
+    episode = "each continuous episode of" * ("continuous" in drug.marks)
+    drug.said = (
+        "drug" if drug.form in ("one", "many") and "prescription" in " ".join(t.text for t in drug.tokens) else ""
+    )
+    return say("duration of", episode, drug.records(skip="first"), drug.times())

@@ -1,0 +1,97 @@
+"""A request in anybody's words, as one plain question for each group that it compares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import lru_cache
+from itertools import groupby
+
+from clues_core.cohort.grammar.request.parts.gathering import gathered
+from clues_core.cohort.grammar.request.parts.items import Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Part, scanned
+from clues_core.cohort.grammar.request.plain.arms import arms
+from clues_core.cohort.grammar.request.plain.conserved import check_conserved
+from clues_core.cohort.grammar.request.plain.joining import rules
+from clues_core.cohort.grammar.request.plain.measuring import measure
+from clues_core.cohort.grammar.request.plain.tidying import tidy
+from clues_core.cohort.grammar.tokens import Token, typed
+from clues_core.cohort.grammar.unread import UnknownWords
+from clues_core.records.definition import Topic
+
+_CHECK = "The request was put together from its parts. Check that the reading says what you meant."
+
+
+@dataclass(frozen=True)
+class Plain:
+    questions: tuple[tuple[Token, ...], ...]
+    names: tuple[str, ...]  # of the groups, if there are any
+    lacking: tuple[Topic, ...]  # with these, there is one question, and another group is those who lack them
+    notes: tuple[str, ...]
+
+
+def plainly(tokens: Sequence[Token], today: date) -> Plain:
+    return _plainly(tuple(tokens), today, tuple(token.span for token in tokens))
+
+
+@lru_cache(maxsize=64)
+def _plainly(tokens: tuple[Token, ...], today: date, _: object) -> Plain:
+    """A request is read once for each option of each decision, and none of those is made here."""
+    parts, notes = _without_labels(scanned(tokens, today))
+    runs = [list(run) for unknown, run in groupby(parts, lambda part: part.kind == "unknown") if unknown]
+    if runs:
+        unknown = [
+            " ".join(
+                word
+                for part in run
+                for word in (*part.lead[: len(part.lead) * (part is not run[0])], part.tokens[0].typed)
+            )
+            for run in runs
+        ]
+        message = f"Not understood, and not in this database's vocabulary: {', '.join(f'“{w}”' for w in unknown)}."
+        raise UnknownWords(message, unknown, [part.tokens[0] for run in runs for part in run])
+    found = arms(gathered(parts))
+    questions = tuple(tuple(_question(request)) for request in found.requests)
+    restated = {term for request in found.requests for term in request.restated}
+    check_conserved(parts, questions, restated, lacking=bool(found.lacking))
+    return Plain(questions, found.names, found.lacking, (_CHECK, *notes, *dict.fromkeys(found.requests[0].notes)))
+
+
+def _without_labels(parts: list[Part]) -> tuple[list[Part], list[str]]:
+    """In "an oral anticoagulant (warfarin or apixaban)", the terms say what the words before them mean."""
+    notes = []
+    for at in reversed([at for at, part in enumerate(parts) if (part.kind, part.value) == ("link", "open")]):
+        end = next(
+            to
+            for to in range(at + 1, len(parts))
+            if parts[to].kind != "term" and parts[to].value not in ("or", "comma")
+        )
+        start = at - (at > 1 and parts[at - 1].kind == "term" and parts[at - 1].value == parts[at + 1].value)
+        known = start
+        while start > 0 and parts[start - 1].kind == "unknown" and at - start < 4:
+            start -= 1
+        if start < known and end > at + 1 and parts[end].value == "close" and parts[start].led_by("a an any"):
+            notes.append(
+                f"“{typed([t for part in parts[start:at] for t in part.tokens])}” was taken as the terms in brackets."
+            )
+            listed = [replace(part, value="or") if part.value == "comma" else part for part in parts[at + 1 : end]]
+            listed = [
+                part
+                for part, following in zip(listed, parts[at + 2 : end + 1], strict=True)
+                if not part.kind == following.kind == "link" or following.value == "close"
+            ]
+            parts[start : end + 1] = [replace(listed[0], lead=parts[start].lead), *listed[1:]]
+    return parts, notes
+
+
+def _question(r: Request) -> Words:
+    tidy(r)
+    asked = measure(r)
+    if r.horizon is not None:
+        unfit(r.horizon_tokens)
+    if (cue := r.cue("varies")) and not r.groups:
+        unfit(cue.part.tokens, "Say by what, as in “by year”.")
+    blocks = [say(block) for block in r.blocks] + [limit.words() for limit in r.limits]
+    blocks += [say(dates(r.period)), say(f"with a washout of {r.washout} days" * (r.washout is not None))]
+    blocks += [group.words() for group in {group.by: group for group in r.groups}.values()]
+    blocks += [say("with the year on year change")] * bool(r.cue("change"))
+    return say(rules(r.items), asked, *(say(".", block) for block in blocks if block))
