@@ -93,7 +93,8 @@ class SparkWarehouse:
             except CluesError:
                 raise
             except Exception as error:
-                if _answers(spark):
+                # After a stop the probe would be interrupted too, and pass for a lost connection.
+                if stopped.is_set() or _answers(spark):
                     raise query_failure(error, self._said(error)) from None
                 self._drop(spark)
                 if again and not stopped.is_set():  # a server closes a session that has been idle
