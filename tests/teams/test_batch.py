@@ -10,6 +10,7 @@ from clues_core import NotFound, Refused, Unreachable, Workbench
 from clues_core.authors.planner.planner import Planner
 from clues_core.cli.main import main
 from clues_core.files.questions import read_questions
+from clues_core.jobs.batches import BATCH
 from clues_core.jobs.runs import Jobs
 from clues_core.omop.demo import write_demo
 from tests.scripted import ScriptedEndpoint, refuses
@@ -138,6 +139,8 @@ def test_a_background_batch_is_stopped_and_resumed_only_as_it_began(either_store
         assert (other.batches.get(id).state, other.batches.get(id).done) == ("running", 1)
         other.batches.stop(id)
         go_on.set()
+        for task in workbench._context.runner.running(BATCH, id):
+            task.wait(60)
         other.batches.resume(id)
         assert "settings have changed" in wait(other, id).message
     assert len(workbench.runs()) == 1
