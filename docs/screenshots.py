@@ -85,7 +85,7 @@ def present(page: Page, url: str) -> None:
     page.get_by_text("Answer D").wait_for()
     shoot(page, "playground")
     page.goto(f"{url}/data")
-    page.get_by_text("Empty or missing tables").wait_for()
+    page.get_by_text("Tests that are recorded in several units").wait_for()
     shoot(page, "data")
 
 

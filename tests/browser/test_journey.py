@@ -61,7 +61,7 @@ def test_from_a_question_to_an_approval_that_survives_a_restart(page, server, da
     node.click(force=True)  # Plotly catches clicks on a layer above its points
     expect(graph.locator(".clues-figure b")).to_have_text(numbers[2])
     expect(graph.locator("code")).to_contain_text("SELECT")
-    expect(page.locator(".heatmaplayer image")).to_have_count(3)
+    expect(page.locator(".heatmaplayer image")).to_have_count(2)
     expect(page.get_by_text("This run", exact=True)).to_be_visible()
     comparison = open_tab(page, "Compare SQL")
     expect(comparison.locator(".clues-sql")).to_have_count(2)
