@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, help="Run a small model on this machine.")
 
-_DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 Model = Annotated[str, Argument(help="A GGUF file, a folder of safetensors, or a model's name on huggingface.co.")]
 
 

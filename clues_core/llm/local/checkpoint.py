@@ -14,9 +14,16 @@ USE_GGUF = "Download a GGUF build of the model and name that file instead."
 
 # llama.cpp splits text by a named rule, not by the one in the file. Under the wrong name it still runs, but worse.
 _SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
+_LLAMA_3 = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+# A model that thinks aloud takes minutes for each reply on a CPU.
+_NO_THINKING = "{%- set enable_thinking = false -%}\n"
 
 
 class Config(BaseModel):
+    model_type: str
     vocab_size: PositiveInt
     hidden_size: PositiveInt
     intermediate_size: PositiveInt
@@ -40,15 +47,17 @@ class Tokenizer:
     merges: list[str]
     splitter: str
     template: str
-    bos: int
+    bos: int | None
     eos: int
 
 
 def read_config(folder: Path, name: str) -> Config:
     given = _json(folder / "config.json")
-    if given.get("model_type") != "llama":
+    if given.get("model_type") not in ("llama", "smollm3"):
         kind = str(given.get("model_type", "unknown"))[:40]
-        raise Refused(f"{name} has the architecture {kind!r}, and only 'llama' can be converted. {USE_GGUF}")
+        raise Refused(
+            f"{name} has the architecture {kind!r}, and only 'llama' and 'smollm3' can be converted. {USE_GGUF}"
+        )
     rope = given.get("rope_parameters") or {}  # where newer files keep rope_theta
     try:
         config = Config.model_validate(given | rope)
@@ -61,6 +70,9 @@ def read_config(folder: Path, name: str) -> Config:
         "quantised weights": given.get("quantization_config"),
         "another activation than SiLU": given.get("hidden_act", "silu") != "silu",
         "its own head size": given.get("head_dim") not in (None, head),
+        "a sliding window": given.get("use_sliding_window"),
+        # llama.cpp takes it for granted that SmolLM3 leaves them out of every fourth layer.
+        "its own layers without positions": given.get("no_rope_layer_interval", 4) != 4,
     }
     if found := [what for what, present in unusual.items() if present]:
         raise Refused(f"{name} is a Llama model with {' and '.join(found)}, which cannot be converted. {USE_GGUF}")
@@ -75,7 +87,6 @@ def read_tokenizer(folder: Path, name: str) -> Tokenizer:
         raise Refused(f"{name} has no chat template, so it cannot follow instructions. Choose its Instruct variant.")
     try:
         model, first, added = given["model"], given["pre_tokenizer"], given["added_tokens"]
-        steps = tuple(step["type"] for step in first.get("pretokenizers", [first]))
         ids = model["vocab"] | {token["content"]: token["id"] for token in added}
         bos, eos = (settings[key] for key in ("bos_token", "eos_token"))
         return Tokenizer(
@@ -83,15 +94,22 @@ def read_tokenizer(folder: Path, name: str) -> Tokenizer:
             special=frozenset(token["content"] for token in added if token["special"]),
             added=frozenset(token["content"] for token in added),
             merges=[merge if isinstance(merge, str) else " ".join(merge) for merge in model["merges"]],
-            splitter=_SPLITTERS[steps],
-            template=template,
-            bos=ids[bos if isinstance(bos, str) else bos["content"]],
+            splitter=_splitter(first.get("pretokenizers", [first])),
+            template=_NO_THINKING * ("enable_thinking" in template) + template,
+            bos=None if bos is None else ids[bos if isinstance(bos, str) else bos["content"]],
             eos=ids[eos if isinstance(eos, str) else eos["content"]],
         )
     except (KeyError, TypeError, AttributeError):
         raise Refused(
-            f"The tokenizer of {name} is not byte-level BPE of the GPT-2 or SmolLM kind. {USE_GGUF}"
+            f"The tokenizer of {name} is not byte-level BPE of the GPT-2, SmolLM or Llama 3 kind. {USE_GGUF}"
         ) from None
+
+
+def _splitter(steps: list[dict[str, Any]]) -> str:
+    kinds = tuple(step["type"] for step in steps)
+    if kinds == ("Split", "ByteLevel") and steps[0]["pattern"] == {"Regex": _LLAMA_3}:
+        return "smaug-bpe"  # Llama 3's rule, without its opening token
+    return _SPLITTERS[kinds]
 
 
 def weight_files(folder: Path) -> list[str]:

@@ -20,7 +20,7 @@ _STORED = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 def convert(folder: Path, to: Path, name: str, report: Callable[[str], None]) -> None:
     config, tokenizer = read_config(folder, name), read_tokenizer(folder, name)
     tensors = _tensors(folder, config, name)
-    writer = gguf.GGUFWriter(to, "llama")
+    writer = gguf.GGUFWriter(to, config.model_type)
     writer.add_name(name)
     _describe_network(writer, config)
     _describe_tokenizer(writer, tokenizer, config.vocab_size)
@@ -111,7 +111,8 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, tokenizer: Tokenizer, size: int
     writer.add_token_list(tokens)
     writer.add_token_types([kind(token) for token in tokens])
     writer.add_token_merges(tokenizer.merges)
-    writer.add_bos_token_id(tokenizer.bos)
+    if tokenizer.bos is not None:
+        writer.add_bos_token_id(tokenizer.bos)
     writer.add_eos_token_id(tokenizer.eos)
     writer.add_add_bos_token(False)  # the chat template writes it where it is wanted
     writer.add_chat_template(tokenizer.template)

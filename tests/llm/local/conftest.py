@@ -22,7 +22,7 @@ def local_extra():
 @pytest.fixture(scope="module")
 def real_server(local_extra):
     if not _REAL_MODEL:
-        pytest.skip("CLUES_TEST_MODEL does not name a GGUF file; see docs/local-model.md")
+        pytest.skip("CLUES_TEST_MODEL does not name a GGUF file; see docs/models.md")
     with local.serve(local.fetch(_REAL_MODEL, Path()), threads=1) as server:
         yield server
 

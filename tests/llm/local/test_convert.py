@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, log_softmax, softmax
 
 from clues_core import Refused
-from clues_core.llm.local import extra, fetch, serve
+from clues_core.llm.local import checkpoint, extra, fetch, serve
 
 
 def next_token(weights, tokens, heads=4, theta=500):
@@ -32,13 +32,30 @@ def next_token(weights, tokens, heads=4, theta=500):
     return log_softmax(w["embed_tokens"] @ norm(x, w["norm"]))
 
 
-def test_the_converted_model_computes_what_the_original_does(tiny, weights, tmp_path):
+def split_by(pattern):
+    return {"pretokenizers": [{"type": "Split", "pattern": {"Regex": pattern}}, {"type": "ByteLevel"}]}
+
+
+def alter(folder, file, change):
+    path = folder / f"{file}.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+
+
+@pytest.mark.parametrize("architecture", ["llama", "smollm3"])
+def test_the_converted_model_computes_what_the_original_does(tiny, weights, tmp_path, architecture):
+    if architecture == "smollm3":  # its first layer is Llama's
+        template = "{{ 'a' if enable_thinking is not defined or enable_thinking else 'b' }}{{ messages[0].content }}"
+        alter(tiny, "config", {"model_type": architecture})
+        alter(tiny, "tokenizer", {"pre_tokenizer": split_by(checkpoint._LLAMA_3)})
+        alter(tiny, "tokenizer_config", {"bos_token": None, "chat_template": template})
     with (
         serve(fetch(str(tiny), tmp_path / "cache"), context=256, threads=1) as server,
         httpx2.Client(base_url=server.root, trust_env=False, timeout=120) as client,
     ):
         tokens = client.post("/tokenize", json={"content": "<s>abcd efghij"}).json()["tokens"]
         reply = client.post("/completion", json={"prompt": tokens, "n_predict": 1, "n_probs": 10, "temperature": 0})
+        asked = client.post("/apply-template", json={"messages": [{"role": "user", "content": "c"}]}).json()["prompt"]
+    assert asked == {"llama": "<s>c</s>", "smollm3": "bc"}[architecture]
     assert tokens == [0, 30, 31, 28, 6, 7, 8, 9, 10, 11]
     served = {top["id"]: top["logprob"] for top in reply.json()["completion_probabilities"][0]["top_logprobs"]}
     assert len(served) == 10
@@ -60,14 +77,16 @@ def test_a_folder_is_converted_once_and_again_when_it_changes(tiny, tmp_path):
         ("config", {"model_type": "gpt2"}, "architecture 'gpt2'.*GGUF"),
         ("config", {"rope_scaling": {"rope_type": "llama3"}}, "scaled rotary positions"),
         ("config", {"attention_bias": True}, "biases"),
+        ("config", {"model_type": "smollm3", "no_rope_layer_interval": 3}, "layers without positions"),
+        ("config", {"model_type": "smollm3", "use_sliding_window": True}, "sliding window"),
+        ("tokenizer", {"pre_tokenizer": split_by(r"\s+")}, "tokenizer"),
         ("config", {"hidden_size": None}, "lacks the model's sizes"),
         ("tokenizer", {"pre_tokenizer": {"type": "Metaspace"}}, "tokenizer"),
         ("tokenizer_config", {"chat_template": None}, "no chat template"),
     ],
 )
 def test_what_would_be_converted_wrongly_is_refused(tiny, tmp_path, file, change, message):
-    path = tiny / f"{file}.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    alter(tiny, file, change)
     with pytest.raises(Refused, match=message):
         fetch(str(tiny), tmp_path / "cache")
 
