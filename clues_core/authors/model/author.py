@@ -1,13 +1,14 @@
 """The named model as an `Author`."""
 
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from clues_core.authors.model.defaults import as_decisions, defaults_of
 from clues_core.authors.model.examples import nearest, starters
 from clues_core.authors.model.meanings import CODE, TERMS, Settled, meanings_in
-from clues_core.authors.model.our_rivals import OurRivals
+from clues_core.authors.model.our_rivals import OurRivals, readings_of
 from clues_core.authors.model.rounds import MOST_ROUNDS, disambiguate, rivals
 from clues_core.authors.model.terms import terms_in
 from clues_core.authors.model.writing import Site, Writing
@@ -40,9 +41,9 @@ class ModelAuthor(Author):
             notice = Notice(code="ambiguity-not-measured", message=message, note=True)
             unreadable = database.is_omop and not planner_of(database).reads(draft.question)
             return draft.replace(interpretations=(self.read(draft.question),), notices=(notice,), unreadable=unreadable)
+        conversation = self._conversation()  # first, so that the planner works while a reply is awaited
         with ThreadPoolExecutor(1) as aside:
             found = aside.submit(self._our_rivals, draft.question)
-            conversation = self._conversation()
             rounds, notices = disambiguate(
                 conversation,
                 draft.question,
@@ -52,6 +53,7 @@ class ModelAuthor(Author):
                 limit=limit,
                 max_tokens=settings.model_tokens,
                 report=lambda n: self._report(n - 1, MOST_ROUNDS, f"Looking for ambiguities: round {n}"),
+                meanwhile=lambda texts: aside.submit(self._read_ahead, texts),
             )
         texts = rivals(rounds, limit) if rounds else [draft.question]
         readings = [self.read(text) for text in texts]
@@ -106,6 +108,11 @@ class ModelAuthor(Author):
     def _our_rivals(self, question: str) -> OurRivals | None:
         database, limit = self._means.database, self._means.settings.interpretations
         return OurRivals.of(planner_of(database), question, limit) if database.is_omop else None
+
+    def _read_ahead(self, texts: Sequence[str]) -> None:
+        """The second opinion will read them, and the first word that is new to the planner loads a dictionary."""
+        for text in texts if self._means.database.is_omop else ():
+            readings_of(planner_of(self._means.database), text, 1)
 
     def _settled(self, draft: Draft) -> Settled:
         return Settled(self._means.database, draft.meanings, " ".join(_texts(draft)))

@@ -31,12 +31,15 @@ def disambiguate(
     limit: int,
     max_tokens: int,
     report: Callable[[int], None],
+    meanwhile: Callable[[Sequence[str]], object],  # is given a round's candidates when another round follows
 ) -> tuple[list[Round], list[Notice]]:
     system = prompt(_PROMPTS, "interpret_system", "system", defaults=defaults, settled=settled, limit=limit)
     rounds: list[Round] = []
     text = question
     for number in range(1, MOST_ROUNDS + 1):
         report(number)
+        if rounds:
+            meanwhile(rounds[-1].candidates)
         messages = (system, prompt(_PROMPTS, "interpret", text=text))
         request = Request("interpret", model, messages, 0, max_tokens, _SCHEMA, f"round {number}")
         try:
