@@ -1,37 +1,38 @@
-"""The example benchmark through the whole pipeline, with a small model on this machine. It needs the local extra."""
+"""Records a local model's replies to the example evaluation. Run it again to resume. It needs the local extra."""
 
 import argparse
 import sys
-from tempfile import TemporaryDirectory
+from functools import partial
+from pathlib import Path
 
-from clues_core.evaluation.tables import lines
+from clues_core.authors.replay.recording import Recording
+from clues_core.evaluation import inputs
 from clues_core.llm import local
 from clues_core.settings import Settings
-from clues_core.workbench import Workbench
+from clues_core.workbench.recorder import Recorder
 
-# A small model cannot judge, its repairs seldom run, and on a CPU it takes one request at a time.
-_SMALL = {"judge": False, "repairs": 0, "second_opinion": False, "concurrency": 1, "model_seconds": 900}
+
+def record(to: Path, model: str, base_url: str, limit: int | None = None) -> None:
+    """Each question is recorded once, however it turns out."""
+    lines = to.read_bytes().splitlines() if to.exists() else []
+    done = {Recording.model_validate_json(line).question for line in lines}
+    with Recorder(interpretations=3, samples=3, repairs=1) as recorder, to.open("a", encoding="utf-8") as file:
+        for item in inputs.read(inputs.example(), "The example", limit).items.values():
+            if isinstance(item, inputs.SqlQuestion) and item.question not in done:
+                texts = [reading.text for reading in item.interpretations]
+                recording, regime = recorder.record(item.question, texts, model, base_url)
+                print(recording.model_dump_json(exclude_defaults=True), file=file, flush=True)
+                print(f"Regime {regime or 'none'}: {item.question}", file=sys.stderr)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--samples", type=int, default=2)
-    parser.add_argument("--tokens", type=int, default=160)
+    parser.add_argument("to", type=Path, help="to ship it, replace clues_core/authors/replay/evaluated.jsonl")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM3-3B")
     parser.add_argument("--limit", type=int)
     given = parser.parse_args()
-    file = local.fetch(given.model, Settings().home / "models", lambda message: print(message, file=sys.stderr))
-    with TemporaryDirectory() as home, local.serve(file, context=2048) as server:
-        own = {"model": server.model, "base_url": server.base_url, "api_key": None, "database": None, "store": None}
-        with Workbench(home=home, samples=given.samples, model_tokens=given.tokens, **own, **_SMALL) as workbench:
-            evaluations = workbench.evaluations
-            id = evaluations.run(
-                evaluations.example(),
-                name="Example benchmark",
-                limit=given.limit,
-                progress=lambda *step: print(step[-1], file=sys.stderr),
-            )
-            print("\n".join(lines(evaluations.report(id))))
+    with local.serve(local.fetch(given.model, Settings().home / "models", partial(print, file=sys.stderr))) as server:
+        record(given.to, server.model, server.base_url, given.limit)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ Rescore = Annotated[ConventionName | None, Option(help="Score the runs again und
 
 def evaluate(
     file: Annotated[Path | None, Argument(help="JSON Lines. With no source, saved evaluations are listed.")] = None,
-    example: Annotated[bool, Option("--example", help="Use the 30 model-labelled questions for the demo.")] = False,
+    example: Annotated[bool, Option("--example", help="Use the questions for the demo database.")] = False,
     reviews: Annotated[bool, Option("--reviews", help="Use the review decisions as labels.")] = False,
     saved: Annotated[str | None, Option(metavar="ID", help="Report on a saved evaluation. Nothing is run.")] = None,
     model: Annotated[list[str] | None, Option(help="A model, or planner. Repeat it to compare.")] = None,

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from clues_core.records import Assessment, Run, Table, Thresholds
 from clues_core.records.evaluation import Case, Graph
+from clues_core.review.design import FLAW
 from clues_core.similarity.results import result_similarity
 from clues_core.uncertainty.regimes import AGREE, agreeing, place
 
@@ -44,7 +45,10 @@ def case_of(
 
 def case_of_run(run: Run) -> Case:
     case = case_of(run.question, run.assessment, _broken(run), single_route_ok=run.traits.planned)
-    return case.replace(warned=any(not notice.note for notice in run.notices))
+    warnings = {notice.code for notice in run.notices if not notice.note}
+    # A model's SQL gets its design checks through the second opinion's definition.
+    opinion_only = any(one.opinion for one in run.interpretations) and warnings <= {"planner-disagrees", FLAW}
+    return case.replace(warned=bool(warnings), opinion_only=bool(warnings) and opinion_only)
 
 
 def too_few_right(right: Sequence[bool], eta: float) -> bool:

@@ -86,7 +86,13 @@ class Pool:
         return np.where((lowest == _NONE) | (regimes == _NONE), _NONE, regimes & highest | lowest)
 
     def reviewed(self, thresholds: Thresholds) -> Flags:
-        return np.asarray((self.placed(thresholds) >= REGIMES.index("III")) | self._warned)
+        return self.reviewed_by(thresholds)["opinion"]
+
+    def reviewed_by(self, thresholds: Thresholds) -> dict[str, Flags]:
+        """Each adds one safeguard to the last."""
+        placed = self.placed(thresholds) >= REGIMES.index("III")
+        opinion_only = np.array([case.opinion_only for case in self.cases], dtype=bool)
+        return {"regime": placed, "checks": placed | self._warned & ~opinion_only, "opinion": placed | self._warned}
 
     def table(self, regimes: NDArray[np.int_]) -> dict[str, Count]:
         counts = {name: count(self.failed[regimes == position]) for position, name in enumerate(REGIMES)}

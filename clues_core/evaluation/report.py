@@ -65,6 +65,7 @@ def report_of(
         regimes=pool.table(pool.placed(thresholds)),
         regimes_by_scores=pool.table(by_scores),
         reviewed=count(failed[pool.reviewed(thresholds)]),
+        reviewed_by={name: count(failed[sent]) for name, sent in pool.reviewed_by(thresholds).items()},
         advantage=advantage,
         gap_when_ambiguous=_gap(pool, high["ambiguity"], high),
         within_compound=_areas(pool, by_scores == REGIMES.index("IV"))[0],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from clues_core.records import Thresholds
 from clues_core.records.evaluation import Count, Estimate, Gap, Proposal, Report
+from clues_core.review.intervals import wilson
 
 SCORE_NAMES = {
     "ambiguity": "Ambiguity",
@@ -13,6 +14,7 @@ SCORE_NAMES = {
     "instability": "Instability",
     "disagreement": "Plain disagreement",
 }
+_SAFEGUARDS = {"regime": "The regime", "checks": "And the checks", "opinion": "And the second opinion"}
 _NONE = "–"
 
 
@@ -85,6 +87,18 @@ def prediction(report: Report) -> list[Grid]:
     return grids
 
 
+def safeguards(report: Report) -> list[Grid]:
+    if not (report.errors and any(case.warned for case in report.cases)):
+        return []
+    right = report.runs - report.errors
+    rows = [
+        [_SAFEGUARDS[name], _part(sent.errors, report.errors), _part(sent.runs - sent.errors, right)]
+        for name, sent in report.reviewed_by.items()
+        if name != "opinion" or any(case.opinion_only for case in report.cases)
+    ]
+    return [Grid("What sends a run to review", ["Safeguard", "Errors caught", "Right runs sent too"], rows)]
+
+
 def regimes(report: Report) -> list[Grid]:
     def grid(title: str, counts: Mapping[str, Count], caption: str = "") -> Grid:
         rows = [
@@ -155,7 +169,8 @@ def lines(report: Report) -> Iterator[str]:
     if report.runs:
         yield f"Accuracy {interval(report.accuracy, '.1%')}. Tau {report.tau:g}, {report.thresholds.convention} scores."
     yield from report.notes
-    figures = [*prediction(report), *regimes(report), *configurations(report), *sweep(report)] if report.runs else []
+    parts = (prediction, safeguards, regimes, configurations, sweep) if report.runs else ()
+    figures = [grid for part in parts for grid in part(report)]
     for grid in (*figures, *skipped(report)):
         yield from grid.lines()
 
@@ -166,6 +181,13 @@ def _short(found: Estimate, style: str = ".3f") -> str:
 
 def _figure(value: float | None) -> str:
     return _NONE if value is None else f"{value:.4f}"
+
+
+def _part(part: int, whole: int) -> str:
+    if not whole:
+        return _NONE
+    low, high = wilson(part, whole)
+    return f"{part:,} of {whole:,}, {interval(Estimate(value=part / whole, low=low, high=high), '.0%')}"
 
 
 def _right(found: Count) -> str:

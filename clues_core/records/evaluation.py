@@ -25,6 +25,7 @@ class Case(Record):
     convention: Convention = "normalised"
     failed: bool | None = None
     warned: bool = False  # a warning sends it to review in any regime
+    opinion_only: bool = False  # without the second opinion it would have no warning
     graph: Graph | None = None
 
 
@@ -94,6 +95,7 @@ class Report(Summary):
     regimes: dict[str, Count]  # as the workbench places them; "none" holds those without a regime
     regimes_by_scores: dict[str, Count]
     reviewed: Count  # by regime or by a warning
+    reviewed_by: dict[str, Count] = Field(default_factory=dict)  # by regime, then with warnings, then second opinions
     advantage: dict[str, Estimate]  # the AUROC of instability less that of another score
     gap_when_ambiguous: Gap | None
     within_compound: dict[str, Estimate]

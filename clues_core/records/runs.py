@@ -70,6 +70,7 @@ class Draft(Record):
     proposed: int = 0  # how many interpretations came of the rounds, before any edit
     unreadable: bool = False  # by the planner, of a question that went to a model
     meanings: tuple[Meaning, ...] = ()  # a model's, for terms that the vocabulary lacks
+    stated: tuple[tuple[str, str], ...] = ()  # in a replay: an interpretation, and the model's definition of it
 
     @property
     def traits(self) -> Traits:

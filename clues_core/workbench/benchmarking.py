@@ -1,7 +1,7 @@
 """Runs a benchmark's questions through the pipeline and labels them. Nothing here writes to the store."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -9,6 +9,7 @@ from itertools import product
 from clues_core.authors.dispatch import asked_under, author_of
 from clues_core.authors.model.errors import shareable
 from clues_core.authors.protocol import Means
+from clues_core.authors.replay.recording import Recording
 from clues_core.errors import Refused
 from clues_core.evaluation import labels
 from clues_core.evaluation.inputs import OpenQuestion, SqlQuestion
@@ -63,19 +64,28 @@ def _shown(value: object) -> str:
 class Examiner:
     """It keeps no checkpoints, and hides a question's own gold query from retrieval."""
 
-    def __init__(self, context: Context, cancel: threading.Event, eta: float | None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        cancel: threading.Event,
+        eta: float | None,
+        database: Callable[[], Database],
+        recordings: Mapping[str, Recording],
+    ) -> None:
         self._context, self._cancel, self._eta = context, cancel, eta
+        self._database, self._recordings = database, recordings
 
     def case(self, item: SqlQuestion | OpenQuestion, settings: Settings) -> Case:
         context = self._context
         if isinstance(item, OpenQuestion):
             conversation = context.clients.conversation(settings, self._cancel) if settings.model else None
             return open_case(item, settings, conversation, self._eta or labels.ETA_TEXT)
-        database = context.database()
+        database = self._database()
         golds = [self._gold(sql, item.dialect, database) for sql in item.golds]  # first, to waste no model call
         hides = partial(self._gives_away, item, [sql for sql, _ in golds], database)
         means = replace(context.means(lambda: database), settings=settings, cancel=self._cancel, hides=hides)
-        draft, tables = _draft_of(item, means), [table for _, table in golds]
+        recording, tables = self._recordings.get(item.question), [table for _, table in golds]
+        draft = recording.to_draft() if recording else _draft_of(item, means)
         run = run_draft(draft.id, draft, means, context.thresholds.active())
         if item.gold_per_interpretation:
             failed = labels.fails_paths(run, tables, self._eta or labels.ETA_SQL)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from clues_core.authors.replay import library
 from clues_core.errors import CluesError, Refused
 from clues_core.evaluation import calibration, inputs
 from clues_core.evaluation.inputs import Item, OpenQuestion, Scored, SqlQuestion
@@ -12,6 +13,7 @@ from clues_core.evaluation.report import report_of
 from clues_core.jobs import keys
 from clues_core.jobs.runner import Kind, Task
 from clues_core.llm.conversation import Unusable
+from clues_core.omop.database import Database
 from clues_core.records import Convention, DataVersion, Progress
 from clues_core.records.evaluation import Case, Evaluation, Proposal, Report, Skipped
 from clues_core.settings import Settings
@@ -123,31 +125,47 @@ class Evaluations:
         Pool([item.to_case() for item in items.values() if isinstance(item, Scored)])  # refuses mixed conventions
         fresh = [item for item in items.values() if not isinstance(item, Scored) and not item.is_written]
         notes = [*benchmark.notes, *_checked(list(items.values()), fresh, compare, [own for _, own in variants])]
+        # The example's gold is written for the demo, and its recorded replies stand in for a model.
+        is_example = content == inputs.example()
+        database = self._context.databases.demo if is_example else self._context.database
+        recordings = library.evaluated() if is_example and not (settings.model or any(compare.values())) else {}
+        if recorded := next(iter(recordings.values()), None):
+            content, variants = library.EVALUATED.read_bytes(), [({"model": recorded.model}, settings)]
         steps: list[Step] = [
             (place, item, label, own)
             for place, item in items.items()
             for label, own in ([(item.factors, settings)] if isinstance(item, Scored) or item.is_written else variants)
         ]
         self._context.databases.notice()
-        data = self._context.database().version if any(isinstance(i, SqlQuestion) for i in items.values()) else None
+        data = database().version if any(isinstance(i, SqlQuestion) for i in items.values()) else None
         if data:
             notes.append(f"Data: {data.name}{' (synthetic)' if data.synthetic else ''}.")
         if fresh:
             notes.append(f"Written by: {', '.join(dict.fromkeys(label['model'] for label, _ in variants))}.")
-        if content == inputs.example():
-            notes.append("The example's gold queries are model-labelled.")
+        if recorded:
+            notes.append("No model was called: its recorded replies were run and scored afresh.")
+        if is_example:
+            notes.append("The example's interpretations and gold queries are model-written.")
         setup = keys.evaluation(content, eta, limit, data, [own for _, own in variants])
         new = Evaluation(name=name, setup=setup.current, total=len(steps))
         stopped = (old for old in self.newest() if old.setup in setup and not old.finished)
         evaluation = next(stopped, new).replace(problem="", notes=tuple(notes))
         if not self.is_running(evaluation.id):
             self._save(evaluation)
-        return evaluation.id, partial(self._work, evaluation, steps, eta, data)
+        examiner = partial(Examiner, self._context, eta=eta, database=database, recordings=recordings)
+        return evaluation.id, partial(
+            self._work, evaluation, steps, examiner, partial(self._check_data, data, database)
+        )
 
     def _work(
-        self, state: Evaluation, steps: list[Step], eta: float | None, data: DataVersion | None, task: Task[None]
+        self,
+        state: Evaluation,
+        steps: list[Step],
+        examiner_of: Callable[[threading.Event], Examiner],
+        check_data: Callable[[], None],
+        task: Task[None],
     ) -> None:
-        examiner = Examiner(self._context, task.cancelled, eta)
+        examiner = examiner_of(task.cancelled)
         new: list[Case | Skipped] = []
         try:
             for done, (place, item, label, settings) in enumerate(steps[state.done :], start=state.done + 1):
@@ -157,7 +175,7 @@ class Evaluations:
                         continue  # they cost nothing, so they are saved together
                 else:
                     task.report(done - 1, state.total, f"{done} of {state.total}: {item.question}")
-                    self._check_data(data)
+                    check_data()
                     try:
                         new.append(examiner.case(item, settings).replace(configuration=label))
                     except (Refused, Unusable) as error:
@@ -172,9 +190,9 @@ class Evaluations:
             self._save(state.replace(problem=str(error)))
             raise
 
-    def _check_data(self, data: DataVersion | None) -> None:
+    def _check_data(self, data: DataVersion | None, database: Callable[[], Database]) -> None:
         self._context.databases.notice()
-        if data and not data.same_as(self._context.database().version):
+        if data and not data.same_as(database().version):
             raise Refused(
                 "The data has changed since this evaluation began, so it stopped. "
                 "Connect the earlier data to go on, or give the file again for a new one."

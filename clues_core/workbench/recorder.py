@@ -9,18 +9,18 @@ from clues_core.records import Progress, Regime
 from clues_core.settings import Settings
 from clues_core.workbench.operations import Workbench
 
-# A small model cannot judge, its repairs seldom run, and on a CPU it takes one request at a time.
-_SMALL_MODEL = {"judge": False, "concurrency": 1, "model_seconds": 900, "model_tokens": 400, "repairs": 0}
+# A small model cannot judge, and on a CPU it takes one request at a time.
+_SMALL_MODEL = {"judge": False, "concurrency": 1, "model_seconds": 900, "model_tokens": 400}
 
 
 class Recorder:
     """Recordings are shared, so none of the user's settings, data, keys or approved queries may reach one."""
 
-    def __init__(self, interpretations: int, samples: int) -> None:
+    def __init__(self, interpretations: int, samples: int, repairs: int = 0) -> None:
         self._home = TemporaryDirectory()
         defaults = {name: field.get_default(call_default_factory=True) for name, field in Settings.model_fields.items()}
         own = {"home": Path(self._home.name), "interpretations": interpretations, "samples": samples}
-        self._settings: dict[str, Any] = defaults | _SMALL_MODEL | own
+        self._settings: dict[str, Any] = defaults | _SMALL_MODEL | own | {"repairs": repairs}
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,8 @@ def test_the_examples_need_no_model(visit, monkeypatch):
     assert all(words in page.text for words in ("model-labelled", "20 likeliest", "No model can score here yet"))
     assert all(button.disabled for button in page.app.button if button.label.startswith("Score"))
     page.app.selectbox(key="pair-examples").set_value(8)
-    assert "No clear signal" in page.run().text
+    assert "No clear signal" in page.run().text and "Harmless paraphrase" in page.text
+    assert "masked" not in page.text.lower()
     page.app.number_input(key="least-examples").set_value(2)
     assert f"{sum(score.ratio >= 2 for score in recorded().scores)} of 16 pairs are kept" in page.run().text
 

@@ -87,4 +87,5 @@ def test_the_commands(workbench, monkeypatch, capsys, tmp_path):
     saved = clues("calibrate", "--from", id, "--save", "Ours", "--json")["thresholds"]
     assert (saved["ambiguity"], saved["instability"]) == pytest.approx((0.255, 0.051))
     assert clues("score", matrices, "--json")["regime"] == "I"
+    assert "under the thresholds “Ours”" in clues("evaluate", "--saved", id).splitlines()[0]
     assert "0.004): in use" in clues("calibrate", "--use", "starting")

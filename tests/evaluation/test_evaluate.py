@@ -53,11 +53,6 @@ def test_what_cannot_be_labelled_is_listed_and_not_counted(workbench):
     assert nothing.accuracy.value is None and "No run has a label" in next(tables.lines(nothing))
 
 
-def test_the_planner_agrees_with_the_examples_gold(workbench):
-    report = workbench.evaluations.report(workbench.evaluations.run(inputs.example(), limit=4))
-    assert labels(report) == [False] * 4 and len(inputs.read(inputs.example(), "").items) == 30
-
-
 def test_saved_runs_are_rescored_without_the_database(workbench, tmp_path):
     rows = [written((9, 9, 9, 9) if n % 2 else (9, 20, 40, 9), question=f"Question {n}") for n in range(12)]
     id = workbench.evaluations.run(jsonl(*rows))

@@ -25,8 +25,15 @@ def stated(conversation: Conversation, request: Request, question: str, texts: M
     ask = prompt(_PROMPTS, "define", question=question, texts=texts)
     try:
         call = conversation.ask(replace(request, messages=(*request.messages, ask), schema=_SCHEMA))
+    except Rejected:
+        return {}
+    return definitions_in(call)
+
+
+def definitions_in(call: Call) -> dict[int, str]:
+    try:
         items: Any = json_in(call.reply).get("definitions") if call.ending == "stop" else None
-    except (Rejected, ValueError):
+    except ValueError:
         return {}
     return {
         item["meaning"]: storable(item["definition"]).strip()

@@ -1,6 +1,7 @@
 """A recording as an `Author`. No endpoint is involved."""
 
 from clues_core.authors.in_turn import in_turn
+from clues_core.authors.model.meanings import Settled
 from clues_core.authors.model.notices import notices_about
 from clues_core.authors.model.opinion import SecondOpinion
 from clues_core.authors.model.terms import terms_in
@@ -26,17 +27,21 @@ class ReplayAuthor(Author):
         raise Refused(_RECORDED)
 
     def write(self, draft: Draft, execute_in: ExecuteIn) -> Written:
-        demo = self._means.database
+        asked = " ".join([draft.question, *(one.text for one in draft.interpretations)])
+        settled, stated = Settled(self._means.database, draft.meanings, asked), dict(draft.stated)
+        demo = settled.database
         terms, dialect = terms_in(demo), demo.warehouse.dialect
         execute = execute_in(dialect, terms.resolve)
 
         def finish(run: Run) -> Run:
             second = SecondOpinion(planner_of(demo), execute)
+            prepared = second.prepare(draft, lambda texts: {n: stated.get(text, "") for n, text in texts.items()})
             interpretations = tuple(
-                terms.annotate(interpretation, run.question, (), dialect) for interpretation in run.interpretations
+                second.defined(terms.annotate(one, run.question, (), dialect), basis.readings)
+                for one, basis in zip(second.add_to(run, prepared).interpretations, prepared, strict=True)
             )
-            run = second.add_to(run.replace(interpretations=interpretations), second.prepare(draft))
-            return run.replace(replay=draft.replay, notices=tuple(notices_about(run, demo.filled)))
+            notices = (*settled.notices, *notices_about(run, demo.filled))
+            return run.replace(interpretations=interpretations, replay=draft.replay, notices=notices)
 
         recorded = [interpretation.samples for interpretation in draft.interpretations]
         return Written(in_turn(recorded, lambda sample: _again(sample, execute), self._means.progress), finish=finish)

@@ -11,6 +11,7 @@ from clues_core.files.documents import load
 from clues_core.files.text import read_text
 
 FOLDER = Path(__file__).with_name("recordings")
+EVALUATED = Path(__file__).with_name("evaluated.jsonl")
 _FILLERS = frozenset({"how", "many", "patients", "have", "had", "are", "were", "with", "what", "is", "the", "of"})
 
 
@@ -18,6 +19,12 @@ def shipped() -> dict[str, Recording]:
     """By name, the simplest first."""
     found = {path.stem: _read(path) for path in sorted(FOLDER.glob("*.json"))}
     return dict(sorted(found.items(), key=lambda item: len(item[1].interpretations)))
+
+
+def evaluated() -> dict[str, Recording]:
+    """One for each question of the example evaluation, by that question."""
+    found = map(Recording.model_validate_json, EVALUATED.read_bytes().splitlines())
+    return {recording.question: recording for recording in found}
 
 
 def find(source: str | Path) -> Recording:

@@ -1,6 +1,7 @@
 """A model whose samples always agree: the workbench's own rivals, definitions and terms stand against it."""
 
 import io
+import json
 import zipfile
 from importlib.resources import files
 
@@ -58,6 +59,24 @@ def test_a_fully_stated_question_is_answered_and_so_is_a_chosen_reading(confiden
     for _ in range(2):
         workbench.remove_interpretation(draft.id, 1)
     assert workbench.run(draft.id).status == "answered"
+
+
+def test_a_large_models_replies_raise_no_false_alarm(endpoint, public_data):
+    cases = public_data.parent / "cases" / "model_replies.jsonl"
+    if not cases.exists():
+        pytest.skip("the public data has no cases beside it")
+    left, warned = {}, []
+    endpoint.sql = lambda request: next(left[text] for text in left if request.last.strip().endswith(text)).pop()
+    with Workbench(database=public_data / "demo_v1") as workbench:
+        for case in map(json.loads, cases.read_text(encoding="utf-8").splitlines()):
+            if "DOAC" in case["question"]:
+                continue  # these replies name a term that the vocabulary lacks, and rightly fail
+            left = {one["text"]: one["replies"] for one in case["interpretations"]}
+            review = workbench.ask(case["question"], list(left))
+            assert review.run.assessment.placement.regime == ("I" if len(left) == 1 else "II")
+            warned += [(code, "stroke within 5 years" in case["question"]) for code in warnings(review)]
+    # Nearly half of these patients are not followed for five years, so this one is true.
+    assert warned == [("design", True)]
 
 
 def test_another_model_can_disambiguate(confident, ask):

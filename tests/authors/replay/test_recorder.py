@@ -2,6 +2,7 @@ import pytest
 
 from clues_core import Refused, Workbench
 from clues_core.authors.replay.library import vacancies
+from clues_core.authors.replay.recording import recording_of
 from clues_core.workbench.recorder import Recorder
 from tests.scripted import ScriptedEndpoint, says
 
@@ -35,6 +36,20 @@ def test_a_recording_keeps_every_reply_and_none_of_the_users_settings(monkeypatc
     assert 0 < people.result.rows[0][0] < records.result.rows[0][0]
     assert "age" in wrong.failure.message
     assert cut.failure.kind == "no-sql"
+
+
+def test_a_replay_keeps_the_models_terms_and_its_definition(small_demo, tmp_path):
+    question, path = "Tally whoever got a thinner.", tmp_path / "thinner.json"
+    with ScriptedEndpoint() as endpoint, Workbench(model="small", base_url=endpoint.url) as workbench:
+        endpoint.terms = {"terms": [{"words": "thinner", "domain": "drug", "names": ["warfarin"]}]}
+        endpoint.define = {"definitions": [{"meaning": 1, "definition": "How many patients took aspirin?"}]}
+        endpoint.sql = "SELECT COUNT(*) FROM drug_exposure WHERE drug_concept_id IN (concept_set('drug', 'thinner'))"
+        live = workbench.ask(question, [question]).run
+        path.write_text(recording_of(live).to_text(), encoding="utf-8")
+        again = workbench.replay(path).run
+    assert again.samples["1.1"].result.rows == live.samples["1.1"].result.rows
+    assert again.notices == live.notices
+    assert {"term-by-model", "planner-disagrees"} <= {notice.code for notice in again.notices}
 
 
 def test_a_recording_is_never_overwritten(tmp_path):

@@ -17,6 +17,7 @@ from clues_core.ui.panels.text import callout, empty_state, plain, problem
 from clues_core.ui.session import workbench
 from clues_core.workbench.evaluations import REVIEWS
 
+_EXAMPLE = "Questions on the demo data. Unless a model is set up or compared, a small model's recorded SQL is scored."
 _FORMATS = {
     "A question with its gold query": '{"question": "How many patients are there?", "gold_sql": "SELECT …"}',
     "SQL written elsewhere": '{"question": "…", "interpretations": [{"text": "…", "gold_sql": "…", "sql": ["…"]}]}',
@@ -46,7 +47,7 @@ def start_panel() -> None:
         limit = left.number_input("Only the first rows", min_value=1, value=None, placeholder="All")
     with st.container(horizontal=True):
         own = st.button("Evaluate", type="primary", icon=":material/play_arrow:", disabled=not file)
-        example = st.button("Run the example", help="30 model-labelled questions for the demo database.")
+        example = st.button("Run the example", help=_EXAMPLE)
         if st.button("Use the review decisions", help="Approvals and rejections serve as the labels."):
             _open(REVIEWS)
     if example or (own and file):
@@ -136,7 +137,7 @@ def _figures(report: Report) -> None:
                 "They show how well the scores pick out the wrong runs, so they take several wrong and several right "
                 "ones. Evaluate more questions, or SQL that a model wrote.",
             )
-        grids(tables.prediction(report))
+        grids([*tables.safeguards(report), *tables.prediction(report)])
     with regimes:
         chart(regime_scatter(report), "scatter")
         plain("Positions follow the scores alone. A larger marker holds more runs.", "small")
