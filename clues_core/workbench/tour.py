@@ -14,12 +14,28 @@ from clues_core.review.assembly import review_of
 from clues_core.workbench.context import Context
 
 _SIZE = 3  # interpretations, and samples of each
-# The last two stand in where no recording lands in Regime III or IV.
+# By regime: a recording, and the mistake behind its one wrong number.
+LESSONS: dict[Regime, tuple[str, str]] = {
+    "III": (
+        "80-or-older-at-their-first-diagnosis-dementia",
+        "Query 1.2 adds a year to every age, so it also counts those who were 79.",
+    ),
+    "IV": (
+        "elderly-diagnosed-heart-failure",
+        "Queries 1.2 and 2.3 compare the year of diagnosis with a far earlier one instead of taking an age, "
+        "so they count everyone with heart failure.",
+    ),
+}
+# The last two stand in on a demo where a recording lands elsewhere.
 _QUESTIONS = (
     "How many patients have asthma?",
     "How many patients over 18 have atopic dermatitis?",
     "How many patients have migraine?",
     "How many patients over 18 have migraine?",
+)
+_FLAWED = (
+    "What percentage of patients with atrial fibrillation had a stroke "
+    "within 10 years after their first diagnosis of atrial fibrillation?"
 )
 _TRAP = "How many patients have acute bronchitis?"
 _PATIENTS = "SELECT COUNT(DISTINCT person_id) AS patients FROM condition_occurrence"
@@ -50,21 +66,31 @@ class Tour:
         with self._lock:
             return next((r for r in self._candidates(regime) if r.run.assessment.placement.regime == regime), None)
 
+    def mistake(self, regime: Regime) -> str:
+        """What is wrong in that example, if a model wrote it."""
+        review = self.example(regime)
+        return LESSONS[regime][1] if review and review.run.replay else ""
+
+    def flawed(self) -> Review:
+        """A run whose queries all agree, on a design that a check faults."""
+        with self._lock:
+            return self._planned(_FLAWED)
+
     def blind_spots(self) -> BlindSpots:
         with self._lock:
             return BlindSpots(self._planned(_TRAP), {name: self._mistaken(sql) for name, sql in _MISTAKES.items()})
 
     def _candidates(self, regime: Regime) -> Iterator[Review]:
-        if regime in ("III", "IV"):
-            yield from self._replayed()
+        if regime in LESSONS:
+            yield self._replayed(LESSONS[regime][0])
         yield from map(self._planned, _QUESTIONS)
 
     def _plan(self, question: str) -> Review:
         interpretations = planner_of(self._demo()).interpret(question, _SIZE)
         return self._review(Draft(question=question, interpretations=interpretations))
 
-    def _replay(self) -> list[Review]:
-        return sorted((self._review(recording.to_draft()) for recording in library.shipped().values()), key=_obscurity)
+    def _replay(self, name: str) -> Review:
+        return self._review(library.find(name).to_draft())
 
     def _mistake(self, sql: str) -> Review:
         interpretation = Interpretation(text=_TRAP, samples=(Sample(sql=sql),) * _SIZE)
@@ -73,15 +99,3 @@ class Tour:
     def _review(self, draft: Draft) -> Review:
         run = run_draft(new_id(), draft.replace(samples=_SIZE), self._context.means(self._demo), Thresholds())
         return review_of(run, (), (), (), self._context.settings)
-
-
-def _obscurity(review: Review) -> tuple[bool, bool, bool, float]:
-    """A run teaches best when the scores alone place it, each reading has an answer, and queries disagree, not fail."""
-    run, placement = review.run, review.run.assessment.placement
-    ran = sum(sample.result is not None for sample in run.samples.values())
-    return (
-        placement.regime != placement.by_scores,
-        any(answer.table is None for answer in review.answers),
-        ran == sum(answer.agreeing for answer in review.answers),
-        -ran / len(run.samples),
-    )

@@ -1,13 +1,13 @@
 import re
 
 
-def test_next_leads_through_every_regime_to_the_playground(small_demo, visit, workbench):
+def test_next_leads_through_every_regime_and_a_shared_flaw_to_the_playground(small_demo, visit, workbench):
     page, seen = visit("method"), []
     while page.app.session_state["part"] == "Guided tour":
         seen.append(re.search(r"Regime (\w+)", page.text)[1])
         page.app.button(key="next").click()
         page.run()
-    assert seen == [regime for regime in ("I", "II", "III", "IV") for _ in range(6)]
+    assert seen == [regime for regime in ("I", "II", "III", "IV") for _ in range(6)] + ["I"]
     assert "Illustrative" in page.text
     assert not workbench.runs()
 

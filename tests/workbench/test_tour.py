@@ -1,21 +1,10 @@
-from datetime import date
-
 import duckdb
 import pytest
 
-from clues_core.authors.replay.recording import RecordedReading, RecordedSample, Recording
-from clues_core.records import Attempt, Thresholds
-from clues_core.workbench import Workbench
+from clues_core.records import Thresholds
+from clues_core.ui.figures.heatmaps import schur_heatmap
+from clues_core.workbench import Workbench, tour
 from clues_core.workbench.playground import Sketch, illustration
-
-ALL = "SELECT COUNT(*) AS patients FROM person"
-YOUNG = f"{ALL} WHERE year_of_birth > 1980"
-
-
-def recording(question, *queries):
-    samples = tuple(RecordedSample(attempts=(Attempt(reply=sql, sql=sql),)) for sql in queries)
-    readings = (RecordedReading(text=question, samples=samples),)
-    return Recording(question=question, model="m", recorded=date(2025, 1, 1), temperature=1, interpretations=readings)
 
 
 def test_each_example_lands_in_its_regime_whatever_is_configured(small_demo, endpoint, tmp_path):
@@ -30,15 +19,15 @@ def test_each_example_lands_in_its_regime_whatever_is_configured(small_demo, end
         assert not (workbench.runs() or workbench.jobs() or endpoint.requests)
 
 
-def test_a_recording_is_chosen_by_where_it_lands_and_the_planner_stands_in(small_demo, workbench, monkeypatch):
-    shipped = {
-        "steady": recording("Steady?", ALL, ALL, ALL),
-        "broken": recording("Broken?", ALL, "SELECT nothing", "SELECT nothing"),
-        "split": recording("Split?", ALL, ALL, YOUNG),
-    }
-    monkeypatch.setattr("clues_core.authors.replay.library.shipped", lambda: shipped)
-    assert workbench.tour.example("III").run.question == "Split?"
-    assert workbench.tour.example("I").run.author == workbench.tour.example("IV").run.author == "planner"
+def test_the_planner_stands_in_where_a_recording_lands_elsewhere(small_demo, workbench, monkeypatch):
+    monkeypatch.setitem(tour.LESSONS, "III", ("women-asthma", "Nothing."))
+    assert (workbench.tour.example("III").run.author, workbench.tour.mistake("III")) == ("planner", "")
+
+
+def test_the_last_example_has_a_flaw_that_every_query_shares(small_demo, workbench):
+    review = workbench.tour.flawed()
+    assert (review.run.assessment.placement.regime, review.answers[0].agreeing) == ("I", 3)
+    assert (review.status, review.run.flaws[0].check) == ("needs-review", "follow-up")
 
 
 def test_shared_mistakes_look_confident_and_one_gets_no_warning(small_demo, workbench):
@@ -62,3 +51,12 @@ def test_a_sketch_is_scored_like_a_run(sketch, regime, letters):
     run = illustration(sketch)
     assert run.assessment.placement.regime == regime
     assert "".join(sample.result.rows[0][0][-1] for sample in run.samples.values()) == letters
+
+
+@pytest.mark.parametrize("dissent", [0, 0.3, 0.6, 0.9])
+def test_a_dissent_shows_in_s_and_never_stays_confident_beside_another_answer(dissent):
+    run = illustration(Sketch(dissent=dissent))
+    drawn = schur_heatmap(run, projected=True, alone=True).data[0]
+    assert drawn.z[-1][-1] > drawn.zmax / 10
+    differs = len({sample.result.rows for sample in run.samples.values()}) > 1
+    assert run.assessment.placement.regime == "III" or not differs

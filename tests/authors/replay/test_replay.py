@@ -7,12 +7,15 @@ from clues_core import NotFound, Refused, Workbench
 from clues_core.authors.replay.library import FOLDER, shipped, vacancies
 from clues_core.cli.main import main
 from clues_core.llm.extraction import queries_in
+from clues_core.workbench.tour import LESSONS
 from tests.scripted import ScriptedEndpoint
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REGIMES = {
     "at-least-2-diagnoses-asthma": "III",
     "women-asthma": "I",
+    "80-or-older-at-their-first-diagnosis-dementia": "III",
+    "elderly-diagnosed-heart-failure": "IV",
     "asthma-hypertension": "IV",
     "cases-pneumonia-there": "IV",
 }
@@ -40,12 +43,23 @@ def test_the_examples_cover_both_unstable_regimes(tmp_path):
 @pytest.mark.parametrize("name", REGIMES)
 def test_an_example_shows_queries_that_run(opened, name):
     run = opened.replay(name).run
-    assert (run.author, run.replay.model, run.model) == ("replay", MODEL, None)
+    assert (run.author, run.replay.model, run.model) == ("replay", shipped()[name].model, None)
     assert run.assessment.placement.regime == REGIMES[name]
     assert all(any(sample.result for sample in reading.samples) for reading in run.interpretations)
     for sample in run.samples.values():
         assert all(tried.sql in ("", "\n\n".join(queries_in(tried.reply, "duckdb"))) for tried in sample.attempts)
         assert not (sample.result and "concept_set" in sample.sql.lower())
+
+
+@pytest.mark.parametrize("regime", LESSONS)
+def test_the_tours_examples_have_a_right_majority_and_one_wrong_number(opened, regime):
+    review = opened.tour.example(regime)
+    right = {answer.table.rows for answer in review.answers}
+    wrong = {name: one.result.rows for name, one in review.run.samples.items() if one.result.rows not in right}
+    assert all(one.opinion.agrees for one in review.run.interpretations)
+    assert {answer.agreeing for answer in review.answers} == {2}
+    (((number,),),) = set(wrong.values())
+    assert number > 0 and all(name in opened.tour.mistake(regime) for name in wrong)
 
 
 def test_a_replay_touches_neither_the_named_model_nor_the_connected_database(home, opened, tmp_path):

@@ -1,4 +1,4 @@
-"""One real run per regime, a step at a time."""
+"""One real run per regime, a step at a time, and then a flaw that no regime shows."""
 
 from collections.abc import Callable
 from html import escape
@@ -23,6 +23,7 @@ from clues_core.ui.wording import REGIME_NAMES, REGIME_STEPS, author_name, disti
 
 _HEIGHT = 370  # of a figure, so that a step fits a laptop's screen
 _EXAMPLES = {f"{regime} · {name}": regime for regime, name in REGIME_NAMES.items()}
+_FLAW = "A shared flaw"
 _REMEDIES: dict[Regime, str] = {
     "I": "Nothing points to doubt, so nobody is interrupted. A person can still read the SQL and approve it.",
     "II": "More SQL would not help: only the asker knows which reading was meant. One click settles it.",
@@ -33,23 +34,26 @@ _REMEDIES: dict[Regime, str] = {
 
 def tour_panel() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        example = _choice("Example", list(_EXAMPLES), "example")
+        example = _choice("Example", [*_EXAMPLES, _FLAW], "example")
         st.space("stretch")
         step = st.session_state.get("step") or st.query_params.get("step")
         _turner(example, step if step in _STEPS else next(iter(_STEPS)))
     with st.spinner("Running the example on the demo data…"):
-        review = workbench().tour.example(_EXAMPLES[example])
+        review = workbench().tour.flawed() if example == _FLAW else workbench().tour.example(_EXAMPLES[example])
     if review is None:
         empty_state("No example lands in this regime", "The playground shows what it would look like.")
         return
     run = review.run
     with st.container(border=True):
-        question, steps = st.columns([13, 12], vertical_alignment="center")
+        question, steps = (st, None) if example == _FLAW else st.columns([13, 12], vertical_alignment="center")
         source = f"{author_name(run)} · {data_label(run.data)}"
         question.html(
             f'<p class="clues-lead">{regime_badge(run.assessment.placement.regime)} {escape(run.question)}</p>'
             f'<p class="clues-small">{escape(source)}</p>'
         )
+        if steps is None:
+            _shared_flaw(review)
+            return
         with steps.container(horizontal_alignment="right"):
             step = _choice("Step", list(_STEPS), "step")
         _STEPS[step](review)
@@ -70,12 +74,14 @@ def _choice(label: str, options: list[str], key: str) -> str:
 
 def _turner(example: str, step: str) -> None:
     stops = [{"example": one, "step": other} for one, other in product(_EXAMPLES, _STEPS)]
-    here, go = stops.index({"example": example, "step": step}), st.session_state.update
+    stops.append({"example": _FLAW})
+    here = len(stops) - 1 if example == _FLAW else stops.index({"example": example, "step": step})
+    go = st.session_state.update
     st.button("Back", icon=":material/arrow_back:", disabled=not here, on_click=go, args=(stops[here - 1],))
     label, following = "Next", {"part": "Playground"}
     if stops[here + 1 :]:
         following = stops[here + 1]
-    if step == list(_STEPS)[-1]:
+    if example == _FLAW or step == list(_STEPS)[-1]:
         label = "Next example" if "example" in following else "To the playground"
     st.button(label, key="next", type="primary", icon=":material/arrow_forward:", on_click=go, args=(following,))
 
@@ -117,6 +123,7 @@ def _answers(review: Review) -> None:
         st.html(f'<table class="clues-scores">{"".join(lines)}</table>')
         if run.replay:
             plain("A small language model wrote this SQL earlier. It has been run and scored afresh.", "small")
+        _mistake(review)
     with picture:
         chart(graph_figure(run, tallest=_HEIGHT - 30), "tour-graph", alt="Interpretations and their answers")
         st.caption("Arcs join things that are alike: the thicker, the more. A cross is a failed query.")
@@ -172,7 +179,26 @@ def _action(review: Review) -> None:
     with picture:
         banner(review)
     answer_cards(review)
+    _mistake(review)
     notices(review.run.notices)
+
+
+def _mistake(review: Review) -> None:
+    if (regime := review.run.assessment.placement.regime) and (mistake := workbench().tour.mistake(regime)):
+        callout(mistake, "note", "The mistake:")
+
+
+def _shared_flaw(review: Review) -> None:
+    words, picture = _stage(
+        "Queries can agree on a flawed design",
+        "Both scores are low, since every query follows the same plan. So the plan is checked too: "
+        "each check mends one flaw, runs the mended plan, and speaks if the answer moves.",
+    )
+    words.page_link(page("ask"), label="Try a question of your own", icon=":material/chat_bubble:")
+    with picture:
+        banner(review)
+    notices(review.run.notices)
+    answer_cards(review)
 
 
 _STEPS: dict[str, Callable[[Review], None]] = {
