@@ -183,7 +183,7 @@ class Benchmark:
 
 
 def example() -> bytes:
-    """Questions for the demo database, with model-written gold queries."""
+    """40 questions for the demo database, with model-written gold queries."""
     return files(__package__).joinpath("example.jsonl").read_bytes()
 
 

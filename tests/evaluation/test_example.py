@@ -13,7 +13,8 @@ ASTHMA = "FROM condition_occurrence WHERE condition_concept_id IN (concept_set('
 
 def test_each_question_has_its_replies_and_the_sql_is_theirs():
     questions, recordings = list(inputs.read(inputs.example(), "").items.values()), library.evaluated()
-    assert len(questions) == len(recordings)
+    assert len(questions) == len(recordings) >= 40
+    assert sum(len(one.interpretations) > 1 for one in questions) >= 15
     for question in questions:
         readings = recordings[question.question].interpretations
         assert [one.text for one in readings] == [one.text for one in question.interpretations if one.gold_sql]
@@ -23,8 +24,8 @@ def test_each_question_has_its_replies_and_the_sql_is_theirs():
 
 def test_with_no_model_it_has_curves_and_runs_on_the_demo(small_demo, tmp_path):
     with Workbench(database=tmp_path / "absent.duckdb") as workbench:
-        report = workbench.evaluations.report(workbench.evaluations.run(inputs.example(), limit=26))
-    assert (report.runs, report.skipped) == (26, ())
+        report = workbench.evaluations.report(workbench.evaluations.run(inputs.example()))
+    assert (report.runs, report.skipped) == (40, ())
     assert {"instability", "disagreement"} <= report.roc.keys()
     assert all(words in " ".join(report.notes) for words in ("SmolLM3-3B", "No model was called", "model-written"))
 
