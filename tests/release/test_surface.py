@@ -10,6 +10,7 @@ RELEASES = work.KEPT, work.V2
 SURFACES = {release.name: work.kept("surface", release) for release in RELEASES}
 SETTINGS = {name: default for pinned in SURFACES.values() for name, default in pinned["settings"].items()}
 OTHER_VALUES = {"answers": "judge", "defaults": "elderly=75", "demo": "1", "model_writes": "definitions"}
+NEW_DEFAULTS = {"'HuggingFaceTB/SmolLM2-1.7B-Instruct'": "'HuggingFaceTB/SmolLM3-3B'"}  # changed on purpose
 each_release = pytest.mark.parametrize("pinned", SURFACES.values(), ids=list(SURFACES))
 
 
@@ -84,7 +85,7 @@ def test_a_command_takes_what_it_took(commands, pinned):
         assert old.keys() <= new.keys(), command
         assert [name for name in new.keys() - old.keys() if new[name]["default"] == REQUIRED] == [], command
         for name, was in old.items():
-            assert was["default"] in (REQUIRED, new[name]["default"]), (command, name)
+            assert NEW_DEFAULTS.get(was["default"], was["default"]) in (REQUIRED, new[name]["default"]), (command, name)
             assert new[name]["takes"] == was["takes"], (command, name)
             assert not new[name]["choices"] or set() < set(was["choices"]) <= set(new[name]["choices"]), (command, name)
 

@@ -17,6 +17,7 @@ from clues_core.settings import MAX_QUESTION
 _PROMPTS = "clues_core.authors.model"
 _ITEM = object_schema("definition", {"meaning": {"type": "integer"}, "definition": {"type": "string"}})
 _SCHEMA = object_schema("definitions", {"definitions": {"type": "array", "items": _ITEM}})
+_SQL = re.compile(r"(?is)\bselect\b.*\bfrom\b")
 _UNFINISHED = {"length": "The reply was cut off. Raise CLUES_MODEL_TOKENS.", "filtered": "The reply was withheld."}
 
 
@@ -50,7 +51,8 @@ def wording_in(call: Call) -> str:
 
 def read(planner: Planner, wording: str) -> Interpretation | str:
     """The planner's reading, or why there is none in words that may go to the model: they hold no count."""
-    if not wording or len(wording) > MAX_QUESTION:
+    # SQL is near enough to English to be read, and then not as SQL means it.
+    if not wording or len(wording) > MAX_QUESTION or _SQL.search(wording):
         return "The reply holds no definition."
     try:
         return planner.read(wording)
