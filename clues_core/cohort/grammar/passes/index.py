@@ -72,8 +72,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
             return False
         if d.follows or is_entry_event(index) or index.topics[0].domain == "cohort":
             return True
-        drug = index.topics[0].domain == "drug"
-        return choices.pick("history", open=drug, among=None if drug else ("ever", "before")) == "before"
+        dated = index.topics[0].domain == "drug" or (d.listed and index.period is not None)
+        return choices.pick("history", open=dated, among=None if dated else ("ever", "before")) == "before"
 
     def naive_before() -> bool:
         sure = index and (d.follows or is_entry_event(index) or index.topics[0].domain in ("drug", "cohort"))

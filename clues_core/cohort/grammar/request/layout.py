@@ -9,12 +9,12 @@ from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
-    "§exclude": r"(criteria )?out|no(?=:)|must meet (neither|none)"
+    "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|must meet (neither|none)"
     r"|we (exclude|do not want|don.t want)|(key |main )?exc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"( criteria| criterion| if| those with)?|(must not|cannot|can.t|should not) have"
     r"|(not |in)eligible( if)?|not (allowed|permitted|wanted)"
     r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|without|none of",
-    "§include": r"(criteria )?in|yes(?=:)|must meet( both| all)?"
+    "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
     r"|we (need|want|include)|looking for|((key |main )?inc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
@@ -40,11 +40,12 @@ _HEADING = re.compile(
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(
-    r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])|[IE]\d{1,2}:?\s+|[-•](?=[^\W\d])"
+    r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔✗✘❌]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])"
+    r"|(?:[IE]|INC ?|EXC ?)\d{1,2}:?\s+|[-•](?=[^\W\d])"
     r"|\(?(?:[IE]?\d{1,2}|[a-hA-H]|[ivx]{1,4})[.)]\s+|\d{1,2} ?[-–] (?=[A-Z]|\d+ \w+ of))"
 )
 _SENTENCE_END = re.compile(
-    r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\bincl)(?<!\bexcl)"
+    r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\b[Ii]ncl)(?<!\b[Ee]xcl)(?<!\bINCL)(?<!\bEXCL)"
     r"(?<!\b\w\.\w)(?<!^\d)(?<!^\d\d)[.?!]+\s+"
 )
 _INLINE_ITEM = re.compile(r";\s*(?:and\s+)?|,?\s+(?:and\s+)?\(?(?:\d|[a-h])\)\s+")
@@ -177,7 +178,7 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
-                minus = bullet and re.search(r"E\d" + "|[-–]" * (signed and not section), bullet[0])
+                minus = bullet and re.search(r"E\d|EXC|[✗✘❌]" + "|[-–]" * (signed and not section), bullet[0])
                 role = "§exclude" if minus else section or "§include" * bool(bullet)
             if not text[first:last].strip():
                 continue

@@ -16,7 +16,7 @@ from clues_core.cohort.grammar.unread import Unread
 _ANY_DAY = date(2000, 1, 1)  # only the kinds of the parts matter here
 _NAMING = {"term", "sex", "minor", "race", "stage", "visit", "went", "setting", "death", "readmitted"}
 _WHO = {"sex", "minor", "race", "stage"}
-_LIMITING = {"period", "number", "span", "exclude", "excluded", "scale", "washout", "gap", "heading", "born", "alive"}
+_LIMITING = {"period", "number", "span", "exclude", "excluded", "scale", "washout", "heading", "born", "alive"}
 _MEASURING = {"percent", "stat", "group", "series", "spread", "change"}
 _INSTRUCTING = ("using", "take", "count", "consider", "look", "base")
 _IDLE = {"asking", "work", "link", "stop", "end"}

@@ -110,14 +110,12 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         current.again = (g.link, period)  # "in 2018 and 2019"
     elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
         first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)
-        years = all(
-            p.start and p.end and p.start.strftime("%m%d") + p.end.strftime("%m%d") == "01011231"
-            for p in (first, second)
-        )
+        years = all(p.start and p.end and f"{p.start:%m%d}{p.end:%m%d}" == "01011231" for p in (first, second))
         if not (years and first.end and second.start == first.end + timedelta(days=1)):
             unfit(tokens, "Ask for each period, or “by year”.")
         (current or g.request).period = Period(first.start, second.end)
-        g.request.groups.append(Breakdown("year", g.row.at))
+        if g.link != "or" and all(token.text != "or" for token in tokens):
+            g.request.groups.append(Breakdown("year", g.row.at))
     elif current and not apart and current.period in (None, period):
         current.period = period
     elif g.request.period in (None, period) and not g.line.name and g.line.role != "exclude":

@@ -64,7 +64,12 @@ def _starts_anew(row: Row, found: Mention) -> bool:
 def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
     part = row.peek()
     begun = row.at > found.place
-    if begun and found.said and found.form != "verb" and (part.led_by(f"{FINITE} who in among") or part.kind == "no"):
+    if (
+        begun
+        and found.said
+        and found.form != "verb"
+        and (part.led_by(f"{FINITE} who in among to until till") or part.kind == "no")
+    ):
         return False
     if anchor and (
         (row.sees(_NOT_AN_ANCHOR) and not (row.sees("mark.prior") and (part.led_by("a an") or row.sees("term", 1))))

@@ -153,6 +153,8 @@ def moment(row: Row, *, of: bool = False) -> Mention | None:
     """ "at first diagnosis", "when they started", "at the time"."""
     start = row.at
     when = row.take("when side.same")
+    if row.peek().lead[:2] == ("at", "which"):
+        return None
     if not (
         when or of or row.peek().lead[:1] in (("at",), ("upon",)) or (row.sees("index") and row.peek().led_by("on of"))
     ):

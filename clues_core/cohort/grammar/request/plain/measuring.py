@@ -46,7 +46,9 @@ def measure(r: Request) -> Words:
         (_share, "percent rate risk prevalence"),
         (_count, ""),
     )
-    if (how := r.cue("how")) and not (r.cue("varies change compare spread") or r.groups):
+    if (how := r.cue("how")) and not (
+        r.cue("varies change compare spread stat percent prevalence incidence risk") or r.groups
+    ):
         unfit(how.part.tokens)
     asked = frequency_asked(r)
     for frame, names in frames:
@@ -83,7 +85,8 @@ def _share(r: Request) -> Words | None:
     if isinstance(first, Mention) and is_plural(first) and not first.of_people and not is_finite(first):
         unfit(first.tokens, "A percentage is of patients, not of records.")
     r.items[:] = [item for item in r.items if item not in asked]
-    if any(group.by == "year" for group in r.groups) and not r.mentions:
+    dated = any(group.by == "year" for group in r.groups) or any(m.marks & {"prior", "history"} for m in r.mentions)
+    if dated and all(m.negated or m.line.role for m in r.mentions):  # the year, or the history, is that of the anchor
         anchors = [
             one.anchor for m in asked if isinstance(m, Mention) for one in m.limits if one.anchor and one.anchor.heads
         ]

@@ -80,6 +80,23 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     if start is None and any(item.line.name for item in r.items):
         return []
     near = items[: next((at for at, item in enumerate(items) if at and scopes(item)), None)]
+    if start is None and items[0].place > cue.place and items[0].lead[:1] == ("of",):
+        for loose in (
+            item for item in r.items if item.place < cue.place and item.line is cue.line and not item.of_people
+        ):
+            if loose.lead[:1] not in (
+                ("among",),
+                ("in",),
+                ("of",),
+                ("for",),
+                ("out",),
+            ):  # "HbA1c under 7, % of diabetes"
+                unfit(items[0].tokens, "It is unclear which of them the percentage is out of.")
+    followed = [
+        m for m in near if isinstance(m, Mention) and any(one.side != "before" and one.span for one in m.limits)
+    ]
+    if start is None and len(followed) == 1 and items[-1].place < cue.place and items[-1].link == "comma":
+        return [followed[0]]  # "AF within 30 days after CABG, no prior AF, %"
     start = start or next((item for item in near[::-1] if item.led_by(_RELATIVE) and item in own), None)
     start = start or next(
         item for item in near[::-1] if item in own or (item.link == "and" and getattr(item, "limits", None))

@@ -92,6 +92,8 @@ def _length(r: Request, cue: Cue) -> Words:
         token.text in ("stay", "stayed", "spend") or token.text == "in" for m in stays for token in m.tokens[:1]
     )
     if cue.name == "stay" or stayed or (stays and not ends and not starts):
+        for anchor in (anchor for anchor in r.anchors if anchor.about == {"inpatient"}):
+            unfit(anchor.tokens, "Name the stays, as in “admissions with pneumonia”.")
         stay = stays[0] if stays else None
         for other in stays:
             r.items.remove(other)

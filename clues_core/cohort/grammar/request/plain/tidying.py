@@ -74,6 +74,11 @@ def _anchors(r: Request) -> None:
             anchor.heads, anchor.links, anchor.reason = meant[0].heads, meant[0].links, meant[0].reason
             anchor.said, anchor.lead = "", ("their",)
             anchor.marks |= meant[0].marks & {"first"}
+    # In a list, "the first stroke" after "stroke in 2020" is the first of those.
+    for m in (m for m in r.mentions if m.line.name and not m.line.role and not m.negated and "first" not in m.marks):
+        for _, anchor in dated if m.period else ():
+            if anchor and anchor.about == m.about and "first" in anchor.marks:
+                anchor.marks, anchor.lead = anchor.marks - {"first"}, ("their",)
 
 
 def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
