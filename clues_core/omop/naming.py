@@ -75,21 +75,23 @@ def matches(words: Sequence[str], index: TermIndex, sets: Sets, descendants: Des
 
 
 def _in_order(words: Sequence[str], index: TermIndex, sets: Sets, descendants: Descendants) -> Iterator[Match]:
-    """A saved set beats a name, a name a synonym, and all of them our own abbreviations and the vocabulary's links."""
+    """First a saved set, then a name, a brand, a synonym, our own abbreviations and the vocabulary's links."""
 
     def spelt(key: Key, by: str = "") -> Iterator[Match]:
         yield from (Match((own,), by or BY_SET, True) for (_, name), own in sets.items() if name == key)
         named = [one for one in index.named(key) if one.usable]
         for is_synonym in (False, True):
             concepts = [one.concept for one in named if one.is_synonym == is_synonym]
+            if is_synonym and not by:  # a product that has the brand as its synonym is not all that the brand means
+                yield from _brand(others, index, concepts)
             yield from _among(concepts, by or ("synonym" if is_synonym else "name"), index, descendants)
 
     key = name_key(words)
+    others = {one.concept.id for one in index.named(key) if not one.usable}
     yield from spelt(key)
     for name in abbreviations().get(key, ()):
         yield from spelt(name_key(words_of(name)), "abbreviation or everyday word")
-    if others := {one.concept.id for one in index.named(key) if not one.usable}:
-        yield from _brand(others, index)
+    if others:
         linked = index.concepts(index.linked(others, (*MAPS, *CLASS_LINKS)))
         # A source concept that maps to several is all of them at once, which no set can say.
         yield from _among(linked if len(linked) == 1 else [], "a link in the vocabulary", index, descendants)
@@ -126,13 +128,15 @@ def apart(concepts: Sequence[Concept]) -> list[ConceptSet]:
     return [_told_apart(c) if names.count(n) > 1 else _set(c.name, c) for c, n in zip(concepts, names, strict=True)]
 
 
-def _brand(ids: set[int], index: TermIndex) -> Iterator[Match]:
+def _brand(ids: set[int], index: TermIndex, namesakes: list[Concept]) -> Iterator[Match]:
     """A brand is its one ingredient, or only its own products. The ingredients of a combination are other drugs."""
-    linked = index.linked(ids, BRAND_OF) | index.linked(ids, HAS_BRAND, back=True)
+    linked = index.linked(ids, BRAND_OF) | index.linked(ids, HAS_BRAND, back=True) if ids else set()
     if not linked:
         return
     ingredients = index.ingredients(linked)
-    products = [c for c in index.concepts(linked) if c not in ingredients and c.domain == "drug"]
+    products = [
+        c for c in dict.fromkeys([*index.concepts(linked), *namesakes]) if c not in ingredients and c.domain == "drug"
+    ]
     meanings = [_set(ingredients[0].name, *ingredients)] if len(ingredients) == 1 else []
     if products:
         meanings.append(_set(f"{index.concepts(ids)[0].name} (branded products)", *products))

@@ -74,7 +74,21 @@ def _unknown(tokens: list[Token]) -> list[str]:
 
 
 def _may_name_a_part(tokens: list[Token]) -> bool:
-    leads = {"excluding", "except", "other", "apart", "aside", "besides", "(", "such", "like", "including", "e", ":"}
+    leads = {
+        "excluding",
+        "except",
+        "other",
+        "apart",
+        "aside",
+        "besides",
+        "(",
+        "such",
+        "like",
+        "including",
+        "e",
+        ":",
+        "§include",
+    }
     return any(
         one.text in leads
         or (one.topics and (other.topics or one.text.endswith("ed")))

@@ -102,7 +102,7 @@ def record_list(c: Cursor, hint: str | None, *, time: bool = True) -> RecordList
         wholes.append(item[2])
     if any(w.count and w.exposure for w in wholes):
         return None
-    links = settle_commas(c, links)
+    links = settle_commas(c, ["or"] * len(links) if grouping == "either" and set(links) == {","} else links)
     if len(set(links)) > 1:
         grouping = _tighter(c, grouping, c.since(start), [head.events.topics for head in heads])
     return _merged(c, heads, wholes, links, grouping)

@@ -13,7 +13,7 @@ _HEADINGS = {
     r"|we (exclude|do not want|don.t want)|(key |main )?exc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"( criteria| criterion| if| those with)?|(must not|cannot|can.t|should not) have"
     r"|(not |in)eligible( if)?|not (allowed|permitted|wanted)"
-    r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|without|none of",
+    r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|none of",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
     r"|we (need|want|include)|looking for|((key |main )?inc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"|eligib(le|ility)|entry|selection|cohort)"
@@ -41,7 +41,7 @@ _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(
     r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔✗✘❌]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])"
-    r"|(?:[IE]|INC ?|EXC ?)\d{1,2}:?\s+|[-•](?=[^\W\d])"
+    r"|(?:[IE]C?|INC ?|EXC ?)\d{1,2}:?\s+|[-•](?=[^\W\d])"
     r"|\(?(?:[IE]?\d{1,2}|[a-hA-H]|[ivx]{1,4})[.)]\s+|\d{1,2} ?[-–] (?=[A-Z]|\d+ \w+ of))"
 )
 _SENTENCE_END = re.compile(
@@ -104,6 +104,8 @@ def laid_out(text: str) -> list[Token]:
         text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
     if re.search(r"(?m)^ *1 ?[-–] [a-z]", text):  # so "2 - cancer" is no count
         text = re.sub(r"(?m)^( *)(\d\d? ?[-–])(?= [a-z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
+    if len(re.findall(r"(?m)^ *\d\.\d\d? +[A-Z]", text)) > 1:  # numbered as in a protocol
+        text = re.sub(r"(?m)^( *)(\d\.\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
     greeting = _GREETING.match(text, subject.end() if (subject := re.match(r"(?i)\s*(subject|re):.*\n", text)) else 0)
     if greeting:
         text = text[: greeting.start()] + "\n".rjust(len(greeting[0])) + text[greeting.end() :]
@@ -178,7 +180,7 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
-                minus = bullet and re.search(r"E\d|EXC|[✗✘❌]" + "|[-–]" * (signed and not section), bullet[0])
+                minus = bullet and re.search(r"EC?\d|EXC|[✗✘❌]" + "|[-–]" * (signed and not section), bullet[0])
                 role = "§exclude" if minus else section or "§include" * bool(bullet)
             if not text[first:last].strip():
                 continue

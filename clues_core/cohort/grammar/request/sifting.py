@@ -224,7 +224,7 @@ def _with_topic(background: list[Token], after: list[Token]) -> list[Token]:
     at = next((max(found) - 1 for n in range(len(words)) if (found := matcher("<it>")(words, n))), None)
     if len(terms) != 1 or at is None or has("<term>", after):
         return after
-    at -= words[at] != "it"  # in "those patients", the term stands for the first word
+    at -= words[at] not in ("it", "one")  # in "those patients", the term stands for the first word
     return [*after[:at], replace(terms[0], span=after[at].span), *after[at + 1 :]]
 
 

@@ -9,6 +9,8 @@ from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothi
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.state import Gathering
 
+_SUPPOSED = "may might can could will would possible potential eligible qualify due"
+
 
 def amount(g: Gathering) -> bool:
     row, current, part = g.row, g.current, g.row.peek()
@@ -37,7 +39,11 @@ def amount(g: Gathering) -> bool:
         and row.sees("period stop end", 1)
     )
     if current and not current.count and (part.value.unit == "times" or dated or bare):
-        current.count = part.value if part.value.low > 1 or part.value.comparison not in ("", "from") else None
+        current.count = (
+            replace(part.value, unit="times")
+            if part.value.low > 1 or part.value.comparison not in ("", "from")
+            else None
+        )
         row.at += 1 + row.sees("mark.different", 1)
         if row.take("days times unit") and not row.sees("times", -1):
             current.last += say("on different days")
@@ -55,6 +61,9 @@ def records(g: Gathering) -> bool:
     found = mentioning.mention(row)
     if found is None:
         return False
+    supposed = found.led_by(_SUPPOSED) or (found.led_by("should") and found.led_by("who been"))
+    if supposed and found.heads and not found.led_by("you i we") and (g.begun or g.line.name):
+        unfit(row.parts[start].tokens, "The records say what happened, not what could or should.")
     if found.is_index and row.sees("period"):  # "with index dates from 2010 to 2020"
         starts = [m for m in g.request.mentions if m.marks & {"new", "start", "first"} and m.of_people]
         enter_on(g, g.start_of or (starts[0] if len(starts) == 1 else unfit(found.tokens)))
@@ -99,7 +108,12 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         found.lead = ("with",)
         found.limits.append(mentioning.Limit("same", anchor=previous))
     touching = not lead and g.row.parts[found.place - 1].kind in ("term", "visit") and not previous.limited
-    if touching and previous.kind == found.kind and not (found.marks or found.negated or found.said or found.values):
+    if (
+        touching
+        and previous.kind == found.kind
+        and not found.names_people
+        and not (found.marks or found.negated or found.said or found.values)
+    ):
         unfit([*previous.tokens, *found.tokens], "Put “and” or “or” between the terms.")
     if (
         "for" in lead[:1]

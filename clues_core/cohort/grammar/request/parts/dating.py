@@ -21,7 +21,10 @@ def time(g: Gathering) -> bool:
     if part := row.take("period then"):
         if part.kind == "then" and any(group.by == "year" for group in g.request.groups):
             return True
-        if part.kind == "then" and g.last_period is None:
+        if part.kind == "period" and part.led_by("each every per") and part.value.start != part.value.end:
+            g.request.groups.append(Breakdown("year", row.at))  # "in each of the years 2019 to 2024"
+        last = next((p.kind for p in reversed(row.parts[:start]) if p.kind in ("period", "span")), "")
+        if part.kind == "then" and (g.last_period is None or (last == "span" and part.tokens[-1].text == "period")):
             unfit(part.tokens)
         return _period(g, part.value if part.kind == "period" else g.last_period, start, apart=bool(apart))
     if current and _of_several(g, current):
@@ -33,6 +36,8 @@ def time(g: Gathering) -> bool:
     if limit is None:
         return False
     limit.tokens = row.tokens_since(start)
+    if g.link == "versus" or (g.link in ("and", "or") and limit.side == "at"):
+        unfit(limit.tokens, "Ask for each time apart.")
     if row.take("each_other"):
         if not current or not limit.span:
             unfit(row.tokens_since(start))
@@ -106,7 +111,9 @@ def _moment(g: Gathering) -> mentioning.Limit | None:
 def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
     current, tokens = g.current, g.row.tokens_since(start)
     g.last_period = period
-    if current and current.period and g.link in ("and", "or") and len(current.heads) == 1:
+    if current and current.period and period and g.link == "and" and not (current.period.end or period.start):
+        current.period = Period(current.period.start, period.end)  # "after 2015 and before 2020"
+    elif current and current.period and g.link in ("and", "or") and len(current.heads) == 1:
         current.again = (g.link, period)  # "in 2018 and 2019"
     elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
         first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)

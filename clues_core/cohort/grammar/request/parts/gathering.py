@@ -136,6 +136,11 @@ def _logic(g: Gathering) -> bool:
         value = "comma" if part.value in ("open", "close") else part.value
         if value == "comma":
             g.begun = False
+        grouped = (part.value == "close" and row.sees("link.or")) or (part.value == "or" and row.sees("link.open"))
+        if grouped or (part.value == "or" and g.line.name and not g.own()):
+            unfit(part.tokens if part.value == "or" else row.peek().tokens, "It is unclear what it joins.")
+        if part.tokens[0].text == "/":
+            unfit([*part.tokens, *row.peek().tokens], "Say “and” or “or”.")
         if value == "or" and g.link == "comma":
             value = ", or"
         g.link = value if value != "comma" or not g.link else g.link

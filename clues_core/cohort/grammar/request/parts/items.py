@@ -174,7 +174,8 @@ class Mention(Item):
         marks = (self.marks | ({"first"} if self.marks & {"new", "start"} else set())) - set(skip.split())
         before = [word for mark, word in _BEFORE_A_TERM.items() if mark in marks]
         noun = _NOUNS.get(self.said, "") if self.form != "kinds" and self.kind not in ("visit", "death") else ""
-        noun = "" if "again" in marks and self.form == "verb" else noun
+        of_kinds = self.count and self.count.unit != "times" and self.kind == "drug"  # "two statins prescribed"
+        noun = "" if ("again" in marks or of_kinds) and self.form in ("verb", "taking") else noun
         noun = "" if len(set(map(domain_of, self.heads))) > 1 and not (many or self.count) else noun
         if noun and (many or self.count or not self.heads):
             noun = "diagnoses" if noun == "diagnosis" else f"{noun}s"
@@ -229,7 +230,7 @@ class Mention(Item):
             else "are taking" if taking and not (self.led_by("been had were was ever") or "ever" in marks)
             else "have"
         )  # fmt: skip
-        if len(self.heads) > 2 and self.count and self.count.low > 1 and not self.form and "of" in self.heads[0].lead:
+        if len(self.heads) > 1 and self.count and self.count.low > 1 and not self.form and "of" in self.heads[0].lead:
             return say(no, verb, str(self.count), "of", self.terms(","), self.times())
         count = str(self.count) if self.count else "" if self.heads else "any"
         records = self.records(skip="first" if verb == "started" else "")

@@ -15,11 +15,15 @@ _MOST_RECORDS = 12  # a larger bare number before a term is an age
 def counts(row: Row) -> bool:
     """Whether the number ahead says how many of the records after it."""
     part, following = row.peek(), row.peek(1)
+    if part.kind == "number" and following.lead[:1] == ("of",) and row.sees("link.comma", 1):
+        return True  # "at least two of: ..."
     if (
         part.kind != "number"
         or part.value.unit
         or set(following.lead) - {"of", "separate", "the", "these", "following"}
     ):
+        return False
+    if part.lead[-1:] == ("the",):
         return False
     plural = following.kind == "record" and following.value.endswith(("many", "kinds", "others"))
     if not row.sees("term visit setting record mark readmitted", 1) or following.value in ("condition.verb", "ever"):
@@ -76,7 +80,9 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         or (begun and part.led_by(FINITE))
     ):
         return False
-    if counts(row) and not anchor:
+    if part.tokens[:1] and part.tokens[0].text == ":" and begun and ("either" in found.marks or found.count):
+        row.parts[row.at + 1] = replace(row.peek(1), lead=(*part.lead, *row.peek(1).lead))  # "at least one of: ..."
+    elif counts(row) and (not anchor or part.value == Amount(1, comparison="from")):
         found.count = None if part.value == Amount(1, comparison=part.value.comparison and "from") else part.value
     elif part.kind == "no":
         if found.negated and part.tokens[0].text not in ("neither", "none", "never"):
@@ -214,7 +220,11 @@ def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
         return None
     if row.sees("visit", ahead + 1) and not row.peek(ahead + 1).lead and found.kind not in ("condition", "procedure"):
         return None
-    if link == "versus":
+    if "either" in found.marks and link in ("comma", "and", "or") and bare:
+        fits, link = True, "or"
+    elif found.count and not found.form and "of" in found.heads[0].lead and link != "versus" and bare:
+        fits, link = True, "or"  # "two of A, B and C"
+    elif link == "versus":
         fits = alike and set(head.lead) <= {"a", "an", "the", "on", "with", "for", "in", "of"}
     elif link == "or":
         fits = (bare or not head.led_by("who whose in among")) and not (anchor and not bare)
@@ -309,9 +319,8 @@ def anchor(row: Row) -> Mention | None:
     """The record that a date is taken from."""
     start, part = row.at, row.peek()
     row.take("people" if part.led_by("the a") and row.sees(OPENERS, 1) else "")
-    if (part.led_by("it that this then") and (part.lead[-1] != "that" or not row.sees(OPENERS))) or not row.sees(
-        OPENERS
-    ):
+    opens = row.sees(OPENERS) or counts(row)
+    if not opens or (part.led_by("it that this then") and part.lead[-1] != "that"):
         row.at = start
         return None
     if part.led_by(FINITE) and not part.led_by("they he she") and row.at == start:
@@ -357,7 +366,9 @@ def limit(row: Row) -> Limit | None:
         found.side = found.side or ("after" if found.anchor and found.anchor.lead[:1] == ("from",) else "")
     found.tokens = row.tokens_since(start)
     found.side = found.side or ("after" if found.span and found.span.high else "")
-    runs_on = (row.sees(OPENERS) and not row.peek().lead and not row.sees("no mark.ever")) or row.peek().lead == ("to",)
+    runs_on = (
+        row.sees(f"{OPENERS} number") and not row.peek().lead and not row.sees("no mark.ever")
+    ) or row.peek().lead == ("to",)
     if side and not found.anchor and runs_on:
         unfit([*found.tokens, *row.peek().tokens])
     return found

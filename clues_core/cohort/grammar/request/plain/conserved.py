@@ -24,6 +24,7 @@ _KEPT_AS = {
     "mark.long_term": {"long"},
     "mark.naive": {"naive"},
     "apart": {"apart"},
+    "both.either": {"or"},
 }
 
 
@@ -34,7 +35,7 @@ def check_conserved(
     words = {token.text for question in questions for token in question}
     topics = {token.topics for question in questions for token in question} | restated
     for part in parts:
-        kind = f"mark.{part.value}" if part.kind == "mark" else part.kind
+        kind = f"{part.kind}.{part.value}" if part.kind in ("mark", "both") else part.kind
         if part.kind == "term":
             kept = not part.tokens[0].topics or part.tokens[0].topics in topics
         elif part.kind == "period":

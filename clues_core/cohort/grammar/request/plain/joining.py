@@ -37,7 +37,9 @@ def _left_out(items: list[Item]) -> Iterator[list[Item]]:
         if item is part[0]:
             continue
         goes_on = (item.led_by("who") and PEOPLE not in item.lead) or (
-            item.link == "and" and item.led_by(FINITE) and PEOPLE not in item.lead
+            item.link == "and"
+            and (item.led_by(f"{FINITE} on with") or getattr(item, "form", "") == "taking")
+            and PEOPLE not in item.lead
         )
         if item.link and not goes_on:
             yield part

@@ -47,7 +47,7 @@ def measure(r: Request) -> Words:
         (_count, ""),
     )
     if (how := r.cue("how")) and not (
-        r.cue("varies change compare spread stat percent prevalence incidence risk") or r.groups
+        r.cue("varies change compare spread stat percent prevalence incidence risk survival") or r.groups
     ):
         unfit(how.part.tokens)
     asked = frequency_asked(r)
@@ -91,6 +91,13 @@ def _share(r: Request) -> Words | None:
             one.anchor for m in asked if isinstance(m, Mention) for one in m.limits if one.anchor and one.anchor.heads
         ]
         r.items += [replace(anchor, marks=set(), lead=()) for anchor in anchors[:1]]
+    for m in (m for m in asked if isinstance(m, Mention) and "again" in m.marks and m.heads and not m.negated):
+        if all(other.about != m.about for other in r.mentions):  # only those who had it can have it again
+            r.items.append(Mention(heads=m.heads, links=m.links, reason=m.reason))
+    own = [one for m in asked if isinstance(m, Mention) for one in m.limits]
+    if len(own) == len(r.limits) == 1 and own[0].span and not (own[0].anchor or r.limits[0].span):
+        start = r.limits.pop()  # "after a stroke, aspirin within 30 days"
+        own[0].anchor, own[0].side = start.anchor, own[0].side or start.side
     date_the_start(r, [one for m in asked if isinstance(m, Mention) and not m.period for one in m.limits])
     if days := horizon_of(r):
         r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))
@@ -107,11 +114,15 @@ def _count(r: Request) -> Words | None:
         unfit(degree.part.tokens, "Say what to measure, as in “the mean length of stay”.")
     if not (cues or r.items or r.groups):
         return None
+    for m in (m for m in r.mentions if m.lead[:1] == ("per",)):
+        unfit(m.tokens, "Ask for the mean number per patient.")
     if (target := _counted(r, cues)) is None:
         return say("how many patients")
     if target.marks & {"first", "new"} and target.kind == "condition":
         target.said = ""
         return say("how many patients")
+    for m in (m for m in r.mentions if m.negated and not m.of_people and m.place > target.place):
+        unfit(m.tokens, "It could be said of the records or of the patients.")  # "ER visits without admission"
     if target.form == "kinds":
         unfit(target.tokens, "Ask for the number of records or of patients, or for the most common ones.")
     take_out(r, target, None)

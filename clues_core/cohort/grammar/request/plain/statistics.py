@@ -50,6 +50,8 @@ def statistic(r: Request) -> Words | None:
         )
     if lab is None:
         unfit(cue.part.tokens, "Say what it is of: an age, a lab value, a length of time or a number of records.")
+    if (each := r.cue("each")) and not lab.marks & {"first", "last"}:
+        unfit(each.part.tokens, "Say which of a patient's values, as in “the last”.")
     take_out(r, lab, cue)
     if "first" in lab.marks and (lab.limited or r.limits or r.period):
         unfit(lab.tokens, "The planner can take the first value ever, but not the first from a date on.")

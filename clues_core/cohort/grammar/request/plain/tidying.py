@@ -12,6 +12,7 @@ _VAGUE = ("young", "elderly", "old", "older", "seniors", "senior")
 
 def tidy(r: Request) -> None:
     for step in (
+        _discharged,
         _died_there,
         _repeats,
         _in_turn,
@@ -26,6 +27,14 @@ def tidy(r: Request) -> None:
         _loose_words,
     ):
         step(r)
+
+
+def _discharged(r: Request) -> None:
+    """Those "discharged after an admission" are those who were admitted."""
+    for m in (m for m in r.mentions if m.about == {"discharge"} and len(m.limits) == 1 and not m.period):
+        stay = m.limits[0].anchor
+        if stay and stay.about == {"inpatient"} and m.limits[0].side == "after" and not m.limits[0].span:
+            m.heads, m.reason, m.limits = stay.heads, stay.reason, []
 
 
 def _died_there(r: Request) -> None:
@@ -54,7 +63,12 @@ def _repeats(r: Request) -> None:
 def _in_turn(r: Request) -> None:
     """In "A, then B", B follows A, whatever the index is."""
     for before, m in pairwise(r.items) if len(r.mentions) > 2 else ():
-        if not (isinstance(m, Mention) and isinstance(before, Mention) and before.line is m.line):
+        if not (
+            isinstance(m, Mention)
+            and isinstance(before, Mention)
+            and (before.line is m.line or m.line.name)
+            and not before.line.role
+        ):
             continue
         loose = "later" in m.marks and m.link in ("", "and", "comma") and not any(one.anchor for one in m.limits)
         if loose and before.heads and not before.negated:
@@ -252,6 +266,12 @@ def _loose_words(r: Request) -> None:
             one.side.endswith("before") for one in m.limits
         ):
             unfit(m.tokens, "Say on which side of which date.")
+        if (m.led_by("until till") and not r.cue("time")) or (
+            m.about == {"discharge"} and not m.limited and not r.cue("rate")
+        ):
+            unfit(m.tokens)
+        if "together" in m.marks and any(token.text == "for" for token in m.last):
+            unfit(m.tokens, "The planner does not measure the length of an overlap.")
         if "continuous" in m.marks and m.last:
             m.last += say("continuously")
         elif m.marks & {"continuous", "other"} and not r.cue("top time"):
