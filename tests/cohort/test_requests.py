@@ -106,6 +106,7 @@ def meaning(text):
         ("pts on aspirin in each of the years 2018-2020",
          "How many patients are taking aspirin from 2018 to 2020, by year?"),
         ("stroke preceded by asthma, n pts", "How many patients had a stroke after asthma?"),
+        ("asthma pts, stroke-free, n", "How many patients have asthma and no stroke?"),
         ("stroke pts, chances of still being alive 2y later", "What is the 2-year survival of patients with stroke?"),
         ("What are the top conditions within 30 days of death?",
          "What are the top conditions within 30 days before death?"),

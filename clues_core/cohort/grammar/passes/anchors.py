@@ -12,7 +12,10 @@ from clues_core.records.definition import Has, Not, OnRecords, Share, all_of, co
 def settle_windows(d: Draft, choices: Choices) -> Draft:
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
     references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
-    d = replace(d, cohort=references.windows(d.cohort))
+    # In "the prevalence of A among those with prior B", B is not before A, or all of them would have A.
+    apart = choices.facts and d.share in ("prevalence", "point", "lifetime")
+    own = References(required_records(d.cohort), choices, d.index) if apart else references
+    d = replace(d, cohort=own.windows(d.cohort))
     if isinstance(d.measure, Share):
         return d.with_measure(numerator=references.windows(d.numerator))
     return d if d.measured is None else d.with_measure(events=references.windows(Has(d.measured)).events)  # type: ignore[union-attr]

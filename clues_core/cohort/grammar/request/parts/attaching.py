@@ -78,6 +78,8 @@ def records(g: Gathering) -> bool:
         g.current, g.link, g.begun = same, "" if g.link != "status" else g.link, True
         same.tokens += found.tokens
         return True
+    if found.heads and found.lead[:1] == ("by",) and not (found.negated or row.sees("people sex stage")):
+        g.link = "status"  # "by anticoagulant use" asks for those with and those without
     g.add(found, start)
     # In "died with cancer in 2020", the year is that of the death.
     g.current = previous if previous and previous.kind == "death" and found.lead[:1] == ("with",) else found

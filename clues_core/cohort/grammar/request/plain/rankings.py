@@ -37,7 +37,7 @@ def ranking(r: Request) -> Words | None:
     of_visits = any(
         (is_plural(m) and not m.of_people) or m.tokens[0].text in ("inpatients", "outpatients") for m in visits
     )
-    if target.tokens[0].text == "reasons" or (of_visits and not target.limits and not r.limits):
+    if target.tokens[0].text in ("reason", "reasons") or (of_visits and not target.limits and not r.limits):
         visit = visits[0] if len(visits) == 1 else unfit(target.tokens)
         r.items.remove(visit)
         target.limits, target.period = [Limit("during", anchor=replace(visit, lead=("any",)))], visit.period

@@ -100,6 +100,8 @@ def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
     earlier = [m for m in required if m.place < place]
     if "those" in anchor.marks:
         return earlier[-1:] or unfit(anchor.tokens)
+    if anchor.about == {"any"} and anchor.led_by("that the this"):  # "that visit"
+        return [m for m in earlier if m.kind == "visit" or m.setting]
     if len(anchor.heads) == 1 and all(m.about != anchor.about for m in required):
         terms = ((m, m.reason or m) for m in earlier)
         return [
