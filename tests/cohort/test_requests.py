@@ -1,6 +1,8 @@
 """Requests in people's own words mean what the plain question means, or are declined."""
 
+from contextlib import suppress
 from datetime import date
+from random import Random
 
 import pytest
 
@@ -107,6 +109,10 @@ def meaning(text):
          "How many patients are taking aspirin from 2018 to 2020, by year?"),
         ("stroke preceded by asthma, n pts", "How many patients had a stroke after asthma?"),
         ("asthma pts, stroke-free, n", "How many patients have asthma and no stroke?"),
+        ("pts w/ stroke 2015-19", "How many patients had a stroke from 2015 to 2019?"),
+        ("Include: at least one of: asthma, hypertension, prior stroke",
+         "How many patients have asthma or hypertension or have a history of stroke?"),
+        ("How many ER visits had a diagnosis of asthma?", "How many ER visits for asthma were there?"),
         ("stroke pts, chances of still being alive 2y later", "What is the 2-year survival of patients with stroke?"),
         ("What are the top conditions within 30 days of death?",
          "What are the top conditions within 30 days before death?"),
@@ -196,3 +202,15 @@ def test_a_plain_question_that_lost_a_part_is_declined(lost):
 def test_a_follow_up_needs_something_to_follow(text):
     with pytest.raises(FollowsNothing):
         plan(text)
+
+
+def test_any_row_of_words_is_read_or_declined():
+    words = """( ) , ; ? vs or and no not only first last new prior then mean median top % n by sex
+        age year asthma stroke aspirin hba1c appendectomy admitted died readmitted alive started stopped switched users
+        within 30d before after during since in 2019 over 65 >9 2+ times apart washout gap risk incidence survival LOS
+        time from to until dx rx pts women children excluding compare per patient at index observation of with who"""
+    rng, pool, read = Random(3), words.split(), 0
+    for _ in range(500):
+        with suppress(Declined):
+            read += bool(plan(" ".join(rng.choices(pool, k=rng.randint(2, 7)))))
+    assert read > 3

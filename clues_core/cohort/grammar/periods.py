@@ -112,7 +112,7 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
     first = moment(c)
     if first is None or not (led or between or since or c.sees("<to>")):
         return None
-    if (last := _last_moment(c, "<to>|and" if between else "<to>")) is not None:
+    if (last := _last_moment(c, "<to>|and" if between else "<to>") or _short_year(c, first[1])) is not None:
         if last < first[0]:
             c.complaint = "The period ends before it starts."
             return None
@@ -137,6 +137,14 @@ def _months_of_a_year(c: Cursor) -> Period | None:
         return None
     first = date(last[1].year, month, day)
     return Period(first, last[1]) if first <= last[1] else None
+
+
+@rule
+def _short_year(c: Cursor, end: date) -> date | None:
+    """ "2020-23". A number that could be a month or an age is not taken."""
+    short = integer(c, 13, 99) if (end.month, end.day) == (12, 31) and c.take("-") else None
+    last = end.year // 100 * 100 + (short or 0)
+    return end.replace(year=last) if end.year < last <= end.year + 15 and not c.sees("<unit>|<to>|+") else None
 
 
 @rule

@@ -63,13 +63,13 @@ def _with_dependents(kept: list[Token], unknown: Sequence[Token]) -> Iterator[To
 
 def _past(kept: list[Token], refusal: Declined, fault: Callable[[list[Token]], Declined | None]) -> list[Token] | None:
     """The cheapest cut with which all is read, or else the cheapest with which reading gets further."""
-    stuck = refusal.tokens[0].span[0] if isinstance(refusal, Unfitted) else None
+    stuck = refusal.tokens[0].span[0] if isinstance(refusal, Unfitted) and refusal.tokens else None
     further = None
     for cut in sorted(_cuts(kept, stuck), key=_cost):
         fewer = _without(kept, cut)
         if (found := fault(fewer)) is None:
             return fewer
-        if stuck is None or not isinstance(found, Unfitted) or found.tokens[0].span[0] <= stuck:
+        if stuck is None or not (isinstance(found, Unfitted) and found.tokens) or found.tokens[0].span[0] <= stuck:
             continue
         between = [token.text for token in fewer if cut[-1].span[1] <= token.span[0] < found.tokens[0].span[0]]
         if {".", "?", "!"} & set(between):

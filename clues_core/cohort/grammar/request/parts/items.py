@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part
 from clues_core.cohort.grammar.tokens import Token, typed
-from clues_core.cohort.grammar.unread import Unread
+from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unread
+from clues_core.errors import Declined
 from clues_core.records.definition import Period
 
 Words = list[Token]
@@ -36,6 +37,8 @@ def say(*bits: Any) -> Words:
 
 def unfit(tokens: Sequence[Token], why: str = "") -> NoReturn:
     said = typed(tokens).strip(" ?.,")
+    if not said:
+        raise Declined(NOTHING_ASKED)
     raise Unread(f"The planner could not fit “{said}” into the question. {why}".strip(), [said], tokens)
 
 
@@ -328,7 +331,7 @@ class Request:
     washout: int | None = None
     blocks: list[str] = field(default_factory=list)  # a scale, a gap or a time at risk, in the grammar's words
     notes: list[str] = field(default_factory=list)
-    restated: set[object] = field(default_factory=set)  # terms that only pointed back to narrower ones
+    restated: set[object] = field(default_factory=set)  # terms and spans that are said in other words
     people: list[int] = field(default_factory=list)  # the places of words for people
 
     @property

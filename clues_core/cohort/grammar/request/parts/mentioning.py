@@ -7,7 +7,9 @@ from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 
 HEADS = "term visit went setting death readmitted"
 OPENERS = f"{HEADS} no mark record users both index product"
-FINITE = "is are was were have has had do does did get gets got receive receives received will would must should"
+FINITE = (
+    "is are was were have has had do does did get gets got receive receives received will would must should came went"
+)
 _NOT_AN_ANCHOR = "no mark.later mark.ever mark.now mark.prior mark.history went.any"
 _MOST_RECORDS = 12  # a larger bare number before a term is an age
 
@@ -60,6 +62,7 @@ def _starts_anew(row: Row, found: Mention) -> bool:
             <= {"of", "for", "with", "to", "a", "an", "the", "any", "their", "recorded", "was", "is"}
             or (row.peek().led_by("to") and not row.peek(-1).tokens[-1].text.startswith("exposure"))
             or row.sees("went death.verb")
+            or (found.form in ("kinds", "others") and not row.peek().lead)
             or (row.peek().led_by("for with to") and found.said not in (domain_of(row.peek()), "any", "treatment"))
         )
     )
@@ -143,7 +146,11 @@ def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
     while (link := _further(row, found, anchor=anchor)) is not None:
         found.links.append(link)
         found.heads.append(_head(row, found))
-    visit = row.sees("visit setting") and row.peek().lead in ((), ("related",)) and not row.sees("term record", 1)
+    visit = (
+        row.sees("visit setting")
+        and row.peek().lead in ((), ("related",))
+        and (row.peek(1).lead or not row.sees("term record", 1))
+    )
     if visit and found.kind in ("condition", "procedure") and not row.sees("visit.any visit.discharge"):
         found.reason, found.links = Mention(heads=found.heads, links=found.links), []  # "heart failure admissions"
         found.said = found.form = ""

@@ -43,7 +43,9 @@ def check_conserved(
                 word.startswith(str(day.year)) for day in (part.value.start, part.value.end) if day for word in words
             )
         elif part.kind in ("number", "span"):
-            kept = all(_is_said(n, part.value, words) for n in (part.value.low, part.value.high) if n not in (None, 1))
+            kept = part.value in restated or all(
+                _is_said(n, part.value, words) for n in (part.value.low, part.value.high) if n not in (None, 1)
+            )
         else:
             kept = kind not in _KEPT_AS or bool(_KEPT_AS[kind] & words) or (kind == "no" and lacking)
         if not kept:

@@ -121,8 +121,16 @@ def _count(r: Request) -> Words | None:
     if target.marks & {"first", "new"} and target.kind == "condition":
         target.said = ""
         return say("how many patients")
-    for m in (m for m in r.mentions if m.negated and not m.of_people and m.place > target.place):
-        unfit(m.tokens, "It could be said of the records or of the patients.")  # "ER visits without admission"
+    for m in [m for m in r.mentions if not m.of_people and m.place > target.place and m.line is target.line]:
+        if (
+            target.kind == "visit"
+            and m.kind == "condition"
+            and not (m.negated or m.limited or m.marks or target.reason)
+        ):
+            target.reason = m  # "how many visits had a diagnosis of asthma"
+            r.items.remove(m)
+        elif m.negated or is_finite(m):  # "ER visits without admission"
+            unfit(m.tokens, "It could be said of the records or of the patients.")
     if target.form == "kinds":
         unfit(target.tokens, "Ask for the number of records or of patients, or for the most common ones.")
     take_out(r, target, None)

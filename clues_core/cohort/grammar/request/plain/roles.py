@@ -145,7 +145,8 @@ def is_plural(m: Mention) -> bool:
     visits = m.kind == "visit" and any(
         head.kind == "visit" and any(t.text.endswith("s") for t in head.tokens) for head in m.heads
     )
-    return m.form == "many" or visits
+    procedures = m.kind == "procedure" and m.tokens[-1:] != [] and m.tokens[-1].text.endswith(("ts", "ies", "ons"))
+    return m.form == "many" or visits or procedures
 
 
 def date_the_start(r: Request, own: list[Limit]) -> None:

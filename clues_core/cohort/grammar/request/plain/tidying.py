@@ -1,17 +1,21 @@
 """Settles what one item says of another, before the request is put into plain words."""
 
 from dataclasses import replace
+from datetime import timedelta
 from itertools import pairwise
 from math import inf
 
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Breakdown, Fact, Limit, Mention, Request, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part
+from clues_core.records.definition import Period
 
 _VAGUE = ("young", "elderly", "old", "older", "seniors", "senior")
 
 
 def tidy(r: Request) -> None:
     for step in (
+        _alternatives,
+        _before_a_day,
         _discharged,
         _died_there,
         _repeats,
@@ -37,11 +41,48 @@ def _discharged(r: Request) -> None:
             m.heads, m.reason, m.limits = stay.heads, stay.reason, []
 
 
+def _alternatives(r: Request) -> None:
+    """After "at least one of", the whole list is of alternatives."""
+    either = False
+    for before, item in pairwise(r.items):
+        either = (
+            before.line is item.line
+            and (either or "either" in getattr(before, "marks", ()))
+            and item.link in ("comma", "or", ", or")
+        )
+        if (
+            either
+            and item.link == "comma"
+            and "of" in [t.text for m in r.mentions if "either" in m.marks for t in m.tokens]
+        ):
+            item.link = "or"
+
+
+def _before_a_day(r: Request) -> None:
+    """With an age on a day and no index, "the previous 12 months" end on that day."""
+    days = [fact.period for fact in r.items if isinstance(fact, Fact) and fact.kind == "age" and fact.period]
+    if (
+        not days
+        or r.cue("percent prevalence rate")
+        or any(m.period or m.marks & {"first", "new", "start"} for m in r.mentions)
+    ):
+        return
+    for m in r.mentions:
+        for one in [one for one in m.limits if one.side == "before" and one.span and not one.anchor]:
+            end = days[0].end
+            if not (one.span and end and days == [Period(end, end)]) or one.span.open:
+                unfit(one.tokens, "Give its dates.")
+            m.limits.remove(one)
+            m.period = Period(end - timedelta(days=one.span.days), end)
+            r.restated.add(one.span)
+
+
 def _died_there(r: Request) -> None:
     """Those who were admitted and "died in hospital" did so in that stay."""
     stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]
     for m in r.mentions if len(stays) == 1 else ():
-        if m.kind == "death" and m.setting == "inpatient":
+        joined = stays[0].end == m.place and stays[0].heads[0].kind == "setting"  # "AKI inpatient mortality"
+        if m.kind == "death" and (m.setting == "inpatient" or joined):
             m.setting = ""
             m.limits.append(
                 Limit("during", anchor=Mention(heads=stays[0].heads, reason=stays[0].reason, lead=("their",)))
