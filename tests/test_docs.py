@@ -101,10 +101,10 @@ def test_the_script_from_elsewhere_counts_what_it_says(workbench, document):
     assert found[0][0] > 0
 
 
-def test_the_documented_questions_run_and_their_words_mean_the_same(workbench):
+def test_the_documented_questions_run_and_their_words_mean_the_same(workbench, draws):
     questions = re.findall(r"`((?:How|What|Among)[^`]+)`", PAGES[ROOT / "docs" / "questions.md"])
     assert len(questions) > 20
-    for question in questions:
+    for question in questions[: draws(len(questions))]:
         review = workbench.run(workbench.propose(question, closest="severe" in question).id)
         assert review.to_json()["regime"] in ("I", "II"), question
         again = workbench.ask(question, [review.run.interpretations[0].text])

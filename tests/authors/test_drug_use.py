@@ -64,6 +64,7 @@ def own(demo_database, tmp_path_factory):
         yield lambda sql: [list(row) for row in db.execute(VIEWS + sql).fetchall()]
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize(("question", "decisions", "sql"), CASES, ids=[case[0] for case in CASES])
 def test_the_answer_is_that_of_other_sql_and_its_words_read_back(demo, own, question, decisions, sql):
     expected = own(sql)

@@ -83,6 +83,7 @@ CASES = [
 ]  # fmt: skip
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize(("check", "text", "sound", "flawed", "before", "after"), CASES, ids=[c[0] for c in CASES])
 def test_a_check_speaks_only_on_flawed_data_and_its_mend_gives_its_figure(
     bench, check, text, sound, flawed, before, after

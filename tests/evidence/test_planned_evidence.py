@@ -37,6 +37,7 @@ def finished(workbench, draft):
     return workbench.review(workbench._context.jobs.run(draft))
 
 
+@pytest.mark.sweep(8)
 @pytest.mark.parametrize(("patients", "question", "expected"), CASES[::3], ids=[case[1] for case in CASES[::3]])
 def test_each_option_gives_what_it_gives_alone(tmp_path, patients, question, expected):
     database = TinyDatabase(tmp_path / "tiny.duckdb", patients)

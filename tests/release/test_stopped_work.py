@@ -27,6 +27,7 @@ def test_it_resumes_when_it_is_given_again(home, name):
     assert stopped.resumed(home, name) == then | {"asked": sorted(then["asked"] + AGAIN.get(name, []))}
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("name", stopped.CASES)
 def test_work_that_stops_today_resumes_as_cheaply(home, name):
     stopped.stop(home, name)

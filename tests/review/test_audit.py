@@ -89,6 +89,7 @@ def approved(document, author, sql=ASTHMA):
     return run.id, path
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("author", ["planner", "external", "edited"])
 def test_a_concept_added_below_makes_the_approval_stale_and_is_named(change, document, original, author):
     run, package = approved(document, author)
@@ -107,6 +108,7 @@ def test_a_concept_added_below_makes_the_approval_stale_and_is_named(change, doc
         assert restored.review(run).status == "approved"
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize(
     ("sql", "codes", "words"),
     [

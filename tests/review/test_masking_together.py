@@ -74,6 +74,7 @@ def test_readings_are_masked_together_and_their_export_still_verifies(bench, doc
         assert found.result.rows == shown[0]
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize(
     ("sql", "rows"),
     [

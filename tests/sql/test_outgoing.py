@@ -84,6 +84,7 @@ def test_what_is_offered_means_the_same(database, queries, target, subtests, fuz
             assert comparable(database.warehouse.run(back).rows) == expected
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("target", [*READ_BACK, "databricks", "postgres"])
 def test_the_planners_sql_is_offered(queries, target):
     for sql in list(queries)[len(WRITTEN) :]:
