@@ -97,7 +97,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
         return token
     named = {other for other in terms if other.text.endswith(f" {token.text}") and earlier[-1].text not in ("a", "an")}
     joined = (f"{token.text} of {other.text}" for other in terms)
-    named |= {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}
+    named = named or {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}
     return replace(named.pop(), span=token.span) if len(named) == 1 else token
 
 

@@ -16,7 +16,7 @@ def amount(g: Gathering) -> bool:
     row, current, part = g.row, g.current, g.row.peek()
     if part.kind != "number":
         return False
-    if part.value == Amount(1, comparison="from") and row.sees("stop end", 1) and g.request.cue("each"):
+    if part.value == Amount(1, comparison="from") and row.sees("stop end", 1) and g.request.cue("each stat"):
         g.request.items += [
             replace(m, line=Line(), lead=(), link="", of_people=True, form="") for m in g.request.mentions[:1]
         ]

@@ -84,6 +84,8 @@ def _died_there(r: Request) -> None:
         joined = stays[0].end == m.place and stays[0].heads[0].kind == "setting"  # "AKI inpatient mortality"
         if m.kind == "death" and (m.setting == "inpatient" or joined):
             m.setting = ""
+            if not stays[0].period:  # the year is that of the stay, whether or not it ended in death
+                stays[0].period, m.period, r.period = m.period or r.period, None, None
             m.limits.append(
                 Limit("during", anchor=Mention(heads=stays[0].heads, reason=stays[0].reason, lead=("their",)))
             )
@@ -315,6 +317,8 @@ def _loose_words(r: Request) -> None:
             unfit(m.tokens)
         if "together" in m.marks and any(token.text == "for" for token in m.last):
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
+        if "stay" in m.marks:
+            m.marks.discard("continuous")
         if "continuous" in m.marks and m.last:
             m.last += say("continuously")
         elif m.marks & {"continuous", "other"} and not r.cue("top time"):
