@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.grammar.people import UNDATED, on_day
 from clues_core.cohort.grammar.timing import anchor, when
 from clues_core.records.definition import CALENDAR, Anchor, Stratum
 
@@ -52,7 +52,7 @@ def _group(c: Cursor) -> Stratum | None:
         return None
     if kind == "age":
         width = width or band_width(c, noun=True)
-        at = when(c)
+        at = when(c) or on_day(c)
         c.note(undated_age=c.context.undated_age or at is None)
         return Stratum("age", at or UNDATED, width or UNSAID_WIDTH)
     if kind in CALENDAR:

@@ -91,7 +91,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     # After "hip fracture", "the fracture" is not any fracture.
     wider = {other for other in terms if token.topics and other.text.endswith(f" {token.text}")}
     listed = any({*pair} & wider and {t.text for t in pair} & {"or", "/"} for pair in pairwise(earlier))
-    if len(wider) == 1 and not listed and not token.quoted and earlier[-1].text in ("the", "that", "this"):
+    if len(wider) == 1 and not listed and not token.quoted and earlier[-1].text in ("the", "that", "this", "first"):
         return replace(wider.pop(), span=token.span)
     if not led or token.quoted or is_known(token):
         return token

@@ -44,7 +44,7 @@ def age(c: Cursor, *, marked: bool, own_verb: bool = False) -> Age | None:
     ranges = amounts.age_ranges(c, marked=marked)
     if ranges is None:
         return None
-    return Age(ranges, "end" if current else when(c) or _on_day(c) or _in_year(c, own_verb) or UNDATED)
+    return Age(ranges, "end" if current else when(c) or on_day(c) or _in_year(c, own_verb) or UNDATED)
 
 
 @rule
@@ -55,7 +55,7 @@ def _in_year(c: Cursor, own_verb: bool) -> int | None:
 
 
 @rule
-def _on_day(c: Cursor) -> int | None:
+def on_day(c: Cursor) -> int | None:
     """Ages go by the year of birth, so the day's year is enough."""
     day = periods.moment(c) if c.take("on|as of") else None
     if day is None or day[0] != day[1]:

@@ -169,6 +169,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         s.asks and not (_only_names_work(s) or counts_a_list),
         opens_the_question,
         not whole and "compare" in s.kinds and not s.names_work,
+        asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,
     ))  # fmt: skip
 

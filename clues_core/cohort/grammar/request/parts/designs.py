@@ -43,6 +43,9 @@ def breakdown(g: Gathering) -> bool:
     row.at += 1
     dated = by in ("age", "year", "month", "quarter") and (row.peek().lead[:1] == ("of",) or by == "age")
     groups.append(Breakdown(by, 0, anchor=persons.moment(row, of=by != "age") if dated else None))
+    if by == "age" and row.sees("period") and row.peek().value.start == row.peek().value.end:
+        groups[-1].day = row.peek().value
+        row.at += 1
     groups[-1].place, g.link, g.current = row.at, "", None
     return True
 

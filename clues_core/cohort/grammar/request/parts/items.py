@@ -304,6 +304,7 @@ class Breakdown:
     by: str
     place: int
     width: int = 0
+    day: Period | None = None  # on which the age is taken
     anchor: Mention | None = None
 
     @property
@@ -313,7 +314,7 @@ class Breakdown:
     def words(self) -> Words:
         name = {"birth_year": "year of birth", "age": f"{self.width} year age group" if self.width else "age group"}
         anchor = self.anchor and say("at" if self.by == "age" else "of", self.anchor.as_anchor())
-        return say("by", name.get(self.by, self.by), anchor)
+        return say("by", name.get(self.by, self.by), anchor, dates(self.day))
 
 
 @dataclass

@@ -111,7 +111,9 @@ def _age(row: Row, *, dated: bool, now: bool, after_people: bool) -> Fact | None
     if row.sees("mark.now") and not found.anchor:
         row.at += 1
         found.options[0] += say("now")
-    elif row.sees("period") and not found.anchor:
+    elif row.sees("then") and not found.anchor and (years := [p for p in row.parts[: row.at] if p.kind == "period"]):
+        row.parts[row.at], dated = years[-1], True  # "aged 65 that year"
+    if row.sees("period") and not found.anchor:
         period = row.peek().value
         if (
             period.start
