@@ -182,7 +182,7 @@ def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[st
 
 
 def _alike(a: Phrase, b: Phrase) -> bool:
-    return a.events.topics[0].domain == b.events.topics[0].domain and b.noun is None
+    return a.events.topics[0].domain == b.events.topics[0].domain and None in (a.noun, b.noun)
 
 
 def _spreads(c: Cursor, link: str, item: Phrase, last: Phrase, last_head: Phrase) -> bool:

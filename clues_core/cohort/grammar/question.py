@@ -5,6 +5,7 @@ from dataclasses import replace
 from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, measures, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
+from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.products import stated_gap
 from clues_core.cohort.grammar.qualifiers import washout
@@ -110,6 +111,8 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.periods_as_recorded = True
     elif (subject := _among(c, s)) is not None:
         s.among(subject)
+    elif isinstance(s.measure, Share) and s.share == "patients" and _dates_a_group(c, s):
+        return False
     elif s.period is None and (period := periods.period(c) or _series_span(c, s)) is not None:
         s.period = period
     elif s.age_at is None and (at := _age_date(c, s)) is not None:
@@ -129,6 +132,12 @@ def _block(c: Cursor, s: Sketch) -> bool:
     else:
         return bool(_scale(c, s) or _more_statistics(c, s) or _more_clauses(c, s) or _fronted(c, s))
     return True
+
+
+def _dates_a_group(c: Cursor, s: Sketch) -> bool:
+    """In "by year of diagnosis from 2011 to 2023", the years are not those of the outcome."""
+    named = bool(s.groups) and s.groups[-1].by == "year" and s.groups[-1].at not in (None, UNDATED)
+    return named and c.last not in (",", ".", "?") and c.sees("(from|between|since) §year")
 
 
 @rule

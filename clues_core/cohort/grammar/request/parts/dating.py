@@ -18,6 +18,8 @@ def time(g: Gathering) -> bool:
     if row.sees("side.before") and row.sees("then", 1) and g.last_period and g.last_period.start:
         row.at += 2
         return _period(g, Period(None, g.last_period.start - timedelta(days=1)), start, apart=False)
+    if not current and mentioning.dates_what_follows(row):
+        return False
     if part := row.take("period then"):
         if part.kind == "then" and any(group.by == "year" for group in g.request.groups):
             return True
@@ -113,7 +115,7 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
     g.last_period = period
     if current and current.period and period and g.link == "and" and not (current.period.end or period.start):
         current.period = Period(current.period.start, period.end)  # "after 2015 and before 2020"
-    elif current and current.period and g.link in ("and", "or") and len(current.heads) == 1:
+    elif current and current.period and g.link in ("and", "or") and len(current.heads) == 1 and not g.request.groups:
         current.again = (g.link, period)  # "in 2018 and 2019"
     elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
         first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)

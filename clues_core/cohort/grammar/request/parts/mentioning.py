@@ -35,6 +35,11 @@ def counts(row: Row) -> bool:
     return part.value.low <= _MOST_RECORDS or plural
 
 
+def dates_what_follows(row: Row) -> bool:
+    """ "our 2023 inpatients"."""
+    return row.sees("period") and row.peek().led_by("our the of all") and row.sees(HEADS, 1) and not row.peek(1).lead
+
+
 def mention(row: Row, *, anchor: bool = False) -> Mention | None:
     """With no head and no noun, it is only words such as "first" or "never", which an earlier mention may take."""
     start, found = row.at, Mention(lead=row.peek().lead, place=row.at)
@@ -87,6 +92,8 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         row.parts[row.at + 1] = replace(row.peek(1), lead=(*part.lead, *row.peek(1).lead))  # "at least one of: ..."
     elif counts(row) and (not anchor or part.value == Amount(1, comparison="from")):
         found.count = None if part.value == Amount(1, comparison=part.value.comparison and "from") else part.value
+    elif not begun and not anchor and dates_what_follows(row):
+        found.period = part.value
     elif part.kind == "no":
         if found.negated and part.tokens[0].text not in ("neither", "none", "never"):
             unfit(row.tokens_since(found.place) + list(part.tokens), "It has two negations.")

@@ -19,6 +19,10 @@ def ranking(r: Request) -> Words | None:
     ):
         unfit(cue.part.tokens, "Say what to rank: conditions, drugs or procedures.")
     target = take_out(r, targets[0], cue)
+    if target.form == "many" and any(
+        token.text in ("drugs", "medications", "medicines", "conditions") for token in target.tokens
+    ):
+        unfit(target.tokens[-1:], "A ranking is by the number of patients.")
     for m in (m for m in r.mentions if m.line.role == "exclude" and m.kind == target.kind and not m.of_people):
         unfit(m.tokens, "Patients can be left out of a ranking, but not terms.")
     r.items[:] = [item for item in r.items if not isinstance(item, Mention) or item.heads or item.said != target.said]
