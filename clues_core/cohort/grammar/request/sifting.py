@@ -136,6 +136,9 @@ def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whol
     listed, asked = has("§include|§exclude", after), has("<measure>|§include", before)
     if _bears_on_the_count(s, whole=whole, listed=listed, asked=asked):
         return False
+    leads_on = ":" in row(s.tokens[-2:]) and not has("<measure>", after)
+    if has("not|no|never", s.tokens) and (leads_on or (whole and before and s.named - rest.named)):
+        return False  # "We would rather not see: stroke"
     title = listed and not has("§include|§exclude", before) and not _speaks_of_people(s)
     of_a_cohort = title and whole and len(s.tokens) > 2 and has("cohort|population", s.tokens[-2:])
     aside = whole and (_is_a_remark(s, asked=asked) or (bool(before) and _is_a_signature(s, after)))

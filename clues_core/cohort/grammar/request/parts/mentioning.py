@@ -228,7 +228,7 @@ def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
     if links == ["comma", "or"] and not any(token.text == "," for token in row.tokens_since(found.place)[-4:]):
         return None  # it ends a list that began before these words
     link, alike = links[-1], domain_of(head) == domain_of(found.heads[-1])
-    bare = set(head.lead) <= {"a", "an", "any", "the", "also", "of"}
+    bare = set(head.lead) <= {"a", "an", "any", "some", "the", "also", "of"}
     own_noun = row.sees("people users sex stage minor", ahead + 1) and not row.peek(ahead + 1).lead
     if head.kind == "readmitted" or "readmitted" in found.marks or (not alike and row.sees("number", ahead + 1)):
         return None

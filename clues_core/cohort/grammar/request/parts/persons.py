@@ -133,7 +133,7 @@ def _age_at_record(row: Row, current: Mention) -> bool:
     part = row.peek(ahead + marked)
     at = not side and (
         ahead
-        or row.peek().lead == ("at",)
+        or row.peek().lead[-1:] == ("at",)
         or row.peek().lead[:2] == ("at", "the")
         or (marked and row.peek().lead[:1] == ("by",))
     )
