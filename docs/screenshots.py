@@ -77,7 +77,7 @@ def walk(page: Page, url: str) -> None:
 
 
 def present(page: Page, url: str) -> None:
-    page.goto(f"{url}/method?example=II · Ambiguity&step=Answers")
+    page.goto(f"{url}/method?example=IV · Compound&step=Answers")
     page.locator(".js-plotly-plot").wait_for()
     shoot(page, "tour")
     page.get_by_role("tab", name="Playground").click()

@@ -45,7 +45,7 @@ def tour_panel() -> None:
         return
     run = review.run
     with st.container(border=True):
-        question, steps = (st, None) if example == _FLAW else st.columns([13, 12], vertical_alignment="center")
+        question, steps = (st, None) if example == _FLAW else st.columns([11, 13], vertical_alignment="center")
         source = f"{author_name(run)} · {data_label(run.data)}"
         question.html(
             f'<p class="clues-lead">{regime_badge(run.assessment.placement.regime)} {escape(run.question)}</p>'
