@@ -34,6 +34,8 @@ def meaning(text):
     ("request_", "plain"),
     [
         ("How many patients have asthma? Report the count.", ASTHMA),
+        ("Kindly tally whoever suffers from asthma.", ASTHMA),
+        ("How many present with asthma?", ASTHMA),
         ("Do we have enough people with asthma for a pilot study?", ASTHMA),
         ("I was hoping you could dig up approximately how many folks are living with asthma, if possible", ASTHMA),
         ("# pts w/ asthma + aspirin", BOTH),

@@ -168,7 +168,7 @@ def test_a_definition_is_repaired_and_sql_in_its_place_is_never_run(endpoint, as
     endpoint.definition = lambda request: STATED if "was not read" in request.last else "Utter gibberish"
     review = ask(BEYOND, [], model_writes="definitions")
     assert (review.status, bool(review.run.interpretations[0].definition)) == ("answered", True)
-    endpoint.definition = "SELECT COUNT(*) FROM person"
+    endpoint.definition = "SELECT COUNT(DISTINCT person_id) FROM person"
     assert not ask(BEYOND, [], model_writes="definitions").run.has_answer
 
 

@@ -39,7 +39,7 @@ def test_the_planner_catches_records_counted_as_patients(endpoint, ask):
 
 
 def test_the_planner_reads_the_question_where_the_models_wording_is_beyond_it(endpoint, ask):
-    endpoint.interpret = {"ambiguities": [], "score": 0, "candidates": ["Kindly tally whoever suffers from asthma."]}
+    endpoint.interpret = {"ambiguities": [], "score": 0, "candidates": ["Sleuth out whoever suffers from asthma."]}
     endpoint.sql = counting(having("asthma"), "*")
     assert warnings(ask(QUESTION, [])) == {"planner-disagrees"}
 
@@ -64,7 +64,7 @@ def test_the_planners_answer_is_masked_too(endpoint, ask):
 )
 def test_a_plausible_number_from_a_doubtful_query_is_flagged(endpoint, ask, reply, code):
     endpoint.sql = reply
-    review = ask("Tally whoever has asthma.")
+    review = ask("Sleuth out whoever has asthma.")
     assert review.answers[0].agreeing == 3
     assert (warnings(review), review.status) == ({code}, "needs-review")
 
@@ -82,7 +82,7 @@ def test_a_term_copied_from_an_example_is_flagged(endpoint, ask):
 
 def test_a_synonym_is_not_another_term(endpoint, ask):
     endpoint.sql = counting(having("myocardial infarction"))
-    assert ask("Tally whoever had a heart attack.").run.notices == ()
+    assert ask("Sleuth out whoever had a heart attack.").run.notices == ()
 
 
 def test_the_same_sql_for_two_meanings_is_mode_collapse(ask):
@@ -95,6 +95,6 @@ def test_agreement_at_temperature_zero_is_no_evidence(ask):
 
 def test_an_ingredient_is_found_without_a_hierarchy(endpoint, ask, public_data):
     endpoint.sql = counting("drug_concept_id IN (concept_set('drug', 'metformin'))", table="drug_exposure")
-    review = ask("Tally whoever took metformin.", database=public_data / "synthea_1k")
+    review = ask("Sleuth out whoever took metformin.", database=public_data / "synthea_1k")
     assert review.answers[0].table.rows[0][0] > 0
     assert warnings(review) == {"no-hierarchy"}

@@ -30,6 +30,7 @@ from clues_core.cohort.grammar.unread import NOTHING_ASKED
 from clues_core.errors import Declined
 
 _HARMLESS = {"count", "how", "spread", "compare", "change", "varies"}
+_SAID_OF_PEOPLE = "who whoever suffer suffers suffering suffered carry show present experience contract catch sustain"
 _DEGREES = ("longer", "shorter", "older", "younger", "higher", "lower")
 
 
@@ -160,7 +161,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
         if (
             found in plain
             and found
-            and not found.of_people
+            and not (found.of_people or (found.led_by(_SAID_OF_PEOPLE) and not is_plural(found)))
             and not (
                 found.place > cue.place
                 and (is_finite(found) or has_verb(found) or found.tokens[-1].text.endswith("ed"))
