@@ -64,6 +64,9 @@ def walk(page: Page, url: str) -> None:
     page.get_by_role("tab", name="Compare SQL").click()
     page.locator(".clues-sql").first.wait_for()
     shoot(page, "compare", "[data-testid=stTabs]")
+    page.get_by_role("tab", name="Method").click()
+    page.locator(".heatmaplayer image").first.wait_for()
+    shoot(page, "graph", "[class*=st-key-view-Graph]")
 
     page.get_by_role("button", name="This is what I meant").first.click()
     page.locator(".clues-verdict").get_by_text("Confident").first.wait_for()
