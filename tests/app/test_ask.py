@@ -26,7 +26,7 @@ def test_the_closest_reading_waits_until_it_is_accepted(visit, workbench):
     assert "Count patients who have a diagnosis of asthma." in page.text
     assert "Interpretation 1" not in page.text
     page.click("Leave the marked words out")
-    assert "left out of this answer: “at night”" in page.text
+    assert "left out of this answer: “night”" in page.text
     assert "Interpretation 1" in page.text
     assert not workbench.runs()
 

@@ -53,7 +53,7 @@ def test_a_change_from_an_old_page_is_refused_and_a_removal_can_be_undone(visit,
 def test_a_declined_question_opens_as_its_closest_reading(visit):
     page = visit("ask").fill("Your question", "How many patients have asthma at night?").click("Interpret")
     page.click("Build it in a form")
-    assert "left out of this answer: “at night”" in page.text
+    assert "left out of this answer: “night”" in page.text
     assert "who have a diagnosis of asthma" in page.text.split("All patients")[1]
 
 
