@@ -33,8 +33,11 @@ def settings_fields(settings: Settings) -> dict[str, Any]:
         key = f"setting-{name}"
         if key not in st.session_state or st.session_state[key] in (filled.get(name), shown[name]):
             filled[name] = shown[name]
-            if st.session_state.get(key) != shown[name]:
+            if st.session_state.get(key, shown[name]) != shown[name]:
                 st.session_state[key] = shown[name]
+        # Also as the default: a widget that loads late misses the session's value, and its own would be saved.
+        choices = list(options.get("options", ()))
+        options |= {"index": choices.index(shown[name])} if choices else {"value": shown[name]}
         values[name] = widget(label, key=key, **options)
 
     model, method = st.columns(2, gap="medium", border=True)
