@@ -36,3 +36,4 @@ class Facts:
     kin: Callable[[Topic], Kin] = lambda _: Kin()
     returns: bool = False  # some patients have several observation periods
     hierarchy: bool = True  # the vocabulary says which ingredients a product has
+    holds: Callable[[Topic, Topic], bool] = lambda _, __: False  # whether the first drug term takes in the second

@@ -43,6 +43,12 @@ CASES = [
      f"{ON_METFORMIN} (FROM era o WHERE o.person_id = m.person_id AND o.drug <> m.drug)"),
     ("How many patients received metformin as first-line treatment?", {},
      f"{ON_METFORMIN} (FROM other o WHERE o.person_id = m.person_id AND o.s < m.s)"),
+    ("How many patients started apixaban with no anticoagulant in the previous 12 months?", {},
+     f"""{PATIENTS} (FROM era WHERE drug = 'apixaban' QUALIFY s = min(s) OVER (PARTITION BY person_id)) a
+     WHERE NOT EXISTS (
+        FROM drug_exposure x JOIN concept_ancestor ON descendant_concept_id = drug_concept_id
+        JOIN concept ON concept_id = ancestor_concept_id AND concept_name = 'Anticoagulants'
+        WHERE x.person_id = a.person_id AND a.s - drug_exposure_start_date BETWEEN 1 AND 365)"""),
     ("What is the first drug after a diagnosis of asthma?", {},
      """SELECT drug, count(*) n FROM (
             FROM era JOIN (

@@ -15,7 +15,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
 from clues_core.cohort.describe.phrases import quoted
 from clues_core.cohort.entry import checked, define
-from clues_core.cohort.facts import Course, Facts, Kin
+from clues_core.cohort.facts import Course, Facts
 from clues_core.cohort.grammar.cohort_names import speaks_of_entering
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
@@ -33,7 +33,7 @@ from clues_core.omop.doubts import namesake_notices
 from clues_core.omop.drug_kin import kin_of
 from clues_core.omop.naming import Match
 from clues_core.omop.profile import Profile
-from clues_core.records import ConceptSet, Decision, Definition, Notice
+from clues_core.records import ConceptSet, Decision, Definition, Notice, Term
 from clues_core.records.definition import Topic, find
 from clues_core.records.named_cohorts import Shelf
 from clues_core.review.said_counts import CONCEPT_CHOICE
@@ -166,12 +166,17 @@ class Reader:
             ids = {i for own in members for i in self._vocabulary.patients.among(own)}
             return self._course(domain, tuple(sorted(ids)))
 
-        def kin(topic: Topic) -> Kin:
+        def term(topic: Topic) -> Term:
             found = self.worded(source, given).matches[topic.domain, topic.name]
-            return self._kin(self._vocabulary.with_sets(source.sets).term(*found))
+            return self._vocabulary.with_sets(source.sets).term(*found)
+
+        def holds(wider: Topic, own: Topic) -> bool:
+            named = self.worded(source, given).matches.keys() >= {("drug", wider.name), ("drug", own.name)}
+            return named and not set(term(own).concept_ids).isdisjoint(term(wider).concept_ids)
 
         observed, filled = self._profile.filled("observation_period"), self._profile.filled
-        return Facts(course, observed, kin, observed and self._profile.periods_repeat, filled("concept_ancestor"))
+        returns = observed and self._profile.periods_repeat
+        return Facts(course, observed, lambda topic: self._kin(term(topic)), returns, filled("concept_ancestor"), holds)
 
     def _reading(
         self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None

@@ -56,6 +56,8 @@ def tag_terms(
                 run = tokens[at : at + size]
                 words = [token.text for token in run]
                 own = saved(words) and (size > 1 or not _is_grammar(words[0]))
+                if words[-2:] == [",", "ex"]:  # “smokers, ex-smokers” does not start with “Smoker, ex”
+                    continue
                 if (topics := _term(run, meanings, own=own)) and not _better_apart(words, meanings):
                     texts = " ".join(t.text for t in run), " ".join(t.typed for t in run)
                     token, length = (

@@ -51,6 +51,15 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
 
 
+def aged_when_observed(d: Draft, choices: Choices) -> Draft:
+    """ "Children observed in 2022" were children then, unless a record dates their age."""
+    periods = [item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)]
+    years = {day and day.year for period in periods for day in (period.start, period.end)}
+    if not choices.facts or d.age_at or d.yearly or required_records(d.cohort) or len(years) != 1:
+        return d
+    return replace(d, age_at=years.pop())
+
+
 def throughout(period: Period, d: Draft, choices: Choices) -> bool:
     """Those who are observed to the end of a period have not died in it, so that is no denominator for deaths."""
     bounded = period.start and period.end and period.start != period.end and DEATH not in find(d.numerator, Topic)

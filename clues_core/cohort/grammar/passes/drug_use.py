@@ -229,6 +229,26 @@ def _none_beside(use: Events, d: Draft, choices: Choices) -> Criterion:
     return Not(Has(Events(kin.alternatives, windows=(beside,))))
 
 
+def not_its_own_past(d: Draft, choices: Choices) -> Draft:
+    """In "an anticoagulant in the year before starting apixaban", that first apixaban must not count."""
+
+    def short(window: Window, events: Events) -> Window:
+        days, own = window.days, window.anchor.events.topics
+        if not (choices.facts and days and days.high == 0 and (days.low or 0) < 0) or own == events.topics:
+            return window
+        pairs = ((a, b) for a in events.topics for b in own if a.domain == b.domain == "drug")
+        return (
+            replace(window, days=Range(days.low, -1)) if any(choices.facts.holds(*pair) for pair in pairs) else window
+        )
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Events) and part.windows):
+            return part
+        return replace(part, windows=tuple(short(window, part) for window in part.windows))
+
+    return _rewritten(d, change)
+
+
 def class_washout(d: Draft, choices: Choices) -> Draft:
     """A new user of one statin may just have come off another."""
     new = [use for use in _uses(d) if use.washout is not None or (use.first and "washout" in choices.made)]

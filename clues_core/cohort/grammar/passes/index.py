@@ -17,6 +17,7 @@ from clues_core.records.definition import (
     Has,
     Range,
     Share,
+    Summary,
     Window,
     all_of,
     conjuncts,
@@ -39,8 +40,15 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
     """Those "aged 40 at their first statin" took a statin, and their history hangs from it."""
     known = {events.topics for events in required_records(d.cohort)}
     dates = [item.at for item in conjuncts(d.cohort) if isinstance(item, Age) and isinstance(item.at, Anchor)]
+    if (at := _age_measured(d)) and any(isinstance(w.anchor, Reference) for w in find(d.cohort, Window)):
+        dates.append(at)
     named = [at.events for at in dates if at.events.topics and at.events.topics not in known]
     return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if choices.facts else d
+
+
+def _age_measured(d: Draft) -> Anchor | None:
+    at = d.measure.at if isinstance(d.measure, Summary) and d.measure.quantity == "age" else None
+    return at if isinstance(at, Anchor) else None
 
 
 def stays_for(d: Draft, choices: Choices) -> Draft:
@@ -71,6 +79,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         if index is None:
             return False
         if d.follows or is_entry_event(index) or index.topics[0].domain == "cohort":
+            return True
+        if choices.facts and (at := _age_measured(d)) and at.events.topics == index.topics:
             return True
         dated = index.topics[0].domain == "drug" or (d.listed and index.period is not None)
         return choices.pick("history", open=dated, among=None if dated else ("ever", "before")) == "before"

@@ -19,6 +19,9 @@ from clues_core.cohort.grammar.unread import UnknownWords
 from clues_core.records.definition import Topic
 
 _CHECK = "The request was put together from its parts. Check that the reading says what you meant."
+_STANDARDISED = (
+    "The answer's own figures are crude. Those standardised for age and sex are with the comparison of groups."
+)
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,21 @@ def _plainly(tokens: tuple[Token, ...], today: date, _: object) -> Plain:
         ]
         message = f"Not understood, and not in this database's vocabulary: {', '.join(f'“{w}”' for w in unknown)}."
         raise UnknownWords(message, unknown, [part.tokens[0] for run in runs for part in run])
-    found = arms(gathered(parts))
+    standard = [part for part in parts if part.kind == "standard"]
+    found = arms(gathered(_without(parts, standard)))
+    if standard and not found.names:
+        unfit(standard[0].tokens, "Figures are standardised only where groups are compared.")
+    notes += [_STANDARDISED] * bool(standard)
     questions = tuple(tuple(_question(request)) for request in found.requests)
     restated = {term for request in found.requests for term in request.restated}
     check_conserved(parts, questions, restated, lacking=bool(found.lacking))
     return Plain(questions, found.names, found.lacking, (_CHECK, *notes, *dict.fromkeys(found.requests[0].notes)))
+
+
+def _without(parts: list[Part], gone: list[Part]) -> list[Part]:
+    """The small words that led to a part lead to the next."""
+    leads = [before.lead if before in gone else () for before in (None, *parts)]
+    return [replace(p, lead=(*lead, *p.lead)) for p, lead in zip(parts, leads, strict=False) if p not in gone]
 
 
 def _without_labels(parts: list[Part]) -> tuple[list[Part], list[str]]:
@@ -90,7 +103,9 @@ def _question(r: Request) -> Words:
         unfit(r.horizon_tokens)
     if (cue := r.cue("varies")) and not r.groups:
         unfit(cue.part.tokens, "Say by what, as in “by year”.")
-    blocks = [say(block) for block in r.blocks] + [limit.words() for limit in r.limits]
+    blocks = [say(block) for block in sorted(r.blocks, key=lambda block: not block.startswith("per"))] + [
+        limit.words() for limit in r.limits
+    ]
     blocks += [say(dates(r.period)), say(f"with a washout of {r.washout} days" * (r.washout is not None))]
     blocks += [group.words() for group in {group.by: group for group in r.groups}.values()]
     blocks += [say("with the year on year change")] * bool(r.cue("change"))

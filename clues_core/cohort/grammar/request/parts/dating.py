@@ -28,12 +28,16 @@ def time(g: Gathering) -> bool:
         last = next((p.kind for p in reversed(row.parts[:start]) if p.kind in ("period", "span")), "")
         if part.kind == "then" and (g.last_period is None or (last == "span" and part.tokens[-1].text == "period")):
             unfit(part.tokens)
+        if part.kind == "then" and g.last_period and part.tokens[-1].text in ("year", "yr"):
+            g.last_period = year_of(g.last_period) or unfit(part.tokens, "Name the year.")
         return _period(g, part.value if part.kind == "period" else g.last_period, start, apart=bool(apart))
     if current and _of_several(g, current):
         return True
     if g.link == "and" and row.sees("side.after") and row.peek(1).led_by(FINITE):  # "and afterwards had"
         row.parts[row.at] = replace(row.peek(), kind="mark", value="later")
         return False
+    if row.sees("side.after") and row.sees("span", 1) and row.sees("no", 2) and not row.peek(1).value.high:
+        return _free_before(g)
     limit = mentioning.limit(row) or _moment(g)
     if limit is None:
         return False
@@ -72,11 +76,31 @@ def time(g: Gathering) -> bool:
     return True
 
 
+def year_of(period: Period) -> Period | None:
+    """The year that a period lies in. One that spans two calendar years, as a financial year does, is its own."""
+    if not (period.start and period.end) or (period.end - period.start).days > 366:
+        return None
+    same = period.start.year == period.end.year
+    return Period(date(period.start.year, 1, 1), date(period.start.year, 12, 31)) if same else period
+
+
 def enter_on(g: Gathering, anchor: Mention) -> None:
     """In "the risk after starting warfarin in 2020", the year says who is followed."""
     same = next((m for m in g.request.mentions if m.about == anchor.about and not m.negated), None)
     g.current = same or replace(anchor, line=Line(), of_people=True, limits=[], marks=set(anchor.marks))
     g.request.items += [g.current] * (same is None)
+
+
+def _free_before(g: Gathering) -> bool:
+    """ "started X after 180 days without Y"."""
+    row, start, span = g.row, g.row.at, g.row.peek(1).value
+    row.at += 2
+    found = mentioning.mention(row)
+    if not (found and found.heads and g.current) or span.comparison not in ("", "from"):
+        unfit(row.tokens_since(start))
+    found.limits.append(mentioning.Limit("before", replace(span, comparison=""), tokens=row.tokens_since(start)))
+    g.add(found, start)
+    return True
 
 
 def _moment(g: Gathering) -> mentioning.Limit | None:

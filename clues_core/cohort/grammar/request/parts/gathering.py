@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 from itertools import pairwise
 
 from clues_core.cohort.grammar.request.parts import mentioning, persons
 from clues_core.cohort.grammar.request.parts.attaching import amount, records
-from clues_core.cohort.grammar.request.parts.dating import time
+from clues_core.cohort.grammar.request.parts.dating import time, year_of
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Cue, Fact, Line, Request, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
-from clues_core.records.definition import Period
 
 _TELLING = ("tell", "give", "show", "send", "report", "provide", "list", "let", "calculate", "estimate")
 
@@ -103,8 +101,9 @@ def _person(g: Gathering) -> bool:
         return False
     if isinstance(fact, Fact):
         g.add(fact, start)
-        if fact.kind == "age" and fact.period and fact.period.start:
-            g.last_period = Period(date(fact.period.start.year, 1, 1), date(fact.period.start.year, 12, 31))
+        g.last_period = fact.period or g.last_period
+        if fact.kind == "age" and fact.period:
+            g.last_period = year_of(fact.period) or fact.period
         g.current = None if fact.kind != "age" or not g.line.name else g.current
     return True
 

@@ -37,6 +37,7 @@ _AHEAD = {
     "people": "[of] [the] <people>",
     "from": "from|between|to|until",
 }
+_AFTER_ONE = "<unit>|time|<or_more>|<to>|<noun>|<visit>|(and|or|,) (§number|two|three|five|ten)"
 _COMPARISONS = {"over": "more than", "under": "less than", "from": "at least", "upto": "at most", "exact": "exactly"}
 
 
@@ -167,7 +168,7 @@ def _amount(c: Cursor) -> tuple[str, Any] | None:
     if (low := amounts.decimal(c)) is None:
         unit = c.which("unit") if not comparison or c.take("a|an") else None
         return ("span" if comparison else "unit", Amount(1, None, comparison, unit)) if unit else None
-    if c.last == "one" and not (comparison or between or c.sees("<unit>|time|<or_more>|<to>|<noun>|<visit>") or c.term):
+    if c.last == "one" and not (comparison or between or c.sees(_AFTER_ONE) or c.term):
         return "glue", ""  # "start one", "a quick one"
     found = Amount(low, None, comparison, "old" if old or marked else "")
     found = _unit(c, found)

@@ -62,6 +62,7 @@ def readmissions(r: Request) -> Words | None:
     stays = [m for m in r.mentions if m.about == {"inpatient"}]
     of_stays = len(stays) == 2 and r.cue("percent") and is_plural(stays[0]) and not stays[0].of_people
     again = again or (stays[1] if of_stays and stays[1].marks & {"again", "later"} and not stays[1].reason else None)
+    of_stays = of_stays or (r.cue("percent") and any(one.anchor and one.anchor.reason for one in r.limits))
     if not again or not (of_stays or r.cue("rate risk") or (r.horizon and not r.cue("count"))):
         return None
     r.items.remove(again)

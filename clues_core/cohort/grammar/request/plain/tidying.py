@@ -18,6 +18,8 @@ def tidy(r: Request) -> None:
         _before_a_day,
         _discharged,
         _died_there,
+        _free_of,
+        _same_cause,
         _repeats,
         _in_turn,
         _anchors,
@@ -84,11 +86,38 @@ def _died_there(r: Request) -> None:
         joined = stays[0].end == m.place and stays[0].heads[0].kind == "setting"  # "AKI inpatient mortality"
         if m.kind == "death" and (m.setting == "inpatient" or joined):
             m.setting = ""
+            for age in [f for f in r.items if isinstance(f, Fact) and f.about == "age" and f.amount]:
+                if not (age.anchor or age.period or age.negated or age.line.role or age.link in ("or", "versus")):
+                    stays[0].last += say(f"at age {age.amount}")
+                    r.items.remove(age)
             if not stays[0].period:  # the year is that of the stay, whether or not it ended in death
                 stays[0].period, m.period, r.period = m.period or r.period, None, None
             m.limits.append(
                 Limit("during", anchor=Mention(heads=stays[0].heads, reason=stays[0].reason, lead=("their",)))
             )
+
+
+def _free_of(r: Request) -> None:
+    """ "A year of observation free of X" has no X in that year."""
+    for fact, m in pairwise(r.items):
+        observed = isinstance(fact, Fact) and fact.about.startswith("observed") and fact.amount and not m.link
+        if (
+            observed
+            and isinstance(m, Mention)
+            and m.line is fact.line
+            and m.negated
+            and not (m.limited or m.marks or m.led_by("who"))
+        ):
+            assert isinstance(fact, Fact) and fact.amount
+            side = "after" if fact.about == "observed after" else "before"
+            m.limits.append(Limit(side, replace(fact.amount, comparison=""), fact.anchor))
+
+
+def _same_cause(r: Request) -> None:
+    stays = [m for m in (*r.mentions, *r.anchors) if m.reason and "readmitted" not in m.marks]
+    for m in r.mentions if stays else ():
+        if "readmitted" in m.marks and m.reason:
+            unfit(m.tokens, "A readmission is for any cause. Ask for “an admission for …” within days of the first.")
 
 
 def _repeats(r: Request) -> None:
