@@ -7,6 +7,7 @@ from typing import Any
 from clues_core.cohort.entry import checked
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    DEATH,
     INDEX,
     QUALIFIED,
     Age,
@@ -31,6 +32,7 @@ from clues_core.records.definition import (
     Trait,
     Window,
     find,
+    rewrite,
 )
 
 _NO_INDEX = (
@@ -100,6 +102,7 @@ def _by_rule(d: Definition, rule: Rule, events: Events) -> tuple[Definition, Def
 def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:
     """In a rate, a patient is without it until the first record, and with it from then on."""
     d = _undated_ages(d)
+    d = _changed(d, measure=rewrite(d.measure, _death_in_its_period))
     measure, rules = d.measure, d.cohort.rules
     ever = Events(events.topics) if events.first or events.washout is not None else events
     rest = replace(measure, start=None) if isinstance(measure, Rate) else measure
@@ -124,6 +127,12 @@ def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:
     # Those without are followed through all their observation periods, so those with it must be too.
     having = d if on_records else _changed(d, cohort=replace(d.cohort, exit=None), measure=measure)
     return having, _changed(d, cohort=others, measure=before)
+
+
+def _death_in_its_period(part: Any) -> Any:
+    """A death follows the entry anyway, so in a calendar period it needs no date that one group lacks."""
+    dated = isinstance(part, Events) and part.topics == (DEATH,) and part.period and part.period.start
+    return replace(part, windows=()) if dated and part.windows == (Window(INDEX, Range(0, None)),) else part
 
 
 def _undated_ages(d: Definition) -> Definition:

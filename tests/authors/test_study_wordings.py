@@ -25,6 +25,8 @@ def read(demo_database):
          "every inpatient visit at age 80 or older"),
         ("Counting repeat episodes if they are at least 30 days apart, what was the rate of acute bronchitis per "
          "1,000 person-years?", "clean window of 29 days"),
+        ("What proportion of inpatient stays for stroke ended in death in hospital?", "Entry: every inpatient visit"),
+        ("Mortality in 2019 in patients with and without COPD", "who died in 2019."),
         ("Risk of pneumonia within 30 days of CABG in smokers, ex-smokers and never smokers", "Group “ex smokers”"),
     ],
 )  # fmt: skip
@@ -32,9 +34,18 @@ def test_the_reading_says(read, question, said):
     assert said in read(question).text
 
 
-def test_a_start_date_is_no_first_use(read):
-    found = read("How many patients had any prescription of apixaban with a start date in 2022?")
-    assert found.definition == read("How many patients had a prescription of apixaban in 2022?").definition
+@pytest.mark.parametrize(
+    ("words", "plain"),
+    [
+        ("any prescription of aspirin with a start date in 2022", "a prescription of aspirin in 2022"),
+        ("no history of myocardial infarction or CABG", "no myocardial infarction or CABG before the index date"),
+        ("no prior stroke or warfarin use", "no stroke or warfarin before the index date"),
+        ("a subsequent stroke or CABG", "a stroke or CABG after the index date"),
+    ],
+)
+def test_the_words_mean_the_plain_ones(read, words, plain):
+    one, other = (read(f"How many new users of apixaban had {said}?") for said in (words, plain))
+    assert one.definition == other.definition
 
 
 def test_only_groups_are_standardised(read):
@@ -48,6 +59,7 @@ def test_only_groups_are_standardised(read):
 @pytest.mark.parametrize(
     "question",
     [
+        "After a first stroke, what is the Kaplan-Meier risk of heart failure at two years?",
         "Estimate survival at one and three years after a first lung cancer diagnosis.",
         "Following a heart failure admission, what percentage are admitted again with heart failure within 90 days?",
     ],

@@ -8,7 +8,18 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives
-from clues_core.records.definition import Anchor, AnyOf, Criterion, Events, Exposed, Has, Range, all_of, any_of, negate
+from clues_core.records.definition import (
+    Anchor,
+    AnyOf,
+    Criterion,
+    Events,
+    Exposed,
+    Has,
+    Range,
+    all_of,
+    any_of,
+    negate,
+)
 
 
 def combine(c: Cursor, items: list[Criterion], links: list[str], tight: str = "") -> Criterion:
@@ -157,6 +168,9 @@ def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[st
             prefix = replace(prefix, windows=tuple(windows))
             heads[i] = replace(lead, events=prefix)
             phrases[i] = _with_limits(heads[i], wholes[i])
+        elif not wholes[i].events.windows and (shared := _time_shared(lead, links[i - 1], heads[i])):
+            heads[i] = replace(shared, bare=False)
+            phrases[i] = _with_limits(heads[i], wholes[i])
     last = wholes[-1]
     for i in reversed(range(len(phrases) - 1)):
         unlimited = _with_limits(heads[i], wholes[i]) == heads[i]
@@ -183,6 +197,20 @@ def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[st
 
 def _alike(a: Phrase, b: Phrase) -> bool:
     return a.events.topics[0].domain == b.events.topics[0].domain and None in (a.noun, b.noun)
+
+
+def _time_shared(lead: Phrase, link: str, item: Phrase) -> Phrase | None:
+    """In "no prior MI or CABG", both are prior, although their records are of different kinds."""
+    domains = {lead.events.topics[0].domain, item.events.topics[0].domain}
+    joined = link == "or" or (link == "and" and domains == {"condition", "procedure"})
+    own = item.events.windows or (not item.bare and (item.count or item.words & {"a", "an", "any"}))
+    if not joined or own or "measurement" in domains:
+        return None
+    windows = tuple(w for w in lead.events.windows if isinstance(w.anchor, Reference) and w.days)
+    windows = () if "death" in domains else windows
+    first = item.events.first or (lead.events.first and item.bare and domains == {"condition", "procedure"})
+    shared = item.limited(windows=windows, first=first, period=item.events.period or lead.events.period)
+    return None if shared == item else shared
 
 
 def _spreads(c: Cursor, link: str, item: Phrase, last: Phrase, last_head: Phrase) -> bool:

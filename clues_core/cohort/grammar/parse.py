@@ -88,7 +88,7 @@ def _may_share(token: Token) -> bool:
 def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> Token:
     """After "GI bleed", "a prior bleed" is that term again. After "asthma", "an exacerbation" is one of asthma."""
     led = earlier and earlier[-1].text in ("prior", "previous", "earlier", "the", "a", "an", "any", "no", "one", "more")
-    led = led or (earlier and earlier[-1].text in ("§include", "§exclude", "that", "first"))
+    led = led or (earlier and earlier[-1].text in ("§include", "§exclude", "that", "first", "of"))
     terms = {other for other in earlier if other.topics}
     # After "hip fracture", "the fracture" is not any fracture.
     wider = {other for other in terms if token.topics and other.text.endswith(f" {token.text}")}
@@ -98,7 +98,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     if not led or token.quoted or is_known(token):
         return token
     named = {other for other in terms if other.text.endswith(f" {token.text}") and earlier[-1].text not in ("a", "an")}
-    joined = (f"{token.text} of {other.text}" for other in terms)
+    joined = (f"{word} of {other.text}" for other in terms for word in {token.text, token.text.removesuffix("s")})
     named = named or {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}
     return replace(named.pop(), span=token.span) if len(named) == 1 else token
 

@@ -36,7 +36,7 @@ def time(g: Gathering) -> bool:
     if g.link == "and" and row.sees("side.after") and row.peek(1).led_by(FINITE):  # "and afterwards had"
         row.parts[row.at] = replace(row.peek(), kind="mark", value="later")
         return False
-    if row.sees("side.after") and row.sees("span", 1) and row.sees("no", 2) and not row.peek(1).value.high:
+    if row.sees("side.after") and row.sees("span unit", 1) and row.sees("no", 2) and not row.peek(1).value.high:
         return _free_before(g)
     limit = mentioning.limit(row) or _moment(g)
     if limit is None:

@@ -28,6 +28,8 @@ def survival(r: Request) -> Words | None:
     cue = r.cue("survival") or (alive and r.cue("percent risk" if alive.amount else "time"))
     if not cue:
         return None
+    if (risk := r.cue("risk")) and beside(r, risk):
+        unfit(cue.part.tokens, "A risk is estimated with death competing: leave the method out.")
     loosen(r, -1)
     if alive:
         r.items.remove(alive)

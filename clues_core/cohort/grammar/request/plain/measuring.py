@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Cue, Item, Limit, Mention, Request, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.plain.frequencies import (
     frequency,
@@ -84,6 +84,9 @@ def _share(r: Request) -> Words | None:
         unfit(cue.part.tokens, "Say what the percentage is of.")
     first = next(iter(follows(r, cue)), None)
     if isinstance(first, Mention) and is_plural(first) and not first.of_people and not is_finite(first):
+        if first.kind == "visit" and asked[-1].kind == "death" and _in_that_stay(asked[-1]) and len(r.items) == 2:
+            r.items.remove(asked[-1])
+            return say("what percentage", asked[-1].clause())  # which is out of the stays
         unfit(first.tokens, "A percentage is of patients, not of records.")
     r.items[:] = [item for item in r.items if item not in asked]
     dated = any(group.by == "year" for group in r.groups) or any(m.marks & {"prior", "history"} for m in r.mentions)
@@ -104,6 +107,10 @@ def _share(r: Request) -> Words | None:
         r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))
     words = joined(asked)
     return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
+
+
+def _in_that_stay(death: Item) -> bool:
+    return isinstance(death, Mention) and [one.side for one in death.limits] == ["during"]
 
 
 def _count(r: Request) -> Words | None:

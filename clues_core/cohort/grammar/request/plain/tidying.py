@@ -117,7 +117,7 @@ def _same_cause(r: Request) -> None:
     stays = [m for m in (*r.mentions, *r.anchors) if m.reason and "readmitted" not in m.marks]
     for m in r.mentions if stays else ():
         if "readmitted" in m.marks and m.reason:
-            unfit(m.tokens, "A readmission is for any cause. Ask for “an admission for …” within days of the first.")
+            unfit(m.tokens, "A readmission is for any cause. Say “an admission for … within 30 days after discharge”.")
 
 
 def _repeats(r: Request) -> None:
