@@ -27,6 +27,8 @@ def read(demo_database):
          "1,000 person-years?", "clean window of 29 days"),
         ("What proportion of inpatient stays for stroke ended in death in hospital?", "Entry: every inpatient visit"),
         ("Mortality in 2019 in patients with and without COPD", "who died in 2019."),
+        ("How common was psoriasis among people under observation on 31 December 2020?", "in 2020 or earlier"),
+        ("What is the first drug after a new diagnosis of asthma?", "list the top 10"),
         ("Risk of pneumonia within 30 days of CABG in smokers, ex-smokers and never smokers", "Group “ex smokers”"),
     ],
 )  # fmt: skip
@@ -60,6 +62,8 @@ def test_only_groups_are_standardised(read):
     "question",
     [
         "After a first stroke, what is the Kaplan-Meier risk of heart failure at two years?",
+        "Among adults prescribed rosuvastatin in 2022, what share were new users with no statin in the prior year?",
+        "What percentage of heart failure discharges were followed by another admission within 30 days?",
         "Estimate survival at one and three years after a first lung cancer diagnosis.",
         "Following a heart failure admission, what percentage are admitted again with heart failure within 90 days?",
     ],

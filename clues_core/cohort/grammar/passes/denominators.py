@@ -54,7 +54,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
 def aged_when_observed(d: Draft, choices: Choices) -> Draft:
     """ "Children observed in 2022" were children then, unless a record dates their age."""
     periods = [item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)]
-    years = {day and day.year for period in periods for day in (period.start, period.end)}
+    years = {day.year if day else None for period in periods for day in (period.start, period.end)}
     if not choices.facts or d.age_at or d.yearly or required_records(d.cohort) or len(years) != 1:
         return d
     return replace(d, age_at=years.pop())

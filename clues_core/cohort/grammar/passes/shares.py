@@ -22,6 +22,7 @@ from clues_core.records.definition import (
     Share,
     Window,
     all_of,
+    conjuncts,
     find,
     rewrite,
 )
@@ -74,6 +75,10 @@ def risk_from_entry(d: Draft, choices: Choices) -> Draft:
 def undated_prevalence(d: Draft, choices: Choices) -> Draft:
     if not _is_prevalence(d) or d.period or d.share != "prevalence":
         return d
+    stated = [item for item in conjuncts(d.cohort) if isinstance(item, Enrolled) and item == Enrolled(item.period)]
+    if choices.facts and len(stated) == 1:  # among those observed on a day, it is the prevalence on that day
+        rest = (item for item in conjuncts(d.cohort) if item not in stated)
+        return replace(d, cohort=all_of(*rest), period=stated[0].period)
     if choices.pick("denominator", open=True, among=("all", "observed")) == "all":
         return d
     return replace(d, cohort=all_of(d.cohort, Enrolled(Period(date(d.today.year, 1, 1), d.today))))

@@ -110,6 +110,8 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         found.lead = ("with",)
         found.limits.append(mentioning.Limit("same", anchor=previous))
     touching = not lead and g.row.parts[found.place - 1].kind in ("term", "visit") and not previous.limited
+    if touching and previous.kind == "condition" and found.tokens[-1].text == "discharges":
+        unfit([*previous.tokens, *found.tokens], "Say “admissions for …”.")
     if (
         touching
         and previous.kind == found.kind

@@ -42,6 +42,10 @@ def _ranks(g: Gathering) -> None:
         for at, part in enumerate(parts[:-1]):  # "the five diagnoses more frequent"
             if part.kind == "compare" and parts[at - 1].kind == "record" and part.tokens[0].text == "more":
                 parts[at] = replace(part, kind="measure", value="top")
+    if not any(part.kind in ("count", "percent", "measure", "stat") for part in parts):
+        asked = (at for at, part in enumerate(parts) if part.value == "first" and part.led_by("what which"))
+        if (first := next(asked, None)) is not None:  # "what is the first statin after a stroke?"
+            parts.insert(first, replace(parts[first], kind="measure", value="top"))
     for at, (part, following) in enumerate(pairwise(parts)):
         if part.value == "different" and following.kind in ("measure", "percent"):
             parts[at] = replace(part, kind="compare", value="compare")

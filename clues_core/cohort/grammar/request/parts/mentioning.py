@@ -97,6 +97,8 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
     elif part.kind == "no":
         if found.negated and part.tokens[0].text not in ("neither", "none", "never"):
             unfit(row.tokens_since(found.place) + list(part.tokens), "It has two negations.")
+        if {"new", "users"} <= found.marks and part.led_by("with"):
+            unfit(row.tokens_since(found.place), "Name the drug, as in “new users of warfarin”.")
         found.negated = True
     elif part.kind in ("mark", "both"):
         found.marks.add(part.value)
