@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import sqlite3
+import sys
 from collections import defaultdict
 from contextlib import closing
 from itertools import count
@@ -20,6 +21,7 @@ _PUBLIC_DATA = os.environ.get("CLUES_TEST_DATA")
 _POSTGRES = os.environ.get("CLUES_TEST_POSTGRES")
 _CIRCE = os.environ.get("CLUES_TEST_CIRCE")
 _FUZZ = int(os.environ.get("CLUES_TEST_FUZZ", "1"))
+_MAIN = sys.modules["__main__"]
 
 
 gc.set_threshold(20_000)  # by default, a tenth of the time goes on searching the imported modules for garbage
@@ -63,6 +65,8 @@ def private_environment(monkeypatch, tmp_path):
         if name.startswith(("CLUES_", "OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CLUES_HOME", str(tmp_path / "home"))
+    # Streamlit leaves the last page that it ran here, and every new worker process would run that page again.
+    sys.modules["__main__"] = _MAIN
 
 
 @pytest.fixture(scope="session")

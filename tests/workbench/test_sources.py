@@ -139,7 +139,7 @@ def test_postgres_shows_the_same_quirks_and_its_password_is_not_kept(postgres_ur
         on_file = result(workbench.sources.check()), result(workbench.sources.describe())
         connection = workbench.sources.connect(Source(text))
         review = workbench.ask("How many patients have asthma?")
-        assert (result(workbench.sources.check()), connection.overview.replace(name="odd.duckdb")) == on_file
+        assert (result(workbench.sources.check()), connection.overview.replace(name="odd")) == on_file
         assert "never saved" in connection.caveat and not leaks(workbench, caplog, connection, review)
 
 
