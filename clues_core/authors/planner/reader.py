@@ -13,7 +13,7 @@ from clues_core.cohort import named
 from clues_core.cohort.amendments import each_group, finished
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
-from clues_core.cohort.describe.phrases import quoted
+from clues_core.cohort.describe.values import quoted
 from clues_core.cohort.entry import checked, define
 from clues_core.cohort.facts import Course, Facts
 from clues_core.cohort.grammar.cohort_names import speaks_of_entering

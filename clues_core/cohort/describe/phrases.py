@@ -4,10 +4,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from decimal import Decimal
 
 from clues_core.cohort.atlas_tables import TABLES
 from clues_core.cohort.describe.atlas_words import attribute_words, dating_words, span_words
+from clues_core.cohort.describe.values import (
+    age_words,
+    count_words,
+    period_suffix,
+    period_words,
+    quoted,
+    statistic_words,
+    strength_words,
+    tally_words,
+    threshold_words,
+)
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import (
@@ -46,7 +56,6 @@ from clues_core.records.definition import (
     Stratum,
     Summary,
     Survival,
-    Threshold,
     Top,
     Topic,
     Trait,
@@ -63,18 +72,12 @@ _NOUNS = {
     "observation": ("observation record", "observation records"),
 }
 _SYSTEMS = {"ICD10CM": "ICD-10-CM", "ICD10PCS": "ICD-10-PCS", "ICD10": "ICD-10", "ICD9": "ICD-9"}
-_OPERATORS = {">": "above", "<": "below", ">=": "at least", "<=": "at most"}
-_STATISTICS = {"min": "minimum", "max": "maximum", "sd": "standard deviation"}
 _GROUPS = {"birth-year": "year of birth", "concept": "concept", "follow-up": "follow-up years",
            "years-since": "cumulative year of follow-up"}  # fmt: skip
 
 
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def quoted(name: str) -> str:
-    return f"“{re.sub('[“”' + chr(34) + ']', '', name)}”"
 
 
 def with_article(text: str) -> str:
@@ -143,16 +146,18 @@ class Describer:
                     or ("case_definition" in self._explicit and events.topics[0].domain == "condition")
                 )
                 if stated:
-                    return f"{have} {_count(count)} {self.events(events, many=count != Range(1))}{_tally(inner)}"
+                    return (
+                        f"{have} {count_words(count)} {self.events(events, many=count != Range(1))}{tally_words(inner)}"
+                    )
                 text = self.events(events)
                 return f"have no {text}" if negated else f"have {with_article(text)}"
             case Exposed(events, days, continuous):
                 how = "continuously" if continuous else "in total"
                 return f"{have} {self.events(events, many=True)} for at least {days} days {how}"
             case Adherent(events, limit, days):
-                return f"{have} an adherence of {_threshold(limit)} {self._use(events, days)}"
+                return f"{have} an adherence of {threshold_words(limit)} {self._use(events, days)}"
             case Age(ranges, at):
-                return f"{be} aged {_ages(ranges)} {self._when(at)}"
+                return f"{be} aged {age_words(ranges)} {self._when(at)}"
             case Trait(_, value):
                 return f"{'are not' if negated else 'are'} {value.replace('_', ' ')}"
             case Fits(()):
@@ -214,14 +219,14 @@ class Describer:
         if topics == (Topic("drug"), Topic("procedure")):
             return "treatments"
         if len(topics) == 1 and topics[0].domain in _NOUNS and not topics[0].name:
-            return f"{plural if many else one} {_threshold(events.value) if events.value else ''}".strip()
+            return f"{plural if many else one} {threshold_words(events.value) if events.value else ''}".strip()
         if len(topics) == 1 and topics[0].domain == "cohort":
             return f"{'stays' if many else 'stay'} in {self._topic(topics[0], False)}"
         names = [self._topic(topic, len(domains) > 1) for topic in topics]
         if len(names) == 1 and topics[0].domain in ("visit", "death"):
             return names[0] + "s" * many
         text = f"{plural if many else one} of {names[0] if len(names) == 1 else '(' + ' or '.join(names) + ')'}"
-        return f"{text} {_threshold(events.value)}" if events.value else text
+        return f"{text} {threshold_words(events.value)}" if events.value else text
 
     def _topic(self, topic: Topic, with_domain: bool) -> str:
         if topic.codes:
@@ -250,7 +255,7 @@ class Describer:
             name = quoted(name)
         if with_domain and topic.domain != "observation":
             name = f"the {topic.domain} {name}"
-        name += " (acute)" * topic.acute + (f" ({_strength(topic.strength)})" if topic.strength else "")
+        name += " (acute)" * topic.acute + (f" ({strength_words(topic.strength)})" if topic.strength else "")
         if not topic.descendants:
             return f"{name} (named concept only)"
         return f"{name} (with descendants)" if "descendants" in self._explicit and topic.domain != "drug" else name
@@ -268,7 +273,7 @@ class Describer:
             f"with {', '.join(tests)}" if tests else "",
             f"with a washout of {events.washout} days" if events.washout is not None else "",
             f"ongoing on {events.ongoing}" if events.ongoing else "",
-            f"at age {_ages(events.ages)}" if events.ages else "",
+            f"at age {age_words(events.ages)}" if events.ages else "",
             period_words(events.period) if events.period else "",
             *(self._window(window, events) for window in events.windows),
             self.having(events.having) if events.having else "",
@@ -354,7 +359,9 @@ class Describer:
                 return f"give the {'percentage' if per == 100 else f'number per {per:,}'} {of} {who}"
             case AnnualPrevalence(events, carried, period, per):
                 counting = "counting earlier records" if carried else "counting records of that year only"
-                text = f"give the annual prevalence of {self.events(events)} {counting} per {per:,}{_suffix(period)}"
+                text = (
+                    f"give the annual prevalence of {self.events(events)} {counting} per {per:,}{period_suffix(period)}"
+                )
                 return f"{text} on or after {self._anchor(measure.start)}" if measure.start else text
             case Rate():
                 return self._rate(measure)
@@ -378,7 +385,8 @@ class Describer:
             case Brands(topic):
                 return f"list the branded drugs for {self._topic(topic, False)}"
             case Summary():
-                return f"give the {listed([_statistic(name) for name in measure.statistics])} {self._quantity(measure)}"
+                statistics = listed([statistic_words(name) for name in measure.statistics])
+                return f"give the {statistics} {self._quantity(measure)}"
         return "count patients"
 
     def _rate(self, rate: Rate) -> str:
@@ -387,7 +395,7 @@ class Describer:
             events = replace(events, washout=rate.look_back)
         parts = [
             f"give the {'event rate' if rate.recurrent else 'incidence'} of {self.events(events, many=rate.recurrent)}",
-            f" per {f'{rate.per:,} {unit}s' if rate.per > 1 else unit}{_suffix(rate.period)}",
+            f" per {f'{rate.per:,} {unit}s' if rate.per > 1 else unit}{period_suffix(rate.period)}",
             f" after {self._anchor(rate.start)}" if rate.start else "",
             ", counting that day too" * rate.same_day,
             f", with a clean window of {rate.clean} days" if rate.clean else "",
@@ -418,74 +426,3 @@ class Describer:
 
 def _letters(number: int) -> str:
     return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
-
-
-def _statistic(name: str) -> str:
-    if not name.startswith("p"):
-        return _STATISTICS.get(name, name)
-    n = int(name[1:])
-    return f"{n}{'th' if 10 < n < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')} percentile"
-
-
-def _count(count: Range) -> str:
-    if count.high is None:
-        return f"at least {count.low}"
-    if not count.low:
-        return f"at most {count.high}"
-    return f"exactly {count.low}" if count.low == count.high else f"{count.low} to {count.high}"
-
-
-def _tally(has: Has) -> str:
-    if (has.count.high == 0 or has.count == Range(1)) and has.unit != "visits":
-        return ""
-    parts = [
-        {
-            "records": "",
-            "days": "on different days",
-            "kinds": "of different kinds",
-            "concepts": "of different concepts",
-            "visits": "in different visits",
-        }[has.unit],
-        f"at least {has.apart} days apart" if has.apart else "",
-        f"within {has.within} days of each other" if has.within else "",
-    ]
-    return "".join(f" {part}" for part in parts if part)
-
-
-def _threshold(value: Threshold) -> str:
-    limits = " and ".join(f"{_OPERATORS[op]} {Decimal(repr(number)).normalize():f}" for op, number in value.limits)
-    unit = value.unit if re.fullmatch(r"[\w%/.^*]*", value.unit) else quoted(value.unit)
-    return f"{limits} {unit}".rstrip()
-
-
-def _strength(limit: Threshold) -> str:
-    if [operator for operator, _ in limit.limits] != [">=", "<="]:
-        return _threshold(limit)
-    low, high = (f"{Decimal(repr(number)).normalize():f}" for _, number in limit.limits)
-    return f"{low} mg" if low == high else f"between {low} and {high} mg"
-
-
-def _ages(ranges: Sequence[Range]) -> str:
-    def one(r: Range) -> str:
-        if r.high is None:
-            return f"over {(r.low or 0) - 1}" if r.shown_strictly else f"{r.low} or older"
-        if r.low is None:
-            return f"under {r.high + 1}" if r.shown_strictly else f"{r.high} or younger"
-        return str(r.low) if r.low == r.high else f"{r.low} to {r.high}"
-
-    return " or ".join(map(one, ranges))
-
-
-def _suffix(period: Period | None) -> str:
-    return f" {period_words(period)}" if period else ""
-
-
-def period_words(period: Period) -> str:
-    start = period.start and (period.start.year if (period.start.month, period.start.day) == (1, 1) else period.start)
-    end = period.end and (period.end.year if (period.end.month, period.end.day) == (12, 31) else period.end)
-    if period.start == period.end:
-        return f"on {period.start}"
-    if start is None or end is None:
-        edge = start or end
-        return f"{'in' if isinstance(edge, int) else 'on'} {edge} or {'later' if start else 'earlier'}"
-    return f"in {start}" if start == end else f"from {start} to {end}"

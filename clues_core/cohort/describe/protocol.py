@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from clues_core.cohort.describe.phrases import Describer, period_words, quoted, with_article
+from clues_core.cohort.describe.phrases import Describer, with_article
+from clues_core.cohort.describe.values import period_words, quoted
 from clues_core.cohort.entry import define, flatten
 from clues_core.cohort.plan import CLEAN_ONLY, Plan, with_outcome
 from clues_core.records.definition import (
