@@ -231,15 +231,15 @@ def _none_beside(use: Events, d: Draft, choices: Choices) -> Criterion:
 
 def not_its_own_past(d: Draft, choices: Choices) -> Draft:
     """In "an anticoagulant in the year before starting apixaban", that first apixaban must not count."""
+    if not (facts := choices.facts):
+        return d
 
     def short(window: Window, events: Events) -> Window:
         days, own = window.days, window.anchor.events.topics
-        if not (choices.facts and days and days.high == 0 and (days.low or 0) < 0) or own == events.topics:
+        if not (days and days.high == 0 and (days.low or 0) < 0) or own == events.topics:
             return window
         pairs = ((a, b) for a in events.topics for b in own if a.domain == b.domain == "drug")
-        return (
-            replace(window, days=Range(days.low, -1)) if any(choices.facts.holds(*pair) for pair in pairs) else window
-        )
+        return replace(window, days=Range(days.low, -1)) if any(facts.holds(*pair) for pair in pairs) else window
 
     def change(part: Any) -> Any:
         if not (isinstance(part, Events) and part.windows):
