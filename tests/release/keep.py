@@ -165,9 +165,7 @@ def main():
     with TemporaryDirectory() as name, chdir(name):
         folder = Path(name)
         os.environ["CLUES_HOME"] = name
-        with Workbench() as workbench:
-            found = {"python": surface.python_api(workbench), "commands": surface.commands()}
-        write("surface", found | {"settings": surface.settings()})
+        write("surface", surface.whole())
         database = keep_database(folder)
         saved = fill(folder)
         observe(work.unpack_home(folder / "observed", database), saved)

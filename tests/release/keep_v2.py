@@ -62,9 +62,7 @@ def main():
     with TemporaryDirectory() as name, chdir(name):
         home = Path(name)
         os.environ["CLUES_HOME"] = name
-        with Workbench() as bench:
-            found = {"python": surface.python_api(bench), "commands": surface.commands()}
-        found["settings"] = surface.settings()
+        found = surface.whole()
         database = work.unpack_database(home)
         with Workbench(min_cell=0) as bench:
             runs = fill(bench)

@@ -26,6 +26,11 @@ def imported(path):
     return getattr(import_module(module), name)
 
 
+def whole():
+    with Workbench() as workbench:
+        return {"python": python_api(workbench), "commands": commands(), "settings": settings()}
+
+
 def python_api(workbench):
     """Calls by their path from the package, and the classes that they take or give by name."""
     calls, attributes = {}, []
