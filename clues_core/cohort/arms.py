@@ -22,6 +22,7 @@ from clues_core.records.definition import (
     Has,
     Index,
     Not,
+    Period,
     Range,
     Rate,
     Risk,
@@ -110,6 +111,10 @@ def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:
         raise Unlike(_NO_INDEX)
     if not isinstance(measure, Rate):
         return d, _changed(d, cohort=Cohort(rules=(*rules, Rule(Not(Has(ever))))))
+    known, followed = ever.period or Period(), measure.period or Period()
+    if known.end and followed.start and not known.start and known.end <= followed.start:  # groups are set by then
+        others = Cohort(rules=(*rules, Rule(Not(Has(ever)))))
+        return _changed(d, cohort=replace(d.cohort, exit=None)), _changed(d, cohort=others, measure=rest)
     on_records = [rule for rule in rules if any(find(rule, Events))]
     if d.cohort.exit not in (None, Exit()) or not ever.plain or not isinstance(measure.start, Index):
         raise Unlike(_NO_INDEX)

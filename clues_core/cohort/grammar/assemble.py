@@ -14,6 +14,7 @@ from clues_core.cohort.grammar.passes import (
     form,
     index,
     limits,
+    settings,
     shares,
     time_at_risk,
 )
@@ -29,6 +30,10 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     form.trend_by_year,
     drug_use.users_who_stop,
     form.mean_by_default,
+    settings.first_entry,
+    index.first_such_stay,
+    index.require_stay,
+    index.own_stay,
     index.require_start,
     index.require_dated_age,
     index.stays_for,
@@ -67,11 +72,17 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     dates.require_dating_records,
     dates.limit_row_by_age,
     # What a study would add.
+    settings.discharged_alive,
+    settings.same_day,
+    settings.estimator,
     time_at_risk.no_earlier_cases,
     time_at_risk.risk_estimate,
+    settings.estimated,
     time_at_risk.start_when_qualified,
     time_at_risk.end_of_time,
+    settings.repeats,
     time_at_risk.episodes,
+    settings.first_outcome,
     time_at_risk.lasting,
     denominators.living,
     denominators.one_sex,
@@ -88,5 +99,5 @@ def assemble(sketch: Sketch, choices: Choices, today: date) -> Plan:
     draft = Draft.of(sketch, today)
     for step in PASSES:
         draft = step(draft, choices)
-    check(draft.plan)
+    check(draft.plan, of_a_question=choices.facts is not None)
     return replace(draft.plan, lines=tuple(line(*item) for item in sketch.lines))

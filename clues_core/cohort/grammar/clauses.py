@@ -40,6 +40,7 @@ class Clause:
     finite: bool  # it has a verb of its own, so it can be what a question asks of the others
     negated: bool
     helped: bool  # it starts with an auxiliary or a negation
+    side: str = ""  # where it says "previously" or "later"
 
 
 @dataclass
@@ -51,12 +52,16 @@ class _Lead:
     have: bool = False
     past: bool = False
     negated: bool = False
+    earlier: bool = False  # "had never been"
     adverbs: set[str] = field(default_factory=set)
 
 
 def _lead(c: Cursor, lead: _Lead) -> _Lead:
     while True:
         lead.finite = lead.finite or c.sees("<finite>")
+        lead.earlier = lead.earlier or bool(
+            c.choices.facts and c.sees("had (never|not) (been|had|taken|used|received)")
+        )
         if c.take("<not>"):
             lead.negated = not lead.negated
         elif c.take("<be>"):
@@ -120,6 +125,7 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         finite or verb in _FINITE_VERBS,
         negated,
         helped or without or no,
+        min(sides, default=""),
     )
 
 
@@ -155,6 +161,8 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
     for side in adverbs & {"before", "after"}:
         if not events.windows:
             found = found.timed(before_or_after(c, side, Reference(optional=side == "before")))
+    if lead.earlier and not (found.events.windows or events.period or found.count or found.exposure or events.first):
+        found = found.timed(before_or_after(c, "before", Reference(history=True)))
     if "already" in adverbs and not events.windows:
         found = found.timed(Window(Reference(optional=True), Range(None, 0)))
     if "during" in adverbs:
@@ -170,6 +178,8 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
             return None  # such a record does not last, and "still, in 2020" is not now
         return found.limited(ongoing=c.today)
     drugs = all(topic.domain == "drug" for topic in events.topics)
+    if drugs and verb in ("take", "taking") and [window.days for window in events.windows] == [Range(0, 0)]:
+        return found.limited(windows=(replace(events.windows[0], days=None, span="covers"),))
     # To be on a drug or to have an illness on a day is a state. "A prescription on" that day is a record.
     if (day := _one_day(found)) and found.noun is None and not (found.count or found.exposure):
         if drugs and verb in ("take", "taking"):
@@ -200,6 +210,8 @@ def _state(c: Cursor, lead: _Lead) -> Criterion | None:
     if lead.adverbs - {"now", "already"}:
         return None
     if c.take("<alive>") and not c.sees("with"):
+        if c.sees("and (<observed>|<aged>|in|still|§number|<compare>)"):
+            return None  # the date of what follows is also that of being alive
         return _alive_on(c) or negate(Has(Events((DEATH,))))
     if (unexposed := _naive(c)) is not None:
         return unexposed
@@ -216,6 +228,7 @@ def _alive_on(c: Cursor) -> Criterion | None:
     if period is None or period.start is None:
         return None
     day = period.end if whole and period.end else period.start
+    c.note(age_day=day if period.start == period.end else c.context.age_day)
     if (day.month, day.day) == (1, 1):
         return Alive(day.year)
     earlier = Events((DEATH,), period=Period(None, day - timedelta(days=1)))

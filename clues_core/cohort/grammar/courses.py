@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.events import Phrase, Reference, phrase, stops
+from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference, phrase, stops
 from clues_core.cohort.grammar.products import UNSAID_DRUG, only_drug, stated_gap
 from clues_core.cohort.grammar.timing import anchor, limits, timing
 from clues_core.cohort.grammar.topics import Topics, alternatives
@@ -117,14 +117,17 @@ def _percentage(c: Cursor) -> Threshold | None:
 @rule
 def switch(c: Cursor) -> Criterion | None:
     old = alternatives(c, "drug", "<or>") if c.take("(switched|switch|changed|moved) from [a|an]") else None
-    if old is None and c.last != "from" and c.take("switched|switch|switching|changed over"):
+    if old is None and c.last != "from" and c.take("switched|switch|switching|changed over|changed|moved"):
         old = only_drug(c)
     new = alternatives(c, "drug", "<or>") if old and c.take("to [a|an]") else None
     if old is None or new is None:
         return None
     # "Within a year" is from the start of the old drug. Any other window could be from either.
     limit = timing(c, side="after")
-    days = limit.days if limit and limit == Window(Reference(), limit.days) else None
+    at = limit.anchor if limit else None
+    own = isinstance(at, Anchor) and at.which == "first" and at.events in (Events(old), Reference().events)
+    own = own and getattr(at, "domain", None) in (None, "drug", "treatment")
+    days = limit.days if limit and own and limit == Window(limit.anchor, limit.days) else None
     if limit and not (days and days.high and days.low in (0, 1)):
         return None
     before, after = Events(old), Events(new)
@@ -132,9 +135,9 @@ def switch(c: Cursor) -> Criterion | None:
     if c.choices.pick("switch", open=True) == "stopped":
         parts.append(Not(Has(Events(old, windows=(Window(Anchor(after), Range(1)),)))))
     # The new drug's start comes last, because a period in the question dates the last record named.
-    return all_of(
-        *parts, Has(Events(new, first=True, windows=(Window(Anchor(before), Range(1, days.high if days else None)),)))
-    )
+    start = BASELINE if at == BASELINE else Anchor(before)
+    later = Has(Events(new, first=True, windows=(Window(start, Range(1, days.high if days else None)),)))
+    return all_of(*parts, later)
 
 
 @rule

@@ -96,6 +96,8 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     if core is None:
         return None
     about, noun, term_at = core
+    if c.last == "history" and not found.events.windows:
+        found = found.timed(before_or_after(c, "before", Reference(history=True)))
     found = replace(
         found.limited(topics=about), noun=noun, bare=term_at == after_article, words=frozenset(c.since(start))
     )
@@ -108,6 +110,8 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
         found = found.limited(first=False).timed(Window(Anchor(Events(about), which), Range(0, 0)))
     elif latest or (again and (found.count or found.events.first)):
         return None
+    if again and not about[0].name and any(topic.domain == about[0].domain for topic in c.context.named):
+        return None  # "a second prescription" is of the drug that was named
     if again and noun is None and about[0].domain == "drug":
         c.complaint = "Say “at least 2 different …” for another drug, or “a second prescription of …” for a repeat."
         return None
@@ -176,7 +180,7 @@ def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
         return found.limited(period=periods.recently(c))
     if c.take("current"):
         return found.limited(ongoing=c.today)
-    if c.take("<concurrent>"):
+    if c.last != "no" and c.take("<concurrent>"):
         return found.timed(Window(Reference(), None, "overlaps"))
     for side, pattern in (("before", "<prior>"), ("after", "<subsequent>")):
         if c.take(pattern):

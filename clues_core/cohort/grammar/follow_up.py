@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.edits import CLEAN_DAYS
 from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, timing
+from clues_core.cohort.grammar.topics import topics
 from clues_core.cohort.grammar.visits import reason
 from clues_core.records.definition import (
     DISCHARGE,
@@ -23,7 +23,6 @@ from clues_core.records.definition import (
     Share,
     Survival,
     Window,
-    find,
 )
 
 
@@ -49,13 +48,16 @@ def readmission(c: Cursor, s: Sketch) -> Measure | None:
     if days is None and (c.sees("within|at") and c.take("within|at")):
         days = amounts.span(c)
     tie = reason(c)
-    stay = None if tie else _stay(c)
+    stay = _stay(c) if not tie or c.sees("<after>") else None
+    cause = (tie,) if tie and stay else ()
     if days is None:
         days = int(c.choices.pick("readmitted", open=True))
+    if stay and stay.first:
+        stay, s.design = replace(stay, first=False), replace(s.design, first=())
     s.cohort.append(Has(stay or Events((INPATIENT,), windows=(tie,) if tie else ())))
     s.share = "event"
     c.note(measure_takes_time=True)
-    again = Has(Events((INPATIENT,), windows=(Window(Anchor(Events((DISCHARGE,)), "any"), Range(1, days)),)))
+    again = Has(Events((INPATIENT,), windows=(Window(Anchor(Events((DISCHARGE,)), "any"), Range(1, days)), *cause)))
     return Share(again, of="entries" if c.choices.pick("out_of", open=True) == "entries" else "patients")
 
 
@@ -75,21 +77,65 @@ def time_at_risk(c: Cursor, s: Sketch) -> bool | None:
             return None
         s.windows[:0] = [Window(start, Range(0, days))]
         return True
-    if s.share in ("risk", "cumulative") and c.take("<death_competes>"):
-        s.share = "cumulative"
-        return any(w.days and w.days.high for w in find((s.measure, *s.windows), Window)) or None
-    if not isinstance(s.measure, Rate | Survival):
+    if c.sees("<on_treatment>|not counting the first|<every_episode>"):
+        as_rate(c, s)
+    if not isinstance(s.measure, Rate | Survival) and s.share not in ("risk", "cumulative"):
+        return None
+    if isinstance(s.measure, Share) and not (c.last == "." and c.sees("on treatment")):
         return None
     if c.take("[both] (<all_follow_up>)"):
         s.ends.append("period")
     elif c.take("[both] <on_treatment>"):
         s.ends.append("treatment")
+        s.design = replace(s.design, grace=_grace(c) or s.design.grace)
     elif c.sees("both") and c.take("both") and (window := timing(c, side="after")):
         s.windows.append(window)
     elif c.take("(with|over) [a|an]") and (days := amounts.span(c)) and c.take("[of] (<follow_up>|time at risk)"):
         s.windows.append(Window(BASELINE, Range(0, days)))
     else:
         return None
+    return True
+
+
+def as_rate(c: Cursor, s: Sketch) -> None:
+    """A "rate" that could have been a share is one per person-time."""
+    if s.rate and isinstance(s.measure, Share):
+        c.choices.made.pop("rate", None)
+        s.measure, s.share = s.rate, ""
+
+
+@rule
+def _grace(c: Cursor) -> int | None:
+    days = amounts.span(c) if c.take("and") else None
+    return days if c.take("more") else None
+
+
+@rule
+def setting(c: Cursor, s: Sketch) -> bool | None:
+    """The plain words of a remark on the design."""
+    design = s.design
+    if c.take("<death_competes>|with death competing"):
+        design = replace(design, censoring="competing")
+    elif c.take("with [death] censoring"):
+        said = "censoring" if "death" in c.since(c.at - 2) else "any"
+        design = replace(design, censoring=design.censoring if design.censoring == "competing" else said)
+    elif c.take("<every_episode>"):
+        days = amounts.least_span(c)
+        if days and not c.take("apart"):
+            return None
+        earlier = design.episodes[1] if design.episodes else None
+        design = replace(design, episodes=(topics(c, None) or (), days - 1 if days else earlier))
+    elif c.take("counting only the first"):
+        design = replace(design, first=topics(c, None) or ())
+    elif c.take("<same_day_too>"):
+        design = replace(design, same_day=True)
+    elif c.take("leaving out stays that end in death"):
+        design = replace(design, survivors=True)
+    else:
+        return None
+    if s.measure is None:
+        return None
+    s.design = design
     return True
 
 
@@ -103,15 +149,8 @@ def rate_detail(c: Cursor, s: Sketch) -> bool | None:
         return None
     if c.take("with a clean window of") and (days := amounts.span(c)) is not None:
         s.measure = replace(rate, recurrent=True, clean=days)
-    elif c.take("<every_episode>"):
-        days = amounts.least_span(c)
-        if days and not c.take("apart"):
-            return None
-        s.measure = replace(rate, recurrent=True, clean=days - 1 if days else CLEAN_DAYS)
     elif c.take("not counting the first") and (days := amounts.span(c)) is not None and c.take("of observation"):
         s.measure = replace(rate, look_back=days)
-    elif c.take("<same_day_too>"):
-        s.measure = replace(rate, same_day=True)
     elif c.take("until") and (found := records(c)):
         s.measure = replace(rate, until=(*rate.until, found.events))
     else:

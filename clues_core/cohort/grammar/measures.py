@@ -174,7 +174,7 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
         narrow(c, subject)
         subject.predicate = 0
     parts = [*subject.noun, *subject.clauses]
-    if not parts:
+    if not parts or (c.choices.facts and "survived" in c.choices.made):  # a share that is alive is a survival
         return None
     cut = len(parts) - 1 if subject.predicate is None else len(subject.noun) + subject.predicate
     if not subject.clauses:

@@ -75,7 +75,8 @@ def _sharing_a_noun(tagged: list[Token], meanings: Meanings) -> list[Token]:
     for at in reversed(range(len(tagged) - 2)):
         token, link, following = tagged[at : at + 3]
         following = tagged[at + 3] if following.text == "or" and at + 3 < len(tagged) else following
-        if link.text in (",", "or", "/") and following.topics and " " in following.text and _may_share(token):
+        following = tagged[at + 3] if following.text == "and" and at + 3 < len(tagged) else following
+        if link.text in (",", "or", "/", "and") and following.topics and " " in following.text and _may_share(token):
             text = f"{token.text} {following.text.split()[-1]}"
             tagged[at] = replace(token, text=text, topics=topics) if (topics := meanings(text.split())) else token
     return tagged
@@ -93,7 +94,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     # After "hip fracture", "the fracture" is not any fracture.
     wider = {other for other in terms if token.topics and other.text.endswith(f" {token.text}")}
     listed = any({*pair} & wider and {t.text for t in pair} & {"or", "/"} for pair in pairwise(earlier))
-    if len(wider) == 1 and not listed and not token.quoted and earlier[-1].text in ("the", "that", "this", "first"):
+    if len(wider) == 1 and not listed and not token.quoted and _points_back(earlier):
         return replace(wider.pop(), span=token.span)
     if not led or token.quoted or is_known(token):
         return token
@@ -101,6 +102,11 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     joined = (f"{word} of {other.text}" for other in terms for word in {token.text, token.text.removesuffix("s")})
     named = named or {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}
     return replace(named.pop(), span=token.span) if len(named) == 1 else token
+
+
+def _points_back(earlier: Sequence[Token]) -> bool:
+    words = [token.text for token in earlier[-2:]]
+    return words[-1] in ("the", "that", "this", "first") or words in (["time", "of"], ["date", "of"], ["age", "at"])
 
 
 def _term(run: Sequence[Token], meanings: Meanings, *, own: bool) -> tuple[Topic, ...]:

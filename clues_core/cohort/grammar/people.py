@@ -142,7 +142,7 @@ def _observed_span(c: Cursor, *, named: bool) -> tuple[int, set[str], bool] | No
     )
     if c.take("(<before>|prior) and <after>|<after> and <before>"):
         sides = {"before", "after"}
-    elif c.take("<before>|prior"):
+    elif c.take("<before>|prior|beforehand"):
         sides = {"before"}
     elif c.take("<after>|afterwards"):
         sides = {"after"}

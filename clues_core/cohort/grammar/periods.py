@@ -85,7 +85,9 @@ def _day_of_month(c: Cursor) -> int | None:
 def period(c: Cursor) -> Period | None:
     """ "in 2010", "from 2000 to 2022", "since 2015", "in the last five years"."""
     if c.context.period and c.take("(in|during|within|over) (the same|that|this) (period|year|time frame|timeframe)"):
-        return c.context.period
+        last = c.context.period.end
+        one_year = c.last == "year" and last and c.context.period.start == last
+        return Period(date(last.year, 1, 1), date(last.year, 12, 31)) if last and one_year else c.context.period
     found = _bracketed(c) or _recent(c) or _between(c) or _one_sided(c)
     c.note(period=found)
     return found

@@ -30,6 +30,7 @@ LEXICON |= _PARTS
 _SHAPES = {
     "§decade": re.compile(r"\d\d?s"),
     "§number": re.compile(r"\d[\d.,]*"),
+    "§word": re.compile(r"[a-z]+"),
     "§year": re.compile(r"(19|2[0-3])\d\d(-\d\d-\d\d|s)?"),
 }
 

@@ -60,7 +60,7 @@ def population(c: Cursor) -> Population | None:
     if users is not None:
         found.noun.append(users)
     head = False
-    while c.take("<patients>"):
+    while not c.sees("those <quantity> <unit> (?|.|,)") and c.take("<patients>"):
         head = True
     if not (head or named or users):
         return None
@@ -119,10 +119,9 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     if c.sees("older <sex>"):
         c.advance()
         return Age((Range(int(c.choices.pick("elderly", open=True))),), people.UNDATED), False
-    if c.sees("(dead|deceased|living) (<patients>|<sex>)"):
-        died = Has(Events((DEATH,)))
+    if c.sees("(dead|deceased) (<patients>|<sex>)"):
         c.advance()
-        return (negate(died) if c.last == "living" else died), False
+        return Has(Events((DEATH,))), False
     if c.take("<admitted>"):
         return Has(Events((INPATIENT,))), False
     if (unexposed := _naive_patients(c)) is not None:
@@ -241,7 +240,8 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
     c.take("who|either" if link == "or" else "either")
     if link in ("and", "or") and (again := _other_year(c, previous)) is not None:
         return ("and" if link == "and" and c.choices.pick("years", open=True) == "both" else "or"), again
-    item = _grouped(c) or _are_users(c) or clause(c, whom=link == "relative" and c.last == "whom")
+    side = previous.side if previous and link == "or" and not c.sees("<finite>|<adverb>|<not>") else ""
+    item = _grouped(c) or _are_users(c) or clause(c, adverb=side, whom=link == "relative" and c.last == "whom")
     if item is None and link and previous and c.sees("no|then|later|subsequently|also|previously"):
         item = clause(c, bare=True)
     if item is None or (link == "or" and previous is None):

@@ -103,7 +103,7 @@ def _measure(c: Cursor, s: Sketch) -> bool | None:
 def _block(c: Cursor, s: Sketch) -> bool:
     if (found := groups.breakdown(c)) is not None:
         s.groups += found
-    elif follow_up.time_at_risk(c, s) or follow_up.rate_detail(c, s):
+    elif follow_up.time_at_risk(c, s) or follow_up.rate_detail(c, s) or follow_up.setting(c, s):
         pass
     elif s.gap is None and (gap := stated_gap(c)) is not None:
         s.gap = gap
@@ -223,8 +223,8 @@ def _scale(c: Cursor, s: Sketch) -> bool | None:
     if (per is None and not timed) or (timed and not (s.rate or isinstance(s.measure, Rate))):
         return None
     if timed:
-        c.choices.made.pop("rate", None)  # person-years say which kind of rate it is
-        s.measure, s.share = replace(s.rate or s.measure, unit=timed), ""  # type: ignore[arg-type]
+        follow_up.as_rate(c, s)
+        s.measure = replace(s.measure, unit=timed)  # type: ignore[arg-type,call-arg]
     s.measure = replace(s.measure, per=per or 1)
     if (subject := population(c)) is not None:
         s.among(subject)

@@ -10,8 +10,8 @@ from clues_core.cohort.grammar import periods
 from clues_core.cohort.grammar.cursor import Cursor
 from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.protocol import with_dates
-from clues_core.cohort.grammar.request.idioms import row
-from clues_core.cohort.grammar.request.sifting import has, sift
+from clues_core.cohort.grammar.request.idioms import has, row
+from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
@@ -73,7 +73,7 @@ def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]
         for p in _LIFTED.values()
     )
     sifted = sift(tokens) if not whole else None
-    words = list(sifted.tokens if sifted else tokens)
+    words = list(sifted.tokens + sifted.settings if sifted else tokens)
     choices.notes += sifted.notes if sifted else ()
     instead = has("instead", words)
     while end := max(matcher("<once_more>")(row(words), 0), default=0):

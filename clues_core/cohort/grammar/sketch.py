@@ -5,10 +5,23 @@ from datetime import date
 from typing import Literal
 
 from clues_core.cohort.grammar.population import Population
+from clues_core.cohort.grammar.topics import Topics
 from clues_core.records.definition import Anchor, Criterion, Measure, Period, Rate, Stratum, When, Window
 
 # How a share was asked for, which decides its denominator and what a period means.
 ShareKind = Literal["", "stated", "patients", "event", "risk", "cumulative", "prevalence", "point", "lifetime"]
+
+
+@dataclass(frozen=True)
+class Design:
+    """What remarks say of how patients are followed. No topics stand for whichever are meant."""
+
+    censoring: str = ""  # "any", or what a death is: "competing" or "censoring"
+    grace: int = 0  # days at risk after a drug has run out
+    episodes: tuple[Topics, int | None] | None = None  # what can recur, and after how many clean days
+    first: Topics | None = None  # of which only the first record counts
+    same_day: bool = False
+    survivors: bool = False  # stays that end in death are left out
 
 
 @dataclass
@@ -29,6 +42,7 @@ class Sketch:
     periods_as_recorded: bool = False
     washout: int | None = None
     gap: int | None = None  # after which a drug counts as stopped
+    design: Design = Design()
     change: bool = False
     trend: bool = False  # asks for the measure in each year
     observed_only: bool | None = None

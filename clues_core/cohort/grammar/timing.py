@@ -78,7 +78,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if (since := _since_earlier(found, limit)) is not None:
         return since
     # A stated window replaces the loose "previously" or "later" that came before it.
-    kept = tuple(t for t in events.windows if not _loose(t) or _side(t) != _side(limit))
+    kept = tuple(t for t in events.windows if not _loose(t) or _side(t) not in (_side(limit), 0))
     return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
 
 

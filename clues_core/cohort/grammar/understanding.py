@@ -12,10 +12,11 @@ from clues_core.cohort.grammar.comparison import Split
 from clues_core.cohort.grammar.cursor import plain_words
 from clues_core.cohort.grammar.parse import causal_words, parse
 from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import unfit
 from clues_core.cohort.grammar.request.reading import Plain, plainly
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
-from clues_core.cohort.grammar.request.sifting import has, sift
+from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unanswerable, Undated, Unfitted, UnknownWords, Unread
 from clues_core.cohort.plan import Plan
@@ -71,12 +72,12 @@ def _understood(
     choices.made = dict(made)
     if sifted.tokens != tokens:
         try:
-            return strictly(sifted.tokens)
+            return strictly(sifted.tokens + sifted.settings)
         except _NOT_THE_GRAMMARS as refusal:
             first = refusal
     choices.made = dict(made)
     try:
-        plain = plainly(sifted.tokens, today)
+        plain = plainly(sifted.tokens, sifted.settings, today)
         choices.notes += plain.notes
         return by_parts(plain)
     except Unfitted as stuck:

@@ -6,7 +6,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
 from clues_core.cohort.plan import required_records
-from clues_core.records.definition import Has, Not, OnRecords, Share, all_of, conjuncts
+from clues_core.records.definition import Anchor, Has, Not, OnRecords, Share, all_of, conjuncts, rewrite
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
@@ -16,6 +16,9 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
     apart = choices.facts and d.share in ("prevalence", "point", "lifetime")
     own = References(required_records(d.cohort), choices, d.index) if apart else references
     d = replace(d, cohort=own.windows(d.cohort))
+    if getattr(d.measure, "of", "") == "entries" and d.index and d.share != "stated":  # each stay has its own past
+        first, each = Anchor(d.index), Anchor(d.index, "any")
+        d = replace(d, cohort=rewrite(d.cohort, lambda part: each if part == first else part))
     if isinstance(d.measure, Share):
         return d.with_measure(numerator=references.windows(d.numerator))
     return d if d.measured is None else d.with_measure(events=references.windows(Has(d.measured)).events)  # type: ignore[union-attr]

@@ -26,6 +26,7 @@ from clues_core.records.definition import (
     Summary,
     Survival,
     Top,
+    Topic,
     When,
     Window,
     all_of,
@@ -102,13 +103,19 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
 
 def take_age_at_row(d: Draft, choices: Choices) -> Draft:
     """Where a row is a record, or a patient in a year, the age that goes with it is the age at that record."""
-    undated = [item for item in conjuncts(d.cohort) if isinstance(item, Age) and _undated(item.at)]
+    undated = [i for i in conjuncts(d.cohort) if isinstance(i, Age) and (_undated(i.at) or _is_the_row(i.at, d))]
     if not d.row or d.row.which != "any" or len(undated) != 1 or d.row.events.ages or d.ages_at:
         return d
-    if choices.pick("age_at", open=True, among=("record", "end")) == "end":
+    if _undated(undated[0].at) and choices.pick("age_at", open=True, among=("record", "end")) == "end":
         return replace(d, ages_at="end")
     cohort = all_of(*(item for item in conjuncts(d.cohort) if item is not undated[0]))
     return replace(d, cohort=cohort, row_ages=undated[0].ranges)
+
+
+def _is_the_row(at: When, d: Draft) -> bool:
+    """ "At the visit", "at admission"."""
+    visit = d.row and d.row.events.topics[0].domain == "visit" and isinstance(at, Reference) and not at.said
+    return bool(visit and d.row and at.events in (Events(d.row.events.topics), Events((Topic("visit"),))))  # type: ignore[union-attr]
 
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:

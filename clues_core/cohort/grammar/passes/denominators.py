@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
-from clues_core.cohort.plan import normal, required_records
+from clues_core.cohort.plan import is_entry_event, normal, required_records
 from clues_core.records.definition import (
     DEATH,
     Age,
@@ -48,6 +48,12 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         )
     if period.end is None or period.end >= d.today:
         return d
+    illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))
+    illness = illness and all(topic.domain == "condition" for topic in find(d.numerator, Topic))
+    if illness and d.share == "patients" and period.start == period.end:
+        labels = {"by": "Recorded by that day", "ever": "Recorded at any time"}
+        if choices.pick("on_the_day", open=True, among=labels) == "by":
+            d = d.with_measure(numerator=_by(d.numerator, Period(None, period.end)))
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
 
 
@@ -55,7 +61,10 @@ def aged_when_observed(d: Draft, choices: Choices) -> Draft:
     """ "Children observed in 2022" were children then, unless a record dates their age."""
     periods = [item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)]
     years = {day.year if day else None for period in periods for day in (period.start, period.end)}
-    if not choices.facts or d.age_at or d.yearly or required_records(d.cohort) or len(years) != 1:
+    years = years or {d.age_day.year if d.age_day else None}
+    on_a_day = d.age_day or any(period.start == period.end for period in periods)
+    dated = d.index and (is_entry_event(d.index) or not on_a_day)
+    if not choices.facts or d.age_at or d.yearly or dated or len(years) != 1:
         return d
     return replace(d, age_at=years.pop())
 

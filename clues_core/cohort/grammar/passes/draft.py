@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 from clues_core.cohort.grammar.events import Reference
-from clues_core.cohort.grammar.sketch import ShareKind, Sketch
+from clues_core.cohort.grammar.sketch import Design, ShareKind, Sketch
 from clues_core.cohort.plan import Plan, index_of, required_records
 from clues_core.records.definition import (
     EVERYONE,
@@ -54,6 +54,7 @@ class Draft:
     ends: tuple[str, ...]
     periods_as_recorded: bool
     listed: bool
+    design: Design
     gap: int | None = None
     # Found by the passes on time at risk.
     start_said: bool = False
@@ -80,6 +81,7 @@ class Draft:
             windows=tuple(s.windows),
             washout=s.washout,
             gap=s.gap,
+            design=s.design,
             age_at=s.age_at,
             age_day=s.age_day,
             moment=s.moment,

@@ -61,6 +61,8 @@ def users_who_stop(d: Draft, choices: Choices) -> Draft:
             raise Declined("Say which drug is stopped, as in “discontinuation of metformin”.")
         return replace(part, topics=drugs.pop())
 
+    if d.gap is not None and isinstance(d.measure, Rate) and not (d.ends or d.windows or _stops(d.measure)):
+        d = replace(d, ends=("treatment",))
     treated = "treatment" in d.ends or (isinstance(d.measure, Rate) and any(w.span == "inside" for w in d.windows))
     if (
         d.gap is not None

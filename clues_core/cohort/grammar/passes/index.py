@@ -6,6 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -18,12 +19,73 @@ from clues_core.records.definition import (
     Range,
     Share,
     Summary,
+    Topic,
     Window,
     all_of,
     conjuncts,
     find,
     rewrite,
 )
+
+
+def first_such_stay(d: Draft, choices: Choices) -> Draft:
+    """A "first admission for pneumonia" need not be the first admission."""
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Events) and part.first and part.topics[0].domain == "visit"):
+            return part
+        ties = tuple(filter(is_tie, part.windows))
+        such = Events(part.topics, windows=ties)
+        if not ties or replace(part, first=False) == such:
+            return such if ties else part
+        return replace(part, first=False, windows=(*part.windows, Window(Anchor(such), Range(0, 0))))
+
+    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
+    return replace(d, cohort=cohort, measure=measure)
+
+
+def require_stay(d: Draft, choices: Choices) -> Draft:
+    """Those who are readmitted "after a first stay for pneumonia" enter on that stay, and leave it first."""
+    anchors = list(find((d.cohort, d.measure, d.windows), Anchor))
+    stays = {a.events for a in anchors if a.events.topics == (INPATIENT,) and not any(find(a.events, Reference))}
+    discharged = any(anchor.events == Events((DISCHARGE,)) for anchor in anchors)
+    if not (choices.facts and discharged and len(stays) == 1) or (stay := stays.pop()) in required_records(d.cohort):
+        return d
+    if any(
+        e.topics == (INPATIENT,) and not any(a.events.topics == (DISCHARGE,) for a in find(e, Anchor))
+        for e in required_records(d.cohort)
+    ):
+        return d
+
+    def loose(window: Window) -> bool:
+        return window.anchor.events == stay and window.days in (Range(0), Range(1))
+
+    def change(part: Any) -> Any:
+        again = isinstance(part, Events) and any(w.anchor.events.topics == (DISCHARGE,) for w in part.windows)
+        return replace(part, windows=tuple(w for w in part.windows if not loose(w))) if again else part
+
+    cohort, measure = rewrite((d.cohort, d.measure), change)
+    return replace(
+        d, cohort=all_of(Has(stay), cohort), measure=measure, windows=tuple(w for w in d.windows if not loose(w))
+    )
+
+
+def own_stay(d: Draft, choices: Choices) -> Draft:
+    """After a visit for asthma, "the visit" and "their first admission" are such a visit."""
+    visits = [
+        events for events in required_records(d.cohort) if all(t.domain == "visit" and t.name for t in events.topics)
+    ]
+    visits = [events for events in visits if not any(a.events.topics[:1] == (DISCHARGE,) for a in find(events, Anchor))]
+    if not choices.facts or len(visits) != 1 or any(find(visits[0], Reference)):
+        return d
+    general = (Events(visits[0].topics), Events((Topic("visit"),)))
+
+    def change(part: Any) -> Any:
+        definite = isinstance(part, Anchor) and part.which == "first" and not getattr(part, "indefinite", False)
+        return replace(part, events=visits[0]) if definite and part.events in general and type(part) is Anchor else part
+
+    cohort, measure, windows = rewrite((d.cohort, d.measure, d.windows), change)
+    return replace(d, cohort=cohort, measure=measure, windows=windows)
 
 
 def require_start(d: Draft, _: Choices) -> Draft:
@@ -42,6 +104,8 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
     dates = [item.at for item in conjuncts(d.cohort) if isinstance(item, Age) and isinstance(item.at, Anchor)]
     if (at := _age_measured(d)) and any(isinstance(w.anchor, Reference) for w in find(d.cohort, Window)):
         dates.append(at)
+    if d.measured and d.measured.topics[0].domain == "visit":  # "the visit" is the one that is measured
+        known |= {d.measured.topics, (Topic("visit"),)}
     named = [at.events for at in dates if at.events.topics and at.events.topics not in known]
     return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if choices.facts else d
 
@@ -139,8 +203,12 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
     def tied(part: Any) -> Any:
         if not (isinstance(part, Window) and part.days and part.anchor.events == Events((DISCHARGE,))):
             return part
-        every = each or choices.pick("index", open=True) == "any"
+        every = each or d.design.first is None and choices.pick("index", open=True) == "any"
         return replace(part, anchor=Anchor(index, "any" if every else "first"), anchor_date="end")
 
     cohort, measure = rewrite((d.cohort, d.measure), tied)
+    for name in ("at", "start"):
+        if isinstance(at := getattr(measure, name, None), Anchor) and at.events == Events((DISCHARGE,)):
+            own = replace(at.events, windows=(Window(Anchor(index), Range(0, 0), anchor_date="end"),))
+            measure = replace(measure, **{name: Anchor(own)})  # type: ignore[arg-type]
     return replace(d, cohort=cohort, measure=measure)

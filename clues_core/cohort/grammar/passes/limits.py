@@ -6,6 +6,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -33,6 +34,10 @@ def place_washout(d: Draft, choices: Choices) -> Draft:
     """A washout is that of the new users. Without any, it delays the time at risk of an incidence."""
     new = [events for events in required_records(d.cohort) if events.first or events.washout is not None]
     days = d.washout
+    if days is not None and not new and d.follows and d.index and d.index.topics[0].domain == "drug":
+        drug = d.index
+        parts = rewrite((d.cohort, d.measure, d.windows), lambda p: replace(p, washout=days) if p == drug else p)
+        return replace(d, cohort=parts[0], measure=parts[1], windows=parts[2], washout=None)
     if isinstance(d.measure, Rate) and not d.measure.recurrent:
         d = replace(d, measure=_with_look_back(d.measure, None if new else days, choices))
         days = days if new else None
@@ -105,4 +110,4 @@ def _limit_last(criterion: Criterion, period: Period | None, windows: tuple[Wind
             return all_of(*items)
         if any(find(item, Has)):
             break
-    raise Declined("It is unclear what the time limit applies to. Put it right after the record that it limits.")
+    raise Undated("It is unclear what the time limit applies to. Put it right after the record that it limits.")

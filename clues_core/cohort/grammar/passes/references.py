@@ -16,6 +16,7 @@ from clues_core.records.definition import (
     Events,
     Period,
     Range,
+    Topic,
     When,
     Which,
     Window,
@@ -100,6 +101,8 @@ class References:
         usable = [e for e in usable if not any(find(e, Reference))]
         if reference.events.topics:
             same = [e for e in usable if e.topics == reference.events.topics and not reference.events.value]
+            if reference.events == Events((Topic("visit"),)) and not reference.indefinite:  # "the visit"
+                same = same or [e for e in usable if all(topic.domain == "visit" for topic in e.topics)]
             same = [e for e in same if e.stopped == reference.events.stopped]
             same = [e for e in same if set(reference.events.windows) <= set(e.windows)]
             return same[:1] or [reference.events]

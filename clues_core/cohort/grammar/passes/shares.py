@@ -49,6 +49,22 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
         )
         fits = choices.facts and unsaid and plain and not d.windows
         of_everyone = bool(fits) and choices.pick("by_year", open=True) == "calendar"
+    if (
+        isinstance(d.numerator, Has)
+        and d.numerator.events.first
+        and d.index
+        and d.index.first
+        and d.share == "patients"
+    ):
+        # Of those who start something, the share that start something else is by the year of the start.
+        case, period = d.numerator, d.period or d.numerator.events.period
+        if not by_year or case.events.windows or d.index.period:
+            return d
+        cohort = rewrite(d.cohort, lambda part: replace(part, period=period) if part == d.index else part)
+        own = replace(case.events, period=None, windows=(Window(BASELINE, Range(0, 0)),))
+        if not all(t.domain == "drug" for t in (*own.topics, *d.index.topics)):
+            raise Declined("Say when, as in “within a year after the start”.")
+        return replace(d.with_measure(numerator=replace(case, events=own)), cohort=cohort, period=None)
     if not (isinstance(d.measure, Share) and by_year and (_is_prevalence(d) or of_everyone)):
         return d
     case = d.numerator

@@ -46,20 +46,26 @@ def stated_time(d: Draft, _: Choices) -> Draft:
     for window in d.windows:
         days, anchor = window.days, window.anchor
         treated = window.span == "inside" and all(topic.domain == "drug" for topic in anchor.events.topics)
-        if not treated and not (days and days.low in (0, 1) and days.high != 0 and window == Window(anchor, days)):
+        if not treated and not (
+            days and days.low is not None and days.low >= 0 and days.high != 0 and window == Window(anchor, days)
+        ):
             raise Declined("Time at risk starts at a record, and runs for a time, for a treatment or to the end.")
         if start and start.events.topics and anchor.events.topics not in ((), start.events.topics):
             raise Declined("The question gives two records for time at risk to start at. Keep one.")
         if not (start and start.events.topics):
             start = replace(anchor, said=True) if treated and isinstance(anchor, Reference) else anchor
+        if days and days.low and days.low > 1:  # time at risk starts on the day of qualifying
+            d = replace(d, cohort=all_of(d.cohort, Observed(start, after=days.low - 1)), qualified=True)
         ends[:0] = ["treatment"] if treated else [str(days.high)] if days and days.high else []
+    if "treatment" in ends and isinstance(start, Anchor) and start.which == "any":
+        start = replace(start, which="first")
     return replace(d.with_measure(start=start), windows=(), ends=tuple(dict.fromkeys(ends)))
 
 
 def episodes(d: Draft, choices: Choices) -> Draft:
     """An acute outcome can come again. Where it seldom does, a cohort is followed to its first."""
     rate = d.measure
-    if not (choices.facts and isinstance(rate, Rate)) or rate.recurrent:
+    if not (choices.facts and isinstance(rate, Rate)) or rate.recurrent or d.design.first in ((), rate.events.topics):
         return d
     if all(topic.domain == "visit" for topic in rate.events.topics) and not (rate.events.first or rate.look_back):
         labels = {"episodes": "Yes, every visit counts", "first": CATALOGUE["recurrence"][1]["first"]}
@@ -136,8 +142,8 @@ def end_of_time(d: Draft, choices: Choices) -> Draft:
         options = [*whole[: 1 + returns], *["365"] * (rate and not d.qualified), *["treatment"] * drug, *whole]
         end = choices.pick("time_at_risk", open=rate and (drug or returns), among=list(dict.fromkeys(options)))
     exit = Exit(FixedTime(int(end))) if end.isdigit() else exit_for(end, start.events.topics)
-    if exit and isinstance(exit.end, ExposureEnd) and d.gap is not None:
-        exit = Exit(replace(exit.end, gap=d.gap))
+    if exit and isinstance(exit.end, ExposureEnd):
+        exit = Exit(replace(exit.end, gap=exit.end.gap if d.gap is None else d.gap, days=d.design.grace))
     return replace(d, exit=exit)
 
 
@@ -146,7 +152,7 @@ def start_when_qualified(d: Draft, choices: Choices) -> Draft:
     if not (choices.facts and isinstance(d.measure, Rate | Risk | Survival) and d.measure.start) or d.start_said:
         return d
     start = d.measure.start
-    return replace(d, qualified=any(_met_later(item, start.events) for item in conjuncts(d.cohort)))
+    return replace(d, qualified=d.qualified or any(_met_later(item, start.events) for item in conjuncts(d.cohort)))
 
 
 def _met_later(item: Criterion, index: Events) -> bool:

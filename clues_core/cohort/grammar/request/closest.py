@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from clues_core.cohort.grammar.phrases import matcher
-from clues_core.cohort.grammar.request.idioms import row, sentences
-from clues_core.cohort.grammar.request.sifting import has
+from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.tokens import Token, normalised
 from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, Unread
 from clues_core.errors import Declined

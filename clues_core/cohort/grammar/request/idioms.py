@@ -45,6 +45,11 @@ def row(tokens: Sequence[Token]) -> list[str]:
     return [word(token) for token in tokens]
 
 
+def has(pattern: str, tokens: Sequence[Token]) -> bool:
+    words, match = row(tokens), matcher(pattern)
+    return any(match(words, at) for at in range(len(words)))
+
+
 def sentences(tokens: Sequence[Token]) -> Iterator[list[Token]]:
     start = 0
     for at, token in enumerate(tokens):

@@ -32,12 +32,12 @@ class Plain:
     notes: tuple[str, ...]
 
 
-def plainly(tokens: Sequence[Token], today: date) -> Plain:
-    return _plainly(tuple(tokens), today, tuple(token.span for token in tokens))
+def plainly(tokens: Sequence[Token], settings: tuple[Token, ...], today: date) -> Plain:
+    return _plainly(tuple(tokens), settings, today, tuple(token.span for token in tokens))
 
 
 @lru_cache(maxsize=64)
-def _plainly(tokens: tuple[Token, ...], today: date, _: object) -> Plain:
+def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date, _: object) -> Plain:
     """A request is read once for each option of each decision, and none of those is made here."""
     parts, notes = _without_labels(scanned(tokens, today))
     runs = [list(run) for unknown, run in groupby(parts, lambda part: part.kind == "unknown") if unknown]
@@ -53,7 +53,12 @@ def _plainly(tokens: tuple[Token, ...], today: date, _: object) -> Plain:
         message = f"Not understood, and not in this database's vocabulary: {', '.join(f'“{w}”' for w in unknown)}."
         raise UnknownWords(message, unknown, [part.tokens[0] for run in runs for part in run])
     standard = [part for part in parts if part.kind == "standard"]
-    found = arms(gathered(_without(parts, standard)))
+    whole = gathered(_without(parts, standard))
+    whole.settings = list(settings)
+    ratio = any(part.kind == "compare" and part.tokens[0].text == "ratio" for part in parts)
+    if (standard or ratio) and whole.cue("rate") and not (whole.cue("percent") or whole.blocks or whole.horizon):
+        whole.blocks.append("per 1000 person years")  # such a rate is not a share
+    found = arms(whole)
     if standard and not found.names:
         unfit(standard[0].tokens, "Figures are standardised only where groups are compared.")
     notes += [_STANDARDISED] * bool(standard)
@@ -109,4 +114,4 @@ def _question(r: Request) -> Words:
     blocks += [say(dates(r.period)), say(f"with a washout of {r.washout} days" * (r.washout is not None))]
     blocks += [group.words() for group in {group.by: group for group in r.groups}.values()]
     blocks += [say("with the year on year change")] * bool(r.cue("change"))
-    return say(rules(r.items), asked, *(say(".", block) for block in blocks if block))
+    return say(rules(r.items), asked, *(say(".", block) for block in blocks if block), r.settings)

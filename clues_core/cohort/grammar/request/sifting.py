@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from clues_core.cohort.grammar.phrases import matcher
-from clues_core.cohort.grammar.request.idioms import in_plain_words, row, sentences
+from clues_core.cohort.grammar.request.first_treatment import plain_first_treatment
+from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
-from clues_core.cohort.grammar.request.parts.scanning import Part, scanned
+from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
+from clues_core.cohort.grammar.request.pronouns import spelt_out
+from clues_core.cohort.grammar.request.remarks import set_apart
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
-_ANY_DAY = date(2000, 1, 1)  # only the kinds of the parts matter here
 _NAMING = {"term", "sex", "minor", "race", "stage", "visit", "went", "setting", "death", "readmitted"}
 _WHO = {"sex", "minor", "race", "stage"}
 _LIMITING = {"period", "number", "span", "exclude", "excluded", "scale", "washout", "heading", "born", "alive"}
 _MEASURING = {"percent", "stat", "group", "series", "spread", "change"}
 _INSTRUCTING = ("using", "take", "count", "consider", "look", "base")
+_NARROWING = ("while", "during", "after", "before", "following", "without", "within", "once")
 _IDLE = {"asking", "work", "link", "stop", "end"}
 
 
@@ -26,6 +28,7 @@ _IDLE = {"asking", "work", "link", "stop", "end"}
 class Sifted:
     tokens: tuple[Token, ...]
     notes: tuple[str, ...]  # on what was set aside although not every word of it is known to be harmless
+    settings: tuple[Token, ...]  # of the study's design, as sentences of the grammar's own
 
 
 @dataclass
@@ -35,7 +38,7 @@ class _Stretch:
     tokens: list[Token]
 
     def __post_init__(self) -> None:
-        self.parts = scanned(self.tokens, _ANY_DAY)
+        self.parts = scanned(self.tokens, ANY_DAY)
         self.kinds = {part.kind for part in self.parts}
 
     @property
@@ -79,11 +82,6 @@ def _measures(part: Part) -> bool:
     )
 
 
-def has(pattern: str, tokens: Sequence[Token]) -> bool:
-    words, match = row(tokens), matcher(pattern)
-    return any(match(words, at) for at in range(len(words)))
-
-
 def sift(tokens: Sequence[Token]) -> Sifted:
     return _sift(tuple(tokens), tuple(token.span for token in tokens))
 
@@ -91,7 +89,8 @@ def sift(tokens: Sequence[Token]) -> Sifted:
 @lru_cache(maxsize=64)
 def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
     """A request is read once for each option of each decision."""
-    kept, aside = in_plain_words(tokens), list[list[Token]]()
+    kept, settings = set_apart(in_plain_words(tokens))
+    kept, aside = spelt_out(kept), list[list[Token]]()
     for sentence in list(sentences(kept)):
         _check_it_adds(sentence, kept)
         for tokens_ in _stretches(sentence):
@@ -104,7 +103,9 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
                 aside.append(tokens_)
                 kept = before + _with_topic(tokens_, after)
     unsure = [typed(part) for part in aside if not _Stretch(part).kinds <= _IDLE]
-    return Sifted(tuple(kept), tuple(f"Taken as background: “{text.strip(' .,:')}”." for text in unsure))
+    notes = tuple(f"Taken as background: “{text.strip(' .,:')}”." for text in unsure)
+    stated = tuple(token for words in settings for token in (Token(".", "."), *words))
+    return Sifted(tuple(plain_first_treatment(kept) or kept), notes, stated)
 
 
 def _stretches(sentence: list[Token]) -> Iterator[list[Token]]:
@@ -171,6 +172,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         s.limits,
         s.asks and not (_only_names_work(s) or counts_a_list),
         opens_the_question,
+        s.tokens[0].text in _NARROWING and "term" in s.kinds,
         not whole and "compare" in s.kinds and not s.names_work,
         asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,

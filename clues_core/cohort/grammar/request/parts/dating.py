@@ -147,7 +147,8 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         if not (years and first.end and second.start == first.end + timedelta(days=1)):
             unfit(tokens, "Ask for each period, or “by year”.")
         (current or g.request).period = Period(first.start, second.end)
-        if g.link != "or" and all(token.text != "or" for token in tokens):
+        series = any(group.by in ("month", "quarter") for group in g.request.groups)
+        if g.link != "or" and all(token.text != "or" for token in tokens) and not series:
             g.request.groups.append(Breakdown("year", g.row.at))
     elif current and not apart and current.period in (None, period):
         current.period = period

@@ -64,13 +64,6 @@ def design(g: Gathering) -> bool:
         row.at += 1  # these measures are always out of those under observation
     elif row.sees("prevalent") and request.cue("incidence"):
         row.at += 1  # an incidence leaves them out anyway
-    elif row.take("episodes"):
-        span = row.peek().value if row.sees("span") and row.sees("apart", 1) else None
-        if span and (span.high or span.comparison not in ("", "from", "over")):
-            unfit(row.peek().tokens)
-        apart = f"at least {span.days + (span.comparison == 'over')} days apart" if span else ""
-        request.blocks.append(f"counting repeat episodes {apart}")
-        row.at += 2 * bool(span)
     elif pair := persons.with_span(row, "washout gap"):
         if pair[0].kind == "gap":
             request.blocks.append(f"allowing a gap of {pair[1].days} days")

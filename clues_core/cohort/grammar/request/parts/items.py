@@ -1,7 +1,7 @@
 """What a request says of its patients, item by item, and each item in the grammar's plainest words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, NoReturn
 
@@ -97,8 +97,10 @@ class Limit:
             return []
         if self.side == "at" and self.anchor and self.anchor.kind == "visit" and not self.of_a_state:
             return say("during any", self.anchor.terms("or"))
-        if self.side in ("same", "at", "during"):
-            said = {"same": "on the same day as", "at": "at the time of", "during": "during"}[self.side]
+        if self.side in ("same", "at", "during", "with"):
+            said = {"same": "on the same day as", "at": "at the time of", "with": "overlapping"}.get(
+                self.side, "during"
+            )
             if self.anchor and self.anchor.is_index and self.side == "at":
                 return say("at baseline")
             return say(said, anchor) if anchor else say("on the same day" if self.side == "same" else "at the time")
@@ -158,6 +160,10 @@ class Mention(Item):
         )
 
     @property
+    def is_state(self) -> bool:
+        return self.kind == "drug" and (self.form == "taking" or self.lead[-1:] == ("on",)) and not self.count
+
+    @property
     def limited(self) -> bool:
         return bool(self.values or self.period or self.limits or self.last or self.after_term)
 
@@ -207,9 +213,13 @@ class Mention(Item):
             return say("their", which, _NOUNS[self.said or "any"])
         if "stop" in self.marks:
             return say("discontinuation of", self.terms("or"))
+        if "again" in self.marks and "readmitted" not in self.marks:
+            return say("their first ( second", _NOUNS.get(self.kind, "record"), "of", self.terms("or"), ")")
         definite = which or self.led_by("the their that this its his her they")
         plain = Mention(heads=self.heads, links=["or"] * len(self.links), values=self.values, reason=self.reason)
-        return say("any" if self.led_by("any each") else "their" if definite else "a", which, plain.records())
+        return say(
+            "any" if self.led_by("any each") and not which else "their" if definite else "a", which, plain.records()
+        )
 
     def clause(self) -> Words:
         no, marks, drug = "not" if self.negated else "", self.marks, self.terms("or") or say("it")
@@ -220,13 +230,20 @@ class Mention(Item):
         if "naive" in marks:
             return say("are", no, "naive to", drug, self.times())
         if "readmitted" in marks:
-            return say("were", no, "readmitted", self.count and f"{self.count} times", self.times())
+            return say(
+                "were",
+                no,
+                "readmitted",
+                self.reason and say("for", self.reason.terms("or")),
+                self.count and f"{self.count} times",
+                self.times(),
+            )
         if self.kind == "death" and len(self.heads) == 1:
             return say("did", no, "later" * ("later" in marks), "die", "in hospital" * bool(self.setting), self.times())
         if {"new", "users"} <= marks and not self.negated and (self.washout is not None or "first" not in marks):
             return say("are new users of", drug, self.times())
         treated = all(domain_of(head) in ("drug", "procedure") for head in self.heads)
-        taking = self.kind == "drug" and (self.form == "taking" or self.lead[-1:] == ("on",)) and not self.count
+        taking = self.is_state
         verb = (
             "developed" if "develop" in marks
             else "started" if "start" in marks and treated
@@ -236,7 +253,8 @@ class Mention(Item):
         if len(self.heads) > 1 and self.count and self.count.low > 1 and not self.form and "of" in self.heads[0].lead:
             return say(no, verb, str(self.count), "of", self.terms(","), self.times())
         count = str(self.count) if self.count else "" if self.heads else "any"
-        records = self.records(skip="first" if verb == "started" else "")
+        shown = replace(self, said="") if verb == "are taking" else self  # to be on a drug is no record of it
+        records = shown.records(skip="first" if verb == "started" else "")
         records = (
             say("record of", records)
             if taking and verb == "have" and not marks - {"ever"} and not self.said
@@ -331,6 +349,7 @@ class Request:
     top: int | None = None
     washout: int | None = None
     blocks: list[str] = field(default_factory=list)  # a scale, a gap or a time at risk, in the grammar's words
+    settings: Words = field(default_factory=list)  # those that were remarks of their own
     notes: list[str] = field(default_factory=list)
     restated: set[object] = field(default_factory=set)  # terms and spans that are said in other words
     people: list[int] = field(default_factory=list)  # the places of words for people
@@ -350,3 +369,11 @@ class Request:
 
     def cue(self, names: str) -> Cue | None:
         return next((cue for cue in self.cues if cue.name in names.split()), None)
+
+    def drop(self, item: Item) -> None:
+        """What follows it takes its place in the sentence."""
+        at = self.items.index(item)
+        self.items.remove(item)
+        for following in self.items[at : at + 1]:
+            if following.line is item.line and following.link in ("", "comma"):
+                following.link, following.lead = item.link, (*item.lead, PEOPLE, *following.lead)

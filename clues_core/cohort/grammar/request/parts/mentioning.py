@@ -5,7 +5,7 @@ from dataclasses import replace
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, domain_of, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 
-HEADS = "term visit went setting death readmitted"
+HEADS = "term visit went setting death readmitted returned"
 OPENERS = f"{HEADS} no mark record users both index product"
 FINITE = (
     "is are was were have has had do does did get gets got receive receives received will would must should came went"
@@ -177,6 +177,9 @@ def _head(row: Row, found: Mention) -> Part:
     if part.kind == "readmitted":
         found.marks.add("readmitted")
         return replace(part, kind="visit", value="inpatient")
+    if part.kind == "returned":
+        found.marks.add("back")
+        return replace(part, kind="visit")
     if part.kind == "went" and row.sees("visit setting") and row.peek().led_by("in at to as for"):
         return _head(row, found)  # "seen in the ER"
     return _members(row, part) if part.kind == "term" else part
@@ -242,6 +245,7 @@ def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
         fits, link = True, "or"  # "two of A, B and C"
     elif link == "versus":
         fits = alike and set(head.lead) <= {"a", "an", "the", "on", "with", "for", "in", "of"}
+        fits = fits and Mention(heads=[head]).names_people == found.names_people
     elif link == "or":
         fits = (bare or not head.led_by("who whose in among")) and not (anchor and not bare)
         fits = fits and (alike or not found.said or found.said in ("any", "treatment"))
@@ -281,6 +285,8 @@ def _nouns_after(row: Row, found: Mention) -> None:
                 unfit([*found.heads[-1].tokens, *part.tokens], "Name them.")
             _note_record(found, part)
         elif row.sees("mark.naive") or text in ("initiation", "start", "onset", "discontinuation", "history"):
+            if part.value in found.marks:
+                return
             if (
                 row.sees(HEADS, 1)
                 and set(row.peek(1).lead) <= {"of", "on", "the", "a", "an", "with"}
@@ -357,7 +363,7 @@ def limit(row: Row) -> Limit | None:
     start, found = row.at, Limit()
     led = bool(row.take("within" + " side.during" * _span_ahead(row, 1)))
     if _span_ahead(row, 0):
-        led = led or row.peek().led_by("in over")
+        led = led or row.peek().led_by("in over") or row.peek().tokens[0].text in ("day", "days")
         if order := row.take("mark"):
             found.side = "before" if order.value in ("prior", "last") else "after"
         found.span = row.peek().value
@@ -378,6 +384,8 @@ def limit(row: Row) -> Limit | None:
         return None
     found.side = side.value if side else found.side
     if side or row.peek().lead[:1] in (("of",), ("from",)):
+        row.take("side.same" if side and side.value in ("on_before", "on_after", "before", "after") else "")
+        row.at += row.sees("unit") and row.peek().value.unit == "1" and row.peek(1).lead[:1] == ("they",)
         found.anchor = anchor(row)
         found.side = found.side or ("after" if found.anchor and found.anchor.lead[:1] == ("from",) else "")
     found.tokens = row.tokens_since(start)

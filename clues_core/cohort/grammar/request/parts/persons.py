@@ -13,7 +13,7 @@ _BEFORE_AN_AGE = {*f"{FINITE} who that be being of from the with all they in amo
 _MOST_COUNTED = 11
 _STAGES = {"adult": Amount(18, None, "from"), "child": Amount(18, None, "under")}
 _STAGES |= {"adults": _STAGES["adult"], "children": _STAGES["child"]}
-_AT_THE_RECORD = {"before": "before", "after": "after"}
+_PRESENT = ("observed", "enrolled", "observation")
 
 
 def fact(row: Row, current: Mention | None, *, dated: bool, after_people: bool) -> Fact | Literal[True] | None:
@@ -100,6 +100,7 @@ def _age(row: Row, *, dated: bool, now: bool, after_people: bool) -> Fact | None
         or (part.value.high or 0) > _MOST_COUNTED
         or (row.sees("people stage minor", -1) and not part.lead)
     )
+    bare = bare and not (part.kind == "span" and part.led_by("those these the"))
     bare = bare and (marked or (set(part.lead) <= _BEFORE_AN_AGE and not row.sees("side.before side.after", 1)))
     if not (old or (bare and (marked or part.value.open))) or (part.value.high or part.value.low) > _OLDEST:
         row.at = start
@@ -195,10 +196,18 @@ def _observed(row: Row) -> Fact | None:
             dates = [part for part in row.parts[: row.at] if part.kind == "period"]
             row.parts[row.at + 1] = dates[-1] if dates else row.peek(1)
         if row.sees("observation") and row.sees("period", 1):
+            throughout = throughout or row.peek(1).tokens[0].text == "throughout"
             row.at += 2
             return Fact(
                 about="enrolled", options=[say("continuously" * throughout, "observed")], period=row.peek(-1).value
             )
+        if (
+            row.sees("observation.before")
+            and row.peek().tokens[-1].text in _PRESENT
+            and not row.sees("span unit side", 1)
+        ):
+            row.at += 1
+            return Fact(about="enrolled", options=[say("continuously" * throughout, "observed")])
         row.at = start
         return None
     word, span = pair

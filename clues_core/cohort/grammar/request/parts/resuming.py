@@ -45,7 +45,8 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
             unfit(found.tokens)
         return None
     if _stands_apart(found, same, link, row, adjacent=same is current):
-        if not found.heads and (not of_a_course or len(request.mentions) > 1):
+        grouped = request.cue("compare") or any("versus" in (m.link, *m.links) for m in request.mentions)
+        if not found.heads and (not of_a_course or (len(request.mentions) > 1 and not grouped)):
             found.heads, found.links, found.reason = list(same.heads), ["or"] * len(same.links), same.reason
         found.resumes = same
         return None
@@ -79,6 +80,7 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
         found.said and same.limited and row.sees(_LIMITS) and not adjacent,
         same.period and row.sees("period") and row.peek().value != same.period,
         found.count and same.count,
+        row.sees("number") and row.peek().value.unit == "mg" and any(p.kind == "percent" for p in row.parts),
     ))  # fmt: skip
 
 
@@ -89,7 +91,7 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
         definite = definite or not (
             found.marks or found.led_by("a an any") or row.sees(_LIMITS) or found.heads[0].kind == "went"
         )
-        plain = not (found.values or found.reason or found.count) and len(found.heads) == 1
+        plain = not (found.values or found.reason or found.count or "back" in found.marks) and len(found.heads) == 1
         alike = [m for m in earlier if m.about == found.about or (found.about == {"any"} and m.kind == "visit")]
         if found.negated and alike and "first" not in found.marks and found.kind == "drug":
             found.resumes = alike[-1]

@@ -25,6 +25,8 @@ _AHEAD = {
     "period": "in|per|by|from|between",
     "span": "§number|<unit>",
     "than": "than",
+    "with": "with",
+    "to": "to [a|an] §term",
     "at": "at",
     "given": "[being] (~give|~prescribe|~diagnose|~take|~use)",
     "measured": "[the] <other_measure>",
@@ -37,6 +39,7 @@ _AHEAD = {
     "people": "[of] [the] <people>",
     "from": "from|between|to|until",
 }
+ANY_DAY = date(2000, 1, 1)  # for "today", where only the kinds of the parts matter
 _AFTER_ONE = "<unit>|time|<or_more>|<to>|<noun>|<visit>|(and|or|,) (§number|two|three|five|ten)"
 _COMPARISONS = {"over": "more than", "under": "less than", "from": "at least", "upto": "at most", "exact": "exactly"}
 

@@ -10,6 +10,8 @@ from clues_core.cohort.grammar.tokens import typed
 from clues_core.records.definition import Topic
 
 _UNCLEAR = "It is unclear which words belong to which group."
+_BANDS = {"range": "{:g} to {:g}", "under": "under {:g}", "over": "over {:g}", "upto": "up to {:g}"}
+_BANDS |= {"from": "{:g} and over", "exact": "{:g}", "": "{:g}"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def _mark_versus(r: Request) -> None:
     if any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
         return
     bands = [item for item in r.items if isinstance(item, Fact) and item.about == "age" and not item.line.name]
-    if len(bands) > 1 and any(group.by == "age" and group.place <= bands[0].place for group in r.groups):
+    if len(bands) > 1 and (cue or any(group.by == "age" and group.place <= bands[0].place for group in r.groups)):
         for band in bands[1:]:  # "by age (under 50, 50-64, 65 and over)"
             band.link = "versus"
         return
@@ -254,6 +256,9 @@ def _names(groups: list[list[Item]]) -> tuple[str, ...]:
     """By their terms where those differ, and otherwise as they were typed."""
     terms = [typed(group[0].terms()) for group in groups if len(group) == 1 and isinstance(group[0], Mention)]
     whole = [typed([token for item in group for token in item.tokens]) for group in groups]
+    ages = [item.amount for (item, *more) in groups if isinstance(item, Fact) and item.amount and not more]
+    if len(ages) == len(groups) and groups[0][0].kind == "age":
+        whole = [_BANDS[age.comparison if age.high is None else "range"].format(age.low, age.high) for age in ages]
     return tuple(terms if len(set(terms)) == len(groups) else whole)
 
 

@@ -18,12 +18,13 @@ _KEPT_AS = {
     "mark.switch": {"switched"},
     "mark.several": {"multiple", "second"},
     "mark.again": {"second", "readmission", "readmitted"},
-    "mark.together": {"concurrently", "same"},
+    "mark.together": {"concurrently", "same", "overlapping", "not"},
     "mark.recent": {"recent"},
     "mark.frequent": {"frequent"},
     "mark.long_term": {"long"},
     "mark.naive": {"naive"},
     "apart": {"apart"},
+    "mark.ongoing": {"ongoing", "time", "baseline"},
     "both.either": {"or"},
 }
 
@@ -47,7 +48,9 @@ def check_conserved(
                 _is_said(n, part.value, words) for n in (part.value.low, part.value.high) if n not in (None, 1)
             )
         else:
-            kept = kind not in _KEPT_AS or bool(_KEPT_AS[kind] & words) or (kind == "no" and lacking)
+            kept = (
+                kind not in _KEPT_AS or kind in restated or bool(_KEPT_AS[kind] & words) or (kind == "no" and lacking)
+            )
         if not kept:
             unfit(part.tokens)
 

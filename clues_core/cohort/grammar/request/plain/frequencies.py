@@ -16,6 +16,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     scopes,
     take_out,
 )
+from clues_core.cohort.grammar.request.plain.visits import share_of_visits
 
 _FREQUENCIES = {"point": "point prevalence", "prevalence": "prevalence", "cumulative": "cumulative incidence"}
 _FREQUENCIES |= {"incidence": "incidence", "risk": "risk", "rate": "rate"}
@@ -29,7 +30,7 @@ def survival(r: Request) -> Words | None:
     if not cue:
         return None
     if (risk := r.cue("risk")) and beside(r, risk):
-        unfit(cue.part.tokens, "A risk is estimated with death competing: leave the method out.")
+        unfit(cue.part.tokens, "Ask for one measure at a time.")
     loosen(r, -1)
     if alive:
         r.items.remove(alive)
@@ -54,7 +55,11 @@ def persistence(r: Request) -> Words | None:
     target = beside(r, cue) or next(
         (m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.kind == "drug" and not m.of_people), None
     )
-    drug = say("with", take_out(r, target, cue).terms("or")) if target and target.kind == "drug" else []
+    drug = say("with", target.terms("or")) if target and target.kind == "drug" else []
+    if target and drug and target.marks & {"new", "users", "start"}:
+        target = None  # they stay as the cohort
+    elif target and drug:
+        take_out(r, target, cue)
     when, r.horizon = "median" if r.cue("stat") else f"{r.horizon} days" * bool(r.horizon), None
     return say("the", when, "persistence", drug, target and drug and target.times())
 
@@ -81,7 +86,7 @@ def readmissions(r: Request) -> Words | None:
                 else replace(again, marks=set(), limits=[], reason=limit.anchor)
             )
         elif limit.anchor and limit.anchor.reason:
-            again.reason = limit.anchor.reason
+            stay = stay or replace(again, marks=set(), limits=[], period=None, reason=limit.anchor.reason)
     if left := [
         m for m in r.mentions if m.about == {"discharge"} or (m.kind == "visit" and m is not stay and not m.line.role)
     ]:
@@ -96,7 +101,8 @@ def readmissions(r: Request) -> Words | None:
     stay.period, r.period, r.horizon = stay.period or again.period or r.period, None, None
     r.limits.clear()
     r.items += [stay] * stay.limited
-    return say("the", f"{days} days" * bool(days), "readmission rate after", stay.records())
+    cause = again.reason is not None and stay.reason is not again.reason and say("for", again.reason.terms("or"))
+    return say("the", f"{days} days" * bool(days), "readmission rate", cause, "after", stay.records())
 
 
 def frequency_asked(r: Request) -> str:
@@ -121,6 +127,8 @@ def frequency(r: Request) -> Words | None:
     target: Item | None = dying[0] if dying else outcomes[0] if outcomes else beside(r, cue) if cue else None
     if target is None and cue and cue.name == "compare":
         target = next((item for item in follows(r, cue) if item.led_by("to")), None)
+    if target is None and not cue:  # "pneumonia admissions per 1,000 person-years"
+        target = next((m for m in r.mentions[:1] if not m.of_people), None)
     if target is None and cue:
         free = [m for m in r.mentions if not m.of_people and not m.line.role and not m.line.name and not scopes(m)]
         asked = predicate(r, cue)
@@ -151,6 +159,9 @@ def frequency(r: Request) -> Words | None:
             target.times(),
         )
     if target.kind == "death" and (target.setting or any(one.side == "during" for one in target.limits)):
+        stay = next((m for m in r.mentions if m.kind == "visit" and is_plural(m) and not m.of_people), None)
+        if stay and not stay.count:
+            return share_of_visits(r, stay, [target])
         return say("what percentage", "of patients" * (not r.items), target.clause())
     starts = [m for m in r.mentions if "start" in m.marks and m.limits and not m.negated and not m.line.role]
     if len(starts) == 1 and name != "prevalence" and not any(one.anchor for one in (*target.limits, *r.limits)):
@@ -168,6 +179,10 @@ def frequency(r: Request) -> Words | None:
         return say("the", horizon_of(r), "mortality .", times)
     skip = "later" + " first" * (target.kind == "death")
     lifetime = "lifetime" * ("ever" in target.marks and name == "prevalence")
+    if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not r.cue("incidence"):
+        every = is_plural(target) and target.kind in ("drug", "procedure")
+        if every or (target.form == "many" and target.tokens[-1].text == "episodes"):
+            r.settings[:0] = say(". counting repeat episodes")
     target.said = target.said if target.said != "any" else ""
     return say(
         "the", horizon_of(r), lifetime, _FREQUENCIES[name], "of", target.records(skip=skip), target.last, ".", times

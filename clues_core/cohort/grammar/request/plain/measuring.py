@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Cue, Item, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.plain.frequencies import (
     frequency,
@@ -26,6 +26,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     take_out,
 )
 from clues_core.cohort.grammar.request.plain.statistics import statistic
+from clues_core.cohort.grammar.request.plain.visits import is_in_it, share_of_visits
 from clues_core.cohort.grammar.unread import NOTHING_ASKED
 from clues_core.errors import Declined
 
@@ -72,6 +73,7 @@ def _share(r: Request) -> Words | None:
         counts[1] if len(counts) == 2 and any(i.led_by("them these those") for i in follows(r, counts[1])[:1]) else None
     )
     cue = r.cue("percent") or r.cue("risk rate prevalence") or scaled or of_them
+    cue = cue or next((one for one in r.cues if one.part.value == "often"), None)
     spread = r.cue("spread")
     if cue and spread and r.groups and not follows(r, cue) and all(item.place > spread.place for item in r.items):
         unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
@@ -84,10 +86,12 @@ def _share(r: Request) -> Words | None:
         unfit(cue.part.tokens, "Say what the percentage is of.")
     first = next(iter(follows(r, cue)), None)
     if isinstance(first, Mention) and is_plural(first) and not first.of_people and not is_finite(first):
-        if first.kind == "visit" and asked[-1].kind == "death" and _in_that_stay(asked[-1]) and len(r.items) == 2:
-            r.items.remove(asked[-1])
-            return say("what percentage", asked[-1].clause())  # which is out of the stays
+        if first.kind == "visit" and first not in asked:
+            return share_of_visits(r, first, asked)
         unfit(first.tokens, "A percentage is of patients, not of records.")
+    stays = [m for m in r.mentions if m.kind == "visit" and is_plural(m) and m not in asked and not m.count]
+    if stays == r.items[:1] and stays and not (stays[0].of_people or any(at < stays[0].place for at in r.people)):
+        return share_of_visits(r, stays[0], asked)
     r.items[:] = [item for item in r.items if item not in asked]
     dated = any(group.by == "year" for group in r.groups) or any(m.marks & {"prior", "history"} for m in r.mentions)
     if dated and all(m.negated or m.line.role for m in r.mentions):  # the year, or the history, is that of the anchor
@@ -107,10 +111,6 @@ def _share(r: Request) -> Words | None:
         r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))
     words = joined(asked)
     return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
-
-
-def _in_that_stay(death: Item) -> bool:
-    return isinstance(death, Mention) and [one.side for one in death.limits] == ["during"]
 
 
 def _count(r: Request) -> Words | None:
@@ -136,6 +136,9 @@ def _count(r: Request) -> Words | None:
             and not (m.negated or m.limited or m.marks or target.reason)
         ):
             target.reason = m  # "how many visits had a diagnosis of asthma"
+            r.items.remove(m)
+        elif target.kind == "visit" and is_in_it(m):
+            target.last += say("carrying any", m.terms("or"))
             r.items.remove(m)
         elif m.negated or is_finite(m):  # "ER visits without admission"
             unfit(m.tokens, "It could be said of the records or of the patients.")
@@ -204,6 +207,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
         and plain[0].kind == "procedure"
         and plain[0].tokens[0].text.endswith("s")
     ):
+        plain[0].said, plain[0].form = "procedure", "many"
         return plain[0]  # "cardioversions per year"
     asks_people = (
         (any(cue.part.value == "many" for cue in cues) and r.people) or any(p > cues[-1].place for p in r.people)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
 from clues_core.cohort.grammar.request.plain.roles import follows, is_cohort, is_plural, loosen, take_out
+from clues_core.cohort.grammar.tokens import typed
 
 
 def statistic(r: Request) -> Words | None:
@@ -140,7 +141,7 @@ def _length(r: Request, cue: Cue) -> Words:
     drug = next(m for m in drugs if m.heads)
     if cue.name == "adherence":
         return say("adherence to", drug.terms("or"), drug.times())
-    if drug.kind == "drug" and ("first" in drug.marks or any("gap" in block for block in r.blocks)):
+    if drug.kind == "drug" and ("first" in drug.marks or "gap" in " ".join(r.blocks) + typed(r.settings)):
         r.notes.append("The length of the first episode is taken as the time until the drug is stopped.")
         r.items.append(replace(drug, marks={"start"}, said="", form="", lead=(), link=""))
         return say("time to discontinuation of", drug.terms("or"))

@@ -5,8 +5,11 @@ from datetime import timedelta
 from itertools import pairwise
 from math import inf
 
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Breakdown, Fact, Limit, Mention, Request, say, unfit
-from clues_core.cohort.grammar.request.parts.scanning import Part
+from clues_core.cohort.grammar.request.parts.items import Breakdown, Fact, Limit, Mention, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount, Part
+from clues_core.cohort.grammar.request.plain.moments import MOMENTS
+from clues_core.cohort.grammar.request.plain.presence import PRESENCE
+from clues_core.cohort.grammar.request.plain.roles import is_plural
 from clues_core.records.definition import Period
 
 _VAGUE = ("young", "elderly", "old", "older", "seniors", "senior")
@@ -15,11 +18,14 @@ _VAGUE = ("young", "elderly", "old", "older", "seniors", "senior")
 def tidy(r: Request) -> None:
     for step in (
         _alternatives,
+        *PRESENCE,
+        *MOMENTS,
         _before_a_day,
         _discharged,
         _died_there,
         _free_of,
-        _same_cause,
+        _members,
+        _returns,
         _repeats,
         _in_turn,
         _anchors,
@@ -113,11 +119,31 @@ def _free_of(r: Request) -> None:
             m.limits.append(Limit(side, replace(fact.amount, comparison=""), fact.anchor))
 
 
-def _same_cause(r: Request) -> None:
-    stays = [m for m in (*r.mentions, *r.anchors) if m.reason and "readmitted" not in m.marks]
-    for m in r.mentions if stays else ():
-        if "readmitted" in m.marks and m.reason:
-            unfit(m.tokens, "A readmission is for any cause. Say “an admission for … within 30 days after discharge”.")
+def _members(r: Request) -> None:
+    """Of those who start an anticoagulant, the group "apixaban" are those who start apixaban."""
+    for m in (m for m in r.mentions if r.cue("compare") and m.heads and not (m.marks or m.limited or m.negated)):
+        wider = [
+            o for o in r.mentions if "start" in o.marks and len(o.heads) == 1 and _is_a_kind(m.heads[0], o.heads[0])
+        ]
+        if len(wider) == 1:
+            r.restated |= wider[0].about
+            wider[0].heads, wider[0].links = m.heads, m.links
+            r.items.remove(m)
+
+
+def _returns(r: Request) -> None:
+    """A return to the ER follows the visit that was named, on a later day."""
+    for m in (m for m in r.mentions if "back" in m.marks):
+        earlier = [other for other in r.mentions if other.about == m.about and other.place < m.place]
+        spans = [one.span for one in m.limits if one.span and not one.span.open and one.side in ("", "after")]
+        if not earlier or (is_plural(earlier[0]) and not earlier[0].of_people and r.cue("percent")):
+            m.marks.discard("back")
+            continue
+        if len(earlier) != 1 or len(spans) != 1 or len(m.limits) != 1:
+            unfit(m.tokens, "Say after which visit, and within how many days.")
+        r.restated.add(spans[0])
+        visit = replace(earlier[0], marks={"first"}, lead=("their",))
+        m.marks, m.limits = set(), [Limit("after", Amount(1, spans[0].days, unit="1"), visit)]
 
 
 def _repeats(r: Request) -> None:
@@ -157,9 +183,15 @@ def _anchors(r: Request) -> None:
     for place, anchor in (*dated, *((inf, one.anchor) for one in r.limits)):
         if anchor and len(meant := _meant_by(anchor, r, place)) == 1 and not anchor.led_by("a an any"):
             r.restated |= anchor.about
-            anchor.heads, anchor.links, anchor.reason = meant[0].heads, meant[0].links, meant[0].reason
+            said, anchor.heads, anchor.links = anchor.heads, meant[0].heads, meant[0].links
+            anchor.reason = meant[0].reason
             anchor.said, anchor.lead = "", ("their",)
             anchor.marks |= meant[0].marks & {"first"}
+            if (
+                meant[0].setting and meant[0].kind != "visit" and said and said[0].kind == "visit"
+            ):  # the visit in which that record was made
+                anchor.heads, anchor.links = [replace(said[0], value=meant[0].setting)], []
+                anchor.reason = Mention(heads=meant[0].heads, links=meant[0].links)
     # In a list, "the first stroke" after "stroke in 2020" is the first of those.
     for m in (m for m in r.mentions if m.line.name and not m.line.role and not m.negated and "first" not in m.marks):
         for _, anchor in dated if m.period else ():
@@ -172,7 +204,7 @@ def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
     earlier = [m for m in required if m.place < place]
     if "those" in anchor.marks:
         return earlier[-1:] or unfit(anchor.tokens)
-    if anchor.about == {"any"} and anchor.led_by("that the this"):  # "that visit"
+    if anchor.about == {"any"} and anchor.led_by("that the this such"):  # "that visit"
         return [m for m in earlier if m.kind == "visit" or m.setting]
     if len(anchor.heads) == 1 and all(m.about != anchor.about for m in required):
         terms = ((m, m.reason or m) for m in earlier)
@@ -265,12 +297,12 @@ def _stages(r: Request) -> None:
             and ages[0].link != "or"
         ):
             ages[0].of_people = True
-            _drop(r, stage)
+            r.drop(stage)
         elif keeps:
             stage.anchor = None
     if any(token.text == "age" for m in r.mentions for token in m.last):
         for vague in (f for f in facts if f in r.items and f.about == "stage" and f.options[0][0].text in _VAGUE):
-            _drop(r, vague)
+            r.drop(vague)
     for again in ages[1:]:  # "I mean under 40 when it happened"
         if again.amount == ages[0].amount and not ages[0].anchor:
             ages[0].anchor = again.anchor
@@ -284,21 +316,13 @@ def _stages(r: Request) -> None:
         )
 
 
-def _drop(r: Request, item: Fact) -> None:
-    at = r.items.index(item)
-    r.items.remove(item)
-    for following in r.items[at : at + 1]:
-        if following.line is item.line and following.link in ("", "comma"):
-            following.link, following.lead = item.link, (*item.lead, PEOPLE, *following.lead)
-
-
 def _both_sexes(r: Request) -> None:
     """ "Men and women" limits nothing. In a question, it asks for each."""
     for fact in [item for item in r.items if isinstance(item, Fact) and item.links and "versus" not in item.links]:
         if "and" in fact.links and not fact.line.name and fact.line.role != "exclude":
             r.groups.append(Breakdown("sex", fact.place))
         if fact.about == "sex" and not fact.negated and fact.line.role != "exclude":
-            _drop(r, fact)
+            r.drop(fact)
 
 
 def _treated_for(r: Request) -> None:
@@ -312,7 +336,7 @@ def _treated_for(r: Request) -> None:
 
 def _dated_by_another(r: Request) -> None:
     """A period that stands apart goes to the one record that can take it."""
-    if any(cue.name not in ("count", "spread", "compare", "varies", "age", "stat") for cue in r.cues):
+    if r.blocks or any(cue.name not in ("count", "spread", "compare", "varies", "age", "stat") for cue in r.cues):
         return
     if r.limits and (any(m.line.name or m.line.role or m.negated for m in r.mentions[-1:])):
         unfit(r.limits[0].tokens, "It is unclear which record it limits.")

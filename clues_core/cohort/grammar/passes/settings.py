@@ -1,0 +1,106 @@
+"""What a request says of its own design. Each setting changes the plan, or holds of it already, or is declined."""
+
+from dataclasses import replace
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.edits import CLEAN_DAYS
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.plan import required_records
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    DEATH,
+    INPATIENT,
+    Anchor,
+    CountRecords,
+    Events,
+    Has,
+    Not,
+    Range,
+    Rate,
+    Risk,
+    Share,
+    Summary,
+    Survival,
+    Window,
+    all_of,
+    find,
+)
+
+
+def estimator(d: Draft, _: Choices) -> Draft:
+    """A rate and survival censor anyway. A share with a horizon becomes a risk."""
+    how, measure = d.design.censoring, d.measure
+    if not how or isinstance(measure, Rate):
+        return d
+    if isinstance(measure, Summary) and (measure.quantity, measure.statistics) == ("time-to", ("median",)):
+        assert isinstance(measure.at, Anchor) and measure.events
+        measure = Survival(measure.at, measure.events, median=True)
+    if isinstance(measure, Survival) and how != "competing":
+        return replace(d, measure=measure)
+    if isinstance(measure, Share) and measure.follow_up:
+        return replace(d, share="cumulative")
+    raise Declined("Censoring and competing risks need an outcome and a horizon, as in “the 5-year risk of stroke”.")
+
+
+def estimated(d: Draft, choices: Choices) -> Draft:
+    if isinstance(d.measure, Risk):
+        return d.with_measure(competing=False) if d.design.censoring == "censoring" else d
+    if d.design.censoring and isinstance(d.measure, Share) and "risk_estimate" not in choices.made:
+        raise Declined("This share cannot be estimated with censoring. Ask for “the 5-year risk of …”.")
+    return d
+
+
+def repeats(d: Draft, _: Choices) -> Draft:
+    stated, measure = d.design.episodes, d.measure
+    if stated is None:
+        return d
+    named, clean = stated
+    if not isinstance(measure, Rate | CountRecords) or named not in ((), measure.events.topics):
+        raise Declined("Repeat episodes are counted in a rate or a count of them, as in “the rate of pneumonia”.")
+    if clean is None:
+        clean = CLEAN_DAYS * all(topic.domain == "condition" for topic in measure.events.topics)
+    if isinstance(measure, CountRecords):
+        return d.with_measure(events=replace(measure.events, washout=clean or None))
+    return d.with_measure(recurrent=True, clean=clean)
+
+
+def first_outcome(d: Draft, _: Choices) -> Draft:
+    """ "Only the first" is of the outcome in a rate, and otherwise of the record that patients enter on."""
+    named, measure = d.design.first, d.measure
+    if named is None:
+        return d
+    if isinstance(measure, Rate) and named in ((), measure.events.topics) and d.design.episodes is None:
+        later = (Window(measure.start, Range(1)),) if measure.start else ()
+        events = replace(measure.events, windows=(*measure.events.windows, *later))
+        return d.with_measure(events=events if later else replace(events, first=True), recurrent=False)
+    outcome = [has.events.topics for has in find(d.numerator, Has)] + [getattr(measure, "outcome", Events(())).topics]
+    if not d.follows or named not in ((), *outcome, *(events.topics for events in required_records(d.cohort))):
+        raise Declined("It is unclear whose first record is meant. Put “first” before the term.")
+    return d
+
+
+def first_entry(d: Draft, choices: Choices) -> Draft:
+    if d.design.first is not None and isinstance(d.measure, Share) and d.measure.of == "entries":
+        choices.made.pop("out_of", None)
+        return d.with_measure(of="patients")
+    return d
+
+
+def same_day(d: Draft, _: Choices) -> Draft:
+    if not d.design.same_day:
+        return d
+    if isinstance(d.measure, Rate | Summary):
+        return d.with_measure(same_day=True)
+    if not any(w.days and 0 in (w.days.low, w.days.high) for w in find((d.cohort, d.measure), Window)):
+        raise Declined("Say which window holds that day, as in “on or after their diagnosis”.")
+    return d
+
+
+def discharged_alive(d: Draft, _: Choices) -> Draft:
+    if not d.design.survivors:
+        return d
+    stays = [events for events in required_records(d.cohort) if events.topics == (INPATIENT,)]
+    if not stays:
+        raise Declined("Name the stays, as in “after a heart failure admission”.")
+    stay = next((a for a in find(d.measure, Anchor) if a.events == stays[0]), Anchor(stays[0]))
+    return replace(d, cohort=all_of(d.cohort, Not(Has(Events((DEATH,), windows=(Window(stay, None, "inside"),))))))

@@ -1,0 +1,34 @@
+"""A request for which of some drugs comes first after a diagnosis, in whatever order it says so."""
+
+from collections.abc import Sequence
+
+from clues_core.cohort.grammar.phrases import lemma
+from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.parts.items import Words, say
+from clues_core.cohort.grammar.tokens import Token
+
+_KIND = "systemic|antihypertensive|antidiabetic|glucose lowering|diabetes|oral"  # harmless only before a list
+_ASKS = f"first [line] [{_KIND}] (§drug|<medicine>)|(~prescribe|~start|~receive|~get|~give|~use|~choose) first"
+_NAMES_A_GROUP = "(after|following|on|with) [a|an|the|their] [first] §drug|§drug (patients|people)|first §drug (is|was)"
+_WORDS = """
+    which what be do most often common commonly frequently usually typically prescribe start receive get give use
+    choose first line drug treatment therapy medication agent patient people they their after following diagnosis
+    diagnose new newly with for out of among between from the a an on as and or to distribution break down by
+    ingredient show tend one these class in , . ? : ( )
+"""
+
+
+def plain_first_treatment(tokens: Sequence[Token]) -> Words | None:
+    if not (has(_ASKS, tokens) and has("which|what|break down|distribution", tokens)):
+        return None
+    terms = list({token.topics: token for token in tokens if token.topics}.values())
+    drugs = [token for token in terms if token.topics[0].domain == "drug"]
+    illness = [token for token in terms if token.topics[0].domain == "condition"]
+    allowed = {*_WORDS.split(), *_KIND.replace("|", " ").split() * (len(drugs) > 1)}
+    if any(not token.topics and allowed.isdisjoint((token.text, lemma(token.text))) for token in tokens):
+        return None
+    if len(illness) != 1 or len(terms) != len(drugs) + 1 or not drugs or has(_NAMES_A_GROUP, tokens):
+        return None
+    members = [token for token in drugs if not any(token.topics[0].name in other.broader for other in drugs)]
+    listed = [word for at, token in enumerate(members) for word in say("or" * bool(at), [token])]
+    return say("which (", listed, ") is prescribed first after their first diagnosis of", illness)

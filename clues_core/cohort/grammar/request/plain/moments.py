@@ -1,0 +1,90 @@
+"""What holds at one moment: on a date, at the index, or beside a drug."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Line, Mention, Request, dates, say, unfit
+from clues_core.cohort.grammar.request.plain.roles import is_cohort
+
+
+def _one_window(r: Request) -> None:
+    """In "at diagnosis, taking the last value in the year before", the year ends at the diagnosis."""
+    for m in r.mentions:
+        spans = [one for one in m.limits if one.span and not (one.anchor and one.anchor.heads)]
+        owner = m if len(m.limits) == 2 else r if m.kind == "measurement" else None
+        moments = [one for one in (owner.limits if owner else ()) if one.side == "at" and one.anchor]
+        if owner and len(spans) == len(moments) == 1 and spans[0].side in ("before", "on_before"):
+            spans[0].anchor = moments[0].anchor
+            owner.limits.remove(moments[0])
+
+
+def _at_that_time(r: Request) -> None:
+    """ "At their first stroke, what share had AF?" is asked of those with a stroke."""
+    for limit in [one for one in r.limits if one.side == "at" and one.anchor and one.anchor.heads]:
+        anchor, loose = limit.anchor, [m for m in r.mentions if not (m.limited or is_cohort(m) or m.line.role)]
+        if not (anchor and len(loose) == 1 and r.cue("percent count") and loose[0].kind in ("condition", "drug")):
+            continue
+        (m,) = loose
+        side = "before" if m.marks & {"prior", "history"} else "on_before" if "ever" in m.marks else "at"
+        m.limits, m.marks = [replace(limit, side=side)], m.marks - {"prior", "history", "ever"}
+        r.limits.remove(limit)
+        r.items.insert(0, replace(anchor, line=Line(), lead=(), link="", of_people=True, marks=set(anchor.marks)))
+
+
+def _beside_a_drug(r: Request) -> None:
+    """What is not taken "concurrently" is judged when the drug is: on its date, or in the time that is stated."""
+    drugs = [m for m in r.mentions if m.kind == "drug" and not m.negated]
+    for m in (m for m in r.mentions if m.negated and "together" in m.marks and drugs):
+        if m.limited or drugs[0].period:
+            m.marks = m.marks - {"together"}
+            m.period = m.period or (None if m.limits else drugs[0].period)
+            m.marks |= {"ongoing"} if not any(one.span for one in m.limits) else set()
+        else:
+            m.marks, m.limits = m.marks - {"together"}, [Limit("with", anchor=Mention(marks={"baseline"}))]
+
+
+def _ongoing(r: Request) -> None:
+    """To be on a drug on some day is a state, where a prescription on that day is a record."""
+    for m in r.mentions:
+        if (
+            m.is_state
+            and not m.limited
+            and r.period
+            and r.period.start == r.period.end
+            and not r.cue("point prevalence")
+        ):
+            m.marks.add("ongoing")
+        for limit in (one for one in m.limits if one.side == "same" and (m.is_state or "ongoing" in m.marks)):
+            limit.side, limit.anchor = "at", limit.anchor or Mention(marks={"baseline"})
+            m.marks -= {"prior", "ongoing"}
+        if "ongoing" not in m.marks:
+            continue
+        day = m.period or r.period
+        if not day or day.start != day.end:
+            unfit(m.tokens, "Say on which day.")
+        if not m.period:
+            r.period, enrolled = None, any(item.kind == "enrolled" for item in r.items)
+            observed = Fact(about="enrolled", options=[say("observed")], period=day, of_people=True)
+            r.items[:0] = [observed] * bool(r.cue("percent") and not enrolled)
+        m.last, m.period, m.marks = say(m.last, "ongoing", dates(day)), None, m.marks - {"ongoing"}
+
+
+def _starting_strength(r: Request) -> None:
+    """Those who "start on 80 mg" have that strength on the day of their start, whatever they take later."""
+    for m in (m for m in r.mentions if m.resumes and m.after_term and not m.negated):
+        at_start = "start" in m.marks or any(one.side == "at" for one in m.limits)
+        if at_start and m.resumes and m.resumes.marks & {"start", "new", "first"}:
+            m.marks, m.limits, m.lead = set(), [Limit("same", anchor=Mention(marks={"baseline"}))], ("had",)
+
+
+def _before_the_start(r: Request) -> None:
+    """Prior observation comes before the one start that the request names."""
+    for anchor in [f.anchor for f in r.items if isinstance(f, Fact) and f.about.startswith("observed") and f.anchor]:
+        if anchor.heads and all(m.about != anchor.about for m in r.mentions) and r.cue("percent"):
+            r.items.insert(0, replace(anchor, line=Line(), lead=(), link="", of_people=True, marks=set()))
+    starts = [a for a in r.anchors if a.heads and a.marks & {"start", "first", "new"}]
+    for fact in (f for f in r.items if isinstance(f, Fact) and f.about == "observed before" and not f.anchor):
+        if len(starts) == 1 and all(m.kind == "measurement" or m.negated for m in r.mentions):
+            fact.anchor = starts[0]
+
+
+MOMENTS = (_one_window, _at_that_time, _beside_a_drug, _ongoing, _starting_strength, _before_the_start)

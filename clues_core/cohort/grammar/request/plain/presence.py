@@ -1,0 +1,54 @@
+"""Being alive or under observation, where the request gives the date elsewhere."""
+
+from clues_core.cohort.grammar.request.parts.items import Fact, Request, unfit
+from clues_core.records.definition import Period
+
+
+def _date_of(r: Request, fact: Fact) -> Period | None:
+    """That of the words beside it, as in "alive and aged 80 on 1 July 2018", or else the request's one period."""
+    beside = [f for f in r.items if isinstance(f, Fact) and f.kind in ("alive", "enrolled", "age") and f.period]
+    periods = {f.period for f in beside} or {r.period} - {None} or {m.period for m in r.mentions if m.period}
+    if len(periods) > 1:
+        unfit(fact.tokens, "Say on which date.")
+    return periods.pop() if periods else None
+
+
+def _dated(r: Request) -> None:
+    yearly = any(group.by in ("year", "quarter", "month") for group in r.groups)
+    for fact in [f for f in r.items if isinstance(f, Fact) and f.about in ("alive", "enrolled") and not f.period]:
+        if fact.about == "alive" and (
+            fact.negated or r.cue("time survival") or not (fact.of_people or _named(r, fact))
+        ):
+            continue
+        period = None if yearly else _date_of(r, fact)
+        measured = r.cue("prevalence point incidence") or any("person" in block for block in r.blocks)
+        if not (fact.negated or fact.line.role) and (measured or (yearly and r.cue("percent"))):
+            r.restated.add(fact.about)
+            r.drop(fact)  # these measures are out of the living and the observed anyway
+        elif period and ((period.start and period.end) or fact.about == "enrolled"):
+            fact.period = period
+        elif fact.about == "enrolled":
+            unfit(fact.tokens, "Say when, or for how long.")
+
+
+def _named(r: Request, fact: Fact) -> bool:
+    """In "living patients"."""
+    return fact.end in r.people or any(f.kind in ("enrolled", "age") and f.place > fact.place for f in r.items)
+
+
+def _once(r: Request) -> None:
+    """The observed are alive. An age that has no date of its own is taken on that day."""
+    facts = [f for f in r.items if isinstance(f, Fact) and f.period and not (f.negated or f.line.role)]
+    for alive in (f for f in facts if f.about == "alive"):
+        if any(f.about == "enrolled" and f.period == alive.period for f in facts):
+            r.restated.add("alive")
+            r.drop(alive)
+    if any(f.about == "enrolled" and f.period == r.period for f in facts) and not r.cue("prevalence point"):
+        r.period = None if any(m.period for m in r.mentions) else r.period
+    days = {f.period for f in facts if f.about in ("alive", "enrolled") and f.period and f.period.start == f.period.end}
+    entered = any(m.marks & {"first", "new", "start"} for m in r.mentions)
+    for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):
+        age.period = next(iter(days)) if len(days) == 1 and not entered and age.about == "age" else None
+
+
+PRESENCE = (_dated, _once)

@@ -1,0 +1,43 @@
+"""Requests whose rows are visits, not patients."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Item, Limit, Mention, Request, Words, say, unfit
+
+
+def _is_of_it(limit: Limit) -> bool:
+    return not limit.anchor or (limit.anchor.kind == "visit" and not limit.anchor.led_by("a an any"))
+
+
+def is_in_it(m: Mention) -> bool:
+    """Whether the records are said to be made in the visit that was named."""
+    inside = m.led_by("include included including carry carried") or bool(m.limits)
+    plain = not (m.negated or m.marks or m.count or m.period or m.values) and m.kind in ("condition", "procedure")
+    return inside and plain and all(one.side in ("during", "at") and _is_of_it(one) for one in m.limits)
+
+
+def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
+    """What is asked is tested on each visit: in it, unless a window says otherwise."""
+    r.items[:] = [item for item in r.items if item not in asked]
+    (m, *more), others = asked, [other for other in r.mentions if other is not visit]
+    if more or others or not isinstance(m, Mention) or m.count or m.marks - {"later", "again", "readmitted"}:
+        unfit(visit.tokens, "Of visits, the planner gives the share with one kind of record in or after them.")
+    limits = [*m.limits, *r.limits]
+    visit.period, r.period, m.period = visit.period or r.period or m.period, None, None
+    if len(limits) > 1 or not all(map(_is_of_it, limits)) or (m.marks and not limits) or r.horizon:
+        unfit(m.tokens, "Say when, as in “within 30 days after the visit”.")
+    r.limits.clear()
+    each, limit = say("any (", visit.records(), visit.times(), ")"), limits[0] if limits else Limit("during")
+    if limit.span:
+        left = limit.anchor and limit.anchor.about == {"discharge"}
+        again = m.about == visit.about or "readmitted" in m.marks
+        days = f"{int(again)} to {limit.span.days} days"
+        if limit.side not in ("", "after") or limit.span.open:
+            unfit(limit.tokens)
+        tie = say(days, "after", "the end of" * bool(left or (again and visit.about == {"inpatient"})), each)
+    elif limit.side in ("during", "at"):
+        tie = say("during" if m.kind == "death" else "in the same visit as", each)
+    else:
+        unfit(limit.tokens)
+    clause = replace(m, marks=set(), limits=[], setting="", last=tie).clause()
+    return say("the percentage of entries at which they", clause)

@@ -1,0 +1,82 @@
+"""Puts the date or the length of time in place of words that point to it, as "that year" and "those months" do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.request.idioms import has, row
+from clues_core.cohort.grammar.request.parts.items import Words, say
+from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
+from clues_core.cohort.grammar.tokens import Token
+from clues_core.records.definition import Period
+
+_DAY = "[on] (that|the same|this) (day|date)|then"
+_YEAR_END = "(by|to|until|before|at) (the end of (that|the|this) year|[the] year end)"
+_LENGTH = (
+    "(in|within|during|over|for) ([all of] (those|these) [<quantity>] <unit>|"
+    "[all of] that [baseline|lookback] (year|time|period)|the (full|whole|entire) (year|period))"
+)
+_BEFORE = "prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
+
+
+def spelt_out(tokens: Sequence[Token]) -> Words:
+    kept = list(tokens)
+    if not has(f"{_DAY}|{_YEAR_END}|{_LENGTH}|that year", kept):
+        return kept
+    parts = scanned(kept, ANY_DAY)
+    for at in reversed(range(len(kept))):
+        earlier = [part for part in parts if part.tokens and part.tokens[-1].span[1] <= kept[at].span[0]]
+        periods = [part.value for part in earlier if part.kind == "period"]
+        found = _dated(row(kept), at, periods[-1]) if periods and _is_typed(earlier) else None
+        if found := found or _timed(kept, at, earlier):
+            end, words = found
+            span = (kept[at].span[0], kept[end - 1].span[1])
+            kept[at:end] = [replace(token, span=span) for token in say(words)]
+    return kept
+
+
+def _is_typed(parts: list[Part]) -> bool:
+    """A period such as "the last year" depends on the data, which is not known here."""
+    return all(has("§year", part.tokens) for part in parts if part.kind == "period")
+
+
+def _end(pattern: str, words: list[str], at: int) -> int:
+    return max(matcher(pattern)(words, at), default=0)
+
+
+def _dated(words: list[str], at: int, period: Period) -> tuple[int, str] | None:
+    start, last = period.start, period.end
+    if not (start and last and start.year == last.year):
+        return None
+    if end := _end(_YEAR_END, words, at):
+        return end, f"{'on' if words[at] == 'at' else 'by'} {date(last.year, 12, 31)}"
+    if start != last:
+        return None
+    led = words[at - 1] in ("by", "before", "after", "on", "of", "to", "until")
+    if words[at] == "then":
+        said = words[at - 1] in ("by", "observation", "observed", "alive", "enrolled")
+        return (at + 1, f"{'' if led else 'on'} {last}") if said else None
+    if end := _end("(that|the same|this) (day|date)", words, at):
+        return None if words[end : end + 1] in (["as"], ["of"]) else (end, f"{'' if led else 'on'} {last}")
+    if end := _end("(that|the same) year", words, at):
+        return end, f"{'' if led or words[at - 1] in ('in', 'during', 'within') else 'in'} {last.year}"
+    return None
+
+
+def _timed(tokens: Words, at: int, earlier: list[Part]) -> tuple[int, str] | None:
+    """A look-back or a follow-up that was named before."""
+    end = _end(_LENGTH, row(tokens), at)
+    last = next((part for part in reversed(earlier) if part.kind in ("period", "span", "unit")), None)
+    if not end or last is None or last.kind == "period" or last.value.high:
+        return None
+    if tokens[end - 1].text == "year" and last.value.days != 365:
+        return None
+    place = next(n for n, token in enumerate(tokens) if token is last.tokens[-1])
+    near, days = tokens[max(place - 3, 0) : min(place + 6, at)], last.value.days
+    before = has(_BEFORE, near)
+    if before == has("follow|followed|followup|later|(<unit>|at|by) after|at §number", near):
+        return None
+    if has("observed|followed|enrolled", tokens[at - 2 : at]):
+        return end, f"for at least {days} days {'before' if before else 'after'}"
+    return end, f"in the {'previous' if before else 'following'} {days} days"

@@ -1,0 +1,150 @@
+"""Remarks on a study's design, such as "censoring 7 days after supply runs out", as settings in the grammar's words."""
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+from clues_core.cohort.grammar.phrases import entries, lemma, matcher
+from clues_core.cohort.grammar.request.idioms import has, row, sentences
+from clues_core.cohort.grammar.request.parts.items import Words, say
+from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Amount, scanned
+from clues_core.cohort.grammar.tokens import Token
+
+_ENTRIES = entries(files(__package__).joinpath("remarks.txt"))
+_KINDS = [key.removesuffix(".cues") for key in _ENTRIES if key.endswith(".cues")]
+_WORDS = {kind: {*_ENTRIES[f"{kind}.words"].split(), *_ENTRIES["any.words"].split()} for kind in _KINDS}
+_SPANS = {"grace": (1,), "gap": (1,), "look_back": (1,), "episodes": (0, 1)}  # how many lengths of time it can have
+_MARKS = {*",;:()?.!", "-"}
+_OPENS = (
+    "with|where|if|when|and|plus|by|meaning|defined|using|allowing|treating|counting|censoring|including|ignoring|"
+    "accounting|taking|followed|bridging|extending"
+)
+_METHOD = "(kaplan meier|km) [estimate of|estimated|estimates of]"
+_RISK = "<risk>|<percentage>|<incidence>|developing"
+_TIME_TO = "<stat> (time|number of days|delay|interval)|how (many days|long|soon|quickly)"
+_WHO_DO = "(among|in|for|of) [only] <patients> (treated|who (do|did|<be> [ever] (treated|readmitted))) (,|.|?)"
+_ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived to discharge"
+
+
+def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
+    """The request without its remarks, and the settings that they make."""
+    kept, settings = list(tokens), list[Words]()
+    for sentence in list(sentences(kept)):
+        done = 0
+        for start, end in _clauses(sentence) if sentence[0].text[0] != "§" else ():
+            gone = set(map(id, sentence[start:end]))
+            rest = [token for token in kept if id(token) not in gone]
+            found = _setting(sentence[start:end], rest) if start >= done else []
+            if found and has("<term>|<dead>|<mortality>|<visit>", rest):
+                kept, done = rest, end
+                settings.append(found)
+    kept = _without_those_who_do(kept)
+    kept = _without_method(_without_survivors(kept, settings), settings)
+    return (_mended(kept) if len(kept) < len(tokens) else kept), settings
+
+
+def _clauses(sentence: Words) -> Iterator[tuple[int, int]]:
+    """From left to right, and the longest first."""
+    words = row(sentence)
+    starts = (at for at in range(len(words)) if not at or words[at - 1] in _MARKS or matcher(_OPENS)(words, at))
+    ends = [at for at in range(len(words), 0, -1) if at == len(words) or words[at] in (*_MARKS, "and")]
+    for start in (at for at in starts if "and including" not in " ".join(words[max(at - 1, 0) : at + 2])):
+        yield from ((start, end) for end in ends if start < end <= start + 30 and words[end - 1] not in ".?!,")
+
+
+def _setting(clause: Words, rest: Words) -> Words:
+    for kind in _KINDS:
+        if not all(has(cue, clause) for cue in _ENTRIES[f"{kind}.cues"].split(" & ")):
+            continue
+        spans = [part for part in scanned(clause, ANY_DAY) if part.kind == "span"]
+        timed = {id(token) for part in spans for token in part.tokens}
+        others = [token for token in clause if id(token) not in timed and not _is_listed(token, kind)]
+        if len(spans) not in _SPANS.get(kind, (0,)) or any(part.value.high for part in spans):
+            continue
+        if all(_is_named(token, rest) for token in others) and not (others and kind in ("look_back", "day")):
+            return _said(kind, clause, spans[0].value if spans else None, [t for t in others if t.topics])
+    return []
+
+
+def _is_listed(token: Token, kind: str) -> bool:
+    forms = (token.text, lemma(token.text), token.text.removesuffix("ing"))
+    return not (token.topics or token.quoted) and not _WORDS[kind].isdisjoint(forms)
+
+
+def _is_named(token: Token, rest: Words) -> bool:
+    """A remark can repeat a term, or its last word, but bring no new one."""
+    return any(
+        token.topics == other.topics if token.topics else lemma(token.text) == lemma(other.text.split()[-1])
+        for other in rest
+        if other.topics
+    )
+
+
+def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
+    days = span.days if span else 0
+    comparison = span.comparison if span else ""
+    if kind == "grace":
+        return say(f"on treatment and {days} days more") if not comparison else []
+    if kind == "gap":
+        return say(f"allowing a gap of {days - (comparison in ('from', 'under'))} days")
+    if kind == "episodes":
+        apart = comparison == "under" or (comparison in ("", "from") and has("apart|separated", clause))
+        return say("counting repeat episodes", span and f"at least {days + 1 - apart} days apart", terms[:1])
+    if kind == "first":
+        named = [*([token] for token in terms), *[say("hospitalization")] * has("<visit.inpatient>|stay", clause)]
+        return say("counting only the first", *named) if len(named) < 2 else []
+    if kind == "look_back":
+        return say(f"not counting the first {days} days of observation")
+    if kind == "day":
+        return say("counting that day too")
+    treated = has("discontinuation|stopping|treatment|stop|stops", clause)
+    if terms and not treated:
+        return []
+    censors = has("kaplan|km", clause) or has("death|die", clause)
+    death = "competing" if has("competing|competes|aalen", clause) else "censoring" * censors
+    return say(f"with death {death}" if death else "with censoring", ". on treatment" * treated)
+
+
+def _without_method(tokens: Words, settings: list[Words]) -> Words:
+    """ "The Kaplan-Meier risk of stroke" is a risk in which death censors."""
+    words = row(tokens)
+    for at in range(len(words)):
+        end = max(matcher(_METHOD)(words, at), default=0)
+        if end and has(_RISK, tokens[end : end + 4]) and not has("survival|surviving|alive", tokens):
+            settings.append(say("with death censoring"))
+            return say(tokens[:at], "risk of" * (words[end] == "developing"), tokens[end:])
+    return tokens
+
+
+def _without_survivors(tokens: Words, settings: list[Words]) -> Words:
+    """Those "discharged alive" after a stay are those with such a stay, unless it ended in death."""
+    words = [*row(tokens), "."]
+    for at in range(len(words)):
+        whole = max(matcher(f"(among|of|in|for) <patients> [who were] ({_ALIVE}) (,|?|.)")(words, at), default=1) - 1
+        end = whole or max(matcher(f"[who were] ({_ALIVE}) [after|from|following]")(words, at), default=0)
+        if end and has("<visit.inpatient>|<admitted>|<readmission>|stay", [*tokens[:at], *tokens[end:]]):
+            settings.append(say("leaving out stays that end in death"))
+            return say(tokens[:at], "with" * (words[end - 1] in ("after", "from", "following")), tokens[end:])
+    return tokens
+
+
+def _without_those_who_do(tokens: Words) -> Words:
+    """A time to an event is taken among those who have the event."""
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)) if has(_TIME_TO, tokens) else ():
+        if end := max(matcher(_WHO_DO)(words, at), default=0):
+            return [*tokens[:at], *tokens[end - 1 :]]
+    return tokens
+
+
+def _mended(tokens: Words) -> Words:
+    """Without the marks that only set off a remark."""
+    kept: Words = []
+    for token in tokens:
+        last = kept[-1].text if kept else "."
+        if (last, token.text) == ("(", ")"):
+            kept.pop()
+        elif token.text in ".?!,;" and last in ",;":
+            kept[-1] = token
+        elif not (token.text in (*".?!,;", "and") and last in ".?!"):
+            kept.append(token)
+    return kept
