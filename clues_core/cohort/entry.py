@@ -194,7 +194,8 @@ def _uses(definition: Definition) -> int:
 def _required_uses(definition: Definition) -> int:
     measure = definition.measure
     numerator = conjuncts(measure.numerator) if isinstance(measure, Share) else ()
-    return sum(_needs(item).count(INDEX) for item in (*conjuncts(definition.cohort.criterion), *numerator))
+    rows = sum(stratum.at == INDEX for stratum in definition.strata) if getattr(measure, "of", "") == "entries" else 0
+    return rows + sum(_needs(item).count(INDEX) for item in (*conjuncts(definition.cohort.criterion), *numerator))
 
 
 def _separable(definition: Definition) -> bool:

@@ -59,6 +59,8 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     drug_use.other_drugs,
     # Each reference becomes a record.
     anchors.settle_windows,
+    index.return_after_discharge,
+    settings.switch_within,
     drug_use.not_its_own_past,
     drug_use.persist,
     anchors.presuppose,

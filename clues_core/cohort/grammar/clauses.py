@@ -301,7 +301,7 @@ def _happening(c: Cursor, lead: _Lead) -> Criterion | None:
     found, state = Phrase(Events(about)), c.last in ("dead", "deceased")
     if again:
         found = found.timed(Window(Anchor(Events((DISCHARGE,)), "any"), Range(1)))
-    elif about == (DEATH,) and c.take("in [the|a] hospital"):
+    elif about == (DEATH,) and c.take("in [the|a] hospital|before [hospital] discharge"):
         found = found.timed(Window(Anchor(Events((INPATIENT,)), "any"), None, "inside"))
     elif about != (DEATH,) and (tie := reason(c)) is not None:
         found = found.timed(tie)

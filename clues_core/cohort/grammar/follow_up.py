@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar import amounts
+from clues_core.cohort.grammar import amounts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.measures import records
@@ -64,7 +64,9 @@ def readmission(c: Cursor, s: Sketch) -> Measure | None:
 @rule
 def _stay(c: Cursor) -> Events | None:
     found = records(c, time=False) if c.take("<after>|for|of") else None
-    return found.events if found and found.events.topics == (INPATIENT,) else None
+    if not found or found.events.topics != (INPATIENT,):
+        return None
+    return replace(found.events, period=found.events.period or periods.period(c))
 
 
 @rule
@@ -127,6 +129,8 @@ def setting(c: Cursor, s: Sketch) -> bool | None:
         design = replace(design, episodes=(topics(c, None) or (), days - 1 if days else earlier))
     elif c.take("counting only the first"):
         design = replace(design, first=topics(c, None) or ())
+    elif c.take("switching within") and (days := amounts.span(c)) is not None and c.take("of the last supply"):
+        design = replace(design, switch=days)
     elif c.take("<same_day_too>"):
         design = replace(design, same_day=True)
     elif c.take("leaving out stays that end in death"):

@@ -12,7 +12,7 @@ from clues_core.cohort.grammar.qualifiers import washout
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.summaries import summary
 from clues_core.cohort.grammar.timing import timing, when
-from clues_core.errors import Declined
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.records.definition import (
     AnnualPrevalence,
     AnyOf,
@@ -52,7 +52,7 @@ def question(c: Cursor) -> Sketch | None:
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
     if c.context.compares and not s.groups:
-        raise Declined("Say what to compare by, as in “by sex”, or ask once for each group.")
+        raise Undated("Say what to compare by, as in “by sex”, or ask once for each group.")
     return s if s.measure is not None else None
 
 

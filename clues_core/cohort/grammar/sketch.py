@@ -20,6 +20,7 @@ class Design:
     grace: int = 0  # days at risk after a drug has run out
     episodes: tuple[Topics, int | None] | None = None  # what can recur, and after how many clean days
     first: Topics | None = None  # of which only the first record counts
+    switch: int | None = None  # the most days from the end of one drug to the start of the next
     same_day: bool = False
     survivors: bool = False  # stays that end in death are left out
 

@@ -1,12 +1,28 @@
 """What only the grammar can leave wrong in a plan. A definition checks the rest."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import Plan, required_records
 from clues_core.errors import Declined
-from clues_core.records.definition import Anchor, Events, Has, Rate, Risk, Share, Topic, conjuncts, find
+from clues_core.records.definition import (
+    CALENDAR,
+    DEATH,
+    Anchor,
+    Enrolled,
+    Events,
+    Has,
+    Not,
+    Rate,
+    Risk,
+    Share,
+    Survival,
+    Topic,
+    conjuncts,
+    find,
+)
 
 
 def check(plan: Plan, *, of_a_question: bool) -> None:
@@ -18,20 +34,50 @@ def check(plan: Plan, *, of_a_question: bool) -> None:
 
 def _never_meant(plan: Plan) -> Iterator[str]:
     """Plans that would run and give a plausible number, but come of a misreading far more often than of a wish."""
-    measure, required = plan.measure, required_records(plan.cohort)
+    for faults in (_of_dates, _of_outcomes, _of_deaths):
+        yield from faults(plan, required_records(plan.cohort))
+
+
+def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     named = {topic.domain for events in required for topic in events.topics if topic.name}
-    for anchor in find(plan, Anchor):
-        if anchor.which == "first" and anchor.events in [Events((Topic(domain),)) for domain in named]:
-            yield "A date would be that of the patient's first record of any kind. Name the term that it is of."
-    outcome = measure.events if isinstance(measure, Rate) else measure.outcome if isinstance(measure, Risk) else None
-    for events in required if outcome else ():
-        start = getattr(measure, "start", None)
-        later = any(w.anchor == start and w.days and (w.days.low or 0) > 0 for w in events.windows)
-        if outcome and later and events.topics == outcome.topics:
-            yield "Everyone in this cohort would have the outcome. Name it once, as in “the rate of a second stroke”."
-    if (
-        isinstance(measure, Share)
-        and isinstance(measure.numerator, Has)
-        and measure.numerator in conjuncts(plan.cohort)
-    ):
-        yield "It is unclear whom the percentage is out of. Say “Among patients with …, what percentage had …”."
+    if any(Anchor(Events((Topic(domain),))) in find(plan, Anchor) for domain in named):
+        yield "A date would be that of the patient's first record of any kind. Name the term that it is of."
+    for events in required:
+        own = [w.days for w in events.windows if w.anchor == Anchor(Events(events.topics)) and w.days]
+        if own and events.stopped is None and all(days.low == 0 and days.high for days in own):
+            yield "A record would be counted from itself. Say what the length of time is of."
+    stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
+    if any(events.period and replace(events, period=None) in stays for events in stays):
+        yield "It is unclear which visits the period is of. Put it right after them."
+
+
+def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
+    measure = plan.measure
+    if isinstance(measure, Rate | Risk):
+        outcome = measure.events if isinstance(measure, Rate) else measure.outcome
+        start = measure.start.events if measure.start else None
+        for events in (events for events in required if events.topics == outcome.topics and events != start):
+            later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)
+            if later or (events.plain and start and start.topics != events.topics):
+                yield "Everyone in this cohort would have the outcome. Name it once, as in “the rate of a stroke”."
+    if isinstance(measure, Share) and isinstance(case := measure.numerator, Has):
+        hanging = [w for events in required for w in events.windows if w.anchor.events == case.events]
+        if case in conjuncts(plan.cohort) or (hanging and case == Has(case.events)):
+            yield "It is unclear whom the percentage is out of. Say “Among patients with …, what percentage had …”."
+        period = case.events.period
+        if period and period.start == period.end and case.events.topics[0].domain == "condition":
+            yield "Only the diagnoses of one day would count. Ask for “the prevalence on” that day."
+        if period and measure.follow_up and any(s.by in CALENDAR for s in plan.strata):
+            yield "It is unclear which record the period is of. Put it right after that record."
+
+
+def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:
+    died, items = Has(Events((DEATH,))), conjuncts(plan.cohort)
+    follows = isinstance(plan.measure, Rate | Risk | Survival)
+    if Not(died) in items and (follows or any(isinstance(item, Enrolled) for item in items)):
+        yield "It is unclear when the patients are to be alive. Give the date, as in “alive on 1 July 2020”."
+    if died in items and isinstance(plan.measure, Rate | Risk):
+        yield "Only those who died would be followed. To allow for death, say “with death as a competing risk”."
+    for events in find(plan.measure, Events):
+        if events.topics == (DEATH,) and events.period and events.period.start == events.period.end:
+            yield "Only the deaths of one day would count. Put the date right after what it is of."

@@ -124,6 +124,8 @@ def _covering(c: Cursor, events: Events) -> Window | None:
     elif all(t.domain == "condition" for t in events.topics):
         target = _at_the_time(c)
         c.note(moment=target)
+        if target and any(_loose(window) and _side(window) < 0 for window in events.windows):  # "a prior stroke"
+            return before_or_after(c, "before", target)
         acute = target and c.choices.facts and c.choices.facts.course(events.topics).acute
         if target and c.choices.pick("present", open=True, among=("covers", "by") if acute else None) == "by":
             return Window(target, Range(None, 0))

@@ -96,7 +96,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
     which = "first" if group.by == "follow-up" else "any"
-    if group.by in CALENDAR and unsaid:
+    if group.by in CALENDAR and unsaid and getattr(d.measure, "of", "") != "entries":
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and d.follows else None)
     return replace(group, at=references.anchor(at, which, last=True))
 

@@ -50,8 +50,8 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         return d
     illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))
     illness = illness and all(topic.domain == "condition" for topic in find(d.numerator, Topic))
-    if illness and d.share == "patients" and period.start == period.end:
-        labels = {"by": "Recorded by that day", "ever": "Recorded at any time"}
+    if illness and d.share == "patients":
+        labels = {"by": "Recorded by then", "ever": "Recorded at any time"}
         if choices.pick("on_the_day", open=True, among=labels) == "by":
             d = d.with_measure(numerator=_by(d.numerator, Period(None, period.end)))
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))

@@ -99,7 +99,9 @@ class Draft:
     def follows(self) -> bool:
         """Whether the measure is of what happens to patients after they enter."""
         if not isinstance(self.measure, Share):
-            return isinstance(self.measure, Rate | Risk | Survival)
+            return (
+                isinstance(self.measure, Rate | Risk | Survival) or getattr(self.measure, "quantity", "") == "time-to"
+            )
         windows = (*self.windows, *find(self.numerator, Window))
         return self.share in ("risk", "cumulative") or any(
             w.days and (w.days.low or 0) >= 0 and w.days.low is not None for w in windows

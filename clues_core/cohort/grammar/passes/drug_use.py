@@ -12,6 +12,7 @@ from clues_core.cohort.grammar.products import UNSAID_DRUG, Placed
 from clues_core.cohort.plan import is_entry_event, normal, required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    DEATH,
     Anchor,
     Criterion,
     Events,
@@ -106,6 +107,9 @@ def time_to_stop(d: Draft, choices: Choices) -> Draft:
                 "Ask for the median time to discontinuation, or for persistence at one year."
             )
         m = Survival(m.at, m.events, median=True)
+    if isinstance(m, Summary) and (m.quantity, m.statistics) == ("time-to", ("median",)) and choices.facts:
+        dying = m.events == Events((DEATH,)) and DEATH not in find(d.cohort, Topic)
+        m = Survival(m.at, median=True) if dying and isinstance(m.at, Anchor) else m  # the living count too
     stop = m.outcome if isinstance(m, Survival) else m.events if isinstance(m, Rate) else None
     if isinstance(m, Survival | Rate) and stop and stop.stopped is not None and choices.facts:
         start = m.start or (None if d.windows else Reference())

@@ -82,6 +82,8 @@ def own_stay(d: Draft, choices: Choices) -> Draft:
 
     def change(part: Any) -> Any:
         definite = isinstance(part, Anchor) and part.which == "first" and not getattr(part, "indefinite", False)
+        if isinstance(part, Window) and part.span in ("same-visit", "inside") and part.anchor.events in general:
+            return replace(part, anchor=Anchor(visits[0], "any")) if visits[0].windows else part
         return replace(part, events=visits[0]) if definite and part.events in general and type(part) is Anchor else part
 
     cohort, measure, windows = rewrite((d.cohort, d.measure, d.windows), change)
@@ -90,7 +92,7 @@ def own_stay(d: Draft, choices: Choices) -> Draft:
 
 def require_start(d: Draft, _: Choices) -> Draft:
     """Those who are followed "after their first celecoxib" are celecoxib users, whose history hangs from it."""
-    starts = [window.anchor for window in d.windows] + [getattr(d.measure, "start", None)]
+    starts = [window.anchor for window in d.windows] + [getattr(d.measure, name, None) for name in ("start", "at")]
     known = {events.topics for events in required_records(d.cohort)}
     named = [a.events for a in starts if isinstance(a, Anchor) and a.events.topics and a.events.topics not in known]
     stays = any(topics == (INPATIENT,) for topics in known)
@@ -169,6 +171,22 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
 
     cohort, measure, strata, windows = rewrite((d.cohort, d.measure, d.strata, d.windows), settle)
     return replace(d, cohort=cohort, measure=measure, strata=strata, windows=windows)
+
+
+def return_after_discharge(d: Draft, choices: Choices) -> Draft:
+    """The ER visit that led to a stay is no visit after it."""
+    case = d.numerator
+    if not (choices.facts and isinstance(case, Has) and all(topic.domain == "visit" for topic in case.events.topics)):
+        return d
+
+    def after(window: Window) -> Window:
+        days = window.days
+        if not (days and days.low == 0 and days.high and window.anchor.events.topics == (INPATIENT,)):
+            return window
+        return replace(window, days=Range(1, days.high), anchor_date="end")
+
+    events = replace(case.events, windows=tuple(map(after, case.events.windows)))
+    return d.with_measure(numerator=replace(case, events=events))
 
 
 def known_by_index(d: Draft, choices: Choices) -> Draft:

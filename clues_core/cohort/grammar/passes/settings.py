@@ -1,6 +1,7 @@
 """What a request says of its own design. Each setting changes the plan, or holds of it already, or is declined."""
 
 from dataclasses import replace
+from typing import Any
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.edits import CLEAN_DAYS
@@ -24,6 +25,7 @@ from clues_core.records.definition import (
     Window,
     all_of,
     find,
+    rewrite,
 )
 
 
@@ -74,7 +76,10 @@ def first_outcome(d: Draft, _: Choices) -> Draft:
         events = replace(measure.events, windows=(*measure.events.windows, *later))
         return d.with_measure(events=events if later else replace(events, first=True), recurrent=False)
     outcome = [has.events.topics for has in find(d.numerator, Has)] + [getattr(measure, "outcome", Events(())).topics]
-    if not d.follows or named not in ((), *outcome, *(events.topics for events in required_records(d.cohort))):
+    once = d.follows or (
+        isinstance(measure, Summary) and isinstance(measure.at, Anchor) and measure.at.which == "first"
+    )
+    if not once or named not in ((), *outcome, *(events.topics for events in required_records(d.cohort))):
         raise Declined("It is unclear whose first record is meant. Put “first” before the term.")
     return d
 
@@ -94,6 +99,23 @@ def same_day(d: Draft, _: Choices) -> Draft:
     if not any(w.days and 0 in (w.days.low, w.days.high) for w in find((d.cohort, d.measure), Window)):
         raise Declined("Say which window holds that day, as in “on or after their diagnosis”.")
     return d
+
+
+def switch_within(d: Draft, choices: Choices) -> Draft:
+    if (days := d.design.switch) is None:
+        return d
+
+    def soon(part: Any) -> Any:
+        old = part.windows[0].anchor.events.topics if isinstance(part, Events) and part.first and part.windows else ()
+        if not old or any(topic.domain != "drug" for topic in (*old, *part.topics)):
+            return part
+        after = Window(Anchor(Events(old), "any"), Range(None, days), anchor_date="end")
+        return replace(part, windows=(*part.windows, after))
+
+    cohort, measure = rewrite((d.cohort, d.measure), soon)
+    if "switch" not in choices.made or (cohort, measure) == (d.cohort, d.measure):
+        raise Declined("Say from which drug to which, as in “switched from warfarin to apixaban”.")
+    return replace(d, cohort=cohort, measure=measure)
 
 
 def discharged_alive(d: Draft, _: Choices) -> Draft:

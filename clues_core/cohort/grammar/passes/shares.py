@@ -95,6 +95,8 @@ def undated_prevalence(d: Draft, choices: Choices) -> Draft:
     if choices.facts and len(stated) == 1:  # among those observed on a day, it is the prevalence on that day
         rest = (item for item in conjuncts(d.cohort) if item not in stated)
         return replace(d, cohort=all_of(*rest), period=stated[0].period)
+    if choices.facts and d.age_day:  # and so it is among those alive, or of some age, on a day
+        return replace(d, period=Period(d.age_day, d.age_day))
     if choices.pick("denominator", open=True, among=("all", "observed")) == "all":
         return d
     return replace(d, cohort=all_of(d.cohort, Enrolled(Period(date(d.today.year, 1, 1), d.today))))

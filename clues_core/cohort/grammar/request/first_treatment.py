@@ -14,12 +14,12 @@ _WORDS = """
     which what be do most often common commonly frequently usually typically prescribe start receive get give use
     choose first line drug treatment therapy medication agent patient people they their after following diagnosis
     diagnose new newly with for out of among between from the a an on as and or to distribution break down by
-    ingredient show tend one these class in , . ? : ( )
+    ingredient breakdown percentage proportion share fraction those treat rather than show tend one these class in , . ? : ( )
 """
 
 
 def plain_first_treatment(tokens: Sequence[Token]) -> Words | None:
-    if not (has(_ASKS, tokens) and has("which|what|break down|distribution", tokens)):
+    if not (has(_ASKS, tokens) and has("which|what|break down|breakdown|distribution|<percentage>", tokens)):
         return None
     terms = list({token.topics: token for token in tokens if token.topics}.values())
     drugs = [token for token in terms if token.topics[0].domain == "drug"]
@@ -31,4 +31,14 @@ def plain_first_treatment(tokens: Sequence[Token]) -> Words | None:
         return None
     members = [token for token in drugs if not any(token.topics[0].name in other.broader for other in drugs)]
     listed = [word for at, token in enumerate(members) for word in say("or" * bool(at), [token])]
-    return say("which (", listed, ") is prescribed first after their first diagnosis of", illness)
+    if not has("<percentage> [of <patients>] (~get|~receive|~start)|what <percentage>", tokens):
+        return say("which (", listed, ") is prescribed first after their first diagnosis of", illness)
+    own = [
+        token for at, token in enumerate(tokens) if token in members and has("as (their|the)", tokens[at + 1 : at + 3])
+    ]
+    if len(own) != 1 or len(members) < 2:
+        return None
+    later = say("prescription of (", listed, ") on or after their first diagnosis of", illness)
+    return say(
+        "among patients with a", later, ", what percentage had", own, "on the same day as their first (", later, ")"
+    )

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from clues_core.cohort.grammar.request.parts.gathering import gathered
-from clues_core.cohort.grammar.request.parts.items import Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Cue, Fact, Line, Request, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part, scanned
 from clues_core.cohort.grammar.request.plain.arms import arms
 from clues_core.cohort.grammar.request.plain.conserved import check_conserved
@@ -58,6 +58,8 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
     ratio = any(part.kind == "compare" and part.tokens[0].text == "ratio" for part in parts)
     if (standard or ratio) and whole.cue("rate") and not (whole.cue("percent") or whole.blocks or whole.horizon):
         whole.blocks.append("per 1000 person years")  # such a rate is not a share
+    if standard and not whole.cue("compare") and any(isinstance(i, Fact) and "and" in i.links for i in whole.items):
+        whole.cues.append(Cue(replace(standard[0], kind="compare"), Line(), 0))  # "in women and men"
     found = arms(whole)
     if standard and not found.names:
         unfit(standard[0].tokens, "Figures are standardised only where groups are compared.")

@@ -12,16 +12,22 @@ from clues_core.cohort.grammar.tokens import Token
 _ENTRIES = entries(files(__package__).joinpath("remarks.txt"))
 _KINDS = [key.removesuffix(".cues") for key in _ENTRIES if key.endswith(".cues")]
 _WORDS = {kind: {*_ENTRIES[f"{kind}.words"].split(), *_ENTRIES["any.words"].split()} for kind in _KINDS}
-_SPANS = {"grace": (1,), "gap": (1,), "look_back": (1,), "episodes": (0, 1)}  # how many lengths of time it can have
+_SPANS = {
+    "switch": (1,),
+    "grace": (1,),
+    "gap": (1,),
+    "look_back": (1,),
+    "episodes": (0, 1),
+}  # how many lengths of time it can have
 _MARKS = {*",;:()?.!", "-"}
 _OPENS = (
     "with|where|if|when|and|plus|by|meaning|defined|using|allowing|treating|counting|censoring|including|ignoring|"
-    "accounting|taking|followed|bridging|extending"
+    "given|accounting|taking|followed|bridging|extending"
 )
 _METHOD = "(kaplan meier|km) [estimate of|estimated|estimates of]"
 _RISK = "<risk>|<percentage>|<incidence>|developing"
 _TIME_TO = "<stat> (time|number of days|delay|interval)|how (many days|long|soon|quickly)"
-_WHO_DO = "(among|in|for|of) [only] <patients> (treated|who (do|did|<be> [ever] (treated|readmitted))) (,|.|?)"
+_WHO_DO = "(among|in|for|of) [only] <patients> (treated|who (do|did|<be> [ever|later] (treated|readmitted))) (,|.|?)|who were later readmitted ,"
 _ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived to discharge"
 
 
@@ -60,8 +66,13 @@ def _setting(clause: Words, rest: Words) -> Words:
         others = [token for token in clause if id(token) not in timed and not _is_listed(token, kind)]
         if len(spans) not in _SPANS.get(kind, (0,)) or any(part.value.high for part in spans):
             continue
-        if all(_is_named(token, rest) for token in others) and not (others and kind in ("look_back", "day")):
-            return _said(kind, clause, spans[0].value if spans else None, [t for t in others if t.topics])
+        if kind == "switch" and not has("~switch|(moved|changed) to", rest):
+            continue
+        if kind == "episodes" and has("after [the|their] [first] (<term>|diagnosis)", clause):
+            continue
+        if all(_named(token, rest) for token in others) and not (others and kind in ("look_back", "day")):
+            terms = [_named(token, rest) or token for token in others if token.topics]
+            return _said(kind, clause, spans[0].value if spans else None, terms)
     return []
 
 
@@ -70,18 +81,18 @@ def _is_listed(token: Token, kind: str) -> bool:
     return not (token.topics or token.quoted) and not _WORDS[kind].isdisjoint(forms)
 
 
-def _is_named(token: Token, rest: Words) -> bool:
+def _named(token: Token, rest: Words) -> Token | None:
     """A remark can repeat a term, or its last word, but bring no new one."""
-    return any(
-        token.topics == other.topics if token.topics else lemma(token.text) == lemma(other.text.split()[-1])
-        for other in rest
-        if other.topics
-    )
+    terms = [other for other in rest if other.topics]
+    same = (other for other in terms if other.topics == token.topics)
+    return next(same, None) or next((t for t in terms if lemma(token.text) == lemma(t.text.split()[-1])), None)
 
 
 def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
     days = span.days if span else 0
     comparison = span.comparison if span else ""
+    if kind == "switch":
+        return say(f"switching within {days} days of the last supply") if comparison in ("", "upto") else []
     if kind == "grace":
         return say(f"on treatment and {days} days more") if not comparison else []
     if kind == "gap":
@@ -100,7 +111,7 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
     if terms and not treated:
         return []
     censors = has("kaplan|km", clause) or has("death|die", clause)
-    death = "competing" if has("competing|competes|aalen", clause) else "censoring" * censors
+    death = "competing" if has("competing|competes|aalen|some die", clause) else "censoring" * censors
     return say(f"with death {death}" if death else "with censoring", ". on treatment" * treated)
 
 

@@ -30,7 +30,11 @@ def check_stands_alone(tokens: Sequence[Token]) -> None:
 
 def _points_back(words: list[str], at: int) -> int:
     end = max(matcher("<earlier>")(words, at), default=0)
-    if not end or words[at - 1 : at] in (["meet"], ["meets"], ["meeting"], ["break"]):
+    if (
+        not end
+        or words[end - 2 : end] == ["same", "person"]
+        or words[at - 1 : at] in (["meet"], ["meets"], ["meeting"], ["break"], ["between"])
+    ):
         return 0
     if words[at] in ("those", "these") and matcher(
         "<own_clause>" if words[at] == "those" else "<restricted>|<nouns>|<term>|:"

@@ -61,7 +61,8 @@ class _Stretch:
 
     @property
     def names_work(self) -> bool:
-        return any(map(is_work, row(self.tokens)))
+        places = {id(t) for part in self.parts if part.kind in _NAMING for t in part.tokens}  # "emergency department"
+        return any(map(is_work, row([token for token in self.tokens if id(token) not in places])))
 
     @property
     def is_about_work(self) -> bool:
@@ -149,6 +150,7 @@ def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whol
     leaned_on = not listed and has("<earlier>|how many <verb_ahead>", after)
     leaned_on = leaned_on and not has("<people>|§include", [*before, *after[: _asked_at(after)]])
     described = has("<people> (with|without|who|on|aged|over|under|taking)|among|amongst", s.tokens)
+    described = described or bool(matcher("(of|in|for|out of) [the|all] <people>")(row(s.tokens), 0) and s.named)
     described = described or (has("(<term>|<race>) <people>", s.tokens) and not title)
     new = s.named - rest.named
     if not new or (of_a_cohort and s.named & rest.named and not s.kinds & _WHO):

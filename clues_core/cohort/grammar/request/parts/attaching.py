@@ -109,6 +109,8 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         found.marks.add("first")  # "whose first anticoagulant was warfarin"
         found.lead = ("with",)
         found.limits.append(mentioning.Limit("same", anchor=previous))
+    if previous.kind == "visit" and lead[:1] == ("for",) and found.kind == "condition" and not g.row.sees("people sex"):
+        unfit([*previous.tokens, *found.tokens], "Say “an admission for …”.")
     touching = not lead and g.row.parts[found.place - 1].kind in ("term", "visit") and not previous.limited
     if touching and previous.kind == "condition" and found.tokens[-1].text == "discharges":
         unfit([*previous.tokens, *found.tokens], "Say “admissions for …”.")

@@ -42,6 +42,10 @@ def time(g: Gathering) -> bool:
     if limit is None:
         return False
     limit.tokens = row.tokens_since(start)
+    if g.link == "versus" and (earlier := _alike_but_for_its_term(g, limit)):
+        earlier.heads, earlier.links = earlier.heads + limit.anchor.heads, [*earlier.links, "versus"]  # type: ignore[union-attr]
+        g.link = ""
+        return True
     if g.link == "versus" or (g.link in ("and", "or") and limit.side == "at"):
         unfit(limit.tokens, "Ask for each time apart.")
     if row.take("each_other"):
@@ -74,6 +78,21 @@ def time(g: Gathering) -> bool:
         if row.sees("period") and g.request.cue(_FOLLOWING):
             enter_on(g, start_of)
     return True
+
+
+def _alike_but_for_its_term(g: Gathering, limit: mentioning.Limit) -> Mention | None:
+    """The first anchor in "after CABG versus after PCI"."""
+    for other in (g.current or g.request).limits[-1:]:
+        one, two = other.anchor, limit.anchor
+        if (
+            one
+            and two
+            and one.heads
+            and two.heads
+            and (other.side, other.span, one.marks) == (limit.side, limit.span, two.marks)
+        ):
+            return one
+    return None
 
 
 def year_of(period: Period) -> Period | None:

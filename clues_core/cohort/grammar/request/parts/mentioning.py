@@ -179,7 +179,7 @@ def _head(row: Row, found: Mention) -> Part:
         return replace(part, kind="visit", value="inpatient")
     if part.kind == "returned":
         found.marks.add("back")
-        return replace(part, kind="visit")
+        return replace(part, kind="went")
     if part.kind == "went" and row.sees("visit setting") and row.peek().led_by("in at to as for"):
         return _head(row, found)  # "seen in the ER"
     return _members(row, part) if part.kind == "term" else part
@@ -250,7 +250,7 @@ def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
         fits = (bare or not head.led_by("who whose in among")) and not (anchor and not bare)
         fits = fits and (alike or not found.said or found.said in ("any", "treatment"))
     elif link == "and":
-        fits = bare and alike and not anchor and ahead == len(links)
+        fits = bare and alike and (not anchor or "and" in found.links) and ahead == len(links)
     else:
         ending = _ending(row, ahead)
         mixed = {domain_of(head), found.kind} <= {"condition", "procedure", "death"} or found.negated
@@ -304,7 +304,7 @@ def _nouns_after(row: Row, found: Mention) -> None:
 
 
 def take_reason(row: Row, visit: Mention) -> bool:
-    ahead = int(row.sees("record.condition.one"))
+    ahead = int(row.sees("record.condition.one") or (row.sees("mark.first mark.new") and row.sees("term", 1)))
     led = row.peek().lead[:1] in (("for",), ("with",), ("due",), ("because",))
     if visit.reason or not led or not row.sees("term", ahead) or row.peek().led_by("who prior"):
         return False
@@ -316,6 +316,7 @@ def take_reason(row: Row, visit: Mention) -> bool:
         row.at = start
         return False
     visit.reason = reason
+    visit.marks |= {"first"} if reason.marks & {"first", "new"} else set()
     if row.sees("side.during") and row.sees("visit", 1) and row.peek(1).led_by("the that"):
         row.at += 2
     return True

@@ -31,7 +31,7 @@ def fact(row: Row, current: Mention | None, *, dated: bool, after_people: bool) 
     if found is None:
         row.at = start
         return None
-    found.negated, found.lead = negated, lead
+    found.negated, found.lead = negated != found.negated, lead
     return found
 
 
@@ -190,12 +190,14 @@ def _observed(row: Row) -> Fact | None:
     throughout = bool(row.take("mark.continuous")) or any(t.text.startswith("continuous") for t in row.peek().tokens)
     kinds = "observation" + " record.any.many mark.history" * (row.sees("span unit") and row.peek(1).led_by("of"))
     if (pair := with_span(row, kinds)) is None:
+        if row.sees("observation") and row.sees("mark.ever", 1) and row.sees("period", 2):
+            del row.parts[row.at + 1]  # "observed at some time in 2019"
         whole = row.sees("unit", 1) and row.peek(1).led_by("entire whole")
         throughout = throughout or whole or row.peek(1).led_by("throughout entire whole")
         if row.sees("observation") and (row.sees("then", 1) or whole):
             dates = [part for part in row.parts[: row.at] if part.kind == "period"]
             row.parts[row.at + 1] = dates[-1] if dates else row.peek(1)
-        if row.sees("observation") and row.sees("period", 1):
+        if row.sees("observation") and row.sees("period", 1) and not row.peek(1).led_by("to until"):
             throughout = throughout or row.peek(1).tokens[0].text == "throughout"
             row.at += 2
             return Fact(
@@ -220,11 +222,12 @@ def _observed(row: Row) -> Fact | None:
     elif row.sees("mark.prior") and not row.sees(mentioning.HEADS, 1):
         side = "before"
         row.at += 1
-    if span.comparison in ("under", "upto", "exact"):
+    if span.comparison in ("upto", "exact"):
         row.at = start
         return None
     option = say(f"observed for at least {span.days + (span.comparison == 'over')} days", side)
-    return Fact(about=f"observed {side}".strip(), amount=span, options=[option], anchor=anchor)
+    short = span.comparison == "under"
+    return Fact(about=f"observed {side}".strip(), amount=span, options=[option], anchor=anchor, negated=short)
 
 
 def _born(row: Row) -> Fact | None:

@@ -6,7 +6,7 @@ from clues_core.cohort.grammar.request.parts.items import Line, Mention, Request
 from clues_core.cohort.grammar.request.parts.mentioning import OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Row
 
-_OF_A_DRUG = {"start", "stop", "stay", "users", "switch", "naive", "long_term"}
+_OF_A_DRUG = {"start", "stop", "stay", "users", "switch", "naive", "long_term", "restart"}
 _FITTING = {"treatment": ("drug", "procedure"), "procedure": ("procedure",), "any": ()}
 _WHOLE = ("prescription", "diagnosis", "procedure", "test", "measurement")
 _VERBS = ("verb", "taking")
@@ -33,7 +33,7 @@ def says_nothing(found: Mention, request: Request, row: Row) -> bool:
 
 def resumed(found: Mention, request: Request, current: Mention | None, link: str, row: Row) -> Mention | None:
     """The earlier mention that took these words. Otherwise they stand as an item, with its terms if they lack any."""
-    of_a_course = bool(found.marks & {"stop", "stay"})
+    of_a_course = bool(found.marks & {"stop", "stay", "restart"})
     if found.negated and not (found.heads or of_a_course or row.sees(_LIMITS) or found.marks & {"prior", "history"}):
         if link == "versus" or request.cue("compare"):
             return None  # "... than people without" is settled with the groups
@@ -74,7 +74,7 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
         return False
     return any((
         found.negated != same.negated,
-        found.marks & {"stop", "stay", "again"},
+        found.marks & {"stop", "stay", "again", "restart"},
         "later" in found.marks and found.said,
         link in ("or", "versus"),
         found.said and same.limited and row.sees(_LIMITS) and not adjacent,

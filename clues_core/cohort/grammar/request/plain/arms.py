@@ -58,6 +58,10 @@ def _mark_versus(r: Request) -> None:
     if any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
         return
     bands = [item for item in r.items if isinstance(item, Fact) and item.about == "age" and not item.line.name]
+    ranges = sum(bool(band.amount and band.amount.high) for band in bands)
+    cue = cue or (
+        r.cue("incidence prevalence rate risk stat") if ranges > 1 and "or" not in [b.link for b in bands] else None
+    )
     if len(bands) > 1 and (cue or any(group.by == "age" and group.place <= bands[0].place for group in r.groups)):
         for band in bands[1:]:  # "by age (under 50, 50-64, 65 and over)"
             band.link = "versus"
@@ -265,7 +269,7 @@ def _names(groups: list[list[Item]]) -> tuple[str, ...]:
 def _share_limits(item: Item, last: Item) -> None:
     """What follows the last group alone is said of all."""
     if isinstance(item, Mention) and isinstance(last, Mention):
-        item.marks |= last.added
+        item.marks |= last.added | (last.marks & {"users"} if "new" in item.marks else set())
     if isinstance(item, Mention) and isinstance(last, Mention) and not item.limited:
         item.period, item.limits = last.period, list(last.limits)
         item.washout = last.washout if item.washout is None else item.washout

@@ -44,6 +44,8 @@ def survival(r: Request) -> Words | None:
     stat = r.cue("stat")
     if stat and stat.part.value != "median":
         unfit(stat.part.tokens, "Ask for the median survival, or survival at a time.")
+    if not (stat or r.cue("time")) and any(t.text == "curve" for t in cue.part.tokens):
+        r.horizon = None  # the curve has each year
     when = "median" if stat or r.cue("time") else f"{r.horizon} days" * bool(r.horizon)
     r.horizon = r.horizon if when == "median" else None
     return say("the", when, "survival", start and say("after", start.as_anchor()))
@@ -100,9 +102,11 @@ def readmissions(r: Request) -> Words | None:
     r.items[:] = [item for item in r.items if item not in (stay, stay.reason)]
     stay.period, r.period, r.horizon = stay.period or again.period or r.period, None, None
     r.limits.clear()
-    r.items += [stay] * stay.limited
+    r.items += [stay] * replace(stay, period=None).limited
     cause = again.reason is not None and stay.reason is not again.reason and say("for", again.reason.terms("or"))
-    return say("the", f"{days} days" * bool(days), "readmission rate", cause, "after", stay.records())
+    return say(
+        "the", f"{days} days" * bool(days), "readmission rate", cause, "after", stay.records(), dates(stay.period)
+    )
 
 
 def frequency_asked(r: Request) -> str:
@@ -115,6 +119,8 @@ def frequency_asked(r: Request) -> str:
         return "cumulative"
     if name == "rate" and r.cue("percent") and not often:
         return ""
+    if not name and any(token.text == "prevalent" for cue in r.cues for token in cue.part.tokens):
+        return "prevalence"
     return name or ("incidence" if timed else "risk" if dying or outcome else "rate" if often else "")
 
 
@@ -150,6 +156,13 @@ def frequency(r: Request) -> Words | None:
             "Ask for one outcome at a time, or join them with “or”.",
         )
     take_out(r, target, cue)
+    for again in [m for m in r.mentions if m.about == target.about and m.kind == "visit" and not m.negated]:
+        named = (is_plural(again) and not again.of_people) or (
+            cue and cue.part.tokens[0].text == "how" and has_verb(again)
+        )
+        if named and not (again.reason or again.count or again.period):  # the outcome, a second time
+            target.limits += again.limits
+            r.items.remove(again)
     if "stop" in target.marks:
         return say(
             "the",

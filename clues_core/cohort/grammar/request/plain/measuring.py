@@ -32,6 +32,7 @@ from clues_core.errors import Declined
 
 _HARMLESS = {"count", "how", "spread", "compare", "change", "varies"}
 _SAID_OF_PEOPLE = "who whoever suffer suffers suffering suffered carry show present experience contract catch sustain"
+_OF_PATIENTS = {"users", "stop", "stay", "switch", "naive"}
 _DEGREES = ("longer", "shorter", "older", "younger", "higher", "lower")
 
 
@@ -138,9 +139,13 @@ def _count(r: Request) -> Words | None:
             target.reason = m  # "how many visits had a diagnosis of asthma"
             r.items.remove(m)
         elif target.kind == "visit" and is_in_it(m):
-            target.last += say("carrying any", m.terms("or"))
+            named = [[head] for head in m.heads] if "and" in m.links else [m.heads]
+            for heads in named:
+                target.last += say("carrying any", Mention(heads=heads, links=m.links).terms("or"))
             r.items.remove(m)
-        elif m.negated or is_finite(m):  # "ER visits without admission"
+        elif (
+            m.negated or is_finite(m) or (target.kind == "visit" and m.kind != "death" and not m.limits)
+        ):  # "ER visits without admission"
             unfit(m.tokens, "It could be said of the records or of the patients.")
     if target.form == "kinds":
         unfit(target.tokens, "Ask for the number of records or of patients, or for the most common ones.")
@@ -159,9 +164,7 @@ def _count(r: Request) -> Words | None:
 def _counted(r: Request, cues: list[Cue]) -> Mention | None:
     """The records that are counted, where it is not patients."""
     plain = [
-        m
-        for m in r.mentions
-        if not (m.count or m.negated or m.line.role or m.line.name or m.marks & {"users", "stop", "stay", "switch"})
+        m for m in r.mentions if not (m.count or m.negated or m.line.role or m.line.name or m.marks & _OF_PATIENTS)
     ]
     if times := next((cue for cue in cues if cue.part.value == "times"), None):
         asked = [m for m in predicate(r, times) if m in plain]

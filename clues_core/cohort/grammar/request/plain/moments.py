@@ -34,6 +34,7 @@ def _beside_a_drug(r: Request) -> None:
     """What is not taken "concurrently" is judged when the drug is: on its date, or in the time that is stated."""
     drugs = [m for m in r.mentions if m.kind == "drug" and not m.negated]
     for m in (m for m in r.mentions if m.negated and "together" in m.marks and drugs):
+        m.limits = [one for one in m.limits if one.side != "at" or (one.anchor and one.anchor.heads)]  # "at the time"
         if m.limited or drugs[0].period:
             m.marks = m.marks - {"together"}
             m.period = m.period or (None if m.limits else drugs[0].period)
@@ -52,6 +53,8 @@ def _ongoing(r: Request) -> None:
             and r.period.start == r.period.end
             and not r.cue("point prevalence")
         ):
+            m.marks.add("ongoing")
+        if m.is_state and m.period and m.period.start == m.period.end:
             m.marks.add("ongoing")
         for limit in (one for one in m.limits if one.side == "same" and (m.is_state or "ongoing" in m.marks)):
             limit.side, limit.anchor = "at", limit.anchor or Mention(marks={"baseline"})

@@ -6,7 +6,7 @@ from clues_core.cohort.grammar.request.parts.items import PEOPLE, Cue, Fact, Ite
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 
 _RELATIVE = "who whom whose which that where"
-_SCOPE = ("among", "amongst", "in", "for", "out", "within", "across", "from")
+_SCOPE = ("among", "amongst", "in", "for", "out", "between", "within", "across", "from")
 
 
 def take_out(r: Request, target: Mention, cue: Cue | None) -> Mention:
@@ -31,7 +31,7 @@ def take_out(r: Request, target: Mention, cue: Cue | None) -> Mention:
 def loosen(r: Request, place: int) -> None:
     for m in [m for m in r.mentions if m.place > place and not m.line.role and not m.line.name][-1:]:
         undated = not (m.marks - {"users", "ever"} or m.form in ("verb", "one", "many") or m.values or m.count)
-        if m.period and undated and m.kind in ("condition", "drug") and not (r.period or m.negated):
+        if m.period and m.period.start and undated and m.kind in ("condition", "drug") and not (r.period or m.negated):
             r.period, m.period = m.period, None
         for limit in list(m.limits):
             own = not limit.anchor or not limit.anchor.heads or limit.anchor.about == m.about

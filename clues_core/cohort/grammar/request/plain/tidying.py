@@ -24,6 +24,7 @@ def tidy(r: Request) -> None:
         _discharged,
         _died_there,
         _free_of,
+        _restarts,
         _members,
         _returns,
         _repeats,
@@ -119,6 +120,21 @@ def _free_of(r: Request) -> None:
             m.limits.append(Limit(side, replace(fact.amount, comparison=""), fact.anchor))
 
 
+def _restarts(r: Request) -> None:
+    """A restart is a record of the drug after the first time that it is stopped."""
+    for m in (m for m in r.mentions if "restart" in m.marks):
+        stop = next((one for one in (*r.mentions, *r.anchors) if "stop" in one.marks and one.heads), None)
+        limits = [one for one in m.limits if one.span and not one.span.open and one.side in ("", "after")]
+        if stop is None or limits != m.limits[:1] or (m.heads and m.about != stop.about):
+            unfit(m.tokens, "Say after stopping which drug.")
+        r.limits = [one for one in r.limits if not (one.anchor and "stop" in one.anchor.marks)]
+        r.items[:0] = [] if stop in r.items else [replace(stop, of_people=True, lead=(), limits=[])]
+        m.heads, m.links, m.marks, m.lead = stop.heads, stop.links, set(), ("had",)
+        spans = [one.span for one in limits if one.span]
+        r.restated.update(spans)
+        m.limits = [Limit("after", Amount(1, spans[0].days, unit="1") if spans else None, replace(stop, limits=[]))]
+
+
 def _members(r: Request) -> None:
     """Of those who start an anticoagulant, the group "apixaban" are those who start apixaban."""
     for m in (m for m in r.mentions if r.cue("compare") and m.heads and not (m.marks or m.limited or m.negated)):
@@ -168,7 +184,12 @@ def _in_turn(r: Request) -> None:
             and not before.line.role
         ):
             continue
-        loose = "later" in m.marks and m.link in ("", "and", "comma") and not any(one.anchor for one in m.limits)
+        loose = (
+            "later" in m.marks
+            and "switch" not in m.marks
+            and m.link in ("", "and", "comma")
+            and not any(one.anchor for one in m.limits)
+        )
         if loose and before.heads and not before.negated:
             anchor = replace(before, marks=set(), lead=("their",))
             m.limits = [replace(one, side=one.side or "after", anchor=anchor) for one in m.limits or [Limit()]]
@@ -368,6 +389,8 @@ def _loose_words(r: Request) -> None:
             m.about == {"discharge"} and not m.limited and not r.cue("rate")
         ):
             unfit(m.tokens)
+        if "and" in m.links and m.lead[:2] == ("out", "of"):
+            unfit(m.tokens, "Join them with “or”.")
         if "together" in m.marks and any(token.text == "for" for token in m.last):
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
         if "stay" in m.marks:

@@ -11,8 +11,11 @@ def _is_of_it(limit: Limit) -> bool:
 
 def is_in_it(m: Mention) -> bool:
     """Whether the records are said to be made in the visit that was named."""
-    inside = m.led_by("include included including carry carried") or bool(m.limits)
-    plain = not (m.negated or m.marks or m.count or m.period or m.values) and m.kind in ("condition", "procedure")
+    inside = m.led_by("include included including carry carried involved") or bool(m.limits) or m.link == "and"
+    plain = not (m.negated or m.marks - {"both"} or m.count or m.period or m.values) and m.kind in (
+        "condition",
+        "procedure",
+    )
     return inside and plain and all(one.side in ("during", "at") and _is_of_it(one) for one in m.limits)
 
 
