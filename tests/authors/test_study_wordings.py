@@ -61,11 +61,8 @@ def test_only_groups_are_standardised(read):
 @pytest.mark.parametrize(
     "question",
     [
-        "After a first stroke, what is the Kaplan-Meier risk of heart failure at two years?",
         "Among adults prescribed rosuvastatin in 2022, what share were new users with no statin in the prior year?",
-        "What percentage of heart failure discharges were followed by another admission within 30 days?",
         "Estimate survival at one and three years after a first lung cancer diagnosis.",
-        "Following a heart failure admission, what percentage are admitted again with heart failure within 90 days?",
     ],
 )
 def test_what_would_be_half_answered_is_declined(read, question):

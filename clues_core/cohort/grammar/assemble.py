@@ -37,12 +37,14 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     index.require_start,
     index.require_dated_age,
     index.stays_for,
+    index.first_use_listed,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.
     limits.place_washout,
     drug_use.time_to_stop,
     shares.join_horizon,
+    shares.share_of_starts,
     shares.annual_prevalence,
     shares.risk_from_entry,
     shares.undated_prevalence,
@@ -73,6 +75,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     dates.date_measure,
     dates.require_dating_records,
     dates.limit_row_by_age,
+    drug_use.first_as_new,
     # What a study would add.
     settings.discharged_alive,
     settings.same_day,

@@ -14,7 +14,7 @@ from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS, lemma, matcher
 from clues_core.cohort.grammar.question import question
 from clues_core.cohort.grammar.request.idioms import sentences
 from clues_core.cohort.grammar.request.inert import is_inert
-from clues_core.cohort.grammar.stages import Meanings, with_stages
+from clues_core.cohort.grammar.stages import Meanings, types_apart, with_stages
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
 from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unfitted
@@ -22,6 +22,7 @@ from clues_core.cohort.plan import Plan
 from clues_core.records.definition import Topic
 
 _LONGEST_TERM = 16
+_DATES_IT = (["time", "of"], ["date", "of"], ["year", "of"], ["age", "at"])
 
 
 def is_known(token: Token) -> bool:
@@ -46,7 +47,7 @@ def tag_terms(
     A name that users have `saved` can be made of the grammar's own words, as "study drugs" is.
     """
     tagged: list[Token] = []
-    at, tokens = 0, with_stages(list(tokens), meanings)
+    at, tokens = 0, with_stages(types_apart(list(tokens)), meanings)
     while at < len(tokens):
         token, length = tokens[at], 1
         if token.quoted:
@@ -89,7 +90,7 @@ def _may_share(token: Token) -> bool:
 def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> Token:
     """After "GI bleed", "a prior bleed" is that term again. After "asthma", "an exacerbation" is one of asthma."""
     led = earlier and earlier[-1].text in ("prior", "previous", "earlier", "the", "a", "an", "any", "no", "one", "more")
-    led = led or (earlier and earlier[-1].text in ("§include", "§exclude", "that", "first", "of"))
+    led = led or (earlier and earlier[-1].text in ("§include", "§exclude", "that", "first", "second", "of", "have"))
     terms = {other for other in earlier if other.topics}
     # After "hip fracture", "the fracture" is not any fracture.
     wider = {other for other in terms if token.topics and other.text.endswith(f" {token.text}")}
@@ -106,7 +107,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
 
 def _points_back(earlier: Sequence[Token]) -> bool:
     words = [token.text for token in earlier[-2:]]
-    return words[-1] in ("the", "that", "this", "first") or words in (["time", "of"], ["date", "of"], ["age", "at"])
+    return words[-1] in ("the", "that", "this", "first", "second") or words in _DATES_IT
 
 
 def _term(run: Sequence[Token], meanings: Meanings, *, own: bool) -> tuple[Topic, ...]:

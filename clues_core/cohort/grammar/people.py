@@ -135,7 +135,7 @@ def _observed_span(c: Cursor, *, named: bool) -> tuple[int, set[str], bool] | No
     said = set(c.since(start))
     sides = (
         {"before"}
-        if said & {"prior", "previous", "baseline"}
+        if said & {"prior", "previous", "earlier", "baseline"}
         else {"after"}
         if said & {"follow", "followup"}
         else set()

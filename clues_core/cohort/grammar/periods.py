@@ -38,6 +38,8 @@ def moment(c: Cursor) -> tuple[date, date] | None:
         first = int(c.word[:4])
         c.advance()
         return date(first, 1, 1), date(first + 9, 12, 31)
+    if c.sees("§year (q1|q2|q3|q4)") and (in_year := year(c)) and (months := _part_of_year(c)):
+        return date(in_year, months[0], 1), _last_day(in_year, months[1])
     if (months := _part_of_year(c)) is not None:
         c.take("of")
         in_year = year(c)

@@ -13,6 +13,7 @@ from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.summaries import summary
 from clues_core.cohort.grammar.timing import timing, when
 from clues_core.cohort.grammar.unread import Undated
+from clues_core.errors import Declined
 from clues_core.records.definition import (
     AnnualPrevalence,
     AnyOf,
@@ -52,7 +53,8 @@ def question(c: Cursor) -> Sketch | None:
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
     if c.context.compares and not s.groups:
-        raise Undated("Say what to compare by, as in “by sex”, or ask once for each group.")
+        refusal = Declined if isinstance(s.measure, CountPatients) else Undated
+        raise refusal("Say what to compare by, as in “by sex”, or ask once for each group.")
     return s if s.measure is not None else None
 
 
@@ -224,7 +226,7 @@ def _scale(c: Cursor, s: Sketch) -> bool | None:
         return None
     if timed:
         follow_up.as_rate(c, s)
-        s.measure = replace(s.measure, unit=timed)  # type: ignore[arg-type,call-arg]
+        s.measure = replace(s.measure, unit=timed)  # type: ignore[arg-type]
     s.measure = replace(s.measure, per=per or 1)
     if (subject := population(c)) is not None:
         s.among(subject)

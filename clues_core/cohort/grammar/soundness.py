@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations
 
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.unread import Undated
@@ -46,6 +47,12 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         own = [w.days for w in events.windows if w.anchor == Anchor(Events(events.topics)) and w.days]
         if own and events.stopped is None and all(days.low == 0 and days.high for days in own):
             yield "A record would be counted from itself. Say what the length of time is of."
+    for one, other in (pair for events in find(plan, Events) for pair in permutations(events.windows, 2)):
+        low, high = one.days and one.days.low, other.days and other.days.high
+        if low is not None and high is not None and low > high and replace(one, days=other.days) == other:
+            yield "A record would have to be both before and after the same date. Say which."
+    if any(Not(Has(Events(events.topics))) in conjuncts(plan.cohort) for events in required):
+        yield "The same records would be both required and ruled out. Say when they are ruled out."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
     if any(events.period and replace(events, period=None) in stays for events in stays):
         yield "It is unclear which visits the period is of. Put it right after them."

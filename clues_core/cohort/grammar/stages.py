@@ -32,6 +32,15 @@ def with_stages(tokens: list[Token], meanings: Meanings) -> list[Token]:
     return tokens
 
 
+def types_apart(tokens: list[Token]) -> list[Token]:
+    """In "type 1 versus type 2 diabetes", the first is a diabetes too."""
+    words = [token.text for token in tokens]
+    for at in reversed(range(len(words))):
+        for end in matcher("type §number (and|<versus>) [with|a] type §number")(words, at):
+            tokens[at + 2 : at + 2] = [replace(noun, span=tokens[at + 1].span) for noun in tokens[end : end + 1]]
+    return tokens
+
+
 def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int, list[Token]] | None:
     words = [token.text for token in tokens]
     low = _number(words, at + 1)

@@ -373,6 +373,7 @@ def _named_anchor(c: Cursor, hint: str | None, which: Which | None) -> Phrase | 
     ):
         return None
     c.take("<be> (diagnosed|prescribed|recorded|performed)|date|initiation|start")
+    c.take("for the first time" if which == "first" else "date")
     return found
 
 
@@ -400,4 +401,6 @@ def when(c: Cursor) -> When | None:
         return "yearly"
     if c.take("in the calendar year|as of"):
         return periods.year(c)
+    if c.sees("at the time <verb.started>"):
+        return None
     return anchor(c) if c.take("at|when|on|upon") else None

@@ -3,18 +3,20 @@
 from dataclasses import replace
 
 from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
 from clues_core.cohort.plan import required_records
-from clues_core.records.definition import Anchor, Has, Not, OnRecords, Share, all_of, conjuncts, rewrite
+from clues_core.records.definition import Anchor, Has, Not, OnRecords, Share, all_of, conjuncts, find, rewrite
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
     references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
-    # In "the prevalence of A among those with prior B", B is not before A, or all of them would have A.
-    apart = choices.facts and d.share in ("prevalence", "point", "lifetime")
-    own = References(required_records(d.cohort), choices, d.index) if apart else references
+    # In "what share of those with prior B had A?", B is not before A, or all of them would have A.
+    loose = list(find(tuple(required_records(d.cohort)), Reference))
+    apart = d.share in ("prevalence", "point", "lifetime") or (loose and all(one.optional for one in loose))
+    own = References(required_records(d.cohort), choices, d.index) if choices.facts and apart else references
     d = replace(d, cohort=own.windows(d.cohort))
     if getattr(d.measure, "of", "") == "entries" and d.index and d.share != "stated":  # each stay has its own past
         first, each = Anchor(d.index), Anchor(d.index, "any")

@@ -97,7 +97,8 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
         return replace(group, at=row)
     which = "first" if group.by == "follow-up" else "any"
     if group.by in CALENDAR and unsaid and getattr(d.measure, "of", "") != "entries":
-        which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and d.follows else None)
+        once = d.follows or (isinstance(d.measure, Share) and d.index and is_entry_event(d.index))
+        which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
     return replace(group, at=references.anchor(at, which, last=True))
 
 
@@ -115,7 +116,7 @@ def take_age_at_row(d: Draft, choices: Choices) -> Draft:
 def _is_the_row(at: When, d: Draft) -> bool:
     """ "At the visit", "at admission"."""
     visit = d.row and d.row.events.topics[0].domain == "visit" and isinstance(at, Reference) and not at.said
-    return bool(visit and d.row and at.events in (Events(d.row.events.topics), Events((Topic("visit"),))))  # type: ignore[union-attr]
+    return bool(visit and d.row and at.events in (d.row.events, Events(d.row.events.topics), Events((Topic("visit"),))))  # type: ignore[union-attr]
 
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:

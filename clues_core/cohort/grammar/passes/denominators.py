@@ -60,7 +60,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
 def aged_when_observed(d: Draft, choices: Choices) -> Draft:
     """ "Children observed in 2022" were children then, unless a record dates their age."""
     periods = [item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)]
-    years = {day.year if day else None for period in periods for day in (period.start, period.end)}
+    years = {period.end.year if period.start and period.end else None for period in periods}
     years = years or {d.age_day.year if d.age_day else None}
     on_a_day = d.age_day or any(period.start == period.end for period in periods)
     dated = d.index and (is_entry_event(d.index) or not on_a_day)

@@ -235,6 +235,16 @@ def _none_beside(use: Events, d: Draft, choices: Choices) -> Criterion:
     return Not(Has(Events(kin.alternatives, windows=(beside,))))
 
 
+def first_as_new(d: Draft, choices: Choices) -> Draft:
+    """For new users, "their first prescription" is the one that makes them new, and need not be the first ever."""
+    new = [use for use in _uses(d) if use.washout is not None and not use.windows]
+    if not choices.facts or len(new) != 1:
+        return d
+    first = Events(new[0].topics)
+    d = replace(d, cohort=all_of(*(item for item in conjuncts(d.cohort) if item != Has(first))))
+    return _rewritten(d, lambda part: Anchor(new[0]) if part == Anchor(first) else part)
+
+
 def not_its_own_past(d: Draft, choices: Choices) -> Draft:
     """In "an anticoagulant in the year before starting apixaban", that first apixaban must not count."""
     if not (facts := choices.facts):

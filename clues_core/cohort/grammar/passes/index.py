@@ -19,6 +19,7 @@ from clues_core.records.definition import (
     Range,
     Share,
     Summary,
+    Top,
     Topic,
     Window,
     all_of,
@@ -137,6 +138,12 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
     return d.with_measure(events=tied) if choices.pick("stays", open=True) == "for" else d
 
 
+def first_use_listed(d: Draft, _: Choices) -> Draft:
+    """In a list of starting strengths, "pre-existing" and "prior" are before that start."""
+    start = d.measured if isinstance(d.measure, Top) and d.measured and d.measured.first else None
+    return replace(d, cohort=all_of(Has(start), d.cohort)) if start and any(find(d.cohort, Reference)) else d
+
+
 def settle_history(d: Draft, choices: Choices) -> Draft:
     """ "A history of" is before the index. With no index it is ever."""
     index = d.index
@@ -221,7 +228,7 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
     def tied(part: Any) -> Any:
         if not (isinstance(part, Window) and part.days and part.anchor.events == Events((DISCHARGE,))):
             return part
-        every = each or d.design.first is None and choices.pick("index", open=True) == "any"
+        every = each or (d.design.first is None and choices.pick("index", open=True) == "any")
         return replace(part, anchor=Anchor(index, "any" if every else "first"), anchor_date="end")
 
     cohort, measure = rewrite((d.cohort, d.measure), tied)

@@ -75,6 +75,8 @@ def limit_measure(d: Draft, _: Choices) -> Draft:
         (window, *others) = d.windows
         if not others and window in (Window(window.anchor, Range(n)) for n in (0, 1)):
             return replace(d.with_measure(start=window.anchor), windows=())
+    if isinstance(d.measure, Survival) and d.windows:
+        raise Undated("Survival is counted from one record. Name it, as in “survival after their first stroke”.")
     if d.measured is not None:
         d = d.with_measure(events=limited(d.measured, d.period, d.windows))
     elif isinstance(d.measure, Share):

@@ -59,6 +59,8 @@ def repeats(d: Draft, _: Choices) -> Draft:
     named, clean = stated
     if not isinstance(measure, Rate | CountRecords) or named not in ((), measure.events.topics):
         raise Declined("Repeat episodes are counted in a rate or a count of them, as in “the rate of pneumonia”.")
+    if clean and any(topic.domain == "drug" for topic in measure.events.topics):
+        raise Declined("It is unclear what the episodes are of. Name the outcome, as in “the rate of pneumonia”.")
     if clean is None:
         clean = CLEAN_DAYS * all(topic.domain == "condition" for topic in measure.events.topics)
     if isinstance(measure, CountRecords):

@@ -37,6 +37,22 @@ def join_horizon(d: Draft, _: Choices) -> Draft:
     return replace(d, windows=(replace(start, days=horizon.days),)) if joined else d
 
 
+def share_of_starts(d: Draft, _: Choices) -> Draft:
+    """Of those who start a statin, the share that start simvastatin in each year goes by the year of the start."""
+    case, index = d.numerator, d.index
+    yearly = d.share == "patients" and any(stratum.by == "year" for stratum in d.strata)
+    if not (yearly and isinstance(case, Has) and case.events.first and index and index.first):
+        return d
+    if case.events.windows or index.period:
+        return d
+    if not all(topic.domain == "drug" for topic in (*case.events.topics, *index.topics)):
+        raise Declined("Say when, as in “within a year after the start”.")
+    period = d.period or case.events.period
+    cohort = rewrite(d.cohort, lambda part: replace(part, period=period) if part == index else part)
+    own = replace(case.events, period=None, windows=(Window(BASELINE, Range(0, 0)),))
+    return replace(d.with_measure(numerator=replace(case, events=own)), cohort=cohort, period=None)
+
+
 def annual_prevalence(d: Draft, choices: Choices) -> Draft:
     """A share by calendar year is out of the patients observed in each year."""
     by_year = any(stratum.by == "year" for stratum in d.strata)
@@ -49,22 +65,6 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
         )
         fits = choices.facts and unsaid and plain and not d.windows
         of_everyone = bool(fits) and choices.pick("by_year", open=True) == "calendar"
-    if (
-        isinstance(d.numerator, Has)
-        and d.numerator.events.first
-        and d.index
-        and d.index.first
-        and d.share == "patients"
-    ):
-        # Of those who start something, the share that start something else is by the year of the start.
-        case, period = d.numerator, d.period or d.numerator.events.period
-        if not by_year or case.events.windows or d.index.period:
-            return d
-        cohort = rewrite(d.cohort, lambda part: replace(part, period=period) if part == d.index else part)
-        own = replace(case.events, period=None, windows=(Window(BASELINE, Range(0, 0)),))
-        if not all(t.domain == "drug" for t in (*own.topics, *d.index.topics)):
-            raise Declined("Say when, as in “within a year after the start”.")
-        return replace(d.with_measure(numerator=replace(case, events=own)), cohort=cohort, period=None)
     if not (isinstance(d.measure, Share) and by_year and (_is_prevalence(d) or of_everyone)):
         return d
     case = d.numerator

@@ -8,13 +8,17 @@ from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.tokens import Token
 
 _KIND = "systemic|antihypertensive|antidiabetic|glucose lowering|diabetes|oral"  # harmless only before a list
-_ASKS = f"first [line] [{_KIND}] (§drug|<medicine>)|(~prescribe|~start|~receive|~get|~give|~use|~choose) first"
+_ASKS = (
+    f"first [line] [{_KIND}] (§drug|<medicine>)"
+    "|(~prescribe|~start|~receive|~get|~give|~use|~choose|~dispense|~come) first"
+)
 _NAMES_A_GROUP = "(after|following|on|with) [a|an|the|their] [first] §drug|§drug (patients|people)|first §drug (is|was)"
 _WORDS = """
     which what be do most often common commonly frequently usually typically prescribe start receive get give use
-    choose first line drug treatment therapy medication agent patient people they their after following diagnosis
-    diagnose new newly with for out of among between from the a an on as and or to distribution break down by
-    ingredient breakdown percentage proportion share fraction those treat rather than show tend one these class in , . ? : ( )
+    choose dispense come when someone how many go first line drug treatment therapy medication agent patient people
+    they their after following diagnosis diagnose new newly with for out of among between from the a an on as and or
+    to distribution break down by ingredient who breakdown percentage proportion share fraction those treat rather
+    than ahead instead show tend one these class in , . ? : ( )
 """
 
 

@@ -13,6 +13,7 @@ from clues_core.records.definition import Period
 
 _DAY = "[on] (that|the same|this) (day|date)|then"
 _YEAR_END = "(by|to|until|before|at) (the end of (that|the|this) year|[the] year end)"
+_YEAR_START = "(at|by|on) the (start|beginning) of (that|the) year"
 _LENGTH = (
     "(in|within|during|over|for) ([all of] (those|these) [<quantity>] <unit>|"
     "[all of] that [baseline|lookback] (year|time|period)|the (full|whole|entire) (year|period))"
@@ -22,7 +23,7 @@ _BEFORE = "prior|before|beforehand|lookback|look back|history|baseline|previous|
 
 def spelt_out(tokens: Sequence[Token]) -> Words:
     kept = list(tokens)
-    if not has(f"{_DAY}|{_YEAR_END}|{_LENGTH}|that year", kept):
+    if not has(f"{_DAY}|{_YEAR_END}|{_YEAR_START}|{_LENGTH}|that year", kept):
         return kept
     parts = scanned(kept, ANY_DAY)
     for at in reversed(range(len(kept))):
@@ -51,6 +52,8 @@ def _dated(words: list[str], at: int, period: Period) -> tuple[int, str] | None:
         return None
     if end := _end(_YEAR_END, words, at):
         return end, f"{'on' if words[at] == 'at' else 'by'} {date(last.year, 12, 31)}"
+    if end := _end(_YEAR_START, words, at):
+        return end, f"{'by' if words[at] == 'by' else 'on'} {date(last.year, 1, 1)}"
     if start != last:
         return None
     led = words[at - 1] in ("by", "before", "after", "on", "of", "to", "until")
@@ -58,7 +61,11 @@ def _dated(words: list[str], at: int, period: Period) -> tuple[int, str] | None:
         said = words[at - 1] in ("by", "observation", "observed", "alive", "enrolled")
         return (at + 1, f"{'' if led else 'on'} {last}") if said else None
     if end := _end("(that|the same|this) (day|date)", words, at):
-        return None if words[end : end + 1] in (["as"], ["of"]) else (end, f"{'' if led else 'on'} {last}")
+        return (
+            None
+            if _end("(that|the same|this) (day|date) of|the same (day|date) as", words, at)
+            else (end, f"{'' if led else 'on'} {last}")
+        )
     if end := _end("(that|the same) year", words, at):
         return end, f"{'' if led or words[at - 1] in ('in', 'during', 'within') else 'in'} {last.year}"
     return None

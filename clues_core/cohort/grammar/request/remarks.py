@@ -22,12 +22,15 @@ _SPANS = {
 _MARKS = {*",;:()?.!", "-"}
 _OPENS = (
     "with|where|if|when|and|plus|by|meaning|defined|using|allowing|treating|counting|censoring|including|ignoring|"
-    "given|accounting|taking|followed|bridging|extending"
+    "given|merging|ending|accounting|taking|followed|bridging|extending"
 )
-_METHOD = "(kaplan meier|km) [estimate of|estimated|estimates of]"
-_RISK = "<risk>|<percentage>|<incidence>|developing"
+_METHOD = "[(1|one) minus] (kaplan meier|km|aalen johansen) [estimate of|estimated|estimates of]"
+_RISK = "<risk>|<mortality>|<percentage>|<incidence>"
 _TIME_TO = "<stat> (time|number of days|delay|interval)|how (many days|long|soon|quickly)"
-_WHO_DO = "(among|in|for|of) [only] <patients> (treated|who (do|did|<be> [ever|later] (treated|readmitted))) (,|.|?)|who were later readmitted ,"
+_WHO_DO = (
+    "(among|in|for|of) [only] <patients> (treated|who (do|did|go on to get (one|it)|<be> [ever|later] treated)) (,|.|?)"
+    "|[(among|in|for|of) [only] <patients>] who <be> [later] readmitted (,|.|?)"
+)
 _ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived to discharge"
 
 
@@ -66,7 +69,7 @@ def _setting(clause: Words, rest: Words) -> Words:
         others = [token for token in clause if id(token) not in timed and not _is_listed(token, kind)]
         if len(spans) not in _SPANS.get(kind, (0,)) or any(part.value.high for part in spans):
             continue
-        if kind == "switch" and not has("~switch|(moved|changed) to", rest):
+        if kind == "switch" and not has("~switch|(moved|changed) [over|on] to", rest):
             continue
         if kind == "episodes" and has("after [the|their] [first] (<term>|diagnosis)", clause):
             continue
@@ -77,7 +80,8 @@ def _setting(clause: Words, rest: Words) -> Words:
 
 
 def _is_listed(token: Token, kind: str) -> bool:
-    forms = (token.text, lemma(token.text), token.text.removesuffix("ing"))
+    stem = token.text.removesuffix("ing")
+    forms = (token.text, lemma(token.text), stem, f"{stem}e")
     return not (token.topics or token.quoted) and not _WORDS[kind].isdisjoint(forms)
 
 
@@ -120,9 +124,10 @@ def _without_method(tokens: Words, settings: list[Words]) -> Words:
     words = row(tokens)
     for at in range(len(words)):
         end = max(matcher(_METHOD)(words, at), default=0)
-        if end and has(_RISK, tokens[end : end + 4]) and not has("survival|surviving|alive", tokens):
-            settings.append(say("with death censoring"))
-            return say(tokens[:at], "risk of" * (words[end] == "developing"), tokens[end:])
+        named = has(_RISK, tokens[end : end + 4])
+        if end and (named or words[end - 1] == "of") and not has("survival|surviving|alive|median|persistence", tokens):
+            settings.append(say("with death", "competing" if words[at] == "aalen" else "censoring"))
+            return say(tokens[:at], "risk of" * (not named), tokens[end:])
     return tokens
 
 

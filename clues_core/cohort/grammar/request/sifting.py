@@ -178,6 +178,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         not whole and "compare" in s.kinds and not s.names_work,
         asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,
+        "standard" in s.kinds,
     ))  # fmt: skip
 
 

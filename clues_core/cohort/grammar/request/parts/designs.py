@@ -53,7 +53,7 @@ def breakdown(g: Gathering) -> bool:
 def design(g: Gathering) -> bool:
     """Washouts, gaps, scales, horizons and the time at risk."""
     row, request = g.row, g.request
-    row.at += row.sees("side.after") and row.sees("span", 1) and row.sees("washout", 2)
+    row.at += row.sees("side.after") and (row.sees("washout", 1) or (row.sees("span", 1) and row.sees("washout", 2)))
     if part := row.take("scale treated whole"):
         request.blocks.append({"treated": "on treatment", "whole": "over all follow up"}.get(part.kind, part.value))
     elif (

@@ -161,7 +161,8 @@ class Mention(Item):
 
     @property
     def is_state(self) -> bool:
-        return self.kind == "drug" and (self.form == "taking" or self.lead[-1:] == ("on",)) and not self.count
+        on = self.lead[-1:] == ("on",) or self.lead[-2:] in (("on", "a"), ("on", "an"))
+        return self.kind == "drug" and (self.form == "taking" or on) and not self.count
 
     @property
     def limited(self) -> bool:
@@ -228,7 +229,8 @@ class Mention(Item):
         if marks & {"stop", "stay"}:
             return say(no, "stopped" if "stop" in marks else "still on", drug, self.times())
         if "naive" in marks:
-            return say("are", no, "naive to", drug, self.times())
+            at_index = [one.side for one in self.limits] == ["at"] and not self.limits[0].anchor.heads  # type: ignore[union-attr]
+            return say("are", no, "naive to", drug, not at_index and self.times())
         if "readmitted" in marks:
             return say(
                 "were",
@@ -286,6 +288,11 @@ class Fact(Item):
     @property
     def kind(self) -> str:
         return "age" if self.about == "stage" else self.about
+
+    @property
+    def is_plain(self) -> bool:
+        """It is required as it stands, and has no date."""
+        return not (self.anchor or self.period or self.negated or self.line.role or self.link in ("or", "versus"))
 
     def clause(self) -> Words:
         said = [token for at, option in enumerate(self.options) for token in say("or" * bool(at), option)]

@@ -122,6 +122,7 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         found.after_term += part.tokens
     else:
         return False
+    found.lead += part.lead if begun and found.negated and part.led_by(FINITE) else ()  # "never get a second one"
     row.at += 1
     if (
         "baseline" in found.marks
@@ -352,6 +353,8 @@ def anchor(row: Row) -> Mention | None:
     if found is None or not (found.heads or found.said or found.marks & {"baseline", "start", "stop", "first"}):
         row.at = start
         return None
+    if "start" in found.marks and row.sees("mark.first") and row.peek().tokens[0].text == "for":
+        row.at += 1  # "starting it for the first time"
     if not found.heads and row.peek().lead[:1] == ("of",):
         those = row.sees("people") and row.peek().tokens[0].text == "those"
         found.marks |= {"those"} if those or row.peek().led_by("them these") else set()

@@ -162,6 +162,9 @@ def moment(row: Row, *, of: bool = False) -> Mention | None:
         when or of or row.peek().lead[:1] in (("at",), ("upon",)) or (row.sees("index") and row.peek().led_by("on of"))
     ):
         return None
+    told = when and when.tokens[0].text == "at" and not row.peek().lead and row.sees("mark.start mark.stop")
+    if told:  # in "aged 40 at the time started it", the verb is the sentence's own
+        return Mention(marks={"baseline"})
     found = mentioning.anchor(row) if not when or row.sees(f"{OPENERS} people") else None
     if found is None and when and row.sees("stop end link"):
         return Mention()
@@ -190,7 +193,7 @@ def _observed(row: Row) -> Fact | None:
     throughout = bool(row.take("mark.continuous")) or any(t.text.startswith("continuous") for t in row.peek().tokens)
     kinds = "observation" + " record.any.many mark.history" * (row.sees("span unit") and row.peek(1).led_by("of"))
     if (pair := with_span(row, kinds)) is None:
-        if row.sees("observation") and row.sees("mark.ever", 1) and row.sees("period", 2):
+        if row.sees("observation") and row.sees("mark.ever", 1) and row.sees("period then", 2):
             del row.parts[row.at + 1]  # "observed at some time in 2019"
         whole = row.sees("unit", 1) and row.peek(1).led_by("entire whole")
         throughout = throughout or whole or row.peek(1).led_by("throughout entire whole")
@@ -214,7 +217,9 @@ def _observed(row: Row) -> Fact | None:
         return None
     word, span = pair
     said = {token.text for token in row.tokens_since(start)}
-    side = "before" if prior or said & {"prior", "previous", "baseline", "lookback", "look", "history"} else ""
+    side = (
+        "before" if prior or said & {"prior", "previous", "earlier", "baseline", "lookback", "look", "history"} else ""
+    )
     side = "after" if word.value == "after" else side
     anchor = None
     if stated := row.take("side.before side.after"):

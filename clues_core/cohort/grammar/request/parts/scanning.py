@@ -25,6 +25,7 @@ _AHEAD = {
     "period": "in|per|by|from|between",
     "span": "§number|<unit>",
     "than": "than",
+    "median": "median",
     "with": "with",
     "to": "to [a|an] §term",
     "at": "at",

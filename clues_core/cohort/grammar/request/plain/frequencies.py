@@ -185,7 +185,7 @@ def frequency(r: Request) -> Words | None:
         target.limits = []
     if name in ("risk", "cumulative"):
         date_the_start(r, target.limits)
-    if name == "incidence":
+    if name == "incidence" and not any(one.anchor for one in target.limits):
         _washout_from_observation(r)
     times = say(dates(target.period), ".", *(say(limit.words(), ".") for limit in target.limits))
     if target.kind == "death" and len(target.heads) == 1 and name in ("risk", "rate") and (dying or name == "rate"):

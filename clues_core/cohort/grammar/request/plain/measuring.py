@@ -152,11 +152,7 @@ def _count(r: Request) -> Words | None:
     take_out(r, target, None)
     many = bool(target.said) or any(cue.part.value == "times" for cue in cues)
     target.said = target.said or ("any" if many and target.kind not in ("visit", "death") else "")
-    if (
-        target.said == "any"
-        and target.form == "many"
-        and any(t.text in ("cases", "episodes", "events") for t in target.tokens)
-    ):
+    if target.said == "any" and target.form == "many" and any(t.text in ("cases", "events") for t in target.tokens):
         return say("how many cases of", replace(target, said="").records(), target.times())
     return say("how many", target.records(many=many), target.times())
 

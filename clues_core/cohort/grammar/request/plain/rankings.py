@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.plain.roles import is_plural, take_out
 
 
@@ -45,6 +45,9 @@ def ranking(r: Request) -> Words | None:
         visit = visits[0] if len(visits) == 1 else unfit(target.tokens)
         r.items.remove(visit)
         target.limits, target.period = [Limit("during", anchor=replace(visit, lead=("any",)))], visit.period
+        for age in [f for f in r.items if isinstance(f, Fact) and f.about == "age" and f.is_plain]:
+            target.last += say(f"at age {age.amount}")
+            r.items.remove(age)
     if "first" in target.marks or "start" in target.marks or target.after_term:
         start = next((one.anchor for one in (*target.limits, *r.limits) if one.side == "after" and not one.span), None)
         if len(target.limits) + len(r.limits) > bool(start) or target.kind not in ("drug", "treatment"):

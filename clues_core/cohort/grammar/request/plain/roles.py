@@ -152,7 +152,8 @@ def is_plural(m: Mention) -> bool:
 def date_the_start(r: Request, own: list[Limit]) -> None:
     """Where patients are followed for some time, a period that stands apart says when they start."""
     limits = [one for one in (*own, *r.limits) if one.side in ("after", "", "same")]
-    if not r.period or not (r.horizon or any(one.span for one in limits)):
+    of_starts = any(group.by == "year" for group in r.groups) and any(m.marks & {"new", "start"} for m in r.mentions)
+    if not r.period or not (r.horizon or of_starts or any(one.span for one in limits)):
         return
     required = [m for m in r.mentions if not m.negated and not m.line.role]
     named = [one.anchor for one in limits if one.anchor and one.anchor.heads]

@@ -22,6 +22,9 @@ def statistic(r: Request) -> Words | None:
     if len(quantities - {"time"}) > 1:
         unfit(r.cues[-1].part.tokens, "Ask for one measure at a time.")
     if age := r.cue("age"):
+        died = [m for m in follows(r, age) if isinstance(m, Mention) and m.kind == "death" and not m.negated]
+        if died and not age.anchor and age.part.value == "asked":  # "at what age do they die?"
+            age.anchor = replace(died[0], limits=[], period=None, lead=("their",))
         if "time" in quantities or (lab and not lab.of_people):
             unfit(age.part.tokens, "Ask for one measure at a time.")
         return say(

@@ -24,6 +24,7 @@ def tidy(r: Request) -> None:
         _discharged,
         _died_there,
         _free_of,
+        _had_never,
         _restarts,
         _members,
         _returns,
@@ -94,7 +95,7 @@ def _died_there(r: Request) -> None:
         if m.kind == "death" and (m.setting == "inpatient" or joined):
             m.setting = ""
             for age in [f for f in r.items if isinstance(f, Fact) and f.about == "age" and f.amount]:
-                if not (age.anchor or age.period or age.negated or age.line.role or age.link in ("or", "versus")):
+                if age.is_plain:
                     stays[0].last += say(f"at age {age.amount}")
                     r.items.remove(age)
             if not stays[0].period:  # the year is that of the stay, whether or not it ended in death
@@ -118,6 +119,13 @@ def _free_of(r: Request) -> None:
             assert isinstance(fact, Fact) and fact.amount
             side = "after" if fact.about == "observed after" else "before"
             m.limits.append(Limit(side, replace(fact.amount, comparison=""), fact.anchor))
+
+
+def _had_never(r: Request) -> None:
+    """ "Had never been on warfarin" is said of the time before the start."""
+    for m in (m for m in r.mentions if m.negated and m.heads and not (m.limited or m.marks - {"ever"})):
+        if m.lead[:1] in (("had",), ("who",)) and {"had", "been"} <= set(m.lead) and m.tokens[0].text == "never":
+            m.marks = {"history"}
 
 
 def _restarts(r: Request) -> None:
@@ -389,6 +397,10 @@ def _loose_words(r: Request) -> None:
             m.about == {"discharge"} and not m.limited and not r.cue("rate")
         ):
             unfit(m.tokens)
+        if any(token.text == "first" for token in m.tokens) and m.lead[-2:] in (("as", "their"), ("as", "the")):
+            unfit(m.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
+        if (m.lead == ("which",) or (not m.heads and m.lead == ("what",))) and not r.cue("top compare"):
+            unfit(m.tokens, "Ask which is the most common.")
         if "and" in m.links and m.lead[:2] == ("out", "of"):
             unfit(m.tokens, "Join them with “or”.")
         if "together" in m.marks and any(token.text == "for" for token in m.last):
