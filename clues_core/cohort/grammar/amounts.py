@@ -11,7 +11,7 @@ from clues_core.records.definition.limits import Operator
 
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _DIGITS = re.compile(r"[0-9]{1,9}(,[0-9]{3}){0,2}(\.[0-9]{1,9})?")
-_UNIT = re.compile(r"[mµμnpk]?(g|mol|eq|l|iu|u)|d?l|mmhg|mm|hg|min|m2|m|cm|bpm|percent|%|/|1\.73|\^|2")
+_UNIT = re.compile(r"[mµμunpk]?(g|mol|eq|l|iu|u)|d?l|mmhg|mm|hg|min|m2|m|cm|bpm|percent|%|/|1\.73|\^|2")
 _OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
 OLDEST = 130
 LONGEST = 365 * OLDEST

@@ -185,7 +185,8 @@ def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
     for side, pattern in (("before", "<prior>"), ("after", "<subsequent>")):
         if c.take(pattern):
             # In a list, "prior" is a history: it needs no other item to precede.
-            loose = Reference(optional=side == "before", history=side == "before" and c.context.listed)
+            listed = c.context.listed or c.context.excluding
+            loose = Reference(optional=side == "before", history=side == "before" and listed)
             return found.timed(before_or_after(c, side, loose))
     return None
 

@@ -50,7 +50,7 @@ def moment(c: Cursor) -> tuple[date, date] | None:
         c.advance()
         c.take(".")
         number = number or _day_of_month(c)
-        c.take(",")
+        c.take(",|of")
     in_year = year(c)
     if in_year is None or (number and not month):
         return None

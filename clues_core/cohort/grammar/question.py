@@ -121,7 +121,7 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.age_at = at  # type: ignore[assignment]
     elif c.last != "and" and (limit := timing(c, side="after")) is not None:
         s.windows.append(limit)
-    elif (s.cohort or s.rate or isinstance(s.measure, Rate)) and (days := washout(c)) is not None:
+    elif (s.cohort or s.rate or s.windows or isinstance(s.measure, Rate)) and (days := washout(c)) is not None:
         s.washout = days
     elif any(g.by == "age" for g in s.groups) and (width := groups.band_width(c, noun=True)) is not None:
         s.groups = groups.with_width(s.groups, width)

@@ -16,11 +16,13 @@ from clues_core.records.definition import (
     Events,
     Has,
     Not,
+    Range,
     Rate,
     Risk,
     Share,
     Survival,
     Topic,
+    Window,
     conjuncts,
     find,
 )
@@ -48,7 +50,7 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         if own and events.stopped is None and all(days.low == 0 and days.high for days in own):
             yield "A record would be counted from itself. Say what the length of time is of."
     for one, other in (pair for events in find(plan, Events) for pair in permutations(events.windows, 2)):
-        low, high = one.days and one.days.low, other.days and other.days.high
+        low, high = (one.days or Range()).low, (other.days or Range()).high
         if low is not None and high is not None and low > high and replace(one, days=other.days) == other:
             yield "A record would have to be both before and after the same date. Say which."
     if any(Not(Has(Events(events.topics))) in conjuncts(plan.cohort) for events in required):
@@ -67,20 +69,21 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
             later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)
             if later or (events.plain and start and start.topics != events.topics):
                 yield "Everyone in this cohort would have the outcome. Name it once, as in “the rate of a stroke”."
+    for events in find(measure, Events) if isinstance(measure, Share) else ():
+        if events.period and events.period.start == events.period.end and events.topics[0].domain == "condition":
+            yield "Only the diagnoses of one day would count. Ask for “the prevalence on” that day."
     if isinstance(measure, Share) and isinstance(case := measure.numerator, Has):
         hanging = [w for events in required for w in events.windows if w.anchor.events == case.events]
         if case in conjuncts(plan.cohort) or (hanging and case == Has(case.events)):
             yield "It is unclear whom the percentage is out of. Say “Among patients with …, what percentage had …”."
-        period = case.events.period
-        if period and period.start == period.end and case.events.topics[0].domain == "condition":
-            yield "Only the diagnoses of one day would count. Ask for “the prevalence on” that day."
-        if period and measure.follow_up and any(s.by in CALENDAR for s in plan.strata):
+        if case.events.period and measure.follow_up and any(s.by in CALENDAR for s in plan.strata):
             yield "It is unclear which record the period is of. Put it right after that record."
 
 
 def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:
     died, items = Has(Events((DEATH,))), conjuncts(plan.cohort)
-    follows = isinstance(plan.measure, Rate | Risk | Survival)
+    later = [w for w in find(plan.measure, Window) if w.days and (w.days.low or 0) >= 0 and w.days.high]
+    follows = isinstance(plan.measure, Rate | Risk | Survival) or later
     if Not(died) in items and (follows or any(isinstance(item, Enrolled) for item in items)):
         yield "It is unclear when the patients are to be alive. Give the date, as in “alive on 1 July 2020”."
     if died in items and isinstance(plan.measure, Rate | Risk):

@@ -71,7 +71,9 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if c.take("ending"):
         limit = timing(c, side=c.context.side)
         return found.timed(replace(limit, record_date="end")) if limit and limit.days else None
+    known = c.sees("as of") and events.topics[0].domain == "condition" and found.noun is not None
     if events.period is None and (period := periods.period(c)) is not None:
+        period = replace(period, start=None) if known else period
         return found.limited(period=period)
     if (limit := _covering(c, events) or timing(c, side=c.context.side or _implied_side(events))) is None:
         return None

@@ -18,7 +18,7 @@ _LENGTH = (
     "(in|within|during|over|for) ([all of] (those|these) [<quantity>] <unit>|"
     "[all of] that [baseline|lookback] (year|time|period)|the (full|whole|entire) (year|period))"
 )
-_BEFORE = "prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
+_BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
 
 
 def spelt_out(tokens: Sequence[Token]) -> Words:
@@ -30,7 +30,8 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
         earlier = [part for part in parts if part.tokens and part.tokens[-1].span[1] <= kept[at].span[0]]
         periods = [part.value for part in earlier if part.kind == "period"]
         found = _dated(row(kept), at, periods[-1]) if periods and _is_typed(earlier) else None
-        if found := found or _timed(kept, at, earlier):
+        at_entry = (at + 2, "on or before the index date") if row(kept[at : at + 2]) == ["by", "then"] else None
+        if found := found or _timed(kept, at, earlier) or at_entry:
             end, words = found
             span = (kept[at].span[0], kept[end - 1].span[1])
             kept[at:end] = [replace(token, span=span) for token in say(words)]

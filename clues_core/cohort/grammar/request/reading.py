@@ -6,6 +6,7 @@ from datetime import date
 from functools import lru_cache
 from itertools import groupby
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.gathering import gathered
 from clues_core.cohort.grammar.request.parts.items import Cue, Fact, Line, Request, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part, scanned
@@ -55,7 +56,7 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
     standard = [part for part in parts if part.kind == "standard"]
     whole = gathered(_without(parts, standard))
     whole.settings = list(settings)
-    ratio = any(part.kind == "compare" and part.tokens[0].text == "ratio" for part in parts)
+    ratio = has("<contrast.rate>", tokens)
     rate = whole.cue("rate") or any(part.kind == "death" and "rate" in part.tokens[-1].text for part in parts)
     if (standard or ratio) and rate and not (whole.cue("percent") or whole.blocks or whole.horizon):
         whole.blocks.append("per 1000 person years")  # such a rate is not a share

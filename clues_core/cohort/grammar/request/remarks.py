@@ -31,7 +31,7 @@ _WHO_DO = (
     "(among|in|for|of) [only] <patients> (treated|who (do|did|go on to get (one|it)|<be> [ever|later] treated)) (,|.|?)"
     "|[(among|in|for|of) [only] <patients>] who <be> [later] readmitted (,|.|?)"
 )
-_ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived to discharge"
+_ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived (to discharge|the (stay|admission))"
 
 
 def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
@@ -73,7 +73,7 @@ def _setting(clause: Words, rest: Words) -> Words:
             continue
         if kind == "episodes" and has("after [the|their] [first] (<term>|diagnosis)", clause):
             continue
-        if all(_named(token, rest) for token in others) and not (others and kind in ("look_back", "day")):
+        if all(_named(token, rest) for token in others) and not (others and kind == "look_back"):
             terms = [_named(token, rest) or token for token in others if token.topics]
             return _said(kind, clause, spans[0].value if spans else None, terms)
     return []
@@ -114,8 +114,8 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
     treated = has("discontinuation|stopping|treatment|stop|stops", clause)
     if terms and not treated:
         return []
-    censors = has("kaplan|km", clause) or has("death|die", clause)
-    death = "competing" if has("competing|competes|aalen|some die", clause) else "censoring" * censors
+    censors = has("kaplan|km|death|deaths|die", clause)
+    death = "competing" if has("competing|competes|aalen|some [<patients>] die", clause) else "censoring" * censors
     return say(f"with death {death}" if death else "with censoring", ". on treatment" * treated)
 
 
@@ -136,7 +136,7 @@ def _without_survivors(tokens: Words, settings: list[Words]) -> Words:
     words = [*row(tokens), "."]
     for at in range(len(words)):
         whole = max(matcher(f"(among|of|in|for) <patients> [who were] ({_ALIVE}) (,|?|.)")(words, at), default=1) - 1
-        end = whole or max(matcher(f"[who were] ({_ALIVE}) [after|from|following]")(words, at), default=0)
+        end = whole or max(matcher(f"[who [were]] ({_ALIVE}) [after|from|following]")(words, at), default=0)
         if end and has("<visit.inpatient>|<admitted>|<readmission>|stay", [*tokens[:at], *tokens[end:]]):
             settings.append(say("leaving out stays that end in death"))
             return say(tokens[:at], "with" * (words[end - 1] in ("after", "from", "following")), tokens[end:])

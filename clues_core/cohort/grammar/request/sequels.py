@@ -19,7 +19,9 @@ def check_stands_alone(tokens: Sequence[Token]) -> None:
     said = next((words[at:end] for at in range(named + 1) if (end := _points_back(words, at))), None)
     start = max(matcher("[ok|okay|so|great|thanks] [,|.|!]")(words, 0))
     if said is None and (end := max(matcher("<sequel>")(words, start), default=0)):
-        opens = any(matcher("<own_question>")(words, at) for at in range(len(words)))
+        opens = words[end : end + 1] == ["following"] or any(
+            matcher("<own_question>")(words, at) for at in range(len(words))
+        )
         said = None if opens else words[start:end]
     if said:
         raise FollowsNothing(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import mentioning
 from clues_core.cohort.grammar.request.parts.dating import enter_on
-from clues_core.cohort.grammar.request.parts.items import Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothing
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.state import Gathering
@@ -109,7 +109,7 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
             unfit([*previous.tokens, *found.tokens])
         found.marks.add("first")  # "whose first anticoagulant was warfarin"
         found.lead = ("with",)
-        found.limits.append(mentioning.Limit("same", anchor=previous))
+        found.limits.append(Limit("same", anchor=previous))
     if previous.kind == "visit" and lead[:1] == ("for",) and found.kind == "condition" and not g.row.sees("people sex"):
         unfit([*previous.tokens, *found.tokens], "Say “an admission for …”.")
     touching = not lead and g.row.parts[found.place - 1].kind in ("term", "visit") and not previous.limited

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import date, timedelta
 
-from clues_core.cohort.grammar.request.parts import mentioning, persons
-from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
+from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
 from clues_core.records.definition import Period
@@ -38,7 +38,7 @@ def time(g: Gathering) -> bool:
         return False
     if row.sees("side.after") and row.sees("span unit", 1) and row.sees("no", 2) and not row.peek(1).value.high:
         return _free_before(g)
-    limit = mentioning.limit(row) or _moment(g)
+    limit = anchoring.limit(row) or _moment(g)
     if limit is None:
         return False
     limit.tokens = row.tokens_since(start)
@@ -80,7 +80,7 @@ def time(g: Gathering) -> bool:
     return True
 
 
-def _alike_but_for_its_term(g: Gathering, limit: mentioning.Limit) -> Mention | None:
+def _alike_but_for_its_term(g: Gathering, limit: Limit) -> Mention | None:
     """The first anchor in "after CABG versus after PCI"."""
     for other in (g.current or g.request).limits[-1:]:
         one, two = other.anchor, limit.anchor
@@ -117,40 +117,40 @@ def _free_before(g: Gathering) -> bool:
     found = mentioning.mention(row)
     if not (found and found.heads and g.current) or span.comparison not in ("", "from"):
         unfit(row.tokens_since(start))
-    found.limits.append(mentioning.Limit("before", replace(span, comparison=""), tokens=row.tokens_since(start)))
+    found.limits.append(Limit("before", replace(span, comparison=""), tokens=row.tokens_since(start)))
     g.add(found, start)
     return True
 
 
-def _moment(g: Gathering) -> mentioning.Limit | None:
+def _moment(g: Gathering) -> Limit | None:
     """ "at baseline", "at the time of their stroke", and where a length of time starts."""
     row, start = g.row, g.row.at
     begins = g.request.cue("time survival") and row.peek().led_by("from between") and not row.peek().led_by("to")
     if begins or (
         g.request.cue(_FOLLOWING) and row.peek().lead[:1] == ("from",) and row.sees("mark.start mark.first index")
     ):
-        found = mentioning.anchor(row)
-        return mentioning.Limit("after", anchor=found) if found else None
+        found = anchoring.anchor(row)
+        return Limit("after", anchor=found) if found else None
     holders: list[Breakdown | Cue] = [*g.request.groups, *g.request.cues]
     holder = next((one for one in holders if one.awaits_a_date), None)
     if holder and row.peek().lead[:1] == ("of",) and row.sees("death") and row.sees("stat", -1):
-        holder.anchor = mentioning.anchor(row)
-        return mentioning.Limit("none")
+        holder.anchor = anchoring.anchor(row)
+        return Limit("none")
     if not row.sees("when") and not (row.peek().lead[:1] == ("at",) and not row.sees("visit setting")):
         return None
     if row.sees("went", 1) and g.request.cue("stay time") and row.take("when"):  # "how long when admitted"
-        return mentioning.Limit("none")
+        return Limit("none")
     anchor = persons.moment(row)
     if anchor and g.current and not anchor.heads and anchor.said == g.current.kind == "measurement":
         row.at = start  # "at the last measurement" says which value
         return None
     if holder and not anchor and row.take("when"):  # "the age when people first get it"
-        return mentioning.Limit("none")
+        return Limit("none")
     if anchor and holder:
         holder.anchor = anchor
-        return mentioning.Limit("none")
+        return Limit("none")
     row.at = row.at if anchor else start
-    return mentioning.Limit("at", anchor=anchor) if anchor else None
+    return Limit("at", anchor=anchor) if anchor else None
 
 
 def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
@@ -170,6 +170,8 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         if g.link != "or" and all(token.text != "or" for token in tokens) and not series:
             g.request.groups.append(Breakdown("year", g.row.at))
     elif current and not apart and current.period in (None, period):
+        known = current.kind == "condition" and (tokens[0].text == "as" or "ever" in current.marks)
+        period = replace(period, start=None) if period and known and period.start == period.end else period
         current.period = period
     elif g.request.period in (None, period) and not g.line.name and g.line.role != "exclude":
         g.request.period, g.request.period_tokens = period, tokens

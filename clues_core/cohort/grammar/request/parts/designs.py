@@ -1,7 +1,7 @@
 """Reads breakdowns, and the settings of a study: washouts, gaps, scales and horizons."""
 
-from clues_core.cohort.grammar.request.parts import mentioning, persons
-from clues_core.cohort.grammar.request.parts.items import Breakdown, unfit
+from clues_core.cohort.grammar.request.parts import anchoring, persons
+from clues_core.cohort.grammar.request.parts.items import Breakdown, Limit, unfit
 from clues_core.cohort.grammar.request.parts.state import Gathering
 
 _BY = "by per each every across according into divided split separate"
@@ -76,8 +76,8 @@ def design(g: Gathering) -> bool:
     elif row.sees("span") and not row.peek().value.open and _is_horizon(g):
         request.horizon, request.horizon_tokens = row.peek().value.days, list(row.peek().tokens)
         row.at += 1
-        if row.sees("side.after") and (anchor := row.take("side") and mentioning.anchor(row)):
-            request.limits.append(mentioning.Limit("after", anchor=anchor))
+        if row.sees("side.after") and (anchor := row.take("side") and anchoring.anchor(row)):
+            request.limits.append(Limit("after", anchor=anchor))
     else:
         return False
     g.link = ""

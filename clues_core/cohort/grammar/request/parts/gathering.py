@@ -13,6 +13,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
 
+_WHOM = "people sex stage minor race period count"
 _TELLING = ("tell", "give", "show", "send", "report", "provide", "list", "let", "calculate", "estimate")
 
 
@@ -181,9 +182,9 @@ def _only(g: Gathering) -> bool:
     opens = (
         not g.begun or g.link in ("and", "comma") or len(part.tokens) > 1 or part.tokens[0].text not in ("only", "just")
     )
-    harmless = row.sees("people sex stage minor race period number count percent", -1) and not row.sees(OPENERS, 1)
+    harmless = row.sees(f"{_WHOM} users number percent", -1) and not row.sees(OPENERS, 1)
     harmless = harmless or bool(g.current and "first" in g.current.marks and row.sees("record", -1))
-    harmless = harmless or row.sees("people sex stage minor race period count mark.first", 1)
+    harmless = harmless or row.sees(f"{_WHOM} mark.first", 1)
     verb = row.sees("record.drug.verb record.drug.taking number", 1)
     if harmless or (opens and not (verb and g.begun) and not part.led_by(FINITE)):
         row.at += 1

@@ -214,6 +214,8 @@ class Mention(Item):
             return say("their", which, _NOUNS[self.said or "any"])
         if "stop" in self.marks:
             return say("discontinuation of", self.terms("or"))
+        if "end" in self.marks:  # of a stay
+            return say("the end of", replace(self, marks=self.marks - {"end"}).as_anchor())
         if "again" in self.marks and "readmitted" not in self.marks:
             return say("their first ( second", _NOUNS.get(self.kind, "record"), "of", self.terms("or"), ")")
         definite = which or self.led_by("the their that this its his her they")
@@ -382,5 +384,5 @@ class Request:
         at = self.items.index(item)
         self.items.remove(item)
         for following in self.items[at : at + 1]:
-            if following.line is item.line and following.link in ("", "comma"):
+            if following.line is item.line and following.link in ("", "comma", "and"):
                 following.link, following.lead = item.link, (*item.lead, PEOPLE, *following.lead)

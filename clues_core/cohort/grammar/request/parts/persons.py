@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from clues_core.cohort.grammar.request.parts import mentioning
+from clues_core.cohort.grammar.request.parts import anchoring, mentioning
 from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
@@ -165,7 +165,7 @@ def moment(row: Row, *, of: bool = False) -> Mention | None:
     told = when and when.tokens[0].text == "at" and not row.peek().lead and row.sees("mark.start mark.stop")
     if told:  # in "aged 40 at the time started it", the verb is the sentence's own
         return Mention(marks={"baseline"})
-    found = mentioning.anchor(row) if not when or row.sees(f"{OPENERS} people") else None
+    found = anchoring.anchor(row) if not when or row.sees(f"{OPENERS} people") else None
     if found is None and when and row.sees("stop end link"):
         return Mention()
     row.at = row.at if found else start
@@ -223,7 +223,7 @@ def _observed(row: Row) -> Fact | None:
     side = "after" if word.value == "after" else side
     anchor = None
     if stated := row.take("side.before side.after"):
-        side, anchor = stated.value, mentioning.anchor(row)
+        side, anchor = stated.value, anchoring.anchor(row)
     elif row.sees("mark.prior") and not row.sees(mentioning.HEADS, 1):
         side = "before"
         row.at += 1
@@ -253,7 +253,7 @@ def _alive(row: Row) -> Fact | None:
         row.take("mark.now")
         return Fact(about="alive", options=[say("alive")])
     row.take("mark.later")
-    anchor = mentioning.anchor(row) if row.take("side.after") or row.peek().lead[:1] == ("from",) else None
+    anchor = anchoring.anchor(row) if row.take("side.after") or row.peek().lead[:1] == ("from",) else None
     option = say(f"survived for at least {span.value.days} days", anchor and "after")
     return (
         Fact(about="survived", amount=span.value, options=[option], anchor=anchor)

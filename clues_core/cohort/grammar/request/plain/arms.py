@@ -210,12 +210,17 @@ def _between_items(r: Request, seconds: list[Item]) -> Arms:
         0,
     )
     partner = _partner(r, seconds[0])
+    people = [i for i in r.items[:at] if i.of_people and _kind(i) == _kind(seconds[0])]
+    if seconds[0].of_people and people and partner and not partner.of_people and partner.lead[:1] == ("of",):
+        size, partner = 0, people[-1]  # "do those with A have more of B than those with C?"
+        if isinstance(seconds[0], Mention) and not r.period:
+            r.period, seconds[0].period = seconds[0].period, None
     first = r.items[at - size : at] if size else [partner] if partner and len(run) == 1 and len(seconds) == 1 else []
     between = (
         [
             item
             for item in r.items[r.items.index(first[-1]) + 1 : at]
-            if not item.led_by("have had has were are get to") and getattr(item, "form", "") != "verb"
+            if not item.led_by("have had has were are get to of") and getattr(item, "form", "") != "verb"
         ]
         if first
         else []

@@ -62,7 +62,7 @@ def joined(items: Sequence[Item]) -> Words:
             link == "or"
             and isinstance(item, Mention)
             and isinstance(before, Mention)
-            and not (item.marks or item.led_by(FINITE))
+            and not (item.marks or item.led_by(f"{FINITE} any"))
         ):
             item.marks |= before.marks & {"prior", "history", "baseline"}
         if link == "or" and before.negated and not item.negated and not item.led_by(FINITE):

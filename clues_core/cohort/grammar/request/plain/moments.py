@@ -6,7 +6,7 @@ from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Line, Men
 from clues_core.cohort.grammar.request.plain.roles import is_cohort
 
 
-def _one_window(r: Request) -> None:
+def one_window(r: Request) -> None:
     """In "at diagnosis, taking the last value in the year before", the year ends at the diagnosis."""
     for m in r.mentions:
         spans = [one for one in m.limits if one.span and not (one.anchor and one.anchor.heads)]
@@ -17,7 +17,7 @@ def _one_window(r: Request) -> None:
             owner.limits.remove(moments[0])
 
 
-def _at_that_time(r: Request) -> None:
+def at_that_time(r: Request) -> None:
     """ "At their first stroke, what share had AF?" is asked of those with a stroke."""
     for limit in [one for one in r.limits if one.side == "at" and one.anchor and one.anchor.heads]:
         anchor, loose = limit.anchor, [m for m in r.mentions if not (m.limited or is_cohort(m) or m.line.role)]
@@ -30,7 +30,7 @@ def _at_that_time(r: Request) -> None:
         r.items.insert(0, replace(anchor, line=Line(), lead=(), link="", of_people=True, marks=set(anchor.marks)))
 
 
-def _beside_a_drug(r: Request) -> None:
+def beside_a_drug(r: Request) -> None:
     """What is not taken "concurrently" is judged when the drug is: on its date, or in the time that is stated."""
     drugs = [m for m in r.mentions if m.kind == "drug" and not m.negated]
     for m in (m for m in r.mentions if m.negated and "together" in m.marks and drugs):
@@ -43,7 +43,7 @@ def _beside_a_drug(r: Request) -> None:
             m.marks, m.limits = m.marks - {"together"}, [Limit("with", anchor=Mention(marks={"baseline"}))]
 
 
-def _ongoing(r: Request) -> None:
+def ongoing(r: Request) -> None:
     """To be on a drug on some day is a state, where a prescription on that day is a record."""
     for m in r.mentions:
         if (
@@ -68,10 +68,10 @@ def _ongoing(r: Request) -> None:
             r.period, enrolled = None, any(item.kind == "enrolled" for item in r.items)
             observed = Fact(about="enrolled", options=[say("observed")], period=day, of_people=True)
             r.items[:0] = [observed] * bool(r.cue("percent") and not enrolled)
-        m.last, m.period, m.marks = say(m.last, "ongoing", dates(day)), None, m.marks - {"ongoing"}
+        m.last, m.period, m.marks = say(m.last, "ongoing", dates(day)), None, m.marks - {"ongoing", "now"}
 
 
-def _starting_strength(r: Request) -> None:
+def starting_strength(r: Request) -> None:
     """Those who "start on 80 mg" have that strength on the day of their start, whatever they take later."""
     for m in (m for m in r.mentions if m.resumes and m.after_term and not m.negated):
         at_start = "start" in m.marks or any(one.side == "at" for one in m.limits)
@@ -79,7 +79,7 @@ def _starting_strength(r: Request) -> None:
             m.marks, m.limits, m.lead = set(), [Limit("same", anchor=Mention(marks={"baseline"}))], ("had",)
 
 
-def _before_the_start(r: Request) -> None:
+def before_the_start(r: Request) -> None:
     """Prior observation comes before the one start that the request names."""
     for anchor in [f.anchor for f in r.items if isinstance(f, Fact) and f.about.startswith("observed") and f.anchor]:
         if anchor.heads and all(m.about != anchor.about for m in r.mentions) and r.cue("percent"):
@@ -88,6 +88,3 @@ def _before_the_start(r: Request) -> None:
     for fact in (f for f in r.items if isinstance(f, Fact) and f.about == "observed before" and not f.anchor):
         if len(starts) == 1 and all(m.kind == "measurement" or m.negated for m in r.mentions):
             fact.anchor = starts[0]
-
-
-MOMENTS = (_one_window, _at_that_time, _beside_a_drug, _ongoing, _starting_strength, _before_the_start)

@@ -10,10 +10,11 @@ def _date_of(r: Request, fact: Fact) -> Period | None:
     periods = {f.period for f in beside} or {r.period} - {None} or {m.period for m in r.mentions if m.period}
     if len(periods) > 1:
         unfit(fact.tokens, "Say on which date.")
-    return periods.pop() if periods else None
+    found = periods.pop() if periods else None
+    return Period(found.end, found.end) if found and not found.start else found
 
 
-def _dated(r: Request) -> None:
+def dated(r: Request) -> None:
     yearly = any(group.by in ("year", "quarter", "month") for group in r.groups)
     for fact in [f for f in r.items if isinstance(f, Fact) and f.about in ("alive", "enrolled") and not f.period]:
         if fact.about == "alive" and (
@@ -36,7 +37,7 @@ def _named(r: Request, fact: Fact) -> bool:
     return fact.end in r.people or any(f.kind in ("enrolled", "age") and f.place > fact.place for f in r.items)
 
 
-def _once(r: Request) -> None:
+def once(r: Request) -> None:
     """The observed are alive. An age that has no date of its own is taken on that day."""
     facts = [f for f in r.items if isinstance(f, Fact) and f.period and not (f.negated or f.line.role)]
     for alive in (f for f in facts if f.about == "alive"):
@@ -46,9 +47,9 @@ def _once(r: Request) -> None:
     if any(f.about == "enrolled" and f.period == r.period for f in facts) and not r.cue("prevalence point"):
         r.period = None if any(m.period for m in r.mentions) else r.period
     days = {f.period for f in facts if f.about in ("alive", "enrolled") and f.period and f.period.start == f.period.end}
+    for m in (m for m in r.mentions if len(days) == 1 and m.marks & {"history", "prior"} and not m.limited):
+        if not any(other.marks & {"first", "new", "start"} for other in r.mentions):  # a history as of that day
+            m.period, m.marks = Period(None, next(iter(days)).end), m.marks - {"history", "prior"}  # type: ignore[union-attr]
     entered = any(m.marks & {"first", "new", "start"} for m in r.mentions)
     for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):
         age.period = next(iter(days)) if len(days) == 1 and not entered and age.about == "age" else None
-
-
-PRESENCE = (_dated, _once)

@@ -109,7 +109,7 @@ def _length(r: Request, cue: Cue) -> Words:
         return say("length of stay", stay and say("for", stay.records(), ".", stay.times()))
     if cue.name == "time" and ends:
         end = ends[0]
-        if end.negated or end.count:
+        if end.negated or end.count or end.lead == ("on",):  # time on a drug is no time to it
             unfit(end.tokens)
         r.items[:] = [
             m

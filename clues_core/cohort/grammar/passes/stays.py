@@ -1,0 +1,150 @@
+"""Which hospital stay or visit is meant, and what is counted from its discharge."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
+from clues_core.cohort.plan import required_records
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    DISCHARGE,
+    INPATIENT,
+    Anchor,
+    Events,
+    Has,
+    Range,
+    Share,
+    Topic,
+    Window,
+    all_of,
+    find,
+    rewrite,
+)
+
+
+def first_such_stay(d: Draft, choices: Choices) -> Draft:
+    """A "first admission for pneumonia" need not be the first admission."""
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Events) and part.first and part.topics[0].domain == "visit"):
+            return part
+        ties = tuple(filter(is_tie, part.windows))
+        such = Events(part.topics, windows=ties)
+        if not ties or replace(part, first=False) == such:
+            return such if ties else part
+        return replace(part, first=False, windows=(*part.windows, Window(Anchor(such), Range(0, 0))))
+
+    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
+    return replace(d, cohort=cohort, measure=measure)
+
+
+def _follows_a_discharge(events: Events) -> bool:
+    return any(anchor.events.topics == (DISCHARGE,) for anchor in find(events, Anchor))
+
+
+def _visits(d: Draft) -> list[Events]:
+    """Those that everybody in the cohort had, readmissions aside."""
+    named = (e for e in required_records(d.cohort) if all(topic.domain == "visit" and topic.name for topic in e.topics))
+    return [events for events in named if not _follows_a_discharge(events)]
+
+
+def require_stay(d: Draft, choices: Choices) -> Draft:
+    """Those who are readmitted "after a first stay for pneumonia" enter on that stay, and leave it first."""
+    anchors = list(find((d.cohort, d.measure, d.windows), Anchor))
+    stays = {a.events for a in anchors if a.events.topics == (INPATIENT,) and not any(find(a.events, Reference))}
+    discharged = any(anchor.events == Events((DISCHARGE,)) for anchor in anchors)
+    if not (choices.facts and discharged and len(stays) == 1) or any(e.topics == (INPATIENT,) for e in _visits(d)):
+        return d
+    (stay,) = stays
+
+    def others(windows: tuple[Window, ...]) -> tuple[Window, ...]:
+        return tuple(w for w in windows if w.anchor.events != stay or w.days not in (Range(0), Range(1)))
+
+    def change(part: Any) -> Any:
+        again = isinstance(part, Events) and _follows_a_discharge(part)
+        return replace(part, windows=others(part.windows)) if again else part
+
+    cohort, measure = rewrite((d.cohort, d.measure), change)
+    return replace(d, cohort=all_of(Has(stay), cohort), measure=measure, windows=others(d.windows))
+
+
+def own_stay(d: Draft, choices: Choices) -> Draft:
+    """After a visit for asthma, "in hospital" and "their first admission" are such a visit."""
+    visits = _visits(d)
+    if not choices.facts or len(visits) != 1 or any(find(visits[0], Reference)):
+        return d
+    own, general = visits[0], (Events(visits[0].topics), Events((Topic("visit"),)))
+
+    def change(part: Any) -> Any:
+        if type(part) is Anchor and part.which == "first" and part.events in general:
+            return Anchor(own)
+        (window, *more) = part.windows if isinstance(part, Events) and part.windows else (None,)
+        inside = window and window.span in ("same-visit", "inside") and window.anchor.events in general
+        if window and inside and own.windows and not more:
+            return replace(part, windows=(replace(window, anchor=Anchor(own, "any")),))
+        return part
+
+    cohort, measure, windows = rewrite((d.cohort, d.measure, d.windows), change)
+    return replace(d, cohort=cohort, measure=measure, windows=windows)
+
+
+def stays_for(d: Draft, choices: Choices) -> Draft:
+    """The length of stay of patients with pneumonia can be that of all their stays, or of those for pneumonia."""
+    stays, required = Events((INPATIENT,)), required_records(d.cohort)
+    if not (choices.facts and getattr(d.measure, "quantity", "") == "duration" and d.measured == stays):
+        return d
+    if any(
+        not w.days or w.days.high is None
+        for w in d.windows
+        if w.anchor.events.topics[:1] and w.anchor.events.topics[0].domain == "procedure"
+    ):
+        raise Declined("The planner gives the length of whole stays. Ask for the length of stay “for” the procedure.")
+    own = [events for events in required if events.topics == stays.topics and not events.plain]
+    if len(own) == 1:
+        return d.with_measure(events=own[0]) if choices.pick("stays", open=True) == "for" else d
+    if len(required) != 1 or not required[0].plain or required[0].topics[0].domain not in ("condition", "procedure"):
+        return d
+    tied = replace(stays, windows=(Window(Anchor(required[0], "any"), None, "same-visit"),))
+    return d.with_measure(events=tied) if choices.pick("stays", open=True) == "for" else d
+
+
+def discharge_of_index(d: Draft, choices: Choices) -> Draft:
+    """Among those who were admitted, a readmission or a death "after discharge" follows that very stay."""
+    index = d.index
+    if not (choices.facts and index and index.topics == (INPATIENT,)) or any(find(index, Reference)):
+        return d
+    if _follows_a_discharge(index):
+        return d
+    each = isinstance(d.measure, Share) and d.measure.of == "entries"
+
+    def tied(part: Any) -> Any:
+        if not (isinstance(part, Window) and part.days and part.anchor.events == Events((DISCHARGE,))):
+            return part
+        every = each or (d.design.first is None and choices.pick("index", open=True) == "any")
+        return replace(part, anchor=Anchor(index, "any" if every else "first"), anchor_date="end")
+
+    cohort, measure = rewrite((d.cohort, d.measure), tied)
+    for name in ("at", "start"):
+        if isinstance(at := getattr(measure, name, None), Anchor) and at.events == Events((DISCHARGE,)):
+            own = replace(at.events, windows=(Window(Anchor(index), Range(0, 0), anchor_date="end"),))
+            measure = replace(measure, **{name: Anchor(own)})  # type: ignore[arg-type]
+    return replace(d, cohort=cohort, measure=measure)
+
+
+def return_after_discharge(d: Draft, choices: Choices) -> Draft:
+    """The ER visit that led to a stay is no visit after it."""
+    case = d.numerator
+    if not (choices.facts and isinstance(case, Has) and all(topic.domain == "visit" for topic in case.events.topics)):
+        return d
+
+    def after(window: Window) -> Window:
+        days = window.days
+        if not (days and days.low == 0 and days.high and window.anchor.events.topics == (INPATIENT,)):
+            return window
+        return replace(window, days=Range(1, days.high), anchor_date="end")
+
+    events = replace(case.events, windows=tuple(map(after, case.events.windows)))
+    return d.with_measure(numerator=replace(case, events=events))

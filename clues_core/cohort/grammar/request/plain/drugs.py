@@ -1,0 +1,95 @@
+"""What a request says of the course of a drug: new use, washout, switch and restart."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount
+from clues_core.cohort.grammar.request.plain.referring import is_a_kind
+
+
+def had_never(r: Request) -> None:
+    """ "Had never been on warfarin" is said of the time before the start."""
+    for m in (m for m in r.mentions if m.negated and m.heads and not (m.limited or m.marks - {"ever"})):
+        if m.lead[:1] in (("had",), ("who",)) and {"had", "been"} <= set(m.lead) and m.tokens[0].text == "never":
+            m.marks = {"history"}
+
+
+def restarts(r: Request) -> None:
+    """A restart is a record of the drug after the first time that it is stopped."""
+    for m in (m for m in r.mentions if "restart" in m.marks):
+        stop = next((one for one in (*r.mentions, *r.anchors) if "stop" in one.marks and one.heads), None)
+        limits = [one for one in m.limits if one.span and not one.span.open and one.side in ("", "after")]
+        if stop is None or limits != m.limits[:1] or (m.heads and m.about != stop.about):
+            unfit(m.tokens, "Say after stopping which drug.")
+        r.limits = [one for one in r.limits if not (one.anchor and "stop" in one.anchor.marks)]
+        r.items[:0] = [] if stop in r.items else [replace(stop, of_people=True, lead=(), limits=[])]
+        m.heads, m.links, m.marks, m.lead = stop.heads, stop.links, set(), ("had",)
+        spans = [one.span for one in limits if one.span]
+        r.restated.update(spans)
+        m.limits = [Limit("after", Amount(1, spans[0].days, unit="1") if spans else None, replace(stop, limits=[]))]
+
+
+def members(r: Request) -> None:
+    """Of those who start an anticoagulant, the group "apixaban" are those who start apixaban."""
+    for m in (m for m in r.mentions if r.cue("compare") and m.heads and not (m.marks or m.limited or m.negated)):
+        wider = [
+            o for o in r.mentions if "start" in o.marks and len(o.heads) == 1 and is_a_kind(m.heads[0], o.heads[0])
+        ]
+        if len(wider) == 1:
+            r.restated |= wider[0].about
+            wider[0].heads, wider[0].links = m.heads, m.links
+            r.items.remove(m)
+
+
+def washouts(r: Request) -> None:
+    """ "New users of X, with no X in the year before" have a washout. With no length, it is the first record."""
+    for m in r.mentions:
+        same = m.resumes
+        if not (same and m.negated != (m.line.role == "exclude") and same.marks & {"new", "start", "first"}):
+            continue
+        limit = m.limits[0] if len(m.limits) == 1 else None
+        before = limit.side == "before" if limit else bool(m.marks & {"prior", "history"})
+        elsewhere = limit and limit.anchor and limit.anchor.heads and limit.anchor.about != same.about
+        if before and not elsewhere and m.about == same.about and not m.period:
+            r.items.remove(m)
+            if limit and limit.span:
+                same.washout = limit.span.days
+            else:
+                same.marks = same.marks - {"new", "users"} | {"start"}
+
+
+def from_new_use(r: Request) -> None:
+    """For new users, "the first prescription" is the one that makes them new, and need not be the first ever."""
+    users = [m for m in r.mentions if not m.negated and (m.washout is not None or {"new", "users"} <= m.marks)]
+    anchors = [one.anchor for owner in r.owners for one in owner.limits]
+    for anchor in (*anchors, *(item.anchor for item in r.items if isinstance(item, Fact))) if len(users) == 1 else ():
+        same = anchor and (anchor.about == users[0].about if anchor.heads else anchor.said in ("drug", "treatment", ""))
+        if anchor and same and anchor.marks & {"first", "start"}:
+            anchor.heads, anchor.said, anchor.marks = [], "", {"baseline"}
+
+
+def switches(r: Request) -> None:
+    """ "Switched from A to B" is read as two mentions."""
+    for m in [m for m in r.mentions if "switch" in m.marks]:
+        following = [o for o in r.mentions if o.place > m.place and o.lead[:1] == ("to",) and o.kind == "drug"][:1]
+        if m.period or (following and following[0].period):
+            r.period, m.period = m.period or following[0].period, None
+        for new in following:
+            m.last, m.heads, m.links, m.limits = say("from", m.terms("or")), new.heads, new.links, m.limits + new.limits
+            r.items.remove(new)
+        old = [o for o in r.mentions if o is not m and len(o.heads) == 1 == len(m.heads) and not o.negated]
+        old = [o for o in old if is_a_kind(o.heads[0], m.heads[0]) and o.about != m.about]
+        if "different" in m.marks and len(old) == 1 and not following:  # "to a different antidepressant"
+            m.last, m.after_term = say("from", old[0].terms()), say("other than", old[0].terms())
+        elif not following and (not m.led_by("to") or "different" in m.marks):
+            unfit(m.tokens, "Say from which drug to which.")
+    for m in r.mentions:
+        if (
+            m.lead[:1] == ("to",)
+            and len(m.lead) == 1
+            and not m.marks
+            and not r.cue("time")
+            and m.place
+            and not m.of_people
+        ):
+            unfit(m.tokens)

@@ -1,0 +1,90 @@
+"""Finds the records that “the stroke”, “the first” and “then” refer to."""
+
+from dataclasses import replace
+from itertools import pairwise
+from math import inf
+
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Part
+
+
+def repeats(r: Request) -> None:
+    """In "a second stroke within a year of the first", the grammar knows what the time is counted from."""
+    for m in (m for m in r.mentions if m.marks & {"again", "several"} and m.heads):
+        for one in m.limits:
+            if one.anchor and not one.anchor.heads and one.anchor.marks == {"first"}:
+                one.side, one.anchor, m.marks = (
+                    "after",
+                    replace(one.anchor, heads=m.heads, links=m.links),
+                    m.marks - {"several"} | {"again"},
+                )
+
+
+def in_turn(r: Request) -> None:
+    """In "A, then B", B follows A, whatever the index is."""
+    for before, m in pairwise(r.items) if len(r.mentions) > 2 else ():
+        if not (
+            isinstance(m, Mention)
+            and isinstance(before, Mention)
+            and (before.line is m.line or m.line.name)
+            and not before.line.role
+        ):
+            continue
+        loose = (
+            "later" in m.marks
+            and "switch" not in m.marks
+            and m.link in ("", "and", "comma")
+            and not any(one.anchor for one in m.limits)
+        )
+        if loose and before.heads and not before.negated:
+            anchor = replace(before, marks=set(), lead=("their",))
+            m.limits = [replace(one, side=one.side or "after", anchor=anchor) for one in m.limits or [Limit()]]
+            m.marks.discard("later")
+
+
+def named_anchors(r: Request) -> None:
+    """After "ischemic stroke", "the stroke" is that one. "The first of those" is of the records named last."""
+    dated: list[tuple[float, Mention | None]] = [(f.place, f.anchor) for f in r.items if isinstance(f, Fact)]
+    dated += [(inf, holder.anchor) for holder in r.groups] + [(inf, cue.anchor) for cue in r.cues]
+    dated += [(m.place, one.anchor) for m in r.mentions for one in m.limits]
+    for place, anchor in (*dated, *((inf, one.anchor) for one in r.limits)):
+        if anchor and len(meant := _meant_by(anchor, r, place)) == 1 and not anchor.led_by("a an any"):
+            r.restated |= anchor.about
+            said, anchor.heads, anchor.links = anchor.heads, meant[0].heads, meant[0].links
+            anchor.reason = meant[0].reason
+            anchor.said, anchor.lead = "", ("their",)
+            anchor.marks |= meant[0].marks & {"first"}
+            if (
+                meant[0].setting and meant[0].kind != "visit" and said and said[0].kind == "visit"
+            ):  # the visit in which that record was made
+                anchor.heads, anchor.links = [replace(said[0], value=meant[0].setting)], []
+                anchor.reason = Mention(heads=meant[0].heads, links=meant[0].links)
+    # In a list, "the first stroke" after "stroke in 2020" is the first of those.
+    for m in (m for m in r.mentions if m.line.name and not m.line.role and not m.negated and "first" not in m.marks):
+        for _, anchor in dated if m.period else ():
+            if anchor and anchor.about == m.about and "first" in anchor.marks:
+                anchor.marks, anchor.lead = anchor.marks - {"first"}, ("their",)
+
+
+def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
+    required = [m for m in r.mentions if m.heads and not m.negated and m.line.role != "exclude"]
+    earlier = [m for m in required if m.place < place]
+    if "those" in anchor.marks:
+        return earlier[-1:] or unfit(anchor.tokens)
+    if anchor.about == {"any"} and anchor.led_by("that the this such"):  # "that visit"
+        return [m for m in earlier if m.kind == "visit" or m.setting]
+    if len(anchor.heads) == 1 and all(m.about != anchor.about for m in required):
+        terms = ((m, m.reason or m) for m in earlier)
+        return [
+            m for m, own in terms if own.about == anchor.about or all(is_a_kind(h, anchor.heads[0]) for h in own.heads)
+        ]
+    if not anchor.heads and anchor.said and all(m.kind != anchor.said for m in required):
+        return list({frozenset(m.about): m for m in r.anchors if m.heads and m.kind == anchor.said}.values())
+    return []
+
+
+def is_a_kind(part: Part, of: Part) -> bool:
+    one, other = part.tokens[0], of.tokens[0]
+    return bool(one.topics and other.topics) and (
+        other.topics[0].name in one.broader or one.text.endswith(f" {other.text}")
+    )

@@ -1,0 +1,48 @@
+"""What a request says of hospital stays and visits: discharge, death in hospital and return."""
+
+from dataclasses import replace
+
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount
+from clues_core.cohort.grammar.request.plain.roles import is_plural
+
+
+def discharged(r: Request) -> None:
+    """Those "discharged after an admission" are those who were admitted."""
+    for m in (m for m in r.mentions if m.about == {"discharge"} and len(m.limits) == 1 and not m.period):
+        stay = m.limits[0].anchor
+        if stay and stay.about == {"inpatient"} and m.limits[0].side == "after" and not m.limits[0].span:
+            m.heads, m.reason, m.limits = stay.heads, stay.reason, []
+
+
+def died_there(r: Request) -> None:
+    """Those who were admitted and "died in hospital" did so in that stay."""
+    stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]
+    for m in r.mentions if len(stays) == 1 else ():
+        joined = stays[0].end == m.place and stays[0].heads[0].kind == "setting"  # "AKI inpatient mortality"
+        if m.kind == "death" and (m.setting == "inpatient" or joined):
+            m.setting = ""
+            for age in [f for f in r.items if isinstance(f, Fact) and f.about == "age" and f.amount]:
+                if age.is_plain:
+                    stays[0].last += say(f"at age {age.amount}")
+                    r.items.remove(age)
+            if not stays[0].period:  # the year is that of the stay, whether or not it ended in death
+                stays[0].period, m.period, r.period = m.period or r.period, None, None
+            m.limits.append(
+                Limit("during", anchor=Mention(heads=stays[0].heads, reason=stays[0].reason, lead=("their",)))
+            )
+
+
+def returns(r: Request) -> None:
+    """A return to the ER follows the visit that was named, on a later day."""
+    for m in (m for m in r.mentions if "back" in m.marks):
+        earlier = [other for other in r.mentions if other.about == m.about and other.place < m.place]
+        spans = [one.span for one in m.limits if one.span and not one.span.open and one.side in ("", "after")]
+        if not earlier or (is_plural(earlier[0]) and not earlier[0].of_people and r.cue("percent")):
+            m.marks.discard("back")
+            continue
+        if len(earlier) != 1 or len(spans) != 1 or len(m.limits) != 1:
+            unfit(m.tokens, "Say after which visit, and within how many days.")
+        r.restated.add(spans[0])
+        visit = replace(earlier[0], marks={"first"}, lead=("their",))
+        m.marks, m.limits = set(), [Limit("after", Amount(1, spans[0].days, unit="1"), visit)]
