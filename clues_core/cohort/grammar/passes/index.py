@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.events import BASELINE, Reference
+from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
@@ -31,6 +31,7 @@ def require_start(d: Draft, _: Choices) -> Draft:
     starts = [window.anchor for window in d.windows] + [getattr(d.measure, name, None) for name in ("start", "at")]
     known = {events.topics for events in required_records(d.cohort)}
     named = [a.events for a in starts if isinstance(a, Anchor) and a.events.topics and a.events.topics not in known]
+    named += [a.events for a in starts if isinstance(a, Anchor) and Phrase(a.events).repeat]  # "the second diagnosis"
     stays = any(topics == (INPATIENT,) for topics in known)
     named = [events for events in named if not (stays and events.topics == (DISCHARGE,))]
     return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if d.follows and d.share != "patients" else d

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clues_core.cohort.grammar.phrases import matcher
-from clues_core.cohort.grammar.request.idioms import row
+from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import Unanswerable
 
@@ -19,9 +19,7 @@ def check_stands_alone(tokens: Sequence[Token]) -> None:
     said = next((words[at:end] for at in range(named + 1) if (end := _points_back(words, at))), None)
     start = max(matcher("[ok|okay|so|great|thanks] [,|.|!]")(words, 0))
     if said is None and (end := max(matcher("<sequel>")(words, start), default=0)):
-        opens = words[end : end + 1] == ["following"] or any(
-            matcher("<own_question>")(words, at) for at in range(len(words))
-        )
+        opens = has("<own_question>|just following", tokens)
         said = None if opens else words[start:end]
     if said:
         raise FollowsNothing(
