@@ -61,6 +61,9 @@ def aged_when_observed(d: Draft, choices: Choices) -> Draft:
     """ "Children observed in 2022" were children then, unless a record dates their age."""
     periods = [item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)]
     years = {period.end.year if period.start and period.end else None for period in periods}
+    living = Not(Has(Events((DEATH,)))) in conjuncts(d.cohort) and not (periods or d.age_day or d.follows)
+    if choices.facts and living and not (d.age_at or (d.index and is_entry_event(d.index))):
+        return replace(d, age_at="end")  # and "living patients over 65" are that old now
     years = years or {d.age_day.year if d.age_day else None}
     on_a_day = d.age_day or any(period.start == period.end for period in periods)
     dated = d.index and (is_entry_event(d.index) or not on_a_day)

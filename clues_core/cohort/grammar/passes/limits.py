@@ -68,7 +68,7 @@ def limit_rate(d: Draft, _: Choices) -> Draft:
     return replace(d, period=None, windows=())
 
 
-def limit_measure(d: Draft, _: Choices) -> Draft:
+def limit_measure(d: Draft, choices: Choices) -> Draft:
     if isinstance(d.measure, Survival) and any(window.anchor_date == "end" for window in d.windows):
         raise Declined("Survival is counted from the start of a record. For a hospital stay, say “after discharge”.")
     if isinstance(d.measure, Survival) and d.windows and d.measure.start == Reference():
@@ -80,6 +80,8 @@ def limit_measure(d: Draft, _: Choices) -> Draft:
     if d.measured is not None:
         d = d.with_measure(events=limited(d.measured, d.period, d.windows))
     elif isinstance(d.measure, Share):
+        if d.period and choices.facts and any(w.days and w.days.high for w in find(d.numerator, Window)):
+            raise Undated("It is unclear which record the period is of. Put it right after that record.")
         d = d.with_measure(numerator=_limit_last(d.numerator, d.period, d.windows))
     else:
         return d

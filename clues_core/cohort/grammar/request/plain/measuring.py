@@ -194,7 +194,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
                 or found.form in ("one", "kinds")
                 or found.kind == "visit"
                 or bare
-                or (found.place > cue.place and not found.said)
+                or (found.place > cue.place and not found.said and (found.kind != "condition" or r.mentions == [found]))
             ):
                 return found
     if not cues and len(nouns := [m for m in plain if is_plural(m) and not m.lead and not m.link]) == 1:
