@@ -16,12 +16,13 @@ _VOCABULARIES = {"ICD10": ("ICD10CM", "ICD10"), "ICD10CM": ("ICD10CM",), "ICD9":
 _MOST_CODES = 2_000
 
 
-def covers(low: str, high: str, code: str, *, nested: bool) -> bool:
+def covers(low: str, high: str, code: str, system: str) -> bool:
     """In ICD a code includes the longer codes beneath it, and the dot is optional."""
-    if not nested:
+    if not system.startswith("ICD"):
         return len(code) == len(low) and low <= code <= high
-    if low[0].isdigit() and "." in code and len(code.split(".")[0]) != len(low.split(".")[0]):
-        return False  # 36.10 is a procedure and 361.0 a diagnosis
+    category = code.split(".")[0]
+    if system == "ICD9" and low[0].isdigit() and len(category) <= 3 and len(category) != len(low.split(".")[0]):
+        return False  # 43.1 is a procedure and 431 a diagnosis
     low, high, code = (text.replace(".", "") for text in (low, high, code))
     return low <= code and code[: len(high)] <= high
 
@@ -29,7 +30,6 @@ def covers(low: str, high: str, code: str, *, nested: bool) -> bool:
 def find_codes(
     topic: Topic, vocabulary: Vocabulary, profile: Profile
 ) -> tuple[Term, tuple[Selector, ...], list[Notice]]:
-    nested = topic.system.startswith("ICD")
     starts = exp.or_(
         *(
             sql("UPPER(c.concept_code) BETWEEN :low AND :high", low=low[:2], high=high[:2] + "ZZZZZZZZZZZZ")
@@ -38,7 +38,7 @@ def find_codes(
     )
     systems = among(sql("c.vocabulary_id"), _VOCABULARIES.get(topic.system, (topic.system,)))
     candidates = vocabulary.select(exp.and_(systems, starts))
-    found = {span: [c for c in candidates if covers(*span, c.code.upper(), nested=nested)] for span in topic.codes}
+    found = {span: [c for c in candidates if covers(*span, c.code.upper(), topic.system)] for span in topic.codes}
     concepts = tuple(sorted({c for some in found.values() for c in some}, key=lambda c: c.code))
     labels = {span: span[0] if span[0] == span[1] else f"{span[0]} to {span[1]}" for span in topic.codes}
     text = f"{topic.system} {', '.join(labels.values())}"

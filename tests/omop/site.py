@@ -134,4 +134,12 @@ def clinic():
     site.link(96, "Maps to value", 62)
     site.record(95, range(6), value_as_concept_id=62)
     site.record(95, range(6, 40), value_as_concept_id=67)
+
+    site.concept(100, "Gastrostomy", "procedure")
+    site.concept(101, "Bleeding into the brain")
+    for source, code, system, target, patients in ((102, "43.11", "ICD9Proc", 100, 7), (103, "431", "ICD9CM", 101, 30)):
+        site.concept(source, f"Code {code}", site.domains[target], standard=None, vocabulary_id=system,
+                     concept_code=code)  # fmt: skip
+        site.link(source, "Maps to", target)
+        site.record(target, range(patients), source=source)
     return site

@@ -131,6 +131,8 @@ def test_sql_that_names_several_classes_is_warned(bench):
         ("took Duopain", [{10}]),  # not everybody who took one of its ingredients
         ("took atorvastatn", [{14}]),
         ("had ICD-10 code Z86.73", [{6}]),  # not every history of something
+        ("had ICD-9 code 43.1", [{7}]),  # a procedure, and not the diagnosis 431
+        ("had ICD-9 code 431", [{30}]),
     ],
 )
 def test_words_find_what_is_recorded(bench, words, expected):
