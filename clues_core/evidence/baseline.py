@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from clues_core.errors import Declined
+from clues_core.evidence.at_risk import ageless
 from clues_core.evidence.tables import Tables
 from clues_core.records import Cell
 from clues_core.records.comparisons import Baseline, Characteristic
@@ -70,13 +71,15 @@ def baseline(tables: Tables, definition: Definition) -> Baseline:
 
 def _members(group: Cohort) -> Cohort:
     """Each patient once. An age in each year limits person-time, not who is in the cohort."""
-    rules = [rule for rule in group.rules if not any(age.at == "yearly" for age in find(rule, Age))]
+    rules = [kept for rule in group.rules for kept in ageless(rule)]
     rules += [Rule(Not(Has(events))) for events in group.until]
     return Cohort(group.entry, tuple(rules), "first" if group.repeats else group.keep)
 
 
 def _remarks(groups: Sequence[Cohort], *, indexed: bool) -> Iterator[str]:
     yield "It describes everyone who meets the rules, whether or not they add to the answer."
+    if any(age.at == "yearly" for age in find(tuple(groups), Age)):
+        yield "An age in each calendar year limits only a patient's time, so patients of every age are described."
     if not indexed:
         yield "Not everyone has an index date, so conditions and drugs are those recorded at any time."
     elif any(group.repeats for group in groups):

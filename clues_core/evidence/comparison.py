@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clues_core.cohort.compile.groups import shared_patients
+from clues_core.evidence.at_risk import ageless
 from clues_core.evidence.tables import Tables
 from clues_core.records import Table
 from clues_core.records.comparisons import Comparison, Estimate, GroupFigure
@@ -184,10 +185,13 @@ def _dependence(tables: Tables, d: Definition) -> Iterator[str]:
         yield "A patient can count more than once. The intervals ignore that, and may be too narrow."
     if any(group.until for group in d.groups):
         yield "A patient's time counts in one group up to the first record, and in the other from then on."
+    elif len({frozenset(age for age in find(group, Age) if age.at == "yearly") for group in d.groups}) > 1:
+        yield "A patient can add time to several groups, by their age in each year. The intervals ignore that."
     elif _overlap(tables, d):
         yield "Some patients are in more than one group. The intervals take the groups as separate."
 
 
 def _overlap(tables: Tables, d: Definition) -> bool:
-    counts = d.replace(measure=CountPatients())
+    groups = [replace(one, rules=tuple(kept for rule in one.rules for kept in ageless(rule))) for one in d.groups]
+    counts = d.replace(measure=CountPatients(), groups=groups)
     return bool(tables.warehouse.lookup(shared_patients(counts, tables.binding(counts)))[0][0])

@@ -60,6 +60,23 @@ def test_what_defines_the_groups_is_not_standardised_for_and_an_overlap_is_named
     assert any("more than one group" in remark for remark in found.remarks)
 
 
+def test_rates_are_compared_where_an_age_limits_the_time(clinic):
+    question = "Incidence of stroke in patients over 50 versus under 50"
+    found = of(clinic, compare, question)
+    rates = [row[1] for row in clinic.rows(question)]
+    assert [group.figure.value for group in found.crude] == pytest.approx(rates, rel=1e-4)
+    assert any("by their age in each year" in remark for remark in found.remarks)
+    assert any("of every age" in remark for remark in of(clinic, baseline, question).remarks)
+    found = of(clinic, compare, "Incidence of stroke in women versus men aged 65 or older")
+    assert found.crude[0].figure and not any("group. The intervals" in remark for remark in found.remarks)
+
+
+def test_table_one_keeps_what_shares_a_rule_with_a_yearly_age(clinic):
+    rule = "Rule 1: they have a prescription of heparin and were aged 65 or older in each calendar year."
+    measure = "Measure: give the incidence of diagnosis of stroke per 1,000 person-years."
+    assert of(clinic, baseline, f"{rule}\n{measure}").patients == (80,)
+
+
 def test_nothing_is_derived_from_a_masked_count(clinic):
     first, last = of(clinic, compare, QUESTION, min_cell=26).crude
     assert first.figure and last.masked
