@@ -1,12 +1,16 @@
-"""Engines that cannot be installed, against stand-ins for their drivers."""
+"""Engines that cannot be installed, or made busy, against stand-ins for their drivers."""
 
+import sys
 import threading
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 
-from clues_core.errors import Cancelled
+from clues_core.errors import Cancelled, QueryTimedOut
+from clues_core.warehouse.layout import Layout
 from clues_core.warehouse.server import _parsed
+from clues_core.warehouse.spark import SparkWarehouse
 from clues_core.warehouse.stopping import bounded
 from clues_core.warehouse.vendors import VENDORS
 
@@ -30,6 +34,26 @@ def test_bigquery_cancels_its_own_job_while_it_runs():
             cancel,
         )
     assert (stopped.is_set(), others.is_set()) == (True, False)
+
+
+def test_a_time_limit_on_a_busy_spark_is_no_outage(monkeypatch):
+    session, interrupted = MagicMock(), threading.Event()
+    session.catalog.currentDatabase.return_value = "cdm"
+    session.sql.return_value.collect.return_value = [("cdm", "person", False)]
+    session.interruptTag = lambda _: interrupted.set()
+    monkeypatch.setitem(sys.modules, "pyspark.logger", MagicMock())
+    monkeypatch.setattr("clues_core.warehouse.spark._remote", lambda _: session)
+    warehouse = SparkWarehouse("sc://127.0.0.1", Layout(), seconds=0.01, max_rows=10)
+
+    def queued(_):
+        """Whatever is sent waits for a free executor until its tag is interrupted, even SELECT 1."""
+        interrupted.wait(60)
+        raise RuntimeError("The operation was cancelled.")
+
+    session.sql = queued
+    with pytest.raises(QueryTimedOut):
+        warehouse.run("SELECT COUNT(*) FROM person")
+    session.stop.assert_not_called()
 
 
 def test_urls_reach_their_drivers():
