@@ -1,5 +1,6 @@
 """Which schema or files each table is read from."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,11 +47,34 @@ class Layout:
 
 
 def parquet_tables(folder: Path) -> dict[str, list[Path]]:
-    sources: dict[str, list[Path]] = {}
+    """Refuses files that would count a row twice, or one that was deleted."""
+    entries: dict[str, dict[Path, list[Path]]] = {}
     for entry in sorted(folder.resolve().iterdir()):
-        # A large table is often saved as a folder of parts.
-        parts = sorted(entry.rglob("*")) if entry.is_dir() else [entry]
-        parts = [p for p in parts if p.is_file() and p.suffix.lower() == ".parquet" and p.name[0] not in "._"]
-        if parts:
-            sources.setdefault(entry.name.lower().split(".")[0], []).extend(parts)
-    return sources
+        if parts := _parts(entry):
+            entries.setdefault(entry.name.lower().split(".")[0], {})[entry] = parts
+    for table, found in entries.items():
+        if len(found) > 1 and not all(re.search(r"\d", entry.name[len(table) :]) for entry in found):
+            raise Unreachable(
+                f"{' and '.join(entry.name for entry in found)} each hold the table {table}, so its counts could "
+                f"double. Keep one, or put the parts of the table into one folder named {table}."
+            )
+        for entry in filter(_keeps_deleted_rows, found):
+            raise Unreachable(f"{entry} is a Delta table whose folder keeps deleted rows. Export it as plain Parquet.")
+    return {table: [part for parts in found.values() for part in parts] for table, found in entries.items()}
+
+
+def _parts(entry: Path) -> list[Path]:
+    """A large table is often a folder of parts. Spark keeps unfinished ones in hidden folders, such as _temporary."""
+
+    def hidden(path: Path) -> bool:
+        return any(name[0] in "._" and "=" not in name for name in path.relative_to(entry).parts or [entry.name])
+
+    paths = sorted(entry.rglob("*")) if entry.is_dir() else [entry]
+    return [path for path in paths if path.is_file() and path.suffix.lower() == ".parquet" and not hidden(path)]
+
+
+def _keeps_deleted_rows(entry: Path) -> bool:
+    """A checkpoint stands for older commits, which may have removed files too."""
+    log = entry / "_delta_log"
+    commits = (commit.read_bytes() for commit in log.glob("*.json"))
+    return any(log.glob("*.parquet")) or any(re.search(rb'(?m)^\{\s*"remove"', commit) for commit in commits)

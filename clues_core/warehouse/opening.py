@@ -20,7 +20,7 @@ _EXPORTED = (".zip", ".csv", ".tsv", ".gz", ".psv")
 
 def is_export(path: Path) -> bool:
     """A zip, or tables as text. Folders of Parquet are read as they are."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, Unreachable):  # opening it says what is wrong
         if not path.is_dir():
             return path.suffix.lower() in _EXPORTED and path.is_file()
         files = chain(path.glob("*"), path.glob("*/*"))

@@ -58,6 +58,41 @@ def test_a_parquet_folder_has_a_table_per_file_or_subfolder(tmp_path):
     assert warehouse.run("SELECT COUNT(*) FROM person JOIN death USING (person_id)").rows == ((2,),)
 
 
+def with_parquet(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        duckdb.connect().sql("SELECT 1 AS person_id").write_parquet(str(folder / name))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("death.1.parquet", "death.2.parquet"),
+        ("death/a.parquet", "death/b.parquet", "death/_temporary/0/b.parquet", "death/.staging/b.parquet"),
+        ("death/_year=2020/a.parquet", "death/_year=2021/a.parquet"),
+    ],
+)
+def test_each_finished_part_is_read_once(tmp_path, names):
+    assert DuckWarehouse(with_parquet(tmp_path, *names)).run("SELECT COUNT(*) FROM death").rows == ((2,),)
+
+
+@pytest.mark.parametrize("copy", ["death.old.parquet", "death.2020.parquet", "death/part-0.parquet"])
+def test_two_copies_of_a_table_are_refused(tmp_path, copy):
+    with pytest.raises(Unreachable, match="could double"):
+        DuckWarehouse(with_parquet(tmp_path, "death.parquet", copy))
+
+
+def test_a_delta_table_is_read_only_while_nothing_was_removed_from_it(tmp_path):
+    log = with_parquet(tmp_path, "death/a.parquet", "death/b.parquet") / "death" / "_delta_log"
+    log.mkdir()
+    (log / "0.json").write_text('{"add":{"path":"a.parquet"}}\n{"add":{"path":"b.parquet"}}\n')
+    assert DuckWarehouse(tmp_path).run("SELECT COUNT(*) FROM death").rows == ((2,),)
+    (log / "1.json").write_text('{"commitInfo":{}}\n{"remove":{"path":"a.parquet"}}\n')
+    with pytest.raises(Unreachable, match="deleted rows"):
+        DuckWarehouse(tmp_path)
+
+
 def test_cells_keep_their_values(file):
     table = DuckWarehouse(file).run("SELECT 9007199254740993, DATE '2020-01-02', 1 / 0, 1.5, NULL")
     assert table.rows == ((9007199254740993, "2020-01-02", "inf", 1.5, None),)
