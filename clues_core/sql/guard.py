@@ -1,7 +1,6 @@
 """The one gate for all SQL: a single read-only query on known tables."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -49,28 +48,19 @@ class Guarded:
     tree: exp.Query  # that text, parsed in the target dialect
 
 
-def guard(
-    sql: str,
-    schema: Schema,
-    *,
-    dialect: str,
-    target: str,
-    resolve: Resolve | None = None,
-    schemas: Collection[str] = (),
-) -> Guarded:
-    """The query as it may run on the target, or SqlRefused. Only the qualifiers in `schemas` are kept.
+def guard(sql: str, schema: Schema, *, dialect: str, target: str, resolve: Resolve | None = None) -> Guarded:
+    """The query as it may run on the target, or SqlRefused.
 
-    A table that has a home in the schema is given its full name.
+    A table loses its qualifier, and one that has a home in the schema is given its full name.
     """
     dialect, target = dialect_name(dialect), dialect_name(target)
-    kept = {name.lower() for name in schemas}
     tree, as_written = read(sql, dialect)
     _check_parameters(tree)
     try:
         bound = resolve is not None and bind(tree, resolve)
         mark_recursion(tree, dialect)
-        moved = _drop_qualifiers(tree, schema, kept)
-        _check(tree, schema, kept, dialect)
+        moved = _drop_qualifiers(tree, schema)
+        _check(tree, schema, dialect)
         if dialect == target and as_written and not (bound or moved or locate(tree, schema)):
             return Guarded(sql.removeprefix("\ufeff"), tree)
         pretty = "\n" in sql and (bool(homes_of(schema)) or dialect != target or not as_written)
@@ -82,7 +72,7 @@ def guard(
     if not as_written:
         raise SqlRefused(f"The SQL would not be one query in {target}. Write it in {target}.")
     mark_recursion(tree, target)
-    _check(tree, schema, kept, target)
+    _check(tree, schema, target)
     return Guarded(text, tree)
 
 
@@ -98,17 +88,13 @@ def _qualifier(table: exp.Table) -> list[str]:
     return [part.name.lower() for part in table.parts[:-1]]
 
 
-def _is_kept(qualifier: list[str], kept: set[str]) -> bool:
-    return ".".join(qualifier) in kept or set(qualifier) <= kept
-
-
-def _drop_qualifiers(tree: exp.Query, schema: Schema, kept: set[str]) -> bool:
+def _drop_qualifiers(tree: exp.Query, schema: Schema) -> bool:
     """Points `cdm.person` at the connected database, and says whether anything changed."""
     known = {name.lower() for name in schema}
     dropped: dict[str, set[str]] = {}
     for table in list(tree.find_all(exp.Table)):
         qualifier, name = _qualifier(table), table.name.lower()
-        if not qualifier or name not in known or _is_kept(qualifier, kept) or is_at_home(table, schema):
+        if not qualifier or name not in known or is_at_home(table, schema):
             continue
         if any(part in _CATALOGUES or part in _FILE_FORMATS or part.startswith("pg_") for part in qualifier):
             continue
@@ -119,8 +105,7 @@ def _drop_qualifiers(tree: exp.Query, schema: Schema, kept: set[str]) -> bool:
                 f"The SQL reads {name} from two schemas, but the database has one such table. Use one schema."
             )
         table.set("catalog", None)
-        if not _is_kept(qualifier[-1:], kept):
-            table.set("db", None)
+        table.set("db", None)
         while (shadow := cte_of(table)) is not None:
             _rename(shadow, tree, known, spare=table)
     for column in tree.find_all(exp.Column):
@@ -143,7 +128,7 @@ def _rename(cte: exp.CTE, tree: exp.Query, known: set[str], spare: exp.Table) ->
     cte.args["alias"].set("this", exp.to_identifier(name))
 
 
-def _check(tree: exp.Query, schema: Schema, kept: set[str], dialect: str) -> None:
+def _check(tree: exp.Query, schema: Schema, dialect: str) -> None:
     known = {name.lower() for name in schema}
     rules = Dialect.get_or_raise(dialect)
     for node in tree.walk():
@@ -155,7 +140,7 @@ def _check(tree: exp.Query, schema: Schema, kept: set[str], dialect: str) -> Non
             check_function(node)
         elif isinstance(node, exp.Table):
             if not is_at_home(node, schema):
-                _check_table(node, known, kept, rules)
+                _check_table(node, known, rules)
         elif isinstance(node, exp.CTE) and not isinstance(node.this, exp.Query | exp.Values):
             raise SqlRefused("A WITH clause changes data or is not a query. Give a query that only reads.")
         elif isinstance(node, exp.Column) and not node.table and node.name.lower() in _SESSION_WORDS:
@@ -164,7 +149,7 @@ def _check(tree: exp.Query, schema: Schema, kept: set[str], dialect: str) -> Non
                 raise SqlRefused(f"The SQL reads {node.name.lower()}, which is not in the tables. Remove it.")
 
 
-def _check_table(table: exp.Table, known: set[str], kept: set[str], rules: Dialect) -> None:
+def _check_table(table: exp.Table, known: set[str], rules: Dialect) -> None:
     qualifier, name = _qualifier(table), table.name.lower()
     if not isinstance(table.this, exp.Identifier):
         if qualifier or table.this is None or not makes_rows(table.this):
@@ -175,7 +160,7 @@ def _check_table(table: exp.Table, known: set[str], kept: set[str], rules: Diale
         )
     elif any(part in _CATALOGUES or part.startswith("pg_") for part in qualifier):
         raise SqlRefused("The SQL reads a system catalogue. Query only the tables of the clinical database.")
-    elif name in known and _is_kept(qualifier, kept):
+    elif name in known and not qualifier:
         return
     elif cte_of(table, fold=lambda identifier: rules.normalize_identifier(identifier.copy()).name) is None:
         near = get_close_matches(name[:80], sorted(known))

@@ -75,11 +75,6 @@ def test_rewriting_keeps_the_meaning(clinic, dialect, sql, value):
     assert clinic.run(guarded.sql).rows == ((value,),)
 
 
-def test_keeps_a_listed_schema(clinic):
-    sql = "SELECT * FROM cdm.person"
-    assert guard(sql, clinic.tables, dialect="duckdb", target="duckdb", schemas=["CDM"]).sql == sql
-
-
 def test_an_unknown_term_is_not_swallowed(clinic):
     def decline(domain, term):
         raise Declined(term)
