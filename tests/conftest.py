@@ -7,6 +7,7 @@ import sqlite3
 import sys
 from collections import defaultdict
 from contextlib import closing
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -48,6 +49,11 @@ def _step(item):
 
 
 def pytest_collection_finish():
+    if "streamlit" in sys.modules:
+        from streamlit.components.v2 import manifest_scanner as scanner
+
+        # Otherwise each page that a test opens reads the metadata of every installed package.
+        scanner.scan_component_manifests = cache(scanner.scan_component_manifests)
     gc.freeze()
 
 

@@ -1,6 +1,7 @@
 """One HTTP exchange through the openai package, which can be given up at any moment."""
 
 import asyncio
+import ssl
 import threading
 import time
 from concurrent.futures import wait
@@ -31,6 +32,8 @@ class Transport:
         self.endpoint, self._seconds = endpoint, seconds
         self.last_answer = 0.0
         parts = urlsplit(endpoint.url)
+        # Loading the authorities is slow, and plain HTTP to loopback needs none.
+        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if endpoint.is_local and parts.scheme == "http" else True
         self._openai = openai.AsyncOpenAI(
             base_url=parts._replace(query="", fragment="").geturl(),
             default_query=dict(parse_qsl(parts.query)),
@@ -38,7 +41,9 @@ class Transport:
             max_retries=0,
             timeout=openai.Timeout(None, connect=min(seconds, 10)),
             # A redirect, or a proxy in front of loopback, would send the prompt elsewhere than the run says.
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not endpoint.is_local),
+            http_client=openai.DefaultAsyncHttpxClient(
+                follow_redirects=False, trust_env=not endpoint.is_local, verify=verify
+            ),
         )
         self._completions = self._openai.chat.completions.with_raw_response
         self._loop = asyncio.new_event_loop()

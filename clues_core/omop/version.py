@@ -36,7 +36,9 @@ def source_of(warehouse: Warehouse) -> dict[str, str]:
 
 def _sizes(warehouse: Warehouse, tables: list[str]) -> list[int]:
     """On a server a count can be a long scan, so there each has the time limit to itself."""
-    counts = [exp.select("COUNT(*)").from_(exp.table_(table, quoted=True)) for table in tables]
+    counts = [
+        exp.select(exp.Count(this=exp.Star())).from_(exp.table_(table, quoted=True), copy=False) for table in tables
+    ]
     if warehouse.dialect == "duckdb" and counts:
         counts = [exp.select(*(count.subquery(copy=False) for count in counts), copy=False)]
     return [int(size) for count in counts for size in warehouse.lookup(count)[0]]

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -55,11 +56,13 @@ class DuckWarehouse:
             for name, value in self._room.claim().items():
                 self._connection.execute(f"SET {name} = {_literal(value)}")
             self._catalog, self._schema = self._open_folder() if path.is_dir() else self._open_file(layout.cdm)
+            self._use = f"USE {self._catalog}.{_quoted(self._schema)}"
             for statement in _LOCKDOWN:
                 self._connection.execute(statement)
-            if not (layout.cdm or self._listing(None)):
+            listing = cache(self._listing)
+            if not (layout.cdm or listing(None)):
                 raise Unreachable(f"{path} holds no tables. Name a DuckDB file or a folder of .parquet tables.")
-            self.tables = layout.read(self._listing)
+            self.tables = layout.read(listing)
         except duckdb.Error as error:
             self.close()
             raise Unreachable(f"The database {path} could not be opened: {error}") from error
@@ -90,8 +93,8 @@ class DuckWarehouse:
     def _open_file(self, schema: str | None) -> tuple[str, str]:
         self._connection.execute(f"ATTACH {_literal(self.path)} AS cdm (READ_ONLY, TYPE duckdb)")
         schemas = self._connection.execute(
-            "SELECT table_schema FROM information_schema.tables WHERE table_catalog = 'cdm' GROUP BY 1 "
-            "ORDER BY BOOL_OR(LOWER(table_name) = 'person') DESC, table_schema = 'main' DESC, 1"
+            "SELECT schema_name FROM duckdb_columns() WHERE database_name = 'cdm' GROUP BY 1 "
+            "ORDER BY BOOL_OR(LOWER(table_name) = 'person') DESC, schema_name = 'main' DESC, 1"
         ).fetchall()
         return "cdm", schema or (schemas[0][0] if schemas else "main")
 
@@ -108,9 +111,9 @@ class DuckWarehouse:
         schema = schema or self._schema
         tables: dict[str, dict[str, str]] = {}
         for table, column, kind in self._connection.execute(
-            "SELECT LOWER(table_name), LOWER(column_name), data_type FROM information_schema.columns "
-            f"WHERE table_catalog = '{self._catalog}' AND LOWER(table_schema) = {_literal(schema.lower())} "
-            "ORDER BY table_name, ordinal_position"
+            "SELECT LOWER(table_name), LOWER(column_name), data_type FROM duckdb_columns() "
+            f"WHERE database_name = '{self._catalog}' AND LOWER(schema_name) = {_literal(schema.lower())} "
+            "ORDER BY table_name, column_index"
         ).fetchall():
             tables.setdefault(table, {})[column] = kind
         away = schema.lower() != self._schema.lower()
@@ -121,7 +124,7 @@ class DuckWarehouse:
 
         def attempt() -> T:
             with cursor:
-                return work(cursor.execute(f"USE {self._catalog}.{_quoted(self._schema)}"))
+                return work(cursor.execute(self._use))
 
         try:
             return bounded(attempt, cursor.interrupt, self._seconds, cancel)
