@@ -116,6 +116,7 @@ def test_concept_ids_agree_with_the_public_vocabularies(db, public_data):
 @pytest.mark.parametrize("table", DATED)
 def test_records_lie_within_enrolment(db, table):
     _, start, end = DATED[table]
+    assert one(db, f"SELECT count(*) FROM {table}")
     assert not one(db, f"""
         SELECT count(*) FROM {table} r ANTI JOIN observation_period o ON o.person_id = r.person_id
         AND {start} >= observation_period_start_date
