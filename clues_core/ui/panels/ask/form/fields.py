@@ -75,17 +75,13 @@ class Fields:
         value = as_json(control.value) if kind == "json" else control.value
         value = refusal.typed if refusal and kind in _TYPED else value
         key = _holding(key, value)
-        # The browser loads each kind of widget on first use. One that arrives after a second redraw has missed its
-        # value, and would send a blank back as an edit. So values are sent anew until that kind has been used.
-        used = st.session_state.setdefault("form-kinds-used", set())
-        if kind not in used and value is not None:
-            st.session_state[key] = value
-
-        def changed() -> None:
-            used.add(kind)
-            self._set(control, part, st.session_state[key])
-
-        common: Any = {"key": key, "on_change": changed}
+        # A widget that is drawn late, after a second redraw, has missed its value and would send a blank back as an
+        # edit. With `persist_state`, Streamlit sends the value again until the browser has it.
+        common: Any = {
+            "key": key,
+            "on_change": lambda: self._set(control, part, st.session_state[key]),
+            "persist_state": "session",
+        }
         options, hint, words = list(control.options), control.hint or None, control.options.__getitem__
         if kind in ("choice", "menu"):
             width = max(120, 58 + round(5.9 * max(map(len, [*control.options.values(), control.hint]))))
