@@ -118,9 +118,9 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
         yield f"Claimed by {found.claimed_by}."
     yield from (f"{'Note' if n.note else 'Warning'} ({n.code}): {n.message}" for n in run.notices)
     yield from run.matches
-    for number, flaw in enumerate(run.flaws, start=1):
-        where = f" in interpretation {flaw.interpretation + 1}" * (len(run.interpretations) > 1)
-        yield f"To mend “{flaw.title}”{where}: clues rerun {run.id} --mend {number}"
+    titles = [flaw.title for flaw in run.flaws]
+    for title in dict.fromkeys(titles):
+        yield f"To mend “{title}”: clues rerun {run.id} --mend {titles.index(title) + 1}"
     for number, (interpretation, answer) in enumerate(zip(run.interpretations, found.answers, strict=True), start=1):
         yield f"\n{number}. " + interpretation.text.replace("\n", "\n   ")
         if interpretation.ours:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from clues_core.records import Cell, Notice, Run, Table
 from clues_core.records.design import Figure, Flaw, Shift, Untried
-from clues_core.review.labels import column_label
+from clues_core.review.labels import column_label, interpretations_named
 from clues_core.review.masking.sheet import WITHHELD
 
 FLAW, UNTRIED = "design", "open-decision"  # the codes of their notices
@@ -40,18 +40,24 @@ def masked_design(run: Run, mask: Mask) -> Run:
 
 
 def design_notices(run: Run, *, figures: bool = False) -> Iterator[Notice]:
-    for flaw in run.flaws:
-        told = f" {measured(flaw)}" if figures else ""
-        yield Notice(code=FLAW, message=f"{heading(flaw, run)} {flaw.cause}{told}", note=flaw.note)
+    for title, text, flaw in told_flaws(run, figures=figures):
+        yield Notice(code=FLAW, message=f"{title} {text}", note=flaw.note)
     for option in run.untried if figures else ():
         yield Notice(code=UNTRIED, message=f"{option.question} {otherwise(option)}", note=True)
 
 
-def heading(flaw: Flaw, run: Run) -> str:
-    return flaw.title + (f", in interpretation {flaw.interpretation + 1}." if len(run.interpretations) > 1 else ".")
+def told_flaws(run: Run, *, figures: bool = True) -> Iterator[tuple[str, str, Flaw]]:
+    """Each with its heading and its text. A warning that is the same in several interpretations is told once."""
+    alike: dict[tuple[str, int | None], list[Flaw]] = {}
+    for flaw in run.flaws:
+        text = f"{flaw.cause} {_measured(flaw)}" if figures else flaw.cause
+        alike.setdefault((text, flaw.interpretation if flaw.note else None), []).append(flaw)
+    for (text, _), flaws in alike.items():
+        where = interpretations_named(flaw.interpretation for flaw in flaws)
+        yield flaws[0].title + (f", in {where}." if len(run.interpretations) > 1 else "."), text, flaws[0]
 
 
-def measured(flaw: Flaw) -> str:
+def _measured(flaw: Flaw) -> str:
     touched = [f"{_text(figure)} {figure.label}." for figure in flaw.beside if len(figure.columns) > 1]
     others = [f"{figure.label}, it is {_text(figure)}." for figure in flaw.beside if len(figure.columns) == 1]
     return " ".join([*touched, flaw.remedy, f"Then {_move(flaw.shift)}.", *others])

@@ -1,6 +1,7 @@
 """The names of a result's columns and its cells, as a person reads them. The JSON and CSV keep theirs."""
 
 import re
+from collections.abc import Iterable
 
 from clues_core.records import Cell, ColumnKind
 
@@ -13,6 +14,7 @@ _LABELS = {
     "duration_days": "duration (days)",
     "risk_percent": "percent risk",
     "concept_name": "concept",
+    "count_star()": "count",  # DuckDB's name for a bare COUNT(*)
 }
 
 
@@ -35,3 +37,8 @@ def cell_text(cell: Cell, kind: ColumnKind = "number", column: str = "") -> str:
     if isinstance(cell, int):
         return f"{cell:,}"
     return f"{cell:,.2f}".rstrip("0").rstrip(".") if abs(cell) >= 1 else f"{cell:.4g}"
+
+
+def interpretations_named(indexes: Iterable[int]) -> str:
+    *others, last = (str(index + 1) for index in indexes)
+    return f"interpretations {', '.join(others)} and {last}" if others else f"interpretation {last}"

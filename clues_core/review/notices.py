@@ -6,6 +6,7 @@ from itertools import combinations
 from clues_core.records import Notice, Run, Table
 from clues_core.review.answers import answers_of
 from clues_core.review.design import design_notices
+from clues_core.review.labels import interpretations_named
 from clues_core.uncertainty.regimes import AGREE, DIFFER
 
 _NON_FINITE = ("inf", "-inf", "nan")
@@ -73,7 +74,7 @@ def _in_results(run: Run) -> Iterator[Notice]:
         yield Notice(
             code="truncated",
             message=f"The result of {cut} was cut at the row cap, and the rest was not compared. "
-            "Aggregate further, or raise CLUES_MAX_ROWS.",
+            "Aggregate further, or ask an administrator to raise CLUES_MAX_ROWS.",
         )
     if broken := where(lambda table: any(cell in _NON_FINITE for row in table.rows for cell in row)):
         yield Notice(
@@ -93,13 +94,15 @@ def _between_routes(run: Run) -> Iterator[Notice]:
     if not run.traits.planned:
         return
     samples, owner = list(run.samples.values()), run.assessment.owner
+    split: dict[tuple[str, ...], list[int]] = {}
     for number in range(len(run.interpretations)):
         members = [position for position, sample in enumerate(samples) if owner[position] == number and sample.result]
         rivals = [(a, b) for a, b in combinations(members, 2) if run.assessment.w_rr[a][b] < DIFFER]
         if rivals:
-            a, b = (samples[position].route for position in rivals[0])
-            yield Notice(
-                code="routes-disagree",
-                message=f"For interpretation {number + 1}, two routes give different answers: “{a}” and “{b}”. "
-                "This is a finding about the data: tables that should tell the same story do not.",
-            )
+            split.setdefault(tuple(samples[position].route for position in rivals[0]), []).append(number)
+    for (a, b), indexes in split.items():
+        yield Notice(
+            code="routes-disagree",
+            message=f"For {interpretations_named(indexes)}, two routes give different answers: “{a}” and “{b}”. "
+            "This is a finding about the data: tables that should tell the same story do not.",
+        )

@@ -23,6 +23,7 @@ from clues_core.review.transitions import check_seen
 from clues_core.settings import MAX_INTERPRETATIONS, MAX_QUESTION, MAX_TEXT, check_count, checked_text
 from clues_core.store import drafts
 from clues_core.workbench.context import Context
+from clues_core.workbench.mending import mended_readings
 
 
 class Drafts:
@@ -206,15 +207,15 @@ class Drafts:
         return self.child(run_id, draft)
 
     def mend(self, run_id: str, index: int, seen: int | None = None) -> Draft:
-        """With the mended definition of one of the run's flaws."""
+        """With one of the run's flaws mended in each interpretation that has it."""
         run = self._context.review(run_id).run
         if not 0 <= index < len(run.flaws):
             raise Refused(f"Run {run.id} has no flaw {index + 1}. Its design checks found {len(run.flaws) or 'none'}.")
-        flaw, draft = run.flaws[index], self._behind(run_id, seen)
-        planner = planner_of(self._context.database(sets_of(draft.interpretations), saved=False))
-        mended = planner.changed(run.interpretations[flaw.interpretation], flaw.mended, {})
+        draft = self._behind(run_id, seen)
+        database = self._context.database(sets_of(draft.interpretations), saved=False)
+        mended = mended_readings(run, run.flaws[index].check, database)
         given = draft.given or len(draft.interpretations) > 1
-        draft = draft.replace(interpretations=(mended,), author="planner", notices=(), given=given)
+        draft = draft.replace(interpretations=mended, author="planner", notices=(), given=given)
         return self.child(run_id, self._context.dated(draft))
 
     def revise(

@@ -235,7 +235,7 @@ class Workbench:
         return self._drafts.refine(run_id, index, seen=seen)
 
     def mend(self, run_id: str, index: int, seen: int | None = None) -> Draft:
-        """The draft of a child run with the mended definition of one of the run's `flaws`."""
+        """The draft of a child run with one of the run's `flaws` mended in each interpretation that has it."""
         return self._drafts.mend(run_id, index, seen)
 
     # Running

@@ -3,18 +3,20 @@
 import streamlit as st
 
 from clues_core.records import Review
-from clues_core.review.design import heading, measured, otherwise
+from clues_core.review.design import otherwise, told_flaws
 from clues_core.ui.panels.text import callout
 from clues_core.ui.session import start_run, workbench
 
 
 def flaws(review: Review, interpretation: int | None = None) -> None:
     """Those that send the run to review, or else the notes on one rival reading."""
-    for number, flaw in enumerate(review.run.flaws):
+    for heading, text, flaw in told_flaws(review.run):
         if (flaw.interpretation if flaw.note else None) == interpretation:
-            title = f"{flaw.title}." if flaw.note else heading(flaw, review.run)
-            if _offered(title, f"{flaw.cause} {measured(flaw)}", "Run it mended", f"mend-{number + 1}", flaw.note):
-                start_run(workbench().mend(review.id, number).id)
+            title, number = f"{flaw.title}." if flaw.note else heading, review.run.flaws.index(flaw)
+            if _offered(title, text, "Run it mended", f"mend-{number + 1}", flaw.note):
+                with st.spinner("Mending"):
+                    draft = workbench().mend(review.id, number)
+                start_run(draft.id)
 
 
 def untried(review: Review) -> None:
