@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from clues_core.cohort.describe.drawing import draw, rows_of, stylesheet
-from clues_core.errors import Refused, Unreachable
+from clues_core.errors import CluesError, QueryFailed, Refused, Unreachable
 from clues_core.files.writing import write_new
 from clues_core.records import Cause, Event, Run, Verification, now
+from clues_core.records.evidence import Funnel
 from clues_core.review.assembly import review_of
 from clues_core.review.export import package
 from clues_core.review.transitions import check_intact, standing_of
@@ -67,9 +68,12 @@ class Audit:
         baselines = approved or range(len(review.run.interpretations))
         defined = [index for index in range(len(review.answers)) if review.run.is_defined(index)]
         baselines = [index for index in baselines if index in defined]
-        described = Evidence(context).described(run_id, baselines) if defined else []
+        evidence = Evidence(context)
+        described = evidence.described(run_id, baselines) if defined else []
+        attrition = {index: _attrition(evidence, run_id, index) for index in baselines}
         cohorts = for_package(review, lambda: context.database(saved=False))
-        return package.write(review, links, self._names(review.run), context.settings, design, described, cohorts)
+        names = self._names(review.run)
+        return package.write(review, links, names, context.settings, design, described, cohorts, attrition)
 
     def export(self, run_id: str, to: Path) -> None:
         write_new(to, self.package(run_id))
@@ -82,6 +86,16 @@ class Audit:
             return self._context.database().names(sorted(ids)[:_MOST_NAMES]) if same else {}
         except (Refused, Unreachable):
             return {}
+
+
+def _attrition(evidence: Evidence, run_id: str, index: int) -> Funnel:
+    """Without steps, and with the reason, where it cannot be counted."""
+    try:
+        return evidence.funnel(run_id, index)
+    except QueryFailed:  # its message could quote a patient's data
+        return Funnel(steps=(), remark="The database could not finish one of the queries.")
+    except CluesError as error:
+        return Funnel(steps=(), remark=str(error))
 
 
 def verify_package(path: Path, settings: Settings | None = None) -> Verification:

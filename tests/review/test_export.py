@@ -115,3 +115,14 @@ def test_bad_paths_are_refused(workbench, run_in, tmp_path):
     for name, words in (("taken.zip", "not a zip"), ("other.zip", "not an export"), ("absent.zip", "Cannot read")):
         with pytest.raises(Refused, match=words):
             verify_package(tmp_path / name)
+
+
+def test_the_attrition_is_exported_as_the_screen_shows_it(workbench):
+    run = workbench.ask("How many women over 18 have asthma?").id
+    workbench.approve(run, "2.1", "Reviewer A")
+    files, steps = unpacked(workbench.audit.package(run)), workbench.evidence.funnel(run, 1).steps
+    assert [name for name in files if name.startswith("attrition/")] == ["attrition/2.csv"]
+    rows = list(csv.DictReader(io.StringIO(files["attrition/2.csv"].decode())))
+    assert [(row["step"], row["patients"]) for row in rows] == [(step.label, str(step.persons)) for step in steps]
+    assert len(steps) > 2 and "Attrition of interpretation 2" in Page(files["report.html"]).text
+    assert "All patients3,000" in Page(files["report.html"]).text

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from clues_core.errors import Refused
 from clues_core.records import Record, Review
 from clues_core.records.comparisons import Described
+from clues_core.records.evidence import Funnel
 from clues_core.review import chain
 from clues_core.review.export import report, sheets
 from clues_core.review.transitions import standing_of
@@ -45,13 +46,15 @@ def write(
     design: str = "",
     described: Sequence[Described] = (),
     cohorts: Mapping[str, bytes] | None = None,
+    attrition: Mapping[int, Funnel] | None = None,
 ) -> bytes:
     """`design` is the design diagram, as HTML. `cohorts` are further files, by name."""
+    attrition = attrition or {}
     contents = Contents(
         min_cell=settings.min_cell, patient_rows=settings.patient_rows, review=review, links=tuple(links)
     )
     files = {
-        "report.html": report.render(review, settings.min_cell, design, described).encode(errors="replace"),
+        "report.html": report.render(review, settings.min_cell, design, described, attrition).encode(errors="replace"),
         **_queries(review),
         **_definitions(review),
         **{
@@ -61,6 +64,7 @@ def write(
             for flaw in review.run.flaws
         },
         **_described(described),
+        **{f"attrition/{i + 1}.csv": sheets.as_csv(sheets.attrition_rows(f)) for i, f in attrition.items() if f.steps},
         **(cohorts or {}),
         "concept_sets.csv": sheets.as_csv(sheets.concept_rows(review.run, names)),
         _RECORD: json.dumps(review.to_json() | {"package": contents.model_dump(mode="json")}, indent=1).encode(),

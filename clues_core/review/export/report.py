@@ -1,13 +1,14 @@
 """The report. Its figures are plain SVG and CSS, so that it opens years later, with no script and no network."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
 from clues_core.records import Cell, Review, Table
 from clues_core.records.comparisons import Described
+from clues_core.records.evidence import Funnel
 from clues_core.review.curves import curves_of
 from clues_core.review.forest import forest, table_one
 from clues_core.review.labels import cell_text, column_label
@@ -17,7 +18,9 @@ _MOST_ROWS = 200
 _MOST_BARS = 24
 
 
-def render(review: Review, min_cell: int, design: str = "", described: Sequence[Described] = ()) -> str:
+def render(
+    review: Review, min_cell: int, design: str, described: Sequence[Described], attrition: Mapping[int, Funnel]
+) -> str:
     comparisons = {index: found.comparison for index, found in enumerate(described) if found.comparison}
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
@@ -28,6 +31,8 @@ def render(review: Review, min_cell: int, design: str = "", described: Sequence[
         design=design,
         forest=forest(comparisons) if comparisons else "",
         described=described,
+        attrition=attrition,
+        cell_text=cell_text,
         table_one=table_one,
         curves=curves_of,
         most_rows=_MOST_ROWS,

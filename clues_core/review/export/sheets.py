@@ -9,6 +9,7 @@ from string import ascii_uppercase
 
 from clues_core.records import Cell, Run, Table
 from clues_core.records.comparisons import Baseline, Comparison
+from clues_core.records.evidence import Funnel
 from clues_core.review.disclosure import WITHHELD
 
 Rows = Iterable[Sequence[Cell]]
@@ -32,6 +33,12 @@ def concept_rows(run: Run, names: Mapping[int, str]) -> Rows:
             for id in term.concept_ids:
                 known = (c.name, c.vocabulary, c.code) if (c := named.get(id)) else (names.get(id), None, None)
                 yield number, term.text, term.domain, id, *known, id in named
+
+
+def attrition_rows(found: Funnel) -> Rows:
+    yield "group", "step", "patients"
+    yield from ((step.group, step.label, step.persons) for step in found.steps)
+    yield from [[f"({found.remark})"]] * bool(found.remark)
 
 
 def comparison_rows(found: Comparison) -> Rows:
