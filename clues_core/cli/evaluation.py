@@ -37,7 +37,7 @@ def evaluate(
     temperature: Annotated[list[float] | None, Option(help="Repeat it to compare.")] = None,
     disambiguation: Annotated[list[Switch] | None, Option(help="Repeat it to compare.")] = None,
     retrieval: Annotated[list[int] | None, Option(help="Examples in the prompt. Repeat it to compare.")] = None,
-    eta: Annotated[float | None, Option(help="The share of samples that must be right. 0.6; for text 0.8.")] = None,
+    eta: Annotated[float | None, Option(help="The share of queries that must be right. 0.6; for text 0.8.")] = None,
     limit: Annotated[int | None, Option(help="Use only the first rows.")] = None,
     medians: Annotated[bool, Option("--medians", help="Split the regimes at pooled medians.")] = False,
     tau: Annotated[float, Option(help="Score the runs again at this tau.")] = 10.0,

@@ -11,7 +11,7 @@ from clues_core.cli import output
 from clues_core.cli.options import Json
 
 if TYPE_CHECKING:
-    from clues_core.records import Verification
+    from clues_core.records import RunSummary, Verification
     from clues_core.workbench import Workbench
 
 app = typer.Typer()
@@ -37,12 +37,10 @@ def queue(
 
     with _opened() as workbench:
         runs = workbench.queue.waiting(QueueFilter(search=search, group=only, claimed_by=claimed_by), limit)
-    lines = [
-        f"{run.id}  {run.regime or '-':<3}  {run.question}\n    {run.reason}"
-        + (f" Claimed by {run.claimed_by}." if run.claimed_by else "")
-        for run in runs
-    ]
-    output.either(as_json, {"runs": [run.model_dump(mode="json") for run in runs]}, lines or ["No run is waiting."])
+        followed = {run.id: workbench.queue.followed(run.id) for run in runs}
+    entries = [run.model_dump(mode="json") | {"followed": followed[run.id]} for run in runs]
+    lines = [line for run in runs for line in _waiting(run, followed[run.id])]
+    output.either(as_json, {"runs": entries}, lines or ["No run is waiting."])
 
 
 @app.command()
@@ -53,14 +51,14 @@ def approve(
     note: Annotated[str, Option(help="Why. Regimes III and IV need one.")] = "",
     as_json: Json = False,
 ) -> None:
-    """Approve one sample of a run, and with it its interpretation."""
+    """Approve one query of a run, and with it its interpretation."""
     with _opened() as workbench:
         output.review(workbench.approve(run, sample, reviewer, note), as_json)
 
 
 @app.command()
 def reject(run: RunId, reviewer: Name, note: Why, as_json: Json = False) -> None:
-    """Reject all samples of a run."""
+    """Reject all queries of a run."""
     with _opened() as workbench:
         output.review(workbench.decisions.reject(run, reviewer, note), as_json)
 
@@ -115,7 +113,7 @@ def edit(
     interpretation: Annotated[str | None, Option(help="What the query now means, if that changed.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Run hand-edited SQL in a sample's place, as a child run."""
+    """Run hand-edited SQL in a query's place, as a child run."""
     from clues_core.files.text import read_text
 
     text = read_text(sql)
@@ -207,6 +205,14 @@ def verify(
     }
     output.either(as_json, fields, _findings(found))
     raise typer.Exit(int(found.changed))
+
+
+def _waiting(run: "RunSummary", followed: list[str]) -> Iterator[str]:
+    question, *earlier = (" ".join(text.split()) for text in (run.question, *followed))
+    yield f"{run.id}  {run.regime or '-':<3}  {question}"
+    if earlier:
+        yield f"    Follows: {' → '.join(earlier)}"
+    yield f"    {run.reason}" + (f" Claimed by {run.claimed_by}." if run.claimed_by else "")
 
 
 def _findings(found: "Verification") -> Iterator[str]:

@@ -1,8 +1,15 @@
 """The runs that wait for a reviewer."""
 
+from contextlib import suppress
+from functools import partial
+
+from sqlalchemy import Connection
+
+from clues_core.errors import Refused
 from clues_core.records import QueueFilter, RunSummary
+from clues_core.review.transitions import same_person, standing_of
 from clues_core.settings import MAX_NAME, MAX_QUESTION, checked_text
-from clues_core.store import queue
+from clues_core.store import queue, runs
 from clues_core.workbench.context import Context
 
 
@@ -20,14 +27,41 @@ class Queue:
             return queue.size(connection, _checked(only), self._share)
 
     def after(self, run_id: str, reviewer: str = "", only: QueueFilter | None = None) -> str | None:
-        """The id of the next run that nobody else has claimed."""
+        """The id of the next run that nobody else has claimed, and that does not wait for a colleague's approval."""
         reviewer = checked_text(reviewer, "reviewer's name", MAX_NAME, required=False)
         with self._context.store.reading() as connection:
-            return queue.following(connection, run_id * run_id.isalnum(), reviewer, _checked(only), self._share)
+            passed, at = {run_id}, run_id * run_id.isalnum()
+            following = partial(queue.following, connection, reviewer=reviewer, only=_checked(only), share=self._share)
+            while (found := following(at)) and found not in passed:
+                if not (self._context.settings.second_person and _is_first(connection, found, reviewer)):
+                    return found
+                passed.add(at := found)
+        return None
+
+    def followed(self, run_id: str) -> list[str]:
+        """The questions that a follow-up rests on, the first one first. Alone, "only women" says little."""
+        questions: list[str] = []
+        # A run that cannot be read says so when it is opened, and must not close the list.
+        with suppress(Refused), self._context.store.reading() as connection:
+            run = runs.get(connection, run_id)
+            while run.follows:
+                run = runs.get(connection, run.follows)
+                questions.insert(0, run.question)
+        return questions
 
     @property
     def _share(self) -> float:
         return self._context.settings.spot_checks
+
+
+def _is_first(connection: Connection, run_id: str, reviewer: str) -> bool:
+    try:
+        trail = runs.trail(connection, run_id)
+    except Refused:  # it says so when it is opened
+        return False
+    step, edit = standing_of(trail.run, trail.events).decision, trail.run.edit
+    first = step.actor if step and step.kind == "endorsed" else edit and edit.editor
+    return bool(first and same_person(first, reviewer))
 
 
 def _checked(only: QueueFilter | None) -> QueueFilter:

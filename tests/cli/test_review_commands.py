@@ -3,8 +3,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
-from clues_core.cli.main import main
+from clues_core.cli.main import app, main
 from clues_core.omop.demo import write_demo
 
 ALL = "SELECT COUNT(*) FROM person"
@@ -61,3 +62,14 @@ def test_export_and_verify(clues, workbench, document, monkeypatch, tmp_path):
     assert clues("verify", "run.zip", status=1)["causes"] == causes
     monkeypatch.setenv("CLUES_DATABASE", "absent.duckdb")
     assert "absent.duckdb" in clues("verify", "run.zip", status=3)
+
+
+def test_the_queue_lists_a_follow_up_with_the_questions_before_it(clues, workbench):
+    first = workbench.ask("How many patients\nhave migraine?")
+    second = workbench.ask("only women", after=first.id)
+    third = workbench.ask("over 30", after=second.id)
+    followed = {run["id"]: run["followed"] for run in clues("queue")["runs"]}
+    assert followed == {first.id: [], second.id: [first.run.question], third.id: [first.run.question, "only women"]}
+    printed = CliRunner().invoke(app, ["queue"]).stdout
+    assert "  over 30\n    Follows: How many patients have migraine? → only women\n" in printed
+    assert printed.count("Follows") == 2

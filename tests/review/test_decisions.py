@@ -133,3 +133,12 @@ def test_the_library_finds_offers_and_translates(either_store, workbench, docume
     assert [len(workbench.library.search(words)) for words in ("concepts which", "zebra")] == [1, 0]
     assert workbench.library.sql(run) == sql
     assert workbench.library.sql(run, "SQL Server").split()[:3] == ["SELECT", "TOP", "3"]
+
+
+def test_the_next_run_is_none_that_waits_for_a_colleague(workbench, run_in):
+    first, second, third = (run_in("III") for _ in range(3))
+    with Workbench(second_person=True) as strict:
+        strict.approve(first, "1.1", A, "Fine")
+        edited = strict.run(strict.decisions.edit(second, "1.1", "SELECT 7 AS n", A).id).id
+        assert [strict.queue.after(run, A) for run in (first, edited, third)] == [third, third, None]
+        assert [strict.queue.after(run, B) for run in (third, edited)] == [edited, first]

@@ -11,6 +11,7 @@ from clues_core.records.base import Saved
 from clues_core.review.timeline import status_name
 from clues_core.ui.panels.text import badge, plain, regime_badge
 from clues_core.ui.routes import link_to_run
+from clues_core.ui.session import workbench
 from clues_core.ui.wording import author_name, moment, shorten
 
 PAGE = 10  # rows of a list that is read from the store a page at a time
@@ -62,27 +63,40 @@ def page_start(name: str, query: object, size: int | None = None) -> int:
 def page_turner(name: str, *, more: bool) -> None:
     query, start = st.session_state[f"{name}-page"]
     if start or more:
-        with st.container(horizontal=True):
+        with st.container(horizontal=True, key="page-turner"):
             for label, step, possible in (("Previous page", -PAGE, start), ("Next page", PAGE, more)):
                 turned = {f"{name}-page": (query, start + step)}
                 st.button(label, disabled=not possible, on_click=st.session_state.update, args=(turned,))
 
 
+def run_title(run: RunSummary) -> str:
+    """HTML of the question, under those that it follows up."""
+    earlier = " → ".join(_in_a_line(question, 150) for question in workbench().queue.followed(run.id))
+    return f'<p class="clues-small">Follows: {earlier}</p>' * bool(earlier) + _title(run.question)
+
+
 def run_row(run: RunSummary) -> None:
     details = f"{moment(run.created)} · {author_name(run)}{' · refines an earlier run' if run.parent else ''}"
-    _row(run.id, run.question, details, f"{regime_badge(run.regime)} {badge(status_name(run))}")
+    _row(run.id, run_title(run), details, f"{regime_badge(run.regime)} {badge(status_name(run))}")
 
 
 def job_row(job: Job) -> None:
     details = f"{job.draft.replay.label} · {job.message}" if job.draft.replay else job.message
-    _row(job.id, job.draft.question, details, badge(job.state.capitalize()))
+    _row(job.id, _title(job.draft.question), details, badge(job.state.capitalize()))
 
 
-def _row(run_id: str, question: str, details: str, badges: str) -> None:
+def _title(question: str) -> str:
+    return f'<p class="clues-body"><b>{_in_a_line(question, 300)}</b></p>'
+
+
+def _in_a_line(question: str, length: int) -> str:
+    return escape(shorten(" ".join(question.split()), length))
+
+
+def _row(run_id: str, title: str, details: str, badges: str) -> None:
     with st.container(border=True):
         text, state, link = st.columns([6, 4, 1.2], vertical_alignment="center")
-        title = escape(shorten(question, 300))
-        text.html(f'<p class="clues-body"><b>{title}</b></p><p class="clues-small">{escape(details)}</p>')
+        text.html(f'{title}<p class="clues-small">{escape(details)}</p>')
         state.html(badges)
         with link:
             link_to_run(run_id, "Open")

@@ -10,7 +10,7 @@ from clues_core.records import QueueFilter, QueueGroup, Review, RunSummary
 from clues_core.review.transitions import same_person
 from clues_core.ui.identity import current_actor
 from clues_core.ui.panels.acting import act, refusal
-from clues_core.ui.panels.listing import search_box
+from clues_core.ui.panels.listing import run_title, search_box
 from clues_core.ui.panels.text import badge, regime_badge
 from clues_core.ui.routes import link_to_run, open_run, page
 from clues_core.ui.session import workbench
@@ -47,7 +47,7 @@ def queue_row(run: RunSummary) -> None:
     with st.container(border=True):
         text, state, steps = st.columns([8, 2.2, 2.2], vertical_alignment="center")
         text.html(
-            f'<p class="clues-body"><b>{escape(shorten(run.question, 300))}</b></p>'
+            f"{run_title(run)}"
             f'<p class="clues-body">{escape(shorten(run.reason, 400))}</p>'
             f'<p class="clues-small">{moment(run.created)} · {escape(author_name(run))}</p>'
         )
@@ -86,7 +86,7 @@ def next_button(review: Review, *, decided: bool = False) -> None:
 
 def _none_left(review: Review) -> str:
     others = [run for run in workbench().queue.waiting(limit=2) if run.id != review.id]
-    return "The rest are claimed" if others else "Nothing else waits"
+    return "The rest wait for others" if others else "Nothing else waits"
 
 
 def _claim_button(run_id: str, holder: str | None) -> None:
