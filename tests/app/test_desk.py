@@ -106,3 +106,28 @@ def test_a_finished_batch_shows_its_answers(visit, workbench):
     page = visit("batch", batch=workbench.batches.run(workbench.batches.read(questions)).id)
     assert all(words in page.text for words in ("3,000 patients", "2 rows", "its queries agree", "sky blue"))
     assert page.app.get("download_button")
+
+
+def test_a_follow_up_is_listed_with_its_question(visit, workbench):
+    run = workbench.ask("only women", after=workbench.ask("How many patients have migraine?").id)
+    for name in ("queue", "runs"):
+        assert "Follows: How many patients have migraine?only women" in visit(name).text
+    workbench.approve(run.id, "1.1", "Reviewer A", "Fine")
+    assert "How many patients have migraine?" in visit("library").text
+
+
+def test_sql_that_is_being_edited_cannot_be_approved_and_its_changes_are_shown(visit, workbench, runs):
+    page = visit("review", run=runs[0], view="Approval").fill("Your name", "Reviewer A")
+    next(toggle for toggle in page.app.toggle if toggle.label == "Edit the SQL by hand").set_value(True)
+    assert [button.disabled for button in page.run().app.button if button.label == "Approve this query"] == [True]
+    edited = workbench.run(workbench.decisions.edit(runs[0], "1.1", YOUNG, "Reviewer A", "The young only").id)
+    text = visit("review", run=edited.id, view="Approval").text
+    assert "Added the condition person.year_of_birth > 1980" in text and "Reviewer A wrote: “The young only”" in text
+    assert "has only one query" not in text
+
+
+def test_the_decision_names_who_made_it_and_not_who_looks(visit, workbench, runs):
+    workbench.decisions.reject(runs[0], "Reviewer A", "None fits")
+    text = visit("review", run=runs[0], view="Approval").fill("Your name", "Reviewer B").run().text
+    assert "Rejected by Reviewer A" in text.split("The decision is on record.")[1]
+    assert "Recorded as Reviewer B" not in text

@@ -9,16 +9,16 @@ from clues_core.records import Review
 from clues_core.sql.offers import OFFERED
 from clues_core.sql.proposal import TITLES
 from clues_core.ui.panels.result import sample_result
-from clues_core.ui.panels.review.audit import check_buttons, check_outcome, standing_lines
+from clues_core.ui.panels.review.audit import check_buttons, check_outcome, hand_edits, standing_lines
 from clues_core.ui.panels.review.cohort import cohort_box
+from clues_core.ui.panels.review.follow_up import earlier_questions
 from clues_core.ui.panels.source import data_label
-from clues_core.ui.panels.text import callout_list, plain, problem, set_changes
+from clues_core.ui.panels.text import plain, problem, set_changes
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.session import workbench
-from clues_core.ui.wording import author_name, shorten
+from clues_core.ui.wording import author_name
 
 _AS_APPROVED = "As approved"
-_MOST_CHANGES = 4
 
 
 def dialect_box() -> str | None:
@@ -61,27 +61,19 @@ def _summary(review: Review) -> None:
     run = review.run
     text, answer = st.columns([7, 4], gap="medium")
     with text:
+        earlier_questions(run.follows)
         st.html(
             f'<p class="clues-body"><b>{escape(run.question)}</b></p>'
             f'<p class="clues-body">{escape(review.approval.interpretation)}</p>'
         )
         if not review.faults:
             set_changes(run.reading_of(review.approval.sample))
-            _edit(review)
+            hand_edits(review)
         standing_lines(review)
     if not review.faults:
         with answer:
             sample_result(review.sample(review.approval.sample))
             plain(f"On {data_label(run.data)} · {author_name(run)}", "small")
-
-
-def _edit(review: Review) -> None:
-    if not (edit := review.run.edit):
-        return
-    lines = [shorten(change, 300) for change in workbench().library.changes(review.id)]
-    lines[_MOST_CHANGES:] = [f"And {len(lines) - _MOST_CHANGES} more."] * (len(lines) > _MOST_CHANGES)
-    lines += [f"{edit.editor} wrote: “{edit.note}”"] * bool(edit.note)
-    callout_list(lines, "note", "The SQL was edited by hand, so the words above may not describe it")
 
 
 def _sql(review: Review, dialect: str | None) -> None:

@@ -7,11 +7,11 @@ from typing import Literal
 import streamlit as st
 
 from clues_core.records import Review
-from clues_core.review.timeline import status_name
+from clues_core.review.timeline import entry_of, status_name
 from clues_core.ui.panels.acting import act, refusal, signed_as
 from clues_core.ui.panels.queue.rows import next_button
 from clues_core.ui.panels.result import sample_result
-from clues_core.ui.panels.review.audit import export_button, objections
+from clues_core.ui.panels.review.audit import export_button, hand_edits, objections
 from clues_core.ui.panels.review.scores import sample_label
 from clues_core.ui.panels.review.views import APPROVAL, is_open, part, show_approval
 from clues_core.ui.panels.text import badge, callout, empty_state, plain, set_changes
@@ -63,24 +63,28 @@ def _decision(review: Review) -> None:
     if review.decision or review.approval:
         _onward(review)
     form, query = st.columns([5, 6], gap="medium")
+    editing = f"editing-{review.id}"
     with form:
         name = _chosen_sample(review)
         plain(review.run.reading_of(name).text)
         set_changes(review.run.reading_of(name))
+        hand_edits(review)
         if review.run.dissent and not review.approval:
             plain(review.run.dissent, "small")
         if review.approval:
             with st.expander("If it no longer holds"):
                 _with_note(review, "Withdraw the approval", "Why it no longer holds", decisions.withdraw)
+                signed_as()
         elif review.last_step == "returned":
             _with_note(review, "Reply and send back to review", "Your reply to the comment", decisions.reply)
+            signed_as()
         elif review.is_open:
             objections(review)
-            _decision_form(review, name)
-        signed_as()
+            _decision_form(review, name, editing=bool(st.session_state.get(editing)))
+            signed_as()
     with query:
         sample_result(review.sample(name))
-        if not review.superseded_by and st.toggle("Edit the SQL by hand", key=f"editing-{review.id}"):
+        if not review.superseded_by and st.toggle("Edit the SQL by hand", key=editing):
             _editor(review, name)
         else:
             sql = review.sample(name).sql
@@ -90,11 +94,13 @@ def _decision(review: Review) -> None:
 def _onward(review: Review) -> None:
     """The verdict has scrolled out of sight by now, so the outcome and the way on are repeated beside the form."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.html(f"{badge(status_name(review))} The decision is on record.")
+        st.html(badge(status_name(review)) + " The decision is on record." * (not review.is_open))
         if review.status == "approved":
             export_button(review, "export-decided")
             st.page_link(page("library"), label="Find it in the Library", icon=":material/verified:")
         next_button(review, decided=True)
+    if review.decision and not review.approval:  # what a reply or a second approval answers
+        callout(entry_of(review.decision), "note")
 
 
 def _chosen_sample(review: Review) -> str:
@@ -108,7 +114,7 @@ def _chosen_sample(review: Review) -> str:
     return st.selectbox("Query", names, names.index(first), label, f"approve-{review.id}", persist_state="session")
 
 
-def _decision_form(review: Review, name: str) -> None:
+def _decision_form(review: Review, name: str, *, editing: bool) -> None:
     decisions, regime = workbench().decisions, review.run.assessment.placement.regime
     note, confirmation = _note_key(review), f"confirm-{review.id}-{name}"
 
@@ -124,10 +130,12 @@ def _decision_form(review: Review, name: str) -> None:
         with st.container(horizontal=True):
             failed = review.sample(name).result is None
             signed = _noted(review, approve, note)
-            st.form_submit_button("Approve this query", type="primary", disabled=failed, on_click=signed)
+            st.form_submit_button("Approve this query", type="primary", disabled=failed or editing, on_click=signed)
             for label, step in (("Return to asker", decisions.send_back), ("Reject all", decisions.reject)):
                 st.form_submit_button(label, on_click=_noted(review, step, note))
-    if failed:
+    if editing:  # an approval would be of the SQL as it was, which is not the one in view
+        callout("Run the edited SQL to approve it, or switch off “Edit the SQL by hand”.", "note")
+    elif failed:
         callout("This query failed, so it cannot be approved. Choose another, or edit its SQL.", "note")
     if review.last_step == "endorsed":
         with st.popover("Withdraw the first approval", type="tertiary"):
@@ -148,7 +156,11 @@ def _noted(review: Review, step: Callable[..., Review], key: str) -> Callable[[]
         done = step(review.id, name, st.session_state.get(key, ""), review.last_event, verified=verified)
         st.session_state[f"own-step-{review.id}"] = done.last_event
 
-    return partial(act, _PLACE, noted, key)
+    def submitted() -> None:
+        act(_PLACE, noted, key)
+        show_approval(review.id, True)  # the outcome is at the top of the panel, which a long definition scrolls away
+
+    return submitted
 
 
 def _note_key(review: Review) -> str:

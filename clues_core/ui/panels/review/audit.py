@@ -18,7 +18,9 @@ from clues_core.ui.panels.text import Tone, badge, callout, callout_list, plain,
 from clues_core.ui.routes import link_to_run
 from clues_core.ui.seen import showing
 from clues_core.ui.session import start_run, workbench
-from clues_core.ui.wording import moment
+from clues_core.ui.wording import moment, shorten
+
+_MOST_CHANGES = 4
 
 
 def standing_lines(review: Review) -> None:
@@ -55,6 +57,15 @@ def objections(review: Review) -> None:
     if review.objections:
         tone: Tone = "note" if review.status == "approved" else "warning"
         callout_list(map(objection_of, review.objections), tone, "Earlier on this question")
+
+
+def hand_edits(review: Review) -> None:
+    if not (edit := review.run.edit):
+        return
+    lines = [shorten(change, 300) for change in workbench().library.changes(review.id)]
+    lines[_MOST_CHANGES:] = [f"And {len(lines) - _MOST_CHANGES} more."] * (len(lines) > _MOST_CHANGES)
+    lines += [f"{edit.editor} wrote: “{edit.note}”"] * bool(edit.note)
+    callout_list(lines, "note", "The SQL was edited by hand, so the words above may not describe it")
 
 
 def parent_lines(parent: Review) -> None:

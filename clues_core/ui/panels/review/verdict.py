@@ -60,7 +60,8 @@ def banner(review: Review) -> None:
     colour = regime_colour(None if void or doubted else placement.regime)
     replay = badge("Replay") if review.run.replay else ""
     badges = f"{regime_badge(placement.regime)} {badge(status_name(review))} {replay}"
-    headline(colour, badges, review.verdict.headline, review.verdict.next_step, placement.remarks)
+    remarks = () if review.run.edit else placement.remarks  # they would give a second reason for having no regime
+    headline(colour, badges, review.verdict.headline, review.verdict.next_step, remarks)
 
 
 def answers(review: Review) -> None:

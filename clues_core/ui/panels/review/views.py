@@ -59,8 +59,8 @@ def folded(run_id: str, view: str, title: str) -> DeltaGenerator | None:
 
 def scroll(run_id: str) -> None:
     """Streamlit keeps the scroll position from run to run, which would skip the next one's question and warnings."""
-    top = "document.querySelector('[data-testid=stMain]').scrollTo(0, 0)"
-    script = f"if (window.cluesRun !== {json.dumps(run_id)}) {{ window.cluesRun = {json.dumps(run_id)}; {top}; }}"
+    run = json.dumps(run_id)
+    script = f"if (window.cluesRun !== {run}) {{ window.cluesRun = {run}; window.cluesTop(); }}"
     if (view := st.session_state.pop(_SOUGHT, "")) in (APPROVAL, *_TAB_OF):
         turn = st.session_state["review-scrolls"] = st.session_state.get("review-scrolls", 0) + 1
         script += f" window.cluesShow('{_key(run_id, view)}'); // {turn}"  # an unchanged script is not run again
