@@ -29,7 +29,7 @@ for run in runs:
 page_turner("queue", more=start + PAGE < size)
 
 if not runs and only.group == "spot-check" and not share:
-    empty_state("Spot checks are off", "Set CLUES_SPOT_CHECKS to a share, such as 0.1, and start the app again.")
+    empty_state("Spot checks are off", "An administrator can set CLUES_SPOT_CHECKS to a share, such as 0.1.")
 elif not runs and only != QueueFilter():
     empty_state("No run matches", "Try fewer words, or another filter.")
 elif not runs:

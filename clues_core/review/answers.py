@@ -56,5 +56,7 @@ def _agreement(agree: int, samples: int, failed: int) -> str:
         return "The only query failed" if failed else "1 query, so agreement was not measured"
     if failed == samples:
         return f"All {samples} queries failed"
+    if samples == 2 and agree < 2:
+        return "1 of 2 queries failed" if failed else "The 2 queries disagree"
     count = f"{agree} of {samples} queries agree" if agree > 1 else f"No two of {samples} queries agree"
     return f"{count}; {failed} failed" if failed else count

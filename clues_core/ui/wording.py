@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
-from re import finditer
+from re import Match, finditer, sub
 
 from clues_core.records import (
     AuthorName,
@@ -43,15 +43,24 @@ _CONTROLS = {
     "Set CLUES_DATABASE to an OMOP database,": "Connect an OMOP database on the Data page,",
     "in Settings or CLUES_MEMORY_MB.": "“Memory for DuckDB” on the Settings page.",
     "in Settings or CLUES_MAX_RESULT_MB.": "“Largest result” on the Settings page.",
+    "Confirm that this one is meant.": "Tick “This interpretation is the one that was meant”.",
+    "CLUES_PATIENT_ROWS=true shows it.": "an administrator can show it with CLUES_PATIENT_ROWS=true.",
     "installs and --local chooses.": "installs and “Score with” chooses.",
     "`clues evaluate` alone lists": "The Evaluation page lists",
 }
+# These limits have no control, and whoever sees the page may not be the one who started the app.
+_ADMINISTERED = r"\b(?P<verb>[Rr]aise|lower) (?P<name>CLUES_(QUERY_SECONDS|MAX_ROWS|MODEL_\w+|CONCURRENCY))\b"
 
 
 def naming_controls(message: str) -> str:
     for flag, control in _CONTROLS.items():
         message = message.replace(flag, control)
-    return message
+    return sub(_ADMINISTERED, _for_the_administrator, message)
+
+
+def _for_the_administrator(advice: Match[str]) -> str:
+    ask = "Ask" if advice["verb"].istitle() else "ask"
+    return f"{ask} an administrator to {advice['verb'].lower()} {advice['name']}"
 
 
 def author_name(item: Draft | Run | RunSummary) -> str:

@@ -1,3 +1,5 @@
+from clues_core.review.disclosure import WITHHELD, Beside
+
 QUESTION = "How many patients over 18 have atopic dermatitis?"
 
 
@@ -36,3 +38,10 @@ def test_the_design_and_an_edited_set_stand_beside_the_answer(workbench, visit):
     assert "their earliest prescription of statins" in page.text
     offer = visit("ask", draft=workbench.propose(parent.run.question).id)
     assert all("is counted without simvastatin" in shown.text for shown in (page, offer, visit("library")))
+
+
+def test_a_masked_option_is_not_worded_as_a_count(visit, workbench, monkeypatch):
+    review = workbench.ask("How many patients over 18 have asthma?")
+    monkeypatch.setattr(Beside, "in_series", lambda _, table: table.replace(rows=((WITHHELD,),)))
+    options = [o for radio in visit("review", run=review.id, view="What moves it").app.radio for o in radio.options]
+    assert options and all(option.endswith(": the figure is masked") for option in options)

@@ -103,7 +103,7 @@ def test_an_approval_needs_a_name_and_is_listed(visit, workbench, review):
     page = visit("review", run=review.id, view="Approval").click("Approve this query")
     assert not workbench.approvals()
     page.fill("Your name", "Reviewer A").fill("Note", "Checked *all*").click("Approve this query")
-    assert "Confirm that this one is meant" in page.text
+    assert "Tick “This interpretation is the one that was meant”" in page.text
     page.app.checkbox[0].check()
     page.click("Approve this query")
     assert "Approved by Reviewer A" in page.text

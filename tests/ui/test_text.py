@@ -10,7 +10,7 @@ from clues_core.review.labels import cell_text, column_label
 from clues_core.ui.launch import launch
 from clues_core.ui.panels.result import frame, number_format
 from clues_core.ui.panels.text import marked
-from clues_core.ui.wording import distinguishing_spans
+from clues_core.ui.wording import distinguishing_spans, naming_controls
 
 
 def highlighted(*texts):
@@ -66,6 +66,7 @@ def test_a_grid_keeps_repeated_names_masks_and_digits():
         ("per_1000_person_years", "per 1,000 person-years"),
         ("per_100000", "per 100,000"),
         ("lower_95", "95% CI from"),
+        ("count_star()", "count"),
         ("person_id", "person id"),
         ("cases_2019", "cases 2019"),
     ],
@@ -91,3 +92,15 @@ def test_a_grid_rounds_no_figure_to_zero(cells, form):
 def test_a_busy_port_is_refused():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Refused, match="--port"):
         launch(taken.getsockname()[1], open_browser=False)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Or raise CLUES_QUERY_SECONDS.", "Or ask an administrator to raise CLUES_QUERY_SECONDS."),
+        ("Raise CLUES_MODEL_TOKENS.", "Ask an administrator to raise CLUES_MODEL_TOKENS."),
+        ("Wait, or lower CLUES_CONCURRENCY.", "Wait, or ask an administrator to lower CLUES_CONCURRENCY."),
+    ],
+)
+def test_a_limit_without_a_control_is_the_administrators(message, shown):
+    assert naming_controls(message) == shown

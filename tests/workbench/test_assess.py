@@ -109,3 +109,8 @@ def test_refused_inputs_leave_nothing_behind(workbench, document, queries, field
     with pytest.raises(Refused, match=message):
         workbench.assess(document(*queries, **fields))
     assert workbench.runs() == workbench.jobs() == []
+
+
+def test_two_queries_are_spoken_of_as_two(workbench, document):
+    review = workbench.assess(document(["SELECT 10", "SELECT 20"], ["SELECT 10", "Sorry"]))
+    assert [answer.agreement for answer in review.answers] == ["The 2 queries disagree", "1 of 2 queries failed"]

@@ -40,7 +40,8 @@ def sample_result(sample: Sample) -> None:
 def result(table: Table, chart_key: str = "", colour: str = "") -> None:
     """With a key and a colour, a result that suits a chart gets one."""
     if table.withheld:
-        callout("Each is about one patient. Aggregate, or set CLUES_PATIENT_ROWS=true.", "note", "Rows hidden.")
+        advice = "Aggregate, or ask an administrator to set CLUES_PATIENT_ROWS=true."
+        callout(f"Each is about one patient. {advice}", "note", "Rows hidden.")
     elif not table.rows:
         plain("The query returned no rows.")
     elif _reads_as_figures(table):

@@ -28,7 +28,7 @@ _REMEDIES: dict[Regime, str] = {
     "I": "Nothing points to doubt, so nobody is interrupted. A person can still read the SQL and approve it.",
     "II": "More SQL would not help: only the asker knows which reading was meant. One click settles it.",
     "III": "Asking again would not help: the meaning is fixed. A reviewer compares the queries and signs one.",
-    "IV": "The asker settles the meaning, and a reviewer checks the SQL. These runs head the queue.",
+    "IV": "The asker settles the meaning, and a reviewer checks the SQL. Only a stale approval is more urgent.",
 }
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 from clues_core.cohort.decisions import CATALOGUE
 from clues_core.errors import CluesError
 from clues_core.records import Draft, Review
-from clues_core.records.evidence import CellChange, Impact, Lever
+from clues_core.records.evidence import CellChange, Impact, Lever, Outcome
 from clues_core.review.labels import cell_text, column_label
 from clues_core.review.masking.sheet import WITHHELD
 from clues_core.ui.figures.evidence import tornado
@@ -99,13 +99,17 @@ def _change(change: CellChange) -> str:
     return f"for {row}, it takes {figures}." if row else f"it takes {figures}."
 
 
+def _answer(outcome: Outcome) -> str:
+    if outcome.problem:
+        return "not available"
+    return "the figure is masked" if outcome.answer == WITHHELD else f"**{cell_text(outcome.answer)}** {outcome.unit}"
+
+
 def _question(lever: Lever, choose: Choose, key: str) -> None:
     # The options of "reference" are the question's own terms, which a widget would read as Markdown.
     own_words = lever.key != "reference"
     labels = {
-        o.value: f"{o.label if own_words else f'Event {n}'}: "
-        + ("not available" if o.problem else f"**{cell_text(o.answer)}** {o.unit}")
-        for n, o in enumerate(lever.outcomes, 1)
+        o.value: f"{o.label if own_words else f'Event {n}'}: {_answer(o)}" for n, o in enumerate(lever.outcomes, 1)
     }
     with st.container(border=True):
         st.html(f"<b>{escape(lever.question)}</b>")
