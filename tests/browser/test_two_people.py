@@ -100,14 +100,14 @@ def test_nobody_decides_over_what_they_have_not_seen(people, workbench, document
     settled(b).get_by_text("If it no longer holds").click()
     box(b, "Why it no longer holds").fill("Too hasty")
     button(b, "Withdraw the approval").click()
-    expect(b.get_by_text("Approval withdrawn by Reviewer B")).to_be_visible()
+    expect(b.locator(".st-key-decision")).to_contain_text("Approval withdrawn by Reviewer B")
     assert [found.parent for found in workbench.queue.waiting()] == [run]
 
     plain = workbench.assess(document([ALL, ALL], question="How many in all?")).id
-    for page, status in ((b, "Needs review"), (a, "Approved")):
+    for page, outcome in ((b, "Needs review.*by Reviewer B.*first of two"), (a, "Approved The decision is on record")):
         page.goto(f"/review?run={plain}&view=Approval")
         button(page, "Approve this query").dblclick()
-        expect(page.get_by_text("The decision is on record")).to_contain_text(status)
+        expect(page.locator(".st-key-decision")).to_contain_text(re.compile(outcome))
         expect(settled(page).get_by_role("alert")).to_have_count(0)
 
     go(a, "Library")
