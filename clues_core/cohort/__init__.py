@@ -1,1 +1,1 @@
-"""The planner's language: a typed plan, parsed from words, described in words and compiled to SQL."""
+"""Definitions: read from words, described in words and compiled to SQL."""

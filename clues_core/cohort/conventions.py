@@ -64,6 +64,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
     ended = any("end" in (w.anchor_date, w.record_date) for w in find(plan, Window))
     stays = definition.cohort.exit or definition.cohorts or isinstance(measure, CountEntries)
     living = any(find(plan, Alive))
+    at_end = any(getattr(part, "at", None) == "end" for part in (*find(plan, Age), measure, *plan.strata))
     acute = " is over after its first day if it is acute, and otherwise" * any(t.acute for t in find(plan, Topic))
     rows = [
         (
@@ -84,7 +85,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         (
             ages or any(e.ongoing or e.period for e in records),
             "End of the data",
-            f"{today}" if living else f"{today}; an age on that date is taken for every patient, living or not",
+            f"{today}" + "; an age on that date is taken for every patient, living or not" * (at_end and not living),
         ),
         (living, "Alive", "No death is recorded. For a year: born by its end, and no death before its first day"),
         (
@@ -141,7 +142,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             "Drugs by ingredient, all else by the recorded concept; unmapped records do not count",
         ),
         (
-            isinstance(measure, Top) and not (measure.ingredients or measure.strengths),
+            isinstance(measure, Top) and not measure.strengths,
             "Ranking",
             "By patients, for each ingredient; a product whose ingredients are unknown is listed as itself"
             if getattr(measure, "ingredients", False)

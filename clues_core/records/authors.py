@@ -8,7 +8,7 @@ AuthorName = Literal["planner", "model", "external", "replay"]
 
 @dataclass(frozen=True)
 class Traits:
-    planned: bool = False  # an interpretation has a plan, and its samples are that plan's routes
+    planned: bool = False  # an interpretation has a definition, and its samples are the routes to its SQL
     rewordable: bool = False  # other words get other SQL
     calls_model: bool = False  # so it is slow, and its replies are saved for a resume
     recorded: bool = False  # a demonstration on the demo data

@@ -86,7 +86,7 @@ def columns_tested(item: Criterion) -> Columns:
 def meeting(records: Records, step: str, criterion: Criterion, columns: Columns) -> Tree:
     """The rows of a step that meet the criterion."""
     rows = _Rows(records, step, columns)
-    conditions = [rows.required(item) for item in conjuncts(criterion)]
+    conditions = [rows.test(item) for item in conjuncts(criterion)]
     return with_patient(where(rows.query, *conditions))
 
 
@@ -104,18 +104,15 @@ class _Rows:
         self._ordinary.beside(step, "e")
         self._aliases: dict[str, str] = {}
 
-    def required(self, item: Criterion) -> Tree:
-        return self._test(item)
-
-    def _test(self, item: Criterion, *, negated: bool = False) -> Tree:
+    def test(self, item: Criterion, *, negated: bool = False) -> Tree:
         match item:
             case Not(inner):
-                return self._test(inner, negated=not negated)
+                return self.test(inner, negated=not negated)
             case All(items) | AnyOf(items, 1):
                 join = exp.and_ if isinstance(item, All) != negated else exp.or_
-                return join(*(self._test(part, negated=negated) for part in items), copy=False)
+                return join(*(self.test(part, negated=negated) for part in items), copy=False)
             case AnyOf(items, count) | AtMost(items, count):
-                met = [sql("CASE WHEN :c THEN 1 ELSE 0 END", c=self._test(part)) for part in items]
+                met = [sql("CASE WHEN :c THEN 1 ELSE 0 END", c=self.test(part)) for part in items]
                 total = reduce(lambda a, b: exp.Add(this=a, expression=b), met)
                 condition = within(total, Range(count) if isinstance(item, AnyOf) else Range(None, count))
             case Has() if _is_correlated(item):

@@ -29,6 +29,7 @@ from clues_core.records.definition import (
     Rate,
     Risk,
     Share,
+    Stratum,
     Summary,
     Survival,
     Top,
@@ -71,7 +72,7 @@ def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
         case _:
             query = _count(cohort, plan)
     query = completed(records, query, definition)
-    finished: exp.Query = records.steps.finish(_with_change(records, query, len(plan.strata)) if plan.change else query)
+    finished: exp.Query = records.steps.finish(_with_change(records, query, plan.strata) if plan.change else query)
     return finished
 
 
@@ -188,9 +189,11 @@ def _as_listed(records: Records, measure: Top, source: str, more: Columns) -> st
     return records.steps.add("ingredients_or_products", query)
 
 
-def _with_change(records: Records, query: Tree, labels: int) -> Tree:
+def _with_change(records: Records, query: Tree, strata: tuple[Stratum, ...]) -> Tree:
     """Adds the answer's change from the calendar year before, where that year has a row."""
-    names = query.named_selects
+    names, labels = query.named_selects, len(strata)
+    # An age band is text here, and 100-109 comes after 20-29.
+    order = (f"LENGTH(t.{name}), " * (s.width > 1) + f"t.{name}" for name, s in zip(names, strata, strict=False))
     others = "".join(f" AND b.{name} = t.{name}" for name in names[:labels] if name != "calendar_year")
     query.set("order", None)
     step, answer = records.steps.add("per_year", query), names[labels]
@@ -198,5 +201,5 @@ def _with_change(records: Records, query: Tree, labels: int) -> Tree:
         f"SELECT {', '.join(f't.{name}' for name in names)}, 100.0 * (t.{answer} - b.{answer}) / "
         f"NULLIF(b.{answer}, 0) AS percent_change "
         f"FROM {step} AS t LEFT JOIN {step} AS b ON b.calendar_year = t.calendar_year - 1{others} "
-        f"ORDER BY {', '.join(f't.{name}' for name in names[:labels])}"
+        f"ORDER BY {', '.join(order)}"
     )

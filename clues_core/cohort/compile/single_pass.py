@@ -116,24 +116,22 @@ class _Summed(Selection):
 
     def test(self, item: Criterion, *, negated: bool = False) -> Tree:
         match item:
-            case Has(events, count) if count == Range(1):
-                met = sql(":day IS NOT NULL", day=self._figure("MIN(:day)", events))
-            case Has(events, count):
-                met = within(self._figure("COUNT(:day)", events), Range(max(count.low or 1, 1), count.high))
+            case Has(events, count):  # a record without a date counts too
+                met = within(self._figure("COUNT(:of)", events, "1"), Range(max(count.low or 1, 1), count.high))
             case Age(ranges, Anchor(events, which)):
                 # Some record is at an age over a limit if the last one is, and under it if the first one is.
                 late = [which == "last" or (which == "any" and r.high is None) for r in ranges]
-                days = (self._figure("MAX(:day)" if last else "MIN(:day)", events) for last in late)
+                days = (self._figure("MAX(:of)" if last else "MIN(:of)", events) for last in late)
                 ages = (sql("YEAR(:day) - p.year_of_birth", day=day) for day in days)
                 met = exp.or_(*(within_any(age, [r]) for age, r in zip(ages, ranges, strict=True)))
             case _:
                 return super().test(item, negated=negated)
         return sql("CASE WHEN :met THEN 1 ELSE 0 END = 0", met=met) if negated else met
 
-    def _figure(self, function: str, events: Events) -> Tree:
+    def _figure(self, function: str, events: Events, value: str = "r.start_date") -> Tree:
         selectors = _selectors(events, self.records.binding)
         key = selectors[0].table, self.records.observed_only
         sums = self._sums.setdefault(key, _Sums(f"s{len(self._sums) + 1}"))
         sums.selectors += selectors
         fits = [matching(selectors), *during(sql("r.start_date"), events.period)]
-        return sums.column(sql(function, day=sql("CASE WHEN :fits THEN r.start_date END", fits=both(fits))))
+        return sums.column(sql(function, of=sql(f"CASE WHEN :fits THEN {value} END", fits=both(fits))))

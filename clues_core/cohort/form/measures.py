@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from clues_core.cohort.edits import CLEAN_DAYS
 from clues_core.cohort.form.cohorts import cohorts_of
 from clues_core.cohort.form.controls import Control, Part, Place, said
 from clues_core.cohort.form.records import YEAR_AFTER, in_words, record_controls, records_of
@@ -232,7 +233,7 @@ def _with_strata(records: Place) -> Any:
 
 def _recurring(old: Rate, new: str) -> Rate:
     again = new == "True"
-    return old if again == old.recurrent else replace(old, recurrent=again, clean=30 * again)
+    return old if again == old.recurrent else replace(old, recurrent=again, clean=CLEAN_DAYS * again)
 
 
 def _stratum(d: Definition, by: Any) -> Stratum:

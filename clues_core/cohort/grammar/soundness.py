@@ -55,6 +55,8 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
             yield "A record would have to be both before and after the same date. Say which."
     if any(Not(Has(Events(events.topics))) in conjuncts(plan.cohort) for events in required):
         yield "The same records would be both required and ruled out. Say when they are ruled out."
+    if any(events.ongoing and events.period for events in find(plan, Events)):
+        yield "A record would be taken both today and on another date. Leave out “currently”."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
     if any(events.period and replace(events, period=None) in stays for events in stays):
         yield "It is unclear which visits the period is of. Put it right after them."

@@ -45,4 +45,6 @@ def test_an_approved_query_comes_first_with_terms_for_its_ids(endpoint, ask):
 def test_a_query_that_names_a_patient_is_no_example(endpoint, workbench, document):
     approved = workbench.assess(document([f"{EVERYONE} WHERE person_id IN (17, 18)"]))
     workbench.approve(approved.id, "1.1", "Ann")
-    assert not any(example.run_id for example in workbench.ask("How many?", ["Reading a"]).run.model.examples)
+    examples = workbench.ask("How many?", ["Reading a"]).run.model.examples
+    assert examples
+    assert not any(example.run_id for example in examples)

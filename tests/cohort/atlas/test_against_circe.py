@@ -28,7 +28,8 @@ def sample(cohorts, count, seed):
 
 
 def test_the_whole_library_imports(cohorts):
-    assert all(read(text).cohort.entry.atlas for text in cohorts.values())
+    assert len(cohorts) > 800
+    assert [number for number, text in cohorts.items() if not read(text).cohort.entry.atlas] == []
 
 
 @pytest.mark.parametrize("feature", FEATURES)

@@ -65,6 +65,8 @@ def limit(row: Row) -> Limit | None:
         return None
     found.side = side.value if side else found.side
     if side or row.peek().lead[:1] in (("of",), ("from",)):
+        if row.sees("unit") and row.peek().lead == ("the",) and row.peek(1).lead[:1] == ("of",):
+            row.at += 1  # "after the day of diagnosis"
         row.take("side.same" if side and side.value in ("on_before", "on_after", "before", "after") else "")
         row.at += row.sees("unit") and row.peek().value.unit == "1" and row.peek(1).lead[:1] == ("they",)
         found.anchor = anchor(row)

@@ -39,6 +39,8 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
             return None  # "... than people without" is settled with the groups
         if not (found.said or "users" in found.marks):
             unfit(found.tokens)
+    if "first" in found.marks and found.said and found.lead[-2:] == ("as", "their"):
+        unfit(found.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
     same = _meant(found, request, current, row)
     if same is None:
         if not (found.heads or of_a_course or _is_a_domain(found, row)):

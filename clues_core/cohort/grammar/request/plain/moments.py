@@ -54,7 +54,8 @@ def ongoing(r: Request) -> None:
             and not r.cue("point prevalence")
         ):
             m.marks.add("ongoing")
-        if m.is_state and m.period and m.period.start == m.period.end:
+        day = m.period or (r.period if "now" in m.marks else None)
+        if m.kind == "drug" and (m.is_state or "now" in m.marks) and day and day.start == day.end:
             m.marks.add("ongoing")
         for limit in (one for one in m.limits if one.side == "same" and (m.is_state or "ongoing" in m.marks)):
             limit.side, limit.anchor = "at", limit.anchor or Mention(marks={"baseline"})

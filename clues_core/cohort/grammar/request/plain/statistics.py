@@ -23,6 +23,10 @@ def statistic(r: Request) -> Words | None:
         unfit(r.cues[-1].part.tokens, "Ask for one measure at a time.")
     if age := r.cue("age"):
         died = [m for m in follows(r, age) if isinstance(m, Mention) and m.kind == "death" and not m.negated]
+        moments = [one for one in r.limits if one.side == "at" and one.anchor]
+        if moments and not age.anchor:
+            age.anchor = moments[0].anchor
+            r.limits.remove(moments[0])
         if died and not age.anchor and age.part.value == "asked":  # "at what age do they die?"
             age.anchor = replace(died[0], limits=[], period=None, lead=("their",))
         if "time" in quantities or (lab and not lab.of_people):
