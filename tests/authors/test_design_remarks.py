@@ -5,6 +5,7 @@ import pytest
 from clues_core.errors import Declined
 from clues_core.records.definition import Risk, Survival
 from tests.authors.test_planner import opened
+from tests.tiny import Patient, TinyDatabase
 
 BLEEDS = "What is the incidence of GI bleed in new users of warfarin"
 FLU = "What is the rate of pneumonia per 1,000 person-years in patients with COPD"
@@ -118,6 +119,10 @@ def test_the_words_mean_the_plain_ones(read, words, plain):
          "Entry: their earliest prescription of naproxen with a washout of 365 days"),
         ("While on their first course of prednisone, what is patients' rate of pneumonia per 1,000 person-years?",
          "continuous prescriptions of prednisone"),
+        ("Among patients with prior asthma, what percentage had a stroke?", "who have a diagnosis of asthma, give"),
+        ("How long do people stay in hospital after a stroke?", "inpatient visit carrying any"),
+        ("Yearly prevalence of NSAID use among patients with previously diagnosed CKD", "on or after their first"),
+        ("Mean LDL 60 to 180 days after starting atorvastatin in patients with no prior statin", "statins before"),
         ("Compare pneumonia incidence in 2016-2020 between people with and without COPD as of 1 January 2016",
          "no diagnosis of chronic obstructive lung disease on 2016-01-01 or earlier"),
     ],
@@ -137,3 +142,42 @@ def test_the_reading_says(read, question, said):
 def test_a_remark_is_never_dropped(read, question, reason):
     with pytest.raises(Declined, match=reason):
         read(question)
+
+
+def stay(start, end, number, *more):
+    return [("inpatient visit", start, end, number), *((name, start, None, number) for name in more)]
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    aspirin = ("aspirin", "2010-01-01", "2010-01-31")
+    patients = [
+        Patient([aspirin, ("stroke", "2010-02-05")]),
+        Patient([aspirin, ("stroke", "2009-01-01"), ("stroke", "2010-01-11")]),
+        Patient([*stay("2012-01-01", "2012-01-05", 1, "asthma", "dysphagia"),
+                 *stay("2013-01-01", "2013-01-05", 2, "asthma")]),
+        Patient([*stay("2012-01-01", "2012-01-05", 3, "asthma"), ("death", "2012-01-05")], born=1912),
+        Patient([*stay("2012-01-01", "2012-01-05", 4, "asthma"), *stay("2012-01-20", "2012-01-22", 5)], born=1990),
+    ]  # fmt: skip
+    return TinyDatabase(tmp_path_factory.mktemp("remarks") / "tiny.duckdb", patients)
+
+
+@pytest.mark.parametrize(
+    ("question", "figures"),
+    [
+        ("What share of asthma admissions had dysphagia recorded during the stay?", (1, 4)),
+        ("What percentage of asthma admissions ended in death in hospital?", (1, 4)),
+        ("30-day readmission rate after a first asthma admission, among patients discharged alive", (1, 2)),
+        ("Incidence of stroke per person-day while on aspirin", (0, 30)),
+        ("Incidence of stroke per person-day while on aspirin, censoring 7 days after supply ends", (1, 35)),
+        ("Incidence of stroke per person-day while on aspirin. Only count the first stroke in that window.", (1, 40)),
+        ("Incidence of stroke per person-day from day 31 to day 365 after starting aspirin", (1, 5)),
+    ],
+)
+def test_the_figures_on_a_few_patients(tiny, question, figures):
+    assert tuple(tiny.rows(question)[0][1:]) == figures
+
+
+def test_age_bands_keep_their_order_beside_a_change(tiny):
+    rows = tiny.rows("How many hospitalizations by age group and year, with the year on year change?")
+    assert list(dict.fromkeys(row[0] for row in rows)) == ["20-29", "50-59", "100-109"]

@@ -208,3 +208,10 @@ def test_intervals_agree_with_scipy():
     assert intervals(share) == (*(pytest.approx((100 * low, 100 * high)) for low, high in expected), None)
     rate = Table(columns=("per_1000_person_years", "events", "person_years"), kinds=kinds, rows=((5.0, 10, 2000.0),))
     assert intervals(rate)[0] == pytest.approx((stats.chi2.ppf(0.025, 20) / 4, stats.chi2.ppf(0.975, 22) / 4))
+
+
+def test_a_record_without_a_date_counts_in_the_evidence_as_in_the_answer(tmp_path):
+    db = TinyDatabase(tmp_path / "undated.duckdb", [Patient([ASTHMA]), Patient([("asthma", None)]), Patient()])
+    reading = db.planner.read("How many patients have asthma?")
+    assert db.rows("How many patients have asthma?") == [[2]]
+    assert funnel(db.planner, db.warehouse, reading, unmasked).steps[-1].patients == 2

@@ -12,7 +12,7 @@ from clues_core.cohort.grammar.population import Population, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, when
 from clues_core.cohort.grammar.visits import reason
-from clues_core.records.definition import INPATIENT, Anchor, Events, Measure, Summary
+from clues_core.records.definition import INPATIENT, Anchor, Events, Measure, Range, Summary, Window
 
 UNSAID: tuple[str, ...] = ()
 
@@ -266,4 +266,9 @@ def _value(c: Cursor) -> Summary | None:
     c.take("value of each")
     found = records(c, "measurement")
     measured = found and all(topic.domain == "measurement" and topic.name for topic in found.events.topics)
-    return Summary(UNSAID, "value", events=found.events) if found and measured else None
+    if not (found and measured):
+        return None
+    events = found.events
+    if c.choices.facts and events.first and events.windows:  # the first in that time, not the first ever
+        events = Events(events.topics, windows=(Window(Anchor(replace(events, first=False)), Range(0, 0)),))
+    return Summary(UNSAID, "value", events=events)

@@ -30,11 +30,15 @@ def require_start(d: Draft, _: Choices) -> Draft:
     """Those who are followed "after their first celecoxib" are celecoxib users, whose history hangs from it."""
     starts = [window.anchor for window in d.windows] + [getattr(d.measure, name, None) for name in ("start", "at")]
     known = {events.topics for events in required_records(d.cohort)}
+    # So it does where only the measure names a record, as in "LDL after starting it, with no prior statin".
+    adrift = not known and any(one.optional or one.history for one in find(d.cohort, Reference))
+    starts += [w.anchor for w in find(d.measured, Window) if adrift and w.days not in (None, Range(0, 0))]
     named = [a.events for a in starts if isinstance(a, Anchor) and a.events.topics and a.events.topics not in known]
     named += [a.events for a in starts if isinstance(a, Anchor) and Phrase(a.events).repeat]  # "the second diagnosis"
     stays = any(topics == (INPATIENT,) for topics in known)
     named = [events for events in named if not (stays and events.topics == (DISCHARGE,))]
-    return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if d.follows and d.share != "patients" else d
+    needed = adrift or (d.follows and d.share != "patients")
+    return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if needed else d
 
 
 def require_dated_age(d: Draft, choices: Choices) -> Draft:
@@ -72,7 +76,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         if choices.facts and (at := _age_measured(d)) and at.events.topics == index.topics:
             return True
         dated = index.topics[0].domain == "drug" or (d.listed and index.period is not None)
-        started = dated and not (d.listed and "current_use" in choices.made)  # to be on a drug is not to start it
+        # In a list, to be on a drug is not to start it.
+        started = dated and not (d.listed and index.period is None)
         return choices.pick("history", open=dated, among=None if started else ("ever", "before")) == "before"
 
     def naive_before() -> bool:

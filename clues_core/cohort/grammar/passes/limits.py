@@ -52,7 +52,8 @@ def place_washout(d: Draft, choices: Choices) -> Draft:
 def _with_look_back(rate: Rate, stated: int | None, choices: Choices) -> Rate:
     days = next((d for d in (rate.events.washout, stated) if d is not None), None)
     days = (rate.look_back or int(choices.pick("look_back"))) if days is None else days
-    return replace(rate, events=replace(rate.events, washout=None), look_back=days)
+    first = rate.events.first and not days  # after a look-back it goes without saying
+    return replace(rate, events=replace(rate.events, first=first, washout=None), look_back=days)
 
 
 def limit_rate(d: Draft, _: Choices) -> Draft:

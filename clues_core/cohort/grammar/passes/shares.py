@@ -72,7 +72,7 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
         raise Declined("A share by calendar year takes one kind of record, as in “annual prevalence of asthma”.")
     carried = d.share == "lifetime" or (_is_prevalence(d) and _carried(d, choices))
     events, period = replace(case.events, period=None), d.period or case.events.period
-    start = BASELINE if choices.facts and d.index else None
+    start = BASELINE if choices.facts and required_records(d.cohort) else None
     return replace(d, measure=AnnualPrevalence(events, carried, period, d.measure.per, start), period=None)
 
 

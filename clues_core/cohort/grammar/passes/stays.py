@@ -102,6 +102,9 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
         if w.anchor.events.topics[:1] and w.anchor.events.topics[0].domain == "procedure"
     ):
         raise Declined("The planner gives the length of whole stays. Ask for the length of stay “for” the procedure.")
+    after = [w.anchor.events for w in d.windows if w.days in (Range(0), Range(1)) and w.anchor.events.topics]
+    if len(d.windows) == len(after) == 1 and after[0].topics[0].domain == "condition" and not required:
+        d, required = replace(d, windows=()), after  # the stay "after a stroke" is the stay for it
     own = [events for events in required if events.topics == stays.topics and not events.plain]
     if len(own) == 1:
         return d.with_measure(events=own[0]) if choices.pick("stays", open=True) == "for" else d
