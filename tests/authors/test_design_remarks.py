@@ -120,6 +120,7 @@ def test_the_words_mean_the_plain_ones(read, words, plain):
         ("While on their first course of prednisone, what is patients' rate of pneumonia per 1,000 person-years?",
          "continuous prescriptions of prednisone"),
         ("Among patients with prior asthma, what percentage had a stroke?", "who have a diagnosis of asthma, give"),
+        ("What share of appendectomy patients had an ER visit within 30 days after surgery?", "1 to 30 days"),
         ("How long do people stay in hospital after a stroke?", "inpatient visit carrying any"),
         ("Yearly prevalence of NSAID use among patients with previously diagnosed CKD", "on or after their first"),
         ("Mean LDL 60 to 180 days after starting atorvastatin in patients with no prior statin", "statins before"),

@@ -214,4 +214,4 @@ def test_a_record_without_a_date_counts_in_the_evidence_as_in_the_answer(tmp_pat
     db = TinyDatabase(tmp_path / "undated.duckdb", [Patient([ASTHMA]), Patient([("asthma", None)]), Patient()])
     reading = db.planner.read("How many patients have asthma?")
     assert db.rows("How many patients have asthma?") == [[2]]
-    assert funnel(db.planner, db.warehouse, reading, unmasked).steps[-1].patients == 2
+    assert funnel(db.planner, db.warehouse, reading, unmasked).steps[-1].persons == 2

@@ -138,16 +138,19 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
 
 
 def return_after_discharge(d: Draft, choices: Choices) -> Draft:
-    """The ER visit that led to a stay is no visit after it."""
+    """The ER visit that led to a stay, an operation or a diagnosis is no visit after it."""
     case = d.numerator
     if not (choices.facts and isinstance(case, Has) and all(topic.domain == "visit" for topic in case.events.topics)):
         return d
 
     def after(window: Window) -> Window:
-        days = window.days
-        if not (days and days.low == 0 and days.high and window.anchor.events.topics == (INPATIENT,)):
+        days, topics = window.days, window.anchor.events.topics
+        if not (days and days.low == 0 and days.high):
             return window
-        return replace(window, days=Range(1, days.high), anchor_date="end")
+        if topics == (INPATIENT,):
+            return replace(window, days=Range(1, days.high), anchor_date="end")
+        same_day = d.design.same_day or days.high == 1 or topics[0].domain == "visit"
+        return window if same_day else replace(window, days=Range(1, days.high))
 
     events = replace(case.events, windows=tuple(map(after, case.events.windows)))
     return d.with_measure(numerator=replace(case, events=events))
