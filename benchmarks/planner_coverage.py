@@ -17,7 +17,7 @@ def main() -> None:
     folder = os.environ.get("CLUES_TEST_DATA") or sys.exit("Set CLUES_TEST_DATA to the folder that holds epiask/.")
     items = [json.loads(line) for line in Path(folder, "epiask", "questions.jsonl").read_text("utf-8").splitlines()]
     sets = {f"EpiAskKB {field}s": [item[field] for item in items] for field in ("question", "paraphrase")}
-    sets["Model-written requests"] = json.loads(Path(__file__).with_name("requests.json").read_text("utf-8"))
+    sets |= json.loads(Path(__file__).with_name("requests.json").read_text("utf-8"))
     with tempfile.TemporaryDirectory() as home, Workbench(home=home, database=None, model=None, store=None) as bench:
         read = {name: sum(_reads(bench, text) for text in texts) for name, texts in sets.items()}
     for name, count in read.items():

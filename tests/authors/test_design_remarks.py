@@ -136,6 +136,7 @@ def test_the_reading_says(read, question, said):
     ("question", "reason"),
     [
         ("How many patients have asthma, allowing for censoring?", "need an outcome and a horizon"),
+        ("How many patients took warfarin, aspirin and clopidogrel at the same time?", "two drugs at a time"),
         ("Mean age of patients with asthma, counting repeat episodes at least 30 days apart", "Repeat episodes"),
         ("Among patients who died, what is the incidence of stroke after an AF diagnosis?", "Only those who died"),
     ],

@@ -8,6 +8,8 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives
+from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
+from clues_core.errors import Declined
 from clues_core.records.definition import (
     Anchor,
     AnyOf,
@@ -16,6 +18,7 @@ from clues_core.records.definition import (
     Exposed,
     Has,
     Range,
+    Window,
     all_of,
     any_of,
     negate,
@@ -114,6 +117,8 @@ def record_list(c: Cursor, hint: str | None, *, time: bool = True) -> RecordList
     if any(w.count and w.exposure for w in wholes):
         return None
     links = settle_commas(c, ["or"] * len(links) if grouping == "either" and set(links) == {","} else links)
+    if links.count("and") > 1 and Window(Reference(), None, "overlaps") in wholes[-1].events.windows:
+        raise Declined(TWO_AT_A_TIME)
     if len(set(links)) > 1:
         grouping = _tighter(c, grouping, c.since(start), [head.events.topics for head in heads])
     return _merged(c, heads, wholes, links, grouping)

@@ -22,7 +22,7 @@ from clues_core.cohort.plan import Plan
 from clues_core.records.definition import Topic
 
 _LONGEST_TERM = 16
-_DATES_IT = (["time", "of"], ["date", "of"], ["year", "of"], ["age", "at"])
+_DATES_IT = (["time", "of"], ["date", "of"], ["year", "of"], ["age", "at"], [",", "for"])
 
 
 def is_known(token: Token) -> bool:
@@ -92,11 +92,12 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     led = earlier and earlier[-1].text in ("prior", "previous", "earlier", "the", "a", "an", "any", "no", "one", "more")
     led = led or (earlier and earlier[-1].text in ("§include", "§exclude", "that", "first", "second", "of", "have"))
     terms = {other for other in earlier if other.topics}
+    endings = (f" {token.text}", f" {token.text.removesuffix('s')}")
     # After "hip fracture", "the fracture" is not any fracture.
-    wider = {other for other in terms if token.topics and other.text.endswith(f" {token.text}")}
+    wider = {other for other in terms if token.topics and other.text.endswith(endings)}
     listed = any({*pair} & wider and {t.text for t in pair} & {"or", "/"} for pair in pairwise(earlier))
-    if len(wider) == 1 and not listed and not token.quoted and _points_back(earlier):
-        return replace(wider.pop(), span=token.span)
+    if len({other.topics for other in wider}) == 1 and not listed and not token.quoted and _points_back(earlier):
+        return replace(min(wider, key=lambda other: other.span), span=token.span)
     if not led or token.quoted or is_known(token):
         return token
     named = {other for other in terms if other.text.endswith(f" {token.text}") and earlier[-1].text not in ("a", "an")}

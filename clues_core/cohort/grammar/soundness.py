@@ -66,6 +66,8 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
     measure = plan.measure
     if isinstance(measure, Rate | Risk):
         outcome = measure.events if isinstance(measure, Rate) else measure.outcome
+        if Not(Has(Events(outcome.topics))) in conjuncts(plan.cohort):
+            yield "Nobody in this cohort could have the outcome. Say “with no prior …”."
         start = measure.start.events if measure.start else None
         for events in (events for events in required if events.topics == outcome.topics and events != start):
             later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)

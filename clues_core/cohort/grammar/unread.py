@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
 
+TWO_AT_A_TIME = "The planner tests the overlap of two drugs at a time."
 NOTHING_ASKED = "The text does not say what to count or measure."
 
 

@@ -32,7 +32,8 @@ def require_start(d: Draft, _: Choices) -> Draft:
     known = {events.topics for events in required_records(d.cohort)}
     # So it does where only the measure names a record, as in "LDL after starting it, with no prior statin".
     adrift = not known and any(one.optional or one.history for one in find(d.cohort, Reference))
-    starts += [w.anchor for w in find(d.measured, Window) if adrift and w.days not in (None, Range(0, 0))]
+    windows = find((d.measured, d.numerator), Window) if adrift else ()
+    starts += [window.anchor for window in windows if window.days not in (None, Range(0, 0))]
     named = [a.events for a in starts if isinstance(a, Anchor) and a.events.topics and a.events.topics not in known]
     named += [a.events for a in starts if isinstance(a, Anchor) and Phrase(a.events).repeat]  # "the second diagnosis"
     stays = any(topics == (INPATIENT,) for topics in known)

@@ -64,7 +64,9 @@ def repeats(d: Draft, _: Choices) -> Draft:
     if clean is None:
         clean = CLEAN_DAYS * all(topic.domain == "condition" for topic in measure.events.topics)
     if isinstance(measure, CountRecords):
-        return d.with_measure(events=replace(measure.events, washout=clean or None))
+        old, new = measure.events, replace(measure.events, washout=clean or None)
+        measure, strata = rewrite((measure, d.strata), lambda part: new if part == old else part)
+        return replace(d, measure=measure, strata=strata)
     return d.with_measure(recurrent=True, clean=clean)
 
 

@@ -149,7 +149,8 @@ def return_after_discharge(d: Draft, choices: Choices) -> Draft:
             return window
         if topics == (INPATIENT,):
             return replace(window, days=Range(1, days.high), anchor_date="end")
-        same_day = d.design.same_day or days.high == 1 or topics[0].domain == "visit"
+        admitted = topics[0].domain == "condition" and INPATIENT in case.events.topics  # often on the day itself
+        same_day = d.design.same_day or admitted or days.high == 1 or topics[0].domain == "visit"
         return window if same_day else replace(window, days=Range(1, days.high))
 
     events = replace(case.events, windows=tuple(map(after, case.events.windows)))

@@ -66,6 +66,8 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
     if standard and not found.names:
         unfit(standard[0].tokens, "Figures are standardised only where groups are compared.")
     notes += [_STANDARDISED] * bool(standard)
+    for request in found.requests:
+        request.is_a_group = bool(found.names)
     questions = tuple(tuple(_question(request)) for request in found.requests)
     restated = {term for request in found.requests for term in request.restated}
     check_conserved(parts, questions, restated, lacking=bool(found.lacking))

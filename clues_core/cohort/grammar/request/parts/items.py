@@ -359,6 +359,7 @@ class Request:
     washout: int | None = None
     blocks: list[str] = field(default_factory=list)  # a scale, a gap or a time at risk, in the grammar's words
     settings: Words = field(default_factory=list)  # those that were remarks of their own
+    is_a_group: bool = False  # of several that are compared
     notes: list[str] = field(default_factory=list)
     restated: set[object] = field(default_factory=set)  # terms and spans that are said in other words
     people: list[int] = field(default_factory=list)  # the places of words for people

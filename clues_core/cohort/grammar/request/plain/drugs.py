@@ -31,13 +31,13 @@ def restarts(r: Request) -> None:
 
 def members(r: Request) -> None:
     """Of those who start an anticoagulant, the group "apixaban" are those who start apixaban."""
-    for m in (m for m in r.mentions if r.cue("compare") and m.heads and not (m.marks or m.limited or m.negated)):
-        wider = [
-            o for o in r.mentions if "start" in o.marks and len(o.heads) == 1 and is_a_kind(m.heads[0], o.heads[0])
-        ]
-        if len(wider) == 1:
-            r.restated |= wider[0].about
-            wider[0].heads, wider[0].links = m.heads, m.links
+    starts = [one for one in (*r.mentions, *r.anchors) if "start" in one.marks and len(one.heads) == 1]
+    for m in (m for m in r.mentions if r.is_a_group and m.heads and not (m.marks or m.limited or m.negated)):
+        wider = [one for one in starts if is_a_kind(m.heads[0], one.heads[0])]
+        for one in wider:
+            r.restated |= one.about
+            one.heads, one.links = m.heads, m.links
+        if any(one in r.items for one in wider):
             r.items.remove(m)
 
 

@@ -49,7 +49,7 @@ def once(r: Request) -> None:
     days = {f.period for f in facts if f.about in ("alive", "enrolled") and f.period and f.period.start == f.period.end}
     for m in (m for m in r.mentions if len(days) == 1 and m.marks & {"history", "prior"} and not m.limited):
         if not any(other.marks & {"first", "new", "start"} for other in r.mentions):  # a history as of that day
-            m.period, m.marks = Period(None, next(iter(days)).end), m.marks - {"history", "prior"}  # type: ignore[union-attr]
+            m.period, m.marks = Period(None, next(iter(days)).end), m.marks - {"history", "prior"}
     entered = any(m.marks & {"first", "new", "start"} for m in r.mentions)
     for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):
         age.period = next(iter(days)) if len(days) == 1 and not entered and age.about == "age" else None

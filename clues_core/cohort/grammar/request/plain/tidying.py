@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, say, unfit
 from clues_core.cohort.grammar.request.plain import drugs, moments, persons, presence, referring, stays
+from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 from clues_core.records.definition import Period
 
 
@@ -114,7 +115,7 @@ def _dated_by_another(r: Request) -> None:
         return
     free = [m for m in r.mentions if not (m.negated or m.period or m.line.role or "ever" in m.marks)]
     starts = [m for m in free if m.marks & {"first", "new", "start"}]
-    if r.mentions[-1:] != free[-1:] or any(m.line.name for m in free):
+    if r.mentions[-1:] != free[-1:] or len(starts) == 1 < len(free) or any(m.line.name for m in free):
         if len(starts or free) != 1:
             unfit(r.period_tokens, "It is unclear which record it limits.")
         (starts or free)[0].period, r.period = r.period, None
@@ -144,6 +145,8 @@ def _loose_words(r: Request) -> None:
             unfit(m.tokens, "Ask which is the most common.")
         if "and" in m.links and m.lead[:2] == ("out", "of"):
             unfit(m.tokens, "Join them with “or”.")
+        if "together" in m.marks and m.links.count("and") > 1:
+            unfit(m.tokens, TWO_AT_A_TIME)
         if "together" in m.marks and any(token.text == "for" for token in m.last):
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
         if "stay" in m.marks:
