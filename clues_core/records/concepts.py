@@ -43,7 +43,8 @@ class ConceptSet(Record):
             f"{'with' if own else 'as'} {_names(others)}{' added' if own else ''}" if others else "",
             f"without {_names(excluded)}" if excluded else "",
         ]
-        return f"“{self.name}” is counted {', and '.join(filter(None, parts))}." if any(parts) else ""
+        verb = "counted" if own else "defined"  # a database can lack the concepts of an imported set
+        return f"“{self.name}” is {verb} {', and '.join(filter(None, parts))}." if any(parts) else ""
 
 
 def _names_of(concept: Concept) -> tuple[str, str]:

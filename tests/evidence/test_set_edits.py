@@ -64,3 +64,9 @@ def test_an_edited_set_is_named_wherever_its_number_is(workbench):
     assert workbench.library.matching(parent.run.question)[0].approved_set_changes == (said,)
     with zipfile.ZipFile(io.BytesIO(workbench.audit.package(child.id))) as package:
         assert package.read("report.html").decode().count(said) == 2
+
+
+def test_a_set_that_is_named_for_none_of_its_concepts_says_what_defines_it(workbench):
+    _, term, _ = opened(workbench, "How many patients took simvastatin?")
+    renamed = workbench.evidence.as_set(term).replace(name="Study drugs")
+    assert renamed.difference == "“Study drugs” is defined as simvastatin."
