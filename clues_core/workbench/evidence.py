@@ -31,7 +31,7 @@ class Evidence:
 
     def __init__(self, context: Context) -> None:
         self._context, self._drafts = context, Drafts(context)
-        self._counted = lru_cache(512)(lambda _generation, count, *arguments: count(*arguments))
+        self._counted = lru_cache(512)(lambda _state, count, *arguments: count(*arguments))
 
     def impact(self, run_id: str, index: int) -> Impact:
         return self._impact(self._planned(run_id, index), run_id)
@@ -129,7 +129,8 @@ class Evidence:
         return self._kept(self._search, text, domain, run_id)
 
     def _kept(self, count: Callable[..., Found], *arguments: Hashable) -> Found:
-        return cast(Found, self._counted(self._context.databases.notice(surely=False), count, *arguments))
+        state = self._context.databases.notice(surely=False), self._context.settings.min_cell
+        return cast(Found, self._counted(state, count, *arguments))
 
     def _counted_set(self, term: Term) -> ConceptSet:
         return set_edits.counted_set(term, self._context.database().vocabulary)

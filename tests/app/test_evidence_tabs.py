@@ -1,3 +1,5 @@
+from clues_core.authors.planner.planner import Planner
+from clues_core.errors import Declined
 from clues_core.review.disclosure import WITHHELD, Beside
 
 QUESTION = "How many patients over 18 have atopic dermatitis?"
@@ -45,3 +47,14 @@ def test_a_masked_option_is_not_worded_as_a_count(visit, workbench, monkeypatch)
     monkeypatch.setattr(Beside, "in_series", lambda _, table: table.replace(rows=((WITHHELD,),)))
     options = [o for radio in visit("review", run=review.id, view="What moves it").app.radio for o in radio.options]
     assert options and all(option.endswith(": the figure is masked") for option in options)
+
+
+def test_an_option_that_could_not_be_tried_is_not_called_harmless(visit, workbench, monkeypatch):
+    def declined(*_):
+        raise Declined("This database cannot give that.")
+
+    review = workbench.ask("How many patients have asthma?")
+    monkeypatch.setattr(Planner, "variant", declined)
+    text = visit("review", run=review.id, view="What moves it").text
+    assert "This database cannot give that." in text
+    assert "No choice moves" not in text and "No effect on this data" not in text

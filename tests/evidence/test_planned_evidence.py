@@ -215,3 +215,10 @@ def test_a_record_without_a_date_counts_in_the_evidence_as_in_the_answer(tmp_pat
     reading = db.planner.read("How many patients have asthma?")
     assert db.rows("How many patients have asthma?") == [[2]]
     assert funnel(db.planner, db.warehouse, reading, unmasked).steps[-1].persons == 2
+
+
+def test_kept_figures_follow_a_raised_limit_for_small_cells(workbench):
+    review = workbench.ask("How many patients have asthma?")
+    assert isinstance(workbench.evidence.funnel(review.id, 0).steps[-1].persons, int)
+    workbench.settings = workbench.settings.model_copy(update={"min_cell": 1000})
+    assert workbench.evidence.funnel(review.id, 0).steps[-1].persons == "<1000"

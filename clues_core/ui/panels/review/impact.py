@@ -71,7 +71,11 @@ def draft_impact(draft: Draft) -> None:
 
 
 def _impact(found: Impact, index: int, choose: Choose, owner: str) -> None:
-    moving = [lever for lever in found.levers if lever.moves]
+    if not found.levers:
+        empty_state("There is no choice to try", "This definition leaves no decision open that bears on its total.")
+        return
+    # An option that could not be tried may move the number too.
+    moving = [lever for lever in found.levers if lever.moves or any(one.problem for one in lever.outcomes)]
     if not moving:
         empty_state("No choice moves this number", "Every option of every decision gives the same answer on this data.")
         return
@@ -81,7 +85,7 @@ def _impact(found: Impact, index: int, choose: Choose, owner: str) -> None:
             chart(figure, "tornado", alt="The answer under each other choice")
         for title, levers in (
             ("Settled by the team", [lever for lever in moving if lever.settled]),
-            ("No effect on this data", [lever for lever in found.levers if not lever.moves]),
+            ("No effect on this data", [lever for lever in found.levers if lever not in moving]),
         ):
             if levers:
                 plain(f"{title}: {' '.join(lever.question for lever in levers)}", "small")
