@@ -90,6 +90,13 @@ def check_open(review: Review) -> None:
         raise Conflict(f"Run {review.id} was returned to its asker, by {step.actor}. A reply opens it again.")
 
 
+def first_person(run: Run, standing: Standing, label: str | None = None) -> str | None:
+    """Of the two that an approval takes: whoever endorsed this query, or any if none is named, or else its editor."""
+    if (step := standing.decision) and step.kind == "endorsed" and label in (None, step.sample):
+        return step.actor
+    return run.edit.editor if run.edit else None
+
+
 def approving(review: Review, event: Event, label: str, *, confirmed: bool, second_person: bool) -> Event:
     """The event that approves a sample or, where a second person must follow, endorses it."""
     check_open(review)
@@ -103,9 +110,7 @@ def approving(review: Review, event: Event, label: str, *, confirmed: bool, seco
         raise Refused(f"An approval in Regime {regime} needs a note. Say why this query is the right one.")
     if regime in ("II", "IV") and not confirmed:
         raise Refused(f"In Regime {regime} the question has several readings. Confirm that this one is meant.")
-    first = review.run.edit.editor if review.run.edit else None
-    if (step := review.decision) and step.kind == "endorsed" and step.sample == label:
-        first = step.actor
+    first = first_person(review.run, review, label)
     if second_person and first and same_person(first, event.actor):
         raise Refused(f"An approval needs a second person, and {first} is the first. Ask a colleague to approve it.")
     return event.replace(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from clues_core.cohort.describe.drawing import draw, rows_of, stylesheet
-from clues_core.errors import CluesError, QueryFailed, Refused, Unreachable
+from clues_core.errors import CluesError, Refused, Unreachable
 from clues_core.files.writing import write_new
 from clues_core.records import Cause, Event, Run, Verification, now
 from clues_core.records.evidence import Funnel
@@ -15,7 +15,7 @@ from clues_core.store import runs
 from clues_core.workbench.cohort_files import for_package
 from clues_core.workbench.context import Context
 from clues_core.workbench.decisions import signed_event
-from clues_core.workbench.evidence import Evidence
+from clues_core.workbench.evidence import Evidence, shareable_reason
 from clues_core.workbench.rerun import rerun, vouched_for
 
 _MOST_NAMES = 20_000
@@ -92,10 +92,8 @@ def _attrition(evidence: Evidence, run_id: str, index: int) -> Funnel:
     """Without steps, and with the reason, where it cannot be counted."""
     try:
         return evidence.funnel(run_id, index)
-    except QueryFailed:  # its message could quote a patient's data
-        return Funnel(steps=(), remark="The database could not finish one of the queries.")
     except CluesError as error:
-        return Funnel(steps=(), remark=str(error))
+        return Funnel(steps=(), remark=shareable_reason(error))
 
 
 def verify_package(path: Path, settings: Settings | None = None) -> Verification:

@@ -66,10 +66,8 @@ class Evidence:
             try:
                 own = own.replace(comparison=self.comparison(run_id, index))
                 own = own.replace(baseline=self.baseline(run_id, index) if index in baselines else None)
-            except QueryFailed:  # its message could quote a patient's data
-                own = own.replace(problem="The database could not finish one of the queries.")
             except CluesError as error:
-                own = own.replace(problem=str(error))
+                own = own.replace(problem=shareable_reason(error))
             found.append(own)
         return found
 
@@ -198,3 +196,8 @@ class Evidence:
             return Beside((), self._context.settings.min_cell)
         with self._context.store.reading() as connection:
             return Beside.run(runs.get(connection, run_id), self._context.settings.min_cell)
+
+
+def shareable_reason(error: CluesError) -> str:
+    """A database's own message could quote a patient's data."""
+    return "The database could not finish one of the queries." if isinstance(error, QueryFailed) else str(error)

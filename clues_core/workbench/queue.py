@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from clues_core.errors import Refused
 from clues_core.records import QueueFilter, RunSummary
-from clues_core.review.transitions import same_person, standing_of
+from clues_core.review.transitions import first_person, same_person, standing_of
 from clues_core.settings import MAX_NAME, MAX_QUESTION, checked_text
 from clues_core.store import queue, runs
 from clues_core.workbench.context import Context
@@ -59,8 +59,7 @@ def _is_first(connection: Connection, run_id: str, reviewer: str) -> bool:
         trail = runs.trail(connection, run_id)
     except Refused:  # it says so when it is opened
         return False
-    step, edit = standing_of(trail.run, trail.events).decision, trail.run.edit
-    first = step.actor if step and step.kind == "endorsed" else edit and edit.editor
+    first = first_person(trail.run, standing_of(trail.run, trail.events))
     return bool(first and same_person(first, reviewer))
 
 

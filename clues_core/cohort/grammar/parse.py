@@ -75,8 +75,7 @@ def _sharing_a_noun(tagged: list[Token], meanings: Meanings) -> list[Token]:
     """In "lung, colon or pancreatic cancer", each is a cancer."""
     for at in reversed(range(len(tagged) - 2)):
         token, link, following = tagged[at : at + 3]
-        following = tagged[at + 3] if following.text == "or" and at + 3 < len(tagged) else following
-        following = tagged[at + 3] if following.text == "and" and at + 3 < len(tagged) else following
+        following = tagged[at + 3] if following.text in ("or", "and") and at + 3 < len(tagged) else following
         if link.text in (",", "or", "/", "and") and following.topics and " " in following.text and _may_share(token):
             text = f"{token.text} {following.text.split()[-1]}"
             tagged[at] = replace(token, text=text, topics=topics) if (topics := meanings(text.split())) else token

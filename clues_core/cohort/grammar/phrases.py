@@ -51,6 +51,11 @@ def matcher(pattern: str) -> Matcher:
     return _compiled(pattern).match
 
 
+def end_of(pattern: str, words: Sequence[str], at: int) -> int:
+    """Where the longest match from this place ends, or 0 without one."""
+    return max(matcher(pattern)(words, at), default=0)
+
+
 class _Phrase(NamedTuple):
     match: Matcher
     starts: frozenset[str] | None  # the words that it can start with; None where they are not known in advance

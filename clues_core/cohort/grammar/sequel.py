@@ -8,7 +8,7 @@ from clues_core.cohort import amendments
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar import periods
 from clues_core.cohort.grammar.cursor import Cursor
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import end_of, matcher
 from clues_core.cohort.grammar.protocol import with_dates
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.request.sifting import sift
@@ -76,7 +76,7 @@ def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]
     words = list(sifted.tokens + sifted.settings if sifted else tokens)
     choices.notes += sifted.notes if sifted else ()
     instead = has("instead", words)
-    while end := max(matcher("<once_more>")(row(words), 0), default=0):
+    while end := end_of("<once_more>", row(words), 0):
         instead, words = True, words[end:]
     for pattern, plain in (
         ("(of|among|in|for|out of|within) <earlier>|instead $|(too|as well|also|then) $", ""),
@@ -86,7 +86,7 @@ def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]
         at = 0
         while at < len(words):
             seen = [*(word for word in row(words) if word not in ("?", ".")), "$"] if "$" in pattern else row(words)
-            end = max(matcher(pattern)(seen, at), default=0)
+            end = end_of(pattern, seen, at)
             own = words[end - 1 : end] and words[end - 1].text == "those" and matcher("<own_clause>")(row(words), end)
             if end and not own and (plain != "the" or matcher("<measure>")(seen, end)):
                 words[at:end] = [replace(token, span=words[at].span) for token in tokenise(plain)]

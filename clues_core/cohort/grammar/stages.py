@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import end_of, matcher
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.records.definition import Topic
 
@@ -47,14 +47,14 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
     if low is None:
         return None
     stages, end, kind = [low], at + 2, words[at].removesuffix("s")
-    while (to := max(matcher(f"(to|-|or|and|,|/) [{kind}]")(words, end), default=0)) and (high := _number(words, to)):
+    while (to := end_of(f"(to|-|or|and|,|/) [{kind}]", words, end)) and (high := _number(words, to)):
         if words[end] == "and" and (kind == "type" or "both" in words[:at]):
             return None
         stages += range(stages[-1] + 1, high + 1) if words[end] in ("to", "-") else [high]
         end = to + 1
     if kind == "type" and len(stages) == 1:
         return None
-    worse = max(matcher(_WORSE)(words, end), default=0)
+    worse = end_of(_WORSE, words, end)
     end = worse or end
     places = [(at, end + n, words[end : end + n]) for n in range(4, 0, -1) if end + n <= len(words)]
     places += [(at - n, end, words[at - n : at]) for n in range(min(4, at), 0, -1)]
@@ -64,7 +64,7 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
         disease = meanings(name) if all(word.isalnum() for word in name) and not {"the", "of"} & set(name) else ()
         if not disease:
             continue
-        later = max(matcher(_WORSE)(words, end), default=0)
+        later = end_of(_WORSE, words, end)
         stages += range(stages[-1] + 1, _LAST + 1) if worse or later else ()
         texts = [f"{disease[0].name.lower()} {kind} {n}" for n in stages]
         texts += [_END_STAGE] * (_LAST in stages[1:] and "kidney" in disease[0].name.lower())

@@ -11,7 +11,7 @@ from clues_core.cohort.grammar.compared import Read, Unclear, read_groups, read_
 from clues_core.cohort.grammar.comparison import Split
 from clues_core.cohort.grammar.cursor import plain_words
 from clues_core.cohort.grammar.parse import causal_words, parse
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import unfit
 from clues_core.cohort.grammar.request.reading import Plain, plainly
@@ -101,7 +101,7 @@ def _check_answerable(tokens: Sequence[Token]) -> None:
             "The groups can be described side by side instead.",
             words=[causal],
         )
-    end = max(matcher("[please] <listing>")(plain_words(tokens), 0), default=0)
+    end = end_of("[please] <listing>", plain_words(tokens), 0)
     if end and not has("<counted>|how many|<percentage>|<stat>|more|<higher>", tokens):
         listing = typed(tokens[:end])
         raise Unanswerable(

@@ -96,7 +96,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
     which = "first" if group.by == "follow-up" else "any"
-    if group.by in CALENDAR and unsaid and getattr(d.measure, "of", "") != "entries":
+    if group.by in CALENDAR and unsaid and not d.per_entry:
         once = d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
     return replace(group, at=references.anchor(at, which, last=True))

@@ -122,6 +122,11 @@ class Draft:
         return isinstance(self.measure, Rate | AnnualPrevalence)
 
     @property
+    def per_entry(self) -> bool:
+        """Whether it is a share of stays or visits, not of patients."""
+        return isinstance(self.measure, Share) and self.measure.of == "entries"
+
+    @property
     def measured(self) -> Events | None:
         """The measure's own records."""
         m = self.measure

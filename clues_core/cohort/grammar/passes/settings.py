@@ -89,7 +89,7 @@ def first_outcome(d: Draft, _: Choices) -> Draft:
 
 
 def first_entry(d: Draft, choices: Choices) -> Draft:
-    if d.design.first is not None and isinstance(d.measure, Share) and d.measure.of == "entries":
+    if d.design.first is not None and d.per_entry:
         choices.made.pop("out_of", None)
         return d.with_measure(of="patients")
     return d

@@ -16,7 +16,6 @@ from clues_core.records.definition import (
     Events,
     Has,
     Range,
-    Share,
     Topic,
     Window,
     all_of,
@@ -121,12 +120,11 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
         return d
     if _follows_a_discharge(index):
         return d
-    each = isinstance(d.measure, Share) and d.measure.of == "entries"
 
     def tied(part: Any) -> Any:
         if not (isinstance(part, Window) and part.days and part.anchor.events == Events((DISCHARGE,))):
             return part
-        every = each or (d.design.first is None and choices.pick("index", open=True) == "any")
+        every = d.per_entry or (d.design.first is None and choices.pick("index", open=True) == "any")
         return replace(part, anchor=Anchor(index, "any" if every else "first"), anchor_date="end")
 
     cohort, measure = rewrite((d.cohort, d.measure), tied)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.tokens import Token, normalised
 from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, Unread
@@ -52,7 +52,7 @@ def _with_dependents(kept: list[Token], unknown: Sequence[Token]) -> Iterator[To
         for at in (at for at, token in enumerate(sentence) if token.span in spans):
             rest = [token for token in sentence[at:] if token.span not in spans]
             lead = next((n for n in range(at, max(at - 5, 0), -1) if has("no|not|never|without", [sentence[n - 1]])), 0)
-            limit = max(matcher("<compare> §number [%]")(row(sentence), at + 1), default=0)
+            limit = end_of("<compare> §number [%]", row(sentence), at + 1)
             yield from sentence[at:limit]  # or it would be taken for an age
             if sentence[0].text[0] == "§" and not has(_SAYS_WHO, sentence):
                 yield from filter(_is_typed, sentence)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
@@ -43,17 +43,13 @@ def _is_typed(parts: list[Part]) -> bool:
     return all(has("§year", part.tokens) for part in parts if part.kind == "period")
 
 
-def _end(pattern: str, words: list[str], at: int) -> int:
-    return max(matcher(pattern)(words, at), default=0)
-
-
 def _dated(words: list[str], at: int, period: Period) -> tuple[int, str] | None:
     start, last = period.start, period.end
     if not (start and last and start.year == last.year):
         return None
-    if end := _end(_YEAR_END, words, at):
+    if end := end_of(_YEAR_END, words, at):
         return end, f"{'on' if words[at] == 'at' else 'by'} {date(last.year, 12, 31)}"
-    if end := _end(_YEAR_START, words, at):
+    if end := end_of(_YEAR_START, words, at):
         return end, f"{'by' if words[at] == 'by' else 'on'} {date(last.year, 1, 1)}"
     if start != last:
         return None
@@ -61,20 +57,20 @@ def _dated(words: list[str], at: int, period: Period) -> tuple[int, str] | None:
     if words[at] == "then":
         said = words[at - 1] in ("by", "observation", "observed", "alive", "enrolled")
         return (at + 1, f"{'' if led else 'on'} {last}") if said else None
-    if end := _end("(that|the same|this) (day|date)", words, at):
+    if end := end_of("(that|the same|this) (day|date)", words, at):
         return (
             None
-            if _end("(that|the same|this) (day|date) of|the same (day|date) as", words, at)
+            if end_of("(that|the same|this) (day|date) of|the same (day|date) as", words, at)
             else (end, f"{'' if led else 'on'} {last}")
         )
-    if end := _end("(that|the same) year", words, at):
+    if end := end_of("(that|the same) year", words, at):
         return end, f"{'' if led or words[at - 1] in ('in', 'during', 'within') else 'in'} {last.year}"
     return None
 
 
 def _timed(tokens: Words, at: int, earlier: list[Part]) -> tuple[int, str] | None:
     """A look-back or a follow-up that was named before."""
-    end = _end(_LENGTH, row(tokens), at)
+    end = end_of(_LENGTH, row(tokens), at)
     last = next((part for part in reversed(earlier) if part.kind in ("period", "span", "unit")), None)
     if not end or last is None or last.kind == "period" or last.value.high:
         return None

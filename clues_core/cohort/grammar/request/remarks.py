@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
-from clues_core.cohort.grammar.phrases import entries, lemma, matcher
+from clues_core.cohort.grammar.phrases import end_of, entries, lemma, matcher
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Amount, scanned
@@ -123,7 +123,7 @@ def _without_method(tokens: Words, settings: list[Words]) -> Words:
     """ "The Kaplan-Meier risk of stroke" is a risk in which death censors."""
     words = row(tokens)
     for at in range(len(words)):
-        end = max(matcher(_METHOD)(words, at), default=0)
+        end = end_of(_METHOD, words, at)
         named = has(_RISK, tokens[end : end + 4])
         if end and (named or words[end - 1] == "of") and not has("survival|surviving|alive|median|persistence", tokens):
             settings.append(say("with death", "competing" if words[at] == "aalen" else "censoring"))
@@ -136,7 +136,7 @@ def _without_survivors(tokens: Words, settings: list[Words]) -> Words:
     words = [*row(tokens), "."]
     for at in range(len(words)):
         whole = max(matcher(f"(among|of|in|for) <patients> [who were] ({_ALIVE}) (,|?|.)")(words, at), default=1) - 1
-        end = whole or max(matcher(f"[who [were]] ({_ALIVE}) [after|from|following]")(words, at), default=0)
+        end = whole or end_of(f"[who [were]] ({_ALIVE}) [after|from|following]", words, at)
         if end and has("<visit.inpatient>|<admitted>|<readmission>|stay", [*tokens[:at], *tokens[end:]]):
             settings.append(say("leaving out stays that end in death"))
             return say(tokens[:at], "with" * (words[end - 1] in ("after", "from", "following")), tokens[end:])
@@ -147,7 +147,7 @@ def _without_those_who_do(tokens: Words) -> Words:
     """A time to an event is taken among those who have the event."""
     words = [*row(tokens), "."]
     for at in range(len(tokens)) if has(_TIME_TO, tokens) else ():
-        if end := max(matcher(_WHO_DO)(words, at), default=0):
+        if end := end_of(_WHO_DO, words, at):
             return [*tokens[:at], *tokens[end - 1 :]]
     return tokens
 

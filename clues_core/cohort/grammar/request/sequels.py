@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import end_of, matcher
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import Unanswerable
@@ -18,7 +18,7 @@ def check_stands_alone(tokens: Sequence[Token]) -> None:
     named = next((at for at in range(len(words)) if matcher("<names_a_group>")(words, at)), len(words))
     said = next((words[at:end] for at in range(named + 1) if (end := _points_back(words, at))), None)
     start = max(matcher("[ok|okay|so|great|thanks] [,|.|!]")(words, 0))
-    if said is None and (end := max(matcher("<sequel>")(words, start), default=0)):
+    if said is None and (end := end_of("<sequel>", words, start)):
         opens = has("<own_question>|just following", tokens)
         said = None if opens else words[start:end]
     if said:
@@ -29,7 +29,7 @@ def check_stands_alone(tokens: Sequence[Token]) -> None:
 
 
 def _points_back(words: list[str], at: int) -> int:
-    end = max(matcher("<earlier>")(words, at), default=0)
+    end = end_of("<earlier>", words, at)
     if (
         not end
         or words[end - 2 : end] == ["same", "person"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import mentioning
 from clues_core.cohort.grammar.request.parts.dating import enter_on
-from clues_core.cohort.grammar.request.parts.items import Limit, Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothing
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.state import Gathering
@@ -17,9 +17,7 @@ def amount(g: Gathering) -> bool:
     if part.kind != "number":
         return False
     if part.value == Amount(1, comparison="from") and row.sees("stop end", 1) and g.request.cue("each stat"):
-        g.request.items += [
-            replace(m, line=Line(), lead=(), link="", of_people=True, form="") for m in g.request.mentions[:1]
-        ]
+        g.request.items += [m.as_cohort(form="") for m in g.request.mentions[:1]]
         row.at += 1  # "per patient, among those with at least one"
         return True
     if (

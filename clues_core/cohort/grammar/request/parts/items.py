@@ -204,6 +204,10 @@ class Mention(Item):
             self.last, close or None, washout or None, dates(self.period), again, *(one.words() for one in self.limits)
         )
 
+    def as_cohort(self, **changes: Any) -> "Mention":
+        """A copy that says who the patients are."""
+        return replace(self, line=Line(), lead=(), link="", of_people=True, **changes)
+
     def as_anchor(self) -> Words:
         if self.is_index:
             return say("the index date")

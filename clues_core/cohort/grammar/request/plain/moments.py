@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Line, Mention, Request, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, dates, say, unfit
 from clues_core.cohort.grammar.request.plain.roles import is_cohort
 
 
@@ -27,7 +27,7 @@ def at_that_time(r: Request) -> None:
         side = "before" if m.marks & {"prior", "history"} else "on_before" if "ever" in m.marks else "at"
         m.limits, m.marks = [replace(limit, side=side)], m.marks - {"prior", "history", "ever"}
         r.limits.remove(limit)
-        r.items.insert(0, replace(anchor, line=Line(), lead=(), link="", of_people=True, marks=set(anchor.marks)))
+        r.items.insert(0, anchor.as_cohort(marks=set(anchor.marks)))
 
 
 def beside_a_drug(r: Request) -> None:
@@ -84,7 +84,7 @@ def before_the_start(r: Request) -> None:
     """Prior observation comes before the one start that the request names."""
     for anchor in [f.anchor for f in r.items if isinstance(f, Fact) and f.about.startswith("observed") and f.anchor]:
         if anchor.heads and all(m.about != anchor.about for m in r.mentions) and r.cue("percent"):
-            r.items.insert(0, replace(anchor, line=Line(), lead=(), link="", of_people=True, marks=set()))
+            r.items.insert(0, anchor.as_cohort(marks=set()))
     starts = [a for a in r.anchors if a.heads and a.marks & {"start", "first", "new"}]
     for fact in (f for f in r.items if isinstance(f, Fact) and f.about == "observed before" and not f.anchor):
         if len(starts) == 1 and all(m.kind == "measurement" or m.negated for m in r.mentions):

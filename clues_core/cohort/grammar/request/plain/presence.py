@@ -47,9 +47,10 @@ def once(r: Request) -> None:
     if any(f.about == "enrolled" and f.period == r.period for f in facts) and not r.cue("prevalence point"):
         r.period = None if any(m.period for m in r.mentions) else r.period
     days = {f.period for f in facts if f.about in ("alive", "enrolled") and f.period and f.period.start == f.period.end}
-    for m in (m for m in r.mentions if len(days) == 1 and m.marks & {"history", "prior"} and not m.limited):
-        if not any(other.marks & {"first", "new", "start"} for other in r.mentions):  # a history as of that day
-            m.period, m.marks = Period(None, next(iter(days)).end), m.marks - {"history", "prior"}
     entered = any(m.marks & {"first", "new", "start"} for m in r.mentions)
+    day = days.pop() if len(days) == 1 and not entered else None
+    for m in r.mentions:
+        if day and m.marks & {"history", "prior"} and not m.limited:  # a history as of that day
+            m.period, m.marks = Period(None, day.end), m.marks - {"history", "prior"}
     for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):
-        age.period = next(iter(days)) if len(days) == 1 and not entered and age.about == "age" else None
+        age.period = day if age.about == "age" else None
