@@ -121,6 +121,12 @@ def test_the_words_mean_the_plain_ones(read, words, plain):
          "continuous prescriptions of prednisone"),
         ("Among patients with prior asthma, what percentage had a stroke?", "who have a diagnosis of asthma, give"),
         ("What share of appendectomy patients had an ER visit within 30 days after surgery?", "1 to 30 days"),
+        ("How many men were back in the ER within 7 days of an ER visit for asthma?", "1 to 7 days after"),
+        ("How many patients had a visit within 7 days after an ER visit?", "1 to 7 days after"),
+        ("How many patients were hospitalized within 30 days after a hospitalization for pneumonia?",
+         "1 to 30 days after the end of"),
+        ("How many patients had an outpatient visit within 14 days before an outpatient visit for asthma?",
+         "1 to 14 days before"),
         ("How long do people stay in hospital after a stroke?", "inpatient visit carrying any"),
         ("Yearly prevalence of NSAID use among patients with previously diagnosed CKD", "on or after their first"),
         ("Mean LDL 60 to 180 days after starting atorvastatin in patients with no prior statin", "statins before"),
@@ -139,6 +145,7 @@ def test_the_reading_says(read, question, said):
         ("How many patients took warfarin, aspirin and clopidogrel at the same time?", "two drugs at a time"),
         ("Mean age of patients with asthma, counting repeat episodes at least 30 days apart", "Repeat episodes"),
         ("Among patients who died, what is the incidence of stroke after an AF diagnosis?", "Only those who died"),
+        ("How many patients had a visit within 7 days before or after an ER visit?", "counted from itself"),
     ],
 )
 def test_a_remark_is_never_dropped(read, question, reason):

@@ -63,6 +63,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     # Each reference becomes a record.
     anchors.settle_windows,
     stays.return_after_discharge,
+    stays.not_the_same_visit,
     settings.switch_within,
     drug_use.not_its_own_past,
     drug_use.persist,
