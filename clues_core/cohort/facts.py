@@ -37,3 +37,4 @@ class Facts:
     returns: bool = False  # some patients have several observation periods
     hierarchy: bool = True  # the vocabulary says which ingredients a product has
     holds: Callable[[Topic, Topic], bool] = lambda _, __: False  # whether the first drug term takes in the second
+    contains: Callable[[Topic, Topic], bool] = lambda _, __: False  # whether the first has every concept of the second

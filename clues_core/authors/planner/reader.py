@@ -170,13 +170,21 @@ class Reader:
             found = self.worded(source, given).matches[topic.domain, topic.name]
             return self._vocabulary.with_sets(source.sets).term(*found)
 
-        def holds(wider: Topic, own: Topic) -> bool:
-            named = self.worded(source, given).matches.keys() >= {("drug", wider.name), ("drug", own.name)}
-            return named and not set(term(own).concept_ids).isdisjoint(term(wider).concept_ids)
+        def ids(topic: Topic) -> set[int]:
+            named = (topic.domain, topic.name) in self.worded(source, given).matches
+            return set(term(topic).concept_ids) if named else set()
 
         observed, filled = self._profile.filled("observation_period"), self._profile.filled
         returns = observed and self._profile.periods_repeat
-        return Facts(course, observed, lambda topic: self._kin(term(topic)), returns, filled("concept_ancestor"), holds)
+        return Facts(
+            course,
+            observed,
+            lambda topic: self._kin(term(topic)),
+            returns,
+            filled("concept_ancestor"),
+            holds=lambda wider, own: not ids(own).isdisjoint(ids(wider)),
+            contains=lambda wider, own: set() < ids(own) <= ids(wider),
+        )
 
     def _reading(
         self, source: Source, given: Given, facts: Facts | None, kept: Sequence[Token] | None = None

@@ -14,6 +14,7 @@ from clues_core.cohort.grammar.passes import (
     form,
     index,
     limits,
+    own_anchor,
     settings,
     shares,
     stays,
@@ -63,7 +64,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     # Each reference becomes a record.
     anchors.settle_windows,
     stays.return_after_discharge,
-    stays.not_the_same_visit,
+    own_anchor.not_its_own_anchor,
     settings.switch_within,
     drug_use.not_its_own_past,
     drug_use.persist,

@@ -153,28 +153,3 @@ def return_after_discharge(d: Draft, choices: Choices) -> Draft:
 
     events = replace(case.events, windows=tuple(map(after, case.events.windows)))
     return d.with_measure(numerator=replace(case, events=events))
-
-
-def not_the_same_visit(d: Draft, choices: Choices) -> Draft:
-    """An ER visit "within 7 days after" an ER visit for asthma is another one, or everybody would have it."""
-
-    def apart(window: Window, own: Events) -> Window:
-        days, topics = window.days, set(window.anchor.events.topics) - {DISCHARGE}
-        visits = topics and all(topic.domain == "visit" for topic in topics)
-        alike = visits and (Topic("visit") in {*own.topics, *topics} or not topics.isdisjoint(own.topics))
-        if not (alike and days and window == Window(window.anchor, days)) or days.low is None or days.high is None:
-            return window
-        if days.low < 0 < days.high:
-            raise Declined("A visit would be counted from itself. Say “before” or “after”.")
-        if days.low == 0 < days.high:
-            return replace(window, days=Range(1, days.high), anchor_date="end" if topics == {INPATIENT} else "start")
-        return replace(window, days=Range(days.low, -1)) if days.low < 0 == days.high else window
-
-    def change(part: Any) -> Any:
-        visit = isinstance(part, Events) and any(topic.domain == "visit" for topic in part.topics)
-        return replace(part, windows=tuple(apart(window, part) for window in part.windows)) if visit else part
-
-    if not choices.facts or d.design.same_day:
-        return d
-    cohort, measure = rewrite((d.cohort, d.measure), change)
-    return replace(d, cohort=cohort, measure=measure)

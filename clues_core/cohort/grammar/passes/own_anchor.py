@@ -1,0 +1,59 @@
+"""Keeps a record from meeting a window that is counted from that very record."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.facts import Facts
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.errors import Declined
+from clues_core.records.definition import DISCHARGE, INPATIENT, Events, Has, Range, Topic, Window, rewrite
+
+
+def not_its_own_anchor(d: Draft, choices: Choices) -> Draft:
+    """A procedure "within 30 days after" an appendectomy is another one, or everybody would have it."""
+    if not (facts := choices.facts) or d.design.same_day:
+        return d
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Events) and part.windows:
+            return replace(part, windows=tuple(_apart(w) if _same_visit(part, w) else w for w in part.windows))
+        if isinstance(part, Has) and part.count == Range(1) and _met_by_its_anchor(part.events, facts):
+            return replace(part, events=replace(part.events, windows=(_apart(part.events.windows[0]),)))
+        return part
+
+    cohort, measure = rewrite((d.cohort, d.measure), change)
+    return replace(d, cohort=cohort, measure=measure)
+
+
+def _same_visit(events: Events, window: Window) -> bool:
+    own = {topic for topic in events.topics if topic.domain == "visit"}
+    other = set(window.anchor.events.topics) - {DISCHARGE}
+    visits = bool(own and other) and all(topic.domain == "visit" for topic in other)
+    return visits and (Topic("visit") in own | other or not own.isdisjoint(other))
+
+
+def _met_by_its_anchor(events: Events, facts: Facts) -> bool:
+    if len(events.windows) != 1 or events != Events(events.topics, windows=events.windows):
+        return False
+    others = events.windows[0].anchor.events.topics
+    wider = [topic for topic in events.topics if topic.domain != "visit" and topic not in others]
+    return bool(others) and all(any(_takes_in(topic, other, facts) for topic in wider) for other in others)
+
+
+def _takes_in(wider: Topic, other: Topic, facts: Facts) -> bool:
+    whole = wider.descendants and not (wider.minus or wider.strength or wider.codes)
+    return whole and wider.domain == other.domain and (not wider.name or facts.contains(wider, other))
+
+
+def _apart(window: Window) -> Window:
+    """Without day 0. After a stay, from its end."""
+    days = window.days
+    if not days or days.low is None or days.high is None or window != Window(window.anchor, days):
+        return window
+    if days.low < 0 < days.high:
+        raise Declined("A record would be counted from itself. Say “before” or “after”.")
+    if days.low == 0 < days.high:
+        stay = window.anchor.events.topics == (INPATIENT,)
+        return replace(window, days=Range(1, days.high), anchor_date="end" if stay else "start")
+    return replace(window, days=Range(days.low, -1)) if days.low < 0 == days.high else window
