@@ -40,7 +40,10 @@ TABLES = (
 
 @dataclass
 class Patient:
-    """A record is (name, start) or (name, start, end or value), and then perhaps the id of its visit."""
+    """A record is (name, start) or (name, start, end or value), and then perhaps the id of its visit.
+
+    A dictionary at its end gives further columns.
+    """
 
     records: list = field(default_factory=list)
     born: int = 1960
@@ -74,6 +77,7 @@ def rows_of(patients, hierarchy=True):
             concept, domain = CONCEPTS[name]
             table = RECORDS[domain]
             row = person | {table.start: day(start)} | ({table.concept: concept} if table.concept else {})
+            row |= rest.pop() if rest and isinstance(rest[-1], dict) else {}
             if rest:
                 row |= {"value_as_number": rest[0]} if domain == "measurement" else {table.end: day(rest[0])}
             rows[table.name].append(row | ({"visit_occurrence_id": rest[1]} if rest[1:] else {}))

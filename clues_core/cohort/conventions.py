@@ -66,6 +66,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
     living = any(find(plan, Alive))
     at_end = any(getattr(part, "at", None) == "end" for part in (*find(plan, Age), measure, *plan.strata))
     acute = " is over after its first day if it is acute, and otherwise" * any(t.acute for t in find(plan, Topic))
+    first_dose = isinstance(measure, Summary) and quantity == "dose" and bool(measure.events and measure.events.first)
     rows = [
         (
             True,
@@ -151,6 +152,12 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         (quantity == "time-to", "Time to event", "Among patients who go on to have the event"),
         (quantity == "records", "Per patient", "Patients without such a record count as 0"),
         (quantity == "duration", "Duration", "End date minus start date; records without an end date are left out"),
+        (
+            quantity == "dose" or any(topic.daily for topic in find(plan, Topic)),
+            "Daily dose",
+            "As prescribed: quantity times strength, over the days of supply. Each record stands alone, so those of "
+            "one day are not added up" + "; of several first ones, the lowest counts" * first_dose,
+        ),
         *_of_time(definition),
         (
             any(stratum.by in CALENDAR and stratum.complete for stratum in plan.strata),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Protocol
 
-from clues_core.records.definition import Topic
+from clues_core.records.definition import Threshold, Topic
 from clues_core.sql.families import Family, SourceCodes
 
 
@@ -63,10 +63,12 @@ class Selector:
     coded: bool = False  # the question named these source codes itself
     family: Family | SourceCodes | None = None  # stands in for the values, where they are too many to list
     answers: tuple[int, ...] = ()  # the row's value_as_concept_id must be one of these
+    strengths: tuple[tuple[int, float], ...] = ()  # in mg, of the products whose daily dose is read
+    daily: Threshold | None = None  # the row's daily dose must be within this
 
     @property
     def is_list(self) -> bool:
-        return bool(self.column) and not (self.family or self.answers)
+        return bool(self.column) and not (self.family or self.answers or self.daily)
 
 
 @dataclass(frozen=True)

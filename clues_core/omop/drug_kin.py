@@ -44,19 +44,19 @@ def classes_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> tuple[To
 
 def kin_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> Kin:
     classes = classes_of(vocabulary, profile, term)
-    own = _ingredients(vocabulary, term.concept_ids)
+    own = ingredients(vocabulary, term.concept_ids)
     keys = {name_key(words_of(concept.name)) for concept in own}
     group = set[Key]().union(*(names for names in _therapies() if names & keys))
     if group:
         named = (one for key in group for one in vocabulary.index.named(key) if not one.is_synonym)
-        others = _ingredients(vocabulary, [one.concept.id for one in named])
+        others = ingredients(vocabulary, [one.concept.id for one in named])
     else:
-        others = _ingredients(vocabulary, vocabulary.resolve("drug", classes[0].name).concept_ids) if classes else []
+        others = ingredients(vocabulary, vocabulary.resolve("drug", classes[0].name).concept_ids) if classes else []
     usages = [profile.usage(table) for table in (RECORDS["drug"], ERAS["drug"])]
     used = {c.name for c in others if c not in own and any(u.records(vocabulary.descendants((c.id,))) for u in usages)}
     alternatives = tuple(Topic("drug", name) for name in sorted(used, key=str.lower))
     return Kin(classes, alternatives if own else (), single=len(own) == 1)
 
 
-def _ingredients(vocabulary: Vocabulary, ids: Sequence[int]) -> list[Concept]:
+def ingredients(vocabulary: Vocabulary, ids: Sequence[int]) -> list[Concept]:
     return vocabulary.index.where(f"{_INGREDIENT} AND c.concept_id IN {LISTED}", ids)

@@ -12,6 +12,7 @@ from clues_core.cohort.sources import DISCHARGES, ERAS, HOMES, RECORDS, VISITS, 
 from clues_core.errors import Declined
 from clues_core.omop.codes import find_codes
 from clues_core.omop.concepts import Vocabulary
+from clues_core.omop.doses import checked_doses
 from clues_core.omop.doubts import unread_notices
 from clues_core.omop.lab_values import LabValues
 from clues_core.omop.profile import Profile
@@ -94,6 +95,18 @@ class Router:
         family = None if topic.strength else whole.family
         selector = Selector(table, table.concept, ids, family=family)
         return Located({RECORD_ROUTE: (selector,)}, term.replace(concept_ids=ids), notices, known, family)
+
+    def by_dose(self, topic: Topic, term: Term) -> Located:
+        """As `by_strength`, for records whose daily dose is limited or measured."""
+        plain = replace(topic, table="", strength=None)
+        whole = self.locate(plain, term, eras_serve=False)
+        term, table = whole.term or term, RECORDS["drug"]
+        recorded = [i for i in term.concept_ids if i in self._profile.usage(table).pairs]
+        known = strengths_of(term, recorded, self._vocabulary, self._profile)
+        notices = whole.notices + checked_doses(term, recorded, known, self._vocabulary, self._profile)
+        found = self.by_strength(topic, term) if topic.strength and not topic.daily else whole
+        selector = replace(found.routes[RECORD_ROUTE][0], strengths=tuple(sorted(known.items())), daily=topic.daily)
+        return Located({RECORD_ROUTE: (selector,)}, found.term, notices, known, found.family)
 
     def unread(self, found: Located) -> list[Notice]:
         """For the records of a set that lie in a table which its routes do not read."""

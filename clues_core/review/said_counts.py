@@ -11,6 +11,7 @@ Tells = Callable[[int], bool]  # whether a count would give away one that the ru
 _WITH_COUNTS = (
     "neighbours", "other-tables", "several-concepts", "units", "operators", "record-dates", "reversed-ends",
     "open-ends", "repeated-records", "periods", "repeated-persons", "repeated-deaths", "birth-years", "shifted-dates",
+    "unknown-dose",
 )  # fmt: skip
 
 

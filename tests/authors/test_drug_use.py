@@ -125,8 +125,9 @@ def test_without_drug_strength_names_serve_and_unknown_strengths_are_named(tmp_p
 @pytest.mark.parametrize(
     ("question", "reason"),
     [
-        ("How many patients took lisinopril 20 mg a day?", "not how much of it was taken in a day"),
-        ("What is the mean dose of metformin?", "not how much of it was taken in a day"),
+        ("How many patients took lisinopril 20 mg a day?", "no record of it states a quantity"),
+        ("How many patients took lisinopril 20 mg twice daily?", "no weekly or total dose"),
+        ("What is the mean dose of metformin?", "Ask for the “daily dose”"),
         ("How many patients took metoprolol 50 mg?", "states a strength"),
         ("How many patients took hydrocortisone 10 mg?", "states a strength"),
         ("How many patients took lisinopril 15 mg?", "has it at 10, 20 mg"),

@@ -27,6 +27,18 @@ FOLLOWED = [
     P([("kidney disease", "2010-01-01"), ("death", "2010-10-28")], observed=(("2009-01-01", "2010-10-28"),)),
     P([("kidney disease", "2010-01-01"), ("stroke", "2011-01-01")], observed=(("2009-01-01", "2012-01-01"),)),
 ]
+
+
+def tablets(day, quantity, days):
+    return "aspirin 81 mg tablet", day, {"quantity": quantity, "days_supply": days}
+
+
+DOSED = [  # in mg a day
+    P([tablets("2010-01-01", 30, 30), tablets("2011-01-01", 90, 30)]),  # 81, 243
+    P([tablets("2010-01-01", 20, 10)], sex=MALE),  # 162
+    P([tablets("2010-01-01", 0, 30), tablets("2012-01-01", 10, 30)]),  # unknown, 27
+    P([tablets("2010-01-01", 30, 0), ("aspirin", "2010-01-01", {"quantity": 30, "days_supply": 30})]),  # unknown
+]
 EMPTY_MONTHS = [[f"{2010 + n // 12}-{n % 12 + 1:02}", 0] for n in range(6, 24)]
 REPEATED = [P([*[("kidney disease", f"200{year}-01-01") for year in range(4)], STROKE])]
 LABS = [
@@ -139,6 +151,13 @@ CASES = [
     (LABS, "How many patients have an HbA1c of 5 or more and underwent appendectomy?", [[1]]),
     (LABS, "What is the mean HbA1c?", [[7.0, 2]]),
     (LABS, "What is the average length of stay?", [[4.0, 1]]),
+    (DOSED, "What is the mean and median daily dose of aspirin?", [[128.25, 121.5, 3]]),
+    (DOSED, "Average starting daily dose of aspirin, in micrograms", [[121500.0, 2]]),
+    (DOSED, "Maximum daily dose of aspirin by sex", [["female", 243.0, 2], ["male", 162.0, 1]]),
+    (DOSED, "How many patients took more than 162 mg of aspirin a day?", [[1]]),
+    (DOSED, "How many patients took aspirin 27 mg daily?", [[1]]),
+    (DOSED, "How many patients started aspirin at a daily dose of 100 mg or more?", [[1]]),
+    (DOSED, "What share of patients on aspirin were ever prescribed at least 162 mg/day?", [[50.0, 2, 4]]),
 ]
 
 

@@ -13,12 +13,12 @@ from clues_core.omop.schema import CDM
 from clues_core.sql.guard import guard, parse
 from clues_core.sql.offers import offered
 from tests.cohort import generated
-from tests.cohort.cases import CASES, LABS
+from tests.cohort.cases import CASES, DOSED, LABS
 from tests.tiny import TinyDatabase, rows_of
 from tests.warehouse.test_same_answers import designs, is_varied
 
 READ_BACK = ("tsql", "snowflake", "bigquery", "redshift", "oracle")
-PATIENTS = [*generated.with_visits(generated.patients(50, ties=False), overlaps=True), *LABS]
+PATIENTS = [*generated.with_visits(generated.patients(50, ties=False), overlaps=True), *LABS, *DOSED]
 WRITTEN = [
     "SELECT year_of_birth, MEDIAN(person_id) AS m FROM person GROUP BY year_of_birth ORDER BY year_of_birth",
     """SELECT gender_concept_id AS sex, MEDIAN(year_of_birth) AS "percent", QUANTILE_DISC(person_id, 0.25) AS low,

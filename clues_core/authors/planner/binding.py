@@ -58,12 +58,16 @@ def bind(definition: Definition, vocabulary: Vocabulary, profile: Profile, route
         needs_records |= _beyond_eras(plan) if plan and not arm.clean_only else set(own)
     located: dict[Topic, Located] = {}
     ranked = [topic for top in find(definition.measure, Top) if top.strengths for topic in top.events.topics]
+    dosed = [t for s in find(definition.measure, Summary) if s.quantity == "dose" and s.events for t in s.events.topics]
     valued = {topic for events in _with_values(definition) for topic in events.topics}
     for topic in topics:
         if topic.atlas:
             located[topic] = atlas_sets.locate(topic, definition, vocabulary, profile)
             continue
         term = _term(topic, definition, vocabulary, router) if topic.is_set else None
+        if term and (topic.daily or topic in dosed):
+            located[topic] = router.by_dose(topic, term)
+            continue
         if term and (topic.strength or topic in ranked):
             located[topic] = router.by_strength(topic, term)
             continue

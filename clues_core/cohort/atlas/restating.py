@@ -218,6 +218,8 @@ class _Restater:
     def _stored(self, events: Events) -> list[Events]:
         if any(topic.domain == "cohort" for topic in events.topics):
             raise inexpressible("a cohort that uses another cohort")
+        if any(topic.daily for topic in events.topics):
+            raise inexpressible("a limit on the daily dose")
         found = (
             replace(own, attributes=(*own.attributes, *value))
             for topic, scale in zip(events.topics, scales_of(events, self._binding), strict=True)

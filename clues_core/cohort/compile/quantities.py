@@ -24,9 +24,15 @@ def summary(cohort: Selection, plan: Plan, measure: Summary) -> Tree:
             figure = sql(_FUNCTIONS[name], v=sql("amount"))
         else:
             figure = sql("QUANTILE_CONT(amount, :q)", q=0.5 if name == "median" else int(name[1:]) / 100)
-        figures.append(figure.as_(f"{name}_{_NAMES.get(measure.quantity, 'days')}"))
+        figures.append(figure.as_(f"{name}_{_name(measure)}"))
     patients = sql("COUNT(DISTINCT person_id) AS patients" if cohort.repeats else "COUNT(*) AS patients")
     return breakdown.grouped(rows, by, *figures, patients).where("amount IS NOT NULL", copy=False)
+
+
+def _name(measure: Summary) -> str:
+    if measure.quantity == "dose":
+        return "mcg_a_day" if measure.micrograms else "mg_a_day"
+    return _NAMES.get(measure.quantity, "days")
 
 
 def _quantity(cohort: Selection, measure: Summary) -> Tree:
@@ -59,8 +65,8 @@ def _of_records(cohort: Selection, measure: Summary, events: Events) -> Tree:
     records, each = cohort.records, Anchor(events, "first" if events.first else "any")
     length = "DATE_DIFF('day', start_date, end_date) + 1"
     match measure.quantity:
-        case "value":
-            return sql(f"{cohort.at(each, frozenset({'value'}))}.value")
+        case "value" | "dose":
+            return sql(f"{cohort.at(each, frozenset({_name(measure)}))}.{_name(measure)}")
         case "duration" if _some_lack_an_end(cohort, events):
             return sql(f"{cohort.at(each, frozenset({'length'}))}.length")
         case "duration":

@@ -6,14 +6,15 @@ from dataclasses import replace
 from sqlglot import exp
 
 from clues_core.cohort.compile.clean import clean
-from clues_core.cohort.compile.trees import Steps, Tree, among, during, sql, where, within_any
+from clues_core.cohort.compile.doses import daily_dose
+from clues_core.cohort.compile.trees import Steps, Tree, among, both, during, sql, where, within_any
 from clues_core.cohort.compile.values import value_of, value_passes
 from clues_core.cohort.compile.windows import columns_read, for_any, in_window
 from clues_core.cohort.sources import PERIODS, PERSONAL_COLUMNS, Binding, EventTable, Observation, Selector
 from clues_core.records.definition import Anchor, Dated, Events, Topic
 
 EPISODE_GAP = 30
-Columns = frozenset[str]  # of end_date, length, concept_id, value, provider_id and visit_id
+Columns = frozenset[str]  # of end_date, length, concept_id, value, mg_a_day, mcg_a_day, provider_id and visit_id
 NONE: Columns = frozenset()
 END = frozenset({"end_date"})
 _START, _STOP = "observation_period_start_date", "observation_period_end_date"
@@ -203,6 +204,8 @@ class Records:
             ),
             "concept_id": lambda: exp.column(_shown_concept(table, selectors)) if table.concept else sql("0"),
             "value": lambda: value_of(events, self.binding),
+            "mg_a_day": lambda: daily_dose(selectors[0].strengths),
+            "mcg_a_day": lambda: daily_dose(selectors[0].strengths, 1000),
             "provider_id": lambda: (
                 exp.column("provider_id") if "provider_id" in present else sql("CAST(NULL AS BIGINT)")
             ),
@@ -294,6 +297,9 @@ def matching(selectors: Iterable[Selector]) -> Tree:
         column = exp.column(selector.column)
         if selector.is_list:
             values.setdefault(selector.column, set()).update(selector.values)
+        elif selector.daily:
+            dose = daily_dose(selector.strengths)
+            others.append(both(sql(f":dose {op} :n", dose=dose, n=n) for op, n in selector.daily.limits))
         elif selector.family:
             others.append(selector.family.holds(column))
         else:

@@ -420,6 +420,7 @@ class Describer:
             "gap": f"time in days between successive {many}",
             "records": f"number of {many} per patient",
             "value": f"value of each {one}",
+            "dose": f"daily dose in {'micrograms' if s.micrograms else 'mg'} of each {one}",
             "adherence": f"adherence {self._use(s.events, s.days)}" if s.events else "",
         }[s.quantity]
 

@@ -53,10 +53,11 @@ def threshold_words(value: Threshold) -> str:
 
 
 def strength_words(limit: Threshold) -> str:
+    unit = limit.unit.replace("/", " a ")
     if [operator for operator, _ in limit.limits] != [">=", "<="]:
-        return threshold_words(limit)
+        return f"{threshold_words(Threshold(limit.limits))} {unit}"
     low, high = (f"{Decimal(repr(number)).normalize():f}" for _, number in limit.limits)
-    return f"{low} mg" if low == high else f"between {low} and {high} mg"
+    return f"{low} {unit}" if low == high else f"between {low} and {high} {unit}"
 
 
 def age_words(ranges: Sequence[Range]) -> str:

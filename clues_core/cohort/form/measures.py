@@ -59,6 +59,7 @@ _OF_AN_OUTCOME = {
     "count": "Number of records",
     "records": "Records per patient",
     "value": "Measured value",
+    "dose": "Daily dose",
     "duration": "Duration of each record",
     "episode": "Duration of each episode",
     "covered": "Days of use per patient",
@@ -197,6 +198,7 @@ def _settings(place: Place) -> Iterator[Control | Part]:
                 "statistics", "Statistics", "several", list(statistics),
                 lambda old, new: replace(old, statistics=tuple(new)), options=names,
             )  # fmt: skip
+            yield from [place.field("micrograms", "In micrograms", "flag")] if measure.quantity == "dose" else ()
         case Top():
             yield place.field("limit", "How many")
             yield place.field("others", "Not the cohort's own", "flag", folded=True)

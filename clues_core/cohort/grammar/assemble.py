@@ -95,6 +95,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     denominators.living,
     denominators.one_sex,
     denominators.newly_diagnosed,
+    drug_use.starting_dose,
     drug_use.class_washout,
     # One form for one meaning.
     form.decide_observation,

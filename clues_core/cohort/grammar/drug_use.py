@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Reference, stops
 from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.population import population
-from clues_core.cohort.grammar.products import NO_DAILY_DOSE, UNSAID_DRUG, stated_gap
+from clues_core.cohort.grammar.products import NO_SUCH_DOSE, UNSAID_DRUG, stated_gap
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor
 from clues_core.cohort.grammar.topics import Topics, alternatives, topics
@@ -39,7 +39,7 @@ def strengths(c: Cursor, s: Sketch) -> Measure | None:
     c.take("the")
     statistic = groups.statistics(c)
     ranked = c.take("<commonest>|usual|<distribution> of")
-    starting, daily = c.take("starting|initial|first"), c.take("daily|cumulative|total")
+    starting, total = c.take("starting|initial|first"), c.take("cumulative|total")
     about = topics(c, "drug") if c.term else None
     if not c.take("<strength>"):
         return None
@@ -47,8 +47,12 @@ def strengths(c: Cursor, s: Sketch) -> Measure | None:
     about = about or (topics(c, "drug") if c.take("of|for") else None)
     if about is None or not (statistic or ranked or asking or starting):
         return None
-    if daily or statistic or c.sees("<per_day>"):
-        raise Declined(NO_DAILY_DOSE)
+    if statistic and not (total or c.sees("<per_day>")):
+        raise Declined("A dose can be a product's strength or that of a day. Ask for the “daily dose”.")
+    if statistic and not total and c.sees("<a_day>"):
+        return None
+    if total or c.sees("<per_day>"):
+        raise Declined(NO_SUCH_DOSE)
     c.take("<be> [the] <commonest>|[<be>] <most_often>|[<be>] (used|prescribed|<logged>)")
     c.note(measure_takes_time=True)
     return Top(Events(about, first=starting), 100, strengths=True)

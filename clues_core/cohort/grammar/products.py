@@ -8,9 +8,9 @@ from clues_core.errors import Declined
 from clues_core.records.definition import Threshold, Topic
 from clues_core.records.definition.limits import Operator
 
-NO_DAILY_DOSE = (
-    "The planner knows the strength of a product, not how much of it was taken in a day or in all. "
-    "Ask by strength, as in “atorvastatin 40 mg” or “the most common strength of atorvastatin”."
+NO_SUCH_DOSE = (
+    "The planner knows the strength of a product and the dose prescribed for a day, but no weekly or total dose. Ask "
+    "as in “the most common strength of atorvastatin”, “the median daily dose of atorvastatin” or “over 20 mg a day”."
 )
 UNSAID_DRUG = (Topic("drug"),)  # in "discontinuation among statin users", a pass finds it
 _OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
@@ -27,9 +27,10 @@ class Placed(Topic):
 
 @rule
 def strength(c: Cursor) -> Threshold | None:
-    """ "40 mg", "at a dose of at least 20 mg", "(between 20 and 40 mg)"."""
+    """ "40 mg", "at a dose of at least 20 mg", "(between 20 and 40 mg)", "over 20 mg a day"."""
     bracket = c.take("\\(")
-    if not c.sees("<compare>"):
+    daily = c.take("[at|in|with] [a] <daily_dose> [of]")
+    if not (daily or c.sees("<compare>")):
         c.take("at|(at|in|with) [a] <strength> [of]|<strength> [of]")
     between, comparison = c.take("between"), c.which("compare")
     low = amounts.decimal(c)
@@ -38,15 +39,18 @@ def strength(c: Cursor) -> Threshold | None:
     last = c.which("mass") if between else unit
     if low is None or last is None or between != (high is not None):
         return None
+    daily = c.take("<a_day>") or daily
     comparison = comparison or ("from" if c.take("<or_more>") else "upto" if c.take("<or_less>") else None)
-    c.take("tablet|tablets|capsule|capsules|strength")
+    if not (c.take("tablet|tablets|capsule|capsules|strength") or daily):  # "a 20 mg tablet daily" is no dose
+        daily = c.take("<a_day>")
     if c.sees("<per_day>"):
-        raise Declined(NO_DAILY_DOSE)
+        raise Declined(NO_SUCH_DOSE)
     low = round(low * _MILLIGRAMS[unit or last], 9)
     high = low if high is None else round(high * _MILLIGRAMS[last], 9)
     if high < low or (between and comparison) or c.sees("/") or (bracket and not c.take("\\)")):
         return None
-    return Threshold(((_OPERATORS[comparison], low),) if comparison else ((">=", low), ("<=", high)), "mg")
+    said = "mg/day" if daily else "mg"
+    return Threshold(((_OPERATORS[comparison], low),) if comparison else ((">=", low), ("<=", high)), said)
 
 
 def sees_strength(c: Cursor) -> bool:

@@ -10,7 +10,7 @@ from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.products import stated_gap
 from clues_core.cohort.grammar.qualifiers import washout
 from clues_core.cohort.grammar.sketch import Sketch
-from clues_core.cohort.grammar.summaries import summary
+from clues_core.cohort.grammar.summaries import dose_unit, summary
 from clues_core.cohort.grammar.timing import timing, when
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.errors import Declined
@@ -127,6 +127,8 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.groups = groups.with_width(s.groups, width)
     elif c.take("[with|include|including] [the] <change>"):
         s.change = True
+    elif isinstance(s.measure, Summary) and s.measure.quantity == "dose" and (unit := dose_unit(c)):
+        s.measure = replace(s.measure, micrograms=unit == "mcg")
     elif _restated(c, s):
         pass
     elif c.sees("<only_observed>|<all_records>"):
@@ -262,6 +264,7 @@ def _frame(c: Cursor, s: Sketch) -> bool:
         "value",
         "records",
         "adherence",
+        "dose",
     )
     return c.take("in days" if in_days else "?") or c.take(
         "<polite>|<aside>|<any_time>|\\( <any_time> \\)|break down|?|.|,|;|:|!"

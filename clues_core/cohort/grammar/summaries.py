@@ -27,7 +27,7 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     c.take("of [the]")
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
     if found is None and named and not long:
-        found = _age(c) or _per_patient(c, s) or _value(c)
+        found = _age(c) or _dose(c) or _per_patient(c, s) or _value(c)
     return replace(found, statistics=named or UNSAID) if found else None
 
 
@@ -259,6 +259,27 @@ def _per_patient(c: Cursor, s: Sketch) -> Summary | None:
 @rule
 def _per_group(c: Cursor) -> Population | None:
     return population(c) if c.take("per") else None
+
+
+@rule
+def _dose(c: Cursor) -> Summary | None:
+    """ "starting daily dose of sertraline", "daily dose in mg of each prescription of metformin"."""
+    starting = c.take("starting|initial")
+    if not c.take("<daily_dose>"):
+        return None
+    unit = dose_unit(c)
+    found = records(c, "drug") if c.take("of [each]") else None
+    if found is None or any(topic.domain != "drug" for topic in found.events.topics):
+        return None
+    events = replace(found.events, first=True) if starting and found.events.washout is None else found.events
+    return Summary(UNSAID, "dose", events=events, micrograms=unit == "mcg")
+
+
+@rule
+def dose_unit(c: Cursor) -> str | None:
+    unit = c.which("mass") if c.take("in") else None
+    c.take("<a_day>")
+    return None if unit == "g" else unit
 
 
 @rule

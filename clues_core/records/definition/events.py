@@ -49,7 +49,8 @@ class Topic(Node):
     codes: tuple[tuple[Code, Code], ...] = ()  # ranges; a single code is its own range
     minus: tuple[Topic, ...] = ()  # concept sets left out of it
     acute: Flag = False  # a condition without an end date lasts its start day; any other goes on
-    strength: Threshold | None = None  # only a drug's products that hold this many mg of it
+    # Only a drug's products that hold this many "mg" of it, or its records that prescribe this many "mg/day".
+    strength: Threshold | None = None
     table: Home = ""  # where a set's records are read: in that domain's table, in "any", or in that of its own
     # Read in this table alone, with ATLAS's end dates, and with the set's concepts as ATLAS resolves them.
     atlas: AtlasTable = ""
@@ -58,6 +59,10 @@ class Topic(Node):
     @property
     def is_set(self) -> bool:
         return bool(self.name) and self.domain in CLINICAL
+
+    @property
+    def daily(self) -> Threshold | None:
+        return self.strength if self.strength and self.strength.unit == "mg/day" else None
 
     def faults(self) -> Iterator[str]:
         if not (self.domain == "code") == bool(self.codes) == bool(self.system):
@@ -70,8 +75,8 @@ class Topic(Node):
             yield f"the domain “{self.domain}” takes no name"
         if self.acute and not (self.is_set and self.domain == "condition"):
             yield "only a named condition can be acute"
-        if self.strength and not (self.is_set and self.domain == "drug" and self.strength.unit == "mg"):
-            yield "only a named drug has a strength, and its unit is “mg”"
+        if self.strength and not (self.is_set and self.domain == "drug" and self.strength.unit in ("mg", "mg/day")):
+            yield "only a named drug has a strength, and its unit is “mg”, or “mg/day” for a daily dose"
         if self.domain == "cohort" and not self.name:
             yield "a cohort needs its name"
         if not self.is_set and (self.minus or not self.descendants):

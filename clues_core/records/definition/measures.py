@@ -106,7 +106,7 @@ class Risk(Node):
 
 Quantity = Literal[
     "age", "year", "history", "follow-up", "time-to", "duration", "episode", "covered", "gap", "records", "value",
-    "adherence",
+    "adherence", "dose",
 ]  # fmt: skip
 Statistic = Annotated[str, Field(pattern=r"^(mean|median|min|max|sd|p[1-9][0-9]?)$")]
 
@@ -122,6 +122,7 @@ class Summary(Node):
     days: Span | None = None  # over which adherence is taken
     same_day: Flag = False  # an event on the day of the start ends a time to event
     kind: Literal["summary"] = "summary"
+    micrograms: Flag = False  # a daily dose is given in these, and not in mg
 
     def faults(self) -> Iterator[str]:
         quantity, dated = self.quantity, self.quantity in ("age", "year", "history", "follow-up")
@@ -137,6 +138,12 @@ class Summary(Node):
             yield "only an adherence takes days, and only a time to event takes same_day"
         if quantity == "value" and self.events and any(t.domain != "measurement" for t in self.events.topics):
             yield "only a measurement has a value"
+        if self.micrograms and quantity != "dose":
+            yield "only a dose is given in micrograms"
+        if quantity == "dose" and self.events:
+            topic, *more = self.events.topics
+            if more or not topic.is_set or topic.domain != "drug" or topic.atlas or self.events.stopped is not None:
+                yield "a daily dose is that of the prescriptions of one named drug"
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ from clues_core.records.definition import (
     rewrite,
 )
 
-PER_RECORD = ("duration", "episode", "gap", "value")
+PER_RECORD = ("duration", "episode", "gap", "value", "dose")
 
 
 def date_numerator(d: Draft, choices: Choices) -> Draft:

@@ -281,3 +281,17 @@ def class_washout(d: Draft, choices: Choices) -> Draft:
     before = Window(normal(Anchor(use)), Range(-use.washout if use.washout else None, -1))
     rules = [Not(Has(Events((t,), windows=(before,)))) for t in wider if t.name == picked]
     return replace(d, cohort=all_of(d.cohort, *rules))
+
+
+def starting_dose(d: Draft, choices: Choices) -> Draft:
+    """Those who start on a daily dose have it on the drug's first day. Those who reach it later did not start on it."""
+
+    def change(part: Any) -> Any:
+        starts = isinstance(part, Events) and (part.first or part.washout is not None)
+        if not starts or not any(topic.daily for topic in part.topics):
+            return part
+        any_dose = Events(tuple(replace(topic, strength=None) for topic in part.topics), washout=part.washout)
+        start = Window(Anchor(any_dose, "first" if part.first else "any"), Range(0, 0))
+        return replace(part, first=False, washout=None, windows=(*part.windows, start))
+
+    return _rewritten(d, change) if choices.facts else d

@@ -45,7 +45,7 @@ def amount(g: Gathering) -> bool:
         row.at += 1 + row.sees("mark.different", 1)
         if row.take("days times unit") and not row.sees("times", -1):
             current.last += say("on different days")
-    elif current and current.kind == "drug" and part.value.unit in ("mg", "g") and not current.after_term:
+    elif current and current.kind == "drug" and part.value.is_dose and not current.after_term:
         current.after_term += say(f"{part.value} {part.value.unit}")
         row.at += 1
     else:

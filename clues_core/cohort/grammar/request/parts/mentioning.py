@@ -297,7 +297,7 @@ def _nouns_after(row: Row, found: Mention) -> None:
             found.marks.add(part.value)
         elif part.kind == "product":
             found.after_term += part.tokens
-        elif part.kind == "number" and part.value.unit in ("mg", "g") and found.kind == "drug":
+        elif part.kind == "number" and part.value.is_dose and found.kind == "drug":
             found.after_term += say(f"{part.value} {part.value.unit}")
         else:
             return

@@ -82,7 +82,7 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
         found.said and same.limited and row.sees(_LIMITS) and not adjacent,
         same.period and row.sees("period") and row.peek().value != same.period,
         found.count and same.count,
-        row.sees("number") and row.peek().value.unit == "mg" and any(p.kind == "percent" for p in row.parts),
+        row.sees("number") and row.peek().value.is_dose and any(p.kind == "percent" for p in row.parts),
     ))  # fmt: skip
 
 

@@ -57,6 +57,10 @@ class Amount:
         return bool(self.comparison) or self.high is not None
 
     @property
+    def is_dose(self) -> bool:
+        return self.unit.removesuffix(" daily") in ("mg", "mcg", "g")
+
+    @property
     def days(self) -> int:
         return amounts.in_days(self.low, int(self.unit))
 
@@ -195,6 +199,10 @@ def _two_spans(c: Cursor) -> Amount | None:
 def _unit(c: Cursor, found: Amount) -> Amount:
     if c.take("<years_old>") or (found.unit == "old" and c.take("<years>")):
         return replace(found, unit="old")
+    if not c.sees("<mass> (/|dl|l|ml|%|percent)") or c.sees("<mass> <a_day>"):
+        found = replace(found, unit=c.which("mass") or found.unit)
+    if found.is_dose:
+        return replace(found, unit=f"{found.unit.split()[0]} daily") if c.take("<a_day>") else found
     unit = "times" if c.take("times|occasions" + "|time" * (found.low == 1)) else c.which("unit") or amounts.lab_unit(c)
     if unit.isdigit():
         c.take("period|window")

@@ -6,7 +6,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.records.definition import Period
 
-CUES = "count percent measure stat each spread compare change varies how"
+CUES = "count percent measure stat each spread compare change varies how dose_unit"
 
 
 class Gathering:

@@ -43,7 +43,7 @@ def measure(r: Request) -> Words:
         (ranking, "top percent rate prevalence" + " stat" * has_usually),
         (survival, "survival percent risk rate stat time"),
         (persistence, "persistence percent rate stat"),
-        (statistic, "stat age stay time each adherence observation rate"),
+        (statistic, "stat age stay time each adherence observation rate dose starting_dose dose_unit"),
         (readmissions, "rate risk percent"),
         (frequency, "percent rate"),
         (_share, "percent rate risk prevalence"),
@@ -53,6 +53,8 @@ def measure(r: Request) -> Words:
         r.cue("varies change compare spread stat percent prevalence incidence risk survival") or r.groups
     ):
         unfit(how.part.tokens)
+    if r.cue("top") and (dose := r.cue("dose starting_dose")):
+        unfit(dose.part.tokens, "Daily doses are not ranked. Ask for their median, or for the most common strength.")
     asked = frequency_asked(r)
     for frame, names in frames:
         if (words := frame(r)) is not None:

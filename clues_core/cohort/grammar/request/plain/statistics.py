@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.plain.doses import dose
 from clues_core.cohort.grammar.request.plain.roles import follows, is_cohort, is_plural, loosen, take_out
 from clues_core.cohort.grammar.tokens import typed
 
 
 def statistic(r: Request) -> Words | None:
-    cue = r.cue("stat") or r.cue("age stay time each adherence")
+    cue = r.cue("stat") or r.cue("age stay time each adherence dose starting_dose")
     lab = next((m for m in r.mentions if m.kind == "measurement" and m.heads and not (m.values or m.negated)), None)
     if not cue and not (lab and (cue := r.cue("spread")) and not r.groups):
         return None
@@ -21,6 +22,12 @@ def statistic(r: Request) -> Words | None:
     quantities = {c.name for c in r.cues} & {"age", "stay", "time", "adherence", "observation"}
     if len(quantities - {"time"}) > 1:
         unfit(r.cues[-1].part.tokens, "Ask for one measure at a time.")
+    if daily := r.cue("dose starting_dose"):
+        if quantities or not r.cue("stat spread compare") or r.cue("count rate"):
+            unfit(daily.part.tokens, "Ask for its mean or median, or limit it, as in “more than 20 mg a day”.")
+        return say(head if r.cue("stat") or not r.cue("spread") else "the quartiles", dose(r, daily))
+    if unit := r.cue("dose_unit"):
+        unfit(unit.part.tokens, "Only a daily dose is given in another unit.")
     if age := r.cue("age"):
         died = [m for m in follows(r, age) if isinstance(m, Mention) and m.kind == "death" and not m.negated]
         moments = [one for one in r.limits if one.side == "at" and one.anchor]

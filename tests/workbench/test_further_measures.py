@@ -1,0 +1,105 @@
+"""Doses, lengths of stay and figures for each day or interval: their wordings, warnings and evidence."""
+
+import shutil
+
+import duckdb
+import pytest
+
+from clues_core.cohort import atlas
+from clues_core.cohort.form import form_of
+from clues_core.errors import CluesError, Declined
+from clues_core.workbench import Workbench
+from tests.cohort.cases import DOSED, tablets
+from tests.tiny import Patient, TinyDatabase
+
+SAME = [
+    [
+        "Give the median daily dose in mg of each first prescription of metformin.",
+        "What is the typical daily dose of metformin on the first prescription? Give the median in mg.",
+        "Median prescribed daily dose of metformin (mg) at initiation",
+        "What's the usual daily dose of metformin that people are started on?",
+    ],
+    [
+        "Give the mean daily dose in mg of each prescription of metformin in 2022.",
+        "What is the average daily dose of metformin across prescriptions started in 2022?",
+        "Mean dose of metformin per day in 2022",
+    ],
+    [
+        "Count patients who have a prescription of metformin (above 500 mg a day).",
+        "how many patients on metformin with a daily dose above 0.5 g",
+        "Number of people given over 500 mg/day of metformin",
+    ],
+]
+DECLINED = [
+    ("What is the mean daily dose of statins?", "several drugs"),
+    ("What is the mean daily dose of levothyroxine?", "states a strength in mg"),
+    ("What is the mean maximum daily dose of metformin?", "every prescription"),
+    ("Mean daily dose of metformin per patient", "every prescription"),
+    ("Median daily dose among metformin initiators one year after initiation", "every prescription"),
+    ("What is the most common daily dose of metformin?", "not ranked"),
+    ("What is the mean cumulative dose of metformin?", "no weekly or total dose"),
+]
+ASKED = [
+    "Median starting daily dose of atorvastatin in adults, by sex",
+    "Mean daily dose of metformin in men versus women",
+    "What percentage of patients on atorvastatin were ever prescribed more than 80 mg a day?",
+]
+
+
+@pytest.fixture(scope="module")
+def dispensed(demo_database, tmp_path_factory):
+    path = shutil.copy(demo_database, tmp_path_factory.mktemp("dispensed"))
+    with duckdb.connect(path) as db:
+        db.execute("UPDATE drug_exposure SET quantity = days_supply * (1 + person_id % 2) WHERE person_id % 7 > 0")
+    return path
+
+
+@pytest.fixture(scope="module")
+def bench(dispensed, tmp_path_factory):
+    with Workbench(home=tmp_path_factory.mktemp("home"), database=dispensed, model=None, store=None) as opened:
+        yield opened
+
+
+def reading(bench, question):
+    return bench.propose(question).interpretations[0]
+
+
+@pytest.mark.parametrize("wordings", SAME, ids=[same[0] for same in SAME])
+def test_wordings_of_one_meaning(bench, wordings):
+    assert [reading(bench, question).text for question in wordings] == wordings[:1] * len(wordings)
+
+
+@pytest.mark.parametrize(("question", "reason"), DECLINED)
+def test_what_is_in_doubt_is_declined(bench, question, reason):
+    with pytest.raises(Declined, match=reason):
+        reading(bench, question)
+
+
+@pytest.mark.parametrize("question", ASKED)
+def test_the_words_read_back_and_the_evidence_is_complete(bench, question):
+    review = bench.ask(question)
+    first = review.run.interpretations[0]
+    assert review.answers[0].table.rows
+    assert not [notice for notice in review.run.notices if "unchecked" in notice.code]
+    assert reading(bench, first.text).definition == first.definition
+    assert len(bench.evidence.funnel(review.id, 0).steps) > 1
+    assert bench.evidence.impact(review.id, 0)
+    controls = [c for part in form_of(first.definition) for c in part.controls() if c.kind in ("flag", "choice")]
+    assert {control.change(control.value) for control in controls} == {first.definition}
+
+
+def test_records_without_a_dose_are_counted_in_a_warning(tmp_path):
+    many = Patient([tablets(f"2010-01-{day:02}", 0, 30) for day in range(1, 21)])
+    for number, (patients, count) in enumerate([([*DOSED, many], ": 23 records"), (DOSED, ": fewer than")]):
+        tiny = TinyDatabase(tmp_path / f"{number}.duckdb", patients)
+        (warning,) = [n for n in tiny.planner.read("Mean daily dose of aspirin").notices if n.code == "unknown-dose"]
+        assert count in warning.message
+        assert not warning.note
+
+
+def test_atlas_has_no_daily_dose(tmp_path):
+    tiny = TinyDatabase(tmp_path / "tiny.duckdb", DOSED)
+    definition = tiny.planner.read("How many patients took aspirin 81 mg a day?").definition
+    (binding,) = tiny.planner.bound(definition).bindings.values()
+    with pytest.raises(CluesError, match="a limit on the daily dose"):
+        atlas.write(definition, binding, lambda ids: [])
