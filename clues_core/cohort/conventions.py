@@ -58,6 +58,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
     lasting = any(t.span in ("inside", "covers", "overlaps") for t in find(plan, Window)) or any(
         e.ongoing for e in records
     )
+    lasting = lasting or (isinstance(measure, AnnualPrevalence) and bool(measure.day) and not measure.carried)
     unordered = sum(isinstance(c, Has) and not c.events.windows for c in conjuncts(criterion)) > 1
     overlapping = any(isinstance(g.at, Anchor) and g.at.which == "any" for g in plan.strata)
     overlapping = overlapping or (definition.cohort.repeats and any(g.at == INDEX for g in plan.strata))
@@ -198,6 +199,8 @@ def _of_time(d: Definition) -> Iterator[tuple[object, str, str]]:
         "The first day, from the entry on, by which every rule is met; a rule without an end, such as “never”, "
         "delays nothing",
     )
+    if isinstance(measure, AnnualPrevalence):
+        yield measure.day, "Denominator", "Those under observation on that day"
     if isinstance(measure, Rate):
         divided = {"year": " divided by 365.25", "month": " divided by 30.4375", "week": " divided by 7", "day": ""}
         first = "" if measure.recurrent else ", until the first record ever; earlier cases are not at risk"

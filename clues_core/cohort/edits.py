@@ -252,6 +252,12 @@ def _setting(kind: type[Any], field: str, values: dict[str, object]) -> Callable
     return edit
 
 
+def _prevalent(d: Definition, value: str) -> Definition | None:
+    """Its options speak of a period, and would misname those of a day."""
+    edit = _setting(AnnualPrevalence, "carried", {"recorded": False, "carried": True})
+    return None if isinstance(d.measure, AnnualPrevalence) and d.measure.day else edit(d, value)
+
+
 def _age_width(d: Definition, value: str) -> Definition:
     return d.replace(strata=tuple(replace(s, width=int(value)) if s.by == "age" else s for s in d.strata))
 
@@ -265,7 +271,7 @@ EDITS: dict[str, Callable[[Definition, str], Definition | None]] = {
     "same_day": lambda d, value: _day_zero(d, value, bounded=False),
     "washout": _washout,
     "exposure": _setting(Exposed, "continuous", {"total": False, "continuous": True}),
-    "prevalent": _setting(AnnualPrevalence, "carried", {"recorded": False, "carried": True}),
+    "prevalent": _prevalent,
     "time_at_risk": _time_at_risk,
     "recurrence": _recurrence,
     "look_back": _look_back,

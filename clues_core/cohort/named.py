@@ -135,7 +135,8 @@ def entries_only(d: Definition) -> Iterator[Notice]:
     records = list(find((d.cohort, d.groups, d.measure), Events))
     present = {events.topics for events in records if events.ongoing}
     dated = [e for e in records if e.period and e.period.start and e.topics not in present]
-    for name in names_in((*dated, *[d.measure] * isinstance(d.measure, AnnualPrevalence))):
+    by_entry = isinstance(d.measure, AnnualPrevalence) and (d.measure.carried or not d.measure.day)
+    for name in names_in((*dated, *[d.measure] * by_entry)):
         message = f"Patients count by the date on which they enter “{name}”, not by the time that they spend in it."
         yield Notice(code="named-cohort", message=message)
 

@@ -43,7 +43,8 @@ def follow_up_steps(whole: Definition) -> Iterator[tuple[str, Definition]]:
     rules = tuple(kept for rule in cohort.rules for kept in ageless(rule))
     loose = replace(measure, recurrent=True, look_back=0, until=()) if isinstance(measure, Rate) else measure
     step = total.model_copy(update={"cohort": replace(cohort, rules=rules), "measure": loose})
-    when = " in the period" * bool(measure.period) + " once follow-up starts" * bool(measure.start)
+    when = " on that day of some year" * (isinstance(measure, AnnualPrevalence) and bool(measure.day))
+    when += " in the period" * bool(measure.period) + " once follow-up starts" * bool(measure.start)
     yield f"… who are under observation{when}", step
     for rule in cohort.rules:
         if ages := [item for item in conjuncts(rule.criterion) if is_yearly(item)]:

@@ -39,6 +39,12 @@ DOSED = [  # in mg a day
     P([tablets("2010-01-01", 0, 30), tablets("2012-01-01", 10, 30)]),  # unknown, 27
     P([tablets("2010-01-01", 30, 0), ("aspirin", "2010-01-01", {"quantity": 30, "days_supply": 30})]),  # unknown
 ]
+PRESENT = [
+    P([("asthma", "2010-07-01"), ("heparin", "2010-06-01", "2010-07-01"), ("heparin", "2011-07-02", "2012-07-01")]),
+    P([("asthma", "2010-07-02"), ("heparin", "2010-06-01", "2010-06-30"), ("death", "2012-06-30")]),
+    P([("asthma", "2005-01-01"), ("heparin", "2011-01-05")], observed=(("2010-07-02", "2011-07-01"),)),
+    P([("heparin", "2010-06-01"), ("heparin", "2010-06-01"), ("heparin", "2010-09-30")], born=2000),
+]
 EMPTY_MONTHS = [[f"{2010 + n // 12}-{n % 12 + 1:02}", 0] for n in range(6, 24)]
 REPEATED = [P([*[("kidney disease", f"200{year}-01-01") for year in range(4)], STROKE])]
 LABS = [
@@ -158,6 +164,16 @@ CASES = [
     (DOSED, "How many patients took aspirin 27 mg daily?", [[1]]),
     (DOSED, "How many patients started aspirin at a daily dose of 100 mg or more?", [[1]]),
     (DOSED, "What share of patients on aspirin were ever prescribed at least 162 mg/day?", [[50.0, 2, 4]]),
+    (
+        PRESENT,
+        "Prevalence of asthma on 1 July of each year from 2010 to 2012",
+        [[2010, 33.333, 1, 3], [2011, 75.0, 3, 4], [2012, 50.0, 1, 2]],
+    ),
+    (
+        PRESENT,
+        "For each July 1st from August 2009 to 2012, what percentage of observed adults were on heparin?",
+        [[2010, 50.0, 1, 2], [2011, 0.0, 0, 3], [2012, 100.0, 1, 1]],
+    ),
 ]
 
 

@@ -29,8 +29,18 @@ SAME = [
         "how many patients on metformin with a daily dose above 0.5 g",
         "Number of people given over 500 mg/day of metformin",
     ],
+    [
+        "Give the annual prevalence of diagnosis of asthma counting earlier records on 1 January of each year per 100 "
+        "from 2012 to 2022, by year.",
+        "For each January 1st from 2012 to 2022, give the point prevalence of asthma among people under observation.",
+        "Track the prevalence of asthma at the start of every year, 2012-2022",
+    ],
 ]
 DECLINED = [
+    ("Prevalence of asthma on 29 February of each year", "Not every year"),
+    ("Incidence of stroke among those aged over 65 on 1 January of each year", "takes the prevalence"),
+    ("Of people observed on 1 January of each year, what percentage were prescribed a statin?", "Only a prevalence"),
+    ("Prevalence of stroke among warfarin users on 1 January each year", "one diagnosis or start"),
     ("What is the mean daily dose of statins?", "several drugs"),
     ("What is the mean daily dose of levothyroxine?", "states a strength in mg"),
     ("What is the mean maximum daily dose of metformin?", "every prescription"),
@@ -40,6 +50,8 @@ DECLINED = [
     ("What is the mean cumulative dose of metformin?", "no weekly or total dose"),
 ]
 ASKED = [
+    "Prevalence of CKD among adults with type 2 diabetes on 31 December of each year since 2015",
+    "Percentage of observed people on a statin on 1 July of each year",
     "Median starting daily dose of atorvastatin in adults, by sex",
     "Mean daily dose of metformin in men versus women",
     "What percentage of patients on atorvastatin were ever prescribed more than 80 mg a day?",
@@ -86,6 +98,18 @@ def test_the_words_read_back_and_the_evidence_is_complete(bench, question):
     assert bench.evidence.impact(review.id, 0)
     controls = [c for part in form_of(first.definition) for c in part.controls() if c.kind in ("flag", "choice")]
     assert {control.change(control.value) for control in controls} == {first.definition}
+
+
+@pytest.mark.parametrize("what", ["asthma", "pneumonia", "statin use", "CKD among adults with type 2 diabetes"])
+def test_a_day_of_each_year_is_the_prevalence_on_that_date(bench, what):
+    def rows(when):
+        return (
+            bench.ask(f"On 1 July {when}, what is the prevalence of {what}?").run.interpretations[0].samples[0].result
+        )
+
+    series = {year: tuple(figures) for year, *figures in rows("of each year").rows}
+    assert [series[year] for year in (2012, 2020)] == [rows(year).rows[0] for year in (2012, 2020)]
+    assert series[2020][2] > 20
 
 
 def test_records_without_a_dose_are_counted_in_a_warning(tmp_path):

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from sqlglot import exp
 
 from clues_core.cohort.compile.records import Records
-from clues_core.cohort.compile.trees import Steps, Tree, extreme, sql, where
-from clues_core.records.definition import CALENDAR, Anchor, Definition, Index, Period, Stratum
+from clues_core.cohort.compile.trees import Steps, Tree, during, extreme, sql, where
+from clues_core.records.definition import CALENDAR, Anchor, AnnualPrevalence, Definition, Index, Period, Stratum
 
 _MONTHS = {"quarter": 3, "month": 1}
 # An empty interval has 0 of these, and no value for any other figure.
@@ -40,6 +40,13 @@ def intervals(records: Records, by: str, period: Period | None) -> str:
     )
     inside = sql(":first < :until AND :after > :start", first=first, until=until, after=after, start=start)
     return records.steps.add(f"calendar_{by}s", where(query, inside))
+
+
+def yearly_days(records: Records, measure: AnnualPrevalence) -> str:
+    """As `intervals`, each of one day."""
+    days = [measure.day_of(year) for year in records.binding.years]
+    rows = constants(["calendar_year", "from_date", "until_date"], [(d.year, d, d + timedelta(days=1)) for d in days])
+    return records.steps.add("yearly_days", where(rows, *during(sql("from_date"), measure.period)))
 
 
 def _labelled(steps: Steps, by: str, years: range) -> Tree:
@@ -77,6 +84,9 @@ def completed(records: Records, query: Tree, definition: Definition) -> Tree:
     data, stated = records.binding.observation, _stated(definition, finest)
     assert data.first_date and data.last_date
     first, last = max(stated.start or date.min, data.first_date), min(stated.end or date.max, data.last_date)
+    if isinstance(measure := definition.measure, AnnualPrevalence) and measure.day:
+        first = measure.day_of(first.year + (measure.day_of(first.year) < first))
+        last = measure.day_of(last.year - (measure.day_of(last.year) > last))
     every = steps.add(f"all_{by}s", _labelled(steps, by, range(first.year, max(first.year, last.year) + 1)))
     grid = exp.select(*(f"c.{name}" if name in dated else f"g.{name}" for name in labels)).from_(f"{every} AS c")
     if others := [name for name in labels if name not in dated]:

@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from clues_core.cohort.compile import breakdown
 from clues_core.cohort.compile.entries import QUALIFYING
-from clues_core.cohort.compile.intervals import intervals
-from clues_core.cohort.compile.records import Records
+from clues_core.cohort.compile.intervals import intervals, yearly_days
+from clues_core.cohort.compile.records import END, Records
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql, where
 from clues_core.cohort.plan import Plan
@@ -25,17 +25,17 @@ def share_figures(per: int, numerator: str, denominator: str) -> list[Tree]:
     ]
 
 
-def _join_calendar(cohort: Selection, by: str, period: Period | None) -> None:
-    """A row for each interval in which the observation period `o` has a day."""
+def _join_calendar(cohort: Selection, step: str) -> None:
+    """A row for each interval of the step in which the observation period `o` has a day."""
     on = "o.observation_period_start_date < y.until_date AND o.observation_period_end_date >= y.from_date"
-    cohort.join(intervals(cohort.records, by, period), "y", on)
+    cohort.join(step, "y", on)
     cohort.year = sql("y.calendar_year")
 
 
 def annual_prevalence(cohort: Selection, plan: Plan, measure: AnnualPrevalence) -> Tree:
     records = cohort.records
     cohort.join(records.person_time(), "o")
-    _join_calendar(cohort, "year", measure.period)
+    _join_calendar(cohort, yearly_days(records, measure) if measure.day else intervals(records, "year", measure.period))
     if measure.start:
         started = sql(f"{cohort.at(measure.start)}.start_date < y.until_date")
         cohort.query = where(cohort.query, started)
@@ -46,6 +46,10 @@ def annual_prevalence(cohort: Selection, plan: Plan, measure: AnnualPrevalence) 
             "r.person_id = p.person_id AND r.start_date < y.until_date",
             "left",
         )
+    elif measure.day:
+        on = "r.person_id = p.person_id AND r.start_date < y.until_date"
+        on += " AND (r.end_date IS NULL OR r.end_date >= y.from_date)"
+        cohort.join(records.of(measure.events, END), "r", on, "left")
     else:
         on = "r.person_id = p.person_id AND r.start_date >= y.from_date AND r.start_date < y.until_date"
         cohort.join(records.of(measure.events), "r", on, "left")
@@ -75,7 +79,7 @@ def rate(cohort: Selection, plan: Plan, measure: Rate, stays: str | None) -> Tre
     period = measure.period or Period()
     calendar = [g.by for g in plan.strata if g.by in CALENDAR]
     if calendar or any(g.at == "yearly" for g in plan.strata) or any(a.at == "yearly" for a in find(plan, Age)):
-        _join_calendar(cohort, calendar[0] if calendar else "year", measure.period)
+        _join_calendar(cohort, intervals(records, calendar[0] if calendar else "year", measure.period))
         lower, upper = sql("y.from_date"), sql("y.until_date")
     else:
         lower = sql(":d", d=period.start) if period.start else None

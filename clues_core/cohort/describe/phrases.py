@@ -18,6 +18,7 @@ from clues_core.cohort.describe.values import (
     tally_words,
     threshold_words,
 )
+from clues_core.cohort.grammar.periods import day_in_words
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import (
@@ -359,6 +360,9 @@ class Describer:
                 return f"give the {'percentage' if per == 100 else f'number per {per:,}'} {of} {who}"
             case AnnualPrevalence(events, carried, period, per):
                 counting = "counting earlier records" if carried else "counting records of that year only"
+                if measure.day:
+                    counting = f"counting {'earlier' if carried else 'ongoing'} records"
+                    counting += f" on {day_in_words(measure.day)} of each year"
                 text = (
                     f"give the annual prevalence of {self.events(events)} {counting} per {per:,}{period_suffix(period)}"
                 )

@@ -46,6 +46,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     limits.place_washout,
     drug_use.time_to_stop,
     shares.join_horizon,
+    shares.prevalence_on_a_day,
     shares.share_of_starts,
     shares.annual_prevalence,
     shares.risk_from_entry,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from clues_core.cohort.grammar import amounts, groups
+from clues_core.cohort.grammar import amounts, groups, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.lists import record_list
@@ -226,8 +226,9 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
     c.note(measure_takes_time=True)
     if annual and isinstance(numerator, Has) and c.sees("counting"):
         carried = c.take("counting earlier records")
-        c.take("counting records of that year only")
-        return AnnualPrevalence(numerator.events, carried)
+        ongoing, of_the_year = c.take("counting ongoing records"), c.take("counting records of that year only")
+        day = None if of_the_year else periods.yearly_day(c)
+        return None if ongoing and not day else AnnualPrevalence(numerator.events, carried, day=day or "")
     if horizon:
         s.windows.append(Window(Reference(), Range(0, horizon)))
     if annual:

@@ -8,6 +8,7 @@ from dateutil.parser import parserinfo
 
 from clues_core.cohort.grammar.amounts import integer
 from clues_core.cohort.grammar.cursor import Cursor, rule
+from clues_core.errors import Declined
 from clues_core.records.definition import Period
 
 MONTHS = {name.lower(): number for number, names in enumerate(parserinfo.MONTHS, 1) for name in names}
@@ -60,6 +61,30 @@ def moment(c: Cursor) -> tuple[date, date] | None:
         return None
     start, end = date(in_year, month or 1, number or 1), date(in_year, month or 12, number or length)
     return (start, start) if edge == "start" else (end, end) if edge == "end" else (start, end)
+
+
+@rule
+def yearly_day(c: Cursor) -> str | None:
+    """ "on 1 July of each year", "for each January 1st", "at the end of every year". It is given as "07-01"."""
+    c.take("on|at|for|as (of|at)")
+    each = c.take("each|every")
+    c.take("the")
+    if not each and (edge := c.which("year_edge")):
+        return {"start": "01-01", "end": "12-31"}[edge] if c.take("of (each|every) [calendar] year") else None
+    number = _day_of_month(c) or (1 if c.take("first [day]") else None)
+    c.take("of")
+    month = MONTHS.get(c.word)
+    c.advance()
+    number = number or _day_of_month(c)
+    if not (month and number and (c.take("[,] [of|in|for] (each|every) [calendar] year|annually|yearly") or each)):
+        return None
+    if number > calendar.monthrange(2001, month)[1]:
+        raise Declined(f"Not every year has {day_in_words(f'{month:02}-{number:02}')}.")
+    return f"{month:02}-{number:02}"
+
+
+def day_in_words(day: str) -> str:
+    return f"{int(day[3:])} {parserinfo.MONTHS[int(day[:2]) - 1][-1]}"
 
 
 def _last_day(in_year: int, month: int) -> date:

@@ -22,6 +22,7 @@ from clues_core.records.definition import (
     Period,
     Rate,
     Share,
+    Stratum,
     Summary,
     all_of,
     negate,
@@ -105,6 +106,9 @@ def _measure(c: Cursor, s: Sketch) -> bool | None:
 def _block(c: Cursor, s: Sketch) -> bool:
     if (found := groups.breakdown(c)) is not None:
         s.groups += found
+    elif not s.yearly_day and (day := periods.yearly_day(c)):
+        s.yearly_day = day
+        s.groups.append(Stratum("year", UNDATED))
     elif follow_up.time_at_risk(c, s) or follow_up.rate_detail(c, s) or follow_up.setting(c, s):
         pass
     elif s.gap is None and (gap := stated_gap(c)) is not None:

@@ -38,6 +38,7 @@ class Sketch:
     windows: list[Window] = field(default_factory=list)
     age_at: When | None = None
     age_day: date | None = None
+    yearly_day: str = ""  # on which a prevalence is taken
     moment: Anchor | None = None  # at which a condition is present, as in "asthma at the time of their stroke"
     ends: list[str] = field(default_factory=list)  # of time at risk, as options of that decision
     periods_as_recorded: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field
@@ -64,6 +65,17 @@ class AnnualPrevalence(Node):
     per: Positive = 100
     start: Dated | None = None  # a patient counts only from the year of this date on
     kind: Literal["annual-prevalence"] = "annual-prevalence"
+    # As "07-01". That day stands in for the whole year, and a record that is not carried must be ongoing on it.
+    day: Annotated[str, Field(pattern=r"^(\d\d-\d\d)?$")] = ""
+
+    def day_of(self, year: int) -> date:
+        return date.fromisoformat(f"{year}-{self.day}")
+
+    def faults(self) -> Iterator[str]:
+        try:
+            _ = self.day and self.day_of(2001)
+        except ValueError:
+            yield f"not every year has the day “{self.day}”"
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ class Draft:
     listed: bool
     design: Design
     gap: int | None = None
+    yearly_day: str = ""
     # Found by the passes on time at risk.
     start_said: bool = False
     exit: Exit | None = None
@@ -81,6 +82,7 @@ class Draft:
             windows=tuple(s.windows),
             washout=s.washout,
             gap=s.gap,
+            yearly_day=s.yearly_day,
             design=s.design,
             age_at=s.age_at,
             age_day=s.age_day,

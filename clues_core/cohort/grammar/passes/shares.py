@@ -9,6 +9,7 @@ from clues_core.cohort.grammar.passes.denominators import throughout
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
 from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -51,6 +52,33 @@ def share_of_starts(d: Draft, _: Choices) -> Draft:
     cohort = rewrite(d.cohort, lambda part: replace(part, period=period) if part == index else part)
     own = replace(case.events, period=None, windows=(Window(BASELINE, Range(0, 0)),))
     return replace(d.with_measure(numerator=replace(case, events=own)), cohort=cohort, period=None)
+
+
+def prevalence_on_a_day(d: Draft, choices: Choices) -> Draft:
+    """On a day of each year, it is what `dated_prevalence` makes of one date."""
+    if not d.yearly_day:
+        return d
+    case, facts = d.numerator, choices.facts
+    records = replace(case.events, period=None) if isinstance(case, Has) and case == Has(case.events) else None
+    if records and (made := choices.made.get("current_use")):  # the day says when it is taken
+        choices.made["current_use"], records = made.replace(open=False), replace(records, ongoing=None)
+    domains = {topic.domain for topic in records.topics} if records else set()
+    state = _is_prevalence(d) or (d.share == "patients" and domains in ({"drug"}, {"condition"}) and not d.windows)
+    if not (isinstance(d.measure, Share) and isinstance(case, Has) and records and records.plain and state):
+        raise Declined("A day of each year takes the prevalence of one kind of record, such as asthma or a drug.")
+    required = required_records(d.cohort)
+    if len(required) > 1 or any(not e.first and e.topics[0].domain == "drug" for e in required):
+        raise Declined("On a day of each year, patients can be limited to those with one diagnosis or start by then.")
+    lasts = domains == {"drug"} or (facts and facts.course(records.topics).acute)
+    carried = not lasts or d.share == "lifetime" or choices.pick("on_the_day") != "ongoing"
+    if d.period and case.events.period:
+        raise Declined("The question gives two periods. Keep one.")
+    period, start = d.period or case.events.period, BASELINE if required else None
+    if any(e.period for e in required):
+        raise Undated("It is unclear what the period is of. Put it right after “of each year”.")
+    return replace(
+        d, measure=AnnualPrevalence(records, carried, period, d.measure.per, start, day=d.yearly_day), period=None
+    )
 
 
 def annual_prevalence(d: Draft, choices: Choices) -> Draft:

@@ -13,6 +13,7 @@ from clues_core.records.definition import (
     Age,
     Alive,
     Anchor,
+    AnnualPrevalence,
     Born,
     Criterion,
     Enrolled,
@@ -173,6 +174,8 @@ def lasting(d: Draft, choices: Choices) -> Draft:
     parts = (d.cohort, d.measure, d.strata)
     read = [e for e in find(parts, Events) if e.ongoing or any(w.span in ("covers", "overlaps") for w in e.windows)]
     read += [w.anchor.events for w in find(parts, Window) if w.span in ("inside", "overlaps")]
+    if isinstance(d.measure, AnnualPrevalence) and d.measure.day and not d.measure.carried:
+        read.append(d.measure.events)
     facts = choices.facts
     conditions = {t for events in read for t in events.topics if t.is_set and t.domain == "condition" and not t.acute}
     acute = {t for t in conditions if facts and facts.course((t,)).acute and facts.course((t,)).open_ended}
