@@ -24,6 +24,7 @@ KINDS = (
     "How many patients over 18 have {}?",
     "How many patients were newly diagnosed with {} in 2022?",
     "What percentage of patients with {} had a stroke within 5 years?",
+    "What percentage of patients with {} had chronic kidney disease within 5 years?",
     "How many patients with {} had no stroke within a year?",
     "What is the incidence of stroke in patients with {} taking aspirin?",
     "What is the 5-year survival after {} among patients who took lisinopril?",

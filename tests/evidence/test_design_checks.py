@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 from clues_core import Workbench
 from clues_core.cli.main import app
 from clues_core.errors import QueryFailed, Refused
+from clues_core.evidence.design import checks
+from clues_core.evidence.design.measuring import Results
 from clues_core.records import Definition
 from clues_core.warehouse import DuckWarehouse
 from tests.tiny import Patient, TinyDatabase
@@ -30,6 +32,7 @@ ABSENT = ENTRY + "Rule: they have no diagnosis of stroke 0 to 365 days after ent
 TREATED = ENTRY + "Rule: they have a prescription of aspirin after entry.\nMeasure: count patients."
 ON_ASPIRIN = ABSENT.replace("diagnosis of kidney disease", "prescription of aspirin")
 COUNT = ENTRY + "Measure: count patients."
+KEEP_FIRST = "Keep: each patient's first entry that meets the rules."
 MEAN = "What is the mean value of hba1c?"
 
 
@@ -144,6 +147,35 @@ def test_an_acute_outcome_can_recur(bench):
         20, ASPIRIN, ("hypertension", "2005-01-01", "2005-01-09"), ("hypertension", "2012-01-01", "2012-01-09")
     )
     assert not run_definition(bench(twice + some(20, ASPIRIN)), EARLIER).run.flaws
+
+
+def test_an_acute_outcome_costs_no_query_for_earlier_cases(bench, monkeypatch):
+    workbench = bench(some(20, ASPIRIN, ("hypertension", "2012-01-01", "2012-01-09")) + some(20, ASPIRIN))
+    asked, real = [], Results.of
+    monkeypatch.setattr(Results, "of", lambda self, definition: asked.append(definition) or real(self, definition))
+    run = run_definition(workbench, EARLIER).run
+    assert set(asked) <= {run.interpretations[0].definition}
+
+
+@pytest.mark.parametrize(
+    ("question", "derived"),
+    [
+        ("What percentage of patients with hypertension had chronic kidney disease within 5 years?", True),
+        ("What percentage of women over 60 who took metformin had hypertension within 2 years after it?", True),
+        ("What percentage of patients who started metformin are female?", True),
+        (EARLIER, True),
+        (EARLIER.replace("their earliest", "every").replace("\n", f"\n{KEEP_FIRST}\n"), False),
+    ],
+)
+def test_those_whom_a_mend_drops_are_as_a_query_counts_them(workbench, monkeypatch, question, derived):
+    workbench.settings = workbench.settings.model_copy(update={"material_change": 0.0})
+    tables, real = [], checks._dropped
+    monkeypatch.setattr(checks, "_dropped", lambda *given: tables.append(real(*given)) or tables[-1])
+    found = run_definition(workbench, question).to_json()["design_checks"]
+    assert tables and any(tables) == derived
+    monkeypatch.setattr(checks, "_dropped", lambda *_: None)
+    counted = run_definition(workbench, question).to_json()["design_checks"]
+    assert [flaw["beside"] for flaw in found] == [flaw["beside"] for flaw in counted]
 
 
 def test_what_is_material_is_a_setting_and_a_small_difference_is_masked(bench):

@@ -93,6 +93,9 @@ def earlier_cases(d: Definition, data: Data) -> Suspicion | None:
     # A rule on the outcome's own history is the author's decision, whichever way it goes.
     if any(topics <= set(has.events.topics) for has, _ in tests(d.cohort.criterion)):
         return None
+    # An acute outcome can come again. That is counted once for a database, whereas a mend costs a query each time.
+    if data.is_acute(d, outcome.topics):
+        return None
     first = anchor if isinstance(anchor, Index) or anchor.which != "any" else Anchor(anchor.events)
     before = Range(None, -1 if window.days and window.days.low == 0 else 0)
     earlier: Criterion = Has(Events(outcome.topics, windows=(Window(first, before),)))
@@ -100,7 +103,6 @@ def earlier_cases(d: Definition, data: Data) -> Suspicion | None:
         "Patients who already had the outcome are counted among those at risk of it.",
         "Leave out those with an earlier record of it.",
         requiring(d, Not(earlier)),
-        holds=lambda: not data.is_acute(d, outcome.topics),
         beside=lambda: failing(d, [Not(earlier)], "patients had it before"),
     )
 

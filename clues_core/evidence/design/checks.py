@@ -10,10 +10,11 @@ from clues_core.errors import Cancelled, Declined, QueryFailed, Refused, Unreach
 from clues_core.evidence.design import ages, baseline, follow_up, irregular
 from clues_core.evidence.design.data import Data
 from clues_core.evidence.design.measuring import Results
+from clues_core.evidence.design.shapes import requiring
 from clues_core.evidence.design.shift import ANY_MOVE, ratio_shift, shift_of, smallest_count
 from clues_core.evidence.design.suspicion import Suspicion
 from clues_core.records import Definition, Notice, Run, Table
-from clues_core.records.definition import CountPatients, Share
+from clues_core.records.definition import CountPatients, Share, negate
 from clues_core.records.design import Figure, Flaw, Shift
 
 Check = Callable[[Definition, Data], Suspicion | None]
@@ -48,7 +49,8 @@ def with_flaws(run: Run, data: Data, results: Results, material: float) -> Run:
                         interpretation=number, check=code, title=title, cause=suspicion.cause, remedy=suspicion.remedy,
                         mended=suspicion.mended, shift=shift, note=note,
                     )  # fmt: skip
-                    flaws.append(flaw if note else flaw.replace(beside=_beside(suspicion, shift, results)))
+                    beside = () if note else _beside(reading.definition, suspicion, shift, results)
+                    flaws.append(flaw.replace(beside=beside))
             except (Cancelled, Unreachable):
                 raise
             except Exception as error:  # the answer stands, and says that it was not checked
@@ -72,7 +74,7 @@ def _measured(
     if suspicion.instead and _cases(before) != _cases(results.of(suspicion.mended)):
         suspicion = suspicion.instead
     shift = shift_of(before, results.of(suspicion.mended), material, rises=suspicion.rises)
-    return (suspicion, shift) if shift and suspicion.holds() else None
+    return (suspicion, shift) if shift else None
 
 
 def _cases(table: Table) -> float:
@@ -110,12 +112,14 @@ def _suspected(check: Check, definition: Definition, data: Data) -> Suspicion | 
     return joined(first, found)
 
 
-def _beside(suspicion: Suspicion, shift: Shift, results: Results) -> tuple[Figure, ...]:
+def _beside(definition: Definition, suspicion: Suspicion, shift: Shift, results: Results) -> tuple[Figure, ...]:
     """The flaw stands without these, so they are left out if they cannot be had."""
 
     def figure(words: str, other: Definition) -> Figure:
         if not isinstance(other.measure, Share):
             return Figure(table=results.of(other), label=words)
+        if table := _dropped(definition, suspicion.mended, other.measure, shift):
+            return Figure(table=table, columns=(1, 2), label=words)
         (every,), (kept,) = shift.before.cells, shift.after.cells
         counted = isinstance(suspicion.mended.measure, CountPatients) and not suspicion.mended.strata
         if not (counted and isinstance(every, int) and isinstance(kept, int)):
@@ -128,6 +132,20 @@ def _beside(suspicion: Suspicion, shift: Shift, results: Results) -> tuple[Figur
         return tuple(figure(*item) for item in suspicion.beside().items())
     except (Refused, QueryFailed, ValidationError):
         return ()
+
+
+def _dropped(definition: Definition, mended: Definition, share: Share, shift: Shift) -> Table | None:
+    """The result of `share`, where it is of those whom the mend takes out of a percentage's denominator."""
+    before, after, cohort = shift.before.table, shift.after.table, definition.cohort
+    # Where a later entry can take the place of one that fails, the patient stays.
+    one_entry = not (cohort.exit or (cohort.entry and (cohort.entry.which == "all" or cohort.entry.atlas)))
+    plain = before.columns == after.columns == ("percent", "numerator", "denominator")
+    if not (one_entry and plain and mended == requiring(definition, negate(share.numerator))):
+        return None
+    every, kept = before.rows[0][2], after.rows[0][2]
+    if not (isinstance(every, int) and isinstance(kept, int) and every):
+        return None
+    return after.replace(rows=((100 * (every - kept) / every, every - kept, every),))
 
 
 def _unchecked(title: str, error: Exception) -> Notice:

@@ -10,7 +10,6 @@ from clues_core.evidence.design.data import Data
 from clues_core.records import Definition, Run, Table
 from clues_core.records.definition import Top
 from clues_core.sql.columns.shape import annotate
-from clues_core.sql.guard import guard
 from clues_core.warehouse.cells import to_cell
 
 
@@ -38,7 +37,4 @@ class Results:
         """Reading a query for the kinds of its columns is slow, and most have those of the run's own result."""
         if alike := next((known for known in self._known.values() if known.columns == table.columns), None):
             return table.replace(kinds=alike.kinds, curve=alike.curve)
-        warehouse = self._data.warehouse
-        return annotate(
-            table, guard(tree.sql("duckdb"), warehouse.tables, dialect="duckdb", target=warehouse.dialect).tree
-        )
+        return annotate(table, tree)

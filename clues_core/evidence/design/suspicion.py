@@ -15,6 +15,5 @@ class Suspicion:
     reach: int | None = None  # the most patients that mending can touch, where the data's profile tells
     instead: "Suspicion | None" = None  # for where `mended` would count other cases than the definition does
     ratio: tuple[str, float, float] | None = None  # where the figure is in no result: its name, before and after
-    # The rest is worked out only once the flaw has proved material.
-    holds: Callable[[], bool] = lambda: True
+    # This is worked out only once the flaw has proved material.
     beside: Callable[[], dict[str, Definition]] = dict  # further figures, by their words
