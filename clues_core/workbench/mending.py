@@ -9,6 +9,9 @@ from clues_core.omop.database import Database
 from clues_core.records import Interpretation, Notice, Run
 from clues_core.records.design import Flaw
 
+# The notices on how the question was read, which a definition alone does not give again.
+_OF_READING = ("wording", "spelling", "namesake", "reworded", "named-cohort", "unused-set")
+
 
 def mended_readings(run: Run, check: str, database: Database) -> tuple[Interpretation, ...]:
     """Those with a definition. Where the mend makes two the same, the first stays."""
@@ -18,9 +21,14 @@ def mended_readings(run: Run, check: str, database: Database) -> tuple[Interpret
             flaw = _flaw_of(run, index, check, data)
             definition = flaw.mended if flaw else reading.definition
             if definition not in kept:
-                kept[definition] = data.planner.changed(reading, definition, {})
+                kept[definition] = _as_read(data.planner.changed(reading, definition, {}), reading)
     first, *others = map(_among_rivals, kept.values()) if len(kept) > 1 else kept.values()
     return first.replace(notices=(*first.notices, *_left_out(run))), *others
+
+
+def _as_read(mended: Interpretation, original: Interpretation) -> Interpretation:
+    kept = (notice for notice in original.notices if notice.code in _OF_READING)
+    return mended.replace(notices=tuple(dict.fromkeys((*kept, *mended.notices))))
 
 
 def _left_out(run: Run) -> tuple[Notice, ...]:

@@ -45,6 +45,15 @@ def test_what_cannot_be_kept_is_named(workbench):
     assert kept.notices[-1].message.endswith("left out of this one: Those who look old")
 
 
+def test_the_notes_on_how_the_question_was_read_stay(workbench):
+    review = workbench.ask("Our clinic opened a new wing last spring. How many patients started metfornin?")
+    notes = [notice for notice in review.run.notices if notice.code in ("wording", "spelling")]
+    assert {notice.code for notice in notes} == {"wording", "spelling"}
+    assert any(notice.message.startswith("Taken as background") for notice in notes)
+    notices = mended(workbench, review).run.notices
+    assert [notices.count(note) for note in notes] == [1] * len(notes)
+
+
 def test_a_warning_that_interpretations_share_is_given_once(workbench):
     review = workbench.ask("How many patients with atrial fibrillation started apixaban?")
     (flaw,) = (notice.message for notice in review.run.notices if notice.code == "design")
