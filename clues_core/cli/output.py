@@ -83,7 +83,7 @@ def assessment(found: Assessment, as_json: bool) -> None:
         "regime_by_scores": placement.by_scores,
         "remarks": placement.remarks,
     }
-    either(as_json, fields, _score_lines(found))
+    either(as_json, fields, _score_lines(found, placement.remarks))
 
 
 def diff(found: Diff, as_json: bool) -> None:
@@ -95,6 +95,7 @@ def diff(found: Diff, as_json: bool) -> None:
 
 def _review_lines(found: Review, with_sql: bool, described: Sequence[Described]) -> Iterator[str]:
     from clues_core.review.timeline import entry_of, objection_of, status_name
+    from clues_core.review.verdict import remarks_beside
 
     run = found.run
     yield run.question
@@ -147,7 +148,7 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
         for own in described[number - 1 : number]:
             yield from (f"   {line}".rstrip() for line in _described_lines(own))
     yield ""
-    yield from _score_lines(run.assessment)
+    yield from _score_lines(run.assessment, remarks_beside(found))
     author = "the planner (deterministic, no model)" if run.traits.planned else "another system"
     if run.replay:
         author = f"the model {run.replay.model}, from a recording"
@@ -166,10 +167,10 @@ def _review_lines(found: Review, with_sql: bool, described: Sequence[Described])
     yield f"Run {run.id}: {found.status}{aside * (aside != f' ({found.status})')}"
 
 
-def _score_lines(found: Assessment) -> Iterator[str]:
+def _score_lines(found: Assessment, remarks: Sequence[str]) -> Iterator[str]:
     scores, placement = found.scores, found.placement
     yield f"Regime: {_REGIMES[placement.regime] if placement.regime else 'none'}"
-    yield from placement.remarks
+    yield from remarks
     yield (
         f"Ambiguity {scores.ambiguity:.4f}, instability {scores.instability:.4f}, "
         f"result entropy {scores.result_entropy:.4f}, joint entropy {scores.joint_entropy:.4f}, "

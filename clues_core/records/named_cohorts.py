@@ -1,6 +1,7 @@
 """Cohorts that a team has saved under a name."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -55,7 +56,7 @@ class CohortDifference(Record):
 
     @property
     def in_words(self) -> list[str]:
-        lines = [f"Removed: {line}" for line in self.removed] + [f"Added: {line}" for line in self.added]
+        lines = [*as_changes(self.removed, "removed"), *as_changes(self.added, "added")]
         return [*lines, *self.concepts] or ["The two definitions say the same."]
 
     @property
@@ -63,3 +64,12 @@ class CohortDifference(Record):
         if not isinstance(self.kept, int):
             return "The patients gained and lost are not shown, since one of the counts is too small."
         return f"Patients: {self.gained:,} gained, {self.lost:,} lost, {self.kept:,} in both."
+
+
+def as_changes(lines: Iterable[str], verb: str) -> Iterator[str]:
+    """Lines of a description, with the verb after the label of each: "Rule added: they are female."."""
+    for line in lines:
+        if labelled := re.fullmatch(r"((?:“[^”]*”|[^:“])+):(.*)", line):
+            yield f"{labelled[1]} {verb}" + (f":{labelled[2]}" if labelled[2] else ".")
+        else:
+            yield f"{verb.capitalize()}: {line}"

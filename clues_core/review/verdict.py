@@ -1,8 +1,9 @@
 """What a run's outcome means, and what to do next."""
 
-from clues_core.records import Run, Standing, Verdict
+from clues_core.records import Review, Run, Standing, Verdict
 
 _UNCLEAR = ("ambiguity-not-measured", "left-open", "unread-words")
+_UNMEASURED = "stability was not measured"
 _COMPARE = "Compare the queries, then approve the right one with a note."
 
 ON_OTHER_DATA = Verdict(
@@ -30,6 +31,12 @@ def verdict_of(run: Run, standing: Standing) -> Verdict:
         headline += " A warning sends this run to review."
         next_step = f"Read the warnings first. {next_step}"
     return Verdict(headline=headline, next_step=next_step)
+
+
+def remarks_beside(review: Review) -> list[str]:
+    """The remarks on the regime that the verdict does not make itself."""
+    said = _UNMEASURED in review.verdict.headline
+    return [remark for remark in review.run.assessment.placement.remarks if not (said and _UNMEASURED in remark)]
 
 
 def _by_standing(standing: Standing) -> tuple[str, str] | None:
@@ -71,7 +78,7 @@ def _by_regime(run: Run) -> tuple[str, str]:
     if regime == "I" and run.untried:
         return "The question can be read in more than one way.", "Settle that decision, or keep this reading."
     if regime == "I":
-        support = "its queries agree" if measured else "stability was not measured"
+        support = "its queries agree" if measured else _UNMEASURED
         interpretation = "The question has one clear reading" if clear else "Only one reading was tried"
         return f"{interpretation}, and {support}.{unmeasured}", "Check the SQL, then approve it."
     if regime == "II":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, Select, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
@@ -33,6 +33,10 @@ class Trail:
     events: tuple[Event, ...] = ()
     links: tuple[chain.Link, ...] = ()
     faults: tuple[str, ...] = ()
+
+
+class _Follows(BaseModel):
+    follows: str | None = None
 
 
 def add(connection: Connection, run: Run) -> None:
@@ -93,6 +97,17 @@ def append(connection: Connection, before: Trail, event: Event) -> None:
 
 def get(connection: Connection, run_id: str) -> Run:
     return _body(connection, run_id)[0]
+
+
+def followed(connection: Connection, run_id: str) -> tuple[str, str] | None:
+    """The id and question of the run that this one follows up. A list asks for each row, so no run is loaded."""
+    body = connection.scalar(select(run_bodies.c.body).where(run_bodies.c.id == run_id)) if run_id.isalnum() else None
+    try:
+        id = _Follows.model_validate_json(body).follows if body else None
+    except ValidationError:  # it says so when it is opened, and must not close the list
+        return None
+    question = connection.scalar(select(runs.c.question).where(runs.c.id == id)) if id else None
+    return (id, question) if id and question is not None else None
 
 
 def trail(connection: Connection, run_id: str) -> Trail:

@@ -1,6 +1,5 @@
 """The runs that wait for a reviewer."""
 
-from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import Connection
@@ -40,14 +39,12 @@ class Queue:
 
     def followed(self, run_id: str) -> list[str]:
         """The questions that a follow-up rests on, the first one first. Alone, "only women" says little."""
-        questions: list[str] = []
-        # A run that cannot be read says so when it is opened, and must not close the list.
-        with suppress(Refused), self._context.store.reading() as connection:
-            run = runs.get(connection, run_id)
-            while run.follows:
-                run = runs.get(connection, run.follows)
-                questions.insert(0, run.question)
-        return questions
+        questions: dict[str, str] = {}
+        with self._context.store.reading() as connection:
+            while (earlier := runs.followed(connection, run_id)) and earlier[0] not in questions:
+                run_id, question = earlier
+                questions[run_id] = question
+        return list(questions.values())[::-1]
 
     @property
     def _share(self) -> float:

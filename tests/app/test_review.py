@@ -22,6 +22,12 @@ def test_an_empty_page_says_what_to_do(visit, page, words):
     assert words in visit(page).text
 
 
+def test_unmeasured_stability_is_said_once(visit, workbench):
+    for question in ("How many patients have asthma?", "How many patients over 18 have asthma?"):
+        review = workbench.ask(question, samples=1)
+        assert visit("review", run=review.id).text.count("stability was not measured") == 1, question
+
+
 def test_an_unknown_run_is_a_message(visit):
     assert "nothing" in visit("review", run="nothing").text
 

@@ -11,7 +11,7 @@ def test_a_cohort_is_saved_saved_over_exported_and_opened_again(page, idle_serve
     page.get_by_text("Save or export the cohort").click()
     page.get_by_role("textbox", name="Name", exact=True).fill("bad lungs")
     page.get_by_role("button", name="Save the cohort").click()
-    expect(page.get_by_text("Added: Rule: they are female.")).to_be_visible()
+    expect(page.get_by_text("Rule added: they are female.")).to_be_visible()
     page.get_by_role("button", name="Save over it").click()
     expect(page.get_by_text("A question can now name it")).to_be_visible()
     page.get_by_text("ATLAS JSON").click()

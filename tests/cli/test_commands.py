@@ -83,9 +83,14 @@ def test_starting_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_unmeasured_stability_is_said_once(clues):
+    for question in ("How many patients have asthma?", "How many patients over 18 have asthma?"):
+        assert clues("ask", question, "--samples", "1").count("stability was not measured") == 1, question
+
+
 def test_the_closest_reading_and_a_follow_up(clues):
     question = "How many patients have severe asthma?"
     assert "severe" in clues("ask", question, status=2)
     run = clues("ask", question, "--closest", "--json")
     assert "unread-words" in [warning["code"] for warning in run["warnings"]]
-    assert "Added: Rule: they are female." in clues("ask", "only women", "--after", run["id"])
+    assert "Rule added: they are female." in clues("ask", "only women", "--after", run["id"])

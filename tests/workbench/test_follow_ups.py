@@ -3,6 +3,8 @@
 import pytest
 
 from clues_core.errors import Declined, Refused
+from clues_core.records import Run
+from clues_core.records.named_cohorts import as_changes
 
 STARTED = "How many patients with diabetes started metformin?"
 PREVALENCE = "What is the prevalence of asthma in women in 2019?"
@@ -49,7 +51,29 @@ def test_a_follow_up_starts_from_the_chosen_reading_and_says_what_changed(workbe
     chosen = workbench.run(workbench.refine(run.id, 2).id).run.interpretations[0]
     (reading,) = workbench.propose("only women", after=run.id).interpretations
     assert set(reading.definition.cohort.rules) > set(chosen.definition.cohort.rules)
-    assert reading.notices[0].message == "Added: Rule: they are female."
+    assert reading.notices[0].message == "Rule added: they are female."
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("Measure: count patients.", "Measure removed: count patients."),
+        ("Rule “sex: female”: they are female.", "Rule “sex: female” removed: they are female."),
+        ("Group “a: b”:", "Group “a: b” removed."),
+        ("Everyone in the database.", "Removed: Everyone in the database."),
+    ],
+)
+def test_a_changed_line_has_one_label(line, said):
+    assert list(as_changes([line], "removed")) == [said]
+
+
+def test_a_list_finds_the_earlier_questions_without_loading_a_run(workbench, monkeypatch):
+    first = workbench.ask("How many patients have asthma?")
+    second = workbench.ask("only women", after=first.id)
+    third = workbench.ask("by year", after=second.id)
+    monkeypatch.setattr(Run, "model_validate_json", lambda *_: pytest.fail("A whole run was loaded."))
+    assert workbench.queue.followed(third.id) == [first.run.question, "only women"]
+    assert workbench.queue.followed(first.id) == workbench.queue.followed("nothing") == []
 
 
 def test_what_cannot_be_followed_up_is_refused(workbench, document):

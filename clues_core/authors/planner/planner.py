@@ -33,7 +33,7 @@ from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
 from clues_core.records import Closest, ConceptSet, Definition, Interpretation, Notice, Sample
 from clues_core.records.definition import DEATH, Events, Has, Observed, Range, Share, any_of, find
-from clues_core.records.named_cohorts import Shelf
+from clues_core.records.named_cohorts import Shelf, as_changes
 from clues_core.review.said_counts import CONCEPT_CHOICE
 from clues_core.sql.transpile import translated
 
@@ -129,7 +129,7 @@ class Planner:
         if imported and set(text.splitlines()) & set(interpretation.text.splitlines()):
             raise Declined(
                 "These words describe an ATLAS cohort, and would not be read back with ATLAS's meaning. "
-                "Change one of its decisions, or edit its JSON."
+                "Change it with “Edit in the form” in the app, change one of its decisions, or edit its JSON."
             )
         found = self.read(own, interpretation)
         if is_protocol(interpretation.text):
@@ -301,7 +301,7 @@ def _without_imported(text: str, earlier: Definition | None) -> str:
 
 def _with_changes(reading: Interpretation, before: Definition) -> Interpretation:
     removed, added = changes(before, definition_of(reading))
-    said = [f"{verb} {' '.join(lines)}" for verb, lines in (("Added:", added), ("Removed:", removed)) if lines]
+    said = [*as_changes(added, "added"), *as_changes(removed, "removed")]
     notice = Notice(code="follow-up", message=" ".join(said) or "Only a concept set differs.", note=True)
     return reading.replace(notices=(notice, *reading.notices))
 

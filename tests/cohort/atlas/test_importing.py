@@ -93,7 +93,7 @@ def test_edited_words_never_lose_atlass_meaning(workbench):
     planner = planner_of(workbench._context.database())
     reading = planner.given(read(USERS))
     entry = next(line for line in reading.text.splitlines() if line.startswith("Entry"))
-    with pytest.raises(Declined, match="ATLAS's meaning"):
+    with pytest.raises(Declined, match=r"ATLAS's meaning.*“Edit in the form”"):
         planner.reword(reading, f"{entry}\nMeasure: count patients.")
 
 

@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 from clues_core.records import Review, Sample
 from clues_core.review.design import FLAW, UNTRIED
 from clues_core.review.timeline import status_name
+from clues_core.review.verdict import remarks_beside
 from clues_core.ui.figures.style import interpretation_colour, regime_colour
 from clues_core.ui.panels.ask.draft import grounds
 from clues_core.ui.panels.ask.rounds import OURS
@@ -60,7 +61,7 @@ def banner(review: Review) -> None:
     colour = regime_colour(None if void or doubted else placement.regime)
     replay = badge("Replay") if review.run.replay else ""
     badges = f"{regime_badge(placement.regime)} {badge(status_name(review))} {replay}"
-    remarks = () if review.run.edit else placement.remarks  # they would give a second reason for having no regime
+    remarks = () if review.run.edit else remarks_beside(review)  # they would give a second reason for having no regime
     headline(colour, badges, review.verdict.headline, review.verdict.next_step, remarks)
 
 
