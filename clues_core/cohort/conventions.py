@@ -201,6 +201,12 @@ def _of_time(d: Definition) -> Iterator[tuple[object, str, str]]:
     )
     if isinstance(measure, AnnualPrevalence):
         yield measure.day, "Denominator", "Those under observation on that day"
+        yield (
+            measure.tally,
+            "Denominator",
+            "Those under observation on any day of the interval, however briefly; a record counts in the interval in "
+            "which it starts, if that is under observation",
+        )
     if isinstance(measure, Rate):
         divided = {"year": " divided by 365.25", "month": " divided by 30.4375", "week": " divided by 7", "day": ""}
         first = "" if measure.recurrent else ", until the first record ever; earlier cases are not at risk"

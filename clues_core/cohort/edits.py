@@ -253,9 +253,9 @@ def _setting(kind: type[Any], field: str, values: dict[str, object]) -> Callable
 
 
 def _prevalent(d: Definition, value: str) -> Definition | None:
-    """Its options speak of a period, and would misname those of a day."""
+    """Its options speak of a period, and would misname those of a day. A tally carries nothing."""
     edit = _setting(AnnualPrevalence, "carried", {"recorded": False, "carried": True})
-    return None if isinstance(d.measure, AnnualPrevalence) and d.measure.day else edit(d, value)
+    return None if isinstance(d.measure, AnnualPrevalence) and (d.measure.day or d.measure.tally) else edit(d, value)
 
 
 def _age_width(d: Definition, value: str) -> Definition:

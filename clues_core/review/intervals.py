@@ -42,7 +42,9 @@ def intervals(table: Table) -> tuple[Interval | None, ...]:
     if len(figures) < 3 or table.kinds[figures[0]] != "ratio":
         return (None,) * len(table.rows)
     name, timed = table.columns[figures[0]], bool(_TIME.search(table.columns[figures[2]]))
-    if not timed and table.kinds[figures[2]] != "count":
+    # A patient's records are not independent trials.
+    per_people = [table.columns[at] for at in figures[1:3]] == ["records", "patients"]
+    if per_people or (not timed and table.kinds[figures[2]] != "count"):
         return (None,) * len(table.rows)
     return tuple(_interval([row[at] for at in figures[:3]], name, timed) for row in table.rows)
 

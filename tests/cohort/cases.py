@@ -174,6 +174,14 @@ CASES = [
         "For each July 1st from August 2009 to 2012, what percentage of observed adults were on heparin?",
         [[2010, 50.0, 1, 2], [2011, 0.0, 0, 3], [2012, 100.0, 1, 1]],
     ),
+    (
+        PRESENT,
+        "Heparin prescriptions per 1,000 people under observation, by quarter in 2010",
+        [["2010-Q1", 0.0, 0, 3], ["2010-Q2", 1333.333, 4, 3], ["2010-Q3", 250.0, 1, 4], ["2010-Q4", 0.0, 0, 4]],
+    ),
+    (PRESENT, "Heparin users per 100 observed adults from 2010 to 2011", [[100.0, 3, 3]]),
+    (PRESENT, "Monthly heparin users per 100 people in June 2010", [["2010-06", 100.0, 3, 3]]),
+    (PRESENT, "Heparin prescriptions per 100 patients with asthma from 2010 to 2012", [[66.667, 2, 3]]),
 ]
 
 

@@ -35,8 +35,24 @@ SAME = [
         "For each January 1st from 2012 to 2022, give the point prevalence of asthma among people under observation.",
         "Track the prevalence of asthma at the start of every year, 2012-2022",
     ],
+    [
+        "Give the number of emergency visits per 1,000 patients under observation in 2020, by month.",
+        "Plot monthly ER visits per 1,000 observed people for 2020.",
+        "How many ED visits were there per 1000 people observed in 2020, month by month?",
+        "Rate of ER visits per 1,000 population by month in 2020",
+    ],
+    [
+        "Among patients who have a diagnosis of asthma, give the number of emergency visits per 100 patients under "
+        "observation on or after their first diagnosis of asthma, by year.",
+        "ER visits per 100 observed people with asthma by year",
+        "For patients with asthma, give the number of ER visits per 100 patients in each year",
+    ],
 ]
 DECLINED = [
+    ("ER visits per 1,000 people", "needs its time"),
+    ("ER visits per 1,000 admissions in 2020", "could not fit"),
+    ("Female statin users per 1000 people in 2020", "could not fit"),
+    ("ER visits per 1000 warfarin users by year", "when the people are to be users"),
     ("Prevalence of asthma on 29 February of each year", "Not every year"),
     ("Incidence of stroke among those aged over 65 on 1 January of each year", "takes the prevalence"),
     ("Of people observed on 1 January of each year, what percentage were prescribed a statin?", "Only a prevalence"),
@@ -50,6 +66,9 @@ DECLINED = [
     ("What is the mean cumulative dose of metformin?", "no weekly or total dose"),
 ]
 ASKED = [
+    "Admissions for heart failure per 100,000 adults by year and sex, 2015-2020",
+    "ER visits per 1000 patients with asthma in 2020, men versus women",
+    "Diclofenac users per 1,000 observed population, each quarter from 2009 to 2019",
     "Prevalence of CKD among adults with type 2 diabetes on 31 December of each year since 2015",
     "Percentage of observed people on a statin on 1 July of each year",
     "Median starting daily dose of atorvastatin in adults, by sex",
@@ -110,6 +129,23 @@ def test_a_day_of_each_year_is_the_prevalence_on_that_date(bench, what):
     series = {year: tuple(figures) for year, *figures in rows("of each year").rows}
     assert [series[year] for year in (2012, 2020)] == [rows(year).rows[0] for year in (2012, 2020)]
     assert series[2020][2] > 20
+
+
+def test_records_per_people_are_masked_when_few_and_get_no_binomial_interval(bench):
+    (answer, *_) = bench.ask("Amoxicillin prescriptions per 1,000 people by quarter from 2019 to 2020").answers
+    few = [row for row in answer.table.rows if str(row[2]).startswith("<")]
+    assert few
+    assert {row[1] for row in few} == {"masked"}
+    (whole, *_) = bench.ask("Amoxicillin prescriptions per 1,000 people from 2010 to 2020").answers
+    assert isinstance(whole.table.rows[0][1], int)
+    assert whole.intervals == (None,)
+
+
+def test_overlapping_periods_do_not_repeat_a_record(tmp_path):
+    twice = (("2000-01-01", "2010-12-31"), ("2010-01-01", "2020-12-31"))
+    tiny = TinyDatabase(tmp_path / "tiny.duckdb", [Patient([("heparin", "2010-06-01")] * 2, observed=twice)])
+    words = "Give the number of prescriptions of heparin per 1 patients under observation in 2010"
+    assert tiny.rows(words) == tiny.rows(f"{words}, with observation periods as recorded") == [[2.0, 2, 1]]
 
 
 def test_records_without_a_dose_are_counted_in_a_warning(tmp_path):

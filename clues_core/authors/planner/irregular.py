@@ -59,6 +59,8 @@ def _counted(d: Definition) -> list[Events]:
     found = [has.events for has in find(d, Has) if has.unit == "records" and has.count not in (Range(1), Range(0, 0))]
     if isinstance(measure, CountRecords) or (isinstance(measure, Rate) and measure.recurrent and not measure.clean):
         found.append(measure.events)
+    if isinstance(measure, AnnualPrevalence) and measure.tally == "records":
+        found.append(measure.events)
     if isinstance(measure, Summary) and measure.events and measure.quantity in ("records", "value", "duration", "dose"):
         found.append(measure.events)
     return [events for events in found if not events.first]

@@ -1,4 +1,4 @@
-"""Measures over observed time: annual prevalence and rates per person-time."""
+"""Measures over observed time: annual prevalence, and rates per people or per person-time."""
 
 from datetime import timedelta
 
@@ -61,6 +61,38 @@ def annual_prevalence(cohort: Selection, plan: Plan, measure: AnnualPrevalence) 
     return breakdown.grouped(
         rows, by, *share_figures(measure.per, "COUNT(DISTINCT case_id)", "COUNT(DISTINCT person_id)")
     )
+
+
+def per_people(cohort: Selection, plan: Plan, measure: AnnualPrevalence) -> Tree:
+    records = cohort.records
+    cohort.join(records.person_time(), "o")
+    calendar = next((stratum.by for stratum in plan.strata if stratum.by in CALENDAR), "year")
+    _join_calendar(cohort, intervals(records, calendar, measure.period))
+    on = (
+        "r.person_id = p.person_id AND r.start_date >= y.from_date AND r.start_date < y.until_date "
+        "AND r.start_date BETWEEN o.observation_period_start_date AND o.observation_period_end_date"
+    )
+    if measure.start:
+        start = f"{cohort.at(measure.start)}.start_date"
+        cohort.query = where(cohort.query, sql(f"{start} < y.until_date AND {start} <= o.observation_period_end_date"))
+        on += f" AND r.start_date >= {start}"
+    days = (
+        f"SELECT person_id, start_date, COUNT(*) AS n FROM {records.of(measure.events)} GROUP BY person_id, start_date"
+    )
+    cohort.join(records.steps.add("records_per_day", sql(days)), "r", on, "left")
+    by = breakdown.keys(cohort, plan.strata)
+    cohort.require(plan.cohort)
+    own = map(sql, ("r.person_id AS case_id", "r.start_date", "r.n"))
+    # Observation periods that are taken as recorded can overlap, and would repeat a day.
+    rows = records.steps.add(
+        "observed_patients", cohort.select(sql("p.person_id"), *breakdown.columns(by), *own).distinct()
+    )
+    people = "COUNT(DISTINCT person_id)"
+    if measure.tally == "patients":
+        return breakdown.grouped(rows, by, *share_figures(measure.per, "COUNT(DISTINCT case_id)", people))
+    count = "CAST(COALESCE(SUM(n), 0) AS BIGINT)"
+    ratio = sql(f":per * {count} / NULLIF({people}, 0) AS per_{measure.per}", per=float(measure.per))
+    return breakdown.grouped(rows, by, ratio, sql(f"{count} AS records"), sql(f"{people} AS patients"))
 
 
 def rate(cohort: Selection, plan: Plan, measure: Rate, stays: str | None) -> Tree:

@@ -50,6 +50,8 @@ def compile_definition(definition: Definition, binding: Binding) -> exp.Query:
             query = _share(cohort, plan, measure)
         case Summary():
             query = quantities.summary(cohort, plan, measure)
+        case AnnualPrevalence(tally="records" | "patients"):
+            query = person_time.per_people(cohort, plan, measure)
         case AnnualPrevalence():
             query = person_time.annual_prevalence(cohort, plan, measure)
         case Rate():

@@ -193,10 +193,9 @@ def _measure(definition: Definition) -> Iterator[Band]:
     elif isinstance(measure, Share):
         yield from (_band("outcome", item) for item in conjuncts(simplified(measure.numerator)))
     elif isinstance(measure, AnnualPrevalence) and measure.start == INDEX:
-        days = Days(0) if measure.day else Days(0, said="from the year of day 0 on")
-        yield Band(
-            "stay", "on that day of each year" if measure.day else "in each observed calendar year", days, "stay"
-        )
+        days = Days(0) if measure.day or measure.tally else Days(0, said="from the year of day 0 on")
+        when = "while observed" if measure.tally else "in each observed calendar year"
+        yield Band("stay", "on that day of each year" if measure.day else when, days, "stay")
     elif isinstance(measure, Summary) and measure.at == INDEX:
         spans = {"history": Days(None, 0), "follow-up": Days(0), "time-to": Days(0 if measure.same_day else 1)}
         what = _WORDS.measure(measure).removeprefix("give ")

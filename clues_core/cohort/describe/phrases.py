@@ -358,6 +358,11 @@ class Describer:
                 of = "of entries at which they" if measure.of == "entries" else "who"
                 who = " and ".join(self.criterion(item) for item in conjuncts(numerator))
                 return f"give the {'percentage' if per == 100 else f'number per {per:,}'} {of} {who}"
+            case AnnualPrevalence(events, _, period, per) if measure.tally:
+                what = self.events(events, many=measure.tally == "records")
+                what = what if measure.tally == "records" else f"patients with {with_article(what)}"
+                text = f"give the number of {what} per {per:,} patients under observation{period_suffix(period)}"
+                return f"{text} on or after {self._anchor(measure.start)}" if measure.start else text
             case AnnualPrevalence(events, carried, period, per):
                 counting = "counting earlier records" if carried else "counting records of that year only"
                 if measure.day:

@@ -55,6 +55,7 @@ _OF_AN_OUTCOME = {
     "rate": "Incidence rate",
     "risk": "Cumulative risk",
     "annual-prevalence": "Annual prevalence",
+    "per-people": "Number per people observed",
     "time-to": "Time to the outcome",
     "count": "Number of records",
     "records": "Records per patient",
@@ -101,6 +102,8 @@ def _entered(d: Definition) -> bool:
 
 
 def _kind(measure: Measure) -> str:
+    if isinstance(measure, AnnualPrevalence) and measure.tally:
+        return "per-people"
     return measure.quantity if isinstance(measure, Summary) else "count" if measure.kind == "records" else measure.kind
 
 
@@ -131,6 +134,7 @@ def _fresh(d: Definition, kind: Any, outcome: Events | None) -> Measure:
         "risk": Risk(INDEX, events, 365),
         "survival": Survival(INDEX, events),
         "annual-prevalence": AnnualPrevalence(events, False, start=INDEX if entered else None),
+        "per-people": AnnualPrevalence(events, False, None, 1000, INDEX if entered else None, tally="records"),
         "top": Top(events, 10),
         "brands": Brands(events.topics[0]),
         "time-to": Summary(("median",), kind, INDEX, events),
@@ -156,7 +160,7 @@ def _measuring(d: Definition, kind: str, outcome: Events | None) -> Definition:
         else own
         for own in d.strata
     ]
-    if isinstance(measure, AnnualPrevalence) and "year" not in [own.by for own in strata]:
+    if isinstance(measure, AnnualPrevalence) and not {own.by for own in strata} & set(CALENDAR):
         strata.insert(0, Stratum("year"))
     return new.model_copy(update={"strata": tuple(strata)})
 
@@ -181,6 +185,9 @@ def _settings(place: Place) -> Iterator[Control | Part]:
             yield place.one_of("unit", "Of", units, folded=True)
             yield place.field("look_back", "Look-back, days", blank=0, folded=True)
             yield place.field("same_day", "The first day is at risk", "flag", folded=True)
+        case AnnualPrevalence(tally="records" | "patients"):
+            yield place.one_of("tally", "Counting", {"records": "Records", "patients": "Patients with a record"})
+            yield place.field("per", "Per", folded=True)
         case AnnualPrevalence():
             yield place.field("carried", "Earlier records count too", "flag")
             yield place.field("per", "Per", folded=True)

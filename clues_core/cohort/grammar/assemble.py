@@ -47,6 +47,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     drug_use.time_to_stop,
     shares.join_horizon,
     shares.prevalence_on_a_day,
+    shares.per_people,
     shares.share_of_starts,
     shares.annual_prevalence,
     shares.risk_from_entry,

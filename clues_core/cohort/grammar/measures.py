@@ -238,6 +238,24 @@ def prevalence(c: Cursor, s: Sketch) -> Measure | None:
 
 
 @rule
+def per_people(c: Cursor, s: Sketch) -> Measure | None:
+    """ "the number of ER visits per 1,000 patients under observation"."""
+    if not c.take("the number of"):
+        return None
+    users = c.take("patients with")
+    found = records(c)
+    per = amounts.integer(c, 1) if c.take("per") else None
+    if not (found and per and c.take("patients under observation")):
+        return None
+    # Those who have an illness in a period need not be diagnosed in it.
+    if c.choices.facts and any(t.domain == "condition" for t in found.events.topics) and (users or not found.noun):
+        return None
+    c.note(measure_takes_time=True)
+    events, period = replace(found.events, period=None), found.events.period
+    return AnnualPrevalence(events, False, period, per, tally="patients" if users else "records")
+
+
+@rule
 def _case(c: Cursor) -> Criterion | None:
     c.take("<patients> with")
     if c.take("dying|die"):
@@ -283,7 +301,17 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
 def _rate_of(c: Cursor) -> Phrase | None:
     led = c.take("(rate|rates) of")
     found = None if c.sees("<mortality>") and not led else records(c, time=False)
-    return found if led or c.take("rate|rates") else None
+    if not (led or c.take("rate|rates")):
+        return None
+    # A rate of prescriptions per 1,000 people counts prescriptions, so it is no share of patients.
+    return None if found and found.noun == "many" and _per_head(c) else found
+
+
+def _per_head(c: Cursor) -> bool:
+    start = c.at
+    found = c.take("per") and amounts.integer(c, 1) and not c.sees("<person_time>")
+    c.at = start
+    return bool(found)
 
 
 @rule

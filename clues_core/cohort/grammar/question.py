@@ -30,7 +30,7 @@ from clues_core.records.definition import (
 
 _MEASURES = (
     drug_use.stated_list, drug_use.strengths, drug_use.first_treatment, drug_use.persistence,
-    follow_up.readmission, follow_up.stated_risk,
+    follow_up.readmission, follow_up.stated_risk, measures.per_people,
     measures.rate, measures.share, measures.survival, measures.prevalence, summary, measures.count, measures.top,
     measures.distribution, measures.brands, measures.specialty,
 )  # fmt: skip

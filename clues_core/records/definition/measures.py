@@ -67,11 +67,16 @@ class AnnualPrevalence(Node):
     kind: Literal["annual-prevalence"] = "annual-prevalence"
     # As "07-01". That day stands in for the whole year, and a record that is not carried must be ongoing on it.
     day: Annotated[str, Field(pattern=r"^(\d\d-\d\d)?$")] = ""
+    # In place of a prevalence: the records, or the patients who have one, per patient observed in each calendar
+    # interval or in the whole period. Only records inside an observation period and from the start on count.
+    tally: Literal["", "records", "patients"] = ""
 
     def day_of(self, year: int) -> date:
         return date.fromisoformat(f"{year}-{self.day}")
 
     def faults(self) -> Iterator[str]:
+        if self.tally and (self.carried or self.day):
+            yield "a tally is of the records of each interval, so it takes neither “carried” nor a day"
         try:
             _ = self.day and self.day_of(2001)
         except ValueError:

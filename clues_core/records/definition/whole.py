@@ -206,7 +206,7 @@ def _strata(d: Definition) -> Faults:
         yield "strata", "a rate is broken down by one of year, quarter and month"
     if any(stratum.by in CALENDAR and (stratum.at is None) != yearly for stratum in d.strata):
         yield "strata", "a breakdown by the calendar takes “at”, except in a rate or an annual prevalence"
-    if isinstance(measure, AnnualPrevalence) and "year" not in by:
+    if isinstance(measure, AnnualPrevalence) and not measure.tally and "year" not in by:
         yield "strata", "an annual prevalence needs a breakdown by year"
     if isinstance(measure, CountEntries) and any(isinstance(s.at, Anchor) for s in d.strata):
         yield "strata", "entries are broken down at the index, not at another record"

@@ -81,7 +81,7 @@ def date_strata(d: Draft, choices: Choices) -> Draft:
         replace(s, at=None) if d.yearly and s.by in CALENDAR else _date_group(s, references, d, choices)
         for s in d.strata
     ]
-    if isinstance(d.measure, AnnualPrevalence) and all(stratum.by != "year" for stratum in strata):
+    if isinstance(d.measure, AnnualPrevalence) and not d.measure.tally and all(s.by != "year" for s in strata):
         strata.append(Stratum("year"))
     calendar = (s.at for s in strata if s.by in CALENDAR and isinstance(s.at, Anchor) and not d.yearly)
     return replace(d, strata=tuple(dict.fromkeys(strata)), row=d.row or next(calendar, None))

@@ -13,6 +13,7 @@ from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    CALENDAR,
     DEATH,
     AnnualPrevalence,
     Enrolled,
@@ -79,6 +80,20 @@ def prevalence_on_a_day(d: Draft, choices: Choices) -> Draft:
     return replace(
         d, measure=AnnualPrevalence(records, carried, period, d.measure.per, start, day=d.yearly_day), period=None
     )
+
+
+def per_people(d: Draft, choices: Choices) -> Draft:
+    """Patients with a record are among the people only from that record on."""
+    if not (choices.facts and isinstance(d.measure, AnnualPrevalence) and d.measure.tally):
+        return d
+    if not (d.period or d.measure.period or any(stratum.by in CALENDAR for stratum in d.strata)):
+        raise Undated("A number per people needs its time. Say “in 2020” or “by year”, or ask per person-years.")
+    required = required_records(d.cohort)
+    if any(not e.first and e.washout is None and e.topics[0].domain == "drug" for e in required):
+        raise Declined("It is unclear when the people are to be users. Ask for a rate per person-years on treatment.")
+    if any(events.period for events in required):
+        raise Undated("It is unclear what the period is of. Put it right after the records that are counted.")
+    return d.with_measure(start=BASELINE) if required and not d.windows else d
 
 
 def annual_prevalence(d: Draft, choices: Choices) -> Draft:

@@ -1,7 +1,9 @@
 """Reads breakdowns, and the settings of a study: washouts, gaps, scales and horizons."""
 
+from dataclasses import replace
+
 from clues_core.cohort.grammar.request.parts import anchoring, persons
-from clues_core.cohort.grammar.request.parts.items import Breakdown, Limit, unfit
+from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Limit, unfit
 from clues_core.cohort.grammar.request.parts.state import Gathering
 
 _BY = "by per each every across according into divided split separate"
@@ -56,12 +58,18 @@ def design(g: Gathering) -> bool:
     row.at += row.sees("side.after") and (row.sees("washout", 1) or (row.sees("span", 1) and row.sees("washout", 2)))
     if part := row.take("scale treated whole"):
         request.blocks.append({"treated": "on treatment", "whole": "over all follow up"}.get(part.kind, part.value))
+        request.scaled_at = row.at if part.kind == "scale" else request.scaled_at
+        if part.kind == "scale" and "person" not in part.value and g.current and g.current.kind == "visit":
+            g.current = None  # in "visits per 1,000 patients with asthma", the asthma is not that of the visits
     elif (
         row.sees("observation.before")
         and not row.sees("span period then unit link.comma", 1)
         and request.cue("prevalence incidence")
     ):
         row.at += 1  # these measures are always out of those under observation
+    elif request.scaled_at >= 0 and _is_only_observed(g):
+        request.cues.append(Cue(replace(row.peek(), kind="observed"), g.line, row.at))
+        row.at += 1
     elif row.sees("prevalent") and request.cue("incidence"):
         row.at += 1  # an incidence leaves them out anyway
     elif pair := persons.with_span(row, "washout gap"):
@@ -82,6 +90,13 @@ def design(g: Gathering) -> bool:
         return False
     g.link = ""
     return True
+
+
+def _is_only_observed(g: Gathering) -> bool:
+    """ "Per 1,000 observed people", with no time of its own."""
+    row = g.row
+    plain = [token.text for token in row.peek().tokens] in (["observed"], ["enrolled"], ["under", "observation"])
+    return plain and not (row.sees("span no", -1) or row.sees("span period unit side within mark", 1))
 
 
 def _is_horizon(g: Gathering) -> bool:

@@ -363,6 +363,7 @@ class Request:
     washout: int | None = None
     blocks: list[str] = field(default_factory=list)  # a scale, a gap or a time at risk, in the grammar's words
     settings: Words = field(default_factory=list)  # those that were remarks of their own
+    scaled_at: int = -1  # the place after a scale
     is_a_group: bool = False  # of several that are compared
     notes: list[str] = field(default_factory=list)
     restated: set[object] = field(default_factory=set)  # terms and spans that are said in other words

@@ -13,6 +13,7 @@ from clues_core.cohort.grammar.request.plain.frequencies import (
     survival,
 )
 from clues_core.cohort.grammar.request.plain.joining import joined
+from clues_core.cohort.grammar.request.plain.per_people import per_people
 from clues_core.cohort.grammar.request.plain.rankings import ranking
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
@@ -44,6 +45,7 @@ def measure(r: Request) -> Words:
         (survival, "survival percent risk rate stat time"),
         (persistence, "persistence percent rate stat"),
         (statistic, "stat age stay time each adherence observation rate dose starting_dose dose_unit"),
+        (per_people, "rate observed"),
         (readmissions, "rate risk percent"),
         (frequency, "percent rate"),
         (_share, "percent rate risk prevalence"),
@@ -64,7 +66,8 @@ def measure(r: Request) -> Words:
                 *([asked, "incidence" * (asked == "cumulative")] if frame is frequency else []),
             }
             if other := next((cue for cue in r.cues if cue.name not in taken), None):
-                unfit(other.part.tokens, "Ask for one measure at a time.")
+                why = "Say when, or for how long." if other.name == "observed" else "Ask for one measure at a time."
+                unfit(other.part.tokens, why)
             return words
     raise Declined(NOTHING_ASKED)
 
