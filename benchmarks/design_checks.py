@@ -31,7 +31,10 @@ KINDS = (
     "What are the most common drugs after {}?",
     "What is the mean HbA1c of patients with {}?",
 )
-TERMS = ("hypertension", "asthma", "heart failure")
+TERMS = (
+    "hypertension", "asthma", "heart failure", "type 2 diabetes", "atrial fibrillation", "pneumonia",
+    "atopic dermatitis", "myocardial infarction",
+)  # fmt: skip
 
 
 def timed(bench: Workbench, question: str, *, checked: bool) -> tuple[float, float]:
