@@ -152,7 +152,11 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
         ),
         (quantity == "time-to", "Time to event", "Among patients who go on to have the event"),
         (quantity == "records", "Per patient", "Patients without such a record count as 0"),
-        (quantity == "duration", "Duration", "End date minus start date; records without an end date are left out"),
+        (
+            quantity == "duration" or any(e.length for e in records),
+            "Duration",
+            "End date minus start date; records without an end date are left out",
+        ),
         (
             quantity == "dose" or any(topic.daily for topic in find(plan, Topic)),
             "Daily dose",

@@ -45,6 +45,18 @@ PRESENT = [
     P([("asthma", "2005-01-01"), ("heparin", "2011-01-05")], observed=(("2010-07-02", "2011-07-01"),)),
     P([("heparin", "2010-06-01"), ("heparin", "2010-06-01"), ("heparin", "2010-09-30")], born=2000),
 ]
+STAY = "inpatient visit"
+ADMITTED = [  # for 7 and 8 days; 10; an unknown time, and 0
+    P(
+        [
+            (STAY, "2010-01-01", "2010-01-08", 1),
+            ("stroke", "2010-01-01", None, 1),
+            (STAY, "2011-01-01", "2011-01-09", 2),
+        ]
+    ),
+    P([(STAY, "2010-01-01", "2010-01-11", 3), ("stroke", "2010-01-02", None, 3)]),
+    P([(STAY, "2010-01-01", None, 4), (STAY, "2012-01-01", "2012-01-01", 5)]),
+]
 EMPTY_MONTHS = [[f"{2010 + n // 12}-{n % 12 + 1:02}", 0] for n in range(6, 24)]
 REPEATED = [P([*[("kidney disease", f"200{year}-01-01") for year in range(4)], STROKE])]
 LABS = [
@@ -182,6 +194,12 @@ CASES = [
     (PRESENT, "Heparin users per 100 observed adults from 2010 to 2011", [[100.0, 3, 3]]),
     (PRESENT, "Monthly heparin users per 100 people in June 2010", [["2010-06", 100.0, 3, 3]]),
     (PRESENT, "Heparin prescriptions per 100 patients with asthma from 2010 to 2012", [[66.667, 2, 3]]),
+    (ADMITTED, "How many admissions lasted longer than a week?", [[2]]),
+    (ADMITTED, "How many admissions of 7 days or less were there?", [[2]]),
+    (ADMITTED, "How many hospital stays with stroke lasted longer than a week?", [[1]]),
+    (ADMITTED, "How many patients were hospitalised for between 8 and 9 days?", [[1]]),
+    (ADMITTED, "What percentage of admissions for stroke lasted more than 7 days?", [[50.0, 1, 2]]),
+    (ADMITTED, "Mean length of stay for admissions longer than 7 days", [[9.0, 2]]),
 ]
 
 

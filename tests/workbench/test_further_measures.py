@@ -1,6 +1,8 @@
 """Doses, lengths of stay and figures for each day or interval: their wordings, warnings and evidence."""
 
+import json
 import shutil
+from functools import partial
 
 import duckdb
 import pytest
@@ -8,8 +10,10 @@ import pytest
 from clues_core.cohort import atlas
 from clues_core.cohort.form import form_of
 from clues_core.errors import CluesError, Declined
+from clues_core.omop.atlas_sets import concept_rows
+from clues_core.omop.concepts import Vocabulary
 from clues_core.workbench import Workbench
-from tests.cohort.cases import DOSED, tablets
+from tests.cohort.cases import ADMITTED, DOSED, tablets
 from tests.tiny import Patient, TinyDatabase
 
 SAME = [
@@ -47,8 +51,18 @@ SAME = [
         "ER visits per 100 observed people with asthma by year",
         "For patients with asthma, give the number of ER visits per 100 patients in each year",
     ],
+    [
+        "Count patients who have an inpatient visit lasting more than 7 days.",
+        "How many patients had a hospital stay longer than a week?",
+        "How many people stayed in hospital more than 7 nights?",
+        "Number of patients with a length of stay over 7 days",
+    ],
 ]
 DECLINED = [
+    ("How many patients had no admissions for more than 60 days?", "could not fit"),
+    ("How many patients were hospitalized for more than 30 days in total?", "each stay"),
+    ("Among patients admitted for heart failure, how many had metformin that lasted over 90 days?", "could not fit"),
+    ("How many patients' first admission lasted more than 7 days?", "the first so long"),
     ("ER visits per 1,000 people", "needs its time"),
     ("ER visits per 1,000 admissions in 2020", "could not fit"),
     ("Female statin users per 1000 people in 2020", "could not fit"),
@@ -66,6 +80,8 @@ DECLINED = [
     ("What is the mean cumulative dose of metformin?", "no weekly or total dose"),
 ]
 ASKED = [
+    "What percentage of admissions for pneumonia lasted longer than a week?",
+    "30-day readmission rate after admissions lasting at most 3 days",
     "Admissions for heart failure per 100,000 adults by year and sex, 2015-2020",
     "ER visits per 1000 patients with asthma in 2020, men versus women",
     "Diclofenac users per 1,000 observed population, each quarter from 2009 to 2019",
@@ -155,6 +171,18 @@ def test_records_without_a_dose_are_counted_in_a_warning(tmp_path):
         (warning,) = [n for n in tiny.planner.read("Mean daily dose of aspirin").notices if n.code == "unknown-dose"]
         assert count in warning.message
         assert not warning.note
+
+
+@pytest.mark.parametrize(
+    ("words", "limit"),
+    [("more than 7", {"Value": 8, "Op": "gte"}), ("at most 3", {"Value": 0, "Extent": 3, "Op": "bt"})],
+)
+def test_atlas_gets_the_length_of_a_stay(tmp_path, words, limit):
+    tiny = TinyDatabase(tmp_path / "tiny.duckdb", ADMITTED)
+    definition = tiny.planner.read(f"How many patients had an admission lasting {words} days?").definition
+    (binding,) = tiny.planner.bound(definition).bindings.values()
+    written = json.loads(atlas.write(definition, binding, partial(concept_rows, vocabulary=Vocabulary(tiny.warehouse))))
+    assert written["PrimaryCriteria"]["CriteriaList"][0]["VisitOccurrence"]["VisitLength"] == limit
 
 
 def test_atlas_has_no_daily_dose(tmp_path):

@@ -204,6 +204,10 @@ class _Restater:
         else:
             kinds = self._stored(events)
         tests = [*_dated(events.period)]
+        if events.length:
+            low, high = events.length.low or 0, events.length.high
+            ends = (float(low),) if high is None else (float(low), float(high))
+            tests.append(Attribute("length", ">=" if high is None else "between", ends))
         if events.ongoing:
             tests += [
                 Attribute("start", "<=", dates=(events.ongoing,)),

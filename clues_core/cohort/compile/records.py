@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from clues_core.cohort.compile.clean import clean
 from clues_core.cohort.compile.doses import daily_dose
-from clues_core.cohort.compile.trees import Steps, Tree, among, both, during, sql, where, within_any
+from clues_core.cohort.compile.trees import Steps, Tree, among, both, during, sql, where, within, within_any
 from clues_core.cohort.compile.values import value_of, value_passes
 from clues_core.cohort.compile.windows import columns_read, for_any, in_window
 from clues_core.cohort.sources import PERIODS, PERSONAL_COLUMNS, Binding, EventTable, Observation, Selector
@@ -261,9 +261,11 @@ class Records:
         unfiltered = Events(events.topics, events.value, events.first, events.washout, stopped=events.stopped)
         unfiltered = replace(events, windows=()) if events.atlas else unfiltered
         read = columns_read(events.windows, "record") | (END if events.ongoing else NONE)
-        source = self.of(unfiltered, columns | read)
+        source = self.of(unfiltered, columns | read | ({"length"} if events.length else NONE))
         query, start = sql(f"SELECT {listed(columns, 'e.')} FROM {source} AS e"), sql("e.start_date")
         query = where(query, *during(start, events.period))
+        if events.length:
+            query = where(query, within(sql("e.length"), events.length))
         if events.ongoing:
             query = where(
                 query, sql("e.start_date <= :day AND (e.end_date IS NULL OR e.end_date >= :day)", day=events.ongoing)

@@ -10,6 +10,7 @@ from clues_core.cohort.describe.atlas_words import attribute_words, dating_words
 from clues_core.cohort.describe.values import (
     age_words,
     count_words,
+    length_words,
     period_suffix,
     period_words,
     quoted,
@@ -270,6 +271,7 @@ class Describer:
     def _limits(self, events: Events) -> str:
         tests = [attribute_words(test, quoted) for test in events.attributes if test.field != "source"]
         parts = [
+            f"lasting {length_words(events.length)}" if events.length else "",
             f"({', '.join(dating_words(events.dating))})" if events.dating else "",
             f"with {', '.join(tests)}" if tests else "",
             f"with a washout of {events.washout} days" if events.washout is not None else "",
@@ -290,6 +292,8 @@ class Describer:
         if said := span_words(window):
             return f"{said} {anchor}"
         if window.span == "same-visit":
+            if events.length and isinstance(window.anchor, Index):  # which is often that very visit
+                return f"in the same visit as {anchor}"
             if all(topic.domain == "visit" for topic in events.topics):
                 return f"carrying {anchor}"
             (topic, *others) = window.anchor.events.topics

@@ -60,6 +60,14 @@ def strength_words(limit: Threshold) -> str:
     return f"{low} {unit}" if low == high else f"between {low} and {high} {unit}"
 
 
+def length_words(days: Range) -> str:
+    if days.high is None:
+        return f"more than {(days.low or 0) - 1} days" if days.shown_strictly else f"at least {days.low} days"
+    if days.low is None:
+        return f"less than {days.high + 1} days" if days.shown_strictly else f"at most {days.high} days"
+    return f"exactly {days.low} days" if days.low == days.high else f"between {days.low} and {days.high} days"
+
+
 def age_words(ranges: Sequence[Range]) -> str:
     def one(r: Range) -> str:
         if r.high is None:

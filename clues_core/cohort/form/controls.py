@@ -108,14 +108,16 @@ class Place:
             name, label, "choice", now, lambda old, new: replace(old, **{name: keys[new]}), options=labels, **rest
         )
 
-    def ends(self, low: str, high: str, *, dates: bool = False, **rest: Any) -> Iterator[Control]:
-        """The two ends of a range or a period. With both blank there is none."""
+    def ends(
+        self, low: str, high: str, *, dates: bool = False, optional: bool = False, **rest: Any
+    ) -> Iterator[Control]:
+        """The two ends of a range or a period. With both blank, there is no period and no `optional` range."""
         kind, names = (Period, ("start", "end")) if dates else (Range, ("low", "high"))
         for name, label in zip(names, (low, high), strict=True):
 
             def change(old: Any, new: Any, name: str = name) -> Any:
                 ends: Any = {end: getattr(old, end, None) for end in names} | {name: new}
-                return None if dates and not any(ends.values()) else kind(**ends)
+                return None if (dates or optional) and set(ends.values()) <= {None, ""} else kind(**ends)
 
             value = getattr(self.node, name, None)
             yield self.control(name, label, "date" if dates else "number", value, change, **rest)

@@ -6,7 +6,7 @@ from typing import Any
 
 from clues_core.cohort.describe import Describer
 from clues_core.cohort.form.controls import Control, Part, Place, folded
-from clues_core.records.definition import INDEX, Anchor, Events, Range, Threshold, Topic, Window
+from clues_core.records.definition import DISCHARGE, INDEX, Anchor, Events, Range, Threshold, Topic, Window
 
 WASHOUT = 365
 BEFORE, YEAR_AFTER = Range(None, -1), Range(0, 365)
@@ -40,6 +40,10 @@ def record_controls(place: Place, *, timed: bool = False, entering: bool = False
         yield from _timing(place, main)
     if all(topic.domain == "measurement" for topic in events.topics):
         yield from _value(place)
+    if not events.atlas and all(topic.domain == "visit" and topic != DISCHARGE for topic in events.topics):
+        yield from place.at("length").ends(
+            "Lasting at least, days", "At most, days", optional=True, folded=not events.length
+        )
     yield from _novelty(place) if entering else folded(_novelty(place))
     yield from place.at("period").ends("From date", "To date", dates=True, folded=True)
     yield from folded(_concepts(place))

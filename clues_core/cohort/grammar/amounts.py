@@ -89,6 +89,25 @@ def least_span(c: Cursor) -> int | None:
 
 
 @rule
+def length(c: Cursor) -> Range | None:
+    """Of a stay: "lasting more than a week", "longer than 3 days", "lasting between 2 and 5 days"."""
+    said = c.take("lasting")
+    if not (said or c.sees("(longer|shorter) than")):
+        return None
+    exact, between, comparison = c.take("exactly"), c.take("between"), c.which("compare")
+    low = integer(c, 0, LONGEST) if between else None
+    days = span(c) if not between or (low is not None and c.take("and")) else None
+    if days is None or (between and (comparison or c.last not in ("day", "days") or days < (low or 0))):
+        return None
+    comparison = comparison or ("from" if c.take("<or_more>") else "upto" if c.take("<or_less>") else None)
+    if not (said or comparison) or (not said and c.sees("<before>|<after>|<afterwards>|<beforehand>|apart|of")):
+        return None
+    if comparison:
+        return None if (comparison, days) == ("under", 0) else bounded(comparison, days)
+    return Range(low if between else days, days) if between or exact else None
+
+
+@rule
 def count(c: Cursor) -> Range | None:
     """How many records: "at least 3", "2 or more", "exactly one". A bare number means at least."""
     exact = c.take("exactly")

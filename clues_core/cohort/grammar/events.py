@@ -88,6 +88,7 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
         found = found.timed(before_or_after(c, "before", Reference(history=True)))
     if hint is None and (visit := named_visit(c, hint, union)) is not None:
         named = found.limited(topics=visit.topics, windows=(*found.events.windows, *visit.windows))
+        named = lasting(c, named)
         return None if again or latest or different else replace(named, noun="many", bare=False)
     if (ended := _discontinuation(c)) is not None:
         ended = replace(found.events, topics=ended.topics, stopped=ended.stopped)
@@ -101,8 +102,9 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     found = replace(
         found.limited(topics=about), noun=noun, bare=term_at == after_article, words=frozenset(c.since(start))
     )
-    if all(topic.domain == "visit" and topic != DISCHARGE for topic in about) and (tie := reason(c)):
-        found = found.timed(tie)
+    if all(topic.domain == "visit" and topic != DISCHARGE for topic in about):
+        found = lasting(c, found)
+        found = lasting(c, found.timed(tie)) if (tie := reason(c)) else found
     if all(topic.domain == "measurement" for topic in about):
         found = found.limited(value=amounts.threshold(c))
     if (latest and about[0].domain == "measurement" and not found.count) or (found.events.value and found.events.first):
@@ -118,6 +120,12 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     if again:
         found = found.timed(Window(Anchor(Events(about)), Range(1)))
     return _counted(c, found, different=different)
+
+
+def lasting(c: Cursor, stay: Phrase) -> Phrase:
+    """A length is read only right after its stay, so that it cannot go to another."""
+    days = None if stay.events.length else amounts.length(c)
+    return stay.limited(length=days) if days else stay
 
 
 class UnsaidGap(int):

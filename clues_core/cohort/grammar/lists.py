@@ -162,6 +162,7 @@ def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[st
         lead = heads[i - 1]
         if heads[i].bare and not lead.bare and _alike(lead, heads[i]):
             prefix = replace(lead.events, topics=heads[i].events.topics, value=heads[i].events.value)
+            prefix = replace(prefix, length=heads[i].events.length)
             # In "a second stroke or MI", each follows its own first.
             own, theirs = Events(lead.events.topics), Events(prefix.topics)
             windows = (

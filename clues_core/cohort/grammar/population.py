@@ -289,7 +289,7 @@ def _same_records(c: Cursor, previous: Clause | None) -> Clause | None:
     if previous is None or not isinstance(previous.criterion, Has):
         return None
     events = previous.criterion.events
-    plain = Phrase(Events(events.topics, events.value))
+    plain = Phrase(Events(events.topics, events.value, length=events.length))
     found = limits(c, plain)
     if found.events == plain.events or events == plain.events or found.count or found.exposure:
         return None

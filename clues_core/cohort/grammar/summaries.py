@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from clues_core.cohort.grammar import courses, groups
+from clues_core.cohort.grammar import amounts, courses, groups
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference
 from clues_core.cohort.grammar.measures import records
@@ -183,7 +183,9 @@ def _interval(c: Cursor) -> Summary | None:
 @rule
 def _duration(c: Cursor) -> Summary | None:
     if c.take("<stay>"):
-        return Summary(UNSAID, "duration", events=_stays(c) or Events((INPATIENT,)))
+        length = amounts.length(c)
+        stays = _stays(c) or Events((INPATIENT,))
+        return Summary(UNSAID, "duration", events=replace(stays, length=length) if length else stays)
     if not c.take("<duration> [of]"):
         return None
     stated = next((kind for kind, words in _UNITS.items() if c.take(words)), None)

@@ -347,7 +347,11 @@ def anchor(c: Cursor) -> Anchor | None:
     if found is not None:
         ties = tuple(filter(is_tie, found.events.windows))
         plain = found.events == Events(
-            found.events.topics, value=found.events.value, windows=ties, stopped=found.events.stopped
+            found.events.topics,
+            value=found.events.value,
+            windows=ties,
+            stopped=found.events.stopped,
+            length=found.events.length,
         )
         if not plain or found.count or found.exposure:
             return None

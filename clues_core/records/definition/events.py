@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from pydantic import Discriminator, Field, Tag
@@ -147,6 +147,8 @@ class Events(Node):
     dating: Dating | None = None  # attributes and windows take the new dates
     having: Nested | None = None  # the record starts in an observation period, and this holds of it as the outer index
     kind: Literal["events"] = "events"
+    # Of a visit, in days from its start to its end. One without an end has none. The repr of a released default stays.
+    length: Range | None = field(default=None, repr=False)
 
     @property
     def atlas(self) -> bool:
@@ -168,6 +170,10 @@ class Events(Node):
             yield "only a measurement has a value"
         if self.stopped is not None and (self.washout is not None or any(t.domain != "drug" for t in self.topics)):
             yield "only the use of a drug can stop, and a stop has no washout"
+        if self.length and (self.atlas or any(t.domain != "visit" or t == DISCHARGE for t in self.topics)):
+            yield "only a visit has a length"
+        if self.length and min(self.length.low or 0, self.length.high or 0) < 0:
+            yield "a length cannot be negative"
         if self.first and self.washout is not None:
             yield "a record is the first ever or the first after a washout, not both"
 

@@ -103,7 +103,9 @@ class References:
             same = [e for e in usable if e.topics == reference.events.topics and not reference.events.value]
             if reference.events == Events((Topic("visit"),)) and not reference.indefinite:  # "the visit"
                 same = same or [e for e in usable if all(topic.domain == "visit" for topic in e.topics)]
-            same = [e for e in same if e.stopped == reference.events.stopped]
+            same = [
+                e for e in same if e.stopped == reference.events.stopped and reference.events.length in (None, e.length)
+            ]
             same = [e for e in same if set(reference.events.windows) <= set(e.windows)]
             return same[:1] or [reference.events]
         domains = _FITS.get(reference.domain or "", (reference.domain, "code"))

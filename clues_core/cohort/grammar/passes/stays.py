@@ -30,6 +30,10 @@ def first_such_stay(d: Draft, choices: Choices) -> Draft:
     def change(part: Any) -> Any:
         if not (isinstance(part, Events) and part.first and part.topics[0].domain == "visit"):
             return part
+        if part.length:
+            raise Declined(
+                "A first stay of some length can be the first stay, or the first so long. Leave out “first”."
+            )
         ties = tuple(filter(is_tie, part.windows))
         such = Events(part.topics, windows=ties)
         if not ties or replace(part, first=False) == such:

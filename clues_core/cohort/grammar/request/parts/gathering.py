@@ -9,6 +9,7 @@ from clues_core.cohort.grammar.request.parts.attaching import amount, records
 from clues_core.cohort.grammar.request.parts.dating import time, year_of
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Cue, Fact, Line, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.lengths import length
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
@@ -22,7 +23,8 @@ def gathered(parts: Sequence[Part]) -> Request:
     _ranks(g)
     while not g.row.sees("end"):
         if not any(
-            step(g) for step in (_layout, _talk, breakdown, design, _person, time, _cue, _logic, amount, records)
+            step(g)
+            for step in (_layout, _talk, breakdown, length, design, _person, time, _cue, _logic, amount, records)
         ):
             unfit(g.row.peek().tokens)
     g.close(g.row.peek())
