@@ -16,6 +16,10 @@ class Course:
     only_sex: str = ""
 
     @property
+    def chronic(self) -> bool:
+        return self.open_ended and not self.acute
+
+    @property
     def recurs_often(self) -> bool:
         return self.acute and self.records_each >= _OFTEN
 

@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     Criterion,
     Events,
     Exit,
+    Exposed,
     Has,
     Measure,
     Node,
@@ -56,6 +57,14 @@ def required_records(criterion: Criterion) -> list[Events]:
             if len(options) == len(item.items) and all(t.name or t.codes for e in options for t in e.topics):
                 found.append(Events(tuple(topic for option in options for topic in option.topics)))
     return found
+
+
+def takes_time(criterion: Criterion) -> bool:
+    """Whether patients meet it only with a second record, or after a length of exposure."""
+    return any(
+        isinstance(item, Exposed) or (isinstance(item, Has) and (item.count.low or 0) > 1 and not item.events.windows)
+        for item in conjuncts(criterion)
+    )
 
 
 def with_outcome(measure: Measure, events: Events) -> Measure:

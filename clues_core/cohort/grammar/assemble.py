@@ -17,6 +17,7 @@ from clues_core.cohort.grammar.passes import (
     own_anchor,
     settings,
     shares,
+    states,
     stays,
     time_at_risk,
 )
@@ -35,6 +36,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     settings.first_entry,
     stays.first_such_stay,
     stays.require_stay,
+    stays.stay_for_procedure,
     stays.own_stay,
     index.require_start,
     index.require_dated_age,
@@ -45,6 +47,8 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     # Each loose limit goes to the first of these that can take it.
     limits.place_washout,
     drug_use.time_to_stop,
+    states.share_on_a_day,
+    time_at_risk.risk_once_qualified,
     shares.join_horizon,
     shares.prevalence_on_a_day,
     shares.per_people,
@@ -57,6 +61,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     limits.limit_rate,
     limits.limit_measure,
     limits.limit_cohort,
+    states.lasting_into_period,
     denominators.observed_in_period,
     denominators.aged_when_observed,
     index.known_by_index,

@@ -118,6 +118,8 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     alone = replace(lead, adverbs=lead.adverbs - {"during"}) if objects.links == ["and"] else lead
     adjusted = [_adjust(c, found, verb, lead if at else alone) for at, found in enumerate(objects.phrases)]
     objects.phrases = [found for found in adjusted if found]
+    if verb in (None, "with") or {"living", "lived", "live"} & set(c.since(start)):
+        c.note(states=(*c.context.states, *(found.events.topics for found in objects.phrases if _is_illness(found))))
     if None in adjusted:
         return None
     return Clause(
@@ -136,6 +138,12 @@ def _order(c: Cursor) -> Criterion | None:
     side = "before" if c.take("precede|(come|occur) before") else "after" if c.take("(come|occur) after") else ""
     target = anchor(c) if found and side and not (found.count or found.exposure) else None
     return found.timed(before_or_after(c, side, target)).required if found and target else None
+
+
+def _is_illness(found: Phrase) -> bool:
+    """ "Asthma", where "a diagnosis of asthma" and "a stroke" are records."""
+    named = all(topic.domain == "condition" for topic in found.events.topics)
+    return named and found.noun is None and not found.words & {"a", "an"}
 
 
 def _one_day(found: Phrase) -> date | None:
@@ -184,8 +192,7 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
     if (day := _one_day(found)) and found.noun is None and not (found.count or found.exposure):
         if drugs and verb in ("take", "taking"):
             return found.limited(period=None, ongoing=day)
-        illness = all(topic.domain == "condition" for topic in events.topics) and not found.words & {"a", "an"}
-        if illness and verb in (None, "with"):
+        if _is_illness(found) and verb in (None, "with"):
             acute = c.choices.facts and c.choices.facts.course(events.topics).acute
             if c.choices.pick("on_the_day", open=True, among=None if acute else ("by", "ongoing")) == "by":
                 return found.limited(period=Period(None, day))

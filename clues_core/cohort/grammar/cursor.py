@@ -36,6 +36,7 @@ class Context:
     moment: Anchor | None = None  # at which a condition is said to be present
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
     period: Period | None = None  # the last that was named
+    states: tuple[tuple[Topic, ...], ...] = ()  # illnesses that patients are said to have, with no word for a record
     age_day: date | None = None  # on which an age is taken
     listed: bool = False  # in an item of a list
     excluding: bool = False  # in a list of those who are left out, of which any one item is enough

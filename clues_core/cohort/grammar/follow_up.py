@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, timing
 from clues_core.cohort.grammar.topics import topics
 from clues_core.cohort.grammar.visits import reason
+from clues_core.cohort.plan import takes_time
 from clues_core.records.definition import (
     DISCHARGE,
     INPATIENT,
@@ -104,6 +105,15 @@ def as_rate(c: Cursor, s: Sketch) -> None:
     if s.rate and isinstance(s.measure, Share):
         c.choices.made.pop("rate", None)
         s.measure, s.share = s.rate, ""
+
+
+def rate_over_time(c: Cursor, s: Sketch) -> None:
+    """No share fits a "rate" of new cases, one while on a drug, or one of patients who take time to qualify."""
+    if not (c.choices.facts and s.rate and s.share == "event"):
+        return
+    treated = any(w.span == "inside" and all(t.domain == "drug" for t in w.anchor.events.topics) for w in s.windows)
+    if treated or (not s.windows and (s.rate.events.first or any(map(takes_time, s.cohort)))):
+        as_rate(c, s)
 
 
 @rule

@@ -6,6 +6,7 @@ from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, meas
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.products import stated_gap
 from clues_core.cohort.grammar.qualifiers import washout
@@ -50,7 +51,9 @@ def question(c: Cursor) -> Sketch | None:
     if c.context.how is not None and not (c.context.varies or s.change):
         c.at = c.context.how
         return None
-    s.moment, s.age_day = c.context.moment, c.context.age_day
+    s.moment, s.age_day, s.states = c.context.moment, c.context.age_day, c.context.states
+    s.all_along = any(end_of("<all_along>", c.since(0), at) for at in range(c.at))
+    follow_up.rate_over_time(c, s)
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
     if c.context.compares and not s.groups:

@@ -319,7 +319,10 @@ def _ordered(c: Cursor) -> Window | None:
     if direction is None or direction[0] == "around":
         return None
     side, origin = direction
-    return replace(before_or_after(c, side, origin.anchor), anchor_date=origin.anchor_date)
+    to = origin.anchor
+    if c.choices.facts and side == "before" and type(to) is Anchor and to.which == "any" and c.last != ")":
+        to = replace(to, which="first")  # "before any statin" is before all of them
+    return replace(before_or_after(c, side, to), anchor_date=origin.anchor_date)
 
 
 @rule

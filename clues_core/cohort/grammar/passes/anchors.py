@@ -6,6 +6,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
 from clues_core.records.definition import Anchor, Has, Not, OnRecords, Share, all_of, conjuncts, find, rewrite
 
@@ -36,7 +37,7 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
             inner = item.item if isinstance(item, Not) else item
             for timing in inner.events.windows if isinstance(inner, OnRecords) else ():
                 events = timing.anchor.events
-                if events.topics in known or (part is cohort and item is inner):
+                if events.topics in known or is_tie(timing) or (part is cohort and item is inner):
                     continue
                 if part is cohort and d.listed:  # an exclusion in a list requires nothing
                     continue

@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.passes.references import References
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
     CALENDAR,
+    DEATH,
     Age,
     Anchor,
     AnnualPrevalence,
@@ -95,6 +96,9 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     unsaid = isinstance(at, Reference) and not at.said
     if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
+    died = next((events for events in d.datable if events.topics == (DEATH,) and not events.windows), None)
+    if died and choices.facts and group.by in CALENDAR and unsaid and not (at.events.topics or at.domain):
+        return replace(group, at=Anchor(died))
     which = "first" if group.by == "follow-up" else "any"
     if group.by in CALENDAR and unsaid and not d.per_entry:
         once = d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")

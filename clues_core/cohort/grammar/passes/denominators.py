@@ -37,7 +37,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         return d
     period = next((item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)), None)
     if period is None:
-        periods = {has.events.period for has in find(d.numerator, Has)}
+        periods = {has.events.period or _of_last(has.events) for has in find(d.numerator, Has)}
         period = periods.pop() if len(periods) == 1 else None
         # A prevalence has had its own choice of denominator.
         if period is None or period.start is None or d.share in ("prevalence", "point", "lifetime"):
@@ -55,6 +55,11 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         if choices.pick("on_the_day", open=True, among=labels) == "by":
             d = d.with_measure(numerator=_by(d.numerator, Period(None, period.end)))
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
+
+
+def _of_last(events: Events) -> Period | None:
+    """That of "the last HbA1c of 2022"."""
+    return next((w.anchor.events.period for w in events.windows if w.anchor.events.topics == events.topics), None)
 
 
 def aged_when_observed(d: Draft, choices: Choices) -> Draft:

@@ -6,6 +6,7 @@ from typing import Any
 
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.sketch import Design, ShareKind, Sketch
+from clues_core.cohort.grammar.topics import Topics
 from clues_core.cohort.plan import Plan, index_of, required_records
 from clues_core.records.definition import (
     EVERYONE,
@@ -51,6 +52,8 @@ class Draft:
     age_at: When | None
     age_day: date | None
     moment: Anchor | None
+    states: tuple[Topics, ...]
+    all_along: bool
     ends: tuple[str, ...]
     periods_as_recorded: bool
     listed: bool
@@ -87,6 +90,8 @@ class Draft:
             age_at=s.age_at,
             age_day=s.age_day,
             moment=s.moment,
+            states=s.states,
+            all_along=s.all_along,
             ends=tuple(s.ends),
             periods_as_recorded=s.periods_as_recorded,
             listed=bool(s.lines),

@@ -10,9 +10,11 @@ from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    DEATH,
     Adherent,
     AnnualPrevalence,
     Criterion,
+    Events,
     Has,
     Not,
     OnRecords,
@@ -92,7 +94,10 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
 def limit_cohort(d: Draft, choices: Choices) -> Draft:
     items = conjuncts(d.cohort)
     dated = [item for item in items if isinstance(item, Has) and item.events.plain]
-    cohort = d.cohort
+    cohort, died = d.cohort, Has(Events((DEATH,)))
+    if choices.facts and d.period and died in items:  # a period belongs to the main verb
+        cohort = all_of(*(_limit_last(item, d.period, ()) if item == died else item for item in items))
+        return replace(d, cohort=_limit_last(cohort, None, d.windows), period=None, windows=())
     if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=("last", "each")) == "each":
         cohort = all_of(*(_limit_last(item, d.period, ()) if item in dated[:-1] else item for item in items))
     return replace(d, cohort=_limit_last(cohort, d.period, d.windows), period=None, windows=())

@@ -74,6 +74,17 @@ def require_stay(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(Has(stay), cohort), measure=measure, windows=others(d.windows))
 
 
+def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
+    """After an operation, "discharge" is from the stay in which it was done."""
+    done = [e for e in required_records(d.cohort) if all(t.domain == "procedure" and t.name for t in e.topics)]
+    discharged = any(anchor.events == Events((DISCHARGE,)) for anchor in find(d.numerator, Anchor))
+    if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
+        return d
+    tie = Window(Anchor(Events(done[0].topics), "any"), None, "same-visit")
+    stay = Events((INPATIENT,), period=done[0].period, windows=(tie,))
+    return replace(d, cohort=all_of(Has(stay), d.cohort))
+
+
 def own_stay(d: Draft, choices: Choices) -> Draft:
     """After a visit for asthma, "in hospital" and "their first admission" are such a visit."""
     visits = _visits(d)

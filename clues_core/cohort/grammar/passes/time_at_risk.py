@@ -7,6 +7,7 @@ from clues_core.cohort.decisions import CATALOGUE, Choices
 from clues_core.cohort.edits import CLEAN_DAYS, exit_for
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.plan import takes_time
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
@@ -90,7 +91,8 @@ def episodes(d: Draft, choices: Choices) -> Draft:
 def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
     """Those who already have a chronic illness are not at risk of it."""
     share, facts = d.measure, choices.facts
-    window = share.follow_up if isinstance(share, Share) and d.share in ("risk", "cumulative") else None
+    new = d.share in ("risk", "cumulative") or "onset" in choices.made  # "developed"
+    window = share.follow_up if isinstance(share, Share) and new else None
     if not (facts and isinstance(share, Share) and isinstance(share.numerator, Has) and window and window.days):
         return d
     topics = share.numerator.events.topics
@@ -101,6 +103,12 @@ def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
         return d
     before = Window(Anchor(window.anchor.events), Range(None, -1 if window.days.low == 0 else 0))
     return replace(d, cohort=all_of(d.cohort, Not(Has(Events(topics, windows=(before,))))))
+
+
+def risk_once_qualified(d: Draft, choices: Choices) -> Draft:
+    """A horizon that names no start runs from the second diagnosis, or from the end of the years on a drug."""
+    unsaid = len(d.windows) == 1 and d.windows[0].anchor == Reference() and d.share in ("risk", "cumulative")
+    return replace(d, share="cumulative", qualified=True) if choices.facts and unsaid and takes_time(d.cohort) else d
 
 
 def risk_estimate(d: Draft, choices: Choices) -> Draft:
@@ -116,7 +124,7 @@ def risk_estimate(d: Draft, choices: Choices) -> Draft:
     if any(isinstance(stratum.at, Anchor) and stratum.at.which == "any" for stratum in d.strata):
         return d
     order = ("cumulative", "share") if d.share == "cumulative" else None
-    if choices.pick("risk_estimate", open=True, among=order) == "share":
+    if choices.pick("risk_estimate", open=True, among=order[:1] if order and d.qualified else order) == "share":
         return d
     return replace(d, measure=Risk(window.anchor, outcome, window.days.high), start_said=True)
 

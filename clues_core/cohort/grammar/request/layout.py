@@ -17,7 +17,7 @@ _HEADINGS = {
     r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|(needs? |has |have )?none of"
     r"|(\w+ )?do(es)? not qualify if( they)?",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
-    r"|we (need|want|include)|looking for|((key |main )?inc(l|lu(sions?|de[ds]?|ding))?\.?"
+    r"|we (need|want|include)|looking for|(key|main) criteria|((key |main )?inc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"

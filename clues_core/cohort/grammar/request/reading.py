@@ -57,8 +57,9 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
     whole = gathered(_without(parts, standard))
     whole.settings = list(settings)
     ratio = has("<contrast.rate>", tokens)
-    rate = whole.cue("rate") or any(part.kind == "death" and "rate" in part.tokens[-1].text for part in parts)
-    if (standard or ratio) and rate and not (whole.cue("percent") or whole.blocks or whole.horizon):
+    rate = whole.cue("rate") or any((part.kind, part.value) == ("death", "rate") for part in parts)
+    timed = not whole.cue("rate") and any(one.span for owner in whole.owners for one in owner.limits)
+    if (standard or ratio) and rate and not (whole.cue("percent") or whole.blocks or whole.horizon or timed):
         whole.blocks.append("per 1000 person years")  # such a rate is not a share
     if standard and not whole.cue("compare") and any(isinstance(i, Fact) and "and" in i.links for i in whole.items):
         whole.cues.append(Cue(replace(standard[0], kind="compare"), Line(), 0))  # "in women and men"

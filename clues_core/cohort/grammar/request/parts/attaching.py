@@ -95,6 +95,10 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     if found.kind == "visit" != previous.kind and placed and plain and not g.row.sees("people"):
         previous.setting = found.heads[0].value
         return True
+    dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
+    if dated and lead in (("with",), ("for",)) and found.kind == "condition" and plain and not found.said:
+        previous.reason = found  # "went to the ER in 2020 with asthma"
+        return True
     cause = (
         previous.kind == "death"
         and set(lead) & {"of", "from", "due"}

@@ -163,7 +163,8 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
     elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
         first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)
         years = all(p.start and p.end and f"{p.start:%m%d}{p.end:%m%d}" == "01011231" for p in (first, second))
-        if not (years and first.end and second.start == first.end + timedelta(days=1)):
+        both = any(part.kind == "both" and part.value == "both" for part in g.row.parts[max(start - 3, 0) : start])
+        if both or not (years and first.end and second.start == first.end + timedelta(days=1)):
             unfit(tokens, "Ask for each period, or “by year”.")
         (current or g.request).period = Period(first.start, second.end)
         series = any(group.by in ("month", "quarter") for group in g.request.groups)

@@ -165,6 +165,13 @@ class Mention(Item):
         return self.kind == "drug" and (self.form == "taking" or on) and not self.count
 
     @property
+    def is_lasting(self) -> bool:
+        """An illness that is had all along a period, whenever it was recorded."""
+        plain = self.kind == "condition" and not (self.said or self.count or self.marks - {"ever"} or self.limits)
+        days = plain and self.period and self.period.start != self.period.end
+        return bool(days) and ("ever" in self.marks or self.led_by("living lived live"))
+
+    @property
     def limited(self) -> bool:
         return bool(self.values or self.period or self.limits or self.last or self.after_term)
 
@@ -256,6 +263,7 @@ class Mention(Item):
             "developed" if "develop" in marks
             else "started" if "start" in marks and treated
             else "are taking" if taking and not (self.led_by("been had were was ever") or "ever" in marks)
+            else "are living with" if self.is_lasting
             else "have"
         )  # fmt: skip
         if len(self.heads) > 1 and self.count and self.count.low > 1 and not self.form and "of" in self.heads[0].lead:

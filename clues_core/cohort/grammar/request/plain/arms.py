@@ -73,7 +73,8 @@ def _mark_versus(r: Request) -> None:
             return
     ranked = r.cue("top")
     listed = [m for m in r.mentions if m.links]
-    if ranked and len(listed) == 1 and all(m.heads for m in r.mentions) and not listed[0].of_people and not r.top:
+    asked = len(listed) == 1 and not (listed[0].of_people or listed[0].line.name)
+    if ranked and asked and all(m.heads for m in r.mentions) and not r.top:
         r.cues.remove(ranked)  # "which is most common: A, B or C?"
         listed[0].links = ["versus"] * len(listed[0].links)
         return

@@ -40,7 +40,13 @@ def beside_a_drug(r: Request) -> None:
             m.period = m.period or (None if m.limits else drugs[0].period)
             m.marks |= {"ongoing"} if not any(one.span for one in m.limits) else set()
         else:
-            m.marks, m.limits = m.marks - {"together"}, [Limit("with", anchor=Mention(marks={"baseline"}))]
+            m.marks, m.limits = m.marks - {"together"}, [Limit("with", anchor=_own_use(drugs[0]))]
+
+
+def _own_use(drug: Mention) -> Mention:
+    if drug.marks & {"start", "new", "first"}:
+        return Mention(marks={"baseline"})
+    return Mention(heads=drug.heads, links=drug.links, lead=("any",))
 
 
 def ongoing(r: Request) -> None:

@@ -54,3 +54,11 @@ def once(r: Request) -> None:
             m.period, m.marks = Period(None, day.end), m.marks - {"history", "prior"}
     for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):
         age.period = day if age.about == "age" else None
+
+
+def aged_then(r: Request) -> None:
+    """In "On 1 July 2020, how many were over 80?", the date can only be that of the age."""
+    ages = [f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)]
+    start, end = (r.period.start, r.period.end) if r.period else (None, None)
+    if len(ages) == 1 and start and end and start.year == end.year and not (r.mentions or r.groups or r.blocks):
+        ages[0].period, r.period = r.period, None

@@ -26,7 +26,7 @@ def ranking(r: Request) -> Words | None:
     for m in (m for m in r.mentions if m.line.role == "exclude" and m.kind == target.kind and not m.of_people):
         unfit(m.tokens, "Patients can be left out of a ranking, but not terms.")
     r.items[:] = [item for item in r.items if not isinstance(item, Mention) or item.heads or item.said != target.said]
-    single = target.tokens[-1].text[-1:] != "s" and target.form != "verb" and not target.heads
+    single = not any(t.text.endswith("s") and t.text != "diagnosis" for t in target.tokens) and target.form != "verb" and not target.heads
     limit, what = (
         r.top or (1 if single and cue.part.tokens[0].text != "top" else 10),
         target.terms() or replace(target, form="kinds", marks=set()).records(),

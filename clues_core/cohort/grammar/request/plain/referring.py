@@ -72,7 +72,8 @@ def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
     if "those" in anchor.marks:
         return earlier[-1:] or unfit(anchor.tokens)
     if anchor.about == {"any"} and anchor.led_by("that the this such"):  # "that visit"
-        return [m for m in earlier if m.kind == "visit" or m.setting]
+        named = [m for m in r.anchors if m.kind == "visit" and m.about != {"any"}]
+        return [m for m in earlier if m.kind == "visit" or m.setting] or named
     if len(anchor.heads) == 1 and all(m.about != anchor.about for m in required):
         terms = ((m, m.reason or m) for m in earlier)
         return [

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, say, unfit
 from clues_core.cohort.grammar.request.plain import drugs, moments, persons, presence, referring, stays
+from clues_core.cohort.grammar.request.plain.roles import scopes
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 from clues_core.records.definition import Period
 
@@ -38,6 +39,8 @@ def tidy(r: Request) -> None:
         persons.stages,
         persons.both_sexes,
         _treated_for,
+        _of_the_verb,
+        presence.aged_then,
         _dated_by_another,
         _loose_words,
     ):
@@ -103,6 +106,16 @@ def _treated_for(r: Request) -> None:
                 unfit(m.tokens, "Name the treatment.")
             m.said = ""
             r.notes.append("“Treated for” was read as having that diagnosis.")
+
+
+def _of_the_verb(r: Request) -> None:
+    """In "lisinopril use among hypertensives in 2019", the year is not that of the hypertension."""
+    if len(r.mentions) != 2 or any(cue.name != "count" for cue in r.cues):
+        return
+    main, who = r.mentions
+    named = who.kind == "condition" and scopes(who) and not (who.said or who.marks or who.negated)
+    if named and main.line is who.line and not (main.of_people or main.period or main.limits or main.negated):
+        main.period, who.period = who.period, None
 
 
 def _dated_by_another(r: Request) -> None:

@@ -1,0 +1,44 @@
+"""To have an illness in a period or on a day is a state, which need not be recorded then."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.records.definition import Enrolled, Events, Has, Period, all_of, find, rewrite
+
+
+def share_on_a_day(d: Draft, choices: Choices) -> Draft:
+    """The share who had an illness on one day is its point prevalence."""
+    case = d.numerator
+    one_day = d.period and d.period.start == d.period.end and d.share == "patients" and not d.windows
+    ill = isinstance(case, Has) and case == Has(Events(case.events.topics)) and case.events.topics in d.states
+    return replace(d, share="point") if choices.facts and one_day and ill else d
+
+
+def lasting_into_period(d: Draft, choices: Choices) -> Draft:
+    """Those who "had heart failure in 2019" can have been diagnosed before it."""
+    if not (facts := choices.facts) or not facts.observed or d.strata or d.share not in ("", "patients"):
+        return d
+    stated = [
+        events
+        for events in find((d.cohort, d.numerator), Events)
+        if events.topics in d.states
+        and events == Events(events.topics, period=events.period)
+        and events.period
+        and events.period.start
+        and events.period.end
+        and facts.course(events.topics).chronic
+    ]
+    periods = {events.period for events in stated}
+    order = ("carried", "recorded") if d.all_along else None
+    if len(periods) != 1 or choices.pick("prevalent", open=True, among=order) == "recorded":
+        return d
+    period = periods.pop() or Period()
+
+    def by_its_end(part: Any) -> Any:
+        once = isinstance(part, Has) and part == Has(part.events) and part.events in stated
+        return Has(replace(part.events, period=Period(None, period.end))) if once else part
+
+    cohort, measure = rewrite((d.cohort, d.measure), by_its_end)
+    return replace(d, cohort=cohort if any(find(cohort, Enrolled)) else all_of(cohort, Enrolled(period)), measure=measure)
