@@ -58,13 +58,16 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     shares.undated_prevalence,
     shares.dated_prevalence,
     time_at_risk.stated_time,
+    limits.rate_in_its_year,
     limits.limit_rate,
     limits.limit_measure,
     limits.limit_cohort,
+    states.ill_on_a_day,
     states.lasting_into_period,
     denominators.observed_in_period,
     denominators.aged_when_observed,
     index.known_by_index,
+    index.observed_before_index,
     stays.discharge_of_index,
     drug_use.count_from_start,
     drug_use.other_drugs,
@@ -115,5 +118,5 @@ def assemble(sketch: Sketch, choices: Choices, today: date) -> Plan:
     draft = Draft.of(sketch, today)
     for step in PASSES:
         draft = step(draft, choices)
-    check(draft.plan, of_a_question=choices.facts is not None)
+    check(draft.plan, choices.facts)
     return replace(draft.plan, lines=tuple(line(*item) for item in sketch.lines))

@@ -10,7 +10,7 @@ from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, timing
 from clues_core.cohort.grammar.topics import topics
 from clues_core.cohort.grammar.visits import reason
-from clues_core.cohort.plan import takes_time
+from clues_core.cohort.plan import is_entry_event, required_records, takes_time
 from clues_core.records.definition import (
     DISCHARGE,
     INPATIENT,
@@ -24,6 +24,7 @@ from clues_core.records.definition import (
     Share,
     Survival,
     Window,
+    all_of,
 )
 
 
@@ -80,7 +81,7 @@ def time_at_risk(c: Cursor, s: Sketch) -> bool | None:
             return None
         s.windows[:0] = [Window(start, Range(0, days))]
         return True
-    if c.sees("<on_treatment>|not counting the first|<every_episode>"):
+    if c.sees("<on_treatment>|not counting the first|<every_episode>|with a §number days time at risk"):
         as_rate(c, s)
     if not isinstance(s.measure, Rate | Survival) and s.share not in ("risk", "cumulative"):
         return None
@@ -109,11 +110,21 @@ def as_rate(c: Cursor, s: Sketch) -> None:
 
 def rate_over_time(c: Cursor, s: Sketch) -> None:
     """No share fits a "rate" of new cases, one while on a drug, or one of patients who take time to qualify."""
-    if not (c.choices.facts and s.rate and s.share == "event"):
+    if not (c.choices.facts and s.rate and isinstance(s.measure, Share)):
         return
     treated = any(w.span == "inside" and all(t.domain == "drug" for t in w.anchor.events.topics) for w in s.windows)
-    if treated or (not s.windows and (s.rate.events.first or any(map(takes_time, s.cohort)))):
+    endless = all(w.days and w.days.low is not None and w.days.high is None for w in s.windows)
+    later = s.rate.events.first or s.design.censoring or any(map(takes_time, s.cohort))
+    if treated or (endless and later):
         as_rate(c, s)
+    elif endless and not s.period and any(e.topics[0].domain == "drug" and is_entry_event(e) for e in _required(s)):
+        c.choices.made.pop("rate", None)  # with no horizon, a share of new users mostly tells how long they are seen
+        if c.choices.pick("rate", open=True, among=("incidence", "share")) == "incidence":
+            s.measure, s.share = s.rate, ""
+
+
+def _required(s: Sketch) -> list[Events]:
+    return required_records(all_of(*s.cohort))
 
 
 @rule

@@ -202,6 +202,7 @@ def narrow(c: Cursor, found: Population) -> None:
     """Reads clauses for as long as there are any. Those with no "and" or "or" between them all hold."""
     run: list[Clause] = []
     links: list[str] = []
+    start, participle = c.at, False  # in "patients started on statins stop them", the question is the second verb
 
     def close() -> None:
         if run:
@@ -215,8 +216,10 @@ def narrow(c: Cursor, found: Population) -> None:
             links.append(link)
         else:
             close()
-            if link == "" and item.finite and found.predicate is None:
+            if link == "" and item.finite and (found.predicate is None or participle):
                 found.predicate = len(found.clauses)
+        participle = link == "" and item.finite and not item.helped and c.since(start)[:1] == ["started"]
+        start = c.at
         run.append(item)
     close()
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
 
+from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import Plan, required_records
@@ -28,17 +29,23 @@ from clues_core.records.definition import (
 )
 
 
-def check(plan: Plan, *, of_a_question: bool) -> None:
+def check(plan: Plan, facts: Facts | None) -> None:
+    """Without facts, the plan is that of a description, which is taken as it stands."""
     if any(find(plan, Reference)):
         raise Declined("It is unclear which record a date refers to. Name it, as in “after their first stroke”.")
-    if of_a_question and (fault := next(_never_meant(plan), None)):
+    if facts and (fault := next(_never_meant(plan, facts), None)):
         raise Undated(fault)
 
 
-def _never_meant(plan: Plan) -> Iterator[str]:
+def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
     """Plans that would run and give a plausible number, but come of a misreading far more often than of a wish."""
     for faults in (_of_dates, _of_outcomes, _of_deaths):
         yield from faults(plan, required_records(plan.cohort))
+    for item in conjuncts(plan.cohort):
+        never = tuple(find(item, Topic))
+        for events in required_records(plan.cohort) if item == Not(Has(Events(never))) else ():
+            if all(any(a == b or facts.contains(a, b) for a in never) for b in events.topics):
+                yield "The same records would be both required and ruled out. Say when they are ruled out."
 
 
 def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
@@ -56,8 +63,6 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         low, high = (one.days or Range()).low, (other.days or Range()).high
         if low is not None and high is not None and low > high and replace(one, days=other.days) == other:
             yield "A record would have to be both before and after the same date. Say which."
-    if any(Not(Has(Events(events.topics))) in conjuncts(plan.cohort) for events in required):
-        yield "The same records would be both required and ruled out. Say when they are ruled out."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}

@@ -96,6 +96,9 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     unsaid = isinstance(at, Reference) and not at.said
     if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
+    hung = {a for a in find((d.cohort, d.measure), Anchor) if a.events.topics == at.events.topics and a.events.windows}
+    if isinstance(at, Reference) and len(hung) == 1 and all(e.topics != at.events.topics for e in d.datable):
+        return replace(group, at=hung.pop())  # "the admission" is the one that a window was counted from
     died = next((events for events in d.datable if events.topics == (DEATH,) and not events.windows), None)
     if died and choices.facts and group.by in CALENDAR and unsaid and not (at.events.topics or at.domain):
         return replace(group, at=Anchor(died))
@@ -124,7 +127,8 @@ def _is_the_row(at: When, d: Draft) -> bool:
 
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:
-    at = d.ages_at or _moment(d, d.cohort)
+    each = Anchor(d.index, "any") if d.per_entry and d.index and d.share != "stated" else None
+    at = d.ages_at or each or _moment(d, d.cohort)
     return replace(d, cohort=_date_criteria(d.cohort, _references(d, choices), at, now=_means_now(d, choices)))
 
 

@@ -9,6 +9,7 @@ from clues_core.cohort.grammar.courses import Persistent
 from clues_core.cohort.grammar.events import Reference, UnsaidGap
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.products import UNSAID_DRUG, Placed
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import is_entry_event, normal, required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -70,7 +71,7 @@ def users_who_stop(d: Draft, choices: Choices) -> Draft:
         and not treated
         and not any(isinstance(e.stopped, UnsaidGap) for e in _stops((d.cohort, d.measure)))
     ):
-        raise Declined("A gap says when a drug counts as stopped. Ask about discontinuation or persistence.")
+        raise Undated("A gap says when a drug counts as stopped. Ask about discontinuation or persistence.")
     d = _rewritten(d, named)
     if isinstance(d.measure, Summary) and not d.measure.statistics and _stops(d.measure):
         d = d.with_measure(statistics=("median",))
@@ -185,6 +186,8 @@ def other_drugs(d: Draft, choices: Choices) -> Draft:
             return part
         placed.add(topic)
         use = replace(part.events, topics=_bare((topic,)))
+        if topic.first_line:  # most often it starts on the day of the diagnosis
+            use = replace(use, windows=tuple(replace(w, days=Range(0)) if w.days == Range(1) else w for w in use.windows))
         rule = _none_before(use, choices) if topic.first_line else _none_beside(use, d, choices)
         return all_of(*(Has(Events((illness,))) for illness in topic.reason), replace(part, events=use), rule)
 

@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     Anchor,
     Events,
     Has,
+    Observed,
     Range,
     Summary,
     Top,
@@ -121,3 +122,14 @@ def known_by_index(d: Draft, choices: Choices) -> Draft:
     by_then = (Window(BASELINE, Range(None, 0)),)
     dated = (Has(replace(i.events, windows=by_then)) if isinstance(i, Has) and undated(i) else i for i in items)
     return replace(d, cohort=all_of(*dated))
+
+
+def observed_before_index(d: Draft, choices: Choices) -> Draft:
+    """The "year of enrolment" of new users is most likely their look-back."""
+    loose = [item for item in conjuncts(d.cohort) if isinstance(item, Observed) and item.anchor is None]
+    if not (choices.facts and loose and d.index and is_entry_event(d.index)):
+        return d
+    if choices.pick("observed_when", open=True) == "total":
+        return d
+    cohort = rewrite(d.cohort, lambda part: Observed(BASELINE, before=part.after) if part in loose else part)
+    return replace(d, cohort=cohort)

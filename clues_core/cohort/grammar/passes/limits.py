@@ -1,6 +1,7 @@
 """Washouts, periods and windows that stand apart from any record, and the records that they go to."""
 
 from dataclasses import replace
+from datetime import date
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
@@ -10,8 +11,10 @@ from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    CALENDAR,
     DEATH,
     Adherent,
+    Age,
     AnnualPrevalence,
     Criterion,
     Events,
@@ -56,6 +59,18 @@ def _with_look_back(rate: Rate, stated: int | None, choices: Choices) -> Rate:
     days = (rate.look_back or int(choices.pick("look_back"))) if days is None else days
     first = rate.events.first and not days  # after a look-back it goes without saying
     return replace(rate, events=replace(rate.events, first=first, washout=None), look_back=days)
+
+
+def rate_in_its_year(d: Draft, choices: Choices) -> Draft:
+    """The death rate "of men aged 70 in 2016" is that of 2016."""
+    years = {age.at for age in find(d.cohort, Age) if isinstance(age.at, int)}
+    if not (choices.facts and isinstance(d.measure, Rate) and len(years) == 1) or d.period or d.measure.period:
+        return d
+    year = years.pop()
+    if d.age_day or d.windows or any(stratum.by in CALENDAR for stratum in d.strata):
+        return d
+    cohort = rewrite(d.cohort, lambda part: replace(part, at="yearly") if isinstance(part, Age) else part)
+    return replace(d, cohort=cohort, period=Period(date(year, 1, 1), date(year, 12, 31)))
 
 
 def limit_rate(d: Draft, _: Choices) -> Draft:

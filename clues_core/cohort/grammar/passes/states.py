@@ -16,6 +16,21 @@ def share_on_a_day(d: Draft, choices: Choices) -> Draft:
     return replace(d, share="point") if choices.facts and one_day and ill else d
 
 
+def ill_on_a_day(d: Draft, choices: Choices) -> Draft:
+    """Where the day stood apart from the illness: "On 1 May 2019, how many had bronchitis?"."""
+
+    def change(part: Any) -> Any:
+        day = part.period if isinstance(part, Events) and part.topics in d.states else None
+        if not (choices.facts and day and day.start == day.end) or part != Events(part.topics, period=day):
+            return part
+        order = None if choices.facts.course(part.topics).acute else ("by", "ongoing")
+        if choices.pick("on_the_day", open=True, among=order) == "by":
+            return Events(part.topics, period=Period(None, day.end))
+        return Events(part.topics, ongoing=day.end)
+
+    return replace(d, cohort=rewrite(d.cohort, change))
+
+
 def lasting_into_period(d: Draft, choices: Choices) -> Draft:
     """Those who "had heart failure in 2019" can have been diagnosed before it."""
     if not (facts := choices.facts) or not facts.observed or d.strata or d.share not in ("", "patients"):

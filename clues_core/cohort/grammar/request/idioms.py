@@ -100,6 +100,8 @@ def _standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
 
 def _with_units(tokens: list[Token]) -> Iterator[Token]:
     for token in tokens:
+        if not token.topics and re.fullmatch(r"cy\d{4}", token.text):
+            token = replace(token, text=token.text[2:])
         if not token.topics and re.fullmatch(r"x\d", token.text):
             token = replace(token, text=token.text[::-1])
         short = None if token.topics or token.quoted else re.fullmatch(r"(\d+)([a-z]+)", token.text)

@@ -12,8 +12,8 @@ _HEADINGS = {
     "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|must meet (neither|none)"
     r"|we (exclude|do not want|don.t want)|(key |main )?exc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"( criteria| criterion| if| those with)?|(must not|cannot|can.t|should not) have"
-    r"|(subjects|patients|participants|they) (must|should) not"
-    r"|(not |in)eligible( if)?|not (allowed|permitted|wanted)"
+    r"|(subjects|patients|participants|they) (must|should) not|(and|but) (who )?(do|did) not have"
+    r"|(not |in)eligible( if)?|not (allowed|permitted|wanted)|no entry|(to|will|should) be excluded"
     r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|(needs? |has |have )?none of"
     r"|(\w+ )?do(es)? not qualify if( they)?",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
@@ -23,7 +23,7 @@ _HEADINGS = {
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|require(ments?|d)|must have|(subjects|patients|participants|they) (must|should)"
     r"|needs( all of)?|(eligible|include) if all apply"
-    r"|filters?|sex|gender|demographics|denominator|labs?",
+    r"|(to|will|should) be included|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
     "§outcome": r"(primary )?(outcomes?|endpoints?|numerator)( of interest)?",
     "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",

@@ -68,7 +68,7 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
         unfit(standard[0].tokens, "Figures are standardised only where groups are compared.")
     notes += [_STANDARDISED] * bool(standard)
     for request in found.requests:
-        request.is_a_group = bool(found.names)
+        request.is_a_group, request.has_lacking = bool(found.names), bool(found.lacking)
     questions = tuple(tuple(_question(request)) for request in found.requests)
     restated = {term for request in found.requests for term in request.restated}
     check_conserved(parts, questions, restated, lacking=bool(found.lacking))

@@ -16,6 +16,7 @@ _WORDS = {kind: {*_ENTRIES[f"{kind}.words"].split(), *_ENTRIES["any.words"].spli
 _SPANS = {
     "switch": (1,),
     "grace": (1,),
+    "cap": (1,),
     "gap": (1,),
     "look_back": (1,),
     "episodes": (0, 1),
@@ -23,7 +24,7 @@ _SPANS = {
 _MARKS = {*",;:()?.!", "-"}
 _OPENS = (
     "with|where|if|when|and|plus|by|meaning|defined|using|allowing|treating|counting|censoring|including|ignoring|"
-    "given|merging|ending|accounting|taking|followed|bridging|extending"
+    "until death or|following|given|merging|ending|accounting|taking|followed|bridging|extending"
 )
 _METHOD = "[(1|one) minus] (kaplan meier|km|aalen johansen) [estimate of|estimated|estimates of]"
 _RISK = "<risk>|<mortality>|<percentage>|<incidence>"
@@ -100,6 +101,8 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
         return say(f"switching within {days} days of the last supply") if comparison in ("", "upto") else []
     if kind == "grace":
         return say(f"on treatment and {days} days more") if not comparison else []
+    if kind == "cap":
+        return say(f"with a {days} days time at risk") if comparison in ("", "upto") and not terms else []
     if kind == "gap":
         return say(f"allowing a gap of {days - (comparison in ('from', 'under'))} days")
     if kind == "episodes":
@@ -112,7 +115,7 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
         return say(f"not counting the first {days} days of observation")
     if kind == "day":
         return say("counting that day too")
-    treated = has("discontinuation|stopping|treatment|stop|stops|episode", clause)
+    treated = has("discontinuation|stopping|treatment|therapy|stop|stops|episode", clause)
     if terms and not treated:
         return []
     censors = has("kaplan|km|death|deaths|die", clause)

@@ -130,7 +130,7 @@ def _stretches(sentence: list[Token]) -> Iterator[list[Token]]:
 def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whole: bool) -> bool:
     rest = _Stretch([*before, *after])
     if s.tokens[0].text == "§aside":
-        return has("<term>|<visit>|<people>", rest.tokens) and not has("<earlier>", rest.tokens)
+        return has("<term>|<visit>|<people>|<death>", rest.tokens) and not has("<earlier>", rest.tokens)
     if s.kinds <= _IDLE and (whole or s.tokens[0].text not in ("what", "which", "who")):
         return whole or "work" in s.kinds
     if whole and not before and _is_rhetorical(s, rest):

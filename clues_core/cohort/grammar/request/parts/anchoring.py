@@ -8,7 +8,8 @@ from clues_core.cohort.grammar.request.parts.scanning import Row
 def anchor(row: Row) -> Mention | None:
     """The record that a date is taken from."""
     start, part = row.at, row.peek()
-    row.take("people" if part.led_by("the a") and row.sees(OPENERS, 1) else "")
+    named = part.led_by("the a") or row.sees("record mark went", 1)  # "after someone is diagnosed with"
+    row.take("people" if named and row.sees(OPENERS, 1) else "")
     opens = row.sees(OPENERS) or counts(row)
     if not opens or (part.led_by("it that this then") and part.lead[-1] != "that"):
         row.at = start
@@ -44,7 +45,8 @@ def limit(row: Row) -> Limit | None:
     start, found = row.at, Limit()
     led = bool(row.take("within" + " side.during" * _span_ahead(row, 1)))
     if _span_ahead(row, 0):
-        led = led or row.peek().led_by("in over") or row.peek().tokens[0].text in ("day", "days")
+        short = row.peek().kind == "span" and row.peek().value.comparison == "under" and row.sees("mark.later", -2)
+        led = led or short or row.peek().led_by("in over") or row.peek().tokens[0].text in ("day", "days")
         if order := row.take("mark"):
             found.side = "before" if order.value in ("prior", "last") else "after"
         found.span = row.peek().value
@@ -86,4 +88,4 @@ def _span_ahead(row: Row, ahead: int) -> bool:
     part = row.peek(ahead + ordered)
     if ordered and part.lead:
         return False
-    return part.kind == "span" or (part.kind == "unit" and (ordered or part.lead[-1:] in (("a",), ("the",), ("an",))))
+    return part.kind == "span" or (part.kind == "unit" and (ordered or part.led_by("a an the")))

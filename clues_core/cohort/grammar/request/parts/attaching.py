@@ -59,13 +59,17 @@ def records(g: Gathering) -> bool:
     found = mentioning.mention(row)
     if found is None:
         return False
-    supposed = found.led_by(_SUPPOSED) or (found.led_by("should") and found.led_by("who been"))
+    foreseen = g.request.cue("risk") and found.led_by("will")  # "the chance that they will"
+    supposed = (found.led_by(_SUPPOSED) and not foreseen) or (found.led_by("should") and found.led_by("who been"))
     if supposed and found.heads and not found.led_by("you i we") and (g.begun or g.line.name):
         unfit(row.parts[start].tokens, "The records say what happened, not what could or should.")
     if found.is_index and row.sees("period"):  # "with index dates from 2010 to 2020"
         starts = [m for m in g.request.mentions if m.marks & {"new", "start", "first"} and m.of_people]
         enter_on(g, g.start_of or (starts[0] if len(starts) == 1 else unfit(found.tokens)))
         g.link = ""
+        return True
+    if previous and found.form in ("verb", "taking") and not found.heads and row.sees("no") and row.peek().led_by("it"):
+        g.lead = ("do",)  # "of those on methotrexate, how many take it without a biologic?"
         return True
     if previous and not g.link and _describes(g, previous, found):
         return True

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
 from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
+from clues_core.cohort.grammar.request.parts.scanning import Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
 from clues_core.records.definition import Period
 
@@ -38,6 +39,11 @@ def time(g: Gathering) -> bool:
         return False
     if row.sees("side.after") and row.sees("span unit", 1) and row.sees("no", 2) and not row.peek(1).value.high:
         return _free_before(g)
+    if row.sees("mark.later mark.first") and row.peek().led_by("through") and row.sees("no", 2):
+        row.at += 1
+        row.parts[row.at] = replace(row.peek(), lead=("through",))
+    if row.sees("span unit") and _is_gone_through(row) and not row.peek().value.open:
+        return _gone_without(g)
     limit = anchoring.limit(row) or _moment(g)
     if limit is None:
         return False
@@ -122,6 +128,25 @@ def _free_before(g: Gathering) -> bool:
     return True
 
 
+def _is_gone_through(row: Row) -> bool:
+    return row.peek().led_by("go goes went gone") or (row.peek().led_by("through") and row.sees("no", 1))
+
+
+def _gone_without(g: Gathering) -> bool:
+    """ "went 3 years after their PCI without a stroke"."""
+    row, start, limit = g.row, g.row.at, Limit("after", g.row.peek().value)
+    row.at += 1
+    limit.anchor = anchoring.anchor(row) if row.take("side.after") else None
+    found = mentioning.mention(row)
+    if not (found and found.heads and found.negated):
+        unfit(row.tokens_since(start))
+    limit.anchor = limit.anchor or (anchoring.anchor(row) if row.take("side.after") else None)
+    found.limits, found.lead = [limit], ("had",)
+    g.add(found, start)
+    g.current = found
+    return True
+
+
 def _moment(g: Gathering) -> Limit | None:
     """ "at baseline", "at the time of their stroke", and where a length of time starts."""
     row, start = g.row, g.row.at
@@ -167,6 +192,7 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         if both or not (years and first.end and second.start == first.end + timedelta(days=1)):
             unfit(tokens, "Ask for each period, or “by year”.")
         (current or g.request).period = Period(first.start, second.end)
+        g.request.restated.add(period)
         series = any(group.by in ("month", "quarter") for group in g.request.groups)
         if g.link != "or" and all(token.text != "or" for token in tokens) and not series:
             g.request.groups.append(Breakdown("year", g.row.at))

@@ -1,8 +1,6 @@
 """Goes through a request's parts, and gives each to the item that it is about. None is passed over."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 
 from clues_core.cohort.grammar.request.parts import mentioning, persons
 from clues_core.cohort.grammar.request.parts.attaching import amount, records
@@ -11,7 +9,9 @@ from clues_core.cohort.grammar.request.parts.designs import breakdown, design
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Cue, Fact, Line, Request, say, unfit
 from clues_core.cohort.grammar.request.parts.lengths import length
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
-from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
+from clues_core.cohort.grammar.request.parts.qualifying import qualifying
+from clues_core.cohort.grammar.request.parts.ranks import settle_ranks
+from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
 
 _WHOM = "people sex stage minor race period count"
@@ -20,43 +20,13 @@ _TELLING = ("tell", "give", "show", "send", "report", "provide", "list", "let", 
 
 def gathered(parts: Sequence[Part]) -> Request:
     g = Gathering(Row(parts))
-    _ranks(g)
+    settle_ranks(g)
     while not g.row.sees("end"):
-        if not any(
-            step(g)
-            for step in (_layout, _talk, breakdown, length, design, _person, time, _cue, _logic, amount, records)
-        ):
+        steps = (_layout, _talk, breakdown, length, design, qualifying, _person, time, _cue, _logic, amount, records)
+        if not any(step(g) for step in steps):
             unfit(g.row.peek().tokens)
     g.close(g.row.peek())
     return g.request
-
-
-def _ranks(g: Gathering) -> None:
-    """The number in "the five drugs that are given most" stands anywhere."""
-    parts = g.row.parts
-    if any(part.kind == "peak" for part in parts):  # the answer has each year, and so shows which
-        extreme = ("most", "top", "highest", "biggest", "largest", "greatest", "lowest", "fewest")
-        parts[:] = [
-            replace(p, kind="series", value="year") if p.kind == "peak" else p
-            for p in parts
-            if not p.tokens[:1] or p.tokens[0].text not in extreme
-        ]
-    if not any(part.value in ("or", "and", "versus") for part in parts if part.kind == "link"):
-        for at, part in enumerate(parts[:-1]):  # "the five diagnoses more frequent"
-            if part.kind == "compare" and parts[at - 1].kind == "record" and part.tokens[0].text == "more":
-                parts[at] = replace(part, kind="measure", value="top")
-    if not any(part.kind in ("count", "percent", "measure", "stat") for part in parts):
-        asked = (at for at, part in enumerate(parts) if part.value == "first" and part.led_by("what which"))
-        if (first := next(asked, None)) is not None:  # "what is the first statin after a stroke?"
-            parts.insert(first, replace(parts[first], kind="measure", value="top"))
-    for at, (part, following) in enumerate(pairwise(parts)):
-        if part.value == "different" and following.kind in ("measure", "percent"):
-            parts[at] = replace(part, kind="compare", value="compare")
-    bare = [at for at, p in enumerate(parts) if p.kind == "number" and p.value == Amount(p.value.low)]
-    if bare and any((part.kind, part.value) == ("measure", "top") for part in parts):
-        g.request.top = int(parts[bare[0]].value.low)
-        parts[bare[0] + 1] = replace(parts[bare[0] + 1], lead=(*parts[bare[0]].lead, *parts[bare[0] + 1].lead))
-        del parts[bare[0] - (bare[0] > 0 and parts[bare[0] - 1].value == "first") : bare[0] + 1]  # "the first five"
 
 
 def _layout(g: Gathering) -> bool:
@@ -186,6 +156,7 @@ def _only(g: Gathering) -> bool:
     )
     harmless = row.sees(f"{_WHOM} users number percent", -1) and not row.sees(OPENERS, 1)
     harmless = harmless or bool(g.current and "first" in g.current.marks and row.sees("record", -1))
+    harmless = harmless or (row.sees("record", -1) and row.sees("period", -2))  # "2020 results only"
     harmless = harmless or row.sees(f"{_WHOM} mark.first", 1)
     verb = row.sees("record.drug.verb record.drug.taking number", 1)
     if harmless or (opens and not (verb and g.begun) and not part.led_by(FINITE)):

@@ -373,6 +373,7 @@ class Request:
     settings: Words = field(default_factory=list)  # those that were remarks of their own
     scaled_at: int = -1  # the place after a scale
     is_a_group: bool = False  # of several that are compared
+    has_lacking: bool = False  # the other group is those who lack what this one has
     notes: list[str] = field(default_factory=list)
     restated: set[object] = field(default_factory=set)  # terms and spans that are said in other words
     people: list[int] = field(default_factory=list)  # the places of words for people

@@ -100,6 +100,8 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         if {"new", "users"} <= found.marks and part.led_by("with"):
             unfit(row.tokens_since(found.place), "Name the drug, as in “new users of warfarin”.")
         found.negated = True
+    elif begun and row.sees("mark.first mark.later mark.prior") and row.sees("span unit", 1) and part.led_by("in within during"):
+        return False  # "stopped in the first year"
     elif part.kind in ("mark", "both"):
         found.marks.add(part.value)
     elif part.kind == "index":
@@ -118,7 +120,7 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         and not row.peek(1).lead
     ):
         found.setting = part.value
-    elif part.kind == "product" and part.tokens[0].text == "first":
+    elif part.kind == "product" and (part.tokens[0].text == "first" or found.form in ("verb", "taking")):
         found.after_term += part.tokens
     else:
         return False
@@ -148,6 +150,9 @@ def _look_past(row: Row, found: Mention) -> None:
     if row.sees("period") and term and domain_of(row.peek(1)) == found.said:
         found.period = row.peek().value
         row.at += 1
+    elif row.sees("side.before side.after") and row.sees("age.age", 1) and row.sees("number", 2) and row.sees("term", 3):
+        found.last += say(f"{row.peek().value} age {row.peek(2).value}")
+        row.at += 3
 
 
 def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
@@ -256,6 +261,7 @@ def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
         ending = _ending(row, ahead)
         mixed = {domain_of(head), found.kind} <= {"condition", "procedure", "death"} or found.negated
         fits = bare and not own_noun and bool(ending) and (alike or (mixed and ending == "or"))
+        fits = fits and (found.negated or (head.value == "observation") == (found.heads[-1].value == "observation"))
         link = ending
     if fits:
         row.at += ahead

@@ -34,7 +34,9 @@ def says_nothing(found: Mention, request: Request, row: Row) -> bool:
 def resumed(found: Mention, request: Request, current: Mention | None, link: str, row: Row) -> Mention | None:
     """The earlier mention that took these words. Otherwise they stand as an item, with its terms if they lack any."""
     of_a_course = bool(found.marks & {"stop", "stay", "restart"})
-    if found.negated and not (found.heads or of_a_course or row.sees(_LIMITS) or found.marks & {"prior", "history"}):
+    dated = row.sees(_LIMITS) or found.marks & {"prior", "history"}
+    dated = dated or (row.peek().led_by("it one") and any(i.kind.startswith("observed") for i in request.items[-1:]))
+    if found.negated and not (found.heads or of_a_course or dated):
         if link == "versus" or request.cue("compare"):
             return None  # "... than people without" is settled with the groups
         if not (found.said or "users" in found.marks):
@@ -74,15 +76,16 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
     """Whether the words are about further records of the same terms."""
     if same.negated and not found.negated and adjacent and not link:
         return False
+    share = any(part.kind == "percent" for part in row.parts)
     return any((
         found.negated != same.negated,
-        found.marks & {"stop", "stay", "again", "restart"},
+        found.marks & {"stop", "stay", "again", "restart"} or (found.marks == {"several"} and share),
         "later" in found.marks and found.said,
         link in ("or", "versus"),
         found.said and same.limited and row.sees(_LIMITS) and not adjacent,
         same.period and row.sees("period") and row.peek().value != same.period,
         found.count and same.count,
-        row.sees("number") and row.peek().value.is_dose and any(p.kind == "percent" for p in row.parts),
+        (found.after_term or (row.sees("number") and row.peek().value.is_dose)) and share,
     ))  # fmt: skip
 
 

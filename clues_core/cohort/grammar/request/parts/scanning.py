@@ -197,6 +197,8 @@ def _two_spans(c: Cursor) -> Amount | None:
 
 
 def _unit(c: Cursor, found: Amount) -> Amount:
+    if c.sees("(full|whole|complete) <unit>"):
+        c.advance()
     if c.take("<years_old>") or (found.unit == "old" and c.take("<years>")):
         return replace(found, unit="old")
     if not c.sees("<mass> (/|dl|l|ml|%|percent)") or c.sees("<mass> <a_day>"):

@@ -197,6 +197,8 @@ def _lacking(r: Request, seconds: list[Item]) -> Arms | None:
 def _between_items(r: Request, seconds: list[Item]) -> Arms:
     """Each group stands in for as many items before it as are built like its own. All others are shared."""
     at = r.items.index(seconds[0])
+    if len(seconds) == 1 and (listed := _listed_before(r, at)):
+        seconds, at = [*listed, *seconds], at - len(listed)
     run = [seconds[0]]
     for item in r.items[at + 1 :]:
         if item.link or item.line is not seconds[0].line:
@@ -260,6 +262,16 @@ def _between_items(r: Request, seconds: list[Item]) -> Arms:
         ]
         requests.append(own)
     return Arms(requests, _names(groups))
+
+
+def _listed_before(r: Request, at: int) -> list[Item]:
+    """In "smokers, ex-smokers and those who never smoked", each comma parts two groups."""
+    start = at - 1
+    while start > 0 and r.items[start].link == "comma" and _kind(r.items[start - 1]) == _kind(r.items[start]):
+        if not (r.items[start - 1].of_people and r.items[start - 1].end + 1 == r.items[start].place):
+            break
+        start -= 1
+    return r.items[start + 1 : at]
 
 
 def _names(groups: list[list[Item]]) -> tuple[str, ...]:

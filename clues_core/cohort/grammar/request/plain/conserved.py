@@ -40,9 +40,8 @@ def check_conserved(
         if part.kind == "term":
             kept = not part.tokens[0].topics or part.tokens[0].topics in topics
         elif part.kind == "period":
-            kept = any(
-                word.startswith(str(day.year)) for day in (part.value.start, part.value.end) if day for word in words
-            )
+            years = [day.year for day in (part.value.start, part.value.end) if day]
+            kept = any(word.startswith(str(year)) for year in years for word in words) or part.value in restated
         elif part.kind in ("number", "span"):
             kept = part.value in restated or all(
                 _is_said(n, part.value, words) for n in (part.value.low, part.value.high) if n not in (None, 1)

@@ -74,6 +74,9 @@ def switches(r: Request) -> None:
         following = [o for o in r.mentions if o.place > m.place and o.lead[:1] == ("to",) and o.kind == "drug"][:1]
         if m.period or (following and following[0].period):
             r.period, m.period = m.period or following[0].period, None
+        for former in [o for o in r.mentions if o.place == m.end and o.lead == ("from",) and o.kind == "drug"]:
+            m.last, m.limits = say("from", former.terms("or")), m.limits + former.limits  # "to B from A"
+            r.items.remove(former)
         for new in following:
             m.last, m.heads, m.links, m.limits = say("from", m.terms("or")), new.heads, new.links, m.limits + new.limits
             r.items.remove(new)
@@ -93,3 +96,30 @@ def switches(r: Request) -> None:
             and not m.of_people
         ):
             unfit(m.tokens)
+
+
+def no_other(r: Request) -> None:
+    """ "An SSRI and no other antidepressant" names what "alone" rules out. "No other drug" leaves that unsaid."""
+    for m in [m for m in r.mentions if m.negated and "other" in m.marks and m.kind == "drug"]:
+        own = [one for one in r.mentions if one.kind == "drug" and one.heads and not one.negated]
+        if len(own) != 1 or m.limits or (m.heads and not all(is_a_kind(h, m.heads[0]) for h in own[0].heads)):
+            unfit(m.tokens, "Say other than which drug.")
+        own[0].period = own[0].period or m.period
+        alone = [token for token in own[0].after_term if token.text not in ("alone", "monotherapy")]
+        if m.heads and m.about != own[0].about:
+            own[0].after_term, m.period = alone, own[0].period
+            m.after_term, m.marks = say("other than", own[0].terms("or")), set() if m.period else {"together"}
+        else:
+            own[0].after_term = say(alone, "alone")
+            r.restated.add("no")
+            r.items.remove(m)
+
+
+def until_stopped(r: Request) -> None:
+    """A rate "until they stop the drug" is that on treatment."""
+    for m in [m for m in r.mentions if m.marks == {"stop"} and m.led_by("until till") and r.cue("rate incidence")]:
+        if not (m.limited or m.negated) and (not m.heads or any(m.about == o.about for o in r.mentions if o is not m)):
+            r.items.remove(m)
+            r.cues[:] = [cue for cue in r.cues if (cue.name, cue.place + 1) != ("observation", m.place)]
+            r.restated.add("mark.stop")
+            r.blocks.append("on treatment")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.parts.dating import year_of
 from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Request, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
@@ -117,11 +118,19 @@ def frequency_asked(r: Request) -> str:
     outcome = any(item.line.role == "outcome" for item in r.items) and not r.cue("percent count")
     if name == "incidence" and r.cue("percent") and not timed:
         return "cumulative"
+    if dying and not name and _has_no_start(r):
+        return "incidence"
     if name == "rate" and r.cue("percent") and not often:
         return ""
     if not name and any(token.text == "prevalent" for cue in r.cues for token in cue.part.tokens):
         return "prevalence"
     return name or ("incidence" if timed else "risk" if dying or outcome else "rate" if often else "")
+
+
+def _has_no_start(r: Request) -> bool:
+    """Those without an illness or a drug have no date that a share of deaths could be counted from."""
+    dated = r.horizon or r.period or r.limits or any(m.limited for m in r.mentions) or r.cue("percent")
+    return r.has_lacking and not dated and len(r.mentions) == 2
 
 
 def frequency(r: Request) -> Words | None:
@@ -184,6 +193,8 @@ def frequency(r: Request) -> Words | None:
         ]
         target.limits = []
     if name in ("risk", "cumulative"):
+        if target.period and not r.period and (r.horizon or any(one.span for one in (*target.limits, *r.limits))):
+            r.period, target.period = target.period, None
         date_the_start(r, target.limits)
     if name == "incidence" and not any(one.anchor for one in target.limits):
         _washout_from_observation(r)
@@ -191,6 +202,9 @@ def frequency(r: Request) -> Words | None:
     if target.kind == "death" and len(target.heads) == 1 and name in ("risk", "rate") and (dying or name == "rate"):
         return say("the", horizon_of(r), "mortality .", times)
     skip = "later" + " first" * (target.kind == "death")
+    if name == "prevalence" and r.horizon == 365 and r.period and r.period == year_of(r.period):
+        r.horizon = None  # "the one-year prevalence in 2019"
+    name = "prevalence" if name == "rate" and not r.cue("rate") and r.has_lacking and not target.limits else name
     lifetime = "lifetime" * ("ever" in target.marks and name == "prevalence")
     if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not r.cue("incidence"):
         every = is_plural(target) and target.kind in ("drug", "procedure")

@@ -14,7 +14,7 @@ from clues_core.cohort.grammar.request.plain.frequencies import (
 )
 from clues_core.cohort.grammar.request.plain.joining import joined
 from clues_core.cohort.grammar.request.plain.per_people import per_people
-from clues_core.cohort.grammar.request.plain.rankings import ranking
+from clues_core.cohort.grammar.request.plain.rankings import ranking, strengths
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
     date_the_start,
@@ -42,6 +42,7 @@ def measure(r: Request) -> Words:
     has_usually = any(cue.part.tokens[0].text in ("usually", "typically") for cue in r.cues)
     frames: tuple[tuple[Callable[[Request], Words | None], str], ...] = (
         (ranking, "top percent rate prevalence" + " stat" * has_usually),
+        (strengths, "strength"),
         (survival, "survival percent risk rate stat time"),
         (persistence, "persistence percent rate stat"),
         (statistic, "stat age stay time each adherence observation rate dose starting_dose dose_unit"),
@@ -80,6 +81,9 @@ def _share(r: Request) -> Words | None:
     )
     cue = r.cue("percent") or r.cue("risk rate prevalence") or scaled or of_them
     cue = cue or next((one for one in r.cues if one.part.value == "often"), None)
+    more = r.cue("compare")  # "who has more COPD?"
+    if not cue and more and r.is_a_group and [(m.kind, m.lead) for m in follows(r, more)[:1]] == [("condition", ())]:
+        cue = None if any(at > more.place for at in r.people) else more
     spread = r.cue("spread")
     if cue and spread and r.groups and not follows(r, cue) and all(item.place > spread.place for item in r.items):
         unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
@@ -136,6 +140,8 @@ def _count(r: Request) -> Words | None:
         target.said = ""
         return say("how many patients")
     for m in [m for m in r.mentions if not m.of_people and m.place > target.place and m.line is target.line]:
+        if target.kind == "visit" and m.period and not target.period and is_in_it(replace(m, period=None)):
+            target.period, m.period = m.period, None
         if (
             target.kind == "visit"
             and m.kind == "condition"
@@ -175,6 +181,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
         if (
             found in plain
             and found
+            and not (found.heads and found.heads[0].kind in ("setting", "went") and found.lead[-1:] == ("the",))
             and not (found.of_people or (found.led_by(_SAID_OF_PEOPLE) and not is_plural(found)))
             and not (
                 found.place > cue.place
@@ -224,6 +231,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
         and first in plain
         and is_plural(first)
         and not first.of_people
+        and not (cues and first.place > cues[0].place and is_finite(first))
         and not asks_people
         else None
     )

@@ -35,7 +35,7 @@ def beside_a_drug(r: Request) -> None:
     drugs = [m for m in r.mentions if m.kind == "drug" and not m.negated]
     for m in (m for m in r.mentions if m.negated and "together" in m.marks and drugs):
         m.limits = [one for one in m.limits if one.side != "at" or (one.anchor and one.anchor.heads)]  # "at the time"
-        if m.limited or drugs[0].period:
+        if m.period or m.limits or drugs[0].period:
             m.marks = m.marks - {"together"}
             m.period = m.period or (None if m.limits else drugs[0].period)
             m.marks |= {"ongoing"} if not any(one.span for one in m.limits) else set()
@@ -51,6 +51,8 @@ def _own_use(drug: Mention) -> Mention:
 
 def ongoing(r: Request) -> None:
     """To be on a drug on some day is a state, where a prescription on that day is a record."""
+    if any(one.side == "during" and one.anchor and "ongoing" in one.anchor.marks for o in r.owners for one in o.limits):
+        r.restated.add("mark.ongoing")
     for m in r.mentions:
         if (
             m.is_state
@@ -95,3 +97,14 @@ def before_the_start(r: Request) -> None:
     for fact in (f for f in r.items if isinstance(f, Fact) and f.about == "observed before" and not f.anchor):
         if len(starts) == 1 and all(m.kind == "measurement" or m.negated for m in r.mentions):
             fact.anchor = starts[0]
+
+
+def still_on(r: Request) -> None:
+    """ "A year after starting it, what share are still taking it?"."""
+    stays = [m for m in r.mentions if "stay" in m.marks and not m.limited]
+    times = [one for one in r.limits if one.span and not one.span.open and one.side == "after" and one.anchor]
+    if len(stays) == len(times) == 1 and times[0].span and times[0].anchor and "start" in times[0].anchor.marks:
+        r.limits.remove(times[0])
+        stays[0].last = say(f"at {times[0].span.days} days")
+        if times[0].anchor.heads and all(m.about != times[0].anchor.about for m in r.mentions):
+            r.items.insert(0, times[0].anchor.as_cohort())

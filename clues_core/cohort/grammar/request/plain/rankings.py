@@ -11,7 +11,8 @@ def ranking(r: Request) -> Words | None:
         return None
     whole = [m for m in r.mentions if not m.heads and m.said]
     whole.sort(key=lambda m: m.form in ("verb", "taking"))
-    classes = [m for m in r.mentions if m.kind == "drug" and len(m.heads) == 1 and not m.of_people]
+    classes = [m for m in r.mentions if m.kind == "drug" and len(m.heads) == 1]
+    classes = [m for m in classes if not m.of_people or (m.place == cue.place + 1 and "first" in m.marks)]
     if (
         not (targets := whole if whole and (whole[0].form not in ("verb", "taking") or not classes) else classes)
         or targets[0].negated
@@ -26,7 +27,7 @@ def ranking(r: Request) -> Words | None:
     for m in (m for m in r.mentions if m.line.role == "exclude" and m.kind == target.kind and not m.of_people):
         unfit(m.tokens, "Patients can be left out of a ranking, but not terms.")
     r.items[:] = [item for item in r.items if not isinstance(item, Mention) or item.heads or item.said != target.said]
-    single = not any(t.text.endswith("s") and t.text != "diagnosis" for t in target.tokens) and target.form != "verb" and not target.heads
+    single = not any(t.text.endswith("s") for t in target.tokens) and target.form != "verb" and not target.heads
     limit, what = (
         r.top or (1 if single and cue.part.tokens[0].text != "top" else 10),
         target.terms() or replace(target, form="kinds", marks=set()).records(),
@@ -71,3 +72,13 @@ def ranking(r: Request) -> Words | None:
     other = "other" * (target.form == "others" or "other" in target.marks)
     place = target.setting and f"in an {target.setting} visit"
     return say(f"the top {limit} most common", other, what, place, target.times())
+
+
+def strengths(r: Request) -> Words | None:
+    if not (cue := r.cue("strength")):
+        return None
+    drugs = [m for m in r.mentions if m.kind == "drug" and not (m.of_people or m.negated)]
+    if len(drugs) != 1 or len(drugs[0].heads) != 1 or drugs[0].count or drugs[0].marks - {"start", "first"}:
+        unfit(cue.part.tokens, "Say of which one drug.")
+    drug = take_out(r, drugs[0], cue)
+    return say("the most common", "starting" * bool(drug.marks), "strength of", drug.terms(), ".", drug.times())

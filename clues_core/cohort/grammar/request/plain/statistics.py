@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
 from clues_core.cohort.grammar.request.plain.doses import dose
 from clues_core.cohort.grammar.request.plain.roles import follows, is_cohort, is_plural, loosen, take_out
@@ -49,7 +50,8 @@ def statistic(r: Request) -> Words | None:
             or None,
         )
     if quantities:
-        return say(head, _length(r, r.cue("stay adherence observation") or r.cue("time") or cue))
+        length = _length(r, r.cue("stay adherence observation") or r.cue("time") or cue)
+        return say("the median" if not names and has("time (to|until) discontinuation", length) else head, length)
     stay = next((m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.about == {"inpatient"}), None)
     if stay and any(token.text == "stay" for token in stay.tokens) and not r.cue("each count"):
         return say(head, _length(r, replace(cue, part=replace(cue.part, kind="measure", value="stay"))))
@@ -155,7 +157,9 @@ def _length(r: Request, cue: Cue) -> Words:
     drug = next(m for m in drugs if m.heads)
     if cue.name == "adherence":
         return say("adherence to", drug.terms("or"), drug.times())
-    if drug.kind == "drug" and ("first" in drug.marks or "gap" in " ".join(r.blocks) + typed(r.settings)):
+    stop = [one for one in drug.limits if one.side == "before" and one.anchor and one.anchor.marks == {"stop"}]
+    if drug.kind == "drug" and (stop or "first" in drug.marks or "gap" in " ".join(r.blocks) + typed(r.settings)):
+        drug.limits = [one for one in drug.limits if one not in stop]
         r.notes.append("The length of the first episode is taken as the time until the drug is stopped.")
         r.items.append(replace(drug, marks={"start"}, said="", form="", lead=(), link=""))
         return say("time to discontinuation of", drug.terms("or"))

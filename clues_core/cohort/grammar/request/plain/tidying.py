@@ -18,6 +18,9 @@ def tidy(r: Request) -> None:
         presence.once,
         moments.one_window,
         moments.at_that_time,
+        drugs.no_other,
+        drugs.until_stopped,
+        moments.still_on,
         moments.beside_a_drug,
         moments.ongoing,
         moments.starting_strength,
@@ -39,6 +42,7 @@ def tidy(r: Request) -> None:
         persons.stages,
         persons.both_sexes,
         _treated_for,
+        _said_once,
         _of_the_verb,
         presence.aged_then,
         _dated_by_another,
@@ -108,6 +112,12 @@ def _treated_for(r: Request) -> None:
             r.notes.append("“Treated for” was read as having that diagnosis.")
 
 
+def _said_once(r: Request) -> None:
+    """ "The share of the 2021 population who took it that year"."""
+    if r.cue("percent") and any(m.period == r.period for m in r.mentions):
+        r.period = None
+
+
 def _of_the_verb(r: Request) -> None:
     """In "lisinopril use among hypertensives in 2019", the year is not that of the hypertension."""
     if len(r.mentions) != 2 or any(cue.name != "count" for cue in r.cues):
@@ -162,6 +172,8 @@ def _loose_words(r: Request) -> None:
             unfit(m.tokens, TWO_AT_A_TIME)
         if "together" in m.marks and any(token.text == "for" for token in m.last):
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
+        if m.negated and m.kind == "condition" and any(one.side == "after" for one in m.limits):
+            m.marks.discard("new")  # "no new fracture" is none at all from then on
         if "stay" in m.marks:
             m.marks.discard("continuous")
         if "continuous" in m.marks and m.last:
