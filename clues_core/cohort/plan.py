@@ -93,8 +93,8 @@ def is_entry_event(events: Events) -> bool:
     )
 
 
-def index_of(required: Sequence[Events], *, follows: bool) -> Events | None:
-    """The record that patients enter on. It need not be the first one named."""
+def index_of(required: Sequence[Events], *, follows: bool, dated: bool = False) -> Events | None:
+    """The record that patients enter on, which need not be the first one named. With `dated`, a period tells."""
 
     def rank(events: Events) -> int:
         domain = events.topics[0].domain
@@ -102,6 +102,8 @@ def index_of(required: Sequence[Events], *, follows: bool) -> Events | None:
             return 0
         if is_entry_event(events):
             return 1 if domain == "drug" else 2 if domain != "condition" else 3
-        return 4 if domain == "drug" and follows else 5
+        if domain == "drug" and follows:
+            return 4
+        return 5 if dated and events.period and events.period.start else 6
 
     return min((events for events in required if events.topics != (DEATH,)), key=rank, default=None)

@@ -21,6 +21,7 @@ from clues_core.records.definition import Domain, Topic
 
 _MOST_SLIPS = 6
 _MOST_MENDINGS = 32
+_LEADS_TO_A_PART = "excluding except other only sole different apart aside besides ( such like including e : §include"
 _LINKS = frozenset({"with", "without", "in", "on", "after", "before", "during", "following", "and", "or"})
 
 
@@ -74,23 +75,8 @@ def _unknown(tokens: list[Token]) -> list[str]:
 
 
 def _may_name_a_part(tokens: list[Token]) -> bool:
-    leads = {
-        "excluding",
-        "except",
-        "other",
-        "apart",
-        "aside",
-        "besides",
-        "(",
-        "such",
-        "like",
-        "including",
-        "e",
-        ":",
-        "§include",
-    }
     return any(
-        one.text in leads
+        one.text in _LEADS_TO_A_PART.split()
         or (one.topics and (other.topics or one.text.endswith("ed")))
         or (other.topics and one.text in ("the", "that", "first"))
         for one, other in pairwise(tokens)

@@ -115,16 +115,18 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
     treated = any(w.span == "inside" and all(t.domain == "drug" for t in w.anchor.events.topics) for w in s.windows)
     endless = all(w.days and w.days.low is not None and w.days.high is None for w in s.windows)
     later = s.rate.events.first or s.design.censoring or any(map(takes_time, s.cohort))
+
+    def followed(events: Events) -> bool:
+        if s.share == "risk":  # of death
+            return events.topics[0].domain != "visit" and not (events.period or any(g.by == "year" for g in s.groups))
+        return events.topics[0].domain == "drug" and is_entry_event(events)
+
     if treated or (endless and later):
         as_rate(c, s)
-    elif endless and not s.period and any(e.topics[0].domain == "drug" and is_entry_event(e) for e in _required(s)):
-        c.choices.made.pop("rate", None)  # with no horizon, a share of new users mostly tells how long they are seen
+    elif endless and not s.period and any(map(followed, required_records(all_of(*s.cohort)))):
+        c.choices.made.pop("rate", None)  # with no horizon, a share mostly tells how long they are seen
         if c.choices.pick("rate", open=True, among=("incidence", "share")) == "incidence":
             s.measure, s.share = s.rate, ""
-
-
-def _required(s: Sketch) -> list[Events]:
-    return required_records(all_of(*s.cohort))
 
 
 @rule

@@ -57,7 +57,7 @@ def _in_year(c: Cursor, own_verb: bool) -> int | None:
 @rule
 def on_day(c: Cursor) -> int | None:
     """Ages go by the year of birth, so the day's year is enough."""
-    day = periods.moment(c) if c.take("on|as of") else None
+    day = periods.moment(c) if c.take("on|as of|at") else None
     if day is None or day[0] != day[1]:
         return None
     c.note(age_day=day[0])

@@ -7,6 +7,8 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
+from clues_core.cohort.grammar.tokens import Token
+
 # From the words and a start, every position at which the phrase can end.
 Matcher = Callable[[Sequence[str], int], set[int]]
 
@@ -144,3 +146,10 @@ def _sequence(steps: list[_Phrase]) -> _Phrase:
         return ends
 
     return _Phrase(match, starts, needed is None)
+
+
+def names_events(term: Token) -> bool:
+    """ "Hip fractures" and "appendectomies", but neither "diabetes" nor "diabetics"."""
+    word = term.text.split()[-1]
+    plural = word.endswith("s") and not word.endswith("ics") and lemma(word) != word
+    return plural and term.topics[0].domain in ("condition", "procedure") and word not in term.topics[0].name.lower()

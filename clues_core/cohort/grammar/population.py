@@ -177,6 +177,7 @@ def _other_trait(c: Cursor, kind: str, found: Population) -> Trait | None:
 @rule
 def _users(c: Cursor) -> Criterion | None:
     """ "warfarin users", "new users of metformin with a 180-day washout"."""
+    start = c.at
     new, current = c.take("<new>|first time"), c.take("current")
     long_term = c.take("<long_term>")
     new = new or c.sees("(initiators|starters) of")
@@ -193,7 +194,8 @@ def _users(c: Cursor) -> Criterion | None:
         found = replace(found, exposure=(int(c.choices.pick("long_term", open=True)), False))
     found = limits(c, found, time=not c.context.measure_takes_time)
     if new and found.events.washout is None:
-        days = washout(c) or c.choices.pick("washout", open=True)
+        order = ("first", "365", "180") if c.choices.facts and "first" in c.since(start) else None
+        days = washout(c) or c.choices.pick("washout", open=True, among=order)
         found = found.limited(first=True) if days == "first" else found.limited(washout=int(days))
     return RecordList([found], []).criterion(c, negated=False)
 

@@ -6,7 +6,7 @@ from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, meas
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.people import UNDATED
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import end_of, names_events
 from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.products import stated_gap
 from clues_core.cohort.grammar.qualifiers import washout
@@ -16,16 +16,20 @@ from clues_core.cohort.grammar.timing import timing, when
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    Age,
     AnnualPrevalence,
     AnyOf,
     CountPatients,
     CountRecords,
+    Has,
     Period,
     Rate,
     Share,
     Stratum,
     Summary,
     all_of,
+    conjuncts,
+    find,
     negate,
 )
 
@@ -54,6 +58,8 @@ def question(c: Cursor) -> Sketch | None:
     s.moment, s.age_day, s.states = c.context.moment, c.context.age_day, c.context.states
     s.all_along = any(end_of("<all_along>", c.since(0), at) for at in range(c.at))
     follow_up.rate_over_time(c, s)
+    if s.age_at and s.measure is None and not any(find(tuple(s.cohort), Age)) and all(g.by != "age" for g in s.groups):
+        return None  # the age is what is asked for
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
     if c.context.compares and not s.groups:
@@ -123,7 +129,7 @@ def _block(c: Cursor, s: Sketch) -> bool:
     elif isinstance(s.measure, Share) and s.share == "patients" and _dates_a_group(c, s):
         return False
     elif s.period is None and (period := periods.period(c) or _series_span(c, s)) is not None:
-        s.period = period
+        _date(s, period)
     elif s.age_at is None and (at := _age_date(c, s)) is not None:
         s.age_at = at  # type: ignore[assignment]
     elif c.last != "and" and (limit := timing(c, side="after")) is not None:
@@ -143,6 +149,15 @@ def _block(c: Cursor, s: Sketch) -> bool:
     else:
         return bool(_scale(c, s) or _more_statistics(c, s) or _more_clauses(c, s) or _fronted(c, s))
     return True
+
+
+def _date(s: Sketch, period: Period) -> None:
+    """In "Among newly diagnosed patients in 2021, ...", the year is that of the diagnosis."""
+    *others, last = conjuncts(all_of(*s.cohort)) or (None,)
+    if s.measure is None and not s.lines and isinstance(last, Has) and last.events.first and not last.events.period:
+        s.cohort[:] = [*others, replace(last, events=replace(last.events, period=period))]
+    else:
+        s.period, s.period_first = period, not s.cohort
 
 
 def _dates_a_group(c: Cursor, s: Sketch) -> bool:
@@ -202,8 +217,11 @@ def _fronted(c: Cursor, s: Sketch) -> bool | None:
             return None
         s.cohort.append(negate(excluded.criterion))
         return True
+    start = c.at
     listed = record_list(c, None) if not c.sees("<nouns>|<noun>") else None
     if listed is None or any(found.noun == "many" or not found.events.topics[0].name for found in listed.phrases):
+        return None
+    if any(names_events(term) for term in c.terms_since(start)):  # "hip fractures by quarter" asks for them, not for patients
         return None
     if listed.phrases[-1].noun and c.sees("count|counts"):  # in "aspirin prescription counts", of prescriptions
         return None

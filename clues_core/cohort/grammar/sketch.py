@@ -35,6 +35,7 @@ class Sketch:
     lines: list[tuple[str, Criterion]] = field(default_factory=list)  # those of the cohort that are items of a list
     # Limits that stand apart from any record, and so belong to the measure.
     period: Period | None = None
+    period_first: bool = False  # it stood before all records
     windows: list[Window] = field(default_factory=list)
     age_at: When | None = None
     age_day: date | None = None

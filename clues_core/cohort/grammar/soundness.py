@@ -50,7 +50,8 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
 
 def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     named = {topic.domain for events in required for topic in events.topics if topic.name}
-    if any(Anchor(Events((Topic(domain),))) in find(plan, Anchor) for domain in named):
+    dating = named | {topic.domain for anchor in find(plan, Anchor) for topic in anchor.events.topics if topic.name}
+    if any(Anchor(Events((Topic(domain),))) in find(plan, Anchor) for domain in dating):
         yield "A date would be that of the patient's first record of any kind. Name the term that it is of."
     once = [item.events for item in conjuncts(plan.cohort) if isinstance(item, Has) and item == Has(item.events)]
     if any(Events((Topic(domain),)) in once for domain in named):

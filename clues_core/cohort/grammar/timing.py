@@ -157,9 +157,11 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     period = periods.period(c) if not _loose(limit) and found.events.period is None else None
     if period is None or not isinstance(limit.anchor, Anchor):
         return None
-    if c.choices.pick("period_of", open=True) == "outer":
+    named = type(limit.anchor) is Anchor and limit.anchor.which == "first"  # "starting X", "their first X"
+    starts = c.choices.facts and named and limit.days and limit.days.high and limit.days.low == 0
+    if c.choices.pick("period_of", open=True, among=("anchor", "outer") if starts else None) == "outer":
         return found.limited(period=period).timed(limit)
-    events = replace(limit.anchor.events, period=period)
+    events = replace(limit.anchor.events, period=period, first=bool(starts) or limit.anchor.events.first)
     dated = Anchor(events, limit.anchor.which) if events.topics else replace(limit.anchor, events=events)
     return found.timed(replace(limit, anchor=dated))
 

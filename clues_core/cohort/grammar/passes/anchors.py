@@ -8,10 +8,13 @@ from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
 from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
+from clues_core.errors import Declined
 from clues_core.records.definition import Anchor, Has, Not, OnRecords, Share, all_of, conjuncts, find, rewrite
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
+    if d.age_day and d.follows and Reference() in find(d.numerator, Reference) and choices.facts:
+        raise Declined("The planner counts a window from a record, not from a date. Give the window's own dates.")
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
     references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
     # In "what share of those with prior B had A?", B is not before A, or all of them would have A.

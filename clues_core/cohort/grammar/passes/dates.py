@@ -20,6 +20,7 @@ from clues_core.records.definition import (
     Has,
     Measure,
     Observed,
+    Period,
     Rate,
     Risk,
     Share,
@@ -57,7 +58,8 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
         _undated(getattr(part, "at", None)) for part in (*find(d.cohort, Age), *(s for s in d.strata if s.by == "age"))
     )
     if isinstance(measure, Rate) and choices.facts and d.index and undated:
-        ages_at = BASELINE if choices.pick("age_in_rate", open=True) == "index" else "yearly"
+        order = ("yearly", "index") if measure.period and not is_entry_event(d.index) else None
+        ages_at = BASELINE if choices.pick("age_in_rate", open=True, among=order) == "index" else "yearly"
     return replace(
         d,
         datable=(*([own] if own else []), *required),
@@ -128,8 +130,21 @@ def _is_the_row(at: When, d: Draft) -> bool:
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:
     each = Anchor(d.index, "any") if d.per_entry and d.index and d.share != "stated" else None
-    at = d.ages_at or each or _moment(d, d.cohort)
+    at = d.ages_at or each or _moment(d, d.cohort) or (_dated_by_the_rest(d) if choices.facts else None)
     return replace(d, cohort=_date_criteria(d.cohort, _references(d, choices), at, now=_means_now(d, choices)))
+
+
+def _dated_by_the_rest(d: Draft) -> When | None:
+    """Those "over 80 who died in 2022" were that old then. So were the "children" whose drugs after a flu are listed."""
+    required = required_records(d.cohort)
+    died = next((events for events in required if events.topics == (DEATH,) and events.period), None)
+    if died and not any(map(is_entry_event, required)):
+        return Anchor(died)
+    if d.datable or d.measured is None:
+        return None
+    period, anchors = d.measured.period or Period(), [window.anchor for window in d.measured.windows]
+    year = period.end.year if period.start and period.end and period.start.year == period.end.year else None
+    return next((at for at in anchors if isinstance(at, Anchor) and at.which == "first"), year)
 
 
 def _moment(d: Draft, criterion: Criterion) -> When | None:

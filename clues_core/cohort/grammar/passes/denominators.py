@@ -57,6 +57,16 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
 
 
+def present_for_records(d: Draft, choices: Choices) -> Draft:
+    """The visits per patient in 2019 are those of the patients who were there to have any."""
+    m = d.measure
+    period = m.events.period if isinstance(m, Summary) and m.quantity == "records" and m.events else None
+    if not (choices.facts and choices.facts.observed and period and period.start and period.end):
+        return d
+    items = [_by(item, Period(None, period.end)) for item in conjuncts(d.cohort)]
+    return d if any(find(d.cohort, Enrolled)) else replace(d, cohort=all_of(*items, Enrolled(period)))
+
+
 def _of_last(events: Events) -> Period | None:
     """That of "the last HbA1c of 2022"."""
     return next((w.anchor.events.period for w in events.windows if w.anchor.events.topics == events.topics), None)

@@ -47,6 +47,7 @@ class Draft:
     share: ShareKind
     trend: bool
     period: Period | None
+    period_first: bool
     windows: tuple[Window, ...]
     washout: int | None
     age_at: When | None
@@ -82,6 +83,7 @@ class Draft:
             share=s.share,
             trend=s.trend,
             period=s.period,
+            period_first=s.period_first,
             windows=tuple(s.windows),
             washout=s.washout,
             gap=s.gap,
@@ -121,7 +123,7 @@ class Draft:
         # In a list of criteria, the index is what the others hang from.
         named = {window.anchor.events.topics for window in find(self.cohort, Window)} if self.listed else ()
         treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]
-        return index_of(treated or free, follows=self.follows)
+        return index_of(treated or free, follows=self.follows, dated=not self.listed)
 
     @property
     def yearly(self) -> bool:

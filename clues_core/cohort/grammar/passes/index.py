@@ -133,3 +133,17 @@ def observed_before_index(d: Draft, choices: Choices) -> Draft:
         return d
     cohort = rewrite(d.cohort, lambda part: Observed(BASELINE, before=part.after) if part in loose else part)
     return replace(d, cohort=cohort)
+
+
+def repeat_of_dated(d: Draft, choices: Choices) -> Draft:
+    """For those with a DVT in 2016, "another one" follows that DVT and not their first ever."""
+    dated = [e for e in required_records(d.cohort) if e.period and e == Events(e.topics, period=e.period)]
+
+    def change(part: Any) -> Any:
+        own = next((e for e in dated if isinstance(part, Events) and e.topics == part.topics), None)
+        if own is None or not any(window.days and window.days.low == 1 for window in part.windows):
+            return part
+        return rewrite(part, lambda at: Anchor(own) if at == Anchor(Events(own.topics)) else at)
+
+    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
+    return replace(d, cohort=cohort, measure=measure)

@@ -64,12 +64,13 @@ def _with_look_back(rate: Rate, stated: int | None, choices: Choices) -> Rate:
 def rate_in_its_year(d: Draft, choices: Choices) -> Draft:
     """The death rate "of men aged 70 in 2016" is that of 2016."""
     years = {age.at for age in find(d.cohort, Age) if isinstance(age.at, int)}
-    if not (choices.facts and isinstance(d.measure, Rate) and len(years) == 1) or d.period or d.measure.period:
+    rate = isinstance(d.measure, Rate) and not d.measure.period
+    if not (choices.facts and len(years) == 1 and (rate or d.numerator == Has(Events((DEATH,))))) or d.period:
         return d
     year = years.pop()
     if d.age_day or d.windows or any(stratum.by in CALENDAR for stratum in d.strata):
         return d
-    cohort = rewrite(d.cohort, lambda part: replace(part, at="yearly") if isinstance(part, Age) else part)
+    cohort = rewrite(d.cohort, lambda part: replace(part, at="yearly") if rate and isinstance(part, Age) else part)
     return replace(d, cohort=cohort, period=Period(date(year, 1, 1), date(year, 12, 31)))
 
 
@@ -113,7 +114,9 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
     if choices.facts and d.period and died in items:  # a period belongs to the main verb
         cohort = all_of(*(_limit_last(item, d.period, ()) if item == died else item for item in items))
         return replace(d, cohort=_limit_last(cohort, None, d.windows), period=None, windows=())
-    if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=("last", "each")) == "each":
+    alike = choices.facts and d.period_first and len({item.events.topics[0].domain for item in dated}) == 1
+    order = ("each", "last") if alike else ("last", "each")
+    if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=order) == "each":
         cohort = all_of(*(_limit_last(item, d.period, ()) if item in dated[:-1] else item for item in items))
     return replace(d, cohort=_limit_last(cohort, d.period, d.windows), period=None, windows=())
 

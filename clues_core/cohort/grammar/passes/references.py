@@ -33,6 +33,10 @@ def limited(events: Events, period: Period | None, windows: Sequence[Window]) ->
     return replace(events, period=period or events.period, windows=(*events.windows, *windows))
 
 
+def _differs(one: Events, other: Events) -> bool:
+    return one.topics != other.topics or (one.stopped is not None and other.stopped is None)
+
+
 def name_of(events: Events) -> str:
     return " or ".join(t.name or (t.codes[0][0] if t.codes else t.domain) for t in events.topics)
 
@@ -66,11 +70,11 @@ class References:
                 others = self._candidates(anchor, besides=events)
                 if anchor.optional and not others:
                     continue
-                anchor = normal(Anchor(self._choose(anchor, others), self._which(anchor, timing)))
+                anchor = normal(Anchor(self._choose(anchor, others), self._which(anchor, timing, events)))
             windows.append(replace(timing, anchor=anchor))
         return replace(events, windows=tuple(windows))
 
-    def _which(self, reference: Reference, timing: Window) -> Which:
+    def _which(self, reference: Reference, timing: Window, events: Events) -> Which:
         window = timing.days
         if reference.said or reference.index:
             return reference.which
@@ -78,14 +82,10 @@ class References:
         if timing.span != "covers" and (window is None or (window == Range(0, 0) and reference.indefinite)):
             return "any"
         short = window is not None and window.low is not None and window.high is not None
-        return (
-            "any"
-            if self._choices.pick(
-                "index", open=short and (reference.indefinite or not (reference.events.topics or reference.domain))
-            )
-            == "any"
-            else "first"
-        )
+        unsaid = short and (reference.indefinite or not (reference.events.topics or reference.domain))
+        # Records of one year seldom follow the first-ever one.
+        order = ("any", "first") if self._choices.facts and short and reference.indefinite and events.period else None
+        return "any" if self._choices.pick("index", open=unsaid, among=order) == "any" else "first"
 
     def _candidates(self, reference: Reference, besides: Events | None = None) -> list[Events]:
         """What the reference can mean, likeliest first: for a record, the nearest one named before it."""
@@ -97,7 +97,7 @@ class References:
             raw = raw[:at][::-1] + raw[at + 1 :]
         if self._index and (self._choices.facts or is_entry_event(self._index)):
             raw = sorted(raw, key=lambda events: events != self._index)
-        usable = [self._settled.get(e, e) for e in raw if besides is None or e.topics != besides.topics]
+        usable = [self._settled.get(e, e) for e in raw if besides is None or _differs(e, besides)]
         usable = [e for e in usable if not any(find(e, Reference))]
         if reference.events.topics:
             same = [e for e in usable if e.topics == reference.events.topics and not reference.events.value]

@@ -1,11 +1,13 @@
 """To have an illness in a period or on a day is a state, which need not be recorded then."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
-from clues_core.records.definition import Enrolled, Events, Has, Period, all_of, find, rewrite
+from clues_core.cohort.plan import required_records
+from clues_core.records.definition import Age, Anchor, Enrolled, Events, Has, Period, all_of, find, rewrite
 
 
 def share_on_a_day(d: Draft, choices: Choices) -> Draft:
@@ -14,6 +16,38 @@ def share_on_a_day(d: Draft, choices: Choices) -> Draft:
     one_day = d.period and d.period.start == d.period.end and d.share == "patients" and not d.windows
     ill = isinstance(case, Has) and case == Has(Events(case.events.topics)) and case.events.topics in d.states
     return replace(d, share="point") if choices.facts and one_day and ill else d
+
+
+def aged_on_the_day(d: Draft, choices: Choices) -> Draft:
+    """A question about one day takes its ages on that day."""
+    days = {events.ongoing for events in required_records(d.cohort) if events.ongoing != d.today}
+    days |= {d.period.end if d.period and d.period.start == d.period.end else None}
+    days -= {None}
+    if not choices.facts or d.age_at or d.age_day or d.yearly or d.follows or len(days) != 1:
+        return d
+    day = days.pop()
+    return replace(d, age_at=day.year, age_day=day) if day and any(find(d.cohort, Age)) else d
+
+
+def known_at_that_age(d: Draft, choices: Choices) -> Draft:
+    """ "Women aged 40 in 2020 who had endometriosis" had it by then."""
+    years = {age.at for age in find(d.cohort, Age) if isinstance(age.at, int)}
+    if not choices.facts or len(years) != 1 or d.follows or d.yearly or d.share not in ("", "patients"):
+        return d
+    then = Period(None, d.age_day or date(years.pop(), 12, 31))
+    known = [has for has in find((d.cohort, d.numerator), Has) if has.events.topics in d.states]
+    known = [has for has in known if has == Has(Events(has.events.topics)) and has not in _dating(d)]
+    labels = {"by": "Recorded by then", "ever": "Recorded at any time"}
+    if not known or (then.end or d.today) >= d.today or choices.pick("on_the_day", open=True, among=labels) == "ever":
+        return d
+    cohort, measure = rewrite(
+        (d.cohort, d.measure), lambda part: Has(replace(part.events, period=then)) if part in known else part
+    )
+    return replace(d, cohort=cohort, measure=measure)
+
+
+def _dating(d: Draft) -> list[Has]:
+    return [Has(Events(anchor.events.topics)) for anchor in find((d.cohort, d.measure, d.strata), Anchor)]
 
 
 def ill_on_a_day(d: Draft, choices: Choices) -> Draft:
@@ -33,12 +67,12 @@ def ill_on_a_day(d: Draft, choices: Choices) -> Draft:
 
 def lasting_into_period(d: Draft, choices: Choices) -> Draft:
     """Those who "had heart failure in 2019" can have been diagnosed before it."""
-    if not (facts := choices.facts) or not facts.observed or d.strata or d.share not in ("", "patients"):
+    if not (facts := choices.facts) or not facts.observed or d.strata or d.share not in ("", "patients", "event"):
         return d
     stated = [
         events
         for events in find((d.cohort, d.numerator), Events)
-        if events.topics in d.states
+        if (events.topics in d.states or (d.share == "event" and d.numerator == Has(events)))
         and events == Events(events.topics, period=events.period)
         and events.period
         and events.period.start
@@ -46,7 +80,7 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
         and facts.course(events.topics).chronic
     ]
     periods = {events.period for events in stated}
-    order = ("carried", "recorded") if d.all_along else None
+    order = ("carried", "recorded") if d.all_along or d.share == "event" else None
     if len(periods) != 1 or choices.pick("prevalent", open=True, among=order) == "recorded":
         return d
     period = periods.pop() or Period()

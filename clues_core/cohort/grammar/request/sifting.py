@@ -118,12 +118,14 @@ def _stretches(sentence: list[Token]) -> Iterator[list[Token]]:
     asked = next((at for at in range(1, len(words)) if matcher("<question>")(words, at)), 0)
     if asked and not is_inert(words[asked - 1]):  # in "the adjusted risk", the word is said of the measure
         asked = 0
-    pauses = [at + 1 for at, word in enumerate(words[:-1]) if word in (",", ":", ";", "-")]
+    listing = matcher("<term> , <term>")  # such a comma ends no phrase
+    commas = [at for at, word in enumerate(words) if word == "," and not (at and listing(words, at - 1))]
+    pauses = [at + 1 for at, word in enumerate(words[:-1]) if word in (":", ";", "-") or at in commas]
     for end in sorted({*pauses, asked} - {0}, reverse=True):
         yield sentence[:end]
     for at in range(1, len(words)):
         if matcher("<purpose>|for")(words, at) or (at in pauses and matcher("<talk>")(words, at)):
-            ends = [to for to in range(at + 1, len(words)) if words[to] in (*".,?!;:", "how", "what")]
+            ends = [to for to in range(at + 1, len(words)) if words[to] in (*".?!;:", "how", "what") or to in commas]
             yield sentence[at : min(ends, default=len(words))]
 
 

@@ -77,6 +77,8 @@ def records(g: Gathering) -> bool:
     if (idle and not previous) or says_nothing(found, g.request, row):
         return True
     if (same := resumed(found, g.request, previous, g.link, row)) is not None:
+        if "among" in g.lead and not g.request.cue("time") and same.marks & {"stop", "develop"}:
+            unfit(found.tokens, "Name the term that it is said of.")
         g.current, g.link, g.begun = same, "" if g.link != "status" else g.link, True
         same.tokens += found.tokens
         return True
@@ -100,7 +102,7 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         previous.setting = found.heads[0].value
         return True
     dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
-    if dated and lead in (("with",), ("for",)) and found.kind == "condition" and plain and not found.said:
+    if dated and lead[:1] in (("with",), ("for",)) and set(lead[1:]) <= {"a", "an"} and found.kind == "condition" and plain and not found.said:
         previous.reason = found  # "went to the ER in 2020 with asthma"
         return True
     cause = (

@@ -200,6 +200,9 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         known = current.kind == "condition" and (tokens[0].text == "as" or "ever" in current.marks)
         period = replace(period, start=None) if period and known and period.start == period.end else period
         current.period = period
+        current.dated_last = [bool(one.anchor and one.anchor.heads and one.span) for one in current.limits] == [True]
+        if current.kind == "condition" and tokens[0].text in ("during", "throughout"):
+            current.lead += ("living",)
     elif g.request.period in (None, period) and not g.line.name and g.line.role != "exclude":
         g.request.period, g.request.period_tokens = period, tokens
     else:

@@ -140,6 +140,7 @@ class Mention(Item):
     washout: int | None = None
     close: int | None = None  # within these days of each other
     again: tuple[str, Period | None] | None = None  # "and" or "or", and a second period
+    dated_last: bool = False  # the period followed the one anchor, and so could be the anchor's
     added: set[str] = field(default_factory=set)  # the marks that later words gave it
     resumes: "Mention | None" = None  # the earlier mention of the same records
 
@@ -207,9 +208,8 @@ class Mention(Item):
         washout = self.washout is not None and f"with a washout of {self.washout} days"
         close = self.close is not None and f"within {self.close} days of each other"
         again = self.again and f"{self.again[0]} {dates(self.again[1]).removeprefix('from')}"
-        return say(
-            self.last, close or None, washout or None, dates(self.period), again, *(one.words() for one in self.limits)
-        )
+        when = [say(dates(self.period), again), *(one.words() for one in self.limits)]
+        return say(self.last, close or None, washout or None, *(when[::-1] if self.dated_last else when))
 
     def as_cohort(self, **changes: Any) -> "Mention":
         """A copy that says who the patients are."""

@@ -43,7 +43,7 @@ def dates_what_follows(row: Row) -> bool:
 def mention(row: Row, *, anchor: bool = False) -> Mention | None:
     """With no head and no noun, it is only words such as "first" or "never", which an earlier mention may take."""
     start, found = row.at, Mention(lead=row.peek().lead, place=row.at)
-    used = row.sees("term mark.continuous", 1) and row.peek(1).lead[:1] == ("of",) and not anchor
+    used = row.sees("term mark.continuous", 1) and row.peek(1).lead[:1] in (("of",), ("on",)) and not anchor
     if row.sees("span") and used and row.peek().value.comparison in ("", "from") and not row.peek().value.high:
         found.last += say(f"for at least {row.peek().value.days} days")  # "90 days of prednisone"
         row.at += 1

@@ -196,7 +196,7 @@ def _observed(row: Row) -> Fact | None:
         if row.sees("observation") and row.sees("mark.ever", 1) and row.sees("period then", 2):
             del row.parts[row.at + 1]  # "observed at some time in 2019"
         whole = row.sees("unit", 1) and row.peek(1).led_by("entire whole")
-        throughout = throughout or whole or row.peek(1).led_by("throughout entire whole")
+        throughout = throughout or whole or row.peek(1).led_by("throughout entire whole all")
         if row.sees("observation") and (row.sees("then", 1) or whole):
             dates = [part for part in row.parts[: row.at] if part.kind == "period"]
             row.parts[row.at + 1] = dates[-1] if dates else row.peek(1)

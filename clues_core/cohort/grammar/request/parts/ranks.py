@@ -51,6 +51,7 @@ def _which(parts: list[Part]) -> None:
         plural = part.kind == "record" and (part.value.endswith("kinds") or part.value == "procedure.many")
         if part.led_by("what which") and (plural or (first and part.kind in ("mark", "term", "people"))):
             parts.insert(at, Part("measure", "top", part.tokens))
+            parts[:] = [other for other in parts if _first_word(other) not in _HABITS]
             return
 
 

@@ -23,7 +23,7 @@ _AHEAD = {
     "percent": "percentages|proportions|rates|numbers|figures",
     "noun": "<nouns>|<visit>|<patients>|§term",
     "period": "in|per|by|from|between",
-    "span": "§number|<unit>",
+    "span": "<quantity>|<unit>",
     "than": "than",
     "median": "median",
     "with": "with",

@@ -114,7 +114,7 @@ def frequency_asked(r: Request) -> str:
     dying = any(head.value == "rate" for m in r.mentions for head in m.heads if head.kind == "death")
     timed = any("person" in block for block in r.blocks)
     name = next((name for name in _FREQUENCIES if r.cue(name)), "")
-    often = any(cue.part.value == "often" for cue in r.cues)
+    often = any(cue.part.value == "often" for cue in r.cues) and not r.cue("count")
     outcome = any(item.line.role == "outcome" for item in r.items) and not r.cue("percent count")
     if name == "incidence" and r.cue("percent") and not timed:
         return "cumulative"

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.phrases import names_events
+from clues_core.cohort.grammar.request.parts.items import Cue, Fact, Limit, Mention, Request, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.plain.frequencies import (
     frequency,
@@ -80,7 +81,10 @@ def _share(r: Request) -> Words | None:
         counts[1] if len(counts) == 2 and any(i.led_by("them these those") for i in follows(r, counts[1])[:1]) else None
     )
     cue = r.cue("percent") or r.cue("risk rate prevalence") or scaled or of_them
-    cue = cue or next((one for one in r.cues if one.part.value == "often"), None)
+    cue = cue or next((one for one in r.cues if one.part.value == "often" and not r.cue("count")), None)
+    if not (cue or r.cue("count compare")) and r.is_a_group and (outcome := _outcome_first(r)):
+        r.items.remove(outcome)  # "Bleeding in the first year: A versus B"
+        return say("what percentage do", joined([outcome]))
     more = r.cue("compare")  # "who has more COPD?"
     if not cue and more and r.is_a_group and [(m.kind, m.lead) for m in follows(r, more)[:1]] == [("condition", ())]:
         cue = None if any(at > more.place for at in r.people) else more
@@ -123,6 +127,12 @@ def _share(r: Request) -> Words | None:
     return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
 
 
+def _outcome_first(r: Request) -> Mention | None:
+    first, *others = r.mentions or [None]
+    followed = first and not first.of_people and any(one.side == "after" for one in first.limits)
+    return first if followed and others and all(m.of_people for m in others) else None
+
+
 def _count(r: Request) -> Words | None:
     cues = [cue for cue in r.cues if cue.name == "count"]
     asking = [cue for cue in cues if cue.part.value != "count" and follows(r, cue)]
@@ -158,6 +168,9 @@ def _count(r: Request) -> Words | None:
             m.negated or is_finite(m) or (target.kind == "visit" and m.kind != "death" and not m.limits)
         ):  # "ER visits without admission"
             unfit(m.tokens, "It could be said of the records or of the patients.")
+    named = [m for m in r.mentions if not m.of_people] + [f.anchor for f in r.items if isinstance(f, Fact) and f.anchor]
+    if not target.heads and any(m.heads and m.kind == target.kind for m in named):
+        unfit(target.tokens, "Say whether they are those of the term that is named.")
     if target.form == "kinds":
         unfit(target.tokens, "Ask for the number of records or of patients, or for the most common ones.")
     take_out(r, target, None)
@@ -215,10 +228,9 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
     if (
         not (cues or r.people)
         and plain == r.mentions == [first]
-        and plain[0].kind == "procedure"
-        and plain[0].tokens[0].text.endswith("s")
+        and any(token.topics and names_events(token) for token in plain[0].tokens)
     ):
-        plain[0].said, plain[0].form = "procedure", "many"
+        plain[0].said, plain[0].form = plain[0].kind, "many"
         return plain[0]  # "cardioversions per year"
     asks_people = (
         (any(cue.part.value == "many" for cue in cues) and r.people) or any(p > cues[-1].place for p in r.people)

@@ -56,7 +56,7 @@ def ongoing(r: Request) -> None:
     for m in r.mentions:
         if (
             m.is_state
-            and not m.limited
+            and not (m.period or m.limits or m.last)
             and r.period
             and r.period.start == r.period.end
             and not r.cue("point prevalence")

@@ -30,8 +30,9 @@ def in_turn(r: Request) -> None:
             and not before.line.role
         ):
             continue
+        afterwards = m.line.name and [(one.side, one.span) for one in m.limits] == [("after", None)]
         loose = (
-            "later" in m.marks
+            ("later" in m.marks or afterwards)
             and "switch" not in m.marks
             and m.link in ("", "and", "comma")
             and not any(one.anchor for one in m.limits)

@@ -174,6 +174,13 @@ def _loose_words(r: Request) -> None:
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
         if m.negated and m.kind == "condition" and any(one.side == "after" for one in m.limits):
             m.marks.discard("new")  # "no new fracture" is none at all from then on
+        rivals = [o for o in (*r.mentions, *r.anchors) if o.kind == "drug" and o.heads and o.about != m.about]
+        if rivals and any(token.text == "line" for token in m.after_term):
+            unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
+        if "later" in m.marks and any(one.side in ("", "after") and one.anchor and one.span for one in r.limits):
+            m.marks.discard("later")  # the limit says after what
+        if m.kind == "condition" and [token.text for token in m.tokens[1:3]] == ["on", "to"]:
+            m.marks = m.marks - {"later"} | {"develop"}  # "go on to have"
         if "stay" in m.marks:
             m.marks.discard("continuous")
         if "continuous" in m.marks and m.last:
