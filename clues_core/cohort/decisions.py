@@ -99,6 +99,9 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "present": ("Who has it at that time?", {"by": "Anyone diagnosed by then", "covers": "Only if it has not ended"}),
     "history": ("A history of it, as of when?", {"before": "Before the index", "ever": "At any time"}),
     "observed_when": ("Observed that long when?", {"before": "Before the index", "total": "At any time"}),
+    "diagnosed_then": (
+        "Who was diagnosed then?", {"first": "Those first diagnosed then", "any": "Anyone with a record then"}
+    ),
     "known_by": ("Diagnosed by when?", {"ever": "At any time", "index": "By the index date"}),
     "visit_link": (
         "With that diagnosis in what sense?", {"visit": "Recorded in that visit", "known": "Known by the end of it"}

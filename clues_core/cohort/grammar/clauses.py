@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from itertools import pairwise
 
 from clues_core.cohort.grammar import amounts, courses, people, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
@@ -118,7 +119,11 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     alone = replace(lead, adverbs=lead.adverbs - {"during"}) if objects.links == ["and"] else lead
     adjusted = [_adjust(c, found, verb, lead if at else alone) for at, found in enumerate(objects.phrases)]
     objects.phrases = [found for found in adjusted if found]
-    if verb in (None, "with") or {"living", "lived", "live"} & set(c.since(start)):
+    if verb in ("take", "taking"):
+        c.note(states=(*c.context.states, *(found.events.topics for found in objects.phrases if found.noun is None)))
+    elif verb in ("develop", "developing") or "diagnosed" in c.since(start) or ("on", "to") in pairwise(c.since(start)):
+        c.note(onsets=(*c.context.onsets, *(found.events.topics for found in objects.phrases)))
+    elif verb in (None, "with") or {"living", "lived", "live"} & set(c.since(start)):
         c.note(states=(*c.context.states, *(found.events.topics for found in objects.phrases if _is_illness(found))))
     if None in adjusted:
         return None
@@ -190,6 +195,8 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
         return found.limited(windows=(replace(events.windows[0], days=None, span="covers"),))
     # To be on a drug or to have an illness on a day is a state. "A prescription on" that day is a record.
     if (day := _one_day(found)) and found.noun is None and not (found.count or found.exposure):
+        if c.choices.facts and _is_illness(found):
+            c.note(state_day=day)
         if drugs and verb in ("take", "taking"):
             return found.limited(period=None, ongoing=day)
         if _is_illness(found) and verb in (None, "with"):

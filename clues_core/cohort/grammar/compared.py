@@ -9,6 +9,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.entry import checked
 from clues_core.cohort.grammar.comparison import Split, splits
 from clues_core.cohort.grammar.comparison_frames import Words, plain_frame
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.parse import causal_words, is_known
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -20,6 +21,8 @@ from clues_core.records.definition import (
     Rate,
     Risk,
     Survival,
+    Window,
+    find,
 )
 
 Read = Callable[[Words, Choices], Definition]
@@ -49,6 +52,7 @@ def read_question(tokens: Words, choices: Choices, read: Read) -> Definition:
                 reason = refusal if isinstance(refusal, Unlike) or (frame.explicit and not reason) else reason
         if len(found) == 1:
             ((definition, (split, own)),) = found.items()
+            _check_counted(definition, tokens)
             if plain is None or _says_more(split, plain):
                 choices.made.update(own.made)
                 return definition
@@ -59,6 +63,13 @@ def read_question(tokens: Words, choices: Choices, read: Read) -> Definition:
     if plain is None and (reason or frame.explicit):
         raise reason or _unclear()
     return read(tokens, choices)
+
+
+def _check_counted(definition: Definition, tokens: Words) -> None:
+    """In "compare bleeding in the first year in A and B", the bleeding is no criterion."""
+    later = any(window.days and (window.days.high or 0) > 0 for window in find(definition.groups, Window))
+    if later and isinstance(definition.measure, CountPatients) and not has("<how_many>|<counted>", tokens):
+        raise Unclear("Say what to measure, as in “the percentage with a stroke” or “how many”.")
 
 
 def _unclear() -> Declined:

@@ -36,7 +36,9 @@ class Context:
     moment: Anchor | None = None  # at which a condition is said to be present
     named: tuple[Topic, ...] = ()  # the terms that later words can refer back to
     period: Period | None = None  # the last that was named
-    states: tuple[tuple[Topic, ...], ...] = ()  # illnesses that patients are said to have, with no word for a record
+    states: tuple[tuple[Topic, ...], ...] = ()  # what patients are said to have or take, with no word for a record
+    onsets: tuple[tuple[Topic, ...], ...] = ()  # those that they "develop", "go on to have" or are "diagnosed with"
+    state_day: date | None = None  # on which they have an illness
     age_day: date | None = None  # on which an age is taken
     listed: bool = False  # in an item of a list
     excluding: bool = False  # in a list of those who are left out, of which any one item is enough

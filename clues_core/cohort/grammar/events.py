@@ -97,6 +97,8 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     if core is None:
         return None
     about, noun, term_at = core
+    if found.exposure and any(topic.domain not in ("drug", "cohort") for topic in about):
+        return None
     if c.last == "history" and not found.events.windows:
         found = found.timed(before_or_after(c, "before", Reference(history=True)))
     found = replace(
@@ -160,6 +162,8 @@ def _counted(c: Cursor, found: Phrase, *, different: bool) -> Phrase | None:
     if different and (whole or kinds):
         return replace(found, unit="kinds")
     unclear = (different and found.noun is None) or (kinds and (whole or drugs))
+    if drugs and not different and c.choices.facts and len(about) == 1 and c.choices.facts.kin(about[0]).single:
+        return found  # one ingredient has no kinds
     if unclear and c.choices.pick("counted", open=True) == "kinds":
         return replace(found, unit="kinds")
     return found

@@ -105,7 +105,12 @@ def as_rate(c: Cursor, s: Sketch) -> None:
     """A "rate" that could have been a share is one per person-time."""
     if s.rate and isinstance(s.measure, Share):
         c.choices.made.pop("rate", None)
-        s.measure, s.share = s.rate, ""
+        _take_rate(s, s.rate)
+
+
+def _take_rate(s: Sketch, rate: Rate) -> None:
+    per = getattr(s.measure, "per", 100)
+    s.measure, s.share = rate if per == 100 else replace(rate, per=per), ""
 
 
 def rate_over_time(c: Cursor, s: Sketch) -> None:
@@ -126,7 +131,7 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
     elif endless and not s.period and any(map(followed, required_records(all_of(*s.cohort)))):
         c.choices.made.pop("rate", None)  # with no horizon, a share mostly tells how long they are seen
         if c.choices.pick("rate", open=True, among=("incidence", "share")) == "incidence":
-            s.measure, s.share = s.rate, ""
+            _take_rate(s, s.rate)
 
 
 @rule

@@ -22,7 +22,7 @@ from clues_core.cohort.plan import Plan
 from clues_core.records.definition import Topic
 
 _LONGEST_TERM = 16
-_DATES_IT = (["time", "of"], ["date", "of"], ["year", "of"], ["age", "at"], [",", "for"])
+_DATES_IT = (["time", "of"], ["time", "from"], ["date", "of"], ["year", "of"], ["age", "at"], [",", "for"])
 
 
 def is_known(token: Token) -> bool:

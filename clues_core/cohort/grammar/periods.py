@@ -33,7 +33,7 @@ def moment(c: Cursor) -> tuple[date, date] | None:
             return None
         c.advance()
         return day, day
-    edge = "start" if c.take("the (start|beginning) of") else "end" if c.take("the end of") else ""
+    edge = "start" if c.take("the (start|beginning|first day) of") else "end" * c.take("the (end|last day) of")
     c.take("the")
     if re.fullmatch(r"(19|2[0-3])\d0s", c.word):
         first = int(c.word[:4])

@@ -84,6 +84,7 @@ def ages(c: Cursor) -> tuple[Range, ...] | None:
     """The age at the record itself: "before age 10", "at age 65 or older", "when they were over 50"."""
     for pattern, comparison in (("before", "under"), ("after", "over"), ("by", "upto"), ("from|since", "from")):
         if c.take(f"({pattern}) (age|the age of|they (turned|were|reached [age])|turning)"):
+            comparison = "from" if comparison == "over" and c.last in ("turned", "turning", "reached") else comparison
             age = amounts.integer(c, 0, amounts.OLDEST)
             c.take("<years_old>|<years>")
             return None if age is None else (amounts.bounded(comparison, age),)

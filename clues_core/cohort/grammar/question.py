@@ -17,6 +17,7 @@ from clues_core.cohort.grammar.unread import Undated
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     Age,
+    Anchor,
     AnnualPrevalence,
     AnyOf,
     CountPatients,
@@ -55,7 +56,9 @@ def question(c: Cursor) -> Sketch | None:
     if c.context.how is not None and not (c.context.varies or s.change):
         c.at = c.context.how
         return None
-    s.moment, s.age_day, s.states = c.context.moment, c.context.age_day, c.context.states
+    s.moment, s.age_day = c.context.moment, c.context.age_day
+    s.age_day = s.age_day or (c.context.state_day if any(find(tuple(s.cohort), Age)) else None)
+    s.states, s.onsets = c.context.states, c.context.onsets
     s.all_along = any(end_of("<all_along>", c.since(0), at) for at in range(c.at))
     follow_up.rate_over_time(c, s)
     if s.age_at and s.measure is None and not any(find(tuple(s.cohort), Age)) and all(g.by != "age" for g in s.groups):
@@ -128,6 +131,8 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.among(subject)
     elif isinstance(s.measure, Share) and s.share == "patients" and _dates_a_group(c, s):
         return False
+    elif _date_of_anchor(c, s):
+        pass
     elif s.period is None and (period := periods.period(c) or _series_span(c, s)) is not None:
         _date(s, period)
     elif s.age_at is None and (at := _age_date(c, s)) is not None:
@@ -148,6 +153,16 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.observed_only = c.take("<only_observed>") or not c.take("<all_records>")
     else:
         return bool(_scale(c, s) or _more_statistics(c, s) or _more_clauses(c, s) or _fronted(c, s))
+    return True
+
+
+@rule
+def _date_of_anchor(c: Cursor, s: Sketch) -> bool | None:
+    """In "Within 14 days of an ER visit in 2019, how many ...", the year is that of the visit."""
+    at = s.windows[-1].anchor if s.windows and s.measure is None and not s.cohort and c.last != "," else None
+    if not (isinstance(at, Anchor) and at.events.topics and not at.events.period and (period := periods.period(c))):
+        return None
+    s.windows[-1] = replace(s.windows[-1], anchor=replace(at, events=replace(at.events, period=period)))
     return True
 
 

@@ -41,7 +41,8 @@ class Sketch:
     age_day: date | None = None
     yearly_day: str = ""  # on which a prevalence is taken
     moment: Anchor | None = None  # at which a condition is present, as in "asthma at the time of their stroke"
-    states: tuple[Topics, ...] = ()  # illnesses that patients are said to have, with no word for a record
+    states: tuple[Topics, ...] = ()  # what patients are said to have or take, with no word for a record
+    onsets: tuple[Topics, ...] = ()  # and those that they are said to get
     all_along: bool = False  # "living with" it, or having it "during" a time
     ends: list[str] = field(default_factory=list)  # of time at risk, as options of that decision
     periods_as_recorded: bool = False

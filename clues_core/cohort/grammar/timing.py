@@ -323,7 +323,9 @@ def _ordered(c: Cursor) -> Window | None:
     side, origin = direction
     to = origin.anchor
     if c.choices.facts and side == "before" and type(to) is Anchor and to.which == "any" and c.last != ")":
-        to = replace(to, which="first")  # "before any statin" is before all of them
+        passive = c.last in ("diagnosed", "prescribed", "recorded", "performed")  # "before any was prescribed"
+        if c.choices.pick("index", open=True, among=None if passive else ("any", "first")) == "first":
+            to = replace(to, which="first")
     return replace(before_or_after(c, side, to), anchor_date=origin.anchor_date)
 
 

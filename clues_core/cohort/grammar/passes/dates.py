@@ -54,6 +54,8 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
     named = [a.events for a in anchors if a.events.topics and not _in_timing(a, measure)]
     required = required_records(d.cohort) or ([] if own else named)
     ages_at = "yearly" if d.yearly else d.age_at
+    if isinstance(measure, Top) and choices.facts and not (required or measure.first or measure.events.windows):
+        own, per_record = measure.events if any(find(d.cohort, Age)) else None, True  # what children get, as children
     undated = any(
         _undated(getattr(part, "at", None)) for part in (*find(d.cohort, Age), *(s for s in d.strata if s.by == "age"))
     )
@@ -62,7 +64,7 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
         ages_at = BASELINE if choices.pick("age_in_rate", open=True, among=order) == "index" else "yearly"
     return replace(
         d,
-        datable=(*([own] if own else []), *required),
+        datable=(*([own] if own and not isinstance(measure, Top) else []), *required),
         row=Anchor(own, "any") if own and per_record else None,
         ages_at=ages_at,
     )

@@ -1,7 +1,7 @@
 """Who can be counted at all: the living, the observed, and the sex in which an outcome occurs."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
@@ -37,7 +37,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         return d
     period = next((item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)), None)
     if period is None:
-        periods = {has.events.period or _of_last(has.events) for has in find(d.numerator, Has)}
+        periods = {_period_of(has.events, d.today) for has in find(d.numerator, Has)}
         period = periods.pop() if len(periods) == 1 else None
         # A prevalence has had its own choice of denominator.
         if period is None or period.start is None or d.share in ("prevalence", "point", "lifetime"):
@@ -50,7 +50,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         return d
     illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))
     illness = illness and all(topic.domain == "condition" for topic in find(d.numerator, Topic))
-    if illness and d.share == "patients":
+    if illness and d.share in ("patients", "prevalence"):
         labels = {"by": "Recorded by then", "ever": "Recorded at any time"}
         if choices.pick("on_the_day", open=True, among=labels) == "by":
             d = d.with_measure(numerator=_by(d.numerator, Period(None, period.end)))
@@ -67,9 +67,12 @@ def present_for_records(d: Draft, choices: Choices) -> Draft:
     return d if any(find(d.cohort, Enrolled)) else replace(d, cohort=all_of(*items, Enrolled(period)))
 
 
-def _of_last(events: Events) -> Period | None:
-    """That of "the last HbA1c of 2022"."""
-    return next((w.anchor.events.period for w in events.windows if w.anchor.events.topics == events.topics), None)
+def _period_of(events: Events, today: date) -> Period | None:
+    """Their own, the day on which they last, or that of "the last HbA1c of 2022"."""
+    if events.ongoing and events.ongoing != today:
+        return Period(events.ongoing, events.ongoing)
+    picked = (w.anchor.events.period for w in events.windows if w.anchor.events.topics == events.topics)
+    return events.period or next(picked, None)
 
 
 def aged_when_observed(d: Draft, choices: Choices) -> Draft:

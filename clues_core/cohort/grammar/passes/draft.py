@@ -54,6 +54,7 @@ class Draft:
     age_day: date | None
     moment: Anchor | None
     states: tuple[Topics, ...]
+    onsets: tuple[Topics, ...]
     all_along: bool
     ends: tuple[str, ...]
     periods_as_recorded: bool
@@ -93,6 +94,7 @@ class Draft:
             age_day=s.age_day,
             moment=s.moment,
             states=s.states,
+            onsets=s.onsets,
             all_along=s.all_along,
             ends=tuple(s.ends),
             periods_as_recorded=s.periods_as_recorded,

@@ -187,6 +187,8 @@ def other_drugs(d: Draft, choices: Choices) -> Draft:
         if not isinstance(topic, Placed) or len(part.events.topics) > 1:
             return part
         placed.add(topic)
+        if choices.facts and not topic.first_line and _is_defined(part, d):
+            raise Undated("Say either “alone”, or which drugs are ruled out.")
         use = replace(part.events, topics=_bare((topic,)))
         if topic.first_line:  # most often it starts on the day of the diagnosis
             use = replace(use, windows=tuple(replace(w, days=Range(0)) if w.days == Range(1) else w for w in use.windows))
@@ -200,6 +202,14 @@ def other_drugs(d: Draft, choices: Choices) -> Draft:
     if any(find((d.cohort, d.measure, d.strata, d.windows), Placed)):
         raise Declined("Say “alone” or “first-line” of patients and one drug, as in “patients on metformin alone”.")
     return d
+
+
+def _is_defined(use: Has, d: Draft) -> bool:
+    """Whether the words after "alone" name the drugs that it rules out."""
+    items = (*conjuncts(d.cohort), *conjuncts(d.numerator))
+    after = items[items.index(use) + 1 :][:1] if use in items else ()
+    ruled_out = [has.events for item in after if isinstance(item, Not) for has in find(item, Has)]
+    return any(e.topics[0].domain == "drug" and all(w.span == "overlaps" for w in e.windows) for e in ruled_out)
 
 
 def _none_before(use: Events, choices: Choices) -> Criterion:
@@ -293,7 +303,7 @@ def starting_dose(d: Draft, choices: Choices) -> Draft:
 
     def change(part: Any) -> Any:
         starts = isinstance(part, Events) and (part.first or part.washout is not None)
-        if not starts or not any(topic.daily for topic in part.topics):
+        if not starts or not any(topic.daily or (topic.strength and part.first) for topic in part.topics):
             return part
         any_dose = Events(tuple(replace(topic, strength=None) for topic in part.topics), washout=part.washout)
         start = Window(Anchor(any_dose, "first" if part.first else "any"), Range(0, 0))

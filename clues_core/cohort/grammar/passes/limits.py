@@ -74,6 +74,15 @@ def rate_in_its_year(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=cohort, period=Period(date(year, 1, 1), date(year, 12, 31)))
 
 
+def ages_at_risk(d: Draft, choices: Choices) -> Draft:
+    """The incidence "at ages 20 to 44" is over the time lived at those ages."""
+    rate = d.measure
+    if not (choices.facts and isinstance(rate, Rate) and rate.events.ages):
+        return d
+    d = replace(d, cohort=all_of(d.cohort, Age(rate.events.ages, "yearly")))
+    return d.with_measure(events=replace(rate.events, ages=()))
+
+
 def limit_rate(d: Draft, _: Choices) -> Draft:
     if not isinstance(d.measure, Rate | AnnualPrevalence):
         return d
@@ -101,10 +110,18 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
     elif isinstance(d.measure, Share):
         if d.period and choices.facts and any(w.days and w.days.high for w in find(d.numerator, Window)):
             raise Undated("It is unclear which record the period is of. Put it right after that record.")
-        d = d.with_measure(numerator=_limit_last(d.numerator, d.period, d.windows))
+        *others, last = conjuncts(d.numerator) or (d.numerator,)
+        if choices.facts and d.period:  # it says when, of all that is asked
+            others = [_limit_last(item, d.period, ()) if _is_undated(item) else item for item in others]
+        d = d.with_measure(numerator=_limit_last(all_of(*others, last), d.period, d.windows))
     else:
         return d
     return replace(d, period=None, windows=())
+
+
+def _is_undated(item: Criterion) -> bool:
+    has = item.item if isinstance(item, Not) else item
+    return isinstance(has, Has) and has.events.plain
 
 
 def limit_cohort(d: Draft, choices: Choices) -> Draft:

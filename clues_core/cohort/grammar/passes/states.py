@@ -7,7 +7,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import required_records
-from clues_core.records.definition import Age, Anchor, Enrolled, Events, Has, Period, all_of, find, rewrite
+from clues_core.records.definition import Age, Anchor, Enrolled, Events, Has, Period, all_of, conjuncts, find, rewrite
 
 
 def share_on_a_day(d: Draft, choices: Choices) -> Draft:
@@ -36,6 +36,7 @@ def known_at_that_age(d: Draft, choices: Choices) -> Draft:
         return d
     then = Period(None, d.age_day or date(years.pop(), 12, 31))
     known = [has for has in find((d.cohort, d.numerator), Has) if has.events.topics in d.states]
+    known = [has for has in known if has.events.topics[0].domain == "condition"]
     known = [has for has in known if has == Has(Events(has.events.topics)) and has not in _dating(d)]
     labels = {"by": "Recorded by then", "ever": "Recorded at any time"}
     if not known or (then.end or d.today) >= d.today or choices.pick("on_the_day", open=True, among=labels) == "ever":
@@ -58,7 +59,9 @@ def ill_on_a_day(d: Draft, choices: Choices) -> Draft:
         if not (choices.facts and day and day.start == day.end) or part != Events(part.topics, period=day):
             return part
         order = None if choices.facts.course(part.topics).acute else ("by", "ongoing")
-        if choices.pick("on_the_day", open=True, among=order) == "by":
+        if part.topics[0].domain == "drug":
+            choices.made.pop("current_use", None)
+        elif choices.pick("on_the_day", open=True, among=order) == "by":
             return Events(part.topics, period=Period(None, day.end))
         return Events(part.topics, ongoing=day.end)
 
@@ -77,6 +80,7 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
         and events.period
         and events.period.start
         and events.period.end
+        and events.topics[0].domain == "condition"
         and facts.course(events.topics).chronic
     ]
     periods = {events.period for events in stated}
@@ -91,3 +95,18 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
 
     cohort, measure = rewrite((d.cohort, d.measure), by_its_end)
     return replace(d, cohort=cohort if any(find(cohort, Enrolled)) else all_of(cohort, Enrolled(period)), measure=measure)
+
+
+def diagnosed_then(d: Draft, choices: Choices) -> Draft:
+    """Who is followed from a chronic illness "diagnosed at 80" or "since 2012" was first diagnosed then."""
+    index, facts = d.index, choices.facts
+    if not (facts and index and d.follows and (index.period or index.ages)) or index.topics in d.states:
+        return d
+    limited = index == Events(index.topics, period=index.period, ages=index.ages)
+    if not (limited and Has(index) in conjuncts(d.cohort) and index.topics[0].domain == "condition"):
+        return d
+    if not facts.course(index.topics).chronic or choices.pick("diagnosed_then", open=True) == "any":
+        return d
+    first = replace(index, first=True)
+    cohort, measure, strata = rewrite((d.cohort, d.measure, d.strata), lambda part: first if part == index else part)
+    return replace(d, cohort=cohort, measure=measure, strata=strata)

@@ -91,7 +91,7 @@ def episodes(d: Draft, choices: Choices) -> Draft:
 def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
     """Those who already have a chronic illness are not at risk of it."""
     share, facts = d.measure, choices.facts
-    new = d.share in ("risk", "cumulative") or "onset" in choices.made  # "developed"
+    new = d.share in ("risk", "cumulative") or any(has.events.topics in d.onsets for has in find(d.numerator, Has))
     window = share.follow_up if isinstance(share, Share) and new else None
     if not (facts and isinstance(share, Share) and isinstance(share.numerator, Has) and window and window.days):
         return d

@@ -99,11 +99,13 @@ def _standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
 
 
 def _with_units(tokens: list[Token]) -> Iterator[Token]:
-    for token in tokens:
+    for token, following in zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True):
         if not token.topics and re.fullmatch(r"cy\d{4}", token.text):
             token = replace(token, text=token.text[2:])
         if not token.topics and re.fullmatch(r"x\d", token.text):
             token = replace(token, text=token.text[::-1])
+        if re.fullmatch(r"\d\d?(st|nd|rd|th)", token.text) and following.text in ("birthday", "birthdays"):
+            token = replace(token, text=token.text[:-2])
         short = None if token.topics or token.quoted else re.fullmatch(r"(\d+)([a-z]+)", token.text)
         yield from (
             _standing_for([token], (short[1], _SHORT_UNITS[short[2]]))

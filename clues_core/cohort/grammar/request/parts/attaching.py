@@ -86,7 +86,8 @@ def records(g: Gathering) -> bool:
         g.link = "status"  # "by anticoagulant use" asks for those with and those without
     g.add(found, start)
     # In "died with cancer in 2020", the year is that of the death.
-    g.current = previous if previous and previous.kind == "death" and found.lead[:1] == ("with",) else found
+    died_with = found.lead[:1] == ("with",) and found.kind == "condition" and not found.negated
+    g.current = previous if previous and previous.kind == "death" and died_with else found
     return True
 
 

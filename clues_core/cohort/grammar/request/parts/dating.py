@@ -83,6 +83,8 @@ def time(g: Gathering) -> bool:
         g.start_of = start_of
         if row.sees("period") and g.request.cue(_FOLLOWING):
             enter_on(g, start_of)
+    if start_of and start_of.heads and limit in g.request.limits and not g.current and row.sees("period"):
+        enter_on(g, start_of)  # "Within 14 days of an ER visit in 2019, ..."
     return True
 
 

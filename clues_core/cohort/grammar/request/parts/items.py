@@ -192,6 +192,8 @@ class Mention(Item):
         marks = (self.marks | ({"first"} if self.marks & {"new", "start"} else set())) - set(skip.split())
         before = [word for mark, word in _BEFORE_A_TERM.items() if mark in marks]
         noun = _NOUNS.get(self.said, "") if self.form != "kinds" and self.kind not in ("visit", "death") else ""
+        if self.count and self.count.unit == "times" and self.kind == "drug":
+            noun = "prescription"
         of_kinds = self.count and self.count.unit != "times" and self.kind == "drug"  # "two statins prescribed"
         noun = "" if ("again" in marks or of_kinds) and self.form in ("verb", "taking") else noun
         noun = "" if len(set(map(domain_of, self.heads))) > 1 and not (many or self.count) else noun

@@ -164,7 +164,7 @@ def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
     visit = (
         row.sees("visit setting")
         and row.peek().lead in ((), ("related",))
-        and (row.peek(1).lead or not row.sees("term record", 1))
+        and (row.peek(1).lead or not row.sees("term record", 1) or row.peek(1).value.endswith("verb"))
     )
     if visit and found.kind in ("condition", "procedure") and not row.sees("visit.any visit.discharge"):
         found.reason, found.links = Mention(heads=found.heads, links=found.links), []  # "heart failure admissions"
@@ -313,6 +313,7 @@ def _nouns_after(row: Row, found: Mention) -> None:
 def take_reason(row: Row, visit: Mention) -> bool:
     ahead = int(row.sees("record.condition.one") or (row.sees("mark.first mark.new") and row.sees("term", 1)))
     led = row.peek().lead[:1] in (("for",), ("with",), ("due",), ("because",))
+    led = led or (not row.peek().lead and row.sees("went", -1) and row.sees("stop end link", 1))  # "hospitalised stroke"
     if visit.reason or not led or not row.sees("term", ahead) or row.peek().led_by("who prior"):
         return False
     start = row.at

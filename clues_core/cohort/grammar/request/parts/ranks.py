@@ -49,9 +49,9 @@ def _which(parts: list[Part]) -> None:
     first = any(part.value == "first" for part in parts)
     for at, part in enumerate(parts) if not any(map(_ranks, parts)) else ():
         plural = part.kind == "record" and (part.value.endswith("kinds") or part.value == "procedure.many")
-        if part.led_by("what which") and (plural or (first and part.kind in ("mark", "term", "people"))):
+        if part.led_by("what which") and (plural or (first and part.kind in ("mark", "term", "people", "stat"))):
             parts.insert(at, Part("measure", "top", part.tokens))
-            parts[:] = [other for other in parts if _first_word(other) not in _HABITS]
+            parts[:] = [other for other in parts if other.kind != "stat"]
             return
 
 
@@ -60,8 +60,9 @@ def _strengths(parts: list[Part]) -> bool:
     at = next((at for at, part in enumerate(parts) if _first_word(part) in _STRENGTH and part.kind != "term"), None)
     if at is None or parts[at].led_by("by per each") or any(p.kind == "number" and p.value.is_dose for p in parts):
         return False
-    if not (parts[at].led_by("what which") or any(_ranks(p) or _first_word(p) in _HABITS for p in parts)):
+    listed = any(_ranks(p) or p.kind == "spread" or _first_word(p) in _HABITS for p in parts)
+    if not (parts[at].led_by("what which") or listed):
         return False
     parts[at] = replace(parts[at], kind="measure", value="strength")
-    parts[:] = [part for part in parts if not _ranks(part) and _first_word(part) not in _HABITS]
+    parts[:] = [part for part in parts if not (_ranks(part) or part.kind == "spread") and _first_word(part) not in _HABITS]
     return True

@@ -1,6 +1,7 @@
 """What a request says of the course of a drug: new use, washout, switch and restart."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Request, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
@@ -113,6 +114,16 @@ def no_other(r: Request) -> None:
             own[0].after_term = say(alone, "alone")
             r.restated.add("no")
             r.items.remove(m)
+
+
+def alone_as_defined(r: Request) -> None:
+    """In "methotrexate alone, with no biologic", the request says itself what "alone" rules out."""
+    for own, m in pairwise(r.mentions):
+        alone = [token for token in own.after_term if token.text in ("alone", "monotherapy")]
+        if alone and m.negated and m.kind == "drug" and m.heads and not m.marks - {"together"} and not m.limits:
+            own.after_term = [token for token in own.after_term if token not in alone]
+            own.period = m.period = own.period or m.period
+            m.marks = m.marks | ({"together"} if own.marks & {"start", "new"} else set())
 
 
 def until_stopped(r: Request) -> None:

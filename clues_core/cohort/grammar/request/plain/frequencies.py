@@ -55,6 +55,9 @@ def survival(r: Request) -> Words | None:
 def persistence(r: Request) -> Words | None:
     if not (cue := r.cue("persistence")):
         return None
+    if r.cue("percent") and any("stay" in m.marks and m.last for m in r.mentions):  # a title to the question itself
+        r.cues.remove(cue)
+        return None
     target = beside(r, cue) or next(
         (m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.kind == "drug" and not m.of_people), None
     )
@@ -205,6 +208,8 @@ def frequency(r: Request) -> Words | None:
     if name == "prevalence" and r.horizon == 365 and r.period and r.period == year_of(r.period):
         r.horizon = None  # "the one-year prevalence in 2019"
     name = "prevalence" if name == "rate" and not r.cue("rate") and r.has_lacking and not target.limits else name
+    if name == "rate" and "develop" in target.marks and not any(one.span for one in (*target.limits, *r.limits)):
+        name = "incidence"
     lifetime = "lifetime" * ("ever" in target.marks and name == "prevalence")
     if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not r.cue("incidence"):
         every = is_plural(target) and target.kind in ("drug", "procedure")

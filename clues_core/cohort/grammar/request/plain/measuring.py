@@ -82,7 +82,7 @@ def _share(r: Request) -> Words | None:
     )
     cue = r.cue("percent") or r.cue("risk rate prevalence") or scaled or of_them
     cue = cue or next((one for one in r.cues if one.part.value == "often" and not r.cue("count")), None)
-    if not (cue or r.cue("count compare")) and r.is_a_group and (outcome := _outcome_first(r)):
+    if not (cue or r.cue("count")) and r.is_a_group and (outcome := _outcome_first(r)):
         r.items.remove(outcome)  # "Bleeding in the first year: A versus B"
         return say("what percentage do", joined([outcome]))
     more = r.cue("compare")  # "who has more COPD?"
@@ -142,6 +142,8 @@ def _count(r: Request) -> Words | None:
         unfit(degree.part.tokens, "Say what to measure, as in “the mean length of stay”.")
     if not (cues or r.items or r.groups):
         return None
+    for m in (m for m in r.mentions if m.led_by("what which") and not (r.cues or r.groups or m.line.name)):
+        unfit(m.tokens, "Say what to measure.")
     for m in (m for m in r.mentions if m.lead[:1] == ("per",)):
         unfit(m.tokens, "Ask for the mean number per patient.")
     if (target := _counted(r, cues)) is None:

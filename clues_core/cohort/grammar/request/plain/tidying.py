@@ -19,6 +19,7 @@ def tidy(r: Request) -> None:
         moments.one_window,
         moments.at_that_time,
         drugs.no_other,
+        drugs.alone_as_defined,
         drugs.until_stopped,
         moments.still_on,
         moments.beside_a_drug,
