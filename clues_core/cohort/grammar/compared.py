@@ -9,8 +9,8 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.entry import checked
 from clues_core.cohort.grammar.comparison import Split, splits
 from clues_core.cohort.grammar.comparison_frames import Words, plain_frame
-from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.parse import causal_words, is_known
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,

@@ -129,7 +129,9 @@ def _fronted(before: Words, groups: Words, measure: Words) -> Words:
     rest: Words = ()
     if found := _find(",|?|.|<by>", groups):
         groups, rest = groups[: found[0]], groups[found[0] :]
-    return _or_as_versus((*before, *words("among"), *groups, *words(";" if ends("<mortality>", measure, 0) else ","), *measure, *rest))
+    return _or_as_versus(
+        (*before, *words("among"), *groups, *words(";" if ends("<mortality>", measure, 0) else ","), *measure, *rest)
+    )
 
 
 def _or_as_versus(text: Words) -> Words:

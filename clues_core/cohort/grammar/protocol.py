@@ -77,7 +77,9 @@ def is_protocol(text: str) -> bool:
     """A label such as "Outcome" could be a heading in a request, where not every line has one of ours."""
     lines = [_LINE.fullmatch(line) for line in _lines(text)]
     ours = [line[2].lower() for line in lines if line]
-    titled = len(lines) > 2 and lines[0] is None and ours == ["entry"] and not _HEADING.match(text.strip())  # a list under a title
+    titled = (
+        len(lines) > 2 and lines[0] is None and ours == ["entry"] and not _HEADING.match(text.strip())
+    )  # a list under a title
     return (len(lines) > 1 and all(lines)) or (not titled and not {"entry", "rule"}.isdisjoint(ours))
 
 

@@ -236,7 +236,9 @@ def _fronted(c: Cursor, s: Sketch) -> bool | None:
     listed = record_list(c, None) if not c.sees("<nouns>|<noun>") else None
     if listed is None or any(found.noun == "many" or not found.events.topics[0].name for found in listed.phrases):
         return None
-    if any(names_events(term) for term in c.terms_since(start)):  # "hip fractures by quarter" asks for them, not for patients
+    if any(
+        names_events(term) for term in c.terms_since(start)
+    ):  # "hip fractures by quarter" asks for them, not for patients
         return None
     if listed.phrases[-1].noun and c.sees("count|counts"):  # in "aspirin prescription counts", of prescriptions
         return None

@@ -104,7 +104,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     if isinstance(at, Reference) and len(hung) == 1 and all(e.topics != at.events.topics for e in d.datable):
         return replace(group, at=hung.pop())  # "the admission" is the one that a window was counted from
     died = next((events for events in d.datable if events.topics == (DEATH,) and not events.windows), None)
-    if died and choices.facts and group.by in CALENDAR and unsaid and not (at.events.topics or at.domain):
+    if died and choices.facts and group.by in CALENDAR and at in (Reference(), Reference(dated=False)):
         return replace(group, at=Anchor(died))
     which = "first" if group.by == "follow-up" else "any"
     if group.by in CALENDAR and unsaid and not d.per_entry:
@@ -137,7 +137,7 @@ def date_cohort(d: Draft, choices: Choices) -> Draft:
 
 
 def _dated_by_the_rest(d: Draft) -> When | None:
-    """Those "over 80 who died in 2022" were that old then. So were the "children" whose drugs after a flu are listed."""
+    """Those "over 80 who died in 2022" were that old then, and "children after influenza" when they had it."""
     required = required_records(d.cohort)
     died = next((events for events in required if events.topics == (DEATH,) and events.period), None)
     if died and not any(map(is_entry_event, required)):

@@ -191,7 +191,9 @@ def other_drugs(d: Draft, choices: Choices) -> Draft:
             raise Undated("Say either “alone”, or which drugs are ruled out.")
         use = replace(part.events, topics=_bare((topic,)))
         if topic.first_line:  # most often it starts on the day of the diagnosis
-            use = replace(use, windows=tuple(replace(w, days=Range(0)) if w.days == Range(1) else w for w in use.windows))
+            use = replace(
+                use, windows=tuple(replace(w, days=Range(0)) if w.days == Range(1) else w for w in use.windows)
+            )
         rule = _none_before(use, choices) if topic.first_line else _none_beside(use, d, choices)
         return all_of(*(Has(Events((illness,))) for illness in topic.reason), replace(part, events=use), rule)
 

@@ -110,10 +110,10 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
     elif isinstance(d.measure, Share):
         if d.period and choices.facts and any(w.days and w.days.high for w in find(d.numerator, Window)):
             raise Undated("It is unclear which record the period is of. Put it right after that record.")
-        *others, last = conjuncts(d.numerator) or (d.numerator,)
+        *asked, last = conjuncts(d.numerator) or (d.numerator,)
         if choices.facts and d.period:  # it says when, of all that is asked
-            others = [_limit_last(item, d.period, ()) if _is_undated(item) else item for item in others]
-        d = d.with_measure(numerator=_limit_last(all_of(*others, last), d.period, d.windows))
+            asked = [_limit_last(item, d.period, ()) if _is_undated(item) else item for item in asked]
+        d = d.with_measure(numerator=_limit_last(all_of(*asked, last), d.period, d.windows))
     else:
         return d
     return replace(d, period=None, windows=())

@@ -84,7 +84,8 @@ class References:
         short = window is not None and window.low is not None and window.high is not None
         unsaid = short and (reference.indefinite or not (reference.events.topics or reference.domain))
         # Records of one year seldom follow the first-ever one.
-        order = ("any", "first") if self._choices.facts and short and reference.indefinite and events.period else None
+        dated = self._choices.facts and (events.period or reference.events.period)
+        order = ("any", "first") if dated and short and reference.indefinite else None
         return "any" if self._choices.pick("index", open=unsaid, among=order) == "any" else "first"
 
     def _candidates(self, reference: Reference, besides: Events | None = None) -> list[Events]:

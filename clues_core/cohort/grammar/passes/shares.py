@@ -113,7 +113,12 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
     case = d.numerator
     if not isinstance(case, Has) or case.count != Range(1) or d.windows or case.events.windows:
         raise Declined("A share by calendar year takes one kind of record, as in “annual prevalence of asthma”.")
-    state = choices.facts and case.events.topics[0].domain == "condition" and case.events.topics in d.states and choices.facts.course(case.events.topics).chronic
+    state = (
+        choices.facts
+        and case.events.topics[0].domain == "condition"
+        and case.events.topics in d.states
+        and choices.facts.course(case.events.topics).chronic
+    )
     carried = d.share == "lifetime" or (bool(_is_prevalence(d) or state) and _carried(d, choices))
     events, period = replace(case.events, period=None), d.period or case.events.period
     start = BASELINE if choices.facts and required_records(d.cohort) else None

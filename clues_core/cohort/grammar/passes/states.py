@@ -94,7 +94,9 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
         return Has(replace(part.events, period=Period(None, period.end))) if once else part
 
     cohort, measure = rewrite((d.cohort, d.measure), by_its_end)
-    return replace(d, cohort=cohort if any(find(cohort, Enrolled)) else all_of(cohort, Enrolled(period)), measure=measure)
+    return replace(
+        d, cohort=cohort if any(find(cohort, Enrolled)) else all_of(cohort, Enrolled(period)), measure=measure
+    )
 
 
 def diagnosed_then(d: Draft, choices: Choices) -> Draft:

@@ -103,7 +103,14 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         previous.setting = found.heads[0].value
         return True
     dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
-    if dated and lead[:1] in (("with",), ("for",)) and set(lead[1:]) <= {"a", "an"} and found.kind == "condition" and plain and not found.said:
+    if (
+        dated
+        and lead[:1] in (("with",), ("for",))
+        and set(lead[1:]) <= {"a", "an"}
+        and found.kind == "condition"
+        and plain
+        and not found.said
+    ):
         previous.reason = found  # "went to the ER in 2020 with asthma"
         return True
     cause = (

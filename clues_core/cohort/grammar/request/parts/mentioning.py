@@ -100,7 +100,12 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         if {"new", "users"} <= found.marks and part.led_by("with"):
             unfit(row.tokens_since(found.place), "Name the drug, as in “new users of warfarin”.")
         found.negated = True
-    elif begun and row.sees("mark.first mark.later mark.prior") and row.sees("span unit", 1) and part.led_by("in within during"):
+    elif (
+        begun
+        and row.sees("mark.first mark.later mark.prior")
+        and row.sees("span unit", 1)
+        and part.led_by("in within during")
+    ):
         return False  # "stopped in the first year"
     elif part.kind in ("mark", "both"):
         found.marks.add(part.value)
@@ -150,7 +155,9 @@ def _look_past(row: Row, found: Mention) -> None:
     if row.sees("period") and term and domain_of(row.peek(1)) == found.said:
         found.period = row.peek().value
         row.at += 1
-    elif row.sees("side.before side.after") and row.sees("age.age", 1) and row.sees("number", 2) and row.sees("term", 3):
+    elif (
+        row.sees("side.before side.after") and row.sees("age.age", 1) and row.sees("number", 2) and row.sees("term", 3)
+    ):
         found.last += say(f"{row.peek().value} age {row.peek(2).value}")
         row.at += 3
 
@@ -313,7 +320,9 @@ def _nouns_after(row: Row, found: Mention) -> None:
 def take_reason(row: Row, visit: Mention) -> bool:
     ahead = int(row.sees("record.condition.one") or (row.sees("mark.first mark.new") and row.sees("term", 1)))
     led = row.peek().lead[:1] in (("for",), ("with",), ("due",), ("because",))
-    led = led or (not row.peek().lead and row.sees("went", -1) and row.sees("stop end link", 1))  # "hospitalised stroke"
+    led = led or (
+        not row.peek().lead and row.sees("went", -1) and row.sees("stop end link", 1)
+    )  # "hospitalised stroke"
     if visit.reason or not led or not row.sees("term", ahead) or row.peek().led_by("who prior"):
         return False
     start = row.at

@@ -64,5 +64,7 @@ def _strengths(parts: list[Part]) -> bool:
     if not (parts[at].led_by("what which") or listed):
         return False
     parts[at] = replace(parts[at], kind="measure", value="strength")
-    parts[:] = [part for part in parts if not (_ranks(part) or part.kind == "spread") and _first_word(part) not in _HABITS]
+    parts[:] = [
+        part for part in parts if not (_ranks(part) or part.kind == "spread") and _first_word(part) not in _HABITS
+    ]
     return True

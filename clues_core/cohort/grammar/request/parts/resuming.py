@@ -34,7 +34,7 @@ def says_nothing(found: Mention, request: Request, row: Row) -> bool:
 def resumed(found: Mention, request: Request, current: Mention | None, link: str, row: Row) -> Mention | None:
     """The earlier mention that took these words. Otherwise they stand as an item, with its terms if they lack any."""
     of_a_course = bool(found.marks & {"stop", "stay", "restart"})
-    dated = row.sees(_LIMITS) or found.marks & {"prior", "history"}
+    dated = row.sees(_LIMITS) or bool(found.marks & {"prior", "history"})
     dated = dated or (row.peek().led_by("it one") and any(i.kind.startswith("observed") for i in request.items[-1:]))
     if found.negated and not (found.heads or of_a_course or dated):
         if link == "versus" or request.cue("compare"):

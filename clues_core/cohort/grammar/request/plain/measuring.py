@@ -128,9 +128,11 @@ def _share(r: Request) -> Words | None:
 
 
 def _outcome_first(r: Request) -> Mention | None:
-    first, *others = r.mentions or [None]
-    followed = first and not first.of_people and any(one.side == "after" for one in first.limits)
-    return first if followed and others and all(m.of_people for m in others) else None
+    if len(r.mentions) < 2:
+        return None
+    first, *others = r.mentions
+    followed = not first.of_people and any(one.side == "after" for one in first.limits)
+    return first if followed and all(m.of_people for m in others) else None
 
 
 def _count(r: Request) -> Words | None:
@@ -170,8 +172,8 @@ def _count(r: Request) -> Words | None:
             m.negated or is_finite(m) or (target.kind == "visit" and m.kind != "death" and not m.limits)
         ):  # "ER visits without admission"
             unfit(m.tokens, "It could be said of the records or of the patients.")
-    named = [m for m in r.mentions if not m.of_people] + [f.anchor for f in r.items if isinstance(f, Fact) and f.anchor]
-    if not target.heads and any(m.heads and m.kind == target.kind for m in named):
+    terms = [m for m in r.mentions if not m.of_people] + [f.anchor for f in r.items if isinstance(f, Fact) and f.anchor]
+    if not target.heads and any(m.heads and m.kind == target.kind for m in terms):
         unfit(target.tokens, "Say whether they are those of the term that is named.")
     if target.form == "kinds":
         unfit(target.tokens, "Ask for the number of records or of patients, or for the most common ones.")

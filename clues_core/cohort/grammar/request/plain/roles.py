@@ -68,7 +68,9 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
         return []
     items = follows(r, cue)
     passive = [m for m in r.mentions[:1] if m.place < cue.place and m.form == "verb" and not m.of_people]
-    if passive and cue.name == "compare" and not any(at < passive[0].place for at in r.people):  # "are statins prescribed more often to men with diabetes?"
+    if (
+        passive and cue.name == "compare" and not any(at < passive[0].place for at in r.people)
+    ):  # "are statins prescribed more often to men with diabetes?"
         return [passive[0]]
     if all(scopes(item) or at for at, item in enumerate(items)) and not any(map(is_finite, items)):
         before = [item for item in r.items if item.place < cue.place and item.line is cue.line]
