@@ -14,7 +14,6 @@ from clues_core.records.definition import (
     Criterion,
     Events,
     Exit,
-    Exposed,
     Has,
     Measure,
     Node,
@@ -62,7 +61,8 @@ def required_records(criterion: Criterion) -> list[Events]:
 def takes_time(criterion: Criterion) -> bool:
     """Whether patients meet it only with a second record, or after a length of exposure."""
     return any(
-        isinstance(item, Exposed) or (isinstance(item, Has) and (item.count.low or 0) > 1 and not item.events.windows)
+        bool(getattr(item, "days", 0))
+        or (isinstance(item, Has) and (item.count.low or 0) > 1 and not item.events.windows)
         for item in conjuncts(criterion)
     )
 

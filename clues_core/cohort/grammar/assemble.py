@@ -71,6 +71,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     denominators.observed_in_period,
     denominators.present_for_records,
     states.known_at_that_age,
+    states.prior_to_each,
     denominators.aged_when_observed,
     index.known_by_index,
     index.observed_before_index,

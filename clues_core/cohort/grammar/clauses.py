@@ -125,6 +125,7 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         c.note(onsets=(*c.context.onsets, *(found.events.topics for found in objects.phrases)))
     elif verb in (None, "with") or {"living", "lived", "live"} & set(c.since(start)):
         c.note(states=(*c.context.states, *(found.events.topics for found in objects.phrases if _is_illness(found))))
+        c.note(onsets=(*c.context.onsets, *(one.events.topics for one in objects.phrases if "diagnosis" in one.words)))
     if None in adjusted:
         return None
     return Clause(

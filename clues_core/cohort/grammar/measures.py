@@ -383,7 +383,7 @@ def survival(c: Cursor, s: Sketch) -> Measure | None:
             found = replace(found, outcome=outcome.events)
         elif c.sees("at") and not median and found.days is None and (horizon := _horizon(c)) is not None:
             found = replace(found, days=horizon)
-        elif (start := _start(c)) is not None:
+        elif found.start == Reference() and (start := _start(c)) is not None:
             found = replace(found, start=start)
         else:
             return found

@@ -19,7 +19,7 @@ from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
 from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unfitted
 from clues_core.cohort.plan import Plan
-from clues_core.records.definition import Topic
+from clues_core.records.definition import Topic, find
 
 _LONGEST_TERM = 16
 _DATES_IT = (["time", "of"], ["time", "from"], ["date", "of"], ["year", "of"], ["age", "at"], [",", "for"])
@@ -140,7 +140,19 @@ def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
     c = Cursor(tokens, choices, today)
     if (sketch := question(c)) is None:
         raise _refusal(tokens, c)
-    return assemble(sketch, choices, today)
+    plan = assemble(sketch, choices, today)
+    if choices.facts and (lost := _lost_term(tokens, plan)):
+        raise Unfitted(f"The planner could not fit “{lost.typed}” into the question.", [lost.typed], [lost], "")
+    return plan
+
+
+def _lost_term(tokens: Sequence[Token], plan: Plan) -> Token | None:
+    """A last guard: each term must be found again in the plan, unless its class or its examples stand for it."""
+    names = {topic.name for topic in find(plan, Topic)}
+    terms = [token for token in tokens if token.topics]
+    kept = [token for token in terms if any(topic.name in names for topic in token.topics)]
+    names |= {name for token in kept for name in token.broader}
+    return next((t for t in terms if names.isdisjoint({*t.broader, *(topic.name for topic in t.topics)})), None)
 
 
 def unknown_runs(tokens: Sequence[Token]) -> list[tuple[int, int]]:

@@ -14,6 +14,7 @@ from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.summaries import dose_unit, summary
 from clues_core.cohort.grammar.timing import timing, when
 from clues_core.cohort.grammar.unread import Undated
+from clues_core.cohort.plan import is_entry_event
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     Age,
@@ -169,7 +170,13 @@ def _date_of_anchor(c: Cursor, s: Sketch) -> bool | None:
 def _date(s: Sketch, period: Period) -> None:
     """In "Among newly diagnosed patients in 2021, ...", the year is that of the diagnosis."""
     *others, last = conjuncts(all_of(*s.cohort)) or (None,)
-    if s.measure is None and not s.lines and isinstance(last, Has) and last.events.first and not last.events.period:
+    if (
+        s.measure is None
+        and not s.lines
+        and isinstance(last, Has)
+        and is_entry_event(last.events)
+        and not last.events.period
+    ):
         s.cohort[:] = [*others, replace(last, events=replace(last.events, period=period))]
     else:
         s.period, s.period_first = period, not s.cohort

@@ -54,7 +54,7 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     if any(Anchor(Events((Topic(domain),))) in find(plan, Anchor) for domain in dating):
         yield "A date would be that of the patient's first record of any kind. Name the term that it is of."
     once = [item.events for item in conjuncts(plan.cohort) if isinstance(item, Has) and item == Has(item.events)]
-    if any(Events((Topic(domain),)) in once for domain in named):
+    if any(e.topics == (Topic(domain),) and (e.plain or e.first) for e in once for domain in named):
         yield "Any record at all would be required, beside one that is named. Say which term is meant."
     for events in required:
         own = [w.days for w in events.windows if w.anchor == Anchor(Events(events.topics)) and w.days]

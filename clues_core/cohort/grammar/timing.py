@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import inf
+from typing import Any
 
 from clues_core.cohort.grammar import amounts, periods, qualifiers
 from clues_core.cohort.grammar.cursor import Cursor, rule
@@ -153,17 +154,24 @@ def _side(limit: Window) -> int:
 
 @rule
 def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
-    """ "aspirin after a stroke in 2010": the year can belong to either."""
-    period = periods.period(c) if not _loose(limit) and found.events.period is None else None
-    if period is None or not isinstance(limit.anchor, Anchor):
+    """ "aspirin after a stroke in 2010": the year, or an age, can belong to either."""
+    at = limit.anchor
+    if _loose(limit) or not isinstance(at, Anchor):
         return None
-    named = type(limit.anchor) is Anchor and limit.anchor.which == "first"  # "starting X", "their first X"
-    starts = c.choices.facts and named and limit.days and limit.days.high and limit.days.low == 0
+    # Those who are followed from "starting X in 2010" started it then.
+    follows = limit.days and limit.days.high and limit.days.low == 0
+    starts = bool(c.choices.facts and type(at) is Anchor and at.which == "first" and follows)
+    if starts:
+        c.take("made|<logged>")
+    period = periods.period(c) if found.events.period is None else None
+    ages = qualifiers.ages(c) if starts and period is None and not found.events.ages else None
+    if period is None and ages is None:
+        return None
+    said: dict[str, Any] = {"period": period} if period else {"ages": ages}
     if c.choices.pick("period_of", open=True, among=("anchor", "outer") if starts else None) == "outer":
-        return found.limited(period=period).timed(limit)
-    events = replace(limit.anchor.events, period=period, first=bool(starts) or limit.anchor.events.first)
-    dated = Anchor(events, limit.anchor.which) if events.topics else replace(limit.anchor, events=events)
-    return found.timed(replace(limit, anchor=dated))
+        return found.limited(**said).timed(limit)
+    events = replace(at.events, first=starts or at.events.first, **said)
+    return found.timed(replace(limit, anchor=Anchor(events, at.which) if events.topics else replace(at, events=events)))
 
 
 @rule

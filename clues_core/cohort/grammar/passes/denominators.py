@@ -84,7 +84,8 @@ def aged_when_observed(d: Draft, choices: Choices) -> Draft:
         return replace(d, age_at="end")  # and "living patients over 65" are that old now
     years = years or {d.age_day.year if d.age_day else None}
     on_a_day = d.age_day or any(period.start == period.end for period in periods)
-    dated = d.index and (is_entry_event(d.index) or not on_a_day)
+    by_then = d.index and d.index.period and not d.index.period.start  # such a record can be from any earlier year
+    dated = d.index and (is_entry_event(d.index) or not (on_a_day or by_then))
     if not choices.facts or d.age_at or d.yearly or dated or len(years) != 1:
         return d
     return replace(d, age_at=years.pop())

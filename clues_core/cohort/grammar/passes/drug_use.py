@@ -59,7 +59,9 @@ def users_who_stop(d: Draft, choices: Choices) -> Draft:
             part = replace(part, stopped=int(choices.pick("gap", open=True)) if d.gap is None else d.gap)
         if part.topics != UNSAID_DRUG:
             return part
-        dating = [a.events for a in find(d.measure, Anchor) if a.events.stopped is None and a.events.topics]
+        dating = [
+            a.events for a in find((d.measure, d.windows), Anchor) if a.events.stopped is None and a.events.topics
+        ]
         named = _uses(d) or [events for events in dating if events.topics[0].domain == "drug"]
         if len(drugs := {events.topics for events in named}) != 1:
             raise Declined("Say which drug is stopped, as in “discontinuation of metformin”.")

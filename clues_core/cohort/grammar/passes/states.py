@@ -7,7 +7,22 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import required_records
-from clues_core.records.definition import Age, Anchor, Enrolled, Events, Has, Period, all_of, conjuncts, find, rewrite
+from clues_core.records.definition import (
+    Age,
+    Anchor,
+    CountRecords,
+    Enrolled,
+    Events,
+    Has,
+    Period,
+    Range,
+    Top,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    rewrite,
+)
 
 
 def share_on_a_day(d: Draft, choices: Choices) -> Draft:
@@ -34,32 +49,62 @@ def known_at_that_age(d: Draft, choices: Choices) -> Draft:
     years = {age.at for age in find(d.cohort, Age) if isinstance(age.at, int)}
     if not choices.facts or len(years) != 1 or d.follows or d.yearly or d.share not in ("", "patients"):
         return d
-    then = Period(None, d.age_day or date(years.pop(), 12, 31))
-    known = [has for has in find((d.cohort, d.numerator), Has) if has.events.topics in d.states]
-    known = [has for has in known if has.events.topics[0].domain == "condition"]
-    known = [has for has in known if has == Has(Events(has.events.topics)) and has not in _dating(d)]
+    day = d.age_day or date(years.pop(), 12, 31)
+    items = (*conjuncts(d.cohort), *conjuncts(d.numerator))
+    known = [item for item in items if isinstance(item, Has) and _is_undated_illness(item, d)]
+    if d.listed or any((period.end or d.today) > day for period in find(items, Period)):
+        return d
     labels = {"by": "Recorded by then", "ever": "Recorded at any time"}
-    if not known or (then.end or d.today) >= d.today or choices.pick("on_the_day", open=True, among=labels) == "ever":
+    if not known or day >= d.today or choices.pick("on_the_day", open=True, among=labels) == "ever":
         return d
     cohort, measure = rewrite(
-        (d.cohort, d.measure), lambda part: Has(replace(part.events, period=then)) if part in known else part
+        (d.cohort, d.measure),
+        lambda part: Has(Events(part.events.topics, period=Period(None, day))) if part in known else part,
     )
     return replace(d, cohort=cohort, measure=measure)
 
 
-def _dating(d: Draft) -> list[Has]:
-    return [Has(Events(anchor.events.topics)) for anchor in find((d.cohort, d.measure, d.strata), Anchor)]
+def _is_undated_illness(has: Has, d: Draft) -> bool:
+    """Or a "prior" one, with no other record to be prior to."""
+    topics, windows = has.events.topics, has.events.windows
+    alone = all(events.topics == topics for events in required_records(d.cohort))
+    prior = alone and bool(windows) and all(getattr(window.anchor, "optional", False) for window in windows)
+    plain = has == Has(Events(topics, windows=windows if prior else ())) and (prior or topics in d.states)
+    dating = any(anchor.events.topics == topics for anchor in find((d.cohort, d.measure, d.strata), Anchor))
+    return plain and topics[0].domain == "condition" and not dating
+
+
+def prior_to_each(d: Draft, choices: Choices) -> Draft:
+    """Operations "on patients with prior obesity" are those that follow it."""
+    required, measured = required_records(d.cohort), d.measured
+    if not (choices.facts and isinstance(d.measure, CountRecords) and measured and len(required) == 1):
+        return d
+    (prior,) = required
+    if not prior.windows or not all(getattr(w.anchor, "optional", False) and w.days for w in prior.windows):
+        return d
+    if Has(prior) not in conjuncts(d.cohort) or any(w.days and w.days.high is None for w in prior.windows):
+        return d
+    after = Window(Anchor(replace(prior, windows=())), Range(1))
+    return d.with_measure(events=replace(measured, windows=(*measured.windows, after)))
 
 
 def ill_on_a_day(d: Draft, choices: Choices) -> Draft:
     """Where the day stood apart from the illness: "On 1 May 2019, how many had bronchitis?"."""
 
     def change(part: Any) -> Any:
-        day = part.period if isinstance(part, Events) and part.topics in d.states else None
-        if not (choices.facts and day and day.start == day.end) or part != Events(part.topics, period=day):
+        if not (isinstance(part, Events) and choices.facts):
+            return part
+        drug, day = part.topics[:1] and part.topics[0].domain == "drug", part.period
+        if drug and part.topics in d.states and [window.days for window in part.windows] == [Range(0, 0)]:
+            return replace(part, windows=(replace(part.windows[0], days=None, span="covers"),))
+        if part.topics not in d.states and not (
+            d.period_first and day and not drug and choices.facts.course(part.topics).chronic
+        ):
+            return part
+        if not (day and day.start == day.end) or part != Events(part.topics, period=day):
             return part
         order = None if choices.facts.course(part.topics).acute else ("by", "ongoing")
-        if part.topics[0].domain == "drug":
+        if drug:
             choices.made.pop("current_use", None)
         elif choices.pick("on_the_day", open=True, among=order) == "by":
             return Events(part.topics, period=Period(None, day.end))
@@ -102,7 +147,11 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
 def diagnosed_then(d: Draft, choices: Choices) -> Draft:
     """Who is followed from a chronic illness "diagnosed at 80" or "since 2012" was first diagnosed then."""
     index, facts = d.index, choices.facts
-    if not (facts and index and d.follows and (index.period or index.ages)) or index.topics in d.states:
+    follows = d.follows or (isinstance(d.measure, Top) and d.measure.first)
+    if (
+        not (facts and index and follows and ((index.period and index.period.start) or index.ages))
+        or index.topics in d.states
+    ):
         return d
     limited = index == Events(index.topics, period=index.period, ages=index.ages)
     if not (limited and Has(index) in conjuncts(d.cohort) and index.topics[0].domain == "condition"):

@@ -191,12 +191,14 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)
         years = all(p.start and p.end and f"{p.start:%m%d}{p.end:%m%d}" == "01011231" for p in (first, second))
         both = any(part.kind == "both" and part.value == "both" for part in g.row.parts[max(start - 3, 0) : start])
-        if both or not (years and first.end and second.start == first.end + timedelta(days=1)):
+        compared = g.link == "versus" or (g.link in ("and", "or") and bool(g.request.cue("compare")))
+        adjoining = first.end and second.start == first.end + timedelta(days=1)
+        if both or not (years and (all(map(year_of, (first, second))) if compared else adjoining)):
             unfit(tokens, "Ask for each period, or “by year”.")
         (current or g.request).period = Period(first.start, second.end)
         g.request.restated.add(period)
         series = any(group.by in ("month", "quarter") for group in g.request.groups)
-        if g.link != "or" and all(token.text != "or" for token in tokens) and not series:
+        if (compared or (g.link != "or" and all(token.text != "or" for token in tokens))) and not series:
             g.request.groups.append(Breakdown("year", g.row.at))
     elif current and not apart and current.period in (None, period):
         known = current.kind == "condition" and (tokens[0].text == "as" or "ever" in current.marks)
@@ -232,6 +234,10 @@ def _of_several(g: Gathering, current: Mention) -> bool:
         if row.sees("side.after", 1) and row.sees("mark.start index", 2):
             row.at += 2
     elif part.kind in ("span", "unit") and part.led_by("for") and not row.sees("side observation", 1):
+        if current.negated and current.kind != "drug" and not part.value.open:  # "free of it for a year"
+            current.limits.append(Limit("after", part.value))
+            row.at += 1
+            return True
         if part.value.high is not None or part.value.comparison in ("under", "upto", "exact"):
             return False
         current.last += say(f"for at least {part.value.days + (part.value.comparison == 'over')} days")

@@ -262,7 +262,7 @@ class Mention(Item):
         treated = all(domain_of(head) in ("drug", "procedure") for head in self.heads)
         taking = self.is_state
         verb = (
-            "developed" if "develop" in marks
+            "developed" if "develop" in marks and self.kind != "measurement"
             else "started" if "start" in marks and treated
             else "are taking" if taking and not (self.led_by("been had were was ever") or "ever" in marks)
             else "are living with" if self.is_lasting

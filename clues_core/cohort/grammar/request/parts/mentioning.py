@@ -44,7 +44,12 @@ def mention(row: Row, *, anchor: bool = False) -> Mention | None:
     """With no head and no noun, it is only words such as "first" or "never", which an earlier mention may take."""
     start, found = row.at, Mention(lead=row.peek().lead, place=row.at)
     used = row.sees("term mark.continuous", 1) and row.peek(1).lead[:1] in (("of",), ("on",)) and not anchor
-    if row.sees("span") and used and row.peek().value.comparison in ("", "from") and not row.peek().value.high:
+    if (
+        (row.sees("span") or (row.sees("unit") and row.peek().led_by("a an")))
+        and used
+        and row.peek().value.comparison in ("", "from")
+        and not row.peek().value.high
+    ):
         found.last += say(f"for at least {row.peek().value.days} days")  # "90 days of prednisone"
         row.at += 1
     while _modifier(row, found, anchor=anchor):
@@ -125,7 +130,9 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         and not row.peek(1).lead
     ):
         found.setting = part.value
-    elif part.kind == "product" and (part.tokens[0].text == "first" or found.form in ("verb", "taking")):
+    elif part.kind == "product" and (
+        part.tokens[0].text == "first" or found.form in ("verb", "taking") or "start" in found.marks
+    ):
         found.after_term += part.tokens
     else:
         return False
@@ -299,7 +306,7 @@ def _nouns_after(row: Row, found: Mention) -> None:
                 unfit([*found.heads[-1].tokens, *part.tokens], "Name them.")
             _note_record(found, part)
         elif row.sees("mark.naive") or text in ("initiation", "start", "onset", "discontinuation", "history"):
-            if part.value in found.marks:
+            if part.value in found.marks or (text == "start" and "users" in found.marks):
                 return
             if (
                 row.sees(HEADS, 1)

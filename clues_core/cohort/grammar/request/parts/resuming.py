@@ -118,9 +118,10 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
     if not domains:
         return current or (earlier[-1] if earlier and (found.said or found.negated or "again" in found.marks) else None)
     fitting = [m for m in earlier if m.kind in domains]
-    if (
-        not fitting and len(dating := [a for a in request.anchors if a.heads and a.kind in domains]) == 1
-    ):  # it only gave a date so far
+    dating = [
+        a for a in (*request.anchors, *(cue.anchor for cue in request.cues)) if a and a.heads and a.kind in domains
+    ]
+    if not fitting and len(dating) == 1:  # it only gave a date so far
         request.items.append(
             replace(dating[0], line=Line(), of_people=True, marks=set(dating[0].marks), limits=[], lead=())
         )

@@ -23,7 +23,7 @@ _AHEAD = {
     "percent": "percentages|proportions|rates|numbers|figures",
     "noun": "<nouns>|<visit>|<patients>|§term",
     "period": "in|per|by|from|between",
-    "span": "<quantity>|<unit>",
+    "span": "§number|two|three|four|five|six|ten|twelve|<unit>",
     "than": "than",
     "median": "median",
     "with": "with",

@@ -123,7 +123,8 @@ def alone_as_defined(r: Request) -> None:
         if alone and m.negated and m.kind == "drug" and m.heads and not m.marks - {"together"} and not m.limits:
             own.after_term = [token for token in own.after_term if token not in alone]
             own.period = m.period = own.period or m.period
-            m.marks = m.marks | ({"together"} if own.marks & {"start", "new"} else set())
+            if own.marks & {"start", "new"} or (own.period and own.period.start == own.period.end):
+                m.marks.add("together")
 
 
 def until_stopped(r: Request) -> None:

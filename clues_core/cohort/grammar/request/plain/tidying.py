@@ -43,6 +43,7 @@ def tidy(r: Request) -> None:
         persons.stages,
         persons.both_sexes,
         _treated_for,
+        _from_the_opening,
         _said_once,
         _of_the_verb,
         presence.aged_then,
@@ -111,6 +112,22 @@ def _treated_for(r: Request) -> None:
                 unfit(m.tokens, "Name the treatment.")
             m.said = ""
             r.notes.append("“Treated for” was read as having that diagnosis.")
+
+
+def _from_the_opening(r: Request) -> None:
+    """ "After a knee replacement, how many had no DVT for 180 days?" has one window, said in two places."""
+    own = [(m, one) for m in r.mentions for one in m.limits if one.span and not one.anchor]
+    if any(cue.name != "count" for cue in r.cues) or not len(own) == len(r.limits) == 1:
+        return
+    (m, limit), start = own[0], r.limits[0]
+    if (
+        start.side == "after"
+        and not start.span
+        and start.anchor
+        and limit.side in ("", "after")
+        and m is r.mentions[-1]
+    ):
+        limit.side, limit.anchor = "after", r.limits.pop().anchor
 
 
 def _said_once(r: Request) -> None:
