@@ -7,19 +7,22 @@ from dataclasses import dataclass, replace
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
+_SECTION = r"((key|main|protocol|section|study|trial) )?(\d[\d.]* )?"
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
     "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|must meet (neither|none)"
-    r"|we (exclude|do not want|don.t want)|(key |main )?exc(l|lu(sions?|de[ds]?|ding))?\.?"
-    r"( criteria| criterion| if| those with)?|(must not|cannot|can.t|should not) have"
+    r"|(who )?we (exclude|do not want|don.t want|can(.|no)t( \w+)?)|ruled out( if)?|(and |but )none of"
+    rf"|{_SECTION}exc(l|lu(sions?|de[ds]?|ding))?\.?"
+    r"( criteria| criterion| list| if| those with)?|(must not|cannot|can.t|should not) have"
     r"|(subjects|patients|participants|they) (must|should) not|(and|but) (who )?(do|did) not have"
     r"|(not |in)eligible( if)?|not (allowed|permitted|wanted)|no entry|(to|will|should) be excluded"
     r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|(needs? |has |have )?none of"
     r"|(\w+ )?do(es)? not qualify if( they)?",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
-    r"|we (need|want|include)|looking for|(key|main) criteria|((key |main )?inc(l|lu(sions?|de[ds]?|ding))?\.?"
+    r"|(who )?we (need|want|include|can \w+)|looking for|(key|main) criteria"
+    rf"|({_SECTION}inc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"|eligib(le|ility)|entry|selection|cohort)"
-    r"( criteria| criterion| definition| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
+    r"( criteria| criterion| definition| list| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|require(ments?|d)|must have|(subjects|patients|participants|they) (must|should)"
     r"|needs( all of)?|(eligible|include) if all apply"
@@ -64,7 +67,7 @@ _SIGNATURE_LINE = (
 )
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
-    r"|best|regards|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
+    r"|best|regards|respectfully|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
     r"|appreciate (it|the help|your help)|with thanks|take care|talk soon|have a \w+ (day|weekend|week))"
     r"(?i: (?:so|very) much| a lot| in advance| again)*"
     r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"

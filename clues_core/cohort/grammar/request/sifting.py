@@ -181,6 +181,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,
         "standard" in s.kinds,
+        has("<rules_out>", s.tokens) and not has("inclusion|included|required", s.tokens),
     ))  # fmt: skip
 
 

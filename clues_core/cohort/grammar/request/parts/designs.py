@@ -58,7 +58,7 @@ def design(g: Gathering) -> bool:
     row.at += row.sees("side.after") and (row.sees("washout", 1) or (row.sees("span", 1) and row.sees("washout", 2)))
     if part := row.take("scale treated whole"):
         request.blocks.append({"treated": "on treatment", "whole": "over all follow up"}.get(part.kind, part.value))
-        request.scaled_at = row.at if part.kind == "scale" else request.scaled_at
+        request.scaled_at = row.at if part.kind == "scale" and "person" not in part.value else request.scaled_at
         if part.kind == "scale" and "person" not in part.value and g.current and g.current.kind == "visit":
             g.current = None  # in "visits per 1,000 patients with asthma", the asthma is not that of the visits
     elif (

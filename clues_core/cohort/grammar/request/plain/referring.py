@@ -37,7 +37,8 @@ def in_turn(r: Request) -> None:
             and m.link in ("", "and", "comma")
             and not any(one.anchor for one in m.limits)
         )
-        if loose and before.heads and not before.negated:
+        past = any(one.side.endswith("before") for one in before.limits)  # it is itself behind the index
+        if loose and before.heads and not (before.negated or past):
             anchor = replace(before, marks=set(), lead=("their",))
             m.limits = [replace(one, side=one.side or "after", anchor=anchor) for one in m.limits or [Limit()]]
             m.marks.discard("later")
