@@ -22,7 +22,7 @@ def read(demo_database):
         ("How many patients added glipizide within a year of starting metformin in 2012-2016?",
          "metformin, if from 2012 to 2016"),
         ("Within 14 days of an ER visit with asthma in 2019, how many were hospitalised?", "emergency visit in 2019"),
-        ("What is the median LDL among statin users in 2021?", "assay in 2021"),
+        ("What is the median LDL among statin users in 2021?", "assay” in 2021"),
         ("The 30-day mortality following a pneumonia admission for 2019 through 2023 combined",
          "inpatient visit from 2019 to 2023"),
         ("What share of RA patients were on methotrexate alone, with no biologic, in 2022?", "methotrexate in 2022"),

@@ -40,7 +40,9 @@ def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object])
             return None
         kept = fewer
     spans = {token.span for token in kept}
-    if any(has("<rules_out>", s) and not has("<term>|inclusion", s) and s[0].span not in spans for s in sentences(tokens)):
+    if any(
+        has("<rules_out>", s) and not has("<term>|inclusion", s) and s[0].span not in spans for s in sentences(tokens)
+    ):
         return None  # without their heading, those who are left out would be required
     runs = (list(run) for gone, run in groupby(filter(_is_typed, tokens), lambda t: t.span not in spans) if gone)
     return [(run[0].span[0], run[-1].span[1]) for run in runs]
