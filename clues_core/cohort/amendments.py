@@ -22,10 +22,12 @@ from clues_core.records.definition import (
     Criterion,
     Definition,
     Enrolled,
+    Entry,
     Events,
     Exit,
     Has,
     Index,
+    OnRecords,
     Period,
     Rate,
     Risk,
@@ -58,12 +60,27 @@ def each_group(d: Definition, change: Callable[[Definition], Definition]) -> Def
     if d.groups:
         sets = list(dict.fromkeys(own for arm in arms for own in arm.concept_sets))
         arms = [arm.replace(concept_sets=sets) for arm in arms]
+        if len(set(map(_marks, arms))) < len(set(map(_marks, d.arms()))) or _loses_a_mark(d.arms(), arms):
+            raise Declined("That changes what sets the groups apart. Ask the whole question anew.")
     changed = side_by_side(arms) if d.groups else arms[0]
     if changed is None:
         raise Declined("With this change the groups cannot be measured alike. Ask the whole question anew.")
     if changed == d:
         raise Declined("That changes nothing in the earlier question.")
     return changed
+
+
+def _marks(arm: Definition) -> frozenset[object]:
+    """What a group's name can speak of."""
+    topics = [(topic.domain, topic.name, topic.strength) for topic in find((arm.cohort, arm.measure), Topic)]
+    limits = [(e.period, e.value, e.length) for e in find(arm.cohort, Events)]
+    ages = [age.ranges for age in find(arm.cohort, Age)]
+    return frozenset((*topics, *ages, *find(arm.cohort, Trait), *(one for own in limits for one in own if one)))
+
+
+def _loses_a_mark(old: Sequence[Definition], new: Sequence[Definition]) -> bool:
+    shared = frozenset.intersection(*map(_marks, old))
+    return any(_marks(before) - shared - _marks(after) for before, after in zip(old, new, strict=True))
 
 
 def kind_of(item: Criterion) -> str:
@@ -86,11 +103,31 @@ def narrowed(d: Definition, items: Sequence[Criterion]) -> Definition:
     return _with(d, cohort=replace(d.cohort, rules=(*d.cohort.rules, *new)))
 
 
+def restricted(d: Definition, items: Sequence[Criterion], *, later: bool) -> Definition:
+    """Narrowed as the whole question would be: nobody counts before they meet a criterion that is met `later`."""
+    measure, entry = d.measure, d.cohort.entry
+    ends = [item.period.end for item in find(d.cohort, Enrolled) if item.period.end]
+    if isinstance(measure, Share) and ends:
+        by_then = Period(None, ends[0])
+        items = rewrite(tuple(items), lambda p: replace(p, period=by_then) if isinstance(p, Events) and p.plain else p)
+    first = next((item for item in items if isinstance(item, Has)), None)
+    if isinstance(measure, Rate | AnnualPrevalence) and first and entry is None and measure.start is None:
+        rate = isinstance(measure, Rate)
+        items = [item for item in items if item != Has(first.events)]
+        start = QUALIFIED if rate and any(find(tuple(items), Has)) else INDEX
+        cohort = replace(d.cohort, entry=Entry((first.events,)), exit=Exit() if rate else None)
+        d = _with(d, cohort=cohort, measure=replace(measure, start=start))
+    elif later and isinstance(measure, Rate | Risk | Survival) and measure.start == INDEX and not d.cohort.repeats:
+        d = _with(d, measure=replace(measure, start=QUALIFIED))
+    return narrowed(d, items)
+
+
 def age_date(d: Definition) -> When | None:
     """When this definition takes ages, if that is settled."""
     dates = [age.at for age in find((d.cohort, d.measure), Age)] + [s.at for s in d.strata if s.by == "age"]
     years = [item.period.end.year for item in find(d.cohort, Enrolled) if item.period.end]
-    return next(iter([*dates, *years]), "yearly" if isinstance(d.measure, AnnualPrevalence) else None)
+    yearly = isinstance(d.measure, AnnualPrevalence) or (isinstance(d.measure, Rate) and d.cohort.entry is None)
+    return next(iter([*dates, *years]), "yearly" if yearly else None)
 
 
 def broken_down(d: Definition, strata: Sequence[Stratum]) -> Definition:
@@ -112,15 +149,18 @@ def broken_down(d: Definition, strata: Sequence[Stratum]) -> Definition:
     return _with(d, measure=measure, strata=(*(s for s in d.strata if s.by not in replaced), *new))
 
 
-def in_period(d: Definition, period: Period | None) -> Definition:
-    """Another period in place of the one that it has, with all that was derived from that one."""
+def in_period(d: Definition, period: Period | None, carried: Callable[[Events], bool] = lambda _: False) -> Definition:
+    """Another period in place of the one that it has, with all that was derived from that one.
+
+    A share that had none counts the `carried` records from before it too.
+    """
     parts = (d.cohort, d.measure, d.strata)
     found = list(dict.fromkeys(find(parts, Period)))
     stated = [p for p in found if p.start] or found
     if len(stated) > 1:
         raise Declined("The earlier question has several periods. Change the one that you mean in the form.")
     if not stated:
-        return _limited(d, period) if period else d
+        return _limited(d, period, carried) if period else d
     (old,), end = stated, period and period.end
     new = {Period(None, old.end): Period(None, end) if end else None, old: period}
 
@@ -136,13 +176,26 @@ def in_period(d: Definition, period: Period | None) -> Definition:
     return changed if period else without(changed, lambda item: isinstance(item, Enrolled))
 
 
-def of_records(d: Definition, own: Events, **limits: Any) -> Definition:
-    """The measure's records are named again in each breakdown, and must stay the same records."""
-    measure, strata = rewrite((d.measure, d.strata), lambda part: replace(own, **limits) if part == own else part)
-    return _with(d, measure=measure, strata=strata)
+def own_records(d: Definition) -> Events | None:
+    """Those that the measure counts, lists or takes an amount from."""
+    measure = d.measure
+    if isinstance(measure, CountRecords | Top) or (isinstance(measure, Summary) and measure.at is None):
+        return measure.events
+    return measure.events if isinstance(measure, AnnualPrevalence) and measure.tally else None
 
 
-def _limited(d: Definition, period: Period) -> Definition:
+def with_records(d: Definition, old: Events, new: Events) -> Definition:
+    """Records are named again in each breakdown and each date, and must stay the same records."""
+
+    def change(part: Any) -> Any:
+        return new if part == old else part
+
+    measure, strata = rewrite((d.measure, d.strata), change)
+    cohort = d.cohort if old == own_records(d) else _unnamed(rewrite(d.cohort, change), d.cohort)
+    return _with(d, cohort=cohort, measure=measure, strata=strata)
+
+
+def _limited(d: Definition, period: Period, carried: Callable[[Events], bool]) -> Definition:
     measure, entry = d.measure, d.cohort.entry
     if isinstance(measure, Rate | AnnualPrevalence):
         return _with(d, measure=replace(measure, period=period))
@@ -150,24 +203,38 @@ def _limited(d: Definition, period: Period) -> Definition:
         measure.events if isinstance(measure, CountRecords | Top | Summary) and not any(find(measure, Index)) else None
     )
     if own:
-        return of_records(d, own, period=period)
+        return with_records(d, own, replace(own, period=period))
     if isinstance(measure, Share) and any(find(measure, Has)) and not any(find(measure, Index)):
         # Out of those who were observed in it, and who qualified by its end.
         by_then = Period(None, period.end) if period.end else None
         cohort = rewrite(d.cohort, lambda p: replace(p, period=by_then) if isinstance(p, Events) and p.plain else p)
-        measure = rewrite(
-            measure, lambda p: replace(p, events=replace(p.events, period=period)) if isinstance(p, Has) else p
-        )
+
+        def dated(part: Any) -> Any:
+            if not isinstance(part, Has):
+                return part
+            return replace(part, events=replace(part.events, period=by_then if carried(part.events) else period))
+
+        measure = rewrite(measure, dated)
         return narrowed(_with(d, cohort=cohort, measure=measure), [Enrolled(period)])
     if entry is None:
         return narrowed(d, [Enrolled(period)])
-    events = tuple(replace(events, period=period) for events in entry.events)
+    undated = [c for c in conjuncts(d.cohort.criterion) if isinstance(c, OnRecords) and c.events.plain]
+    others = any(c.events != entry.events[0] or not isinstance(c, Has) for c in undated)
+    if isinstance(measure, CountPatients) and entry.events[0].plain and others:
+        raise Declined("The period could be that of several records. Name one, as in “only asthma in 2020”.")
+    # An age at the first diagnosis is not one at the first of those in the period.
+    ever = isinstance(measure, Summary) and measure.at == INDEX and entry.which == "first" and not entry.atlas
+    events = tuple(replace(e, period=period, first=e.first or (ever and e.washout is None)) for e in entry.events)
     return _with(d, cohort=replace(d.cohort, entry=replace(entry, events=events)))
 
 
-def swapped(d: Definition, old: Topic, new: Topic) -> Definition:
+def swapped(d: Definition, old: Topic, new: Topic, holds: Callable[[Topic], bool]) -> Definition:
+    """The new term keeps the old one's limits, such as a dose, and leaves out those of its parts that it `holds`."""
+
     def change(part: Any) -> Any:
-        return new if isinstance(part, Topic) and (part.domain, part.name) == (old.domain, old.name) else part
+        if not isinstance(part, Topic) or (part.domain, part.name) != (old.domain, old.name):
+            return part
+        return replace(part, name=new.name, minus=tuple(filter(holds, part.minus)), table=new.table)
 
     cohort, measure, strata = rewrite((d.cohort, d.measure, d.strata), change)
     return _with(d, cohort=_unnamed(cohort, d.cohort), measure=measure, strata=strata)
@@ -183,10 +250,12 @@ def those_counted(d: Definition, *, numerator: bool) -> Definition:
     measure = d.measure
     if isinstance(measure, Share) and numerator:
         d = narrowed(d, conjuncts(measure.numerator))
-    elif isinstance(measure, CountRecords):
+    elif isinstance(measure, CountRecords | Summary) and measure.events and measure.events == own_records(d):
         d = narrowed(d, [Has(measure.events)])
     elif isinstance(measure, Rate | AnnualPrevalence | Risk) and numerator:
         raise Declined("Those with the outcome are not a cohort yet. Ask how many had it, and follow that up.")
+    elif isinstance(measure, Rate | AnnualPrevalence) and measure.period:
+        d = narrowed(d, [Enrolled(measure.period)])
     d = _with(d, cohort=rewrite(d.cohort, lambda p: replace(p, at="end") if getattr(p, "at", "") == "yearly" else p))
     return _with(d, measure=CountPatients(), strata=(), change=False)
 

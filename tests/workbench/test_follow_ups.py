@@ -2,12 +2,18 @@
 
 import pytest
 
+from clues_core.authors.planner.author import planner_of
 from clues_core.errors import Declined, Refused
 from clues_core.records import Run
 from clues_core.records.named_cohorts import as_changes
 
 STARTED = "How many patients with diabetes started metformin?"
 PREVALENCE = "What is the prevalence of asthma in women in 2019?"
+
+
+@pytest.fixture
+def planner(workbench):
+    return planner_of(workbench._context.database())
 
 
 def first_answer(review):
@@ -44,6 +50,85 @@ def test_a_follow_up_gives_what_the_whole_question_gives(workbench, earlier, pai
         follow_up = workbench.ask(change, after=run.id)
         assert first_answer(follow_up) == first_answer(workbench.ask(whole)) != first_answer(run), change
         assert (follow_up.run.follows, follow_up.run.parent) == (run.id, None)
+
+
+STAYS = "How many hospital admissions were there in 2019?"
+AF = "Incidence of stroke among patients with atrial fibrillation"
+GROUPS = "Incidence of GI bleed in new users of warfarin versus apixaban"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "change", "whole"),
+    [
+        ("How many patients took at least 20 mg of simvastatin?", "What about atorvastatin?",
+         "How many patients took at least 20 mg of atorvastatin?"),
+        ("How many statin prescriptions were there?", "only simvastatin, in 2020",
+         "How many simvastatin prescriptions were there in 2020?"),
+        (STAYS, "Only stays longer than 7 days, by year", "How many admissions in 2019 lasted over 7 days, by year?"),
+        (STAYS, "How many lasted more than 7 days?", "How many admissions in 2019 lasted over 7 days?"),
+        (STAYS, "Only those for heart failure", "How many admissions for heart failure were there in 2019?"),
+        (STAYS, "What about ER visits?", "How many ER visits were there in 2019?"),
+        (STAYS, "leave out the children", "How many hospital admissions were there in adults in 2019?"),
+        ("How many stays lasted at least 3 days?", "only those of at most 10 days",
+         "How many stays lasted between 3 and 10 days?"),
+        ("How many patients have asthma?", "Require at least two diagnoses",
+         "How many patients have at least 2 diagnoses of asthma?"),
+        ("How many patients have asthma?", "What about COPD in women?", "How many women have COPD?"),
+        ("How many patients have an HbA1c above 9%?", "above 7%", "How many patients have an HbA1c above 7%?"),
+        ("How many patients had a colonoscopy after age 50?", "what about under 45?",
+         "How many patients had a colonoscopy before age 45?"),
+        ("What is the prevalence of asthma?", "in 2019", "What is the prevalence of asthma in 2019?"),
+        ("Incidence of dementia", "over 65 only", "Incidence of dementia in patients over 65"),
+        ("Incidence of dementia", "among patients with COPD", "Incidence of dementia among patients with COPD"),
+        ("Incidence of dementia by year", "by sex instead", "Incidence of dementia by sex"),
+        (AF, "Only ischemic stroke", "Incidence of ischemic stroke among patients with atrial fibrillation"),
+        (AF, "What about patients with heart failure?", "Incidence of stroke among patients with heart failure"),
+    ],
+)  # fmt: skip
+def test_a_limit_lands_where_the_whole_question_has_it(planner, earlier, change, whole):
+    (reading,) = planner.follow_up(change, planner.read(earlier), 1)
+    assert reading.text == planner.read(whole).text
+
+
+@pytest.mark.parametrize(
+    ("earlier", "change", "said"),
+    [
+        ("How many statin prescriptions were there?", "Only the first prescription", "Count first prescriptions of"),
+        (AF, "only those on warfarin", "after qualifying"),
+        ("Average length of stay for pneumonia", "Only the first admission", "on the same day as date A"),
+        ("How many admissions for asthma?", "What is the median length of stay?", "each inpatient visit carrying"),
+        ("How many patients have a BMI over 30?", "only the most recent BMI", "above 30 on the same day as their last"),
+        ("Median age at first diagnosis of COPD", "only diagnoses since 2015", "first-ever diagnosis"),
+    ],
+)
+def test_a_follow_up_keeps_to_the_same_records(planner, earlier, change, said):
+    (reading,) = planner.follow_up(change, planner.read(earlier), 1)
+    assert said in reading.text
+    assert planner.reads(reading.text)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "change", "reason"),
+    [
+        (STAYS, "Exclude stays shorter than 2 days", "records or patients"),
+        (STAYS, "only prescriptions in 2020, by sex", "no such records"),
+        (STAYS, "What proportion of them were readmitted within 30 days?", "any discharge"),
+        ("How many statin prescriptions were there?", "exclude prescriptions before 2015", "records or patients"),
+        ("How many patients died in 2020?", "in hospital", "records or patients"),
+        ("How many patients have a BMI over 30?", "What about over 40?", "what the number is of"),
+        ("How many patients have diabetes and CKD?", "drop the CKD", "All these patients have that"),
+        ("How many patients have diabetes and CKD?", "only in 2020", "several records"),
+        ("How many women have asthma?", "men too", "not add"),
+        (PREVALENCE, "What about influenza?", "one is acute"),
+        (AF, "what about death?", "records or patients"),
+        (GROUPS, "What about aspirin?", "sets the groups apart"),
+        ("Incidence of stroke in men versus women", "only women", "sets the groups apart"),
+    ],
+)
+def test_a_limit_without_a_sure_place_is_declined(planner, earlier, change, reason):
+    before = planner.read(earlier)
+    with pytest.raises(Declined, match=reason):
+        planner.follow_up(change, before)
 
 
 def test_a_follow_up_starts_from_the_chosen_reading_and_says_what_changed(workbench):

@@ -157,13 +157,17 @@ class Reader:
         return reading
 
     def _facts(self, source: Source, given: Given) -> Facts:
+        earlier = {(one.domain, one.name): one for one in source.after.concept_sets} if source.after else {}
+
+        def own(topic: Topic) -> ConceptSet:
+            key = topic.domain, topic.name
+            return earlier.get(key) or self.worded(source, given).matches[key][1].chosen
+
         def course(topics: tuple[Topic, ...]) -> Course:
             domain = topics[0].domain
             if domain not in ("condition", "procedure") or any(t.domain != domain or not t.name for t in topics):
                 return Course()
-            matches = self.worded(source, given).matches
-            members = (self._vocabulary.members(matches[domain, topic.name][1].chosen) for topic in topics)
-            ids = {i for own in members for i in self._vocabulary.patients.among(own)}
+            ids = {i for topic in topics for i in self._vocabulary.patients.among(self._vocabulary.members(own(topic)))}
             return self._course(domain, tuple(sorted(ids)))
 
         def term(topic: Topic) -> Term:
@@ -171,6 +175,8 @@ class Reader:
             return self._vocabulary.with_sets(source.sets).term(*found)
 
         def ids(topic: Topic) -> set[int]:
+            if (topic.domain, topic.name) in earlier:
+                return set(self._vocabulary.members(own(topic)))
             named = (topic.domain, topic.name) in self.worded(source, given).matches
             return set(term(topic).concept_ids) if named else set()
 

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 from clues_core.cohort import amendments
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar import periods
 from clues_core.cohort.grammar.cursor import Cursor
+from clues_core.cohort.grammar.passes.time_at_risk import met_later
 from clues_core.cohort.grammar.phrases import end_of, matcher
 from clues_core.cohort.grammar.protocol import with_dates
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, is_all, limited
+from clues_core.cohort.grammar.sequel_terms import swap
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
@@ -21,8 +25,11 @@ from clues_core.records.definition import (
     Age,
     Alive,
     CountRecords,
+    Criterion,
     Definition,
     Events,
+    Not,
+    Range,
     Share,
     Stratum,
     Topic,
@@ -34,6 +41,7 @@ from clues_core.records.definition import (
 
 _ENTRY = Topic("cohort", "\nentry")
 _DATES_AN_AGE = "at|when|<now>|current"
+_OF_THOSE = "how many [of] [<people>] (were|was|are|lasted|happened|occurred)"  # of records, after a count of them
 _LIFTED = {
     "age": "(any|all) (age|ages)|<lifting> age [<limit>]",
     "sex": "both (sexes|genders)|men and women (together|combined)|<lifting> (sex|gender) [<limit>]",
@@ -54,16 +62,34 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
         plan = plan_of_request([*(replace(t, span=(0, 0)) for t in (*lead, Token(".", "."))), *said], choices, today)
         return with_dates(plan, {Events((_ENTRY,)): INDEX})
 
-    if has("<measure>", words):
+    if isinstance(earlier.measure, CountRecords) and (end := end_of(_OF_THOSE, row(words), 0)):
+        words = words[end:]
+    if _asks_a_measure(words):
         outcome = isinstance(earlier.measure, Share) and choices.pick("these", open=True) == "numerator"
-        return amendments.measured(
-            amendments.those_counted(earlier, numerator=outcome), _dated(plan_of(words), earlier, words)
-        )
-    return (
-        _lifted(earlier, words)
-        or _swap(earlier, words, choices, instead=instead)
-        or _limits(earlier, words, plan_of, Cursor(words, choices, today), instead=instead)
-    )
+        plan = inherited(earlier, _dated(plan_of(words), earlier, words))
+        return amendments.measured(amendments.those_counted(earlier, numerator=outcome), plan)
+    if changed := _lifted(earlier, words):
+        return changed
+    if _widens(tokens):
+        raise Declined("A follow-up can narrow or replace, but not add to who is counted. Ask the whole question anew.")
+    changed, words = swap(earlier, words, choices, instead=instead)
+    if has("instead", tokens) and has("<by> <group>", words):
+        changed = changed.model_copy(update={"strata": (), "change": False})
+    words = in_full(changed, words)
+    return _limits(changed, words, plan_of, Cursor(words, choices, today), instead=instead)
+
+
+def _asks_a_measure(words: Sequence[Token]) -> bool:
+    """ "At most", "most recent" and "above 7%" only look like one."""
+    said = row(words)
+    idle = {n for at in range(len(said)) for n in range(at, end_of("most recent|<compare>|§number %", said, at))}
+    return has("<measure>", [token for at, token in enumerate(words) if at not in idle])
+
+
+def _widens(tokens: Sequence[Token]) -> bool:
+    """ "Add apixaban", "men too". Read as a further criterion, either would narrow."""
+    adds = has("add|plus|~include|too|as well|also (count|those|<people>)", tokens) or row(tokens)[0] == "or"
+    return adds and not has("only|just|<excluding>|without|no|not|must|~require|<by>|<group>|<limit>", tokens)
 
 
 def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]:
@@ -97,7 +123,7 @@ def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]
 
 
 def _lifted(d: Definition, words: list[Token]) -> Definition | None:
-    kind = next((kind for kind, pattern in _LIFTED.items() if len(words) in matcher(pattern)(row(words), 0)), None)
+    kind = next((kind for kind, pattern in _LIFTED.items() if is_all(pattern, words)), None)
     if kind == "breakdown":
         return d.model_copy(update={"strata": (), "change": False})
     if kind == "period":
@@ -106,48 +132,23 @@ def _lifted(d: Definition, words: list[Token]) -> Definition | None:
         return amendments.without(
             d, lambda item: amendments.kind_of(item) == kind or (kind == "age" and isinstance(item, Alive))
         )
-    if len(words) in matcher("<lifting> <term> <limit>")(row(words), 0):
+    if is_all("<lifting> <term> <limit>", words):
         named = {(topic.domain, topic.name) for token in words for topic in token.topics}
         return amendments.without(d, lambda item: any((t.domain, t.name) in named for t in find(item, Topic)))
     return None
-
-
-def _swap(d: Definition, words: list[Token], choices: Choices, *, instead: bool) -> Definition | None:
-    """ "What about warfarin?", "COPD instead of asthma"."""
-    lead = "[use|using|try|with|in|on] [<people> (with|on|taking)]"
-    one = f"{lead} <term> [<people>]"
-    terms = [token for token in words if token.topics]
-    known = list(dict.fromkeys(Topic(t.domain, t.name) for t in find((d.measure, d.cohort), Topic) if t.is_set))
-    if len(words) in matcher(f"{one} (instead of|in place of|rather than|not) <term>")(row(words), 0):
-        terms.reverse()
-    elif len(words) not in matcher("(replace|swap|change|switch) <term> (with|for|to|by) <term>")(row(words), 0):
-        if not instead or len(words) not in matcher(one)(row(words), 0):
-            return None
-        new = terms[0].topics[0]
-        alike = {
-            topic.name: f"In place of {topic.name}" for topic in known if topic.domain == new.domain and topic != new
-        }
-        also = {"": "As well"}
-        options = also | alike if has("with", words) else alike | also if has("in|on|taking", words) else alike
-        picked = choices.pick("swap", open=True, among=options) if alike else ""
-        return amendments.swapped(d, Topic(new.domain, picked), new) if picked else None
-    old = next((topic for topic in terms[0].topics if topic in known), None)
-    other = next((topic for topic in terms[1].topics if old and topic.domain == old.domain), None)
-    if not (old and other):
-        raise Declined(f"The earlier question has no “{terms[0].typed}” that “{terms[1].typed}” could replace.")
-    return amendments.swapped(d, old, other)
 
 
 def _limits(
     d: Definition, words: list[Token], plan_of: Callable[[Sequence[Token]], Plan], c: Cursor, *, instead: bool
 ) -> Definition:
     """Further criteria, a period and breakdowns."""
-    while not c.done and not has("<term>|<visit>|<dead>|<admitted>|<born>|<observed>", words):
+    dated = has("<term>|<visit>|<dead>|<admitted>|<born>|<observed>|<nouns>|<excluding>|<not>|without", words)
+    while not c.done and not dated:
         start = c.at
         c.take("<restricting>")
         if period := periods.period(c) or periods.bare(c):
             c.take("only")
-            d, words = amendments.in_period(d, period), words[:start] + words[c.at :]
+            d, words = amendments.in_period(d, period, partial(_carried, c.choices)), words[:start] + words[c.at :]
             break
         c.advance(start + 1)
     if not words:
@@ -155,20 +156,40 @@ def _limits(
     # A calendar breakdown needs no date of its own here: it gets that of the measure.
     plan = _dated(plan_of(words if d.cohort.entry else _without_calendar(words)), d, words)
     calendar = () if d.cohort.entry else _calendar(words)
-    items = conjuncts(plan.cohort)
+    setting = has("inpatient|outpatient|in [the] hospital|<visit>", words)
+    if setting and all(topic.domain != "visit" for topic in find(plan, Topic)):
+        raise Declined("The kind of visit could not be fitted in. Ask the whole question anew.")
+    d, items = limited(d, plan, words, instead=instead)
+    items = list(map(_positive, items))
     age = next((item for item in items if isinstance(item, Age)), None)
-    if age and isinstance(d.measure, CountRecords) and not has(_DATES_AN_AGE, words):
-        d, items = (
-            amendments.of_records(d, d.measure.events, ages=age.ranges),
-            tuple(i for i in items if not isinstance(i, Age | Alive)),
-        )
+    if age and not has(_DATES_AN_AGE, words) and (at_records := aged(d, age, instead=instead)):
+        d = at_records
+        items = [item for item in items if not isinstance(item, Age | Alive)]
+        c.choices.made = {key: made for key, made in c.choices.made.items() if key not in ("living", "age_at")}
     kinds = {amendments.kind_of(item) for item in items} - {""}
     kinds -= set() if instead else {"age"}  # "only over 50" narrows an age limit, and does not replace it
-    d = amendments.narrowed(amendments.without(d, lambda item: amendments.kind_of(item) in kinds), items)
+    later = any(met_later(item, events) for item in items for events in find(d.cohort.entry, Events))
+    d = amendments.restricted(amendments.without(d, lambda item: amendments.kind_of(item) in kinds), items, later=later)
+    d = d.model_copy(update={flag: True for flag in ("change", "observed_only") if getattr(plan, flag)})
     strata = (*plan.strata, *calendar)
-    if strata and has("instead", words):
-        d = d.model_copy(update={"strata": ()})
     return amendments.broken_down(d, strata) if strata else d
+
+
+def _carried(choices: Choices, events: Events) -> bool:
+    """A chronic illness is present in a period if it was recorded by its end."""
+    if not (choices.facts and events.plain and all(t.is_set and t.domain == "condition" for t in events.topics)):
+        return False
+    among = ["recorded", "carried"] if choices.facts.course(events.topics).acute else ["carried", "recorded"]
+    return choices.pick("prevalent", open=True, among=among) == "carried"
+
+
+def _positive(item: Criterion) -> Criterion:
+    """Leaving out children keeps adults."""
+    if not (isinstance(item, Not) and isinstance(age := item.item, Age) and len(age.ranges) == 1):
+        return item
+    low, high = age.ranges[0].low, age.ranges[0].high
+    outside = [Range(None, low - 1)] if low else []
+    return replace(age, ranges=(*outside, *([] if high is None else [Range(high + 1)])))
 
 
 def _calendar(words: list[Token]) -> tuple[Stratum, ...]:

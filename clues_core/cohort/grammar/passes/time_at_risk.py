@@ -161,10 +161,10 @@ def start_when_qualified(d: Draft, choices: Choices) -> Draft:
     if not (choices.facts and isinstance(d.measure, Rate | Risk | Survival) and d.measure.start) or d.start_said:
         return d
     start = d.measure.start
-    return replace(d, qualified=d.qualified or any(_met_later(item, start.events) for item in conjuncts(d.cohort)))
+    return replace(d, qualified=d.qualified or any(met_later(item, start.events) for item in conjuncts(d.cohort)))
 
 
-def _met_later(item: Criterion, index: Events) -> bool:
+def met_later(item: Criterion, index: Events) -> bool:
     if isinstance(item, Trait | Age | Born | Alive | Enrolled):
         return False
     if isinstance(item, Observed):
