@@ -35,6 +35,7 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
+from clues_core.records.definition.measures import stopping, stops
 
 _NO_INDEX = (
     "Those without it have no date to count from. Compare two groups that each have one, such as new users of two "
@@ -54,12 +55,12 @@ def side_by_side(arms: Sequence[Definition]) -> Definition | None:
     if isinstance(measure, Rate) and len(set(untils)) > 1:
         measure = replace(measure, until=())
         groups = [replace(group, until=until) for group, until in zip(groups, untils, strict=True)]
-    drugs = [arm.measure.outcome.topics for arm in arms if isinstance(arm.measure, Survival)]
-    if isinstance(measure, Survival) and measure.outcome.stopped is not None and len(set(drugs)) > 1:
+    drugs = [outcome.topics for arm in arms if (outcome := stops(arm.measure))]
+    if stops(measure) and len(set(drugs)) > 1:
         if drugs != [group.entry and group.entry.events[0].topics for group in groups]:
             return None
         every = tuple(dict.fromkeys(topic for own in drugs for topic in own))
-        measure = replace(measure, outcome=replace(measure.outcome, topics=every), own_drug=True)
+        measure = stopping(measure, every, own_drug=True)
     whole = lead.model_copy(update={"cohort": Cohort(), "groups": tuple(groups), "measure": measure})
     return whole.replace() if whole.arms() == tuple(arms) else None
 

@@ -79,13 +79,15 @@ def defined(**parts):
     return p.Definition(**parts, concept_sets=[concept_set(name) for _, name in sorted(used)])
 
 
-def definitions(count, seed, measures=(*MEASURES, *QUANTITIES), *, designed=False):
+def definitions(count, seed, measures=(*MEASURES, *QUANTITIES), *, designed=False, draw=None):
     """Each measure in turn. What the definition's own checks refuse is drawn again."""
     for number in range(count):
         rng = random.Random(f"{seed} {number}")
         for _ in range(200):
             try:
-                definition = (Designed if designed else Draw)(rng).definition(measures[number % len(measures)])
+                definition = (draw or (Designed if designed else Draw))(rng).definition(
+                    measures[number % len(measures)]
+                )
             except ValidationError:
                 continue
             yield definition
@@ -334,3 +336,37 @@ class Designed(Draw):
         if getattr(measure, "start", None) == p.INDEX and not found.cohort.repeats and self.often(0.5):
             measure = replace(measure, start=p.QUALIFIED)
         return found.replace(measure=measure, periods_as_recorded=self.often(0.15))
+
+
+class Further(Draw):
+    """Also daily doses, lengths of stay, a day of each year and tallies, of which the reference knows nothing."""
+
+    def topic(self, names):
+        topic = super().topic(names)
+        daily = p.Threshold(((self.one(">", ">=", "<", "<="), self.one(81.0, 162.5)),), "mg/day")
+        return replace(topic, strength=daily) if topic.name == "aspirin" and self.often(0.7) else topic
+
+    def events(self, names=None, depth=1):
+        events = super().events(names, depth)
+        if names is None and not events.value and self.often(0.3):
+            return replace(events, topics=(p.INPATIENT,), length=self.range(1, 15))
+        return events
+
+    def measure(self, kind):
+        if kind == "dose":
+            events = replace(self.events(DRUGS), topics=(self.topic(["aspirin"]),))
+            return p.Summary(("mean", "median"), "dose", None, events, micrograms=self.often(0.3))
+        measure = super().measure(kind)
+        if kind != "prevalence":
+            return measure
+        tally = replace(measure, carried=False, tally=self.one("records", "patients"), per=1000)
+        return self.one(tally, replace(measure, day=self.one("01-01", "07-01", "12-31")))
+
+
+def with_quantities(patients):
+    rng = random.Random(9)
+
+    def dispensed(record):
+        return (*record, {"quantity": rng.choice([0, 10, 20, 30]), "days_supply": 10}) if record[0] in DRUGS else record
+
+    return [replace(patient, records=list(map(dispensed, patient.records))) for patient in patients]

@@ -171,6 +171,27 @@ def test_a_description_reads_back_with_the_same_meaning(worlds, draws):
         check_read_back(worlds, definition)
 
 
+@pytest.fixture(scope="module")
+def dispensing(tmp_path_factory):
+    patients = generated.with_quantities(generated.patients(50, ties=False))
+    yield from opened(tmp_path_factory.mktemp("dispensing"), [patients])
+
+
+def test_doses_lengths_and_yearly_figures_read_back_with_the_same_rows(dispensing, draws):
+    ((_, database),) = dispensing
+    measures = ["prevalence", "dose", "prevalence", "patients", "count", "share", "duration", "rate"]
+    for definition in definitions(draws(48), "further", measures, draw=generated.Further):
+        assert p.Definition.model_validate_json(definition.model_dump_json()) == definition
+        text = describe(definition)
+        try:
+            back = database.planner._reader.read(Source(text, definition.concept_sets)).definition
+        except Declined as refusal:
+            assert "No age meets both" in str(refusal), f"{refusal}\n{text}"
+            continue
+        expected = figures(database, definition, sql_of(database, definition))
+        assert figures(database, back, sql_of(database, back)) == close_to(expected), text
+
+
 def check_decisions(worlds, definition):
     _, database = worlds[0]
     given = database.planner.given(definition)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from clues_core.cohort.form import form_of
 from tests.tiny import Patient, TinyDatabase
 
 
@@ -49,6 +50,43 @@ def test_each_group_persists_on_its_own_drug(clinic):
     assert [row[1] for row in alone] == [0, 100]
     reading = clinic.planner.read(question)
     assert clinic.planner.read(reading.text).definition == reading.definition
+
+
+@pytest.fixture(scope="module")
+def stopping(tmp_path_factory):
+    early, late = ("2010-01-01", "2010-03-01"), ("2010-01-01", "2012-01-01")
+    patients = [
+        Patient([("aspirin", *early)]),
+        Patient([("aspirin", *late), ("heparin", *early)]),  # stops heparin only
+        Patient([("aspirin", *late)], observed=(("2000-01-01", "2010-02-01"),)),  # leaves before anyone stops
+        Patient([("aspirin", *early), ("aspirin", "2010-05-01", "2012-01-01")]),  # a gap of two months
+        Patient([("heparin", *late)]),
+    ]
+    database = TinyDatabase(tmp_path_factory.mktemp("stops") / "stops.duckdb", patients)
+    yield database
+    database.warehouse.close()
+
+
+@pytest.mark.parametrize(
+    ("question", "estimate", "percentages"),
+    [
+        ("Aspirin versus heparin: what proportion have stopped within a year?", "share", [100 * 2 / 4, 50]),
+        ("Aspirin versus heparin: what proportion have stopped within a year?", "cumulative", [100 * 2 / 3, 50]),
+        (
+            "Compare 6-month discontinuation between aspirin and heparin initiators, using a 90-day gap",
+            "cumulative",
+            [100 * 1 / 3, 50],
+        ),
+    ],
+)
+def test_each_group_risks_stopping_its_own_drug(stopping, question, estimate, percentages):
+    planner = stopping.planner
+    reading = planner.decide(planner.read(question), "risk_estimate", estimate)
+    assert reading.text.endswith("each group for its own drug.")
+    assert planner.read(reading.text).definition == reading.definition
+    assert [row[1] for row in stopping.rows(reading.text)] == pytest.approx(percentages)
+    (kind,) = (c for part in form_of(reading.definition) for c in part.controls() if "survival" in (c.options or ()))
+    assert kind.change("survival").measure.own_drug
 
 
 @pytest.mark.parametrize(

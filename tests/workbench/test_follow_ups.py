@@ -152,6 +152,15 @@ def test_a_changed_line_has_one_label(line, said):
     assert list(as_changes([line], "removed")) == [said]
 
 
+def test_the_notes_on_a_wording_outlast_edits_that_it_no_longer_says(planner):
+    reading = planner.read("Our clinic opened a new wing last spring. How many patients started metfornin?")
+    notes = [notice for notice in reading.notices if notice.code in ("wording", "spelling")]
+    assert {notice.code for notice in notes} == {"wording", "spelling"}
+    for flag in ("clean_only", "periods_as_recorded"):
+        reading = planner.changed(reading, reading.definition.replace(**{flag: True}), {})
+        assert [reading.notices.count(note) for note in notes] == [1] * len(notes)
+
+
 def test_a_list_finds_the_earlier_questions_without_loading_a_run(workbench, monkeypatch):
     first = workbench.ask("How many patients have asthma?")
     second = workbench.ask("only women", after=first.id)

@@ -116,6 +116,18 @@ def test_wordings_of_one_meaning(bench, wordings):
     assert [reading(bench, question).text for question in wordings] == wordings[:1] * len(wordings)
 
 
+@pytest.mark.parametrize(
+    ("change", "whole"),
+    [
+        ("What about lisinopril?", "How many patients took over 10 mg a day of lisinopril?"),
+        ("over 40 mg a day", "How many patients took over 40 mg a day of atorvastatin?"),
+    ],
+)
+def test_a_follow_up_keeps_or_moves_a_daily_dose(bench, change, whole):
+    earlier = bench.ask("How many patients took over 10 mg a day of atorvastatin?")
+    assert bench.propose(change, after=earlier.id).interpretations[0].text == reading(bench, whole).text
+
+
 @pytest.mark.parametrize(("question", "reason"), DECLINED)
 def test_what_is_in_doubt_is_declined(bench, question, reason):
     with pytest.raises(Declined, match=reason):

@@ -353,6 +353,9 @@ class Describer:
         return name if group.complete else f"{name} without empty intervals"
 
     def measure(self, measure: Measure) -> str:
+        return self._measure(measure) + ", each group for its own drug" * getattr(measure, "own_drug", False)
+
+    def _measure(self, measure: Measure) -> str:
         match measure:
             case CountEntries():
                 return "count patients and their entries"
@@ -388,8 +391,7 @@ class Describer:
                 free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"
                 horizon = f" at {days} days" if days else ""
                 median = "median " * measure.median
-                own = ", each group for its own drug" * measure.own_drug
-                return f"give the {median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}{own}"
+                return f"give the {median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
             case Risk(start, outcome, days, competing):
                 text = (
                     f"give the Aalen-Johansen risk of {self.events(outcome)} at {days} days after {self._anchor(start)}"

@@ -37,7 +37,7 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
-from clues_core.records.definition.measures import PERSONAL
+from clues_core.records.definition.measures import PERSONAL, stopping, stops
 
 # By the kind of a measure, or the quantity of a summary.
 _OF_PATIENTS = {
@@ -147,6 +147,8 @@ def _fresh(d: Definition, kind: Any, outcome: Events | None) -> Measure:
 def _measuring(d: Definition, kind: str, outcome: Events | None) -> Definition:
     """Follow-up stops with observation. Any other exit is the user's, and stays."""
     measure = _fresh(d, kind, outcome)
+    if getattr(d.measure, "own_drug", False) and outcome and outcome == stops(d.measure) and stops(measure):
+        measure = stopping(measure, outcome.topics, own_drug=True)
     follows = isinstance(measure, Rate | Risk | Survival)
 
     def leaving(old: Cohort) -> Cohort:

@@ -26,6 +26,7 @@ from clues_core.records.definition import (
     Window,
     all_of,
 )
+from clues_core.records.definition.measures import stops
 
 
 @rule
@@ -174,7 +175,7 @@ def setting(c: Cursor, s: Sketch) -> bool | None:
 @rule
 def rate_detail(c: Cursor, s: Sketch) -> bool | None:
     """As a description has them."""
-    if isinstance(s.measure, Survival) and s.measure.outcome.stopped is not None and c.take("<own_drug>"):
+    if isinstance(s.measure, Share | Risk | Survival) and stops(s.measure) and c.take("<own_drug>"):
         s.measure = replace(s.measure, own_drug=True)
         return True
     if not isinstance(rate := s.measure, Rate):

@@ -221,8 +221,8 @@ class _Draft:
         self.cohort = cohort
 
     def _entry(self, body: str) -> Entry:
-        if ever := re.fullmatch(r"(?i)(?:their|the) first[- ]ever (.*?)(?:, if (.*))?", body):
-            events = self._events(f"a {ever[1]} for the first time {ever[2] or ''}")
+        if ever := re.fullmatch(r"(?i)(?:their|the) first[- ]ever (.*?)(?:, if (lasting .*? days?\b)?(.*))?", body):
+            events = self._events(f"a {ever[1]} {ever[2] or ''} for the first time {ever[3] or ''}")
             return Entry((events,))
         pick, rest = _match(rf"(?:their |the )?({'|'.join(_PICKS)}) (.*)", body)
         several = re.fullmatch(r"(?i)record among: (.*)", rest)

@@ -130,7 +130,7 @@ def _of_records(d: Definition, item: Has, of_patients: bool, *, instead: bool) -
     """None where it is a further criterion."""
     said = item.events
     unnamed, once = not any(t.name or t.codes for t in said.topics), item == Has(said)
-    if said.topics[0].domain in ("death", "cohort") or item.unit == "kinds" or (said.plain and once):
+    if said.topics[0].domain in ("death", "cohort") or item.unit == "kinds" or (_bare(said) and once):
         return None
     picks = (said.first and not said.topics[0].is_set) or _pick(said)
     if (of_patients and not (picks or (unnamed and not once))) or (said.windows and not picks and not unnamed):
@@ -146,6 +146,10 @@ def _of_records(d: Definition, item: Has, of_patients: bool, *, instead: bool) -
     earlier = next((c for c in conjuncts(d.cohort.criterion) if isinstance(c, Has) and c.events == old), Has(old))
     new = replace(item, events=old, apart=item.apart or earlier.apart, within=item.within or earlier.within)
     return amendments.restricted(amendments.without(d, lambda c: c == earlier), [new], later=True)
+
+
+def _bare(events: Events) -> bool:
+    return events.plain and not any(topic.strength for topic in events.topics)
 
 
 def _records(d: Definition) -> list[Events]:

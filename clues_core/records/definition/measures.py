@@ -1,7 +1,7 @@
 """What is computed for a cohort, and the strata that it is broken down by."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Annotated, Literal
 
@@ -10,7 +10,7 @@ from pydantic import Discriminator, Field
 from clues_core.records.definition.criteria import Criterion, Has
 from clues_core.records.definition.events import DEATH, Anchor, Dated, Events, Index, Topic, When, Window
 from clues_core.records.definition.limits import Period, Range
-from clues_core.records.definition.node import MOST_DAYS, Days, Flag, Node, Positive
+from clues_core.records.definition.node import MOST_DAYS, Days, Flag, Node, Positive, rewrite
 
 Span = Annotated[int, Field(strict=True, ge=1, le=MOST_DAYS)]
 
@@ -41,6 +41,11 @@ class Share(Node):
     per: Positive = 100
     of: Literal["patients", "entries"] = "patients"
     kind: Literal["share"] = "share"
+    own_drug: Flag = field(default=False, repr=False)  # as in survival. The repr of a released default stays
+
+    def faults(self) -> Iterator[str]:
+        if self.own_drug and not stops(self):
+            yield "own_drug takes a discontinuation as the outcome"
 
     @property
     def follow_up(self) -> Window | None:
@@ -119,6 +124,11 @@ class Risk(Node):
     days: Span
     competing: Flag = True  # death competes with the outcome; otherwise it censors, as in one minus Kaplan-Meier
     kind: Literal["risk"] = "risk"
+    own_drug: Flag = field(default=False, repr=False)  # as in survival
+
+    def faults(self) -> Iterator[str]:
+        if self.own_drug and not stops(self):
+            yield "own_drug takes a discontinuation as the outcome"
 
 
 Quantity = Literal[
@@ -201,7 +211,7 @@ class Survival(Node):
     kind: Literal["survival"] = "survival"
 
     def faults(self) -> Iterator[str]:
-        if self.own_drug and self.outcome.stopped is None:
+        if self.own_drug and not stops(self):
             yield "own_drug takes a discontinuation as the outcome"
         if self.median and self.days:
             yield "a median has no horizon"
@@ -231,6 +241,26 @@ Measure = Annotated[
     | Brands,
     Discriminator("kind"),
 ]
+
+
+def stops(measure: Measure) -> Events | None:
+    """The discontinuation that is the outcome of a share, a risk or survival."""
+    case = measure.numerator if isinstance(measure, Share) else None
+    outcome = (
+        measure.outcome if isinstance(measure, Risk | Survival) else case.events if isinstance(case, Has) else None
+    )
+    return outcome if outcome and outcome.stopped is not None else None
+
+
+def stopping(measure: Measure, drugs: tuple[Topic, ...], *, own_drug: bool) -> Measure:
+    """With the discontinuation of these drugs as its outcome."""
+    old = stops(measure)
+    assert old and isinstance(measure, Share | Risk | Survival)
+    return replace(
+        rewrite(measure, lambda part: replace(old, topics=drugs) if part == old else part), own_drug=own_drug
+    )
+
+
 By = Literal[
     "sex", "race", "ethnicity", "birth-year", "age", "year", "quarter", "month", "concept", "specialty", "duration",
     "follow-up", "years-since",

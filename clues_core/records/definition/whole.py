@@ -28,6 +28,8 @@ from clues_core.records.definition.measures import (
     Summary,
     Survival,
     Top,
+    stopping,
+    stops,
 )
 from clues_core.records.definition.node import Flag, Node, find, rewrite
 
@@ -77,9 +79,8 @@ class Definition(Record):
         if isinstance(measure, Rate):
             start = None if group.entry is None and isinstance(measure.start, Index) else measure.start
             measure = replace(measure, start=start, until=(*measure.until, *group.until))
-        if isinstance(measure, Survival) and measure.own_drug:
-            outcome = replace(measure.outcome, topics=_own_drugs(group, measure))
-            measure = replace(measure, outcome=outcome, own_drug=False)
+        if getattr(measure, "own_drug", False):
+            measure = stopping(measure, _own_drugs(group, measure), own_drug=False)
         return self.model_copy(update={"cohort": replace(group, until=()), "measure": measure, "groups": ()})
 
     def concept_set(self, topic: Topic) -> ConceptSet:
@@ -112,7 +113,7 @@ class Definition(Record):
         limited = (self.cohort, *self.cohorts, *(() if isinstance(self.measure, Rate) else self.groups))
         if any(cohort.until for cohort in limited):
             raise Unsound("groups", "only a group in a rate takes “until”")
-        own = self.measure if isinstance(self.measure, Survival) and self.measure.own_drug else None
+        own = self.measure if getattr(self.measure, "own_drug", False) else None
         if own and not (self.groups and all(_own_drugs(group, own) for group in self.groups)):
             raise Unsound("measure", "to follow each group for its own drug, each must enter on a drug of the outcome")
         if self.groups and isinstance(self.measure, Brands):
@@ -229,9 +230,10 @@ def _on_each_entry(d: Definition) -> bool:
     return d.cohort.repeats and any(find(d.measure, Index))
 
 
-def _own_drugs(group: Cohort, measure: Survival) -> tuple[Topic, ...]:
+def _own_drugs(group: Cohort, measure: Measure) -> tuple[Topic, ...]:
     entered = dict.fromkeys(topic for events in (group.entry.events if group.entry else ()) for topic in events.topics)
-    return tuple(topic for topic in entered if topic in measure.outcome.topics)
+    outcome = stops(measure)
+    return tuple(topic for topic in entered if outcome and topic in outcome.topics)
 
 
 def _time_at_risk(d: Definition) -> Faults:
