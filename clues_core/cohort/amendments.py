@@ -136,7 +136,8 @@ def broken_down(d: Definition, strata: Sequence[Stratum]) -> Definition:
     if any(s.by == "year" for s in strata) and isinstance(case, Has) and case == Has(case.events):
         period = next((item.period for item in find(d.cohort, Enrolled)), case.events.period)
         start = INDEX if d.cohort.entry else None
-        measure = AnnualPrevalence(replace(case.events, period=None), False, period, measure.per, start)  # type: ignore[union-attr]
+        carried = bool(case.events.period and not case.events.period.start)
+        measure = AnnualPrevalence(replace(case.events, period=None), carried, period, measure.per, start)  # type: ignore[union-attr]
         d = without(d, lambda item: isinstance(item, Enrolled | Alive))
         d = _with(d, cohort=rewrite(d.cohort, lambda p: replace(p, at="yearly") if isinstance(p, Age) else p))
     own = measure.events if isinstance(measure, CountRecords | Summary) and not getattr(measure, "at", None) else None

@@ -104,6 +104,7 @@ def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]
     instead = has("instead", words)
     while end := end_of("<once_more>", row(words), 0):
         instead, words = True, words[end:]
+    instead = instead and not has("but (not|no|only|just)", tokens)
     for pattern, plain in (
         ("(of|among|in|for|out of|within) <earlier>|instead $|(too|as well|also|then) $", ""),
         ("<earlier>|they", "patients"),

@@ -114,9 +114,13 @@ def _may_be_of_records(d: Definition, item: Criterion, words: Sequence[Token]) -
     domains = {topic.domain for topic in find(item, Topic)}
     own = amendments.own_records(d) or next((e for e in _records(d) if e.topics[0].minus), None)
     alike = own is not None and own.topics[0].domain in domains and not any(find(item, Index))
-    where = "visit" in domains and not has("<admitted>|had|have|has", words)
+    where = "visit" in domains and (has("<nouns.any>", words) or not has("<admitted>|had|have|has", words))
     why = end_of("[<restricting>] (of|from|due to|because of|caused by) <term>", row(words), 0)
-    what = isinstance(item, Has) and item == Has(Events(item.events.topics)) and is_all("<nouns>|death|deaths", words)
+    what = (
+        isinstance(item, Has)
+        and item == Has(Events(item.events.topics))
+        and is_all("[both|all] <nouns>|death|deaths", words)
+    )
     return alike or where or what or bool(why and domains)
 
 
@@ -251,8 +255,9 @@ def inherited(d: Definition, plan: Plan) -> Plan:
         raise Declined(f"That would count from any discharge, and not only from those of these stays. {_ANEW}")
     said = measure.events if isinstance(measure, CountRecords | Summary) else None
     stays = isinstance(measure, Summary) and measure.quantity == "duration"
-    old = said and (_meant(d, said) if stays and said.topics[0].domain == "visit" else own)
+    unnamed = said is not None and said.topics in ((Topic("drug"),), (Topic("measurement"),))
+    old = said and (_meant(d, said) if unnamed or (stays and said.topics[0].domain == "visit") else own)
     if not (said and old and _names(said, old)):
         return plan
-    new = _merged(old, said, instead=False)
+    new = _merged(old if old == own else replace(old, first=False, washout=None), said, instead=False)
     return rewrite(plan, lambda part: new if part == said else part)
