@@ -94,6 +94,7 @@ def limited(d: Definition, plan: Plan, words: Sequence[Token], *, instead: bool)
     elif plan.measure != CountPatients() or plan.exit or plan.qualified:
         raise Declined(f"That would change what is measured, or for how long. {_ANEW}")
     of_patients, left = has(_OF_PATIENTS, words) or row(words)[:1] in (["with"], ["without"]), []
+    of_patients = of_patients and not has("<admitted> cases", words)  # of the outcome, perhaps
     for item in conjuncts(plan.cohort):
         if isinstance(item, Has) and (changed := _of_records(d, item, of_patients, instead=instead)):
             d = changed
