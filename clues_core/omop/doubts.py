@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from clues_core.cohort.sources import HOMES
 from clues_core.omop.concepts import Vocabulary, listed
-from clues_core.omop.naming import Match
+from clues_core.omop.naming import BY_LIST, Match
 from clues_core.omop.neighbours import neighbour_notices
 from clues_core.records import Notice, Term
 
@@ -12,6 +12,10 @@ _MOST_NAMED = 5
 
 
 def namesake_notices(text: str, match: Match) -> Iterator[Notice]:
+    if match.by == BY_LIST:
+        names = ", ".join(item.concept.name for item in match.chosen.items)
+        message = f"“{text}” was read as {names}. Check this model-written list."
+        yield Notice(code="namesake", message=message, note=True)
     if others := match.unrecorded:
         names = "; ".join(f"{c.name} ({c.domain} {c.id})" for c in others[:_MOST_NAMED])
         names += f"; and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)

@@ -1,27 +1,18 @@
 """The drugs that are akin to one: its classes in the vocabulary, and those used in its place."""
 
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 
 from clues_core.cohort.facts import Kin
 from clues_core.cohort.sources import ERAS, RECORDS
 from clues_core.omop.concepts import Vocabulary
 from clues_core.omop.index.lookups import LISTED
 from clues_core.omop.profile import Profile
-from clues_core.omop.spelling import Key, name_key, words_of
+from clues_core.omop.spelling import Key, name_key, therapies, words_of
 from clues_core.records import Concept, Term
 from clues_core.records.definition import Topic
 
 _MOST_CLASSES = 2
 _INGREDIENT = "c.concept_class_id = 'Ingredient' AND c.standard_concept = 'S'"
-
-
-@cache
-def _therapies() -> list[set[Key]]:
-    text = files(__package__).joinpath("therapies.txt").read_text(encoding="utf-8").replace("\n  ", " ")
-    lists = (line.partition(" = ")[2] for line in text.splitlines() if not line.startswith("#"))
-    return [{name_key(words_of(name)) for name in names.split(",")} for names in lists]
 
 
 def classes_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> tuple[Topic, ...]:
@@ -46,7 +37,7 @@ def kin_of(vocabulary: Vocabulary, profile: Profile, term: Term) -> Kin:
     classes = classes_of(vocabulary, profile, term)
     own = ingredients(vocabulary, term.concept_ids)
     keys = {name_key(words_of(concept.name)) for concept in own}
-    group = set[Key]().union(*(names for names in _therapies() if names & keys))
+    group = set[Key]().union(*(one.ingredients for one in therapies() if one.ingredients & keys))
     if group:
         named = (one for key in group for one in vocabulary.index.named(key) if not one.is_synonym)
         others = ingredients(vocabulary, [one.concept.id for one in named])

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from clues_core.omop.index import TermIndex
 from clues_core.omop.index.vocabulary import BRAND_OF, CLASS_LINKS, HAS_BRAND, MAPS
-from clues_core.omop.spelling import Key, abbreviations, name_key, words_of
+from clues_core.omop.spelling import Key, abbreviations, name_key, therapies, words_of
 from clues_core.records import Concept, ConceptItem, ConceptSet
 
 DOMAINS = ("condition", "drug", "procedure", "measurement", "observation")
 BY_SET = "concept set"
+BY_LIST = "a model-written list of ingredients"
 # A wording that asks for the first domain also takes the second.
 _STANDS_IN = {"condition": "observation", "procedure": "measurement"}
 _MOST_MEANINGS = 8
@@ -91,6 +92,7 @@ def _in_order(words: Sequence[str], index: TermIndex, sets: Sets, descendants: D
     yield from spelt(key)
     for name in abbreviations().get(key, ()):
         yield from spelt(name_key(words_of(name)), "abbreviation or everyday word")
+    yield from _therapy(key, index)
     if others:
         linked = index.concepts(index.linked(others, (*MAPS, *CLASS_LINKS)))
         # A source concept that maps to several is all of them at once, which no set can say.
@@ -99,6 +101,16 @@ def _in_order(words: Sequence[str], index: TermIndex, sets: Sets, descendants: D
         for concept in index.concepts([int(told[2])]):
             if concept.domain in DOMAINS and name_key(words_of(concept.name)) == name_key(words_of(told[1])):
                 yield Match((_told_apart(concept),), "concept id", bool(index.reach([concept.id])))
+
+
+def _therapy(key: Key, index: TermIndex) -> Iterator[Match]:
+    """Few vocabularies have one class for all the drugs of an illness."""
+    for therapy in (one for one in therapies() if key in {name_key(words_of(name)) for name in one.names}):
+        named = (one for own in therapy.ingredients for one in index.named(own) if one.usable and not one.is_synonym)
+        found = sorted({one.concept for one in named if one.concept.domain == "drug"}, key=lambda c: c.name.lower())
+        reach = index.reach([concept.id for concept in found]) if found else {}
+        if recorded := [concept for concept in found if concept.id in reach]:
+            yield Match((_set(therapy.names[0], *recorded),), BY_LIST, recorded=True)
 
 
 def _among(concepts: list[Concept], by: str, index: TermIndex, descendants: Descendants) -> Iterator[Match]:

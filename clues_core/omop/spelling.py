@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Levenshtein
 
@@ -88,6 +89,26 @@ def words_of(name: str) -> list[str]:
 
 def abbreviations() -> dict[Key, tuple[str, ...]]:
     return _wordings("abbreviations.txt")
+
+
+class Therapy(NamedTuple):
+    """Ingredients that treat one illness, and what a question can call them all."""
+
+    names: tuple[str, ...]
+    ingredients: frozenset[Key]
+
+
+@cache
+def therapies() -> tuple[Therapy, ...]:
+    text = files(__package__).joinpath("therapies.txt").read_text(encoding="utf-8").replace("\n  ", " ")
+    lines = (line.split(" = ") for line in text.splitlines() if not line.startswith("#"))
+    return tuple(
+        Therapy(
+            tuple(filter(None, label.partition(": ")[2].split(", "))),
+            frozenset(name_key(words_of(name)) for name in listed.split(",")),
+        )
+        for label, listed in lines
+    )
 
 
 def related() -> dict[Key, tuple[str, ...]]:

@@ -3,6 +3,7 @@
 import pytest
 
 from clues_core.errors import Declined
+from clues_core.records.definition import Events, find
 from tests.authors.test_planner import opened
 
 
@@ -39,6 +40,11 @@ def read(demo_database):
          "after their first diagnosis of obesity"),
         ("What proportion of CABG recipients were readmitted within 30 days of discharge?",
          "Entry: their earliest inpatient visit carrying any procedure record of coronary"),
+        ("How many patients died within a year of a hip fracture that happened in 2015?", "hip in 2015"),
+        ("What was the 2016 incidence of AF among men with no history of heart failure?", "failure in 2015 or earlier"),
+        ("What percentage of women were hospitalised within 90 days after an admission for pneumonia?",
+         "Entry: their earliest inpatient visit carrying any diagnosis of pneumonia"),
+        ("Which statin do patients diagnosed with diabetes before age 45 get first?", "if at age under 45"),
         ("What is real-world survival from the start of chemotherapy in colon cancer?",
          "Entry: their earliest procedure record of chemotherapy"),
     ],
@@ -62,6 +68,22 @@ def test_a_limit_goes_to_the_record_that_it_is_said_of(read, question, said):
 )
 def test_an_illness_is_a_state_and_a_diagnosis_an_onset(read, question, said):
     assert said in read(question).text
+
+
+@pytest.mark.parametrize("who", ["men with heart failure", "adults on warfarin", "patients without diabetes"])
+@pytest.mark.parametrize("asked", ["how many {} had asthma", "what percentage of {} were taking aspirin"])
+def test_a_day_dates_everything_wherever_it_stands(read, who, asked):
+    first, last = (read(form.format(asked.format(who))) for form in ("On 1 July 2019, {}?", "{} on 1 July 2019?"))
+    assert first.definition == last.definition
+    assert all(events.ongoing or events.period for events in find(first.definition.cohort, Events))
+
+
+def test_the_drugs_for_an_illness_are_one_term_and_are_named(read):
+    found = read("How many patients took metformin and no other glucose-lowering drug in 2019?")
+    drugs = next(own for own in found.definition.concept_sets if own.name == "diabetes drugs")
+    assert {"metformin", "glipizide", "insulin lispro"} <= {item.concept.name for item in drugs.items}
+    assert any("glipizide" in notice.message and "model-written" in notice.message for notice in found.notices)
+    assert read(found.text).definition == found.definition
 
 
 def test_to_have_a_chronic_illness_in_a_year_is_an_open_decision(read):
@@ -128,6 +150,8 @@ def test_each_comma_parts_two_groups(read):
     "question",
     [
         "How many patients took fluoxetine and never took an antidepressant?",
+        "How many patients with hemiplegia had before a stroke?",
+        "What share of first strokes in 2015-2020 occurred in patients with a history of AF?",
         "In both 2020 and 2021, how many patients had an outpatient visit for asthma?",
         "What percentage of smokers aged 55 or older on 1 January 2018 had lung cancer in the next five years?",
         "Inclusion\nAsthma\nAnd now for our long exclusion section\nInsulin\nHow many?",

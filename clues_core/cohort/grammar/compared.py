@@ -18,6 +18,7 @@ from clues_core.records.definition import (
     CountPatients,
     CountRecords,
     Definition,
+    Events,
     Rate,
     Risk,
     Survival,
@@ -68,6 +69,7 @@ def read_question(tokens: Words, choices: Choices, read: Read) -> Definition:
 def _check_counted(definition: Definition, tokens: Words) -> None:
     """In "compare bleeding in the first year in A and B", the bleeding is no criterion."""
     later = any(window.days and (window.days.high or 0) > 0 for window in find(definition.groups, Window))
+    later = later or any(e.topics[0].domain == "measurement" and not e.value for e in find(definition.groups, Events))
     if later and isinstance(definition.measure, CountPatients) and not has("<how_many>|<counted>", tokens):
         raise Unclear("Say what to measure, as in “the percentage with a stroke” or “how many”.")
 

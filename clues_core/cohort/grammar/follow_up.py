@@ -116,6 +116,8 @@ def _take_rate(s: Sketch, rate: Rate) -> None:
 
 def rate_over_time(c: Cursor, s: Sketch) -> None:
     """No share fits a "rate" of new cases, one while on a drug, or one of patients who take time to qualify."""
+    if isinstance(s.measure, Rate) and s.design.censoring == "competing":  # only a risk has a competing event
+        s.measure, s.share = Share(Has(s.measure.events)), "cumulative"
     if not (c.choices.facts and s.rate and isinstance(s.measure, Share)):
         return
     treated = any(w.span == "inside" and all(t.domain == "drug" for t in w.anchor.events.topics) for w in s.windows)

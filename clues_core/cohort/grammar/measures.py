@@ -8,6 +8,7 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference, phrase
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.people import UNDATED
+from clues_core.cohort.grammar.phrases import names_events
 from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, limits
@@ -167,7 +168,10 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
     if subject is None:
         subject = Population()
         c.take("of")
+        start = c.at
         if (listed := record_list(c, None)) is not None:
+            if any(map(names_events, c.terms_since(start)[:1])):  # a share of strokes is not one of patients
+                return None
             s.share = "event"
             c.note(measure_takes_time=True)
             return Share(listed.criterion(c, negated=False))

@@ -1,6 +1,7 @@
 """The top rule: a question is one measure and any further blocks, in any order."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, measures, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
@@ -25,10 +26,12 @@ from clues_core.records.definition import (
     CountRecords,
     Has,
     Period,
+    Range,
     Rate,
     Share,
     Stratum,
     Summary,
+    Window,
     all_of,
     conjuncts,
     find,
@@ -58,9 +61,9 @@ def question(c: Cursor) -> Sketch | None:
         c.at = c.context.how
         return None
     s.moment, s.age_day = c.context.moment, c.context.age_day
-    s.age_day = s.age_day or (c.context.state_day if any(find(tuple(s.cohort), Age)) else None)
-    s.states, s.onsets = c.context.states, c.context.onsets
+    s.states, s.onsets, s.state_day = c.context.states, c.context.onsets, c.context.state_day
     s.all_along = any(end_of("<all_along>", c.since(0), at) for at in range(c.at))
+    s.conjoined = ("", "and") in pairwise(c.since(0))  # a term has no word
     follow_up.rate_over_time(c, s)
     if s.age_at and s.measure is None and not any(find(tuple(s.cohort), Age)) and all(g.by != "age" for g in s.groups):
         return None  # the age is what is asked for
@@ -132,14 +135,12 @@ def _block(c: Cursor, s: Sketch) -> bool:
         s.among(subject)
     elif isinstance(s.measure, Share) and s.share == "patients" and _dates_a_group(c, s):
         return False
-    elif _date_of_anchor(c, s):
-        pass
     elif s.period is None and (period := periods.period(c) or _series_span(c, s)) is not None:
         _date(s, period)
     elif s.age_at is None and (at := _age_date(c, s)) is not None:
         s.age_at = at  # type: ignore[assignment]
     elif c.last != "and" and (limit := timing(c, side="after")) is not None:
-        s.windows.append(limit)
+        s.windows.append(_with_dated_anchor(c, limit) or limit)
     elif (s.cohort or s.rate or s.windows or isinstance(s.measure, Rate)) and (days := washout(c)) is not None:
         s.washout = days
     elif any(g.by == "age" for g in s.groups) and (width := groups.band_width(c, noun=True)) is not None:
@@ -158,13 +159,15 @@ def _block(c: Cursor, s: Sketch) -> bool:
 
 
 @rule
-def _date_of_anchor(c: Cursor, s: Sketch) -> bool | None:
-    """In "Within 14 days of an ER visit in 2019, how many ...", the year is that of the visit."""
-    at = s.windows[-1].anchor if s.windows and s.measure is None and not s.cohort and c.last != "," else None
-    if not (isinstance(at, Anchor) and at.events.topics and not at.events.period and (period := periods.period(c))):
+def _with_dated_anchor(c: Cursor, limit: Window) -> Window | None:
+    """In "within 14 days of an ER visit in 2019", the year is most likely that of the visit."""
+    at, days = limit.anchor, limit.days or Range()
+    named = isinstance(at, Anchor) and at.events.topics and not at.events.period and None not in (days.low, days.high)
+    period = periods.period(c) if named and c.choices.facts else None
+    if not (isinstance(at, Anchor) and period):
         return None
-    s.windows[-1] = replace(s.windows[-1], anchor=replace(at, events=replace(at.events, period=period)))
-    return True
+    first = at.events.first or (type(at) is Anchor and at.which == "first" and not at.events.windows)
+    return replace(limit, anchor=replace(at, events=replace(at.events, period=period, first=first)))
 
 
 def _date(s: Sketch, period: Period) -> None:

@@ -36,6 +36,7 @@ class Sketch:
     # Limits that stand apart from any record, and so belong to the measure.
     period: Period | None = None
     period_first: bool = False  # it stood before all records
+    conjoined: bool = False  # some “and” joins what it could be said of
     windows: list[Window] = field(default_factory=list)
     age_at: When | None = None
     age_day: date | None = None
@@ -43,6 +44,7 @@ class Sketch:
     moment: Anchor | None = None  # at which a condition is present, as in "asthma at the time of their stroke"
     states: tuple[Topics, ...] = ()  # what patients are said to have or take, with no word for a record
     onsets: tuple[Topics, ...] = ()  # and those that they are said to get
+    state_day: date | None = None
     all_along: bool = False  # "living with" it, or having it "during" a time
     ends: list[str] = field(default_factory=list)  # of time at risk, as options of that decision
     periods_as_recorded: bool = False

@@ -23,6 +23,7 @@ from clues_core.records.definition import (
     Share,
     Survival,
     Topic,
+    Trait,
     Window,
     conjuncts,
     find,
@@ -41,6 +42,8 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
     """Plans that would run and give a plausible number, but come of a misreading far more often than of a wish."""
     for faults in (_of_dates, _of_outcomes, _of_deaths):
         yield from faults(plan, required_records(plan.cohort))
+    if len({item for item in conjuncts(plan.cohort) if isinstance(item, Trait) and item.trait == "sex"}) > 1:
+        yield "Nobody is of both sexes. Ask “by sex”."
     for item in conjuncts(plan.cohort):
         never = tuple(find(item, Topic))
         for events in required_records(plan.cohort) if item == Not(Has(Events(never))) else ():

@@ -159,16 +159,17 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     if _loose(limit) or not isinstance(at, Anchor):
         return None
     # Those who are followed from "starting X in 2010" started it then.
-    follows = limit.days and limit.days.high and limit.days.low == 0
+    follows = limit.days and limit.days.low is not None and limit.days.high is not None
     starts = bool(c.choices.facts and type(at) is Anchor and at.which == "first" and follows)
-    if starts:
+    own = bool(c.choices.facts and c.sees("that|which")) and c.take("<happened>")  # "a fracture that happened in"
+    if starts and not own:
         c.take("made|<logged>")
     period = periods.period(c) if found.events.period is None else None
     ages = qualifiers.ages(c) if starts and period is None and not found.events.ages else None
     if period is None and ages is None:
         return None
     said: dict[str, Any] = {"period": period} if period else {"ages": ages}
-    if c.choices.pick("period_of", open=True, among=("anchor", "outer") if starts else None) == "outer":
+    if not own and c.choices.pick("period_of", open=True, among=("anchor", "outer") if starts else None) == "outer":
         return found.limited(**said).timed(limit)
     events = replace(at.events, first=starts or at.events.first, **said)
     return found.timed(replace(limit, anchor=Anchor(events, at.which) if events.topics else replace(at, events=events)))

@@ -34,13 +34,17 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
     """ "Never took aspirin before their stroke" is said of patients who had a stroke."""
     cohort, numerator = d.cohort, d.numerator
     known = {events.topics for events in required_records(cohort) + required_records(numerator)}
-    needed = []
+    entered, needed = {events.topics for events in required_records(cohort)}, []
     for part in (cohort, *([] if d.share == "stated" else [numerator])):
         for item in conjuncts(part):
             inner = item.item if isinstance(item, Not) else item
             for timing in inner.events.windows if isinstance(inner, OnRecords) else ():
                 events = timing.anchor.events
-                if events.topics in known or is_tie(timing) or (part is cohort and item is inner):
+                # A stay for pneumonia is not implied by the stays that are asked about.
+                tied = part is numerator and events.topics[0].domain == "visit" and events.windows
+                if events.topics in (entered if tied else known) or is_tie(timing):
+                    continue
+                if part is cohort and item is inner:
                     continue
                 if part is cohort and d.listed:  # an exclusion in a list requires nothing
                     continue

@@ -108,7 +108,8 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
         return replace(group, at=Anchor(died))
     which = "first" if group.by == "follow-up" else "any"
     if group.by in CALENDAR and unsaid and not d.per_entry:
-        once = d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
+        once = getattr(at, "domain", "") == "condition"  # "by year of diagnosis"
+        once = once or d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
     return replace(group, at=references.anchor(at, which, last=True))
 

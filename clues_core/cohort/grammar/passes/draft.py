@@ -48,6 +48,7 @@ class Draft:
     trend: bool
     period: Period | None
     period_first: bool
+    conjoined: bool
     windows: tuple[Window, ...]
     washout: int | None
     age_at: When | None
@@ -55,6 +56,7 @@ class Draft:
     moment: Anchor | None
     states: tuple[Topics, ...]
     onsets: tuple[Topics, ...]
+    state_day: date | None
     all_along: bool
     ends: tuple[str, ...]
     periods_as_recorded: bool
@@ -85,6 +87,7 @@ class Draft:
             trend=s.trend,
             period=s.period,
             period_first=s.period_first,
+            conjoined=s.conjoined,
             windows=tuple(s.windows),
             washout=s.washout,
             gap=s.gap,
@@ -95,6 +98,7 @@ class Draft:
             moment=s.moment,
             states=s.states,
             onsets=s.onsets,
+            state_day=s.state_day,
             all_along=s.all_along,
             ends=tuple(s.ends),
             periods_as_recorded=s.periods_as_recorded,

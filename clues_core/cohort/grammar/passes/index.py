@@ -1,6 +1,7 @@
 """The record that patients enter on, and the history that hangs from it."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from clues_core.cohort.decisions import Choices
@@ -15,7 +16,9 @@ from clues_core.records.definition import (
     Events,
     Has,
     Observed,
+    Period,
     Range,
+    Rate,
     Summary,
     Top,
     Topic,
@@ -95,6 +98,9 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         naive = any(reference.naive for reference in find(part.windows, Reference))
         if index and any(window.anchor.events.topics == part.topics for window in index.windows):
             return replace(part, windows=others)  # the index hangs from it, and says when
+        followed = d.period or getattr(d.measure, "period", None) if isinstance(d.measure, Rate) else None
+        if index is None and followed and followed.start and not (others or part.period):  # as of its first day
+            return replace(part, windows=(), period=Period(None, followed.start - timedelta(days=1)))
         dated = others or part.period or part.ages or (index and part.topics == index.topics and not naive)
         if dated or not (naive_before() if naive else holds_before()):
             return replace(part, windows=others)

@@ -16,6 +16,7 @@ from clues_core.records.definition import (
     Adherent,
     Age,
     AnnualPrevalence,
+    CountRecords,
     Criterion,
     Events,
     Has,
@@ -26,6 +27,7 @@ from clues_core.records.definition import (
     Rate,
     Share,
     Survival,
+    Top,
     Window,
     all_of,
     conjuncts,
@@ -65,7 +67,9 @@ def rate_in_its_year(d: Draft, choices: Choices) -> Draft:
     """The death rate "of men aged 70 in 2016" is that of 2016."""
     years = {age.at for age in find(d.cohort, Age) if isinstance(age.at, int)}
     rate = isinstance(d.measure, Rate) and not d.measure.period
-    if not (choices.facts and len(years) == 1 and (rate or d.numerator == Has(Events((DEATH,))))) or d.period:
+    listed = isinstance(d.measure, Top | CountRecords) and d.measure.events.plain
+    died = d.numerator == Has(Events((DEATH,)))
+    if not (choices.facts and len(years) == 1 and (rate or listed or died)) or d.period:
         return d
     year = years.pop()
     if d.age_day or d.windows or any(stratum.by in CALENDAR for stratum in d.strata):
@@ -131,7 +135,9 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
     if choices.facts and d.period and died in items:  # a period belongs to the main verb
         cohort = all_of(*(_limit_last(item, d.period, ()) if item == died else item for item in items))
         return replace(d, cohort=_limit_last(cohort, None, d.windows), period=None, windows=())
-    alike = choices.facts and d.period_first and len({item.events.topics[0].domain for item in dated}) == 1
+    alike = (
+        choices.facts and d.period_first and d.conjoined and len({item.events.topics[0].domain for item in dated}) == 1
+    )
     order = ("each", "last") if alike else ("last", "each")
     if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=order) == "each":
         cohort = all_of(*(_limit_last(item, d.period, ()) if item in dated[:-1] else item for item in items))

@@ -1,4 +1,4 @@
-"""To have an illness in a period or on a day is a state, which need not be recorded then."""
+"""To have an illness in a period or at an age is a state, which need not be recorded then."""
 
 from dataclasses import replace
 from datetime import date
@@ -23,25 +23,6 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
-
-
-def share_on_a_day(d: Draft, choices: Choices) -> Draft:
-    """The share who had an illness on one day is its point prevalence."""
-    case = d.numerator
-    one_day = d.period and d.period.start == d.period.end and d.share == "patients" and not d.windows
-    ill = isinstance(case, Has) and case == Has(Events(case.events.topics)) and case.events.topics in d.states
-    return replace(d, share="point") if choices.facts and one_day and ill else d
-
-
-def aged_on_the_day(d: Draft, choices: Choices) -> Draft:
-    """A question about one day takes its ages on that day."""
-    days = {events.ongoing for events in required_records(d.cohort) if events.ongoing != d.today}
-    days |= {d.period.end if d.period and d.period.start == d.period.end else None}
-    days -= {None}
-    if not choices.facts or d.age_at or d.age_day or d.yearly or d.follows or len(days) != 1:
-        return d
-    day = days.pop()
-    return replace(d, age_at=day.year, age_day=day) if day and any(find(d.cohort, Age)) else d
 
 
 def known_at_that_age(d: Draft, choices: Choices) -> Draft:
@@ -86,31 +67,6 @@ def prior_to_each(d: Draft, choices: Choices) -> Draft:
         return d
     after = Window(Anchor(replace(prior, windows=())), Range(1))
     return d.with_measure(events=replace(measured, windows=(*measured.windows, after)))
-
-
-def ill_on_a_day(d: Draft, choices: Choices) -> Draft:
-    """Where the day stood apart from the illness: "On 1 May 2019, how many had bronchitis?"."""
-
-    def change(part: Any) -> Any:
-        if not (isinstance(part, Events) and choices.facts):
-            return part
-        drug, day = part.topics[:1] and part.topics[0].domain == "drug", part.period
-        if drug and part.topics in d.states and [window.days for window in part.windows] == [Range(0, 0)]:
-            return replace(part, windows=(replace(part.windows[0], days=None, span="covers"),))
-        if part.topics not in d.states and not (
-            d.period_first and day and not drug and choices.facts.course(part.topics).chronic
-        ):
-            return part
-        if not (day and day.start == day.end) or part != Events(part.topics, period=day):
-            return part
-        order = None if choices.facts.course(part.topics).acute else ("by", "ongoing")
-        if drug:
-            choices.made.pop("current_use", None)
-        elif choices.pick("on_the_day", open=True, among=order) == "by":
-            return Events(part.topics, period=Period(None, day.end))
-        return Events(part.topics, ongoing=day.end)
-
-    return replace(d, cohort=rewrite(d.cohort, change))
 
 
 def lasting_into_period(d: Draft, choices: Choices) -> Draft:

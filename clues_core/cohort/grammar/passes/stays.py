@@ -15,6 +15,7 @@ from clues_core.records.definition import (
     Anchor,
     Events,
     Has,
+    Not,
     Range,
     Topic,
     Window,
@@ -152,7 +153,7 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
 
 def return_after_discharge(d: Draft, choices: Choices) -> Draft:
     """The ER visit that led to a stay, an operation or a diagnosis is no visit after it."""
-    case = d.numerator
+    case = d.numerator.item if isinstance(d.numerator, Not) else d.numerator
     if not (choices.facts and isinstance(case, Has) and all(topic.domain == "visit" for topic in case.events.topics)):
         return d
 
@@ -167,4 +168,4 @@ def return_after_discharge(d: Draft, choices: Choices) -> Draft:
         return window if same_day else replace(window, days=Range(1, days.high))
 
     events = replace(case.events, windows=tuple(map(after, case.events.windows)))
-    return d.with_measure(numerator=replace(case, events=events))
+    return d.with_measure(numerator=rewrite(d.numerator, lambda part: events if part == case.events else part))

@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.tokens import Token
 
-_KIND = "systemic|antihypertensive|antidiabetic|glucose lowering|diabetes|oral"  # harmless only before a list
+_KIND = "systemic|oral"  # harmless only before a list
 _ASKS = (
     f"first [line] [{_KIND}] (§drug|<medicine>)"
     "|(~prescribe|~start|~receive|~get|~give|~use|~choose|~dispense|~come) first"

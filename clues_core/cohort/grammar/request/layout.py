@@ -11,7 +11,8 @@ _SECTION = r"((key|main|protocol|section|study|trial) )?(\d[\d.]* )?"
 # What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
 _HEADINGS = {
     "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|must meet (neither|none)"
-    r"|(who )?we (exclude|do not want|don.t want|can(.|no)t( \w+)?)|ruled out( if)?|(and |but )none of"
+    r"|(who )?we (exclude|do not want|don.t want|can(.|no)t( \w+)?)"
+    r"|ruled out( if| by)?|barred|who (doesn.t|does not)( count)?|no to all|(and |but )none of"
     rf"|{_SECTION}exc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"( criteria| criterion| list| if| those with)?|(must not|cannot|can.t|should not) have"
     r"|(subjects|patients|participants|they) (must|should) not|(and|but) (who )?(do|did) not have"
@@ -19,7 +20,7 @@ _HEADINGS = {
     r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|(needs? |has |have )?none of"
     r"|(\w+ )?do(es)? not qualify if( they)?",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
-    r"|(who )?we (need|want|include|can \w+)|looking for|(key|main) criteria"
+    r"|(who )?we (need|want|include|can \w+)|looking for|who counts|yes to all|to be enrolled|(key|main) criteria"
     rf"|({_SECTION}inc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| list| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
@@ -67,7 +68,7 @@ _SIGNATURE_LINE = (
 )
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
-    r"|best|regards|respectfully|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
+    r"|best|regards|respectfully|faithfully|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
     r"|appreciate (it|the help|your help)|with thanks|take care|talk soon|have a \w+ (day|weekend|week))"
     r"(?i: (?:so|very) much| a lot| in advance| again)*"
     r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"

@@ -44,7 +44,8 @@ def _is_typed(parts: list[Part]) -> bool:
 
 
 def _dated(words: list[str], at: int, period: Period) -> tuple[int, str] | None:
-    start, last = period.start, period.end
+    last = period.end
+    start = period.start or (last if last and end_of("[on] (that|the same|this) (day|date)", words, at) else None)
     if not (start and last and start.year == last.year):
         return None
     if end := end_of(_YEAR_END, words, at):

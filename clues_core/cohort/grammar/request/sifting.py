@@ -154,6 +154,9 @@ def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whol
     described = has("<people> (with|without|who|on|aged|over|under|taking)|among|amongst", s.tokens)
     described = described or bool(matcher("(of|in|for|out of) [the|all] <people>")(row(s.tokens), 0) and s.named)
     described = described or (has("(<term>|<race>) <people>", s.tokens) and not title)
+    wider = {name for token in rest.tokens for name in token.broader} if of_a_cohort else set()
+    if of_a_cohort and s.named and all(token.topics[0].name in wider for token in s.tokens if token.topics):
+        return not s.kinds & _WHO  # "Lupus cohort", before a list that names a kind of it
     new = s.named - rest.named
     if not new or (of_a_cohort and s.named & rest.named and not s.kinds & _WHO):
         return not ("unknown" in s.kinds and (leaned_on or described))

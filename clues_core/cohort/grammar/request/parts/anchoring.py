@@ -1,5 +1,7 @@
 """Reads the limits of time that refer to other records."""
 
+from dataclasses import replace
+
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, HEADS, OPENERS, counts, mention
 from clues_core.cohort.grammar.request.parts.scanning import Row
@@ -23,6 +25,10 @@ def anchor(row: Row) -> Mention | None:
     if found.about == {"discharge"} and row.peek().lead[:1] == ("from",) and (stay := _stay(row)):
         stay.marks.add("end")
         return stay
+    if found.kind in ("condition", "procedure") and row.sees("visit.discharge") and not row.peek().lead:
+        stay = replace(row.peek(), value="inpatient")  # "a pneumonia discharge"
+        row.at += 1
+        return replace(found, heads=[stay], links=[], reason=Mention(heads=found.heads), marks=found.marks | {"end"})
     if "start" in found.marks and row.sees("mark.first") and row.peek().tokens[0].text == "for":
         row.at += 1  # "starting it for the first time"
     if not found.heads and row.peek().lead[:1] == ("of",):

@@ -34,6 +34,8 @@ def time(g: Gathering) -> bool:
         return _period(g, part.value if part.kind == "period" else g.last_period, start, apart=bool(apart))
     if current and _of_several(g, current):
         return True
+    if row.sees("side.before side.after") and row.peek().lead[-1:] == ("had",) and row.sees("term", 1):
+        unfit(row.peek().tokens, "It is unclear which came first.")  # "who had before a stroke"
     if g.link == "and" and row.sees("side.after") and row.peek(1).led_by(FINITE):  # "and afterwards had"
         row.parts[row.at] = replace(row.peek(), kind="mark", value="later")
         return False

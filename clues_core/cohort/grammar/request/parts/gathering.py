@@ -159,9 +159,14 @@ def _only(g: Gathering) -> bool:
     harmless = harmless or (row.sees("record", -1) and row.sees("period", -2))  # "2020 results only"
     harmless = harmless or row.sees(f"{_WHOM} mark.first", 1)
     verb = row.sees("record.drug.verb record.drug.taking number", 1)
+    drug = g.current and g.current.kind == "drug" and not g.link and row.sees("term", -1)
+    if drug and row.sees("period", 1):  # "on metformin only in 2018"
+        if not any(other.kind == "no" for other in row.parts[row.at :]):
+            unfit(part.tokens, "Say “alone”, or name the time in which they did not take it.")
+        harmless = False
     if harmless or (opens and not (verb and g.begun) and not part.led_by(FINITE)):
         row.at += 1
-    elif g.current and g.current.kind == "drug" and not g.link and row.sees("stop end link", 1):
+    elif g.current and g.current.kind == "drug" and not g.link and row.sees("stop end link period", 1):
         g.current.after_term += say("alone")
         row.at += 1
     return row.peek() is not part

@@ -26,6 +26,7 @@ def settle_ranks(g: Gathering) -> None:
             parts[at] = replace(part, kind="compare", value="compare")
     # The number in "the five drugs that are given most" stands anywhere.
     bare = [at for at, p in enumerate(parts) if p.kind == "number" and p.value == Amount(p.value.low)]
+    bare = [at for at in bare if parts[at - 1].kind not in ("age", "side")]
     if bare and any(map(_ranks, parts)):
         g.request.top = int(parts[bare[0]].value.low)
         parts[bare[0] + 1] = replace(parts[bare[0] + 1], lead=(*parts[bare[0]].lead, *parts[bare[0] + 1].lead))

@@ -20,7 +20,7 @@ def dose(r: Request, cue: Cue) -> Words:
     starting = cue.name == "starting_dose" or "first" in drug.marks
     starting = starting or ("start" in drug.added and drug.form != "many")  # not "prescriptions started in 2022"
     for owner in r.owners:
-        kept = [limit for limit in owner.limits if not _is_the_start(limit, drug)]
+        kept = [limit for limit in owner.limits if not is_the_start(limit, drug)]
         starting, owner.limits = starting or kept != owner.limits, kept
     starters = [m for m in drugs if m.about == drug.about and m.marks & {"new", "start"} and m.of_people]
     unit = say(". in micrograms" * any(one.part.value == "micrograms" for one in r.cues))
@@ -39,7 +39,7 @@ def dose(r: Request, cue: Cue) -> Words:
     return say("daily dose of each", each.records(), drug.times(), unit)
 
 
-def _is_the_start(limit: Limit, drug: Mention) -> bool:
+def is_the_start(limit: Limit, drug: Mention) -> bool:
     """ "At initiation", "at the first prescription"."""
     at = limit.anchor
     if not at or limit.side != "at" or not at.marks & {"first", "start"}:

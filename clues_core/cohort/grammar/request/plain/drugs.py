@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.plain.referring import is_a_kind
 
@@ -102,29 +102,48 @@ def switches(r: Request) -> None:
 def no_other(r: Request) -> None:
     """ "An SSRI and no other antidepressant" names what "alone" rules out. "No other drug" leaves that unsaid."""
     for m in [m for m in r.mentions if m.negated and "other" in m.marks and m.kind == "drug"]:
-        own = [one for one in r.mentions if one.kind == "drug" and one.heads and not one.negated]
-        if len(own) != 1 or m.limits or (m.heads and not all(is_a_kind(h, m.heads[0]) for h in own[0].heads)):
+        drugs = [one for one in r.mentions if one.kind == "drug" and one.heads and not one.negated]
+        if len(drugs) != 1:
             unfit(m.tokens, "Say other than which drug.")
-        own[0].period = own[0].period or m.period
-        alone = [token for token in own[0].after_term if token.text not in ("alone", "monotherapy")]
-        if m.heads and m.about != own[0].about:
-            own[0].after_term, m.period = alone, own[0].period
-            m.after_term, m.marks = say("other than", own[0].terms("or")), set() if m.period else {"together"}
+        (own,) = drugs
+        wider = bool(m.heads) and all(is_a_kind(head, m.heads[0]) for head in own.heads)
+        if wider and m.limits:  # "no other NSAID in the year before"
+            m.after_term, m.marks = say("other than", own.terms("or")), set()
+            continue
+        if m.limits or (m.heads and not wider and not _without_alone(own)):
+            unfit(m.tokens, "Say other than which drug.")
+        _without_alone(own)
+        own.period, r.period = (own.period or m.period, r.period) if own.period or m.period else (r.period, None)
+        if wider:
+            m.after_term, m.marks = say("other than", own.terms("or")), {"together"}
+            _at_the_same_time(own, m)
         else:
-            own[0].after_term = say(alone, "alone")
-            r.restated.add("no")
+            own.after_term += say("alone")
+            r.restated |= {"no", *m.about}
             r.items.remove(m)
+
+
+def _without_alone(m: Mention) -> bool:
+    """Whether it was said to be taken alone."""
+    before, m.after_term = m.after_term, [token for token in m.after_term if token.text not in ("alone", "monotherapy")]
+    return before != m.after_term
+
+
+def _at_the_same_time(own: Mention, ruled_out: Mention) -> None:
+    """Over a period, no record of the others is allowed in it. On a day or at a start, none may be in use."""
+    own.period = ruled_out.period = own.period or ruled_out.period
+    if own.period and own.period.start != own.period.end:
+        ruled_out.marks.discard("together")
+    elif own.period or own.marks & {"start", "new"}:
+        ruled_out.marks.add("together")
 
 
 def alone_as_defined(r: Request) -> None:
     """In "methotrexate alone, with no biologic", the request says itself what "alone" rules out."""
     for own, m in pairwise(r.mentions):
-        alone = [token for token in own.after_term if token.text in ("alone", "monotherapy")]
-        if alone and m.negated and m.kind == "drug" and m.heads and not m.marks - {"together"} and not m.limits:
-            own.after_term = [token for token in own.after_term if token not in alone]
-            own.period = m.period = own.period or m.period
-            if own.marks & {"start", "new"} or (own.period and own.period.start == own.period.end):
-                m.marks.add("together")
+        named = m.negated and m.kind == "drug" and m.heads and not (m.marks - {"together"} or m.limits)
+        if named and _without_alone(own):
+            _at_the_same_time(own, m)
 
 
 def until_stopped(r: Request) -> None:

@@ -99,7 +99,8 @@ def _share(r: Request) -> Words | None:
     if not asked:
         unfit(cue.part.tokens, "Say what the percentage is of.")
     first = next(iter(follows(r, cue)), None)
-    if isinstance(first, Mention) and is_plural(first) and not first.of_people and not is_finite(first):
+    events = first and any(token.topics and names_events(token) for token in first.tokens)
+    if isinstance(first, Mention) and (is_plural(first) or events) and not first.of_people and not is_finite(first):
         if first.kind == "visit" and first not in asked:
             return share_of_visits(r, first, asked)
         unfit(first.tokens, "A percentage is of patients, not of records.")
@@ -199,7 +200,9 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
             found in plain
             and found
             and not (found.heads and found.heads[0].kind in ("setting", "went") and found.lead[-1:] == ("the",))
-            and not (found.of_people or (found.led_by(_SAID_OF_PEOPLE) and not is_plural(found)))
+            and not (
+                found.of_people or (found.led_by(_SAID_OF_PEOPLE) and not is_plural(found) and found.end != cue.place)
+            )
             and not (
                 found.place > cue.place
                 and (is_finite(found) or has_verb(found) or found.tokens[-1].text.endswith("ed"))

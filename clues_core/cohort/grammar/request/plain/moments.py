@@ -44,9 +44,8 @@ def beside_a_drug(r: Request) -> None:
 
 
 def _own_use(drug: Mention) -> Mention:
-    if drug.marks & {"start", "new", "first"}:
-        return Mention(marks={"baseline"})
-    return Mention(heads=drug.heads, links=drug.links, lead=("any",))
+    starts = drug.marks & {"start", "new", "first"}
+    return Mention(heads=drug.heads, links=drug.links, marks={"first"} if starts else set(), lead=("any",))
 
 
 def ongoing(r: Request) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.plain.doses import is_the_start
 from clues_core.cohort.grammar.request.plain.roles import is_plural, take_out
 
 
@@ -81,4 +82,8 @@ def strengths(r: Request) -> Words | None:
     if len(drugs) != 1 or len(drugs[0].heads) != 1 or drugs[0].count or drugs[0].marks - {"start", "first"}:
         unfit(cue.part.tokens, "Say of which one drug.")
     drug = take_out(r, drugs[0], cue)
+    for owner in (r, drug):
+        starts = [one for one in owner.limits if is_the_start(one, drug)]
+        owner.limits = [one for one in owner.limits if one not in starts]
+        drug.marks |= {"first"} if starts else set()
     return say("the most common", "starting" * bool(drug.marks), "strength of", drug.terms(), ".", drug.times())

@@ -84,7 +84,8 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     start = start or next((item for item in own[::-1] if has_verb(item) and not item.led_by(_RELATIVE)), None)
     if start is None and any(item.line.name for item in r.items):
         return []
-    near = items[: next((at for at, item in enumerate(items) if at and scopes(item)), None)]
+    within = (at for at, i in enumerate(items) if at and (scopes(i) or (i.lead == ("in",) and i.kind == "condition")))
+    near = items[: next(within, None)]
     if start is None and items[0].place > cue.place and items[0].lead[:1] == ("of",):
         for loose in (
             item for item in r.items if item.place < cue.place and item.line is cue.line and not item.of_people
@@ -106,7 +107,7 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     start = start or next(
         item for item in near[::-1] if item in own or (item.link == "and" and getattr(item, "limits", None))
     )
-    rest = items[items.index(start) :]
+    rest = (near if start in near and items[0].place < cue.place else items)[items.index(start) :]
     return rest[: next((at for at, item in enumerate(rest) if at and (scopes(item) or item.link == "status")), None)]
 
 

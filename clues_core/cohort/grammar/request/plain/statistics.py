@@ -12,6 +12,8 @@ from clues_core.cohort.grammar.tokens import typed
 def statistic(r: Request) -> Words | None:
     cue = r.cue("stat") or r.cue("age stay time each adherence dose starting_dose")
     lab = next((m for m in r.mentions if m.kind == "measurement" and m.heads and not (m.values or m.negated)), None)
+    if lab and r.is_a_group and not lab.of_people and all(one.name in ("compare", "how") for one in r.cues):
+        cue = r.cue("compare")  # "how does HbA1c compare between them?"
     if not cue and not (lab and (cue := r.cue("spread")) and not r.groups):
         return None
     names = [
