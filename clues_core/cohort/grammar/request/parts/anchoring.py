@@ -26,9 +26,9 @@ def anchor(row: Row) -> Mention | None:
         stay.marks.add("end")
         return stay
     if found.kind in ("condition", "procedure") and row.sees("visit.discharge") and not row.peek().lead:
-        stay = replace(row.peek(), value="inpatient")  # "a pneumonia discharge"
+        head = replace(row.peek(), value="inpatient")  # "a pneumonia discharge"
         row.at += 1
-        return replace(found, heads=[stay], links=[], reason=Mention(heads=found.heads), marks=found.marks | {"end"})
+        return replace(found, heads=[head], links=[], reason=Mention(heads=found.heads), marks=found.marks | {"end"})
     if "start" in found.marks and row.sees("mark.first") and row.peek().tokens[0].text == "for":
         row.at += 1  # "starting it for the first time"
     if not found.heads and row.peek().lead[:1] == ("of",):

@@ -101,7 +101,7 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
         if found.negated and alike and "first" not in found.marks and found.kind == "drug":
             found.resumes = alike[-1]
         return alike[-1] if alike and plain and definite and not found.negated and found.kind == "visit" else None
-    ranked = [m for m in earlier if not m.heads and m.form == "kinds" and request.cue("top")]
+    ranked = [m for m in earlier if (m.form == "kinds" or m.led_by("which what")) and request.cue("top")]
     if ranked and found.marks == {"first"} and not found.said:  # "which drug do asthma patients get first?"
         return ranked[0]
     if found.form == "others" or (found.form == "kinds" and not found.led_by("the that this their")):
