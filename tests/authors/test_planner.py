@@ -70,7 +70,7 @@ def test_an_open_decision_makes_interpretations(planner, question, key, readings
         ("How many patients have dysphasia?", "dysphasia"),
         ("How many patients have only asthma?", "only"),
         ("How many patients took asthma?", "asks for a drug"),
-        ("How many patients take diabetes medication?", "diabetes"),
+        ("How many patients take asthma medication?", "asthma"),
         ("How many patients had asthma over 5 years?", "over 5 years"),
         ("How many patients had a stroke within a year?", "does not say which"),
         ("How many patients had a stroke on 2019-02-30?", "not a date"),

@@ -280,7 +280,8 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
         found = Rate(named.events) if named else None
     elif (named := _rate_of(c)) is not None:
         found = Rate(named.events)
-        if not (treated or by in ("quarter", "month")) and c.choices.pick("rate", open=True) == "share":
+        timed = treated or by in ("quarter", "month") or "episodes" in named.words
+        if not timed and c.choices.pick("rate", open=True) == "share":
             s.share, s.rate, found = "event", found, Share(Has(found.events))
     elif c.take("event rate of"):
         named = records(c, time=False)

@@ -148,6 +148,8 @@ def parse(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:
 
 def _lost_term(tokens: Sequence[Token], plan: Plan) -> Token | None:
     """A last guard: each term must be found again in the plan, unless its class or its examples stand for it."""
+    if any(topic.codes for topic in find(plan, Topic)):  # codes stand for the term that they define
+        return None
     names = {topic.name for topic in find(plan, Topic)}
     terms = [token for token in tokens if token.topics]
     kept = [token for token in terms if any(topic.name in names for topic in token.topics)]

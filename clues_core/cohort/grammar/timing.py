@@ -161,9 +161,9 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     # Those who are followed from "starting X in 2010" started it then.
     follows = limit.days and limit.days.low is not None and limit.days.high is not None
     starts = bool(c.choices.facts and type(at) is Anchor and at.which == "first" and follows)
-    own = bool(c.choices.facts and c.sees("that|which")) and c.take("<happened>")  # "a fracture that happened in"
+    own = bool(c.choices.facts and c.sees("that|which|made")) and c.take("<happened>")  # "a fracture that happened in"
     if starts and not own:
-        c.take("made|<logged>")
+        c.take("<logged>")
     period = periods.period(c) if found.events.period is None else None
     ages = qualifiers.ages(c) if starts and period is None and not found.events.ages else None
     if period is None and ages is None:

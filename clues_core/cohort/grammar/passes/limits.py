@@ -28,6 +28,7 @@ from clues_core.records.definition import (
     Share,
     Survival,
     Top,
+    Topic,
     Window,
     all_of,
     conjuncts,
@@ -135,6 +136,10 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
     if choices.facts and d.period and died in items:  # a period belongs to the main verb
         cohort = all_of(*(_limit_last(item, d.period, ()) if item == died else item for item in items))
         return replace(d, cohort=_limit_last(cohort, None, d.windows), period=None, windows=())
+    used = [item for item in items if _is_undated(item) and all(t.domain == "drug" for t in find(item, Topic))]
+    if choices.facts and d.period and d.period_first and len(used) > 1 and items[-1] in used:  # what was taken then
+        cohort = all_of(*(_limit_last(item, d.period, ()) if item in used[:-1] else item for item in items))
+        return replace(d, cohort=_limit_last(cohort, d.period, d.windows), period=None, windows=())
     alike = (
         choices.facts and d.period_first and d.conjoined and len({item.events.topics[0].domain for item in dated}) == 1
     )

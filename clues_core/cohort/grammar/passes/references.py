@@ -70,9 +70,21 @@ class References:
                 others = self._candidates(anchor, besides=events)
                 if anchor.optional and not others:
                     continue
+                if not others and (own := self._dated_kin(events, timing)):
+                    windows.append(own)
+                    continue
                 anchor = normal(Anchor(self._choose(anchor, others), self._which(anchor, timing, events)))
             windows.append(replace(timing, anchor=anchor))
         return replace(events, windows=tuple(windows))
+
+    def _dated_kin(self, events: Events, timing: Window) -> Window | None:
+        """ "An MI in 2017 and no MI in the five years before" is counted from that MI, which is itself left out."""
+        own = [e for e in self._raw if e.period and e == Events(events.topics, period=e.period)]
+        days = timing.days
+        if not (self._choices.facts and len(own) == 1 and days) or None in (days.low, days.high):
+            return None
+        apart = Range(days.low, -1) if days.high == 0 else Range(1, days.high) if days.low == 0 else None
+        return replace(timing, anchor=Anchor(own[0]), days=apart) if apart else None
 
     def _which(self, reference: Reference, timing: Window, events: Events) -> Which:
         window = timing.days

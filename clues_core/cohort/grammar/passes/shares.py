@@ -34,7 +34,7 @@ def join_horizon(d: Draft, _: Choices) -> Draft:
     """ "The 1-year mortality after a stroke" has one window, said in two places."""
     if d.share in ("", "stated") or len(d.windows) != 2:
         return d
-    horizon, start = d.windows
+    horizon, start = sorted(d.windows, key=lambda window: window.anchor != Reference())
     joined = horizon.anchor == Reference() and start.days in (Range(0), Range(1))
     return replace(d, windows=(replace(start, days=horizon.days),)) if joined else d
 

@@ -50,7 +50,7 @@ def _is_undated_illness(has: Has, d: Draft) -> bool:
     topics, windows = has.events.topics, has.events.windows
     alone = all(events.topics == topics for events in required_records(d.cohort))
     prior = alone and bool(windows) and all(getattr(window.anchor, "optional", False) for window in windows)
-    plain = has == Has(Events(topics, windows=windows if prior else ())) and (prior or topics in d.states)
+    plain = has == Has(Events(topics, windows=windows if prior else ())) and (prior or topics in (*d.states, *d.onsets))
     dating = any(anchor.events.topics == topics for anchor in find((d.cohort, d.measure, d.strata), Anchor))
     return plain and topics[0].domain == "condition" and not dating
 

@@ -76,9 +76,10 @@ def require_stay(d: Draft, choices: Choices) -> Draft:
 
 
 def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
-    """After an operation, "discharge" is from the stay in which it was done."""
+    """After an operation, "discharge" and "in hospital" are of the stay in which it was done."""
     done = [e for e in required_records(d.cohort) if all(t.domain == "procedure" and t.name for t in e.topics)]
-    discharged = any(anchor.events == Events((DISCHARGE,)) for anchor in find(d.numerator, Anchor))
+    dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
+    discharged = any(anchor.events in dates for anchor in find(d.numerator, Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
         return d
     tie = Window(Anchor(Events(done[0].topics), "any"), None, "same-visit")

@@ -68,7 +68,7 @@ def _past(kept: list[Token], refusal: Declined, fault: Callable[[list[Token]], D
     """The cheapest cut with which all is read, or else the cheapest with which reading gets further."""
     stuck = refusal.tokens[0].span[0] if isinstance(refusal, Unfitted) and refusal.tokens else None
     further = None
-    for cut in sorted(_cuts(kept, stuck), key=_cost):
+    for cut in sorted((cut for cut in _cuts(kept, stuck) if not _reverses(cut, kept)), key=_cost):
         fewer = _without(kept, cut)
         if (found := fault(fewer)) is None:
             return fewer
@@ -92,6 +92,12 @@ def _cuts(kept: list[Token], stuck: int | None) -> Iterator[list[Token]]:
             starts = range(max(place - _REACH, 0), min(place + 2 * _REACH, len(words)))
             yield from (words[at:end] for at in starts for end in {*range(at + 1, min(at + 6, len(words))), len(words)})
             yield words
+
+
+def _reverses(cut: list[Token], kept: list[Token]) -> bool:
+    """Without its "no", a term that is ruled out would be required."""
+    following = [token for token in kept if cut and token.span[0] >= cut[-1].span[1]][:3]
+    return has("no|not|never|without", cut) and not has("<term>", cut) and has("<term>", next(sentences(following), []))
 
 
 def _cost(cut: list[Token]) -> int:

@@ -12,7 +12,7 @@ _SECTION = r"((key|main|protocol|section|study|trial) )?(\d[\d.]* )?"
 _HEADINGS = {
     "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|must meet (neither|none)"
     r"|(who )?we (exclude|do not want|don.t want|can(.|no)t( \w+)?)"
-    r"|ruled out( if| by)?|barred|who (doesn.t|does not)( count)?|no to all|(and |but )none of"
+    r"|ruled out( if| by)?|barred|ec(?=:)|who (doesn.t|does not)( count)?|no to( all)?|(and |but )none of"
     rf"|{_SECTION}exc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"( criteria| criterion| list| if| those with)?|(must not|cannot|can.t|should not) have"
     r"|(subjects|patients|participants|they) (must|should) not|(and|but) (who )?(do|did) not have"
@@ -20,7 +20,8 @@ _HEADINGS = {
     r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|(needs? |has |have )?none of"
     r"|(\w+ )?do(es)? not qualify if( they)?",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
-    r"|(who )?we (need|want|include|can \w+)|looking for|who counts|yes to all|to be enrolled|(key|main) criteria"
+    r"|(who )?we (need|want|include|can \w+)|looking for|who counts"
+    r"|yes to( all)?|ic(?=:)|to be enrolled|(key|main) criteria"
     rf"|({_SECTION}inc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| list| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
@@ -107,6 +108,8 @@ class _Piece:
 def laid_out(text: str) -> list[Token]:
     """The tokens, with a mark before each item of a list. Plain prose comes back as it is."""
     text = normalised(text)
+    text = re.sub(r"(?im)^( *)\[((?:in|ex)clu\w+)\]", r"\1 \2:", text)  # "[Exclusion] stroke"
+    text = re.sub(r"(?i)\(\+ (is|=) [a-z ]+, - (is|=) (exclu|ruled)[a-z ]+\)", lambda key: " " * len(key[0]), text)
     if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
         text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
     if re.search(r"(?m)^ *1 ?[-–] [a-z]", text):  # so "2 - cancer" is no count

@@ -184,6 +184,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,
         "standard" in s.kinds,
+        asked and has("(show|list|top|give) [me] [the] §number", s.tokens),
         has("<rules_out>", s.tokens) and not has("inclusion|included|required", s.tokens),
     ))  # fmt: skip
 

@@ -185,7 +185,10 @@ def _moment(g: Gathering) -> Limit | None:
 def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
     current, tokens = g.current, g.row.tokens_since(start)
     g.last_period = period
-    if current and current.period and period and g.link == "and" and not (current.period.end or period.start):
+    if current and (g.row.parts[start - 1].kind, g.row.parts[start - 1].value) == ("both", "both"):  # "both in 2022"
+        for m in g.request.mentions[-2:]:
+            m.period = m.period or period
+    elif current and current.period and period and g.link == "and" and not (current.period.end or period.start):
         current.period = Period(current.period.start, period.end)  # "after 2015 and before 2020"
     elif current and current.period and g.link in ("and", "or") and len(current.heads) == 1 and not g.request.groups:
         current.again = (g.link, period)  # "in 2018 and 2019"

@@ -18,11 +18,11 @@ def length(g: Gathering) -> bool:
     if span.kind != "span" or not span.value.open or row.sees(_NO_LENGTH, named + 1):
         return False
     stays = [m for m in request.mentions if m.about == {"inpatient"}]
-    stay = stays[-1] if stays and stays[-1].line is g.line else None
+    stay = stays[-1] if stays and (stays[-1].line is g.line or stays[-1] is g.current) else None
     if first.kind == "measure":
         fits = not request.anchors and len(stays) == bool(stay)
     else:
-        fits = bool(stay and stay is request.mentions[-1] and (named or _says_how_long(g, stay, span)))
+        fits = bool(stay and stay in (request.mentions[-1], g.current) and (named or _says_how_long(g, stay, span)))
         fits = fits and not any(
             stay and cue.place > stay.place and cue.name not in ("count", "percent") for cue in request.cues
         )

@@ -119,6 +119,8 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
             return False
         found.marks.add("baseline")
     elif part.kind == "users":
+        if part.tokens[0].text == "treated" and row.peek(1).led_by(FINITE):  # "the share of treated patients who"
+            unfit(part.tokens, "Name the treatment.")
         found.marks |= {"users", "new"} if part.value == "new" else {"users"}
     elif part.kind == "record":
         if begun and found.said and found.form != "verb" and part.value.endswith(("verb", "taking")) and anchor:

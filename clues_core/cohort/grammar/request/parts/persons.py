@@ -1,5 +1,6 @@
 """Reads the parts that say what is true of a person."""
 
+from dataclasses import replace
 from typing import Literal
 
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning
@@ -105,6 +106,8 @@ def _age(row: Row, *, dated: bool, now: bool, after_people: bool) -> Fact | None
     if not (old or (bare and (marked or part.value.open))) or (part.value.high or part.value.low) > _OLDEST:
         row.at = start
         return None
+    if marked and row.parts[start].lead[-1:] == ("by",) and not part.value.open:  # "by age 50"
+        part = replace(part, value=replace(part.value, comparison="upto"))
     row.at += 1
     row.take("age.age" if row.peek().lead in ((), ("of",), ("in",)) and not row.sees("number", 1) else "")
     found = Fact(about="age", amount=part.value, options=[say(f"aged {part.value}", "now" * now)])
@@ -147,6 +150,7 @@ def _age_at_record(row: Row, current: Mention) -> bool:
     if (side and part.value.open) or (not marked and part.value.unit != "old" and part.value.low <= 12):
         return False
     by = "by" if row.peek().lead[:1] == ("by",) else side
+    by = "from" if by == "after" and marked and row.peek(ahead).tokens[0].text.startswith("turn") else by
     current.last += say(f"{by} age {part.value}" if by else f"at age {part.value}")
     row.at += ahead + marked + 1
     return True

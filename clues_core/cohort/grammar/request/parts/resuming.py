@@ -57,6 +57,7 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
     same.marks |= found.marks
     same.added |= found.marks
     same.count, same.period = same.count or found.count, same.period or found.period
+    same.setting = same.setting or found.setting
     same.after_term += found.after_term
     same.last += found.last
     if found.said not in ("", "any", "treatment") and (not same.said or found.form == "many"):
@@ -96,6 +97,7 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
         definite = definite or not (
             found.marks or found.led_by("a an any") or row.sees(_LIMITS) or found.heads[0].kind == "went"
         )
+        definite = definite or (not found.lead and found.tokens[0].text in ("admission", "stay"))  # as in a list
         plain = not (found.values or found.reason or found.count or "back" in found.marks) and len(found.heads) == 1
         alike = [m for m in earlier if m.about == found.about or (found.about == {"any"} and m.kind == "visit")]
         if found.negated and alike and "first" not in found.marks and found.kind == "drug":

@@ -24,6 +24,7 @@ _KEPT_AS = {
     "mark.long_term": {"long"},
     "mark.naive": {"naive"},
     "apart": {"apart"},
+    "setting": {"hospitalization", "hospital", "visit", "readmitted", "readmission", "stay", "during"},
     "mark.ongoing": {"ongoing", "time", "baseline"},
     "both.either": {"or"},
 }

@@ -107,7 +107,7 @@ def no_other(r: Request) -> None:
             unfit(m.tokens, "Say other than which drug.")
         (own,) = drugs
         wider = bool(m.heads) and all(is_a_kind(head, m.heads[0]) for head in own.heads)
-        if wider and m.limits:  # "no other NSAID in the year before"
+        if wider and [one.side for one in m.limits] == ["before"]:  # "no other NSAID in the year before"
             m.after_term, m.marks = say("other than", own.terms("or")), set()
             continue
         if m.limits or (m.heads and not wider and not _without_alone(own)):

@@ -49,7 +49,7 @@ def named_anchors(r: Request) -> None:
     dated: list[tuple[float, Mention | None]] = [(f.place, f.anchor) for f in r.items if isinstance(f, Fact)]
     dated += [(inf, holder.anchor) for holder in r.groups] + [(inf, cue.anchor) for cue in r.cues]
     dated += [(m.place, one.anchor) for m in r.mentions for one in m.limits]
-    for place, anchor in (*dated, *((inf, one.anchor) for one in r.limits)):
+    for place, anchor in (*dated, *((one.anchor.place, one.anchor) for one in r.limits if one.anchor)):
         if anchor and len(meant := _meant_by(anchor, r, place)) == 1 and not anchor.led_by("a an any"):
             r.restated |= anchor.about
             said, anchor.heads, anchor.links = anchor.heads, meant[0].heads, meant[0].links

@@ -89,7 +89,9 @@ def _length(r: Request, cue: Cue) -> Words:
     ends = [
         m
         for m in follows(r, cue)
-        if isinstance(m, Mention) and (m.led_by("to until till") or (starts and (m.link == "and" or not is_cohort(m))))
+        if isinstance(m, Mention)
+        and "stay" not in m.marks
+        and (m.led_by("to until till") or (starts and (m.link == "and" or not is_cohort(m))))
     ]
     ends = [
         m
