@@ -121,7 +121,11 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     objects.phrases = [found for found in adjusted if found]
     if verb in ("take", "taking"):
         c.note(states=(*c.context.states, *(found.events.topics for found in objects.phrases if found.noun is None)))
-    elif verb in ("develop", "developing") or "diagnosed" in c.since(start) or ("on", "to") in pairwise(c.since(start)):
+    elif (
+        verb in ("develop", "developing")
+        or {"diagnosed", "get", "got"} & set(c.since(start))
+        or ("on", "to") in pairwise(c.since(start))
+    ):
         c.note(onsets=(*c.context.onsets, *(found.events.topics for found in objects.phrases)))
     elif verb in (None, "with") or {"living", "lived", "live"} & set(c.since(start)):
         c.note(states=(*c.context.states, *(found.events.topics for found in objects.phrases if _is_illness(found))))

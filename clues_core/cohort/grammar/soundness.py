@@ -12,6 +12,7 @@ from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
     DEATH,
+    Alive,
     Anchor,
     Enrolled,
     Events,
@@ -102,6 +103,9 @@ def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:
     follows = isinstance(plan.measure, Rate | Risk | Survival) or later
     if Not(died) in items and (follows or any(isinstance(item, Enrolled) for item in items)):
         yield "It is unclear when the patients are to be alive. Give the date, as in “alive on 1 July 2020”."
+    lived = [has.events for item in items if isinstance(item, Not) for has in find(item, Has)]
+    if Alive("end") in items and any(events.topics == (DEATH,) and events.period for events in lived):
+        yield "Patients would be alive on one date and have their age on another. Give the date of the age."
     if died in items and isinstance(plan.measure, Rate | Risk):
         yield "Only those who died would be followed. To allow for death, say “with death as a competing risk”."
     for events in find(plan.measure, Events):

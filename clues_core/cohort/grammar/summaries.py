@@ -28,7 +28,13 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
     if found is None and named and not long:
         found = _age(c) or _dose(c) or _per_patient(c, s) or _value(c)
-    if found and found.quantity == "value" and found.events and not found.events.period and c.choices.facts:
+    if (
+        found
+        and found.quantity in ("value", "records")
+        and found.events
+        and not found.events.period
+        and c.choices.facts
+    ):
         c.note(measure_takes_time=True)
     return replace(found, statistics=named or UNSAID) if found else None
 

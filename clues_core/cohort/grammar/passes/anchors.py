@@ -42,6 +42,8 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                 events = timing.anchor.events
                 # A stay for pneumonia is not implied by the stays that are asked about.
                 tied = part is numerator and events.topics[0].domain == "visit" and events.windows
+                again = choices.facts and part is numerator and timing.days and timing.days.low == 1
+                tied = tied or (again and events == Events(inner.events.topics))  # nor is a first by a second
                 if events.topics in (entered if tied else known) or is_tie(timing):
                     continue
                 if part is cohort and item is inner:

@@ -85,7 +85,7 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
         and facts.course(events.topics).chronic
     ]
     periods = {events.period for events in stated}
-    order = ("carried", "recorded") if d.all_along or d.share == "event" else None
+    order = ("carried", "recorded") if d.all_along or any(d.numerator == Has(events) for events in stated) else None
     if len(periods) != 1 or choices.pick("prevalent", open=True, among=order) == "recorded":
         return d
     period = periods.pop() or Period()

@@ -20,6 +20,7 @@ from clues_core.records.definition import (
     Topic,
     Window,
     all_of,
+    conjuncts,
     find,
     rewrite,
 )
@@ -76,8 +77,11 @@ def require_stay(d: Draft, choices: Choices) -> Draft:
 
 
 def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
-    """After an operation, "discharge" and "in hospital" are of the stay in which it was done."""
-    done = [e for e in required_records(d.cohort) if all(t.domain == "procedure" and t.name for t in e.topics)]
+    """After an operation or an acute illness, "discharge" and "in hospital" are of the stay for it."""
+    facts, required = choices.facts, required_records(d.cohort)
+    done = [e for e in required if all(t.domain == "procedure" and t.name for t in e.topics)]
+    if facts and len(required) == 1 and required[0].topics[0].domain == "condition":
+        done = required * facts.course(required[0].topics).acute
     dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
     discharged = any(anchor.events in dates for anchor in find(d.numerator, Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
@@ -154,19 +158,20 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
 
 def return_after_discharge(d: Draft, choices: Choices) -> Draft:
     """The ER visit that led to a stay, an operation or a diagnosis is no visit after it."""
-    case = d.numerator.item if isinstance(d.numerator, Not) else d.numerator
-    if not (choices.facts and isinstance(case, Has) and all(topic.domain == "visit" for topic in case.events.topics)):
-        return d
+    lacked = [item.item for item in (d.numerator, *conjuncts(d.cohort)) if isinstance(item, Not)]
+    cases = [item for item in (d.numerator, *lacked) if isinstance(item, Has)]
+    visits = [case.events for case in cases if all(topic.domain == "visit" for topic in case.events.topics)]
 
-    def after(window: Window) -> Window:
+    def after(window: Window, events: Events) -> Window:
         days, topics = window.days, window.anchor.events.topics
         if not (days and days.low == 0 and days.high):
             return window
         if topics == (INPATIENT,):
             return replace(window, days=Range(1, days.high), anchor_date="end")
-        admitted = topics[0].domain == "condition" and INPATIENT in case.events.topics  # often on the day itself
+        admitted = topics[0].domain == "condition" and INPATIENT in events.topics  # often on the day itself
         same_day = d.design.same_day or admitted or days.high == 1 or topics[0].domain == "visit"
         return window if same_day else replace(window, days=Range(1, days.high))
 
-    events = replace(case.events, windows=tuple(map(after, case.events.windows)))
-    return d.with_measure(numerator=rewrite(d.numerator, lambda part: events if part == case.events else part))
+    later = {events: replace(events, windows=tuple(after(w, events) for w in events.windows)) for events in visits}
+    cohort, measure = rewrite((d.cohort, d.measure), lambda p: later.get(p, p) if isinstance(p, Events) else p)
+    return replace(d, cohort=cohort, measure=measure) if choices.facts else d

@@ -40,12 +40,17 @@ def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object])
             return None
         kept = fewer
     spans = {token.span for token in kept}
-    if any(
-        has("<rules_out>", s) and not has("<term>|inclusion", s) and s[0].span not in spans for s in sentences(tokens)
-    ):
-        return None  # without their heading, those who are left out would be required
+    if any(_is_a_heading(sentence, spans) for sentence in sentences(tokens)):
+        return None  # without their heading, those who are left out could be required
     runs = (list(run) for gone, run in groupby(filter(_is_typed, tokens), lambda t: t.span not in spans) if gone)
     return [(run[0].span[0], run[-1].span[1]) for run in runs]
+
+
+def _is_a_heading(sentence: list[Token], kept: set[Span]) -> bool:
+    """Whether the sentence's first words were left out, and could say that what follows is ruled out."""
+    unknown = row(sentence)[1:2] == [":"] and has("<term>", sentence)
+    rules_out = has("<rules_out>", sentence) and not has("<term>|inclusion", sentence)
+    return sentence[0].span not in kept and (unknown or rules_out)
 
 
 def _with_dependents(kept: list[Token], unknown: Sequence[Token]) -> Iterator[Token]:

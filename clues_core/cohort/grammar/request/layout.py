@@ -12,7 +12,7 @@ _SECTION = r"((key|main|protocol|section|study|trial) )?(\d[\d.]* )?"
 _HEADINGS = {
     "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|must meet (neither|none)"
     r"|(who )?we (exclude|do not want|don.t want|can(.|no)t( \w+)?)"
-    r"|ruled out( if| by)?|barred|ec(?=:)|who (doesn.t|does not)( count)?|no to( all)?|(and |but )none of"
+    r"|ruled out( if| by)?|barred|prohibited|ec(?=:)|who (doesn.t|does not)( count)?|no to( all)?|(and |but )none of"
     rf"|{_SECTION}exc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"( criteria| criterion| list| if| those with)?|(must not|cannot|can.t|should not) have"
     r"|(subjects|patients|participants|they) (must|should) not|(and|but) (who )?(do|did) not have"

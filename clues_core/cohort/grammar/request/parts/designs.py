@@ -13,6 +13,8 @@ _CALENDAR = {"365": "year", "30": "month"}
 def breakdown(g: Gathering) -> bool:
     row, part, groups = g.row, g.row.peek(), g.request.groups
     if row.take("series"):
+        if part.tokens[0].text == "every" and part.lead[-1:] == ("in",) and g.current and g.request.people:
+            unfit(part.tokens, "Say “by year”, or name each year that is required.")
         groups.append(Breakdown(part.value, row.at))
         g.link = ""
         return True

@@ -190,6 +190,11 @@ def _loose_words(r: Request) -> None:
             unfit(m.tokens, TWO_AT_A_TIME)
         if "together" in m.marks and any(token.text == "for" for token in m.last):
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
+        if m.negated and m.heads and m.tokens[-1].text == "first":  # "without having tried it first"
+            m.marks = m.marks - {"first"} | {"prior"}
+        if m.kind == "condition" and m.tokens[-1].text == "overlap":  # that of two illnesses is having both
+            m.marks.discard("together")
+            r.restated.add("mark.together")
         if m.negated and m.kind == "condition" and any(one.side == "after" for one in m.limits):
             m.marks.discard("new")  # "no new fracture" is none at all from then on
         rivals = [o for o in (*r.mentions, *r.anchors) if o.kind == "drug" and o.heads and o.about != m.about]
