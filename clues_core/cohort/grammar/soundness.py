@@ -64,6 +64,10 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         own = [w.days for w in events.windows if w.anchor == Anchor(Events(events.topics)) and w.days]
         if own and events.stopped is None and all(days.low == 0 and days.high for days in own):
             yield "A record would be counted from itself. Say what the length of time is of."
+    for events in find(plan, Events):
+        for window in (w for w in events.windows if w.days and w.anchor.events.topics == events.topics):
+            if any(inner.days == window.days for inner in window.anchor.events.windows):
+                yield "A repeat would be counted from a repeat. Say “at least 2 … within … of each other”."
     for one, other in (pair for events in find(plan, Events) for pair in permutations(events.windows, 2)):
         low, high = (one.days or Range()).low, (other.days or Range()).high
         if low is not None and high is not None and low > high and replace(one, days=other.days) == other:

@@ -9,7 +9,19 @@ from clues_core.cohort.grammar.passes.references import References
 from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
-from clues_core.records.definition import Anchor, Has, Not, OnRecords, Share, all_of, conjuncts, find, rewrite
+from clues_core.records.definition import (
+    Anchor,
+    Events,
+    Has,
+    Not,
+    OnRecords,
+    Share,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    rewrite,
+)
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
@@ -33,22 +45,19 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
 def presuppose(d: Draft, choices: Choices) -> Draft:
     """ "Never took aspirin before their stroke" is said of patients who had a stroke."""
     cohort, numerator = d.cohort, d.numerator
-    known = {events.topics for events in required_records(cohort) + required_records(numerator)}
-    entered, needed = {events.topics for events in required_records(cohort)}, []
+    entered = {events.topics for events in required_records(cohort)}
+    known = entered | {events.topics for events in required_records(numerator)}
+    needed = []
     for part in (cohort, *([] if d.share == "stated" else [numerator])):
         for item in conjuncts(part):
             inner = item.item if isinstance(item, Not) else item
-            for timing in inner.events.windows if isinstance(inner, OnRecords) else ():
+            own = inner.events if isinstance(inner, OnRecords) else Events(())
+            for timing in own.windows:
                 events = timing.anchor.events
-                # A stay for pneumonia is not implied by the stays that are asked about.
-                tied = part is numerator and events.topics[0].domain == "visit" and events.windows
-                again = choices.facts and part is numerator and timing.days and timing.days.low == 1
-                tied = tied or (again and events == Events(inner.events.topics))  # nor is a first by a second
-                if events.topics in (entered if tied else known) or is_tie(timing):
+                earlier = choices.facts and part is numerator and _is_an_earlier_one(timing, own)
+                if events.topics in (entered if earlier else known) or is_tie(timing):
                     continue
-                if part is cohort and item is inner:
-                    continue
-                if part is cohort and d.listed:  # an exclusion in a list requires nothing
+                if part is cohort and (item is inner or d.listed):  # an exclusion in a list requires nothing
                     continue
                 if part is numerator and d.share == "patients":
                     order = ("all", "anchored") if item is inner and not choices.facts else ("anchored", "all")
@@ -56,3 +65,10 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                         continue
                 needed.append(Has(events))
     return replace(d, cohort=all_of(*needed, cohort))
+
+
+def _is_an_earlier_one(timing: Window, own: Events) -> bool:
+    """The first of "a second stroke", or the stay that a further one follows. A share is out of those with it."""
+    events = timing.anchor.events
+    stay = events.topics[0].domain == "visit" and bool(events.windows)
+    return stay or (events == Events(own.topics) and bool(timing.days and timing.days.low == 1))

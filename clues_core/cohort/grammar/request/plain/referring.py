@@ -13,8 +13,6 @@ def repeats(r: Request) -> None:
     for m in (m for m in r.mentions if m.marks & {"again", "several"} and m.heads):
         for one in m.limits:
             if one.anchor and not one.anchor.heads and one.anchor.marks == {"first"}:
-                if m.kind == "visit":
-                    unfit(m.tokens, "Say “readmitted within … of discharge”, or “at least 2 within … of each other”.")
                 one.side, one.anchor, m.marks = (
                     "after",
                     replace(one.anchor, heads=m.heads, links=m.links),
