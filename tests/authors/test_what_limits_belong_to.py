@@ -47,6 +47,15 @@ def read(demo_database):
         ("Which statin do patients diagnosed with diabetes before age 45 get first?", "if at age under 45"),
         ("How many women had an MI in 2017 and no MI in the five years before?", "1 to 1825 days before entry"),
         ("During 2020, how many patients were on metformin with no insulin?", "metformin in 2020"),
+        ("How many patients had a stroke in the 90 days before 1 July 2021?", "from 2021-04-02 to 2021-06-30"),
+        ("How many patients had a stroke in the 12 months after 2020-03-01?", "from 2020-03-02 to 2021-03-01"),
+        ("How many patients with a CABG were readmitted within 90 days of discharge?", "after the end of entry"),
+        ("30-day readmission rate after a COPD admission by age group", "age group at entry"),
+        ("After patients have a stroke, how many get pneumonia?", "pneumonia after their first"),
+        ("Count adults who began an SSRI in 2016 with a year of prior observation and no stroke in that year",
+         "accident 0 to 365 days before entry"),
+        ("Distribution of age at first statin exposure, in 10-year bands, among patients with a prior stroke",
+         "accident before their first prescription"),
         ("eGFR <30 + metformin rx, both in 2022, how many pts", "below 30 in 2022"),
         ("How many patients have asthma, only inpatient diagnoses?", "in any inpatient visit"),
         ("What percentage of CABG patients die before discharge?", "died during entry"),
@@ -141,6 +150,10 @@ def test_the_words_mean_the_plain_ones(read, words, plain):
     assert read(words).definition == read(plain).definition
 
 
+def test_a_rate_of_prescriptions_counts_each(read):
+    assert read("What is the rate of azithromycin prescriptions per 1,000 person-years?").definition.measure.recurrent
+
+
 def test_an_outcome_is_no_criterion(read):
     risk = read("Glipizide versus sitagliptin new users: one-year risk of heart failure admission").definition
     assert not any(group.rules for group in risk.groups)
@@ -161,6 +174,8 @@ def test_each_comma_parts_two_groups(read):
         "How many patients with hemiplegia had before a stroke?",
         "What share of first strokes in 2015-2020 occurred in patients with a history of AF?",
         "Survival from AF diagnosis in those ever given warfarin versus those never given it",
+        "Survival from colon cancer diagnosis in patients who later received chemotherapy versus those who never did",
+        "How many patients have two AF diagnoses and no stroke before the second?",
         "In both 2020 and 2021, how many patients had an outpatient visit for asthma?",
         "What percentage of smokers aged 55 or older on 1 January 2018 had lung cancer in the next five years?",
         "Inclusion\nAsthma\nAnd now for our long exclusion section\nInsulin\nHow many?",

@@ -279,7 +279,8 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
         named = records(c, time=False)
         found = Rate(named.events) if named else None
     elif (named := _rate_of(c)) is not None:
-        found = Rate(named.events)
+        prescriptions = named.noun == "many" and all(topic.domain == "drug" for topic in named.events.topics)
+        found = Rate(named.events, recurrent=prescriptions and not named.events.first)
         timed = treated or by in ("quarter", "month") or "episodes" in named.words
         if not timed and c.choices.pick("rate", open=True) == "share":
             s.share, s.rate, found = "event", found, Share(Has(found.events))

@@ -108,13 +108,20 @@ def _day_of_month(c: Cursor) -> int | None:
     return int(found[1]) if found else None
 
 
+def _that_year(c: Cursor, named: Period) -> Period | None:
+    """Neither several years nor, after "a year of observation", the calendar's."""
+    start, end = named.start, named.end
+    before = " ".join(c.since(0))
+    if not (start and end) or (end - start).days > 365 or re.search(r"\b(a|one|1) year (of|before|prior)\b", before):
+        return None
+    return Period(date(end.year, 1, 1), date(end.year, 12, 31)) if start == end else named
+
+
 @rule
 def period(c: Cursor) -> Period | None:
     """ "in 2010", "from 2000 to 2022", "since 2015", "in the last five years"."""
     if c.context.period and c.take("(in|during|within|over) (the same|that|this) (period|year|time frame|timeframe)"):
-        last = c.context.period.end
-        one_year = c.last == "year" and last and c.context.period.start == last
-        return Period(date(last.year, 1, 1), date(last.year, 12, 31)) if last and one_year else c.context.period
+        return _that_year(c, c.context.period) if c.last == "year" else c.context.period
     found = _bracketed(c) or _recent(c) or _between(c) or _one_sided(c)
     c.note(period=found)
     return found

@@ -47,6 +47,21 @@ def date_numerator(d: Draft, choices: Choices) -> Draft:
     return d.with_measure(numerator=_date_criteria(d.numerator, references, _moment(d, d.numerator)))
 
 
+def age_at_each_stay(d: Draft, _: Choices) -> Draft:
+    """In a share of stays, the age "at admission" is that at each of them."""
+    if not (d.per_entry and d.index and d.share != "stated"):
+        return d
+    each, own = Anchor(d.index, "any"), ((), d.index.topics, (Topic("visit"),))
+
+    def change(part: Any) -> Any:
+        aged = isinstance(part, Age) or (isinstance(part, Stratum) and part.by == "age")
+        loose = aged and isinstance(part.at, Reference) and not part.at.said and part.at.events.topics in own
+        return replace(part, at=each) if loose else part
+
+    cohort, strata = rewrite((d.cohort, d.strata), change)
+    return replace(d, cohort=cohort, strata=strata)
+
+
 def find_datable_records(d: Draft, choices: Choices) -> Draft:
     measure, own = d.measure, _rows_from(d)
     per_record = isinstance(measure, CountRecords) or (isinstance(measure, Summary) and measure.quantity in PER_RECORD)

@@ -59,8 +59,9 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
 
 
 def _age_measured(d: Draft) -> Anchor | None:
-    at = d.measure.at if isinstance(d.measure, Summary) and d.measure.quantity == "age" else None
-    return at if isinstance(at, Anchor) else None
+    dates = [d.measure.at] if isinstance(d.measure, Summary) and d.measure.quantity == "age" else []
+    dates += [stratum.at for stratum in d.strata if stratum.by == "age"]
+    return next((at for at in dates if isinstance(at, Anchor) and at.events.topics), None)
 
 
 def first_use_listed(d: Draft, _: Choices) -> Draft:

@@ -13,6 +13,7 @@ from clues_core.records.definition import (
     DISCHARGE,
     INPATIENT,
     Anchor,
+    CountPatients,
     Events,
     Has,
     Not,
@@ -79,16 +80,22 @@ def require_stay(d: Draft, choices: Choices) -> Draft:
 def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
     """After an operation or an acute illness, "discharge" and "in hospital" are of the stay for it."""
     facts, required = choices.facts, required_records(d.cohort)
-    done = [e for e in required if all(t.domain == "procedure" and t.name for t in e.topics)]
+    dating = [Events(a.events.topics) for a in find((d.cohort, d.windows), Anchor) if a.events.topics]
+    done = _procedures(required) or list(dict.fromkeys(_procedures(dating)))
     if facts and len(required) == 1 and required[0].topics[0].domain == "condition":
         done = required * facts.course(required[0].topics).acute
     dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
-    discharged = any(anchor.events in dates for anchor in find(d.numerator, Anchor))
+    counted = d.cohort if isinstance(d.measure, CountPatients) else d.numerator
+    discharged = any(anchor.events in dates for anchor in find(counted, Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
         return d
     tie = Window(Anchor(Events(done[0].topics), "any"), None, "same-visit")
     stay = Events((INPATIENT,), period=done[0].period, windows=(tie,))
     return replace(d, cohort=all_of(Has(stay), d.cohort))
+
+
+def _procedures(records: list[Events]) -> list[Events]:
+    return [events for events in records if all(t.domain == "procedure" and t.name for t in events.topics)]
 
 
 def own_stay(d: Draft, choices: Choices) -> Draft:

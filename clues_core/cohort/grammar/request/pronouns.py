@@ -29,7 +29,8 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
     for at in reversed(range(len(kept))):
         earlier = [part for part in parts if part.tokens and part.tokens[-1].span[1] <= kept[at].span[0]]
         periods = [part.value for part in earlier if part.kind == "period"]
-        found = _dated(row(kept), at, periods[-1]) if periods and _is_typed(earlier) else None
+        timed = at > 0 and _timed(kept, at - 1, earlier)  # "in that year" is then a look-back
+        found = _dated(row(kept), at, periods[-1]) if periods and _is_typed(earlier) and not timed else None
         at_entry = (at + 2, "on or before the index date") if row(kept[at : at + 2]) == ["by", "then"] else None
         if found := found or _timed(kept, at, earlier) or at_entry:
             end, words = found

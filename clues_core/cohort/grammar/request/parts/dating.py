@@ -21,6 +21,12 @@ def time(g: Gathering) -> bool:
         return _period(g, Period(None, g.last_period.start - timedelta(days=1)), start, apart=False)
     if not current and mentioning.dates_what_follows(row):
         return False
+    if period := _span_from_a_day(row):
+        g.request.restated |= {row.peek().value, row.peek(1).value}
+        row.at += 2
+        return _period(g, period, start, apart=bool(apart))
+    if row.sees("side.before side.after") and row.sees("mark.again", 1) and row.sees("stop end link.comma", 2):
+        unfit(row.peek(1).tokens, "Name the record, as in “their second stroke”.")
     if part := row.take("period then"):
         if part.kind == "then" and any(group.by == "year" for group in g.request.groups):
             return True
@@ -180,6 +186,24 @@ def _moment(g: Gathering) -> Limit | None:
         return Limit("none")
     row.at = row.at if anchor else start
     return Limit("at", anchor=anchor) if anchor else None
+
+
+def _span_from_a_day(row: Row) -> Period | None:
+    """ "The 12 months before 30 June 2023"."""
+    if not (row.sees("span unit") and row.sees("period", 1)):
+        return None
+    span, dated = row.peek().value, row.peek(1)
+    words, period = [token.text for token in dated.tokens], dated.value
+    if span.open or span.high or dated.lead or words[0] not in ("before", "prior", "up", "after"):
+        return None
+    if len(words) == 2 and words[1].isdigit():  # "died within 30 days before 2015" can be two limits
+        return None
+    length = timedelta(days=span.days - 1)
+    if period.start and not period.end and span.days < (date.max - period.start).days:
+        return Period(period.start, period.start + length)
+    if period.end and not period.start and span.days < period.end.toordinal():
+        return Period(period.end - length, period.end)
+    return None
 
 
 def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
