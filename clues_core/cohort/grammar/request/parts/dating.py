@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
 from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
-from clues_core.cohort.grammar.request.parts.scanning import Row
+from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
 from clues_core.records.definition import Period
 
@@ -56,6 +56,8 @@ def time(g: Gathering) -> bool:
     if limit is None:
         return False
     limit.tokens = row.tokens_since(start)
+    if current and not g.link and _is_taken_that_long(current, limit, row.parts[start]):
+        unfit(limit.tokens, "Say “within a year after …” for any use, or “after … for at least a year” for its total.")
     if g.link == "versus" and (earlier := _alike_but_for_its_term(g, limit)):
         earlier.heads, earlier.links = earlier.heads + limit.anchor.heads, [*earlier.links, "versus"]  # type: ignore[union-attr]
         g.link = ""
@@ -186,6 +188,13 @@ def _moment(g: Gathering) -> Limit | None:
         return Limit("none")
     row.at = row.at if anchor else start
     return Limit("at", anchor=anchor) if anchor else None
+
+
+def _is_taken_that_long(drug: Mention, limit: Limit, first: Part) -> bool:
+    """To take it "for a year after" an operation is more than one prescription in that year."""
+    taken = drug.kind == "drug" and (drug.form in ("verb", "taking") or drug.led_by("on"))
+    lasting = first.kind in ("span", "unit") and first.lead[:1] == ("for",) and first.value.comparison != "upto"
+    return taken and lasting and limit.side in ("before", "after") and not (drug.negated or drug.marks or drug.count)
 
 
 def _span_from_a_day(row: Row) -> Period | None:

@@ -15,7 +15,9 @@ def breakdown(g: Gathering) -> bool:
     if row.take("series"):
         if part.tokens[0].text == "every" and part.lead[-1:] == ("in",) and g.current and g.request.people:
             unfit(part.tokens, "Say “by year”, or name each year that is required.")
-        groups.append(Breakdown(part.value, row.at))
+        finer = any(p.kind in ("group", "series") and p.value in ("quarter", "month") for p in row.parts)
+        if not (finer and part.tokens[0].text.startswith("trend")):
+            groups.append(Breakdown(part.value, row.at))
         g.link = ""
         return True
     width = part.value.low if part.kind == "span" and part.value.unit == "365" and not part.value.open else 0

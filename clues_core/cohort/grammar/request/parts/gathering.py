@@ -127,6 +127,8 @@ def _logic(g: Gathering) -> bool:
     elif part := row.take("exclude"):
         if part.value == "besides" and not row.sees("people sex stage race minor"):
             unfit([*part.tokens, *row.peek().tokens])
+        if row.sees("term") and row.sees("record", 1) and part.tokens[0].text.startswith(("ignor", "disregard")):
+            unfit(part.tokens, "Patients can be excluded, or time at risk can start late: “from day 31 to day 365”.")
         if g.line.role == "exclude" and (g.own() or not g.line.name):
             unfit(part.tokens, "It is an exception to an exclusion.")
         g.outer, g.line = g.outer or g.line, Line("exclude", g.line.name)
