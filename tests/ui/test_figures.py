@@ -145,3 +145,11 @@ def test_an_evaluation_shows_the_names_of_the_quadrants(workbench):
     layout = regime_scatter(workbench.evaluations.report(workbench.evaluations.run(rows))).layout
     bottom, top = layout.yaxis.range
     assert [bottom <= name.y <= top for name in layout.annotations] == [True] * 4
+
+
+def test_answers_side_by_side_share_a_scale_and_a_zero_is_written():
+    small, large = counts_by(("F", 0), ("M", 10)), counts_by(("F", 90), ("M", 100))
+    one, other = (answer_chart(table, "#000000", (small, large)).layout for table in (small, large))
+    assert one.xaxis.range == other.xaxis.range
+    assert one.xaxis.range[1] > 100
+    assert [note.text for note in one.annotations] == ["0"]

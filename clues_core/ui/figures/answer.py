@@ -1,5 +1,6 @@
 """The chart that suits a result, where one does."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -18,10 +19,30 @@ _DASHES = ("solid", "dash", "dot", "dashdot")
 _TIME = re.compile(r"(19|2[0-3])\d\d(-\d\d(-\d\d.*)?)?")
 
 
-def answer_chart(table: Table, colour: str) -> go.Figure | None:
-    """A line over time or bars over categories. None when only a table is faithful."""
+def answer_chart(table: Table, colour: str, beside: Sequence[Table] = ()) -> go.Figure | None:
+    """None when only a table is faithful. It shares its scale with the results of the same columns `beside` it."""
+    figure = _chart(table, colour)
+    tops = [top for other in beside if other.columns == table.columns for top in _tops(other)]
+    if figure and tops and min(tops) >= 0 and not curves_of(table):
+        across = getattr(figure.data[0], "orientation", None) == "h"
+        figure.layout["xaxis" if across else "yaxis"].update(range=[0, 1.12 * max(tops)])
+    return figure
+
+
+def _measures(table: Table) -> list[int]:
+    return [column for column, kind in enumerate(table.kinds) if kind in ("count", "ratio", "number")]
+
+
+def _tops(table: Table) -> list[float]:
+    """How far its bars and their intervals reach."""
+    heights = [h for column in _measures(table)[:1] for row in table.rows if (h := _height(row[column]))]
+    return list(filter(math.isfinite, [*heights, *(bounds[1] for bounds in intervals(table) if bounds)]))
+
+
+def _chart(table: Table, colour: str) -> go.Figure | None:
+    """A line over time or bars over categories."""
     keys = [column for column, kind in enumerate(table.kinds) if kind == "label"]
-    measures = [column for column, kind in enumerate(table.kinds) if kind in ("count", "ratio", "number")]
+    measures = _measures(table)
     if table.patient_level or len(table.rows) < 2 or not keys or not measures:
         return None
     names = [" · ".join(cell_text(row[key], "label") for key in keys) for row in table.rows]
@@ -122,7 +143,7 @@ def _bars(names: list[str], cells: list[Cell], title: str, colour: str) -> go.Fi
         y=places,
         orientation="h",
         marker_color=colour,
-        text=["" if height is None else cell_text(cell) for height, cell in zip(heights, cells, strict=True)],
+        text=["" if not height else cell_text(cell) for height, cell in zip(heights, cells, strict=True)],
         textposition="auto",
         textangle=0,
         insidetextfont={"color": ink_on(colour)},
@@ -131,7 +152,7 @@ def _bars(names: list[str], cells: list[Cell], title: str, colour: str) -> go.Fi
         hoverinfo="text",
     )
     for place, height, cell in zip(places, heights, cells, strict=True):
-        if height is None:
+        if not height:  # no bar holds its figure
             figure.add_annotation(x=0, y=place, xanchor="left", text=label(cell_text(cell), 20), showarrow=False)
     figure.update_yaxes(tickvals=places, ticktext=[label(name, 24) for name in names], range=[len(names) - 0.5, -0.5])
     return framed(figure.update_xaxes(title=title), 75 + 28 * len(names))

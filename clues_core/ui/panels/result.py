@@ -1,6 +1,7 @@
 """A query's result, as a number, a chart or a table."""
 
 import math
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -37,7 +38,7 @@ def sample_result(sample: Sample) -> None:
         result(sample.result)
 
 
-def result(table: Table, chart_key: str = "", colour: str = "") -> None:
+def result(table: Table, chart_key: str = "", colour: str = "", beside: Sequence[Table] = ()) -> None:
     """With a key and a colour, a result that suits a chart gets one."""
     if table.withheld:
         advice = "Aggregate, or ask an administrator to set CLUES_PATIENT_ROWS=true."
@@ -46,7 +47,7 @@ def result(table: Table, chart_key: str = "", colour: str = "") -> None:
         plain("The query returned no rows.")
     elif _reads_as_figures(table):
         st.html("".join(_figures(table, at) for at in range(len(table.rows))))
-    elif chart_key and (figure := answer_chart(table, colour)):
+    elif chart_key and (figure := answer_chart(table, colour, beside)):
         chart(figure, chart_key)
         if medians := _medians(table):
             plain(medians, "small")

@@ -98,7 +98,8 @@ def _answer(review: Review, index: int, spans: list[tuple[int, int]]) -> None:
         st.html('<div class="clues-figure clues-long"><b>No majority</b></div>')
         rivals = {name: sample for name, sample in _samples(review, index).items() if sample.result}
     elif answer.table is not None:
-        result(answer.table, f"answer-chart-{index}", colour)
+        tables = [other.table for other in review.answers if other.table is not None]
+        result(answer.table, f"answer-chart-{index}", colour, tables if len(tables) > 1 else ())
     elif interpretation.samples:
         sample_result(interpretation.samples[0])
     if rivals:
