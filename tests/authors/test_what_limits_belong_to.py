@@ -52,6 +52,7 @@ def read(demo_database):
         ("How many patients with a CABG were readmitted within 90 days of discharge?", "after the end of entry"),
         ("30-day readmission rate after a COPD admission by age group", "age group at entry"),
         ("Trend in deaths per 100,000 person-years by calendar quarter, 2019 to 2022", "2022, by quarter"),
+        ("Of those with asthma in 2016, how many had a stroke within 30 days after 2020-03-01?", "to 2020-03-31"),
         ("After patients have a stroke, how many get pneumonia?", "pneumonia after their first"),
         ("Count adults who began an SSRI in 2016 with a year of prior observation and no stroke in that year",
          "accident 0 to 365 days before entry"),

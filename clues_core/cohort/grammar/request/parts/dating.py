@@ -21,9 +21,10 @@ def time(g: Gathering) -> bool:
         return _period(g, Period(None, g.last_period.start - timedelta(days=1)), start, apart=False)
     if not current and mentioning.dates_what_follows(row):
         return False
-    if period := _span_from_a_day(row):
-        g.request.restated |= {row.peek().value, row.peek(1).value}
-        row.at += 2
+    ahead = int(row.sees("within"))
+    if period := _span_from_a_day(row.peek(ahead), row.peek(ahead + 1)):
+        g.request.restated |= {row.peek(ahead).value, row.peek(ahead + 1).value}
+        row.at += ahead + 2
         return _period(g, period, start, apart=bool(apart))
     if row.sees("side.before side.after") and row.sees("mark.again", 1) and row.sees("stop end link.comma", 2):
         unfit(row.peek(1).tokens, "Name the record, as in “their second stroke”.")
@@ -197,21 +198,19 @@ def _is_taken_that_long(drug: Mention, limit: Limit, first: Part) -> bool:
     return taken and lasting and limit.side in ("before", "after") and not (drug.negated or drug.marks or drug.count)
 
 
-def _span_from_a_day(row: Row) -> Period | None:
+def _span_from_a_day(length: Part, dated: Part) -> Period | None:
     """ "The 12 months before 30 June 2023"."""
-    if not (row.sees("span unit") and row.sees("period", 1)):
+    if length.kind not in ("span", "unit") or dated.kind != "period":
         return None
-    span, dated = row.peek().value, row.peek(1)
-    words, period = [token.text for token in dated.tokens], dated.value
+    span, period, words = length.value, dated.value, [token.text for token in dated.tokens]
     if span.open or span.high or dated.lead or words[0] not in ("before", "prior", "up", "after"):
         return None
     if len(words) == 2 and words[1].isdigit():  # "died within 30 days before 2015" can be two limits
         return None
-    length = timedelta(days=span.days - 1)
     if period.start and not period.end and span.days < (date.max - period.start).days:
-        return Period(period.start, period.start + length)
+        return Period(period.start, period.start + timedelta(days=span.days - 1))
     if period.end and not period.start and span.days < period.end.toordinal():
-        return Period(period.end - length, period.end)
+        return Period(period.end - timedelta(days=span.days - 1), period.end)
     return None
 
 
