@@ -2,6 +2,7 @@
 
 import threading
 
+from clues_core.authors.planner.planner import OF_WORDING
 from clues_core.evidence.design.checks import with_flaws
 from clues_core.evidence.design.data import Data
 from clues_core.evidence.design.measuring import Results
@@ -10,7 +11,7 @@ from clues_core.records import Interpretation, Notice, Run
 from clues_core.records.design import Flaw
 
 # The notices on how the question was read, which a definition alone does not give again.
-_OF_READING = ("wording", "spelling", "namesake", "reworded", "named-cohort", "unused-set")
+_OF_READING = (*OF_WORDING, "named-cohort", "unused-set")
 
 
 def mended_readings(run: Run, check: str, database: Database) -> tuple[Interpretation, ...]:

@@ -38,7 +38,7 @@ from clues_core.review.said_counts import CONCEPT_CHOICE
 from clues_core.sql.transpile import translated
 
 _NEARLY_ALL = 95  # percent
-_OF_WORDING = ("wording", "spelling", "namesake", "reworded")  # notes that a definition alone does not give again
+OF_WORDING = ("wording", "spelling", "namesake", "reworded")  # notes that a definition alone does not give again
 
 
 class Planner:
@@ -239,7 +239,7 @@ class Planner:
         if again := self._again(old, definition, choice):
             return self._of_words(old.source, again, old)
         found = self.given(definition, _origins(old))
-        return found.replace(notices=(*(note for note in old.notices if note.code in _OF_WORDING), *found.notices))
+        return found.replace(notices=(*(note for note in old.notices if note.code in OF_WORDING), *found.notices))
 
     def _again(self, old: Interpretation, wanted: Definition, choice: Mapping[str, str]) -> Worded | None:
         before = {d.key: d.value for d in old.decisions if len(d.options) > 1}

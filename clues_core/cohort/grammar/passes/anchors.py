@@ -34,8 +34,8 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
     apart = d.share in ("prevalence", "point", "lifetime") or (loose and all(one.optional for one in loose))
     own = References(required_records(d.cohort), choices, d.index) if choices.facts and apart else references
     d = replace(d, cohort=own.windows(d.cohort))
-    if d.per_entry and d.index and d.share != "stated":  # each stay has its own past
-        first, each = Anchor(d.index), Anchor(d.index, "any")
+    if each := d.each_stay:
+        first = Anchor(each.events)
         d = replace(d, cohort=rewrite(d.cohort, lambda part: each if part == first else part))
     if isinstance(d.measure, Share):
         return d.with_measure(numerator=references.windows(d.numerator))

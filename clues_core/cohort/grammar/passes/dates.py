@@ -49,9 +49,9 @@ def date_numerator(d: Draft, choices: Choices) -> Draft:
 
 def age_at_each_stay(d: Draft, _: Choices) -> Draft:
     """In a share of stays, the age "at admission" is that at each of them."""
-    if not (d.per_entry and d.index and d.share != "stated"):
+    if not (each := d.each_stay):
         return d
-    each, own = Anchor(d.index, "any"), ((), d.index.topics, (Topic("visit"),))
+    own = ((), each.events.topics, (Topic("visit"),))
 
     def change(part: Any) -> Any:
         aged = isinstance(part, Age) or (isinstance(part, Stratum) and part.by == "age")
@@ -147,8 +147,7 @@ def _is_the_row(at: When, d: Draft) -> bool:
 
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:
-    each = Anchor(d.index, "any") if d.per_entry and d.index and d.share != "stated" else None
-    at = d.ages_at or each or _moment(d, d.cohort) or (_dated_by_the_rest(d) if choices.facts else None)
+    at = d.ages_at or d.each_stay or _moment(d, d.cohort) or (_dated_by_the_rest(d) if choices.facts else None)
     return replace(d, cohort=_date_criteria(d.cohort, _references(d, choices), at, now=_means_now(d, choices)))
 
 

@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.topics import Topics
 from clues_core.cohort.plan import Plan, index_of, required_records
 from clues_core.records.definition import (
     EVERYONE,
+    Age,
     Anchor,
     AnnualPrevalence,
     CountPatients,
@@ -140,6 +141,16 @@ class Draft:
     def per_entry(self) -> bool:
         """Whether it is a share of stays or visits, not of patients."""
         return isinstance(self.measure, Share) and self.measure.of == "entries"
+
+    @property
+    def each_stay(self) -> Anchor | None:
+        """What ages and look-backs hang from in a share of stays, each of which has its own."""
+        return Anchor(self.index, "any") if self.per_entry and self.index and self.share != "stated" else None
+
+    @property
+    def age_years(self) -> set[int]:
+        """The calendar years in which the cohort's ages are taken."""
+        return {age.at for age in find(self.cohort, Age) if isinstance(age.at, int)}
 
     @property
     def measured(self) -> Events | None:

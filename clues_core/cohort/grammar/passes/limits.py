@@ -1,5 +1,6 @@
 """Washouts, periods and windows that stand apart from any record, and the records that they go to."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -66,7 +67,7 @@ def _with_look_back(rate: Rate, stated: int | None, choices: Choices) -> Rate:
 
 def rate_in_its_year(d: Draft, choices: Choices) -> Draft:
     """The death rate "of men aged 70 in 2016" is that of 2016."""
-    years = {age.at for age in find(d.cohort, Age) if isinstance(age.at, int)}
+    years = d.age_years
     rate = isinstance(d.measure, Rate) and not d.measure.period
     listed = isinstance(d.measure, Top | CountRecords) and d.measure.events.plain
     died = d.numerator == Has(Events((DEATH,)))
@@ -132,21 +133,25 @@ def _is_undated(item: Criterion) -> bool:
 def limit_cohort(d: Draft, choices: Choices) -> Draft:
     items = conjuncts(d.cohort)
     dated = [item for item in items if isinstance(item, Has) and item.events.plain]
-    cohort, died = d.cohort, Has(Events((DEATH,)))
-    if choices.facts and d.period and died in items:  # a period belongs to the main verb
-        cohort = all_of(*(_limit_last(item, d.period, ()) if item == died else item for item in items))
-        return replace(d, cohort=_limit_last(cohort, None, d.windows), period=None, windows=())
     used = [item for item in items if _is_undated(item) and all(t.domain == "drug" for t in find(item, Topic))]
+    died = Has(Events((DEATH,)))
+
+    def limited(others: Sequence[Criterion], last: Period | None) -> Draft:
+        each = (_limit_last(item, d.period, ()) if item in others else item for item in items)
+        cohort = all_of(*each) if others else d.cohort
+        return replace(d, cohort=_limit_last(cohort, last, d.windows), period=None, windows=())
+
+    if choices.facts and d.period and died in items:  # a period belongs to the main verb
+        return limited([died], None)
     if choices.facts and d.period and d.period_first and len(used) > 1 and items[-1] in used:  # what was taken then
-        cohort = all_of(*(_limit_last(item, d.period, ()) if item in used[:-1] else item for item in items))
-        return replace(d, cohort=_limit_last(cohort, d.period, d.windows), period=None, windows=())
+        return limited(used[:-1], d.period)
     alike = (
         choices.facts and d.period_first and d.conjoined and len({item.events.topics[0].domain for item in dated}) == 1
     )
     order = ("each", "last") if alike else ("last", "each")
     if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=order) == "each":
-        cohort = all_of(*(_limit_last(item, d.period, ()) if item in dated[:-1] else item for item in items))
-    return replace(d, cohort=_limit_last(cohort, d.period, d.windows), period=None, windows=())
+        return limited(dated[:-1], d.period)
+    return limited((), d.period)
 
 
 def _limit_last(criterion: Criterion, period: Period | None, windows: tuple[Window, ...]) -> Criterion:

@@ -8,7 +8,6 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import required_records
 from clues_core.records.definition import (
-    Age,
     Anchor,
     CountRecords,
     Enrolled,
@@ -27,7 +26,7 @@ from clues_core.records.definition import (
 
 def known_at_that_age(d: Draft, choices: Choices) -> Draft:
     """ "Women aged 40 in 2020 who had endometriosis" had it by then."""
-    years = {age.at for age in find(d.cohort, Age) if isinstance(age.at, int)}
+    years = d.age_years
     if not choices.facts or len(years) != 1 or d.follows or d.yearly or d.share not in ("", "patients"):
         return d
     day = d.age_day or date(years.pop(), 12, 31)

@@ -7,10 +7,8 @@ from clues_core.cohort.grammar.request.parts import anchoring, mentioning, perso
 from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
-from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
+from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
 from clues_core.records.definition import Period
-
-_FOLLOWING = "risk cumulative incidence survival rate"
 
 
 def time(g: Gathering) -> bool:
@@ -92,7 +90,7 @@ def time(g: Gathering) -> bool:
     start_of = limit.anchor
     if start_of and start_of.heads and start_of.marks & {"first", "start", "new"} and limit.side in ("after", ""):
         g.start_of = start_of
-        if row.sees("period") and g.request.cue(_FOLLOWING):
+        if row.sees("period") and g.request.cue(FOLLOWING):
             enter_on(g, start_of)
     if start_of and start_of.heads and limit in g.request.limits and not g.current and row.sees("period"):
         enter_on(g, start_of)  # "Within 14 days of an ER visit in 2019, ..."
@@ -165,7 +163,7 @@ def _moment(g: Gathering) -> Limit | None:
     row, start = g.row, g.row.at
     begins = g.request.cue("time survival") and row.peek().led_by("from between") and not row.peek().led_by("to")
     if begins or (
-        g.request.cue(_FOLLOWING) and row.peek().lead[:1] == ("from",) and row.sees("mark.start mark.first index")
+        g.request.cue(FOLLOWING) and row.peek().lead[:1] == ("from",) and row.sees("mark.start mark.first index")
     ):
         found = anchoring.anchor(row)
         return Limit("after", anchor=found) if found else None

@@ -3,13 +3,11 @@
 from clues_core.cohort.grammar.request.parts import mentioning
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part
-from clues_core.cohort.grammar.request.parts.state import Gathering
-
-_FOLLOWING = ("incidence", "rate", "risk", "cumulative", "survival")
+from clues_core.cohort.grammar.request.parts.state import FOLLOWING, Gathering
 
 
 def follows(part: Part) -> bool:
-    return part.kind in ("measure", "death") and part.value in _FOLLOWING
+    return part.kind in ("measure", "death") and part.value in FOLLOWING.split()
 
 
 def qualifying(g: Gathering) -> bool:

@@ -6,6 +6,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.records.definition import Period
 
+FOLLOWING = "risk cumulative incidence survival rate"  # the measures that follow patients
 CUES = "count percent measure stat each spread compare change varies how dose_unit"
 
 
