@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from clues_core.cohort.grammar import amounts, drug_use, follow_up, groups, measures, periods
+from clues_core.cohort.grammar import amounts, drug_use, follow_up, frequencies, groups, measures, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.people import UNDATED
@@ -40,8 +40,9 @@ from clues_core.records.definition import (
 
 _MEASURES = (
     drug_use.stated_list, drug_use.strengths, drug_use.first_treatment, drug_use.persistence,
-    follow_up.readmission, follow_up.stated_risk, measures.per_people,
-    measures.rate, measures.share, measures.survival, measures.prevalence, summary, measures.count, measures.top,
+    follow_up.readmission, follow_up.stated_risk, frequencies.per_people,
+    frequencies.rate, frequencies.share, frequencies.survival, frequencies.prevalence,
+    summary, measures.count, measures.top,
     measures.distribution, measures.brands, measures.specialty,
 )  # fmt: skip
 

@@ -8,8 +8,9 @@ from itertools import groupby
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.gathering import gathered
-from clues_core.cohort.grammar.request.parts.items import Cue, Fact, Line, Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Line, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part, scanned
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.arms import arms
 from clues_core.cohort.grammar.request.plain.conserved import check_conserved
 from clues_core.cohort.grammar.request.plain.joining import rules

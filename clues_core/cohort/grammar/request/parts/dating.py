@@ -4,10 +4,11 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
-from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Limit, Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
+from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
 from clues_core.records.definition import Period
 
 

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import anchoring, persons
-from clues_core.cohort.grammar.request.parts.items import Breakdown, Cue, Limit, unfit
+from clues_core.cohort.grammar.request.parts.items import Limit, unfit
 from clues_core.cohort.grammar.request.parts.state import Gathering
+from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
 
 _BY = "by per each every across according into divided split separate"
 _CALENDAR = {"365": "year", "30": "month"}

@@ -6,13 +6,14 @@ from clues_core.cohort.grammar.request.parts import mentioning, persons
 from clues_core.cohort.grammar.request.parts.attaching import amount, records
 from clues_core.cohort.grammar.request.parts.dating import time, year_of
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Cue, Fact, Line, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Line, say, unfit
 from clues_core.cohort.grammar.request.parts.lengths import length
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.qualifying import qualifying
 from clues_core.cohort.grammar.request.parts.ranks import settle_ranks
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 _WHOM = "people sex stage minor race period count"
 _TELLING = ("tell", "give", "show", "send", "report", "provide", "list", "let", "calculate", "estimate")

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Cue, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part
 from clues_core.cohort.grammar.request.parts.state import Gathering
+from clues_core.cohort.grammar.request.parts.whole import Cue
 
 _NO_LENGTH = "side apart each_other observation within gap washout mark.later mark.prior"
 _LONGEST = 90  # days. Beyond that, a bare length of time is more likely one of follow-up

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Line, Mention, Request, unfit
+from clues_core.cohort.grammar.request.parts.items import Line, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Row
+from clues_core.cohort.grammar.request.parts.whole import Request
 
 _OF_A_DRUG = {"start", "stop", "stay", "users", "switch", "naive", "long_term", "restart"}
 _FITTING = {"treatment": ("drug", "procedure"), "procedure": ("procedure",), "any": ()}

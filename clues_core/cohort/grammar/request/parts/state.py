@@ -1,9 +1,10 @@
 """How far a request is gathered, and what the next part would belong to."""
 
 from clues_core.cohort.grammar.request.parts import persons
-from clues_core.cohort.grammar.request.parts.items import Fact, Item, Line, Mention, Request, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Item, Line, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.records.definition import Period
 
 FOLLOWING = "risk cumulative incidence survival rate"  # the measures that follow patients

@@ -5,7 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Mention, Request, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Mention, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.tokens import typed
 from clues_core.records.definition import Topic
 

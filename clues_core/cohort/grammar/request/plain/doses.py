@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 
 def dose(r: Request, cue: Cue) -> Words:

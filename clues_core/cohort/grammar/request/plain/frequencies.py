@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.dating import year_of
-from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
     date_the_start,

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from clues_core.cohort.grammar.phrases import names_events
-from clues_core.cohort.grammar.request.parts.items import Cue, Fact, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.frequencies import (
     frequency,
     frequency_asked,

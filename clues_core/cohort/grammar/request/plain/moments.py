@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_cohort
 
 

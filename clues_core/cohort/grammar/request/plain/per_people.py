@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Mention, Request, Words, say
+from clues_core.cohort.grammar.request.parts.items import Fact, Mention, Words, say
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_finite, is_plural, take_out
 from clues_core.records.definition import CALENDAR
 

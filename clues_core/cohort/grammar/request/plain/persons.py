@@ -1,6 +1,7 @@
 """Ages and sexes that are said twice, or that limit nothing."""
 
-from clues_core.cohort.grammar.request.parts.items import Breakdown, Fact, Request, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, unfit
+from clues_core.cohort.grammar.request.parts.whole import Breakdown, Request
 
 _VAGUE = ("young", "elderly", "old", "older", "seniors", "senior")
 

@@ -1,6 +1,7 @@
 """Being alive or under observation, where the request gives the date elsewhere."""
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Request, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.records.definition import Period
 
 

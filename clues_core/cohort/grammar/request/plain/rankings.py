@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.doses import is_the_start
 from clues_core.cohort.grammar.request.plain.roles import is_plural, take_out
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from itertools import pairwise
 from math import inf
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part
+from clues_core.cohort.grammar.request.parts.whole import Request
 
 
 def repeats(r: Request) -> None:

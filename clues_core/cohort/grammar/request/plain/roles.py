@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Cue, Fact, Item, Limit, Mention, Request, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Limit, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 _RELATIVE = "who whom whose which that where"
 _SCOPE = ("among", "amongst", "in", "for", "out", "between", "within", "across", "from")

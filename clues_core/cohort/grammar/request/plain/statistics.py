@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import Cue, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.doses import dose
 from clues_core.cohort.grammar.request.plain.roles import follows, is_cohort, is_plural, loosen, take_out
 from clues_core.cohort.grammar.tokens import typed

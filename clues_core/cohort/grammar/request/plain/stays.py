@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_plural
 
 

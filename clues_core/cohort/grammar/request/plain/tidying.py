@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Request, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain import drugs, moments, persons, presence, referring, stays
 from clues_core.cohort.grammar.request.plain.roles import scopes
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Item, Limit, Mention, Request, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Item, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
 
 
 def _is_of_it(limit: Limit) -> bool:
