@@ -24,6 +24,7 @@ SURVIVAL = (
     ENTRY
     + "Rule: they have a prescription of aspirin.\nMeasure: give the Kaplan-Meier survival at 730 days after entry."
 )
+UNTREATED = SURVIVAL.replace("have a prescription", "have no prescription")
 EARLIER = (
     "Entry: their earliest prescription of aspirin.\n"
     "Measure: give the percentage who have a diagnosis of hypertension after entry."
@@ -73,6 +74,8 @@ CASES = [
     ("follow-up", SHARE, some(10, KIDNEY, STROKE) + some(10, KIDNEY), some(20, KIDNEY, observed=LEAVES), 25, 50),
     ("immortal-time", SURVIVAL, some(10, KIDNEY, ASPIRIN) + some(1, ("death", "2012-06-01")),
      some(10, KIDNEY, LATE_ASPIRIN, ("death", "2012-06-01"), observed=(("2000-01-01", "2012-06-01"),)), 100, 50),
+    ("immortal-time", UNTREATED, some(1, ASPIRIN) + some(10, KIDNEY) + some(10, KIDNEY, ("death", "2010-06-01")),
+     some(20, KIDNEY, ("aspirin", "2015-01-01")), 50, 75),
     ("history", NEW, some(20, KIDNEY), some(10, KIDNEY, observed=JOINS), 30, 20),
     ("earlier-cases", EARLIER, some(10, ASPIRIN, ("hypertension", "2012-01-01")) + some(10, ASPIRIN),
      some(20, ASPIRIN, ("hypertension", "2005-01-01"), ("hypertension", "2012-01-01")), 75, 50),
@@ -140,6 +143,28 @@ def test_groups_are_held_to_their_standardised_ratio(bench):
     assert (found["check"], found["figure"], found["changed_figure"]) == ("group-ages", pytest.approx(44 / 26, 1e-3), 1)
     child = workbench.run(workbench.mend(review.id, 0).id)
     assert "age_group" in child.answers[0].table.columns and not child.run.flaws
+
+
+def test_the_later_treated_are_untreated_until_then(bench):
+    """Aspirin does nothing here: in each year, a tenth have a stroke. It starts after a year without one."""
+    text = (
+        f"Group “treated”:\n{ENTRY}Rule: they have a prescription of aspirin.\n"
+        f"Group “untreated”:\n{ENTRY}Rule: they have no prescription of aspirin.\n"
+        "All groups:\nMeasure: give the incidence of diagnosis of stroke per 1,000 person-years after entry."
+    )
+    seen = {"observed": (("2000-01-01", "2011-12-31"),)}
+    start, second = ("aspirin", "2011-01-01"), ("stroke", "2011-12-31")
+    workbench = bench(
+        some(20, KIDNEY, ("stroke", "2010-12-31"), **seen)
+        + some(81, KIDNEY, **seen) + some(9, KIDNEY, second, **seen)
+        + some(81, KIDNEY, start, **seen) + some(9, KIDNEY, start, second, **seen)
+    )  # fmt: skip
+    review = run_definition(workbench, text)
+    assert [row[1] for row in review.answers[0].table.rows] == pytest.approx([50, 145], rel=0.02)
+    assert [flaw.check for flaw in review.run.flaws] == ["immortal-time"]
+    child = workbench.run(workbench.mend(review.id, 0).id)
+    assert [row[1] for row in child.answers[0].table.rows] == pytest.approx([100, 100], rel=0.02)
+    assert not child.run.flaws
 
 
 def test_an_acute_outcome_can_recur(bench):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from clues_core.errors import Cancelled, Declined, QueryFailed, Refused, Unreachable
-from clues_core.evidence.design import ages, baseline, follow_up, irregular
+from clues_core.evidence.design import ages, baseline, follow_up, immortal_time, irregular
 from clues_core.evidence.design.data import Data
 from clues_core.evidence.design.measuring import Results
 from clues_core.evidence.design.shapes import requiring
@@ -21,7 +21,7 @@ Check = Callable[[Definition, Data], Suspicion | None]
 
 CHECKS: dict[str, tuple[str, Check]] = {
     "follow-up": ("Follow-up cut short", follow_up.cut_short),
-    "immortal-time": ("Immortal time", follow_up.immortal_time),
+    "immortal-time": ("Immortal time", immortal_time.immortal_time),
     "history": ("Too little history", baseline.short_history),
     "earlier-cases": ("Earlier cases in a risk", baseline.earlier_cases),
     "absence": ("Absence without observation", follow_up.unobserved_absence),
@@ -95,7 +95,7 @@ def _suspected(check: Check, definition: Definition, data: Data) -> Suspicion | 
     def joined(lead: Suspicion, own: list[Suspicion | None]) -> Suspicion:
         cohorts = ((one.mended if one else arm).cohort for one, arm in zip(own, arms, strict=True))
         groups = tuple(
-            replace(group, entry=cohort.entry, rules=cohort.rules, keep=cohort.keep)
+            replace(group, entry=cohort.entry, rules=cohort.rules, keep=cohort.keep, exit=cohort.exit)
             for group, cohort in zip(definition.groups, cohorts, strict=True)
         )
         measure, was = lead.mended.measure, arms[own.index(lead)].measure

@@ -3,11 +3,8 @@
 from dataclasses import replace
 from datetime import date
 
-from clues_core.cohort.entry import simplified
-from clues_core.cohort.plan import required_records
 from clues_core.evidence.design.data import Data
 from clues_core.evidence.design.shapes import (
-    behind,
     everyone_has,
     failing,
     for_rules,
@@ -21,29 +18,14 @@ from clues_core.evidence.design.shapes import (
 from clues_core.evidence.design.suspicion import Suspicion
 from clues_core.records.definition import (
     DEATH,
-    INDEX,
-    QUALIFIED,
-    Adherent,
-    All,
-    Anchor,
-    AnyOf,
-    Criterion,
     Definition,
     Enrolled,
-    Entry,
-    Exposed,
-    Has,
-    Not,
     Observed,
     Period,
     Range,
-    Rate,
     Risk,
     Share,
-    Survival,
-    Window,
     find,
-    rewrite,
 )
 
 
@@ -86,73 +68,6 @@ def cut_short(d: Definition, data: Data) -> Suspicion | None:
         beside=beside,
         instead=complete,  # a risk leaves out an outcome on the index day
     )
-
-
-def immortal_time(d: Definition, data: Data) -> Suspicion | None:
-    measure, found = d.measure, outcome_of(d)
-    if isinstance(measure, Rate | Risk | Survival):
-        start = measure.start
-    elif found and DEATH in found[0].topics:
-        start = found[1].anchor
-    else:
-        return None
-    if (dated := _entered(d, start)) is None or dated.cohort.entry is None:
-        return None
-    entry = dated.cohort.entry
-    implied = [Has(events) for events in entry.events]
-    rules = [rule.criterion for rule in dated.cohort.rules if rule.criterion not in implied]
-    if start and not (entry.observed_after or any(map(_met_later, simplified(tuple(rules))))):
-        return None
-    cause = "Time at risk begins before a patient has met every entry criterion."
-    if dated.cohort.repeats and start:
-        # Several entries have no one day of qualifying.
-        known = rewrite(dated.cohort, _by_the_index)
-        return Suspicion(cause, "Ask for each criterion by the index.", dated.replace(cohort=known))
-    cohort = replace(dated.cohort, keep="first") if dated.cohort.repeats else dated.cohort
-    if isinstance(dated.measure, Rate | Risk | Survival):
-        moved = dated.replace(cohort=cohort, measure=replace(dated.measure, start=QUALIFIED))
-    else:
-        moved = dated.replace(measure=rewrite(dated.measure, lambda part: QUALIFIED if part == INDEX else part))
-    return Suspicion(cause, "Start time at risk when the last criterion is met.", moved)
-
-
-def _entered(d: Definition, start: object) -> Definition | None:
-    """The same definition with an entry at the start of follow-up, or at its first required record."""
-    if start == QUALIFIED:
-        return None
-    if d.cohort.entry:
-        return d if start in (None, INDEX) else None
-    required = [Anchor(events) for events in required_records(d.cohort.criterion) if events.topics != (DEATH,)]
-    anchor = start or next(iter(required), None)
-    if not isinstance(anchor, Anchor) or anchor.which == "any":
-        return None
-    parts = {name: rewrite(getattr(d, name), lambda p: INDEX if p == anchor else p) for name in ("measure", "strata")}
-    cohort = rewrite(d.cohort, lambda part: INDEX if part == anchor else part)
-    return d.replace(cohort=replace(cohort, entry=Entry((anchor.events,), anchor.which)), **parts)
-
-
-def _met_later(criterion: Criterion) -> bool:
-    """Whether a patient can first meet it after the index."""
-    match criterion:
-        case Has(events) | Exposed(events) | Adherent(events):
-            settled = any(
-                w.anchor == INDEX and (w.span in ("covers", "same-visit") or behind(w) or w.days == Range(0, 0))
-                for w in events.windows
-            )
-            return not settled and events.topics != (DEATH,)
-        case Not(Has(events)):
-            return any(w.anchor == INDEX and w.days and (w.days.high or 0) > 0 for w in events.windows)
-        case Observed(_, _, after):
-            return after > 0
-        case All(items) | AnyOf(items):
-            return any(map(_met_later, items))
-    return False
-
-
-def _by_the_index(part: object) -> object:
-    if not (isinstance(part, Has) and part.count.low and not any(find(part, Window))):
-        return part
-    return replace(part, events=replace(part.events, windows=(Window(INDEX, Range(None, 0)),)))
 
 
 def unobserved_absence(d: Definition, data: Data) -> Suspicion | None:
