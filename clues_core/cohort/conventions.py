@@ -184,7 +184,7 @@ def _of_time(d: Definition) -> Iterator[tuple[object, str, str]]:
     exits = all(arm.cohort.exit for arm in d.arms())
     followed = (
         isinstance(measure, Rate | Risk | Survival | AnnualPrevalence | CountEntries)
-        or getattr(measure, "quantity", "") == "follow-up"
+        or getattr(measure, "quantity", "") in ("follow-up", "observed")
         or any(stratum.by == "follow-up" for stratum in d.strata)
         or bool(exits or d.cohorts)
     )

@@ -36,7 +36,7 @@ _BAND = 10  # years of age
 _LEAST_KEPT = 0.7  # of each group, in the strata that all groups have
 _LEAST_PATIENTS = 5  # of each group in a stratum. A share of fewer is often 0 or 1, with no variance
 _FEW_STRATA = 6  # with fewer, a standardised figure can be solved for one stratum's count
-_ONCE_EACH = ("age", "year", "history", "follow-up", "time-to", "records", "covered", "adherence")
+_ONCE_EACH = ("age", "year", "history", "follow-up", "time-to", "records", "covered", "adherence", "observed")
 _DESCRIPTIVE = "This describes the groups. They may differ in other ways, so it does not show a cause."
 
 

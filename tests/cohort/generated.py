@@ -15,7 +15,7 @@ DRUGS = ["heparin", "aspirin", "aspirin 81 mg tablet"]
 HBA1C = p.Topic("measurement", "hba1c")
 QUANTITIES = [
     "age", "year", "history", "follow-up", "time-to", "duration", "episode", "covered", "gap", "records", "value",
-    "adherence",
+    "adherence", "observed",
 ]  # fmt: skip
 MEASURES = ["patients", "entries", "count", "share", "years-since", "prevalence", "rate", "top", "survival"]
 DESIGNED = [*MEASURES, "risk", "follow-up", "history", "duration"]
@@ -237,6 +237,8 @@ class Draw:
         statistics = self.some(lambda: self.one("mean", "median", "min", "max", "sd", "p25"), 1, 3)
         if kind in ("age", "year", "history", "follow-up"):
             return p.Summary(statistics, kind, self.when() if kind == "age" else self.date())
+        if kind == "observed":
+            return p.Summary(statistics, kind)
         if kind == "time-to":
             return p.Summary(statistics, kind, self.date(), self.events(depth=self.often(0.2)), None, self.often(0.5))
         names = {"value": [HBA1C], "episode": DRUGS, "covered": DRUGS, "adherence": DRUGS}.get(kind)

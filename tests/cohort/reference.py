@@ -501,6 +501,8 @@ class History:
             case "history" | "follow-up":
                 period = self.period_at(record.start, until_death=m.quantity == "follow-up")
                 return period and abs(record.start - period[m.quantity == "follow-up"])
+            case "observed":
+                return sum(b - a + 1 for a, b in self.lived) or None
             case "time-to":
                 waits = [r.start - record.start for r in self.records(m.events, index)]
                 return min((wait for wait in waits if wait > 0 or (wait == 0 and m.same_day)), default=None)

@@ -182,7 +182,7 @@ def _require_tables(d: Definition, profile: Profile, router: Router) -> None:
     if (
         d.observed_only or d.cohorts or d.cohort.exit or "follow-up" in by
         or isinstance(d.measure, Rate | AnnualPrevalence | Risk | Survival | CountEntries)
-        or getattr(d.measure, "quantity", "") in ("history", "follow-up")
+        or getattr(d.measure, "quantity", "") in ("history", "follow-up", "observed")
         or any(find(d, Observed)) or any(find(d, Enrolled)) or any(entry.observed for entry in find(d, Entry))
         or any(events.washout is not None or events.stopped is not None for events in find(d, Events))
     ):  # fmt: skip

@@ -41,6 +41,11 @@ def _quantity(cohort: Selection, measure: Summary) -> Tree:
         return cohort.age(at)
     if events is not None:
         return _of_records(cohort, measure, events)
+    if measure.quantity == "observed":
+        days = "DATE_DIFF('day', observation_period_start_date, observation_period_end_date) + 1"
+        totals = sql(f"SELECT person_id, SUM({days}) AS amount FROM {cohort.records.person_time()} GROUP BY person_id")
+        cohort.join(cohort.records.steps.add("per_patient", totals), "t")
+        return sql("t.amount")
     assert isinstance(at, Anchor)
     e = cohort.at(at)
     if measure.quantity == "year":

@@ -423,12 +423,15 @@ class Describer:
         at = self._anchor(s.at) if isinstance(s.at, Anchor | Index) else ""
         one, many = (self.events(s.events), self.events(s.events, many=True)) if s.events else ("", "")
         following = "same-day or next" if s.same_day else "next later" if "same_day" in self._explicit else "next"
+        ever = s.events and s.events.first and s.events == Events(s.events.topics, first=True)
+        ending = f"{self.events(replace(s.events, first=False))}, if it is their first" if s.events and ever else one
         return {
             "age": f"age {self._when(s.at)}",
             "year": f"year of {at}",
             "history": f"observation time before {at}",
             "follow-up": f"observation time after {at}",
-            "time-to": f"time in days from {at} to the {following} {one}",
+            "observed": "observed days per patient",
+            "time-to": f"time in days from {at} to the {following} {ending}",
             "duration": f"duration of each {one}",
             "episode": f"duration of each continuous episode of {many}",
             "covered": f"duration of all use per patient of {many}",

@@ -48,6 +48,7 @@ _OF_PATIENTS = {
     "year": "Year of entry",
     "history": "Prior observation",
     "follow-up": "Length of follow-up",
+    "observed": "Observed time",
     "top": "Most common concepts",
 }
 _OF_AN_OUTCOME = {
@@ -138,6 +139,7 @@ def _fresh(d: Definition, kind: Any, outcome: Events | None) -> Measure:
         "top": Top(events, 10),
         "brands": Brands(events.topics[0]),
         "time-to": Summary(("median",), kind, INDEX, events),
+        "observed": Summary(("mean", "median"), "observed"),
     }
     if kind in _OF_PATIENTS and kind not in measures:
         return Summary(("mean", "median"), kind, INDEX if entered else "end")

@@ -12,6 +12,7 @@ from clues_core.cohort.grammar.population import Population, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, when
 from clues_core.cohort.grammar.visits import reason
+from clues_core.errors import Declined
 from clues_core.records.definition import INPATIENT, Anchor, Events, Measure, Range, Summary, Window
 
 UNSAID: tuple[str, ...] = ()
@@ -23,9 +24,12 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
         return found
     long = c.take("how long (is|was)")
     c.take("<the>")
+    total = c.last == "total"
     named = groups.statistics(c)
     c.take("of [the]")
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
+    if found and total and not named and found.quantity in ("observed", "follow-up", "history"):
+        raise Declined("The planner gives no total of observed time. Ask for its mean, or for a rate per person-years.")
     if found is None and named and not long:
         found = _age(c) or _dose(c) or _per_patient(c, s) or _value(c)
     if (
@@ -36,7 +40,7 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
         and c.choices.facts
     ):
         c.note(measure_takes_time=True)
-    return replace(found, statistics=named or UNSAID) if found else None
+    return replace(found, statistics=named or found.statistics) if found else None
 
 
 @rule
@@ -112,6 +116,7 @@ def _how_long(c: Cursor, s: Sketch) -> Summary | None:
         c.take("first")
         verb = c.which("verb") or c.take("have")
         found = records(c, VERB_DOMAINS.get(str(verb)), time=False) if verb else None
+        found = found.limited(first=True) if found and verb == "started" and c.choices.facts else found
         same_day = c.choices.pick("same_day") == "in"
         asked = Summary(usual, "time-to", start, found.events, same_day=same_day) if found else None
     elif c.take("(stay|remain|spend) in [the] hospital|<admitted>"):
@@ -146,17 +151,23 @@ def _of_onset(c: Cursor) -> Anchor | None:
 
 @rule
 def _observation(c: Cursor) -> Summary | None:
+    start = c.at
     if c.take("(<observation>|time (observed|monitored)) [observed] <before>"):
         found = anchor(c)
         return Summary(UNSAID, "history", found) if found else None
     if c.take("[length of] (<follow_up>|<observation>) <after>"):
         found = anchor(c)
         return Summary(UNSAID, "follow-up", found) if found else None
+    if c.take("observed days per patient|[(length|duration) of] <observation> [per (patient|person)]"):
+        return (
+            None if {"prior", "previous", "earlier", "baseline"} & set(c.since(start)) else Summary(UNSAID, "observed")
+        )
     return Summary(UNSAID, "follow-up", Reference()) if c.take("[(length|duration) of] <follow_up>") else None
 
 
 @rule
 def _interval(c: Cursor) -> Summary | None:
+    usual = ("median",) if c.sees("how (many days|long) (typically|usually)") else UNSAID
     if not c.take(
         "<time>|gap|how (many days|long) [<usually>] [pass|passes|elapse|elapsed|(are|is|was) there|is it|does it take]"
     ):
@@ -180,12 +191,16 @@ def _interval(c: Cursor) -> Summary | None:
     if found is None:
         return None
     # "To the first prescription" can be the first ever, or the first from then on.
-    if starting or (first and not c.sees("<after>") and c.choices.pick("first_of", open=True) == "ever"):
+    starting = starting or c.take(", if it is their first")
+    facts, topics = c.choices.facts, found.events.topics
+    once = facts and (topics[0].domain == "drug" or (topics[0].domain == "condition" and facts.course(topics).chronic))
+    order = ("ever", "next") if once else None
+    if starting or (first and not c.sees("<after>") and c.choices.pick("first_of", open=True, among=order) == "ever"):
         found = found.limited(first=True)
     if c.take("<after>|from"):
         start = anchor(c) if start == Reference() else None
     same_day = stated or (not strict and c.choices.pick("same_day") == "in")
-    return Summary(UNSAID, "time-to", start, found.events, same_day=same_day) if start else None
+    return Summary(usual, "time-to", start, found.events, same_day=same_day) if start else None
 
 
 @rule
@@ -258,6 +273,7 @@ def _per_patient(c: Cursor, s: Sketch) -> Summary | None:
     found = records(c) if c.take("(number|count) of") else None
     if found is None:
         return None
+    c.note(measure_takes_time=bool(c.choices.facts and not found.events.period))
     # In "per patient with asthma", the noun also heads the group.
     if (c.sees("per (patient|person) (with|who|on|taking|aged)") and c.take("per") and (subject := population(c))) or (
         not c.take("per (patient|person)") and (subject := _per_group(c))

@@ -133,7 +133,7 @@ class Risk(Node):
 
 Quantity = Literal[
     "age", "year", "history", "follow-up", "time-to", "duration", "episode", "covered", "gap", "records", "value",
-    "adherence", "dose",
+    "adherence", "dose", "observed",
 ]  # fmt: skip
 Statistic = Annotated[str, Field(pattern=r"^(mean|median|min|max|sd|p[1-9][0-9]?)$")]
 
@@ -155,8 +155,8 @@ class Summary(Node):
         quantity, dated = self.quantity, self.quantity in ("age", "year", "history", "follow-up")
         if len(set(self.statistics)) < len(self.statistics):
             yield "a statistic is named twice"
-        if (self.events is None) != dated:
-            yield f"the quantity “{quantity}” {'takes no' if dated else 'needs'} events"
+        if (self.events is None) != (dated or quantity == "observed"):
+            yield f"the quantity “{quantity}” {'takes no' if self.events else 'needs'} events"
         if (self.at is None) == (dated or quantity == "time-to"):
             yield f"the quantity “{quantity}” {'needs' if self.at is None else 'takes no'} “at”"
         if isinstance(self.at, int | str) and quantity != "age":
