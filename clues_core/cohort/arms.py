@@ -65,8 +65,11 @@ def side_by_side(arms: Sequence[Definition]) -> Definition | None:
     return whole.replace() if whole.arms() == tuple(arms) else None
 
 
-def with_and_without(d: Definition, topics: Sequence[Topic]) -> tuple[Definition, Definition]:
-    """`d` is of those who have a record of the topics. Nobody is put in a group for what happens during follow-up."""
+def with_and_without(d: Definition, topics: Sequence[Topic], *, later: bool = False) -> tuple[Definition, Definition]:
+    """`d` is of those who have a record of the topics. Groups are set at the entry.
+
+    With `later`, an illness's treatment counts whenever it comes, and the check for immortal time has to judge that.
+    """
     names = {(topic.domain, topic.name) for topic in topics}
 
     def about(events: Events) -> bool:
@@ -79,16 +82,18 @@ def with_and_without(d: Definition, topics: Sequence[Topic]) -> tuple[Definition
     if len(rules) == 1 and not (entry and any(map(about, entry.events))):
         has = rules[0].criterion
         if isinstance(has, Has) and has == Has(has.events) and about(has.events) and has.events.washout is None:
-            return _by_rule(d, rules[0], has.events)
+            return _by_rule(d, rules[0], has.events, later=later)
     raise Unlike("It is unclear who the others are. Name both groups, as in “users of warfarin versus apixaban”.")
 
 
-def _by_rule(d: Definition, rule: Rule, events: Events) -> tuple[Definition, Definition]:
+def _by_rule(d: Definition, rule: Rule, events: Events, *, later: bool) -> tuple[Definition, Definition]:
     measure = d.measure
     follows = isinstance(measure, Rate | Risk | Survival) or any(w.anchor == INDEX for w in find(measure, Window))
     if follows and d.cohort.entry is None:
         raise Unlike(_NO_INDEX)
-    if follows and not events.windows:
+    ill = d.cohort.entry and d.cohort.entry.events[0].topics[0].domain == "condition"
+    later = later and bool(ill) and events.topics[0].domain in ("drug", "procedure")
+    if follows and not (events.windows or later):
         events = replace(events, windows=(Window(INDEX, Range(None, 0)),))
         settled = all(other is rule or isinstance(other.criterion, Trait | Age | Born) for other in d.cohort.rules)
         if settled and isinstance(measure, Rate | Risk | Survival) and measure.start == QUALIFIED:
@@ -98,7 +103,8 @@ def _by_rule(d: Definition, rule: Rule, events: Events) -> tuple[Definition, Def
         rules = tuple(Rule(criterion) if other is rule else other for other in d.cohort.rules)
         return _changed(d, cohort=replace(d.cohort, rules=rules), measure=measure)
 
-    return arm(Has(events)), arm(Not(Has(events)))
+    never = Events(events.topics) if later and events.first else events
+    return arm(Has(events)), arm(Not(Has(never)))
 
 
 def _by_entry(d: Definition, events: Events) -> tuple[Definition, Definition]:

@@ -155,6 +155,9 @@ class Choices:
     facts: Facts | None = None
     made: dict[str, Decision] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # on words that were set aside, or taken loosely
+    of_everyone: bool = False  # the words say "everyone", which no outcome narrows to one sex
+    ever: bool = False  # the words ask who "ever" had a record, which is then no index
+    treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:
         """The option in force. `among` narrows, reorders or relabels the options; the first is the default."""

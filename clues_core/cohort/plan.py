@@ -104,6 +104,6 @@ def index_of(required: Sequence[Events], *, follows: bool, dated: bool = False) 
             return 1 if domain == "drug" else 2 if domain != "condition" else 3
         if domain == "drug" and follows:
             return 4
-        return 5 if dated and events.period and events.period.start else 6
+        return 5 if dated and events.period and events.period.start else 6 + (domain == "observation")
 
     return min((events for events in required if events.topics != (DEATH,)), key=rank, default=None)

@@ -86,7 +86,7 @@ def _apart(measure: Measure) -> Events | None:
     if isinstance(measure, Summary) and measure.quantity == "time-to" and measure.events:
         return measure.events if measure.events.windows else None
     if isinstance(measure, Top):
-        return measure.events if measure.events.first else None
+        return measure.events if measure.events.first and not measure.strengths else None
     if not isinstance(measure, Rate | AnnualPrevalence | Survival):
         return None
     events = measure.outcome if isinstance(measure, Survival) else measure.events

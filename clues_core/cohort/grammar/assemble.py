@@ -45,6 +45,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     index.require_dated_age,
     stays.stays_for,
     index.first_use_listed,
+    index.no_prior_outcome,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.

@@ -69,6 +69,8 @@ def _lead(c: Cursor, lead: _Lead) -> _Lead:
             lead.be = True
         elif c.take("<have>"):
             lead.have = True
+        elif c.last in ("but", "yet") and c.sees("still (got|developed|died)"):  # it means "even so"
+            c.advance()
         elif (adverb := c.which("adverb")) is not None:
             lead.adverbs.add(adverb)
         elif c.take("did"):
@@ -109,9 +111,10 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     hint = VERB_DOMAINS.get(verb or "")
     sides = lead.adverbs & {"before", "after"}
     c.mismatch = ""
+    c.note(described=verb == "with")
     c.note(whose=whose, side=min(sides, default="after" if verb in ("develop", "developing") else ""))
     objects = record_list(c, hint, time=not (c.context.measure_takes_time and verb == "with"))
-    c.note(whose=False, side="")
+    c.note(whose=False, described=False, side="")
     if objects is None:
         c.complaint = c.complaint or (c.mismatch if hint else "")
         return None
@@ -229,7 +232,7 @@ def _state(c: Cursor, lead: _Lead) -> Criterion | None:
     if lead.adverbs - {"now", "already"}:
         return None
     if c.take("<alive>") and not c.sees("with"):
-        if c.sees("and (<observed>|<aged>|in|still|§number|<compare>)"):
+        if c.sees("and (<observed>|<aged>|in|between|still|§number|<compare>)"):
             return None  # the date of what follows is also that of being alive
         return _alive_on(c) or negate(Has(Events((DEATH,))))
     if (unexposed := _naive(c)) is not None:
@@ -337,7 +340,7 @@ def _happening(c: Cursor, lead: _Lead) -> Criterion | None:
 
 @rule
 def _died_with(c: Cursor) -> tuple[Topic, ...] | None:
-    return alternatives(c, "condition", "<or>") if c.take("with [a|an] [diagnosis of]") else None
+    return alternatives(c, "condition", "<or>") if c.take("with [a|an] [(diagnosis|history) of]") else None
 
 
 @rule

@@ -92,7 +92,7 @@ def read_groups(split: Split, choices: Choices, read: Read) -> Definition:
     arms = [_arm(questions, choices, read) for questions in split.questions]
     names = split.names
     if split.lacking:
-        arms = list(with_and_without(arms[0], split.lacking))
+        arms = list(with_and_without(arms[0], split.lacking, later=choices.treated_later))
         arms, names = (arms[::-1], names[::-1]) if split.lacking_first else (arms, names)
     if len({(arm.measure, arm.strata) for arm in arms}) > 1 and len({arm.cohort for arm in arms}) == 1:
         raise Unlike("These are the same patients, with another outcome or period. Ask for each, or “by year”.")

@@ -202,7 +202,11 @@ def _with_users(text: Words) -> Words:
         return (*text[:at], *words("users of"), *text[at:])
     clause = _find(f"{_PEOPLE}|in|among", text[: at - 1]) and text[at - 1].text != "in"
     led = text[at - 1].text in ("with", "on", "for", "in") and _find(_MEASURE, text[:at]) and not clause
-    return (*text[: at - 1], *words("in users of"), *text[at:]) if led else text
+    lab = (
+        at > 1 and text[at - 1].text == "on" and [topic.domain for topic in text[at - 2].topics[:1]] == ["measurement"]
+    )
+    since = "after baseline " * lab  # a value "on" a drug is none from before it
+    return (*text[: at - 1], *words(f"{since}in users of"), *text[at:]) if led else text
 
 
 def _washout_last(text: Words) -> Words:

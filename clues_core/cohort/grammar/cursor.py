@@ -47,6 +47,7 @@ class Context:
     lab_last: bool = False  # the last term since its noun is a lab test
     # Of the clause being read.
     whose: bool = False
+    described: bool = False  # it says whom patients are "with", not what happened to them
     side: str = ""  # "before" or "after", where the verb says on which side a bare "within 30 days" lies
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar import amounts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
-from clues_core.cohort.grammar.events import BASELINE, Reference
+from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference
 from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, timing
@@ -123,6 +123,7 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
     treated = any(w.span == "inside" and all(t.domain == "drug" for t in w.anchor.events.topics) for w in s.windows)
     endless = all(w.days and w.days.low is not None and w.days.high is None for w in s.windows)
     later = s.rate.events.first or s.design.censoring or any(map(takes_time, s.cohort))
+    later = later or any(Phrase(window.anchor.events).repeat for window in s.windows)
 
     def followed(events: Events) -> bool:
         if s.share == "risk":  # of death

@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase, Reference
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.measures import records
-from clues_core.cohort.grammar.phrases import names_events
+from clues_core.cohort.grammar.phrases import end_of, names_events
 from clues_core.cohort.grammar.population import Population, narrow, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor
@@ -39,13 +39,17 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
     if not c.take("(what|which) <percentage>|<the> <percentage>"):
         return None
     c.take("of (them|these|those) [patients]" if s.cohort else "[among <patients>] of")
+    opening = c.at
     subject = None if s.cohort and c.sees("<finite>") else population(c)
     if subject is None:
         subject = Population()
         c.take("of")
         start = c.at
         if (listed := record_list(c, None)) is not None:
-            if any(map(names_events, c.terms_since(start)[:1])):  # a share of strokes is not one of patients
+            visits = listed.phrases[0].events.topics[0].domain == "visit" and c.sees(
+                "<happened> (in|to|among) <patients>"
+            )
+            if visits or any(map(names_events, c.terms_since(start)[:1])):  # a share of strokes is not one of patients
                 return None
             s.share = "event"
             c.note(measure_takes_time=True)
@@ -58,10 +62,21 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
     cut = len(parts) - 1 if subject.predicate is None else len(subject.noun) + subject.predicate
     if not subject.clauses:
         cut = 0
+    if c.choices.facts and subject.predicate is None and (own := _said_of_the_last(c, parts[-1], opening)):
+        parts, cut = [*parts[:-1], own, parts[-1]], len(parts)
     s.cohort += parts[:cut]
     s.groups += subject.groups
     s.share = "patients"
     return Share(all_of(*parts[cut:]))
+
+
+def _said_of_the_last(c: Cursor, last: Criterion, start: int) -> Has | None:
+    """In "people with asthma were diagnosed before 18", the share is out of those with asthma."""
+    words = c.since(start)
+    asked = any(
+        words[at] == "" and end_of("<finite> [been] (diagnosed|prescribed)", words, at + 1) for at in range(len(words))
+    )
+    return Has(Events(last.events.topics)) if asked and isinstance(last, Has) and not last.events.plain else None
 
 
 @rule

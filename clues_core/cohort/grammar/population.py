@@ -93,7 +93,7 @@ def _either_group(c: Cursor, first: Population) -> Population | None:
 
 def _drop_restated_stage(found: Population) -> None:
     """In "adults over 40" the stated age is the whole limit; in "adults under 40" it is not."""
-    stated = [part for part in found.clauses if isinstance(part, Age)]
+    stated = [part for part in found.clauses[: found.predicate] if isinstance(part, Age)]
     for age in stated:
         low = min(r.low or 0 for r in age.ranges)
         high = max(amounts.OLDEST if r.high is None else r.high for r in age.ranges)
@@ -138,6 +138,7 @@ def _attribute(c: Cursor, found: Population) -> tuple[Criterion, bool] | None:
     noun = noun or (typed.endswith("smokers") and not negated)
     if not (noun or c.sees("<patients>|<sex>|<stage>|<race>|<ethnicity>")):
         return None
+    c.note(states=(*c.context.states, about))
     return RecordList([Phrase(Events(about, first=first_only))], []).criterion(c, negated=negated), noun
 
 

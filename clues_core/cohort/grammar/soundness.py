@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import permutations
 
 from clues_core.cohort.facts import Facts
-from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.events import Phrase, Reference
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import Plan, required_records
 from clues_core.errors import Declined
@@ -22,6 +22,7 @@ from clues_core.records.definition import (
     Rate,
     Risk,
     Share,
+    Summary,
     Survival,
     Topic,
     Trait,
@@ -45,6 +46,9 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
         yield from faults(plan, required_records(plan.cohort))
     if len({item for item in conjuncts(plan.cohort) if isinstance(item, Trait) and item.trait == "sex"}) > 1:
         yield "Nobody is of both sexes. Ask “by sex”."
+    for domain in {topic.domain for topic in find(plan, Topic) if topic.name}:
+        if Not(Has(Events((Topic(domain),)))) in conjuncts(plan.cohort):
+            yield "Any record at all would be ruled out. Say which term is meant."
     for item in conjuncts(plan.cohort):
         never = tuple(find(item, Topic))
         for events in required_records(plan.cohort) if item == Not(Has(Events(never))) else ():
@@ -72,6 +76,10 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         low, high = (one.days or Range()).low, (other.days or Range()).high
         if low is not None and high is not None and low > high and replace(one, days=other.days) == other:
             yield "A record would have to be both before and after the same date. Say which."
+    m = plan.measure
+    repeats = isinstance(m, Summary) and m.events and Phrase(m.events).repeat
+    if repeats and isinstance(m, Summary) and isinstance(m.at, Anchor) and m.at.events.topics != repeats.events.topics:
+        yield "It is unclear what the time is counted from. Say “from their first … to …”."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
@@ -84,6 +92,9 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
     if isinstance(measure, Rate | Risk):
         outcome = measure.events if isinstance(measure, Rate) else measure.outcome
         if Not(Has(Events(outcome.topics))) in conjuncts(plan.cohort):
+            yield "Nobody in this cohort could have the outcome. Say “with no prior …”."
+        lacked = [has.events for item in conjuncts(plan.cohort) if isinstance(item, Not) for has in find(item, Has)]
+        if any(e.topics == outcome.topics and [w.days for w in e.windows] in ([Range(0)], [Range(1)]) for e in lacked):
             yield "Nobody in this cohort could have the outcome. Say “with no prior …”."
         start = measure.start.events if measure.start else None
         for events in (events for events in required if events.topics == outcome.topics and events != start):
@@ -105,7 +116,8 @@ def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:
     died, items = Has(Events((DEATH,))), conjuncts(plan.cohort)
     later = [w for w in find(plan.measure, Window) if w.days and (w.days.low or 0) >= 0 and w.days.high]
     follows = isinstance(plan.measure, Rate | Risk | Survival) or later
-    if Not(died) in items and (follows or any(isinstance(item, Enrolled) for item in items)):
+    asked = conjuncts(plan.measure.numerator) if isinstance(plan.measure, Share) else ()
+    if Not(died) in (*items, *asked) and (follows or any(isinstance(item, Enrolled) for item in items)):
         yield "It is unclear when the patients are to be alive. Give the date, as in “alive on 1 July 2020”."
     lived = [has.events for item in items if isinstance(item, Not) for has in find(item, Has)]
     if Alive("end") in items and any(events.topics == (DEATH,) and events.period for events in lived):

@@ -36,7 +36,7 @@ def types_apart(tokens: list[Token]) -> list[Token]:
     """In "type 1 versus type 2 diabetes", the first is a diabetes too."""
     words = [token.text for token in tokens]
     for at in reversed(range(len(words))):
-        for end in matcher("type §number (and|<versus>) [with|a] type §number")(words, at):
+        for end in matcher("type §number ((and|<versus>) [with|a|in]|or (in|with)) type §number")(words, at):
             tokens[at + 2 : at + 2] = [replace(noun, span=tokens[at + 1].span) for noun in tokens[end : end + 1]]
     return tokens
 

@@ -7,7 +7,7 @@ from typing import Any
 from clues_core.cohort.grammar import amounts, periods, qualifiers
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
-from clues_core.cohort.grammar.topics import narrow
+from clues_core.cohort.grammar.topics import alternatives, narrow
 from clues_core.cohort.grammar.visits import is_tie, place, reason
 from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, When, Which, Window
 from clues_core.records.definition.events import CLINICAL
@@ -67,6 +67,8 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         return found.limited(ongoing=day[1]) if day and day[0] == day[1] else None
     if not events.ages and (ages := qualifiers.ages(c)) is not None:
         return found.limited(ages=ages)
+    if time and (drug := _on_a_drug(c, events)) is not None:
+        return found.timed(drug)
     if not time or (c.sees("together with") and events.topics[0].domain != "drug"):
         return None
     if c.take("ending"):
@@ -83,6 +85,18 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     # A stated window replaces the loose "previously" or "later" that came before it.
     kept = tuple(t for t in events.windows if not _loose(t) or _side(t) not in (_side(limit), 0))
     return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
+
+
+@rule
+def _on_a_drug(c: Cursor, events: Events) -> Window | None:
+    """A bleed or a lab value "on warfarin" is one while taking it. Patients "with AF on warfarin" just have both."""
+    facts, domain = c.choices.facts, events.topics[0].domain
+    if c.context.described or not (facts and events.topics[0].name and c.take("on [a|an]") and c.term):
+        return None
+    sudden = domain == "condition" and facts.course(events.topics).acute
+    drug = alternatives(c, "drug", "<or>") if sudden or domain == "measurement" else None
+    ends = c.done or c.sees("?|.|,|<by>|among|in|from|between|since")
+    return Window(Anchor(Events(drug), "any"), None, "inside") if drug and ends else None
 
 
 def _at_baseline(c: Cursor, found: Phrase) -> Phrase:

@@ -22,11 +22,12 @@ from clues_core.cohort.grammar.unread import Unanswerable, Undated, Unfitted, Un
 from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
 from clues_core.records import Definition
-from clues_core.records.definition import INDEX, Has, Not, Range, Rate, Risk, Survival, Window, find
 
 MAX_WORDS = 2_000
 MAX_BRACKETS = 6
 _NOT_THE_GRAMMARS = (Unfitted, Unclear, Unlike, Undated)  # refusals that reading by parts can overcome
+_TREATED = "ever|never|later|subsequently|(go|went) on to|treated|untreated|~receive|~undergo|given|~get"
+_BY_THEN = "already|baseline|<prior>|previously|history|at (diagnosis|index|entry|the time)|before"
 T = TypeVar("T")
 Words = tuple[Token, ...]
 
@@ -37,24 +38,10 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
             return read(plain.questions[0], choices)
         return read_groups(Split(plain.names, tuple((one,) for one in plain.questions), plain.lacking), choices, read)
 
-    found = _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
-    ever = has("ever|never|later|subsequently|(go|went) on to", tokens)
-    follows = isinstance(found.measure, Rate | Risk | Survival)
-    if (ever and _split_by_treatment(found, Range(None, 0))) or (
-        follows and _split_by_treatment(found, Range(1), Range(0))
-    ):
-        raise Unanswerable(
-            "To be treated later, patients must live until then, so such groups cannot be followed from the same day. "
-            "Compare those who were treated by that day with those who were not, or the new users of two drugs."
-        )
-    return found
-
-
-def _split_by_treatment(found: Definition, *days: Range) -> bool:
-    lacked = [has.events for group in found.groups for no in find(group, Not) for has in find(no, Has)]
-    shared = [has.events for has in find(found.groups[:1], Has)]
-    timed = [(Window(INDEX, one),) for one in days]
-    return any(e in shared and e.windows in timed and e.topics[0].domain in ("drug", "procedure") for e in lacked)
+    choices.of_everyone = has("of everyone|(whole|entire) population", tokens)
+    choices.ever = has("(have|has|had|were|was) ever", tokens)
+    choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
+    return _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
 
 
 def plan_of_request(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:

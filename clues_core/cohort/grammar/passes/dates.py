@@ -44,7 +44,8 @@ def date_numerator(d: Draft, choices: Choices) -> Draft:
     if not isinstance(d.measure, Share):
         return d
     references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
-    return d.with_measure(numerator=_date_criteria(d.numerator, references, _moment(d, d.numerator)))
+    then = d.age_day.year if d.age_day else None
+    return d.with_measure(numerator=_date_criteria(d.numerator, references, _moment(d, d.numerator) or then))
 
 
 def age_at_each_stay(d: Draft, _: Choices) -> Draft:
@@ -91,6 +92,12 @@ def _rows_from(d: Draft) -> Events | None:
     return None if d.yearly or apart or isinstance(d.measure, Top) else d.measured
 
 
+def _hangs_from_a_start(d: Draft) -> bool:
+    """Those whose last LDL before a statin is taken are as old, and as long observed, as at that statin."""
+    values = d.measured if getattr(d.measure, "quantity", "") == "value" else None
+    return bool(values and values.windows and d.index and is_entry_event(d.index))
+
+
 def _in_timing(anchor: Anchor, measure: Measure) -> bool:
     return any(timing.anchor is anchor for timing in find(measure, Window))
 
@@ -124,6 +131,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     which = "first" if group.by == "follow-up" else "any"
     if group.by in CALENDAR and unsaid and not d.per_entry:
         once = getattr(at, "domain", "") == "condition"  # "by year of diagnosis"
+        once = once or any(anchor.events.washout is not None for anchor in find(d.cohort, Anchor))  # rules hang from it
         once = once or d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
     return replace(group, at=references.anchor(at, which, last=True))
@@ -132,7 +140,14 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
 def take_age_at_row(d: Draft, choices: Choices) -> Draft:
     """Where a row is a record, or a patient in a year, the age that goes with it is the age at that record."""
     undated = [i for i in conjuncts(d.cohort) if isinstance(i, Age) and (_undated(i.at) or _is_the_row(i.at, d))]
-    if not d.row or d.row.which != "any" or len(undated) != 1 or d.row.events.ages or d.ages_at:
+    if (
+        not d.row
+        or d.row.which != "any"
+        or len(undated) != 1
+        or d.row.events.ages
+        or d.ages_at
+        or _hangs_from_a_start(d)
+    ):
         return d
     if _undated(undated[0].at) and choices.pick("age_at", open=True, among=("record", "end")) == "end":
         return replace(d, ages_at="end")
@@ -148,11 +163,20 @@ def _is_the_row(at: When, d: Draft) -> bool:
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:
     at = d.ages_at or d.each_stay or _moment(d, d.cohort) or (_dated_by_the_rest(d) if choices.facts else None)
+    if not (d.datable or any(find(d.measure, Anchor))):  # "a year of follow-up", with no record to count it from
+        d = replace(d, cohort=rewrite(d.cohort, _in_all))
     return replace(d, cohort=_date_criteria(d.cohort, _references(d, choices), at, now=_means_now(d, choices)))
+
+
+def _in_all(part: Any) -> Any:
+    loose = isinstance(part, Observed) and part.anchor == Reference() and not part.before
+    return replace(part, anchor=None) if loose else part
 
 
 def _dated_by_the_rest(d: Draft) -> When | None:
     """Those "over 80 who died in 2022" were that old then, and "children after influenza" when they had it."""
+    if asked := next(find(d.numerator, Age), None):  # "the share of adults who were over 65 in 2010"
+        return asked.at
     required = required_records(d.cohort)
     died = next((events for events in required if events.topics == (DEATH,) and events.period), None)
     if died and not any(map(is_entry_event, required)):
@@ -187,7 +211,7 @@ def _date_criteria(criterion: Criterion, references: References, at: When | None
 
 def _references(d: Draft, choices: Choices) -> References:
     """Where a row is a record, that record goes before the index."""
-    return References(d.datable, choices, None if _rows_from(d) else d.index)
+    return References(d.datable, choices, None if _rows_from(d) and not _hangs_from_a_start(d) else d.index)
 
 
 def _means_now(d: Draft, choices: Choices) -> bool:
@@ -217,6 +241,12 @@ def date_measure(d: Draft, choices: Choices) -> Draft:
     if isinstance(measure, Summary) and measure.quantity == "age" and measure.at is not None:
         at = d.age_at if d.age_at and _undated(measure.at) else measure.at
         return d.with_measure(at=references.age_date(at, once=True, now=_means_now(d, choices)))
+    if (
+        isinstance(measure, Summary)
+        and (measure.quantity, measure.at, d.datable) == ("follow-up", Reference(), ())
+        and not any(find(d.cohort, Age))
+    ):
+        return d.with_measure(quantity="observed", at=None)  # with no record to start at, it is all of it
     if isinstance(measure, Summary) and isinstance(measure.at, Anchor):
         return d.with_measure(at=references.anchor(measure.at))
     start = getattr(measure, "start", None)

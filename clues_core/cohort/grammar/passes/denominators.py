@@ -137,7 +137,7 @@ def one_sex(d: Draft, choices: Choices) -> Draft:
     said = any(t.trait == "sex" for t in find(d.cohort, Trait)) or any(stratum.by == "sex" for stratum in d.strata)
     if not (choices.facts and outcome) or said or not (sex := choices.facts.course(outcome.topics).only_sex):
         return d
-    if choices.pick("one_sex", open=True) == "all":
+    if choices.pick("one_sex", open=True, among=("all", "sex") if choices.of_everyone else None) == "all":
         return d
     return replace(d, cohort=all_of(Trait("sex", sex), d.cohort))
 

@@ -126,7 +126,11 @@ class Draft:
     @property
     def index(self) -> Events | None:
         # A record that is placed against an unnamed other hangs from the index, and cannot be it.
-        free = [e for e in required_records(self.cohort) if all(r.events.topics for r in find(e, Reference))]
+        anchors = {anchor.events.topics for anchor in find(self.cohort, Anchor)} if self.listed else set()
+        free = [
+            e for e in required_records(self.cohort)
+            if all(r.events.topics or (r.domain and e.topics in anchors) for r in find(e, Reference))
+        ]  # fmt: skip
         # In a list of criteria, the index is what the others hang from.
         named = {window.anchor.events.topics for window in find(self.cohort, Window)} if self.listed else ()
         treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]

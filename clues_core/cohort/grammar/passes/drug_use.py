@@ -274,7 +274,11 @@ def not_its_own_past(d: Draft, choices: Choices) -> Draft:
         if not (days and days.high == 0 and (days.low or 0) < 0) or own == events.topics:
             return window
         pairs = ((a, b) for a in events.topics for b in own if a.domain == b.domain == "drug")
-        return replace(window, days=Range(days.low, -1)) if any(facts.holds(*pair) for pair in pairs) else window
+        return (
+            replace(window, days=Range(days.low, -1))
+            if any(not a.name or facts.holds(a, b) for a, b in pairs)
+            else window
+        )
 
     def change(part: Any) -> Any:
         if not (isinstance(part, Events) and part.windows):

@@ -7,14 +7,17 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
     DISCHARGE,
     INPATIENT,
     Age,
     Anchor,
+    Criterion,
     Events,
     Has,
+    Not,
     Observed,
     Period,
     Range,
@@ -50,6 +53,8 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
     """Those "aged 40 at their first statin" took a statin, and their history hangs from it."""
     known = {events.topics for events in required_records(d.cohort)}
     dates = [item.at for item in conjuncts(d.cohort) if isinstance(item, Age) and isinstance(item.at, Anchor)]
+    if any(getattr(window.anchor, "optional", False) for window in find(d.cohort, Window)):
+        dates += [seen.anchor for seen in find(d.cohort, Observed) if isinstance(seen.anchor, Anchor)]
     if (at := _age_measured(d)) and any(isinstance(w.anchor, Reference) for w in find(d.cohort, Window)):
         dates.append(at)
     if d.measured and d.measured.topics[0].domain == "visit":  # "the visit" is the one that is measured
@@ -81,9 +86,11 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
             return True
         if choices.facts and (at := _age_measured(d)) and at.events.topics == index.topics:
             return True
-        dated = index.topics[0].domain == "drug" or (d.listed and index.period is not None)
+        dated = index.topics[0].domain == "drug" or (
+            index.period is not None and (d.listed or bool(choices.facts and index.period.start))
+        )
         # In a list, to be on a drug is not to start it.
-        started = dated and not (d.listed and index.period is None)
+        started = dated and not (d.listed and index.period is None) and not (choices.ever and index.plain)
         return choices.pick("history", open=dated, among=None if started else ("ever", "before")) == "before"
 
     def naive_before() -> bool:
@@ -133,6 +140,10 @@ def known_by_index(d: Draft, choices: Choices) -> Draft:
 
 def observed_before_index(d: Draft, choices: Choices) -> Draft:
     """The "year of enrolment" of new users is most likely their look-back."""
+    unsaid = "washout" in choices.made and "washout" not in (*choices.given, *choices.team)
+    washout = max((events.washout or 0 for events in required_records(d.cohort)), default=0)
+    if choices.facts and unsaid and any(0 < seen.before < washout for seen in find(d.cohort, Observed)):
+        raise Undated("The washout would ask for more observation than is stated. Give its length.")
     loose = [item for item in conjuncts(d.cohort) if isinstance(item, Observed) and item.anchor is None]
     if not (choices.facts and loose and d.index and is_entry_event(d.index)):
         return d
@@ -154,3 +165,20 @@ def repeat_of_dated(d: Draft, choices: Choices) -> Draft:
 
     cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
     return replace(d, cohort=cohort, measure=measure)
+
+
+def no_prior_outcome(d: Draft, choices: Choices) -> Draft:
+    """With no index, an incidence among those with "no prior" such record is that of the first ever."""
+    rate = d.measure
+    if not (choices.facts and isinstance(rate, Rate)) or rate.recurrent or rate.start or d.index or d.windows:
+        return d
+
+    def is_prior(item: Criterion) -> bool:
+        events = item.item.events if isinstance(item, Not) and isinstance(item.item, Has) else Events(())
+        before = [w for w in events.windows if getattr(w.anchor, "optional", False) and w.days and w.days.low is None]
+        return bool(before) and item == Not(Has(Events(rate.events.topics, windows=tuple(before))))
+
+    kept = [item for item in conjuncts(d.cohort) if not is_prior(item)]
+    if len(kept) == len(conjuncts(d.cohort)):
+        return d
+    return replace(d.with_measure(events=replace(rate.events, first=True)), cohort=all_of(*kept))

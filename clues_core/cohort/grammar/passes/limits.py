@@ -19,6 +19,7 @@ from clues_core.records.definition import (
     AnnualPrevalence,
     CountRecords,
     Criterion,
+    Enrolled,
     Events,
     Has,
     Not,
@@ -89,12 +90,14 @@ def ages_at_risk(d: Draft, choices: Choices) -> Draft:
     return d.with_measure(events=replace(rate.events, ages=()))
 
 
-def limit_rate(d: Draft, _: Choices) -> Draft:
+def limit_rate(d: Draft, choices: Choices) -> Draft:
     if not isinstance(d.measure, Rate | AnnualPrevalence):
         return d
     if d.period and d.measure.period:
         raise Declined("The question gives two periods. Keep one.")
-    d = d.with_measure(period=d.period or d.measure.period)
+    seen = [item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled) and not item.throughout]
+    then = choices.facts and len(seen) == 1 and (not d.index or any(stratum.by in CALENDAR for stratum in d.strata))
+    d = d.with_measure(period=d.period or d.measure.period or (seen[0] if then else None))
     if len(d.windows) == 1 and d.windows[0] in (Window(d.windows[0].anchor, Range(n)) for n in (0, 1)):
         d = d.with_measure(start=d.windows[0].anchor)
     elif d.windows:
@@ -114,7 +117,8 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
     if d.measured is not None:
         d = d.with_measure(events=limited(d.measured, d.period, d.windows))
     elif isinstance(d.measure, Share):
-        if d.period and choices.facts and any(w.days and w.days.high for w in find(d.numerator, Window)):
+        started = [window for window in d.windows if window.anchor.events.topics]
+        if d.period and choices.facts and any(w.days and w.days.high for w in (*find(d.numerator, Window), *started)):
             raise Undated("It is unclear which record the period is of. Put it right after that record.")
         *asked, last = conjuncts(d.numerator) or (d.numerator,)
         if choices.facts and d.period:  # it says when, of all that is asked

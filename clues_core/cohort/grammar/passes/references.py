@@ -110,6 +110,11 @@ class References:
             raw = raw[:at][::-1] + raw[at + 1 :]
         if self._index and (self._choices.facts or is_entry_event(self._index)):
             raw = sorted(raw, key=lambda events: events != self._index)
+        # Of those with an illness who "received A without any earlier B", B is not before the illness.
+        ill = self._choices.facts and self._index and self._index.plain and self._index.topics[0].domain == "condition"
+        drugs = besides and all(e.topics[0].domain == "drug" for e in (besides, *self._raw[-1:]))
+        if ill and drugs and reference.optional and besides not in self._raw and self._raw[-1].plain:
+            raw = [self._raw[-1], *raw]
         usable = [self._settled.get(e, e) for e in raw if besides is None or _differs(e, besides)]
         usable = [e for e in usable if not any(find(e, Reference))]
         if reference.events.topics:

@@ -26,7 +26,7 @@ from clues_core.records.definition import (
 
 def known_at_that_age(d: Draft, choices: Choices) -> Draft:
     """ "Women aged 40 in 2020 who had endometriosis" had it by then."""
-    years = d.age_years
+    years = d.age_years or ({d.age_day.year} if d.age_day else set())
     if not choices.facts or len(years) != 1 or d.follows or d.yearly or d.share not in ("", "patients"):
         return d
     day = d.age_day or date(years.pop(), 12, 31)
@@ -84,7 +84,8 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
         and facts.course(events.topics).chronic
     ]
     periods = {events.period for events in stated}
-    order = ("carried", "recorded") if d.all_along or any(d.numerator == Has(events) for events in stated) else None
+    shared = any(has.events in stated or has.events.period in periods for has in find(d.numerator, Has))
+    order = ("carried", "recorded") if d.all_along or shared else None
     if len(periods) != 1 or choices.pick("prevalent", open=True, among=order) == "recorded":
         return d
     period = periods.pop() or Period()

@@ -166,16 +166,19 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
 def return_after_discharge(d: Draft, choices: Choices) -> Draft:
     """The ER visit that led to a stay, an operation or a diagnosis is no visit after it."""
     lacked = [item.item for item in (d.numerator, *conjuncts(d.cohort)) if isinstance(item, Not)]
-    cases = [item for item in (d.numerator, *lacked) if isinstance(item, Has)]
+    cases = [item for item in (d.numerator, *conjuncts(d.cohort), *lacked) if isinstance(item, Has)]
     visits = [case.events for case in cases if all(topic.domain == "visit" for topic in case.events.topics)]
 
     def after(window: Window, events: Events) -> Window:
         days, topics = window.days, window.anchor.events.topics
+        if days and days.low and days.high == 0 and topics[0].domain == "procedure" and not d.design.same_day:
+            return replace(window, days=Range(days.low, -1))  # nor is the stay for an operation one before it
         if not (days and days.low == 0 and days.high):
             return window
         if topics == (INPATIENT,):
             return replace(window, days=Range(1, days.high), anchor_date="end")
         admitted = topics[0].domain == "condition" and INPATIENT in events.topics  # often on the day itself
+        admitted = admitted and (Has(events) not in lacked or days.high < 90)  # to stay out for long is later
         same_day = d.design.same_day or admitted or days.high == 1 or topics[0].domain == "visit"
         return window if same_day else replace(window, days=Range(1, days.high))
 

@@ -92,7 +92,7 @@ def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
     """Those who already have a chronic illness are not at risk of it."""
     share, facts = d.measure, choices.facts
     new = d.share in ("risk", "cumulative") or any(has.events.topics in d.onsets for has in find(d.numerator, Has))
-    window = share.follow_up if isinstance(share, Share) and new else None
+    window = (share.follow_up or _endless(share)) if isinstance(share, Share) and new else None
     if not (facts and isinstance(share, Share) and isinstance(share.numerator, Has) and window and window.days):
         return d
     topics = share.numerator.events.topics
@@ -103,6 +103,14 @@ def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
         return d
     before = Window(Anchor(window.anchor.events), Range(None, -1 if window.days.low == 0 else 0))
     return replace(d, cohort=all_of(d.cohort, Not(Has(Events(topics, windows=(before,))))))
+
+
+def _endless(share: Share) -> Window | None:
+    """The one window of "go on to develop"."""
+    windows = share.numerator.events.windows if isinstance(share.numerator, Has) else ()
+    return next(
+        (w for w in windows if len(windows) == 1 and w.days in (Range(0), Range(1)) and w.anchor.which == "first"), None
+    )
 
 
 def risk_once_qualified(d: Draft, choices: Choices) -> Draft:
@@ -139,6 +147,10 @@ def end_of_time(d: Draft, choices: Choices) -> Draft:
     if "treatment" in d.ends and not drug:
         raise Declined("Time on treatment starts with a drug. Name it, as in “among new users of warfarin”.")
     returns = bool(choices.facts and choices.facts.returns)
+    days = [int(end) for end in d.ends if end.isdigit()]
+    if d.design.censoring and len(days) == 1 and set(d.ends) == {str(days[0]), "treatment"}:  # whichever comes first
+        stop = Events(start.events.topics, stopped=int(choices.pick("gap", open=True)) if d.gap is None else d.gap)
+        return replace(d, exit=Exit(FixedTime(days[0]), censors=(stop,)))
     if d.ends:
         labels = {end: f"The first {end} days" for end in d.ends if end.isdigit()}
         labels |= {"period": "All follow-up", "treatment": "On treatment"}
@@ -174,7 +186,8 @@ def met_later(item: Criterion, index: Events) -> bool:
     if not isinstance(item, Has):
         return True
     before = any(w.days and w.days.high is not None and w.days.high <= 0 for w in item.events.windows)
-    return not before and (item.count != Range(1) or item.events.topics != index.topics)
+    again = item.events != index and any(w.days and (w.days.low or 0) > 0 for w in item.events.windows)
+    return not before and (again or item.count != Range(1) or item.events.topics != index.topics)
 
 
 def lasting(d: Draft, choices: Choices) -> Draft:

@@ -14,7 +14,7 @@ _ASKS = (
 )
 _NAMES_A_GROUP = "(after|following|on|with) [a|an|the|their] [first] §drug|§drug (patients|people)|first §drug (is|was)"
 _WORDS = """
-    which what be do most often common commonly frequently usually typically prescribe start receive get give use
+    which what be do more most often common commonly frequently usually typically prescribe start receive get give use
     choose dispense come when someone how many go first line drug treatment therapy medication agent patient people
     they their after following diagnosis diagnose new newly with for out of among between from the a an on as and or
     to distribution break down by ingredient initial i want who breakdown percentage proportion share fraction those

@@ -16,7 +16,7 @@ _HEADINGS = {
     rf"|{_SECTION}exc(l|lu(sions?|de[ds]?|ding))?\.?"
     r"( criteria| criterion| list| if| those with)?|(must not|cannot|can.t|should not) have"
     r"|(subjects|patients|participants|they) (must|should) not|(and|but) (who )?(do|did) not have"
-    r"|(not |in)eligible( if)?|not (allowed|permitted|wanted)|no entry|(to|will|should) be excluded"
+    r"|(not |in)eligible( if( any( of)?)?)?|not (allowed|permitted|wanted)|no entry|(to|will|should) be excluded"
     r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|(needs? |has |have )?none of"
     r"|(\w+ )?do(es)? not qualify if( they)?",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
@@ -27,7 +27,7 @@ _HEADINGS = {
     r"( criteria| criterion| definition| list| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|require(ments?|d)|must have|(subjects|patients|participants|they) (must|should)"
-    r"|needs( all of)?|(eligible|include) if all apply"
+    r"|needs( all of)?|(eligible|include) if all( apply| of)?"
     r"|(to|will|should) be included|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
     "§outcome": r"(primary )?(outcomes?|endpoints?|numerator)( of interest)?",
@@ -46,6 +46,8 @@ _HEADING = re.compile(
     re.I,
 )
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
+_KEY = r"(?i)\(?(\+|plus) (is|=|means) [a-z ]+[,;] (-|minus) (is|=|means) (exclu|ruled)[a-z ]+[).]"  # to a signed list
+_NO = re.compile(r"(?i)(no|not|never|without)\b")
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(
     r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔✗✘❌]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])"
@@ -70,7 +72,8 @@ _SIGNATURE_LINE = (
 _SIGN_OFF = re.compile(
     r"(?:(?<=[\n.?!])|^)\s*(?:(?i:(?:many )?thanks|thank you|thx|cheers|(?:best|kind|warm) (?:regards|wishes)"
     r"|best|regards|respectfully|faithfully|sincerely|all the best|much appreciated|ta|warmly|gratefully|yours( \w+ly)?"
-    r"|appreciate (it|the help|your help)|with thanks|take care|talk soon|have a \w+ (day|weekend|week))"
+    r"|appreciate (it|the help|your help)|with (\w+ )?(thanks|appreciation|gratitude)|much obliged"
+    r"|take care|talk soon|have a \w+ (day|weekend|week))"
     r"(?i: (?:so|very) much| a lot| in advance| again)*"
     r"|[-–—]{1,2}(?= ?[A-Z]\w+\s*\Z))"
     rf"[ ,.!–—-]*(?P<name>(?:\s*{_SIGNATURE_LINE}(?:\n|\Z)){{0,5}})\s*\Z"
@@ -109,7 +112,7 @@ def laid_out(text: str) -> list[Token]:
     """The tokens, with a mark before each item of a list. Plain prose comes back as it is."""
     text = normalised(text)
     text = re.sub(r"(?im)^( *)\[((?:in|ex)clu\w+)\]", r"\1 \2:", text)  # "[Exclusion] stroke"
-    text = re.sub(r"(?i)\(\+ (is|=) [a-z ]+, - (is|=) (exclu|ruled)[a-z ]+\)", lambda key: " " * len(key[0]), text)
+    text = re.sub(_KEY, lambda key: " " * len(key[0]), text)
     if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
         text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
     if re.search(r"(?m)^ *1 ?[-–] [a-z]", text):  # so "2 - cancer" is no count
@@ -171,10 +174,12 @@ def _wrapped(line: str, gap: str, following: str) -> bool:
 def _pieces(text: str, end: int) -> Iterator[_Piece]:
     section, bulleted = "", False  # the role of the items that follow, and whether the last line was one with a mark
     signed = re.search(r"(?m)^ *\+ ", text) is not None  # then a dash before an item is a minus
+    plus: int | None = None  # the indent of this list's items with a plus
     for at, to in _lines(text[:end]):
         bullet = _BULLET.match(text, at, to)
         section, bulleted = "" if bulleted and not bullet else section, bool(bullet)
         indent, role = len(text[at:to]) - len(text[at:to].lstrip()), ""
+        plus = indent if bullet and "+" in bullet[0] else plus if bullet else None
         at = bullet.end() if bullet else at
         ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
         for first, last in zip([at, *ends], [*ends, to], strict=True):
@@ -190,7 +195,8 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
-                minus = bullet and re.search(r"EC?\d|EXC|[✗✘❌]" + "|[-–]" * (signed and not section), bullet[0])
+                dash = "|[-–]" * (signed and (not section or plus == indent) and not _NO.match(text, first))
+                minus = bullet and re.search(r"EC?\d|EXC|[✗✘❌]" + dash, bullet[0])
                 role = "§exclude" if minus else section or "§include" * bool(bullet)
             if not text[first:last].strip():
                 continue

@@ -16,7 +16,8 @@ _YEAR_END = "(by|to|until|before|at) (the end of (that|the|this) year|[the] year
 _YEAR_START = "(at|by|on) the (start|beginning) of (that|the) year"
 _LENGTH = (
     "(in|within|during|over|for) ([all of] (those|these) [<quantity>] <unit>|"
-    "[all of] that [whole] [baseline|lookback] (year|time|period|lookback)|the (full|whole|entire) (year|period))"
+    "[all of] that [whole] [baseline|lookback] (year|time|period|lookback|baseline)|"
+    "the (full|whole|entire) (year|period))"
 )
 _BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
 

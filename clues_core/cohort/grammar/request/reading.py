@@ -92,10 +92,17 @@ def _without_labels(parts: list[Part]) -> tuple[list[Part], list[str]]:
             if parts[to].kind != "term" and parts[to].value not in ("or", "comma")
         )
         start = at - (at > 1 and parts[at - 1].kind == "term" and parts[at - 1].value == parts[at + 1].value)
+        short = end == at + 2 and parts[at + 1].tokens[0].typed.isupper()  # "bypass surgery (CABG)"
+        start -= short and at > 1 and parts[at - 1].value == f"{parts[at + 1].value}.one"
         known = start
         while start > 0 and parts[start - 1].kind == "unknown" and at - start < 4:
             start -= 1
-        if start < known and end > at + 1 and parts[end].value == "close" and parts[start].led_by("a an any"):
+        if (
+            start < known
+            and end > at + 1
+            and parts[end].value == "close"
+            and (parts[start].led_by("a an any") or (short and known - start == 1 and known < at))
+        ):
             notes.append(
                 f"“{typed([t for part in parts[start:at] for t in part.tokens])}” was taken as the terms in brackets."
             )
@@ -119,7 +126,11 @@ def _question(r: Request) -> Words:
     blocks = [say(block) for block in sorted(r.blocks, key=lambda block: not block.startswith("per"))] + [
         limit.words() for limit in r.limits
     ]
-    blocks += [say(dates(r.period)), say(f"with a washout of {r.washout} days" * (r.washout is not None))]
+    during = has("<all_along>", r.period_tokens[:1])  # an illness that is had then can be from before
+    blocks += [
+        say(dates(r.period).replace("from", "during" if during else "from")),
+        say(f"with a washout of {r.washout} days" * (r.washout is not None)),
+    ]
     blocks += [group.words() for group in {group.by: group for group in r.groups}.values()]
     blocks += [say("with the year on year change")] * bool(r.cue("change"))
     return say(rules(r.items), asked, *(say(".", block) for block in blocks if block), r.settings)

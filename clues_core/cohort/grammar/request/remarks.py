@@ -115,7 +115,7 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
         return say(f"not counting the first {days} days of observation")
     if kind == "day":
         return say("counting that day too")
-    treated = has("discontinuation|stopping|treatment|therapy|stop|stops|episode", clause)
+    treated = has("discontinuation|stopping|treatment|therapy|stop|stops|stopped|episode", clause)
     if terms and not treated:
         return []
     censors = has("kaplan|km|death|deaths|die", clause)

@@ -31,6 +31,9 @@ def anchor(row: Row) -> Mention | None:
         return replace(found, heads=[head], links=[], reason=Mention(heads=found.heads), marks=found.marks | {"end"})
     if "start" in found.marks and row.sees("mark.first") and row.peek().tokens[0].text == "for":
         row.at += 1  # "starting it for the first time"
+    if found.heads and row.sees("mark.first") and row.peek().lead in (("was",), ("is",)) and not row.sees(HEADS, 1):
+        found.marks.add("first")  # "after menopause was first recorded"
+        row.at += 1 + (row.sees("record", 1) and row.peek(1).value.endswith("verb") and not row.sees(HEADS, 2))
     if not found.heads and row.peek().lead[:1] == ("of",):
         those = row.sees("people") and row.peek().tokens[0].text == "those"
         found.marks |= {"those"} if those or row.peek().led_by("them these") else set()

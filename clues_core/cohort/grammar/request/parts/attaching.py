@@ -103,6 +103,7 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         previous.setting = found.heads[0].value
         return True
     dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
+    dated = dated and g.row.parts[found.place - 1].kind != "each"  # "visits in 2020 per patient with asthma"
     if (
         dated
         and lead[:1] in (("with",), ("for",))

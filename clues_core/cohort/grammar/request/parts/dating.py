@@ -62,6 +62,8 @@ def time(g: Gathering) -> bool:
         earlier.heads, earlier.links = earlier.heads + limit.anchor.heads, [*earlier.links, "versus"]  # type: ignore[union-attr]
         g.link = ""
         return True
+    if row.parts[start - 1].kind == "meaning" or (g.link == "or" and g.request.limits and not current):
+        unfit(limit.tokens, "Give the whole window at once, as in “0 to 7 days before”.")
     if g.link == "versus" or (g.link in ("and", "or") and limit.side == "at"):
         unfit(limit.tokens, "Ask for each time apart.")
     if row.take("each_other"):
@@ -163,6 +165,8 @@ def _moment(g: Gathering) -> Limit | None:
     """ "at baseline", "at the time of their stroke", and where a length of time starts."""
     row, start = g.row, g.row.at
     begins = g.request.cue("time survival") and row.peek().led_by("from between") and not row.peek().led_by("to")
+    if begins and row.peek().led_by("between"):  # "how much time passes between"
+        row.parts[row.at] = replace(row.peek(), lead=row.peek().lead[row.peek().lead.index("between") :])
     if begins or (
         g.request.cue(FOLLOWING) and row.peek().lead[:1] == ("from",) and row.sees("mark.start mark.first index")
     ):
@@ -216,6 +220,10 @@ def _span_from_a_day(length: Part, dated: Part) -> Period | None:
 def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
     current, tokens = g.current, g.row.tokens_since(start)
     g.last_period = period
+    anchor = current.limits[-1].anchor if current and current.limits and not g.link else None
+    if anchor and anchor.heads and g.row.parts[start].led_by("made happened occurred occurring performed done"):
+        enter_on(g, anchor)  # "within 30 days of a diagnosis made in 2020"
+        current = g.current
     if current and (g.row.parts[start - 1].kind, g.row.parts[start - 1].value) == ("both", "both"):  # "both in 2022"
         for m in g.request.mentions[-2:]:
             m.period = m.period or period
@@ -223,6 +231,9 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         current.period = Period(current.period.start, period.end)  # "after 2015 and before 2020"
     elif current and current.period and g.link in ("and", "or") and len(current.heads) == 1 and not g.request.groups:
         current.again = (g.link, period)  # "in 2018 and 2019"
+    elif g.link == "comma" and g.row.parts[start - 1].kind == "meaning" and (current or g.request).period:
+        g.request.restated.add((current or g.request).period)  # "last year, meaning 2024"
+        (current or g.request).period = period
     elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
         first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)
         years = all(p.start and p.end and f"{p.start:%m%d}{p.end:%m%d}" == "01011231" for p in (first, second))
@@ -237,7 +248,7 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         if (compared or (g.link != "or" and all(token.text != "or" for token in tokens))) and not series:
             g.request.groups.append(Breakdown("year", g.row.at))
     elif current and not apart and current.period in (None, period):
-        known = current.kind == "condition" and (tokens[0].text == "as" or "ever" in current.marks)
+        known = current.kind == "condition" and ((tokens[0].text == "as" and current.said) or "ever" in current.marks)
         period = replace(period, start=None) if period and known and period.start == period.end else period
         current.period = period
         current.dated_last = [bool(one.anchor and one.anchor.heads and one.span) for one in current.limits] == [True]

@@ -27,7 +27,9 @@ def breakdown(g: Gathering) -> bool:
         groups[:] = [*(group for group in groups if group.by != "age"), Breakdown("age", row.at, int(width))]
         return True
     listed = bool(groups) and g.link in ("and", "comma", "or") and groups[-1].place >= row.at - 2
-    spread = (row.sees("spread", -1) and not part.led_by("in for")) or (row.sees("spread", 1) and not row.peek(1).lead)
+    spread = (row.sees("spread", -1) and (part.kind == "group" or not part.led_by("in for"))) or (
+        row.sees("spread", 1) and not row.peek(1).lead
+    )
     spread = spread or (row.sees("link.and", 1) and row.sees("group age", 2) and row.sees("spread", 3))
     by = {"group": part.value, "age": "age", "born": "birth_year"}.get(part.kind)
     by = _CALENDAR.get(part.value.unit) if part.kind == "unit" else by

@@ -1,10 +1,11 @@
 """Goes through a request's parts, and gives each to the item that it is about. None is passed over."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import mentioning, persons
 from clues_core.cohort.grammar.request.parts.attaching import amount, records
-from clues_core.cohort.grammar.request.parts.dating import time, year_of
+from clues_core.cohort.grammar.request.parts.dating import enter_on, time, year_of
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Line, say, unfit
 from clues_core.cohort.grammar.request.parts.lengths import length
@@ -70,9 +71,16 @@ def _person(g: Gathering) -> bool:
         if g.current and g.current.kind == "visit" and not part.lead and not g.current.limited:
             mentioning.take_reason(row, g.current)  # "hospitalised patients with pneumonia"
         return True
+    results = g.current and g.current.kind == "measurement" and g.current.form == "many" and not g.request.people
+    if results and row.sees("number") and row.peek().value.unit != "old":  # results have values, not ages
+        return False
     after_a_lab = g.current and g.current.kind == "measurement" and not g.current.values
     if after_a_lab and row.sees("number") and row.peek().value.unit != "old" and not row.peek().led_by("who are"):
         return False
+    start_of = g.current.limits[-1].anchor if g.current and g.current.limits and not g.link else None
+    aged = row.sees("age.age", row.sees("side.before side.after")) and row.peek().lead in ((), ("at",))
+    if start_of and start_of is g.start_of and aged and (row.peek().lead or row.sees("side")):
+        enter_on(g, start_of)  # "within a year of starting dialysis before age 70"
     alone = (not g.current and not g.request.mentions) or bool(g.line.name)
     fact = persons.fact(row, g.current, dated=alone, after_people=g.of_people or not g.begun)
     if fact is None:
@@ -90,7 +98,9 @@ def _cue(g: Gathering) -> bool:
     row, start = g.row, g.row.at
     if g.line.name and not row.sees("count.count"):
         return False
-    if not (part := row.take(f"{CUES} age observation.after")):
+    if row.sees("observation.before") and row.sees("stat", -1) and row.sees("each", 1):
+        row.parts[row.at] = replace(row.peek(), value="whole")
+    if not (part := row.take(f"{CUES} age observation.after observation.whole")):
         return False
     if g.outer is not None:
         g.line, g.outer = g.outer, None
@@ -139,7 +149,7 @@ def _logic(g: Gathering) -> bool:
             unfit(part.tokens)
         g.line.role = "exclude"
     elif row.take("meaning"):
-        g.link = "comma"
+        g.link, g.request.defined_at = "comma", start
     elif row.sees("only"):
         return _only(g)
     elif row.sees("status") and row.sees(OPENERS, 1):

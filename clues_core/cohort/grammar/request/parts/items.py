@@ -128,6 +128,7 @@ class Mention(Item):
     links: list[str] = field(default_factory=list)  # between the heads
     said: str = ""  # the domain that a noun or a verb gives
     form: str = ""  # of that word: "one", "many", "kinds", "others", "verb" or "taking"
+    verb: bool = False  # a verb stood before that word, as in "filled a prescription"
     marks: set[str] = field(default_factory=set)
     count: Amount | None = None
     values: list[Amount] = field(default_factory=list)
@@ -262,15 +263,18 @@ class Mention(Item):
         treated = all(domain_of(head) in ("drug", "procedure") for head in self.heads)
         taking = self.is_state
         verb = (
-            "developed" if "develop" in marks and self.kind != "measurement"
+            "developed" if "develop" in marks and self.kind not in ("measurement", "procedure")
             else "started" if "start" in marks and treated
             else "are taking" if taking and not (self.led_by("been had were was ever") or "ever" in marks)
             else "are living with" if self.is_lasting
+            else "get" if self.kind == "condition" and self.lead[-1:] == ("get",)
             else "have"
         )  # fmt: skip
         if len(self.heads) > 1 and self.count and self.count.low > 1 and not self.form and "of" in self.heads[0].lead:
             return say(no, verb, str(self.count), "of", self.terms(","), self.times())
         count = str(self.count) if self.count else "" if self.heads else "any"
+        if self.values and "first" in marks and self.led_by("a an their whose") and not count:
+            count = "a"  # the first value, not the first that is so high
         shown = replace(self, said="") if verb == "are taking" else self  # to be on a drug is no record of it
         records = shown.records(skip="first" if verb == "started" else "")
         records = (

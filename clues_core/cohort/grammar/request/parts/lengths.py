@@ -43,7 +43,7 @@ def length(g: Gathering) -> bool:
 
 def _says_how_long(g: Gathering, stay: Mention, span: Part) -> bool:
     """Without a word such as "lasted". "No admissions for a year" and "the risk over 30 days" are no lengths."""
-    if g.link or stay is not g.current:
+    if g.link or stay is not g.current or g.row.sees("people", -1):  # "patients of more than 85 years"
         return False
     if span.tokens[0].text in ("longer", "shorter") or span.lead == ("of",):
         return True

@@ -72,6 +72,7 @@ def _starts_anew(row: Row, found: Mention) -> bool:
             <= {"of", "for", "with", "to", "a", "an", "the", "any", "their", "recorded", "was", "is"}
             or (row.peek().led_by("to") and not row.peek(-1).tokens[-1].text.startswith("exposure"))
             or row.sees("went death.verb")
+            or (row.sees("people", 1) and not row.peek(1).lead and found.said not in (domain_of(row.peek()), "any"))
             or (found.form in ("kinds", "others") and not row.peek().lead)
             or (row.peek().led_by("for with to") and found.said not in (domain_of(row.peek()), "any", "treatment"))
         )
@@ -89,8 +90,11 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
     ):
         return False
     if anchor and (
-        (row.sees(_NOT_AN_ANCHOR) and not (row.sees("mark.prior") and (part.led_by("a an") or row.sees("term", 1))))
-        or (begun and part.led_by(FINITE))
+        (
+            row.sees(_NOT_AN_ANCHOR)
+            and not (row.sees("mark.prior") and (part.led_by("a an") or row.sees("term record", 1)))
+        )
+        or (begun and part.led_by(f"{FINITE} among"))
     ):
         return False
     if part.tokens[:1] and part.tokens[0].text == ":" and begun and ("either" in found.marks or found.count):
@@ -112,6 +116,8 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         and part.led_by("in within during")
     ):
         return False  # "stopped in the first year"
+    elif anchor and part.kind == "mark" and part.value in found.marks:
+        return False  # "aged 40 at initiation started it"
     elif part.kind in ("mark", "both"):
         found.marks.add(part.value)
     elif part.kind == "index":
@@ -152,6 +158,7 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
 
 def _note_record(found: Mention, part: Part) -> None:
     domain, form = part.value.split(".")
+    found.verb = found.verb or (form == "verb" and not (found.said or found.heads))
     if not found.said or found.said in ("any", "treatment") or (found.form in ("verb", "taking") and form != "verb"):
         found.said, found.form = found.said if domain == "any" and found.said else domain, form
     elif form == "many":
@@ -329,6 +336,7 @@ def _nouns_after(row: Row, found: Mention) -> None:
 def take_reason(row: Row, visit: Mention) -> bool:
     ahead = int(row.sees("record.condition.one") or (row.sees("mark.first mark.new") and row.sees("term", 1)))
     led = row.peek().lead[:1] in (("for",), ("with",), ("due",), ("because",))
+    led = led or (visit.led_by("whose") and row.peek().led_by("included includes carried involved"))
     led = led or (
         not row.peek().lead and row.sees("went", -1) and row.sees("stop end link", 1)
     )  # "hospitalised stroke"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.items import Line, Mention, unfit
-from clues_core.cohort.grammar.request.parts.mentioning import OPENERS
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Row
 from clues_core.cohort.grammar.request.parts.whole import Request
 
@@ -42,7 +42,7 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
             return None  # "... than people without" is settled with the groups
         if not (found.said or "users" in found.marks):
             unfit(found.tokens)
-    if "first" in found.marks and found.said and found.lead[-2:] == ("as", "their"):
+    if "first" in found.marks and found.said and found.lead[-2:] == ("as", "their") and not request.cue("top"):
         unfit(found.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
     same = _meant(found, request, current, row)
     if same is None:
@@ -79,6 +79,9 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
     if same.negated and not found.negated and adjacent and not link:
         return False
     share = any(part.kind == "percent" for part in row.parts)
+    is_asked = found.led_by(FINITE) and not (
+        found.led_by("who") or found.heads or link or same.led_by(f"whose {FINITE}")
+    )
     return any((
         found.negated != same.negated,
         found.marks & {"stop", "stay", "again", "restart"} or (found.marks == {"several"} and share),
@@ -86,7 +89,8 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
         link in ("or", "versus"),
         found.said and same.limited and row.sees(_LIMITS) and not adjacent,
         same.period and row.sees("period") and row.peek().value != same.period,
-        found.count and same.count,
+        found.count and (same.count or "users" in same.marks),
+        share and is_asked and same.of_people and row.sees(f"{_LIMITS} number age"),
         (found.after_term or (row.sees("number") and row.peek().value.is_dose)) and share,
     ))  # fmt: skip
 

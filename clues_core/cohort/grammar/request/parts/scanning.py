@@ -17,7 +17,7 @@ from clues_core.cohort.grammar.topics import codes
 
 # In cues.txt, ">name" looks at what follows without taking it.
 _AHEAD = {
-    "end": "$|.|?|!|,|;|\\)|and|by|in|for|please|only",
+    "end": "$|.|?|!|,|;|\\)|and|by|in|for|please|only|split by|broken down",
     "visit": "[the|an|a] (<setting>|<visit>)",
     "survival": "<survival>",
     "percent": "percentages|proportions|rates|numbers|figures",
@@ -32,7 +32,7 @@ _AHEAD = {
     "given": "[being] (~give|~prescribe|~diagnose|~take|~use)",
     "measured": "[the] <other_measure>",
     "has": "has|have|had|holds|does",
-    "length": "[in <unit>] (from|to|between|until|on|in|spent|after|passes|elapsed|\\(|§term)",
+    "length": "[in <unit>] (from|to|between|until|on|in|<patients> (stay|remain)|spent|after|passes|elapsed|\\(|§term)",
     "gives": "[here] [most often] (~prescribe|~give|~diagnose|~order|~use)",
     "measure": "<other_measure>|rates|risks|$|?",
     "count": "<counted>",

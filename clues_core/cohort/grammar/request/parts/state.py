@@ -22,6 +22,9 @@ class Gathering:
         self.start_of: Mention | None = None  # the last first record that time was counted from
 
     def add(self, item: Item, start: int) -> None:
+        verb = item.led_by(FINITE) and not (self.link or item.led_by("who that whose") or self.lead)
+        if self.outer is not None and verb and self.own():  # "with asthma but not COPD received albuterol"
+            self.line, self.outer = self.outer, None
         item.line, item.link, item.place, item.lead = self.line, self.link, start, (*self.lead, *item.lead)
         item.tokens, item.end = self.row.tokens_since(start), self.row.at
         named = self.row.sees("people sex stage minor") and not self.row.peek().lead

@@ -61,6 +61,7 @@ class Request:
     blocks: list[str] = field(default_factory=list)  # a scale, a gap or a time at risk, in the grammar's words
     settings: Words = field(default_factory=list)  # those that were remarks of their own
     scaled_at: int = -1  # the place after a scale
+    defined_at: int = -1  # the place of "defined as"
     is_a_group: bool = False  # of several that are compared
     has_lacking: bool = False  # the other group is those who lack what this one has
     notes: list[str] = field(default_factory=list)

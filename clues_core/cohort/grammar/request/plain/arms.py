@@ -80,7 +80,7 @@ def _mark_versus(r: Request) -> None:
         listed[0].links = ["versus"] * len(listed[0].links)
         return
     for m in listed:  # "warfarin and apixaban users" are not those who use both
-        nouns = "users" in m.marks or m.end in r.people or m.names_people
+        nouns = "users" in m.marks or m.end in r.people or all(Mention(heads=[h]).names_people for h in m.heads)
         if (
             set(m.links) == {"and"}
             and nouns

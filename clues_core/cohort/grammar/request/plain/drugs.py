@@ -73,6 +73,10 @@ def from_new_use(r: Request) -> None:
 def switches(r: Request) -> None:
     """ "Switched from A to B" is read as two mentions."""
     for m in [m for m in r.mentions if "switch" in m.marks]:
+        if r.defined_at > m.place and any(o.place > r.defined_at and o.kind == "drug" for o in r.mentions):
+            r.items[:] = [item for item in r.items if not m.place <= item.place < r.defined_at]
+            r.restated.add("mark.switch")  # the request says itself what a switch is
+            continue
         following = [o for o in r.mentions if o.place > m.place and o.lead[:1] == ("to",) and o.kind == "drug"][:1]
         if m.period or (following and following[0].period):
             r.period, m.period = m.period or following[0].period, None
@@ -116,7 +120,7 @@ def no_other(r: Request) -> None:
         _without_alone(own)
         own.period, r.period = (own.period or m.period, r.period) if own.period or m.period else (r.period, None)
         if wider:
-            m.after_term, m.marks = say("other than", own.terms("or")), {"together"}
+            m.after_term, m.marks = say("other than", own.terms("or")), m.marks & {"together"}
             _at_the_same_time(own, m)
         else:
             own.after_term += say("alone")
@@ -141,7 +145,7 @@ def _at_the_same_time(own: Mention, ruled_out: Mention) -> None:
 
 def alone_as_defined(r: Request) -> None:
     """In "methotrexate alone, with no biologic", the request says itself what "alone" rules out."""
-    for own, m in pairwise(r.mentions):
+    for own, m in pairwise(m for m in r.mentions if m.kind == "drug" or m.negated):
         named = m.negated and m.kind == "drug" and m.heads and not (m.marks - {"together"} or m.limits)
         if named and _without_alone(own):
             _at_the_same_time(own, m)
@@ -155,3 +159,32 @@ def until_stopped(r: Request) -> None:
             r.cues[:] = [cue for cue in r.cues if (cue.name, cue.place + 1) != ("observation", m.place)]
             r.restated.add("mark.stop")
             r.blocks.append("on treatment")
+
+
+def given_for(r: Request) -> None:
+    """In "azithromycin for bronchitis within 3 days", the time is the drug's, and runs from the illness."""
+    for m, illness in pairwise(r.mentions):
+        given = m.kind in ("drug", "procedure") and not (m.limited or m.negated or m.of_people)
+        windows = [one for one in illness.limits if one.span and not one.anchor and one.side in ("", "after")]
+        if given and illness.kind == "condition" and illness.lead[:1] == ("for",) and illness.limits == windows != []:
+            anchor = Mention(heads=illness.heads, links=illness.links, lead=("their",))
+            m.limits, illness.limits = [replace(one, side="after", anchor=anchor) for one in windows], []
+            illness.of_people = True
+
+
+def as_their_first(r: Request) -> None:
+    """Those who get "metformin as their first diabetes drug" have it on the day of the first of those."""
+    for m, wider in pairwise(r.mentions):
+        first = wider.lead[-2:] in (("as", "their"), ("as", "the")) and wider.marks == {"first"} and wider.heads
+        plain = not (m.limited or wider.limited or m.negated or m.marks - {"start"} or r.cue("top"))
+        if first and plain and m.kind == wider.kind == "drug" and all(is_a_kind(h, wider.heads[0]) for h in m.heads):
+            r.items.remove(wider)
+            m.marks, m.limits = set(), [Limit("same", anchor=wider)]
+
+
+def washout_as_observed(r: Request) -> None:
+    """New users "with 180 days of prior observation" cannot be shown to be new for longer."""
+    days = [f.amount.days for f in r.items if isinstance(f, Fact) and f.about == "observed before" and f.amount]
+    for m in (m for m in r.mentions if {"new", "users"} <= m.marks and "first" not in m.marks):
+        if len(days) == 1 and days[0] < 365 and m.washout is None and r.washout is None:
+            m.washout = days[0]

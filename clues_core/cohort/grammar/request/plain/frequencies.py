@@ -122,11 +122,15 @@ def frequency_asked(r: Request) -> str:
     outcome = any(item.line.role == "outcome" for item in r.items) and not r.cue("percent count")
     if name == "incidence" and r.cue("percent") and not timed:
         return "cumulative"
-    if dying and not name and _has_no_start(r):
+    if dying and not (name or timed or r.horizon) and any(cue.part.value == "many" for cue in r.cues) and r.people:
+        return ""
+    of_users = name == "rate" and any("users" in m.marks for m in r.mentions)
+    if ((dying and not name) or of_users) and _has_no_start(r):
         return "incidence"
     if name == "rate" and r.cue("percent") and not often:
         return ""
-    if not name and any(token.text == "prevalent" for cue in r.cues for token in cue.part.tokens):
+    common = ("prevalent", "common") if r.groups and not r.cue("count") else ("prevalent",)
+    if not name and any(token.text in common for cue in r.cues for token in cue.part.tokens):
         return "prevalence"
     return name or ("incidence" if timed else "risk" if dying or outcome else "rate" if often else "")
 
@@ -144,6 +148,8 @@ def frequency(r: Request) -> Words | None:
     dying = [m for m in r.mentions if m.heads and (m.heads[0].kind, m.heads[0].value) == ("death", "rate")]
     outcomes = [item for item in r.items if item.line.role == "outcome"]
     target: Item | None = dying[0] if dying else outcomes[0] if outcomes else beside(r, cue) if cue else None
+    if cue and target and target.led_by("do does did"):  # "how often does A progress to B?"
+        target = next((m for m in r.mentions if m.place > target.place and "develop" in m.marks), target)
     if target is None and cue and cue.name == "compare":
         target = next((item for item in follows(r, cue) if item.led_by("to")), None)
     if target is None and not cue:  # "pneumonia admissions per 1,000 person-years"
@@ -204,6 +210,8 @@ def frequency(r: Request) -> Words | None:
         _washout_from_observation(r)
     times = say(dates(target.period), ".", *(say(limit.words(), ".") for limit in target.limits))
     if target.kind == "death" and len(target.heads) == 1 and name in ("risk", "rate") and (dying or name == "rate"):
+        if r.cue("percent") and not (r.horizon or r.limits or r.period or r.groups or target.limited):
+            return say("what percentage", "of patients" * (not r.items), "did die")
         return say("the", horizon_of(r), "mortality .", times)
     skip = "later" + " first" * (target.kind == "death")
     if name == "prevalence" and r.horizon == 365 and r.period and r.period == year_of(r.period):

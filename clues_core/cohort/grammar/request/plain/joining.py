@@ -79,6 +79,8 @@ def joined(items: Sequence[Item]) -> Words:
             link == "or" and isinstance(before, Mention) and clause[0].text == _clause(before)[0].text == "have"
         )
         said = say("" if not at else link if link in ("and", "or") else "who", clause[shares_verb:])
+        if at and not link and _is_on_it(before, item):
+            said = say("on", clause[2:])
         words += (
             [
                 token if token.span[1] else replace(token, span=(item.tokens[0].span[0], item.tokens[-1].span[1]))
@@ -88,6 +90,13 @@ def joined(items: Sequence[Item]) -> Words:
             else said
         )
     return words
+
+
+def _is_on_it(record: Item, drug: Item) -> bool:
+    """ "Bleed on warfarin": the grammar knows whether such a record is made while taking it."""
+    bare = isinstance(drug, Mention) and drug.is_state and drug.lead[:1] == ("on",) and not drug.marks
+    made = record.kind in ("measurement", "condition") and (not record.of_people or record.led_by(FINITE))
+    return bare and made and record.end == drug.place and not (record.negated or drug.negated)
 
 
 def _commas_before_or(items: Sequence[Item]) -> None:

@@ -26,6 +26,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     is_finite,
     is_plural,
     predicate,
+    scopes,
     take_out,
 )
 from clues_core.cohort.grammar.request.plain.statistics import statistic
@@ -88,9 +89,19 @@ def _share(r: Request) -> Words | None:
         return say("what percentage do", joined([outcome]))
     more = r.cue("compare")  # "who has more COPD?"
     if not cue and more and r.is_a_group and [(m.kind, m.lead) for m in follows(r, more)[:1]] == [("condition", ())]:
-        cue = None if any(at > more.place for at in r.people) else more
+        if "who" in more.lead:
+            follows(r, more)[0].lead = ("have",)
+            for item in follows(r, more)[1:]:
+                item.lead, item.of_people = ("among", *item.lead), True
+        cue = more if "who" in more.lead or all(at < more.place for at in r.people) else None
     spread = r.cue("spread")
-    if cue and spread and r.groups and not follows(r, cue) and all(item.place > spread.place for item in r.items):
+    if (
+        cue
+        and spread
+        and r.groups
+        and not follows(r, cue)
+        and all(item.place > spread.place or scopes(item) for item in r.items)
+    ):
         unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
     if not cue:
         return None
@@ -133,8 +144,10 @@ def _outcome_first(r: Request) -> Mention | None:
     if len(r.mentions) < 2:
         return None
     first, *others = r.mentions
-    followed = not first.of_people and any(one.side == "after" for one in first.limits)
-    return first if followed and all(m.of_people for m in others) else None
+    if not first.of_people and any(one.side == "after" for one in first.limits):
+        return first if all(m.of_people for m in others) else None
+    last = others[-1]  # "A versus B, bleeding within 6 months"
+    return last if last.link == "comma" and any(one.span and one.side in ("after", "") for one in last.limits) else None
 
 
 def _count(r: Request) -> Words | None:
@@ -144,6 +157,8 @@ def _count(r: Request) -> Words | None:
         unfit(asking[1].part.tokens, "Ask one question at a time.")
     if degree := next((c for c in r.cues if c.name == "compare" and c.part.tokens[-1].text in _DEGREES), None):
         unfit(degree.part.tokens, "Say what to measure, as in “the mean length of stay”.")
+    if r.is_a_group and not cues and (r.horizon or r.limits):
+        unfit(r.horizon_tokens or r.limits[0].tokens, "Say what to measure, as in “the percentage readmitted”.")
     if not (cues or r.items or r.groups):
         return None
     for m in (m for m in r.mentions if m.led_by("what which") and not (r.cues or r.groups or m.line.name)):
@@ -151,6 +166,8 @@ def _count(r: Request) -> Words | None:
     for m in (m for m in r.mentions if m.lead[:1] == ("per",)):
         unfit(m.tokens, "Ask for the mean number per patient.")
     if (target := _counted(r, cues)) is None:
+        for m in (m for m in r.mentions if cues and m.line is not cues[0].line and m.led_by("give show send")):
+            unfit(m.tokens, "Ask one question at a time.")
         return say("how many patients")
     if target.marks & {"first", "new"} and target.kind == "condition":
         target.said = ""
@@ -170,10 +187,16 @@ def _count(r: Request) -> Words | None:
             for heads in named:
                 target.last += say("carrying any", Mention(heads=heads, links=m.links).terms("or"))
             r.items.remove(m)
+        elif target.kind == "drug" and m.kind == "condition" and m.lead[:1] == ("for",):
+            unfit(m.tokens, "The data does not say what a drug was for. Say “within 7 days after” the diagnosis.")
         elif (
             m.negated or is_finite(m) or (target.kind == "visit" and m.kind != "death" and not m.limits)
         ):  # "ER visits without admission"
             unfit(m.tokens, "It could be said of the records or of the patients.")
+    for m in (m for m in r.mentions if target.about == {"any"} and m.setting and not (m.limits or m.marks)):
+        target.heads, target.period = [replace(target.heads[0], value=m.setting)], target.period or m.period
+        target.reason = Mention(heads=m.heads, links=m.links)  # "pain in the ER, how many visits"
+        r.items.remove(m)
     terms = [m for m in r.mentions if not m.of_people] + [f.anchor for f in r.items if isinstance(f, Fact) and f.anchor]
     if not target.heads and any(m.heads and m.kind == target.kind for m in terms):
         unfit(target.tokens, "Say whether they are those of the term that is named.")

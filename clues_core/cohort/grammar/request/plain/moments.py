@@ -20,8 +20,10 @@ def one_window(r: Request) -> None:
 
 def at_that_time(r: Request) -> None:
     """ "At their first stroke, what share had AF?" is asked of those with a stroke."""
-    for limit in [one for one in r.limits if one.side == "at" and one.anchor and one.anchor.heads]:
+    for limit in [one for one in r.limits if one.side in ("at", "same") and one.anchor and one.anchor.heads]:
         anchor, loose = limit.anchor, [m for m in r.mentions if not (m.limited or is_cohort(m) or m.line.role)]
+        if limit.side == "same" and not any(m.is_state for m in loose):
+            continue
         if not (anchor and len(loose) == 1 and r.cue("percent count") and loose[0].kind in ("condition", "drug")):
             continue
         (m,) = loose
@@ -36,6 +38,8 @@ def beside_a_drug(r: Request) -> None:
     drugs = [m for m in r.mentions if m.kind == "drug" and not m.negated]
     for m in (m for m in r.mentions if m.negated and "together" in m.marks and drugs):
         m.limits = [one for one in m.limits if one.side != "at" or (one.anchor and one.anchor.heads)]  # "at the time"
+        if r.period and r.period.start == r.period.end and not (drugs[0].period or r.cue("percent")):
+            drugs[0].period, r.period = r.period, None
         if m.period or m.limits or drugs[0].period:
             m.marks = m.marks - {"together"}
             m.period = m.period or (None if m.limits else drugs[0].period)

@@ -2,6 +2,7 @@
 
 from clues_core.cohort.grammar.request.parts.items import Fact, unfit
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Request
+from clues_core.cohort.grammar.request.plain.roles import is_finite
 
 _VAGUE = ("young", "elderly", "old", "older", "seniors", "senior")
 
@@ -28,6 +29,7 @@ def stages(r: Request) -> None:
             and (bounded or not keeps)
             and "versus" not in (stage.link, ages[0].link)
             and ages[0].link != "or"
+            and not (r.cue("percent") and is_finite(ages[0]))
         ):
             ages[0].of_people = True
             r.drop(stage)

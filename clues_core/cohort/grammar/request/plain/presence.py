@@ -1,7 +1,10 @@
 """Being alive or under observation, where the request gives the date elsewhere."""
 
-from clues_core.cohort.grammar.request.parts.items import Fact, unfit
-from clues_core.cohort.grammar.request.parts.whole import Request
+from itertools import pairwise
+
+from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Part
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.records.definition import Period
 
 
@@ -18,6 +21,10 @@ def _date_of(r: Request, fact: Fact) -> Period | None:
 def dated(r: Request) -> None:
     yearly = any(group.by in ("year", "quarter", "month") for group in r.groups)
     for fact in [f for f in r.items if isinstance(f, Fact) and f.about in ("alive", "enrolled") and not f.period]:
+        if fact.about == "enrolled" and _is_measured(r, fact):
+            r.items.remove(fact)
+            r.cues.append(Cue(Part("observation", "whole", tuple(fact.tokens)), fact.line, fact.place))
+            continue
         if fact.about == "alive" and (
             fact.negated or r.cue("time survival") or not (fact.of_people or _named(r, fact))
         ):
@@ -28,9 +35,17 @@ def dated(r: Request) -> None:
             r.restated.add(fact.about)
             r.drop(fact)  # these measures are out of the living and the observed anyway
         elif period and ((period.start and period.end) or fact.about == "enrolled"):
-            fact.period = period
+            aged = fact.about == "alive" and any(f.kind == "age" and getattr(f, "period", None) for f in r.items)
+            fact.period = Period(period.start, period.start) if aged else period  # the living of a year, at its start
         elif fact.about == "enrolled":
             unfit(fact.tokens, "Say when, or for how long.")
+
+
+def _is_measured(r: Request, fact: Fact) -> bool:
+    """ "The median length of observation"."""
+    if not (cue := r.cue("time") or r.cue("stat")) or r.period or r.limits or any(m.limits for m in r.mentions):
+        return False
+    return fact.place == cue.place + 1 or (cue.name == "time" and all(m.kind != "drug" for m in r.mentions))
 
 
 def _named(r: Request, fact: Fact) -> bool:
@@ -63,3 +78,13 @@ def aged_then(r: Request) -> None:
     start, end = (r.period.start, r.period.end) if r.period else (None, None)
     if len(ages) == 1 and start and end and start.year == end.year and not (r.mentions or r.groups or r.blocks):
         ages[0].period, r.period = r.period, None
+
+
+def alive_and_free(r: Request) -> None:
+    """Those "alive and free of stroke at two years" had neither in that time."""
+    for fact, m in pairwise(r.items):
+        alive = isinstance(fact, Fact) and fact.about == "alive" and fact.is_plain
+        if alive and isinstance(m, Mention) and m.negated and m.link == "and" and any(one.span for one in m.limits):
+            m.heads, m.links = [*m.heads, Part("death", "noun", tuple(say("death")))], [*m.links, "or"]
+            r.restated.add("alive")
+            r.drop(fact)

@@ -116,6 +116,7 @@ def scopes(item: Item) -> bool:
     return (
         item.of_people
         and item.lead[:1] != ()
+        and not (item.lead[0] == "for" and getattr(item, "verb", False))
         and (item.lead[0] in _SCOPE or (item.link == "comma" and PEOPLE in item.lead))
     )
 
@@ -134,12 +135,15 @@ def has_verb(item: Item) -> bool:
         "",
     )
     verbs = isinstance(item, Mention) and (
-        item.form in ("verb", "taking") or item.marks & {"start", "stop", "develop", "switch", "stay", "readmitted"}
+        item.verb
+        or item.form in ("verb", "taking")
+        or item.marks & {"start", "stop", "develop", "switch", "stay", "readmitted"}
     )
     verbs = (
         verbs
         or (isinstance(item, Mention) and any(h.kind == "went" or h.value == "verb" for h in item.heads))
         or item.kind == "survived"
+        or (item.led_by("end ends ended wound") and item.led_by("up"))
         or [token.text for token in item.tokens[1:3]] == ["on", "to"]
     )
     return bool(verbs) and not first.endswith("ing") and not (isinstance(item, Mention) and "users" in item.marks)
@@ -153,7 +157,7 @@ def is_plural(m: Mention) -> bool:
     visits = m.kind == "visit" and any(
         head.kind == "visit" and any(t.text.endswith("s") for t in head.tokens) for head in m.heads
     )
-    procedures = m.kind == "procedure" and m.tokens[-1:] != [] and m.tokens[-1].text.endswith(("ts", "ies", "ons"))
+    procedures = m.kind == "procedure" and any(t.topics and t.text.endswith(("ts", "ies", "ons")) for t in m.tokens)
     return m.form == "many" or visits or procedures
 
 
@@ -181,7 +185,7 @@ def horizon_of(r: Request) -> str:
         (f for f in r.items if isinstance(f, Fact) and f.about == "observed after" and f.amount and not f.amount.open),
         None,
     )
-    if stated and stated.amount and r.horizon is None:
+    if stated and stated.amount and r.horizon is None and not stated.led_by("require requiring"):
         r.items.remove(stated)
         r.horizon = stated.amount.days
         r.limits += [Limit("after", anchor=stated.anchor)] if stated.anchor else []

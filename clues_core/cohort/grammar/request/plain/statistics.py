@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.parts.dating import year_of
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.doses import dose
@@ -42,6 +43,9 @@ def statistic(r: Request) -> Words | None:
             age.anchor = replace(died[0], limits=[], period=None, lead=("their",))
         if "time" in quantities or (lab and not lab.of_people):
             unfit(age.part.tokens, "Ask for one measure at a time.")
+        if r.period and r.period == year_of(r.period) and r.period.end and not (r.mentions or age.anchor):
+            year, r.period = r.period.end.year, None
+            return say(head, f"age in the calendar year {year}")
         return say(
             head,
             "age",
@@ -72,6 +76,12 @@ def statistic(r: Request) -> Words | None:
         unfit(cue.part.tokens, "Say what it is of: an age, a lab value, a length of time or a number of records.")
     if (each := r.cue("each")) and not lab.marks & {"first", "last"}:
         unfit(each.part.tokens, "Say which of a patient's values, as in “the last”.")
+    for drug in (
+        m for m in r.mentions if m.place == lab.end and m.is_state and m.lead[:1] == ("on",) and not m.limited
+    ):
+        start = Limit("after", anchor=Mention(marks={"baseline"}))  # groups must share their measure
+        taken = Limit("during", anchor=Mention(heads=drug.heads, links=drug.links, lead=("any",)))
+        lab.limits.append(start if r.is_a_group else taken)
     take_out(r, lab, cue)
     if "first" in lab.marks and (lab.limited or r.limits or r.period):
         unfit(lab.tokens, "The planner can take the first value ever, but not the first from a date on.")
@@ -82,7 +92,11 @@ def statistic(r: Request) -> Words | None:
 def _length(r: Request, cue: Cue) -> Words:
     loosen(r, cue.place)
     if cue.name == "observation":
-        return say("follow up")
+        if "total" in cue.lead and not r.cue("stat"):
+            unfit(cue.part.tokens, "Ask for its mean, or for a rate per person-years.")
+        since = [one for one in r.limits if one.side == "after" and one.anchor and not one.span]
+        r.limits = [one for one in r.limits if one not in since]
+        return say("observation time" if cue.part.value == "whole" else "follow up", *(one.words() for one in since))
     stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]
     starts = [
         (owner, one) for owner in r.owners for one in owner.limits if one.side in ("after", "on_after") and not one.span
@@ -102,7 +116,7 @@ def _length(r: Request, cue: Cue) -> Words:
             for _, one in starts
         )
     ]
-    own = [m for m in follows(r, cue) if isinstance(m, Mention)][:2]
+    own = [m for m in follows(r, cue) if isinstance(m, Mention)][:2] or r.mentions[:2]
     if (
         cue.name == "time"
         and not starts
@@ -112,6 +126,8 @@ def _length(r: Request, cue: Cue) -> Words:
     ):
         r.limits.append(Limit("after", anchor=replace(own[0], marks={"first"})))  # "CKD to ESRD"
         starts, ends = [(r, r.limits[-1])], own[1:]
+    if cue.name == "time" and (course := _course_after(r, cue, starts)):
+        return course
     stayed = any(
         token.text in ("stay", "stayed", "spend") or token.text == "in" for m in stays for token in m.tokens[:1]
     )
@@ -134,6 +150,8 @@ def _length(r: Request, cue: Cue) -> Words:
             for m in r.items
             if m is not end and not (isinstance(m, Mention) and m.about == end.about and m.place > end.place)
         ]
+        if {"stop", "new", "users"} <= end.marks:  # "time to discontinuation for etanercept new users"
+            r.items.append(end.as_cohort(marks={"new", "users"}, limits=[], period=None))
         start = None
         for owner, one in starts[:1]:
             owner.limits.remove(one)
@@ -152,7 +170,11 @@ def _length(r: Request, cue: Cue) -> Words:
         return say("time", start and say("from", start.as_anchor()), "until", what, ".", end.times())
     used = [m for m in r.mentions if m.kind in ("drug", "condition") and not m.negated and not m.line.role]
     drugs = [m for m in used if m.kind == "drug"] or [m for m in used if not m.of_people]
-    if len({frozenset(m.about) for m in drugs if m.heads}) != 1 or starts:
+    loose = any(m.link == "and" or m.lead[:1] == ("to",) for m in r.mentions if m not in drugs and not m.of_people)
+    given = any(
+        "first" in m.marks and m.led_by("receive get") for m in drugs
+    )  # "after how long do they get the first?"
+    if len({frozenset(m.about) for m in drugs if m.heads}) != 1 or starts or loose or given:
         unfit(cue.part.tokens, "Say from what to what, or of which drug.")
     r.items[:] = [
         item
@@ -171,7 +193,24 @@ def _length(r: Request, cue: Cue) -> Words:
     if "first" in drug.marks:
         unfit(drug.tokens, "The planner gives the length of every episode, not of the first alone.")
     episode = "each continuous episode of" * ("continuous" in drug.marks)
+    episode = episode or "all use per patient of" * bool(r.cue("each") and drug.kind == "drug")
     drug.said = (
         "drug" if drug.form in ("one", "many") and "prescription" in " ".join(t.text for t in drug.tokens) else ""
     )
     return say("duration of", episode, drug.records(skip="first"), drug.times())
+
+
+def _course_after(r: Request, cue: Cue, starts: list[tuple[Request | Mention, Limit]]) -> Words | None:
+    """The time on a drug "after PCI" is that of its first course from then on."""
+    drugs = [m for m in r.mentions if m.kind == "drug" and m.heads and not (m.negated or m.line.role)]
+    if len(drugs) != 1 or len(starts) != 1:
+        return None
+    (drug,), ((owner, start),) = drugs, starts
+    lasts = "stay" in drug.marks or drug.lead[:1] == ("on",) or cue.part.tokens[0].text in ("duration", "length")
+    if not (lasts and start.anchor and start.anchor.heads and start.anchor.kind in ("condition", "procedure")):
+        return None
+    owner.limits.remove(start)
+    r.restated.add("mark.continuous")
+    drug.limits.append(Limit("on_after", anchor=replace(start.anchor, marks={"first"})))
+    drug.marks, drug.said, drug.form, drug.lead = set(), "", "", ()
+    return say("time to discontinuation of", drug.terms("or"))

@@ -1,6 +1,7 @@
 """What a request says of hospital stays and visits: discharge, death in hospital and return."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
@@ -38,6 +39,11 @@ def returns(r: Request) -> None:
     """A return to the ER follows the visit that was named, on a later day."""
     for m in (m for m in r.mentions if "back" in m.marks):
         earlier = [other for other in r.mentions if other.about == m.about and other.place < m.place]
+        stays = [other for other in r.mentions if other.about == {"inpatient"} and other.place < m.place]
+        left = (
+            not earlier and not any(one.anchor for one in m.limits) and bool(stays)
+        )  # back after a stay, from its end
+        earlier = stays if left else earlier
         spans = [one.span for one in m.limits if one.span and not one.span.open and one.side in ("", "after")]
         if not earlier or (is_plural(earlier[0]) and not earlier[0].of_people and r.cue("percent")):
             m.marks.discard("back")
@@ -45,5 +51,13 @@ def returns(r: Request) -> None:
         if len(earlier) != 1 or len(spans) != 1 or len(m.limits) != 1:
             unfit(m.tokens, "Say after which visit, and within how many days.")
         r.restated.add(spans[0])
-        visit = replace(earlier[0], marks={"first"}, lead=("their",))
+        visit = replace(earlier[0], marks={"first", "end"} if left else {"first"}, lead=("their",))
         m.marks, m.limits = set(), [Limit("after", Amount(1, spans[0].days, unit="1"), visit)]
+
+
+def admitted_for_it(r: Request) -> None:
+    """The item "stroke, hospitalized" is a stay for the stroke."""
+    for illness, stay in pairwise(r.mentions):
+        bare = stay.about == {"inpatient"} and stay.heads[0].kind == "went" and not (stay.reason or stay.lead)
+        if bare and illness.kind == "condition" and illness.line is stay.line and stay.line.name and not stay.negated:
+            stay.reason = Mention(heads=illness.heads, links=illness.links)

@@ -15,10 +15,13 @@ from clues_core.records.definition import Period
 def tidy(r: Request) -> None:
     for step in (
         _alternatives,
+        presence.alive_and_free,
         presence.dated,
         presence.once,
         moments.one_window,
         moments.at_that_time,
+        drugs.given_for,
+        drugs.as_their_first,
         drugs.no_other,
         drugs.alone_as_defined,
         drugs.until_stopped,
@@ -28,6 +31,7 @@ def tidy(r: Request) -> None:
         moments.starting_strength,
         moments.before_the_start,
         _before_a_day,
+        stays.admitted_for_it,
         stays.discharged,
         stays.died_there,
         _free_of,
@@ -39,12 +43,16 @@ def tidy(r: Request) -> None:
         referring.in_turn,
         referring.named_anchors,
         drugs.washouts,
+        drugs.washout_as_observed,
         drugs.from_new_use,
         drugs.switches,
         persons.stages,
         persons.both_sexes,
         _treated_for,
         _from_the_opening,
+        _new_anyway,
+        _of_value_and_drug,
+        _out_of_last,
         _said_once,
         _of_the_verb,
         presence.aged_then,
@@ -108,6 +116,8 @@ def _free_of(r: Request) -> None:
 
 def _treated_for(r: Request) -> None:
     for m in r.mentions:
+        if (m.said, m.kind) == ("treatment", "condition") and m.marks & {"start", "first", "new", "stop"}:
+            unfit(m.tokens, "Name the treatment.")
         if (m.said, m.form, m.kind) == ("treatment", "verb", "condition"):
             if not m.led_by("for"):
                 unfit(m.tokens, "Name the treatment.")
@@ -129,6 +139,30 @@ def _from_the_opening(r: Request) -> None:
         and m is r.mentions[-1]
     ):
         limit.side, limit.anchor = "after", r.limits.pop().anchor
+
+
+def _new_anyway(r: Request) -> None:
+    """Incident cases "with no earlier code" are just those."""
+    for m in r.mentions if all(cue.name == "count" for cue in r.cues) else ():
+        new = any(o.about == m.about and o.marks & {"new", "first"} and not o.negated for o in r.mentions)
+        if new and m.kind == "condition" and m.negated and m.marks == {"prior"} and not (m.limited or m.line.role):
+            r.items.remove(m)
+            r.restated.add("no")
+
+
+def _out_of_last(r: Request) -> None:
+    """In "% with an ER visit of asthma patients", the last words say whom it is out of."""
+    for first, item in pairwise(r.items[:2]) if r.cue("percent") else ():
+        if first.lead[:1] == ("with",) and not first.of_people and item.lead[:1] == ("of",) and item.of_people:
+            item.lead = ("among",)
+
+
+def _of_value_and_drug(r: Request) -> None:
+    """In "eGFR under 30 and on metformin in 2023", the value is one of that year too."""
+    for lab, drug in pairwise(r.mentions):
+        if lab.values and lab.line is drug.line and drug.is_state and not (lab.period or lab.limits or lab.marks):
+            long = drug.period and drug.period.start != drug.period.end
+            lab.period = drug.period if long and (drug.link == "and" or drug.negated) else None
 
 
 def _said_once(r: Request) -> None:
@@ -157,6 +191,15 @@ def _dated_by_another(r: Request) -> None:
         return
     free = [m for m in r.mentions if not (m.negated or m.period or m.line.role or "ever" in m.marks)]
     starts = [m for m in free if m.marks & {"first", "new", "start"}]
+    opens = bool(r.period_tokens) and all(m.tokens and m.tokens[0].span > r.period_tokens[0].span for m in r.mentions)
+    alike = all(
+        m.kind == r.mentions[0].kind and not (m.limited or m.marks - {"both"} or m.line.role) for m in r.mentions
+    )
+    if opens and alike and free and (len(r.mentions) > len(free) or "and" in free[0].links):  # it is said of all
+        for m in r.mentions:
+            m.period = r.period
+        r.period = None
+        return
     if r.mentions[-1:] != free[-1:] or len(starts) == 1 < len(free) or any(m.line.name for m in free):
         if len(starts or free) != 1:
             unfit(r.period_tokens, "It is unclear which record it limits.")
@@ -187,11 +230,14 @@ def _loose_words(r: Request) -> None:
             unfit(m.tokens, "Ask which is the most common.")
         if "and" in m.links and m.lead[:2] == ("out", "of"):
             unfit(m.tokens, "Join them with “or”.")
+        if "and" in m.links and m.lead[-2:] == ("each", "of"):
+            unfit(m.tokens, "Say “all of”, or compare them with “versus”.")
         if "together" in m.marks and m.links.count("and") > 1:
             unfit(m.tokens, TWO_AT_A_TIME)
         if "together" in m.marks and any(token.text == "for" for token in m.last):
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
-        if m.negated and m.heads and m.tokens[-1].text == "first":  # "without having tried it first"
+        tried = m.negated or (m.kind == "drug" and (m.led_by("had") or m.verb) and not r.cue("top"))
+        if tried and m.heads and m.tokens[-1].text == "first":  # "without having tried it first"
             m.marks = m.marks - {"first"} | {"prior"}
         if m.kind == "condition" and m.tokens[-1].text == "overlap":  # that of two illnesses is having both
             m.marks.discard("together")
@@ -205,6 +251,12 @@ def _loose_words(r: Request) -> None:
             m.marks.discard("later")  # the limit says after what
         if m.kind == "condition" and [token.text for token in m.tokens[1:3]] == ["on", "to"]:
             m.marks = m.marks - {"later"} | {"develop"}  # "go on to have"
+        if m.kind == "condition" and m.led_by("end ends ended wound") and m.led_by("up") and not m.limits:
+            m.marks.add("develop")
+        if m.marks == {"first"} and m.kind == "drug" and m.heads and not (m.limited or m.negated):
+            starts = (o for o in r.mentions if "start" in o.marks and o.heads and not o.limits)
+            if any(referring.is_a_kind(o.heads[0], m.heads[0]) for o in starts):
+                unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
         if "stay" in m.marks:
             m.marks.discard("continuous")
         if "continuous" in m.marks and m.last:

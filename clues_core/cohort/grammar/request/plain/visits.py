@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Item, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
+
+_AT_A_VISIT = ("age", "sex", "race")
 
 
 def _is_of_it(limit: Limit) -> bool:
@@ -24,6 +26,11 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
     """What is asked is tested on each visit: in it, unless a window says otherwise."""
     r.items[:] = [item for item in r.items if item not in asked]
     (m, *more), others = asked, [other for other in r.mentions if other is not visit]
+    if not others and all(isinstance(item, Fact) and item.is_plain and item.kind in _AT_A_VISIT for item in asked):
+        visit.period, r.period = visit.period or r.period, None
+        each = say("at any (", visit.records(), visit.times(), ")")
+        said = [say("and" * bool(n), item.clause(), each * (item.kind == "age")) for n, item in enumerate(asked)]
+        return say("the percentage of entries at which they", *said)
     if more or others or not isinstance(m, Mention) or m.count or m.marks - {"later", "again", "readmitted"}:
         unfit(visit.tokens, "Of visits, the planner gives the share with one kind of record in or after them.")
     limits = [*m.limits, *r.limits]
