@@ -1,6 +1,6 @@
 """What a follow-up can change in a definition. Each takes one without groups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from clues_core.records.definition import (
     Exit,
     Has,
     Index,
+    Observed,
     OnRecords,
     Period,
     Rate,
@@ -40,6 +41,7 @@ from clues_core.records.definition import (
     Topic,
     Trait,
     When,
+    Window,
     conjuncts,
     find,
     rewrite,
@@ -130,16 +132,21 @@ def age_date(d: Definition) -> When | None:
     return next(iter([*dates, *years]), "yearly" if yearly else None)
 
 
-def broken_down(d: Definition, strata: Sequence[Stratum]) -> Definition:
+def broken_down(
+    d: Definition, strata: Sequence[Stratum], lasts: Callable[[Events], bool] = lambda _: False
+) -> Definition:
+    """By year, a share counts the records of earlier years too if what they record `lasts`."""
     measure, new = d.measure, []
     case = measure.numerator if isinstance(measure, Share) and not any(find(measure, Index)) else None
     if any(s.by == "year" for s in strata) and isinstance(case, Has) and case == Has(case.events):
         period = next((item.period for item in find(d.cohort, Enrolled)), case.events.period)
         start = INDEX if d.cohort.entry else None
-        carried = bool(case.events.period and not case.events.period.start)
+        carried = not case.events.period.start if case.events.period else lasts(case.events)
         measure = AnnualPrevalence(replace(case.events, period=None), carried, period, measure.per, start)  # type: ignore[union-attr]
         d = without(d, lambda item: isinstance(item, Enrolled | Alive))
         d = _with(d, cohort=rewrite(d.cohort, lambda p: replace(p, at="yearly") if isinstance(p, Age) else p))
+    if isinstance(measure, CountPatients) and any(s.by in CALENDAR and s.at == INDEX for s in strata):
+        d = _at_every_record(d)
     own = measure.events if isinstance(measure, CountRecords | Summary) and not getattr(measure, "at", None) else None
     for stratum in strata:
         if stratum.by in CALENDAR and isinstance(measure, Rate | AnnualPrevalence):
@@ -148,6 +155,15 @@ def broken_down(d: Definition, strata: Sequence[Stratum]) -> Definition:
             new.append(replace(stratum, at=Anchor(own, "any")) if own and stratum.at else stratum)
     replaced = {s.by for s in new} | (set(CALENDAR) if any(s.by in CALENDAR for s in new) else set())
     return _with(d, measure=measure, strata=(*(s for s in d.strata if s.by not in replaced), *new))
+
+
+def _at_every_record(d: Definition) -> Definition:
+    """Those who took a drug count in each month in which they did, unless something hangs from their first."""
+    entry = d.cohort.entry
+    if entry is None or entry.which != "first" or entry.atlas or any(find((d.cohort.rules, d.strata), Window)):
+        return d
+    once = any(events.first for events in entry.events) or any(find(d.cohort.rules, Observed))
+    return d if once else _with(d, cohort=replace(d.cohort, entry=replace(entry, which="all")))
 
 
 def in_period(d: Definition, period: Period | None, carried: Callable[[Events], bool] = lambda _: False) -> Definition:
@@ -194,6 +210,12 @@ def with_records(d: Definition, old: Events, new: Events) -> Definition:
     measure, strata = rewrite((d.measure, d.strata), change)
     cohort = d.cohort if old == own_records(d) else _unnamed(rewrite(d.cohort, change), d.cohort)
     return _with(d, cohort=cohort, measure=measure, strata=strata)
+
+
+def with_parts(d: Definition, new: Mapping[Any, Any]) -> Definition:
+    """Each part is replaced wherever it stands."""
+    cohort, measure, strata = rewrite((d.cohort, d.measure, d.strata), lambda part: new.get(part, part))
+    return _with(d, cohort=_unnamed(cohort, d.cohort), measure=measure, strata=strata)
 
 
 def _limited(d: Definition, period: Period, carried: Callable[[Events], bool]) -> Definition:

@@ -210,3 +210,66 @@ def test_left_out_words_follow_the_run_into_its_approval(workbench):
     assert "unread-words" in [notice.code for notice in child.run.notices if not notice.note]
     assert "“severe”" in workbench.approve(child.id, "1.1", "Ada").approved_caveats[0]
     assert workbench.propose("only women", after=child.id).unread == ("severe",)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "change", "whole"),
+    [
+        ("5-year survival after lung cancer", "make it 2 years", "2-year survival after lung cancer"),
+        ("Top 10 drugs in patients with asthma", "show me 20", "Top 20 drugs in patients with asthma"),
+        ("How many patients have an HbA1c above 9?", "try 8 instead", "How many patients have an HbA1c above 8?"),
+        ("How many patients have an eGFR below 60?", "try <30", "How many patients have an eGFR below 30?"),
+        ("How many patients over 65 have COPD?", "raise the cutoff to 80", "How many patients over 80 have COPD?"),
+        ("How many patients under 35 have asthma?", "35 and older", "How many patients 35 and older have asthma?"),
+        ("Mean HbA1c in women", "median rather than mean", "Median HbA1c in women"),
+        ("% of MI patients who died within 30 days", "and at 90?", "% of MI patients who died within 90 days"),
+        ("1-year persistence with statins", "2 years", "2-year persistence with statins"),
+        ("Incidence of asthma", "per 100,000", "Incidence of asthma per 100,000 person-years"),
+        ("How many had asthma in 2019?", "the year before?", "How many had asthma in 2018?"),
+        ("How many had asthma from 2010 to 2015?", "extend it to 2020", "How many had asthma from 2010 to 2020?"),
+        ("How many took aspirin in 2021?", "by month", "How many took aspirin in 2021, by month?"),
+        ("Prevalence of obesity", "year by year", "Annual prevalence of obesity"),
+        ("How many had asthma from 2015 to 2020?", "start in 2017", "How many had asthma from 2017 to 2020?"),
+        ("How many took atorvastatin?", "use the statins instead", "How many took statins?"),
+        ("How many patients had PCI?", "CABG?", "How many patients had CABG?"),
+        ("How many took metformin and simvastatin?", "any statin", "How many took metformin and a statin?"),
+        ("How many smokers have asthma?", "and in people who never smoked", "How many never smokers have asthma?"),
+        ("Top conditions in patients over 80", "and the top drugs?", "Top drugs in patients over 80"),
+    ],
+)  # fmt: skip
+def test_another_amount_or_term_takes_the_place_of_the_old(planner, earlier, change, whole):
+    found, asked = planner.follow_up(change, planner.read(earlier))[0].definition, planner.read(whole).definition
+    assert (found.measure, found.cohort.entry) == (asked.measure, asked.cohort.entry)
+    assert found.cohort.criterion == asked.cohort.criterion
+
+
+@pytest.mark.parametrize(
+    ("earlier", "change"),
+    [
+        ("How many patients over 65 have an HbA1c above 9?", "try 8"),
+        ("How many had aspirin within 30 days after an MI and no stroke in the year before the MI?", "make it 90 days"),
+        ("How many patients had at least 2 HbA1c above 9?", "what about above 8"),
+        ("How many patients over 65 had a stay longer than 7 days?", "make it 14"),
+        ("What is the 1-year risk of stroke after AF in adults?", "make it 5"),
+        ("What is the 6-month risk of stroke after AF?", "and at 18?"),
+        ("How many had a stroke within 12 months after AF?", "and within 3?"),
+        ("How many over 65 had a stroke within 1 year after AF?", "make it 75 years"),
+        ("What are the top 10 drugs in patients over 65?", "what about 75"),
+        ("How many patients had a stroke in 2019?", "at least twice"),
+        ("How many patients took warfarin?", "apixaban, not just warfarin"),
+        ("How many children have asthma?", "adults, not just children"),
+        ("How many patients have asthma, by sex and race?", "by age band instead of sex"),
+        ("What is the mean observation time?", "in 2019"),
+        ("Mean hemoglobin in patients with anemia", "how many of them are below 8?"),
+        ("Top 5 procedures in patients with asthma", "medications rather than procedures"),
+        ("What percent of stroke patients have dysphagia?", "only count dysphagia that came after the stroke"),
+        ("Incidence of stroke among NSAID users", "just ibuprofen and naproxen"),
+        ("What percentage of patients with asthma took aspirin?", "warfarin, since 2015"),
+        ("How many patients have asthma, excluding those with COPD?", "put the COPD patients back in"),
+        ("How many patients had an appendectomy?", "how many were readmitted within 30 days?"),
+    ],
+)
+def test_an_edit_that_could_be_another_is_declined(planner, earlier, change):
+    first = planner.read(earlier)
+    with pytest.raises(Declined):
+        planner.follow_up(change, first)

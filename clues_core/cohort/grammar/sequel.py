@@ -6,16 +6,19 @@ from datetime import date
 from functools import partial
 
 from clues_core.cohort import amendments
-from clues_core.cohort.decisions import Choices
+from clues_core.cohort.decisions import CATALOGUE, Choices
 from clues_core.cohort.grammar import periods
 from clues_core.cohort.grammar.cursor import Cursor
 from clues_core.cohort.grammar.passes.time_at_risk import met_later
 from clues_core.cohort.grammar.phrases import end_of, matcher
 from clues_core.cohort.grammar.protocol import with_dates
-from clues_core.cohort.grammar.request.idioms import has, row
+from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row
 from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.sequel_amounts import with_amount
 from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, is_all, limited
+from clues_core.cohort.grammar.sequel_soundness import checked_edit
 from clues_core.cohort.grammar.sequel_terms import swap
+from clues_core.cohort.grammar.sequel_wording import named_before, reworded
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
@@ -29,6 +32,7 @@ from clues_core.records.definition import (
     Definition,
     Events,
     Not,
+    Period,
     Range,
     Share,
     Stratum,
@@ -40,6 +44,7 @@ from clues_core.records.definition import (
 )
 
 _ENTRY = Topic("cohort", "\nentry")
+_THE_ENTRY = Token("entry", "entry", True, (_ENTRY,))
 _DATES_AN_AGE = "at|when|<now>|current"
 _OF_THOSE = "how many [of] [<people>] (were|was|are|lasted|happened|occurred)"  # of records, after a count of them
 _LIFTED = {
@@ -52,23 +57,36 @@ _LIFTED = {
 
 def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, today: date) -> Definition:
     """Its concept sets are still the earlier ones."""
+    tokens = reworded(earlier, tokens) or tokens
+    opening = max(matcher("[<once_more>] [<once_more>]")(row(tokens), 0))
+    if changed := with_amount(earlier, in_plain_words(tokens[opening:])):
+        return changed
     words, instead = _body(tokens, choices)
     if not words:
         raise Declined("Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”.")
 
+    words = _from_the_diagnosis(earlier, named_before(earlier, words, choices.facts))
+
     def plan_of(said: Sequence[Token]) -> Plan:
-        lead = [*tokenise("Among patients who have a record of"), Token("entry", "entry", True, (_ENTRY,))]
+        lead = [*tokenise("Among patients who have a record of"), _THE_ENTRY]
         lead = lead if earlier.cohort.entry else tokenise("Among all patients")
         plan = plan_of_request([*(replace(t, span=(0, 0)) for t in (*lead, Token(".", "."))), *said], choices, today)
         return with_dates(plan, {Events((_ENTRY,)): INDEX})
 
     if isinstance(earlier.measure, CountRecords) and (end := end_of(_OF_THOSE, row(words), 0)):
         words = words[end:]
-    if _asks_a_measure(words):
-        outcome = isinstance(earlier.measure, Share) and choices.pick("these", open=True) == "numerator"
+    if is_all("[give me|what is] [it|that] (as a|in) <percentage> [of all <people>]", words):
+        raise Declined("Say out of whom, as in “What percentage of adults have asthma?”, in a question of its own.")
+    if _asks_a_measure(words) and not (_widens(tokens) and row(words)[0] == "count"):
+        alike = has("<percentage>", words) and not has("<earlier>|they", tokens)  # another share of the same patients
+        order = sorted(CATALOGUE["these"][1], key=lambda option: (option == "numerator") == alike)
+        outcome = isinstance(earlier.measure, Share) and choices.pick("these", open=True, among=order) == "numerator"
         plan = inherited(earlier, _dated(plan_of(words), earlier, words))
-        return amendments.measured(amendments.those_counted(earlier, numerator=outcome), plan)
+        changed = amendments.measured(amendments.those_counted(earlier, numerator=outcome), plan)
+        return checked_edit(earlier, changed, words, choices.facts)
     if changed := _lifted(earlier, words):
+        return changed
+    if changed := _one_end_moved(earlier, Cursor(words, choices, today)):
         return changed
     if _widens(tokens):
         raise Declined("A follow-up can narrow or replace, but not add to who is counted. Ask the whole question anew.")
@@ -76,13 +94,29 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
     if has("instead", tokens) and has("<by> <group>", words):
         changed = changed.model_copy(update={"strata": (), "change": False})
     words = in_full(changed, words)
-    return _limits(changed, words, plan_of, Cursor(words, choices, today), instead=instead)
+    changed = _limits(changed, words, plan_of, Cursor(words, choices, today), instead=instead)
+    return checked_edit(earlier, changed, words, choices.facts)
+
+
+def _from_the_diagnosis(d: Definition, words: list[Token]) -> list[Token]:
+    """ "Within a year of diagnosis" is counted from the entry, if patients enter on one."""
+    entered = [topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics]
+    said = row(words)
+    for at in range(len(words)) if set(entered) == {"condition"} and not has("§condition", words) else ():
+        end = end_of("(of|at|<after>|<before>) [the|their] diagnosis", said, at)
+        if end and said[end : end + 1] != ["of"]:
+            return [*words[: at + 1], replace(_THE_ENTRY, span=words[end - 1].span), *words[end:]]
+    return words
 
 
 def _asks_a_measure(words: Sequence[Token]) -> bool:
     """ "At most", "most recent" and "above 7%" only look like one."""
     said = row(words)
-    idle = {n for at in range(len(said)) for n in range(at, end_of("most recent|<compare>|§number %", said, at))}
+    idle = {
+        n
+        for at in range(len(said))
+        for n in range(at, end_of("most recent|<compare>|§number %|(only|just) count", said, at))
+    }
     return has("<measure>", [token for at, token in enumerate(words) if at not in idle])
 
 
@@ -95,7 +129,7 @@ def _widens(tokens: Sequence[Token]) -> bool:
 def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]:
     """Without the words that point back, and whether they ask for something in place of what was there."""
     whole = any(
-        len(tokens) - (tokens[-1].text in "?.") in matcher(f"[<once_more>] ({p})")(row(tokens), 0)
+        len(tokens) - (tokens[-1].text in "?.") in matcher(f"[<once_more>] ({p}) [, [just] ({p})]")(row(tokens), 0)
         for p in _LIFTED.values()
     )
     sifted = sift(tokens) if not whole else None
@@ -124,7 +158,9 @@ def _body(tokens: Sequence[Token], choices: Choices) -> tuple[list[Token], bool]
 
 
 def _lifted(d: Definition, words: list[Token]) -> Definition | None:
-    kind = next((kind for kind, pattern in _LIFTED.items() if is_all(pattern, words)), None)
+    kind = next(
+        (kind for kind, pattern in _LIFTED.items() if is_all(f"({pattern}) [, [just] ({pattern})]", words)), None
+    )
     if kind == "breakdown":
         return d.model_copy(update={"strata": (), "change": False})
     if kind == "period":
@@ -133,10 +169,29 @@ def _lifted(d: Definition, words: list[Token]) -> Definition | None:
         return amendments.without(
             d, lambda item: amendments.kind_of(item) == kind or (kind == "age" and isinstance(item, Alive))
         )
-    if is_all("<lifting> <term> <limit>", words):
+    years = {period for period in find(d, Period) if period.start}
+    if len(years) == 1 and is_all("[for] the year (after|before)|the (next|following|previous) year", words):
+        (old,), step = years, -1 if has("before|previous", words) else 1
+        if old.start and (old.start, old.end) == (date(old.start.year, 1, 1), date(old.start.year, 12, 31)):
+            year = old.start.year + step
+            return amendments.in_period(d, Period(date(year, 1, 1), date(year, 12, 31)))
+    if is_all("<lifting> <term> (<limit>|part)|forget [about] [the] <term>", words):
         named = {(topic.domain, topic.name) for token in words for topic in token.topics}
         return amendments.without(d, lambda item: any((t.domain, t.name) in named for t in find(item, Topic)))
     return None
+
+
+def _one_end_moved(d: Definition, c: Cursor) -> Definition | None:
+    """ "Extend it to 2020", "start in 2015"."""
+    later = c.take("extend [it|that] (to|through|until)")
+    said = periods.bare(c) if later or c.take("start (in|from)") else None
+    old = next((period for period in find(d, Period) if period.start), Period())
+    if not (said and c.done):
+        return None
+    start, end = (old.start, said.end) if later else (said.start, old.end)
+    if start and end and end < start:
+        raise Declined("The period would end before it starts.")
+    return amendments.in_period(d, Period(start, end))
 
 
 def _limits(
@@ -168,12 +223,20 @@ def _limits(
         items = [item for item in items if not isinstance(item, Age | Alive)]
         c.choices.made = {key: made for key, made in c.choices.made.items() if key not in ("living", "age_at")}
     kinds = {amendments.kind_of(item) for item in items} - {""}
+    kinds |= {"race", "ethnicity"} if instead and kinds & {"race", "ethnicity"} else set()
+    instead = instead or bool(age and any(_apart(old, age) for old in find(d.cohort, Age)))
     kinds -= set() if instead else {"age"}  # "only over 50" narrows an age limit, and does not replace it
     later = any(met_later(item, events) for item in items for events in find(d.cohort.entry, Events))
     d = amendments.restricted(amendments.without(d, lambda item: amendments.kind_of(item) in kinds), items, later=later)
     d = d.model_copy(update={flag: True for flag in ("change", "observed_only") if getattr(plan, flag)})
     strata = (*plan.strata, *calendar)
-    return amendments.broken_down(d, strata) if strata else d
+    return amendments.broken_down(d, strata, partial(_carried, c.choices)) if strata else d
+
+
+def _apart(one: Age, other: Age) -> bool:
+    """Whether nobody could be of both ages."""
+    pairs = [(a, b) for a in one.ranges for b in other.ranges]
+    return all(any(x.high is not None and x.high < (y.low or 0) for x, y in (pair, pair[::-1])) for pair in pairs)
 
 
 def _carried(choices: Choices, events: Events) -> bool:

@@ -27,6 +27,7 @@ from clues_core.records.definition import (
     Summary,
     Survival,
     Threshold,
+    Top,
     Topic,
     Window,
     conjuncts,
@@ -51,6 +52,19 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
         return [*_said("visits"), *rest]
     if visits and row(rest) in (["§condition"], ["§procedure"]) and not has("with|<people>", words):
         return [*_said("visits for"), *rest]
+    sets = {Topic(topic.domain, topic.name) for topic in find((d.cohort, d.measure), Topic) if topic.is_set}
+    drugs = {topic for topic in sets if topic.domain == "drug"}
+    if (
+        len(drugs) == 1
+        and isinstance(d.measure, CountPatients)
+        and is_all("taken for at least <quantity> <unit>", rest)
+    ):
+        return [*_said("patients who took"), _term(drugs.pop()), *rest[1:]]
+    if len(sets) == 1 and own is None and not has("<term>", words):
+        if is_all("<compare> (once|twice|<quantity> times)", rest) and all(e.plain for e in _records(d)):
+            return [*_said("patients who had"), _term(sets.pop()), *rest]
+        if end := end_of("[newly|first] diagnosed (before|after|in|since|at)", row(rest), 0):
+            return [*_said("patients first diagnosed with"), _term(sets.pop()), *rest[end - 1 :]]
     if not (end := end_of("(<compare>|between §number and) <quantity>", row(rest), 0)) or has("<aged>|old", rest):
         return words
     unit, every = row(rest)[end : end + 1], _records(d)
@@ -63,7 +77,11 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
     if len(drugs) == 1 and unit == ["mg"] and (drug := drugs.pop()).is_set:
         return [*_said("prescriptions of"), _term(drug), *rest]
     bare = not end_of("year|years|day|days|week|weeks|month|months|<term>|<nouns>|<visit>", unit, 0)
-    if bare and not has("<people>", words) and _may_be_an_amount(rest[end - 1].text, every, alone=not start):
+    if (
+        bare
+        and not has("<people>", words[: start + end + 1])
+        and _may_be_an_amount(rest[end - 1].text, every, alone=not start)
+    ):
         raise Declined("Say what the number is of, as in “aged over 65” or “HbA1c above 9”.")
     return words
 
@@ -249,11 +267,17 @@ def aged(d: Definition, age: Age, *, instead: bool) -> Definition | None:
     return amendments.with_records(d, old, _merged(old, Events(old.topics, ages=age.ranges), instead=instead))
 
 
+def _has_its_own_stay(events: Events) -> bool:
+    return events.topics[0].domain == "procedure" or (events.topics[0].domain == "visit" and not events.plain)
+
+
 def inherited(d: Definition, plan: Plan) -> Plan:
     """After "admissions for asthma in 2019", "the median length of stay" is of those very stays."""
     measure, own = plan.measure, amendments.own_records(d)
-    if DISCHARGE in find(plan, Topic) and any(e.topics[0].domain == "visit" and not e.plain for e in _records(d)):
+    if DISCHARGE in find(plan, Topic) and any(map(_has_its_own_stay, _records(d))):
         raise Declined(f"That would count from any discharge, and not only from those of these stays. {_ANEW}")
+    if isinstance(measure, Top) and isinstance(d.measure, Top) and own and measure.events.plain:  # at that age, or then
+        return replace(plan, measure=replace(measure, events=replace(own, topics=measure.events.topics)))
     said = measure.events if isinstance(measure, CountRecords | Summary) else None
     stays = isinstance(measure, Summary) and measure.quantity == "duration"
     unnamed = said is not None and said.topics in ((Topic("drug"),), (Topic("measurement"),))

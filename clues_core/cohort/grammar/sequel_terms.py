@@ -11,7 +11,11 @@ from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
 from clues_core.records.definition import AnnualPrevalence, Definition, Enrolled, Events, Rate, Topic, find
 
-_ONE = "[use|using|try|with|in|on] [[the] <people> (with|on|taking)|[new] <users> of] <term> [<people>]"
+_ONE = (
+    "[use|using|try|with|in|among|on|any] [[the] <people> (with|on|taking|who)|[new] <users> of|the] <term> [<people>]"
+)
+# Said so, a term is more likely another than a further one.
+_ANOTHER = "[any|all|try|use|to [first]] [the] <term> [next|counts]|[use|with|look at] <term> as the outcome"
 _PART = "[<restricting>] <term> [<users>|<nouns>] [only]"
 _THEN = ",|in|among|for|from|since|during|between|<by>|<compare>|(before|after) §year"  # what limits the new term
 
@@ -19,11 +23,13 @@ _THEN = ",|in|among|for|from|since|during|between|<by>|<compare>|(before|after) 
 def swap(d: Definition, words: list[Token], choices: Choices, *, instead: bool) -> tuple[Definition, list[Token]]:
     """With the words that are still to be read."""
     terms, known = [token for token in words if token.topics], _sets((d.measure, d.cohort))
-    if is_all(f"{_ONE} (instead of|in place of|rather than|not) <term>", words):
+    if is_all(f"{_ONE} [,] (instead of|in place of|rather than|not [just|only]) <term>", words):
         terms.reverse()
     elif not is_all("(replace|swap|change|switch) <term> (with|for|to|by) <term>", words):
         return _leading(d, words, choices, instead=instead)
     old = next((topic for topic in terms[0].topics if topic in known), None)
+    if old and has("just|only", words) and not (choices.facts and choices.facts.contains(terms[1].topics[0], old)):
+        raise Declined("A follow-up can narrow or replace, but not add to who is counted. Ask the whole question anew.")
     other = next((topic for topic in terms[1].topics if old and topic.domain == old.domain), None)
     if not (old and other):
         raise Declined(f"The earlier question has no “{terms[0].typed}” that “{terms[1].typed}” could replace.")
@@ -31,6 +37,10 @@ def swap(d: Definition, words: list[Token], choices: Choices, *, instead: bool) 
 
 
 def _leading(d: Definition, words: list[Token], choices: Choices, *, instead: bool) -> tuple[Definition, list[Token]]:
+    if is_all(_ANOTHER, words):
+        new = next(token for token in words if token.topics).topics[0]
+        changed = _narrower(d, new, choices) or _in_place(d, new, words, choices)
+        return (changed, []) if changed else (d, words)
     in_place = end_of(_ONE, row(words), 0) if instead else 0
     if not (end := in_place or end_of(_PART, row(words), 0)):
         return d, words
@@ -57,10 +67,20 @@ def _in_place(d: Definition, new: Topic, words: list[Token], choices: Choices) -
         return {t.name: f"In place of {t.name}" for t in _sets(parts) if t.domain == new.domain and t != new}
 
     alike, also = options((d.measure, d.cohort)), {"": "As well"}
-    if has("<people>", words):  # other patients, and the same outcome
+    facts = choices.facts  # a class takes the place of its member
+    alike = dict(sorted(alike.items(), key=lambda one: not (facts and facts.contains(new, Topic(new.domain, one[0])))))
+    if has("outcome", words):
+        among = alike = options(d.measure)
+    elif has("<people>", words):  # other patients, and the same outcome
         among = options(d.cohort.entry) | also | alike
     else:
-        among = also | alike if has("with", words) else alike | also if has("in|on|taking", words) else alike
+        among = (
+            also | alike
+            if has("with", words)
+            else alike | also
+            if has("in|on|taking", words) or is_all("<term>", words)
+            else alike
+        )
     picked = choices.pick("swap", open=True, among=among) if alike else ""
     return _swapped(d, Topic(new.domain, picked), new, choices) if picked else None
 

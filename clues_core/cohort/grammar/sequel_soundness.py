@@ -1,0 +1,76 @@
+"""Edits that would run and give a plausible number, but come of a misread follow-up far more often than of a wish."""
+
+from collections.abc import Iterator, Sequence
+
+from clues_core.cohort import amendments
+from clues_core.cohort.facts import Facts
+from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.tokens import Token
+from clues_core.cohort.plan import required_records
+from clues_core.errors import Declined
+from clues_core.records.definition import (
+    DEATH,
+    Age,
+    Definition,
+    Enrolled,
+    Events,
+    Has,
+    Not,
+    Share,
+    Topic,
+    conjuncts,
+    find,
+)
+
+_NARROWS = (
+    "<restricting>|<people>|with|without|who|whose|among|ones|also|on|taking|<finite>|<not>|no|<excluding>|<prior>"
+    "|history|<before>|after|following|<verb>|<measure>"
+)
+_ANEW = "Ask the whole question anew."
+
+
+def checked_edit(earlier: Definition, d: Definition, words: Sequence[Token], facts: Facts | None) -> Definition:
+    if fault := next(_faults(earlier, d, words, facts), None):
+        raise Declined(fault)
+    return d
+
+
+def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: Facts | None) -> Iterator[str]:
+    items, before = conjuncts(d.cohort.criterion), (earlier.cohort, earlier.measure)
+    if any(Not(Has(Events(events.topics))) in items for events in required_records(d.cohort.criterion)):
+        yield f"The same records would be both required and ruled out. {_ANEW}"
+    known = {topic for topic in find(before, Topic) if topic.is_set}
+    kept = known & set(find((d.cohort, d.measure), Topic))
+    old = list(find(before, Events))
+    added = [item for item in items if isinstance(item, Has) and item.events not in old] if kept == known else []
+    for item in added:
+        yield from _of_a_further_rule(item, earlier, known, words, facts)
+    if (
+        getattr(d.measure, "quantity", "") == "observed"
+        and any(find(d.cohort, Enrolled))
+        and not any(find(before, Enrolled))
+    ):
+        yield "Observed time cannot be cut to a period."
+    own, aged = amendments.own_records(earlier), set(find((d.cohort, d.measure), Age)) - set(find(before, Age))
+    values = own and own.topics[0].domain == "measurement" and d.measure != earlier.measure
+    if values and aged and not has("<aged>|old|older|younger|<stage>|<years_old>", words):
+        yield "Say what the number is of, as in “aged over 65” or “HbA1c above 9”."
+
+
+def _of_a_further_rule(
+    item: Has, earlier: Definition, known: set[Topic], words: Sequence[Token], facts: Facts | None
+) -> Iterator[str]:
+    events, topic = item.events, item.events.topics[0]
+    alike = [one for one in known if one.domain == topic.domain and (one,) != events.topics]
+    if item == Has(Events((Topic(topic.domain),))) and topic != DEATH and not has("any", words):
+        yield f"Any record at all would be required. Name the term. {_ANEW}"
+    if alike and not has(_NARROWS, words):
+        yield "It is unclear whether that narrows or replaces. Say “only those with …”, or “… instead”."
+    if facts and topic.is_set and events.plain and not has("<people>|ones|who|<measure>", words):
+        yield from (f"Name one kind of {one.name} at a time." for one in alike if facts.contains(one, topic))
+    outcome = isinstance(earlier.measure, Share) and topic in find(earlier.measure, Topic)
+    if outcome and not has("<people>|ones|who|<measure>", [token for token in words if token.text != "count"]):
+        yield f"That could limit the outcome, or who is counted. {_ANEW}"
+    entered = {one.domain for one in find(earlier.cohort.entry, Topic)}
+    if alike and events.windows and words[-1].text == "first" and topic.domain not in entered:
+        yield "Say before what, as in “before starting warfarin”."

@@ -1,0 +1,60 @@
+"""A follow-up's own turns of phrase, put into words that stand alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clues_core.cohort.facts import Facts
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.idioms import has, row
+from clues_core.cohort.grammar.sequel_records import is_all
+from clues_core.cohort.grammar.tokens import Token, tokenise
+from clues_core.records.definition import Definition, Topic, find
+
+_SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
+_PLAIN = (
+    ("^ [sorry [,]] i meant", "what about"),
+    (", i mean $|[,] (please|pls) $", ""),
+    (
+        f"^ (is|does) (it|that|this) (different|differ) (for|in|between) ({_SEXES})|^ ({_SEXES.replace('|and', '')}) $",
+        "by sex",
+    ),
+    ("^ (has|did) (it|that|this) (change|changed) (over (time|the years)|year to year)|year by year", "by year"),
+    ("month by month", "by month"),
+    ("^ (~include|add) [the] (men|women) [too|as well] $", "both sexes"),
+    ("^ take out", "remove"),
+    ("^ for at least", "taken for at least"),
+    ("as the endpoint $", "as the outcome"),
+    ("(rather than|instead of|not) [the] <stat> $", ""),
+    ("^ (go out|(push|stretch) (it|that) [out]|(limit|tighten|extend|shorten) [the] window) to", ""),
+)
+
+
+def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
+    words = list(tokens)
+    # Elsewhere, these words would say more than what is left without them.
+    idle = [("now $", "")] * is_all("[do] (<term>|<sex>) now [?|.]", words)
+    idle += [(", not (just|only) (§year|<stage>) $", "")] * has("(all|any) (year|years|age|ages) , not", words)
+    idle += [("instead of [by] <group> $", "instead")] * (len(d.strata) == 1)
+    for pattern, plain in (*_PLAIN, *idle):
+        said = ["^", *row(words[: len(words) - (bool(words) and words[-1].text in "?.")]), "$"]
+        if found := next(((at, end) for at in range(len(said)) if (end := end_of(pattern, said, at))), None):
+            start, end = max(found[0] - 1, 0), min(found[1], len(said) - 1) - 1
+            words[start:end] = [replace(token, span=words[start].span) for token in tokenise(plain)]
+    return words
+
+
+def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list[Token]:
+    """After "hip fracture", "before the fracture" is before that one."""
+    known = {Topic(topic.domain, topic.name) for topic in find((d.cohort, d.measure), Topic) if topic.is_set}
+    found = list(words)
+    for at, token in enumerate(words):
+        if (
+            facts
+            and at > 1
+            and token.topics
+            and end_of("(of|at|<before>|<after>) (the|their|that)", row(words), at - 2) == at
+        ):
+            wider = token.topics[0]
+            meant = [old for old in known if old.domain == wider.domain and facts.contains(wider, old)]
+            found[at] = replace(token, topics=(meant[0],)) if len(meant) == 1 else token
+    return found
