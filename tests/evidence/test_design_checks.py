@@ -161,7 +161,8 @@ def test_the_later_treated_are_untreated_until_then(bench):
     )  # fmt: skip
     review = run_definition(workbench, text)
     assert [row[1] for row in review.answers[0].table.rows] == pytest.approx([50, 145], rel=0.02)
-    assert [flaw.check for flaw in review.run.flaws] == ["immortal-time"]
+    (flaw,) = review.run.flaws
+    assert flaw.check == "immortal-time" and "last criterion" in flaw.remedy and "not yet treated" in flaw.remedy
     child = workbench.run(workbench.mend(review.id, 0).id)
     assert [row[1] for row in child.answers[0].table.rows] == pytest.approx([100, 100], rel=0.02)
     assert not child.run.flaws

@@ -105,9 +105,9 @@ def _suspected(check: Check, definition: Definition, data: Data) -> Suspicion | 
         mended = definition.replace(groups=groups, measure=measure, strata=lead.mended.strata, clean_only=clean_only)
         instead = lead.instead and joined(lead.instead, [one and one.instead for one in own])
         reach = [one.reach for one in own if one]
-        return replace(
-            lead, mended=mended, reach=None if None in reach else sum(filter(None, reach)), beside=dict, instead=instead
-        )
+        remedy = " ".join(dict.fromkeys(one.remedy for one in own if one))
+        total = None if None in reach else sum(filter(None, reach))
+        return replace(lead, remedy=remedy, mended=mended, reach=total, beside=dict, instead=instead)
 
     return joined(first, found)
 
