@@ -132,9 +132,7 @@ def age_date(d: Definition) -> When | None:
     return next(iter([*dates, *years]), "yearly" if yearly else None)
 
 
-def broken_down(
-    d: Definition, strata: Sequence[Stratum], lasts: Callable[[Events], bool] = lambda _: False
-) -> Definition:
+def broken_down(d: Definition, strata: Sequence[Stratum], lasts: Callable[[Events], bool]) -> Definition:
     """By year, a share counts the records of earlier years too if what they record `lasts`."""
     measure, new = d.measure, []
     case = measure.numerator if isinstance(measure, Share) and not any(find(measure, Index)) else None
@@ -171,8 +169,7 @@ def in_period(d: Definition, period: Period | None, carried: Callable[[Events], 
 
     A share that had none counts the `carried` records from before it too.
     """
-    parts = (d.cohort, d.measure, d.strata)
-    found = list(dict.fromkeys(find(parts, Period)))
+    found = list(dict.fromkeys(find((d.cohort, d.measure, d.strata), Period)))
     stated = [p for p in found if p.start] or found
     if len(stated) > 1:
         raise Declined("The earlier question has several periods. Change the one that you mean in the form.")
@@ -188,8 +185,7 @@ def in_period(d: Definition, period: Period | None, carried: Callable[[Events], 
             return replace(part, at=end.year if end else "end")
         return replace(part, period=period) if isinstance(part, Enrolled) and period else part
 
-    cohort, measure, strata = rewrite(parts, change)
-    changed = _with(d, cohort=_unnamed(cohort, d.cohort), measure=measure, strata=strata)
+    changed = _rewritten(d, change)
     return changed if period else without(changed, lambda item: isinstance(item, Enrolled))
 
 
@@ -214,8 +210,7 @@ def with_records(d: Definition, old: Events, new: Events) -> Definition:
 
 def with_parts(d: Definition, new: Mapping[Any, Any]) -> Definition:
     """Each part is replaced wherever it stands."""
-    cohort, measure, strata = rewrite((d.cohort, d.measure, d.strata), lambda part: new.get(part, part))
-    return _with(d, cohort=_unnamed(cohort, d.cohort), measure=measure, strata=strata)
+    return _rewritten(d, lambda part: new.get(part, part))
 
 
 def _limited(d: Definition, period: Period, carried: Callable[[Events], bool]) -> Definition:
@@ -259,6 +254,10 @@ def swapped(d: Definition, old: Topic, new: Topic, holds: Callable[[Topic], bool
             return part
         return replace(part, name=new.name, minus=tuple(filter(holds, part.minus)), table=new.table)
 
+    return _rewritten(d, change)
+
+
+def _rewritten(d: Definition, change: Callable[[Any], Any]) -> Definition:
     cohort, measure, strata = rewrite((d.cohort, d.measure, d.strata), change)
     return _with(d, cohort=_unnamed(cohort, d.cohort), measure=measure, strata=strata)
 

@@ -12,7 +12,7 @@ from clues_core.records.definition.limits import Operator
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _DIGITS = re.compile(r"[0-9]{1,9}(,[0-9]{3}){0,2}(\.[0-9]{1,9})?")
 _UNIT = re.compile(r"[mµμunpk]?(g|mol|eq|l|iu|u)|d?l|mmhg|mm|hg|min|m2|m|cm|bpm|percent|%|/|1\.73|\^|2")
-_OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
+OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
 OLDEST = 130
 LONGEST = 365 * OLDEST
 
@@ -230,7 +230,7 @@ def threshold(c: Cursor) -> Threshold | None:
             if high is None or high <= value or value > 1800 or c.sees("<unit>|<years_old>|times"):
                 return None
             return Threshold(((">=", value), ("<=", high)), lab_unit(c) or unit)
-        limits = ((_OPERATORS[comparison], value),)
+        limits = ((OPERATORS[comparison], value),)
         if (other := _second_limit(c)) is not None:
             limits += (other,)
     return Threshold(limits, lab_unit(c) or unit)
@@ -240,7 +240,7 @@ def threshold(c: Cursor) -> Threshold | None:
 def _second_limit(c: Cursor) -> tuple[Operator, float] | None:
     comparison = c.which("compare") if c.take("and|but") else None
     value = decimal(c) if comparison else None
-    return None if value is None or c.sees("<unit>|<years_old>") else (_OPERATORS[str(comparison)], value)
+    return None if value is None or c.sees("<unit>|<years_old>") else (OPERATORS[str(comparison)], value)
 
 
 def lab_unit(c: Cursor) -> str:

@@ -6,14 +6,12 @@ from clues_core.cohort.grammar import amounts
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.errors import Declined
 from clues_core.records.definition import Threshold, Topic
-from clues_core.records.definition.limits import Operator
 
 NO_SUCH_DOSE = (
     "The planner knows the strength of a product and the dose prescribed for a day, but no weekly or total dose. Ask "
     "as in “the most common strength of atorvastatin”, “the median daily dose of atorvastatin” or “over 20 mg a day”."
 )
 UNSAID_DRUG = (Topic("drug"),)  # in "discontinuation among statin users", a pass finds it
-_OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
 _MILLIGRAMS = {"mg": 1, "mcg": 0.001, "g": 1000}
 
 
@@ -50,7 +48,7 @@ def strength(c: Cursor) -> Threshold | None:
     if high < low or (between and comparison) or c.sees("/") or (bracket and not c.take("\\)")):
         return None
     said = "mg/day" if daily else "mg"
-    return Threshold(((_OPERATORS[comparison], low),) if comparison else ((">=", low), ("<=", high)), said)
+    return Threshold(((amounts.OPERATORS[comparison], low),) if comparison else ((">=", low), ("<=", high)), said)
 
 
 def sees_strength(c: Cursor) -> bool:

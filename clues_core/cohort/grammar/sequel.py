@@ -17,8 +17,8 @@ from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.sequel_amounts import with_amount
 from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, is_all, limited
 from clues_core.cohort.grammar.sequel_soundness import checked_edit
-from clues_core.cohort.grammar.sequel_terms import swap
-from clues_core.cohort.grammar.sequel_wording import named_before, reworded
+from clues_core.cohort.grammar.sequel_terms import WIDENS, swap
+from clues_core.cohort.grammar.sequel_wording import THE_ENTRY, from_the_diagnosis, named_before, reworded
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
@@ -43,8 +43,6 @@ from clues_core.records.definition import (
     rewrite,
 )
 
-_ENTRY = Topic("cohort", "\nentry")
-_THE_ENTRY = Token("entry", "entry", True, (_ENTRY,))
 _DATES_AN_AGE = "at|when|<now>|current"
 _OF_THOSE = "how many [of] [<people>] (were|was|are|lasted|happened|occurred)"  # of records, after a count of them
 _LIFTED = {
@@ -65,13 +63,13 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
     if not words:
         raise Declined("Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”.")
 
-    words = _from_the_diagnosis(earlier, named_before(earlier, words, choices.facts))
+    words = from_the_diagnosis(earlier, named_before(earlier, words, choices.facts))
 
     def plan_of(said: Sequence[Token]) -> Plan:
-        lead = [*tokenise("Among patients who have a record of"), _THE_ENTRY]
+        lead = [*tokenise("Among patients who have a record of"), THE_ENTRY]
         lead = lead if earlier.cohort.entry else tokenise("Among all patients")
         plan = plan_of_request([*(replace(t, span=(0, 0)) for t in (*lead, Token(".", "."))), *said], choices, today)
-        return with_dates(plan, {Events((_ENTRY,)): INDEX})
+        return with_dates(plan, {Events(THE_ENTRY.topics): INDEX})
 
     if isinstance(earlier.measure, CountRecords) and (end := end_of(_OF_THOSE, row(words), 0)):
         words = words[end:]
@@ -86,27 +84,18 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
         return checked_edit(earlier, changed, words, choices.facts)
     if changed := _lifted(earlier, words):
         return changed
+    if changed := _a_year_on(earlier, words):
+        return changed
     if changed := _one_end_moved(earlier, Cursor(words, choices, today)):
         return changed
     if _widens(tokens):
-        raise Declined("A follow-up can narrow or replace, but not add to who is counted. Ask the whole question anew.")
+        raise Declined(WIDENS)
     changed, words = swap(earlier, words, choices, instead=instead)
     if has("instead", tokens) and has("<by> <group>", words):
         changed = changed.model_copy(update={"strata": (), "change": False})
     words = in_full(changed, words)
     changed = _limits(changed, words, plan_of, Cursor(words, choices, today), instead=instead)
     return checked_edit(earlier, changed, words, choices.facts)
-
-
-def _from_the_diagnosis(d: Definition, words: list[Token]) -> list[Token]:
-    """ "Within a year of diagnosis" is counted from the entry, if patients enter on one."""
-    entered = [topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics]
-    said = row(words)
-    for at in range(len(words)) if set(entered) == {"condition"} and not has("§condition", words) else ():
-        end = end_of("(of|at|<after>|<before>) [the|their] diagnosis", said, at)
-        if end and said[end : end + 1] != ["of"]:
-            return [*words[: at + 1], replace(_THE_ENTRY, span=words[end - 1].span), *words[end:]]
-    return words
 
 
 def _asks_a_measure(words: Sequence[Token]) -> bool:
@@ -169,15 +158,20 @@ def _lifted(d: Definition, words: list[Token]) -> Definition | None:
         return amendments.without(
             d, lambda item: amendments.kind_of(item) == kind or (kind == "age" and isinstance(item, Alive))
         )
+    if is_all("<lifting> <term> (<limit>|part)|forget [about] [the] <term>", words):
+        named = {(topic.domain, topic.name) for token in words for topic in token.topics}
+        return amendments.without(d, lambda item: any((t.domain, t.name) in named for t in find(item, Topic)))
+    return None
+
+
+def _a_year_on(d: Definition, words: list[Token]) -> Definition | None:
+    """ "The year after", "the previous year"."""
     years = {period for period in find(d, Period) if period.start}
     if len(years) == 1 and is_all("[for] the year (after|before)|the (next|following|previous) year", words):
         (old,), step = years, -1 if has("before|previous", words) else 1
         if old.start and (old.start, old.end) == (date(old.start.year, 1, 1), date(old.start.year, 12, 31)):
             year = old.start.year + step
             return amendments.in_period(d, Period(date(year, 1, 1), date(year, 12, 31)))
-    if is_all("<lifting> <term> (<limit>|part)|forget [about] [the] <term>", words):
-        named = {(topic.domain, topic.name) for token in words for topic in token.topics}
-        return amendments.without(d, lambda item: any((t.domain, t.name) in named for t in find(item, Topic)))
     return None
 
 

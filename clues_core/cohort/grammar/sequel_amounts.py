@@ -31,10 +31,8 @@ from clues_core.records.definition import (
     Window,
     find,
 )
-from clues_core.records.definition.limits import Operator
 from clues_core.records.definition.measures import stops
 
-_OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "from": ">=", "upto": "<="}
 _LONGEST = 15 * 365  # days. More years than that are more likely an age
 Change = tuple[Any, Any]  # a part of the definition, and what takes its place. With None, it is only a rival
 
@@ -125,8 +123,8 @@ def _moved(age: Age, amount: Amount) -> Age | None:
 
 def _values(records: list[Events], amount: Amount) -> Iterator[Change]:
     for old in (events.value for events in records if events.value):
-        fits = len(old.limits) == 1 and amount.unit in ("", old.unit) and amount.comparison in ("", *_OPERATORS)
-        operator = _OPERATORS.get(amount.comparison, old.limits[0][0])
+        fits = len(old.limits) == 1 and amount.unit in ("", old.unit) and amount.comparison in ("", *amounts.OPERATORS)
+        operator = amounts.OPERATORS.get(amount.comparison, old.limits[0][0])
         yield old, Threshold(((operator, amount.low),), old.unit) if fits else None
 
 

@@ -37,10 +37,15 @@ from clues_core.records.definition import (
 
 _OF_PATIENTS = "<people>|anyone|anybody|everyone|who|whose|<prior>|history|(those|ones) (with|without|on|taking)"
 _ANEW = "Ask the whole question anew, or change it in the form."
+BARE_NUMBER = "Say what the number is of, as in “aged over 65” or “HbA1c above 9”."
 
 
 def is_all(pattern: str, words: Sequence[Token]) -> bool:
     return len(words) in matcher(pattern)(row(words), 0)
+
+
+def sets_in(parts: object) -> list[Topic]:
+    return list(dict.fromkeys(Topic(t.domain, t.name) for t in find(parts, Topic) if t.is_set))
 
 
 def in_full(d: Definition, words: list[Token]) -> list[Token]:
@@ -52,7 +57,7 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
         return [*_said("visits"), *rest]
     if visits and row(rest) in (["§condition"], ["§procedure"]) and not has("with|<people>", words):
         return [*_said("visits for"), *rest]
-    sets = {Topic(topic.domain, topic.name) for topic in find((d.cohort, d.measure), Topic) if topic.is_set}
+    sets = sets_in((d.cohort, d.measure))
     drugs = {topic for topic in sets if topic.domain == "drug"}
     if (
         len(drugs) == 1
@@ -82,7 +87,7 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
         and not has("<people>", words[: start + end + 1])
         and _may_be_an_amount(rest[end - 1].text, every, alone=not start)
     ):
-        raise Declined("Say what the number is of, as in “aged over 65” or “HbA1c above 9”.")
+        raise Declined(BARE_NUMBER)
     return words
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from clues_core.cohort import amendments
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.sequel_records import BARE_NUMBER
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
@@ -54,7 +55,7 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
     own, aged = amendments.own_records(earlier), set(find((d.cohort, d.measure), Age)) - set(find(before, Age))
     values = own and own.topics[0].domain == "measurement" and d.measure != earlier.measure
     if values and aged and not has("<aged>|old|older|younger|<stage>|<years_old>", words):
-        yield "Say what the number is of, as in “aged over 65” or “HbA1c above 9”."
+        yield BARE_NUMBER
 
 
 def _of_a_further_rule(

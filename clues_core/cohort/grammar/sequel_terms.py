@@ -6,7 +6,7 @@ from clues_core.cohort import amendments
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
-from clues_core.cohort.grammar.sequel_records import is_all
+from clues_core.cohort.grammar.sequel_records import is_all, sets_in
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
 from clues_core.records.definition import AnnualPrevalence, Definition, Enrolled, Events, Rate, Topic, find
@@ -18,18 +18,19 @@ _ONE = (
 _ANOTHER = "[any|all|try|use|to [first]] [the] <term> [next|counts]|[use|with|look at] <term> as the outcome"
 _PART = "[<restricting>] <term> [<users>|<nouns>] [only]"
 _THEN = ",|in|among|for|from|since|during|between|<by>|<compare>|(before|after) §year"  # what limits the new term
+WIDENS = "A follow-up can narrow or replace, but not add to who is counted. Ask the whole question anew."
 
 
 def swap(d: Definition, words: list[Token], choices: Choices, *, instead: bool) -> tuple[Definition, list[Token]]:
     """With the words that are still to be read."""
-    terms, known = [token for token in words if token.topics], _sets((d.measure, d.cohort))
+    terms, known = [token for token in words if token.topics], sets_in((d.measure, d.cohort))
     if is_all(f"{_ONE} [,] (instead of|in place of|rather than|not [just|only]) <term>", words):
         terms.reverse()
     elif not is_all("(replace|swap|change|switch) <term> (with|for|to|by) <term>", words):
         return _leading(d, words, choices, instead=instead)
     old = next((topic for topic in terms[0].topics if topic in known), None)
     if old and has("just|only", words) and not (choices.facts and choices.facts.contains(terms[1].topics[0], old)):
-        raise Declined("A follow-up can narrow or replace, but not add to who is counted. Ask the whole question anew.")
+        raise Declined(WIDENS)
     other = next((topic for topic in terms[1].topics if old and topic.domain == old.domain), None)
     if not (old and other):
         raise Declined(f"The earlier question has no “{terms[0].typed}” that “{terms[1].typed}” could replace.")
@@ -47,7 +48,7 @@ def _leading(d: Definition, words: list[Token], choices: Choices, *, instead: bo
     term, rest = next(token for token in words if token.topics), words[end:]
     new = term.topics[0]
     if rest and not end_of(_THEN, row(rest), 0):
-        known = [old for old in _sets((d.measure, d.cohort)) if old.domain == new.domain]
+        known = [old for old in sets_in((d.measure, d.cohort)) if old.domain == new.domain]
         if in_place and words[0] is term and known and new not in known:
             raise Declined(f"It is unclear what “{term.typed}” would replace. Ask the whole question anew.")
         return d, words
@@ -58,13 +59,9 @@ def _leading(d: Definition, words: list[Token], choices: Choices, *, instead: bo
     return changed, [term, *rest] if of_term else rest[end_of(",", row(rest), 0) :]
 
 
-def _sets(parts: object) -> list[Topic]:
-    return list(dict.fromkeys(Topic(t.domain, t.name) for t in find(parts, Topic) if t.is_set))
-
-
 def _in_place(d: Definition, new: Topic, words: list[Token], choices: Choices) -> Definition | None:
     def options(parts: object) -> dict[str, str]:
-        return {t.name: f"In place of {t.name}" for t in _sets(parts) if t.domain == new.domain and t != new}
+        return {t.name: f"In place of {t.name}" for t in sets_in(parts) if t.domain == new.domain and t != new}
 
     alike, also = options((d.measure, d.cohort)), {"": "As well"}
     facts = choices.facts  # a class takes the place of its member
@@ -73,14 +70,12 @@ def _in_place(d: Definition, new: Topic, words: list[Token], choices: Choices) -
         among = alike = options(d.measure)
     elif has("<people>", words):  # other patients, and the same outcome
         among = options(d.cohort.entry) | also | alike
+    elif has("with", words):
+        among = also | alike
+    elif has("in|on|taking", words) or is_all("<term>", words):
+        among = alike | also
     else:
-        among = (
-            also | alike
-            if has("with", words)
-            else alike | also
-            if has("in|on|taking", words) or is_all("<term>", words)
-            else alike
-        )
+        among = alike
     picked = choices.pick("swap", open=True, among=among) if alike else ""
     return _swapped(d, Topic(new.domain, picked), new, choices) if picked else None
 
@@ -90,7 +85,7 @@ def _narrower(d: Definition, new: Topic, choices: Choices) -> Definition | None:
     own, facts = amendments.own_records(d), choices.facts
     if own and own.topics == (Topic(new.domain),):
         return amendments.with_records(d, own, replace(own, topics=(new,)))
-    alike = [old for old in _sets((d.measure, d.cohort)) if old.domain == new.domain and old != new]
+    alike = [old for old in sets_in((d.measure, d.cohort)) if old.domain == new.domain and old != new]
     wider = {old.name: f"In place of {old.name}" for old in alike if facts and facts.contains(old, new)}
     if not wider:
         return None
@@ -101,8 +96,8 @@ def _swapped(d: Definition, old: Topic, new: Topic, choices: Choices) -> Definit
     facts, measure = choices.facts, d.measure
     yearly = isinstance(measure, AnnualPrevalence) and not measure.tally
     recurs = isinstance(measure, Rate) and measure.recurrent
-    present = (yearly or recurs or any(find(d.cohort, Enrolled))) and old in _sets(measure)
-    lasting = present or any(e.ongoing and old in _sets(e) for e in find(d, Events))
+    present = (yearly or recurs or any(find(d.cohort, Enrolled))) and old in sets_in(measure)
+    lasting = present or any(e.ongoing and old in sets_in(e) for e in find(d, Events))
     lasting |= any(t.acute and t.name == old.name for t in find(d, Topic))
     if lasting and facts and old.domain == "condition" and facts.course((old,)).acute != facts.course((new,)).acute:
         raise Declined(

@@ -6,10 +6,11 @@ from dataclasses import replace
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
-from clues_core.cohort.grammar.sequel_records import is_all
+from clues_core.cohort.grammar.sequel_records import is_all, sets_in
 from clues_core.cohort.grammar.tokens import Token, tokenise
-from clues_core.records.definition import Definition, Topic, find
+from clues_core.records.definition import Definition, Topic
 
+THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
 _PLAIN = (
     ("^ [sorry [,]] i meant", "what about"),
@@ -45,7 +46,7 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
 
 def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list[Token]:
     """After "hip fracture", "before the fracture" is before that one."""
-    known = {Topic(topic.domain, topic.name) for topic in find((d.cohort, d.measure), Topic) if topic.is_set}
+    known = sets_in((d.cohort, d.measure))
     found = list(words)
     for at, token in enumerate(words):
         if (
@@ -58,3 +59,14 @@ def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list
             meant = [old for old in known if old.domain == wider.domain and facts.contains(wider, old)]
             found[at] = replace(token, topics=(meant[0],)) if len(meant) == 1 else token
     return found
+
+
+def from_the_diagnosis(d: Definition, words: list[Token]) -> list[Token]:
+    """ "Within a year of diagnosis" is counted from the entry, if patients enter on one."""
+    entered = [topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics]
+    said = row(words)
+    for at in range(len(words)) if set(entered) == {"condition"} and not has("§condition", words) else ():
+        end = end_of("(of|at|<after>|<before>) [the|their] diagnosis", said, at)
+        if end and said[end : end + 1] != ["of"]:
+            return [*words[: at + 1], replace(THE_ENTRY, span=words[end - 1].span), *words[end:]]
+    return words

@@ -77,9 +77,10 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         if low is not None and high is not None and low > high and replace(one, days=other.days) == other:
             yield "A record would have to be both before and after the same date. Say which."
     m = plan.measure
-    repeats = isinstance(m, Summary) and m.events and Phrase(m.events).repeat
-    if repeats and isinstance(m, Summary) and isinstance(m.at, Anchor) and m.at.events.topics != repeats.events.topics:
-        yield "It is unclear what the time is counted from. Say “from their first … to …”."
+    if isinstance(m, Summary) and m.events and isinstance(m.at, Anchor):
+        repeats = Phrase(m.events).repeat
+        if repeats and m.at.events.topics != repeats.events.topics:
+            yield "It is unclear what the time is counted from. Say “from their first … to …”."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
@@ -91,10 +92,9 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
     measure = plan.measure
     if isinstance(measure, Rate | Risk):
         outcome = measure.events if isinstance(measure, Rate) else measure.outcome
-        if Not(Has(Events(outcome.topics))) in conjuncts(plan.cohort):
-            yield "Nobody in this cohort could have the outcome. Say “with no prior …”."
         lacked = [has.events for item in conjuncts(plan.cohort) if isinstance(item, Not) for has in find(item, Has)]
-        if any(e.topics == outcome.topics and [w.days for w in e.windows] in ([Range(0)], [Range(1)]) for e in lacked):
+        from_then = [e.topics for e in lacked if [w.days for w in e.windows] in ([Range(0)], [Range(1)])]
+        if outcome.topics in from_then or Not(Has(Events(outcome.topics))) in conjuncts(plan.cohort):
             yield "Nobody in this cohort could have the outcome. Say “with no prior …”."
         start = measure.start.events if measure.start else None
         for events in (events for events in required if events.topics == outcome.topics and events != start):

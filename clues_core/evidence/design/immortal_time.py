@@ -48,9 +48,9 @@ def immortal_time(d: Definition, data: Data) -> Suspicion | None:
         return None
     entry = dated.cohort.entry
     implied = [Has(events) for events in entry.events]
-    rules = [rule.criterion for rule in dated.cohort.rules if rule.criterion not in implied]
-    untreated = [events for rule in simplified(tuple(rules)) for events in _never_treated(rule)]
-    later = entry.observed_after or any(map(_met_later, simplified(tuple(rules))))
+    rules = simplified(tuple(rule.criterion for rule in dated.cohort.rules if rule.criterion not in implied))
+    untreated = [events for rule in rules for events in _never_treated(rule)]
+    later = entry.observed_after or any(map(_met_later, rules))
     waits = not start or (start != QUALIFIED and later)
     if not (waits or untreated):
         return None

@@ -220,7 +220,7 @@ def _span_from_a_day(length: Part, dated: Part) -> Period | None:
 def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
     current, tokens = g.current, g.row.tokens_since(start)
     g.last_period = period
-    anchor = current.limits[-1].anchor if current and current.limits and not g.link else None
+    anchor = g.last_anchor
     if anchor and anchor.heads and g.row.parts[start].led_by("made happened occurred occurring performed done"):
         enter_on(g, anchor)  # "within 30 days of a diagnosis made in 2020"
         current = g.current

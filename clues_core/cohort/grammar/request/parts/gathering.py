@@ -77,7 +77,7 @@ def _person(g: Gathering) -> bool:
     after_a_lab = g.current and g.current.kind == "measurement" and not g.current.values
     if after_a_lab and row.sees("number") and row.peek().value.unit != "old" and not row.peek().led_by("who are"):
         return False
-    start_of = g.current.limits[-1].anchor if g.current and g.current.limits and not g.link else None
+    start_of = g.last_anchor
     aged = row.sees("age.age", row.sees("side.before side.after")) and row.peek().lead in ((), ("at",))
     if start_of and start_of is g.start_of and aged and (row.peek().lead or row.sees("side")):
         enter_on(g, start_of)  # "within a year of starting dialysis before age 70"

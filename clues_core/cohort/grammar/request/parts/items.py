@@ -80,6 +80,10 @@ class Item:
         """Looks only behind the last word for people: in "do patients with asthma", at "with"."""
         return not set(words.split()).isdisjoint(takewhile(PEOPLE.__ne__, reversed(self.lead)))
 
+    @property
+    def ends_up(self) -> bool:
+        return self.led_by("end ends ended wound") and self.led_by("up")
+
 
 @dataclass
 class Limit:
@@ -165,6 +169,11 @@ class Mention(Item):
     def is_state(self) -> bool:
         on = self.lead[-1:] == ("on",) or self.lead[-2:] in (("on", "a"), ("on", "an"))
         return self.kind == "drug" and (self.form == "taking" or on) and not self.count
+
+    @property
+    def is_taken_then(self) -> bool:
+        """ "On warfarin", right after a record."""
+        return self.is_state and self.lead[:1] == ("on",)
 
     @property
     def is_lasting(self) -> bool:

@@ -40,6 +40,11 @@ class Gathering:
         self.request.items.append(item)
         self.link, self.lead, self.begun = "", (), True
 
+    @property
+    def last_anchor(self) -> Mention | None:
+        """What the limit just read is counted from. Further words could be about that record."""
+        return self.current.limits[-1].anchor if self.current and self.current.limits and not self.link else None
+
     def own(self) -> list[Item]:
         return [item for item in self.request.items if item.line is self.line]
 

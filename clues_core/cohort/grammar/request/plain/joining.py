@@ -94,7 +94,7 @@ def joined(items: Sequence[Item]) -> Words:
 
 def _is_on_it(record: Item, drug: Item) -> bool:
     """ "Bleed on warfarin": the grammar knows whether such a record is made while taking it."""
-    bare = isinstance(drug, Mention) and drug.is_state and drug.lead[:1] == ("on",) and not drug.marks
+    bare = isinstance(drug, Mention) and drug.is_taken_then and not drug.marks
     made = record.kind in ("measurement", "condition") and (not record.of_people or record.led_by(FINITE))
     return bare and made and record.end == drug.place and not (record.negated or drug.negated)
 

@@ -84,7 +84,7 @@ def _share(r: Request) -> Words | None:
     )
     cue = r.cue("percent") or r.cue("risk rate prevalence") or scaled or of_them
     cue = cue or next((one for one in r.cues if one.part.value == "often" and not r.cue("count")), None)
-    if not (cue or r.cue("count")) and r.is_a_group and (outcome := _outcome_first(r)):
+    if not (cue or r.cue("count")) and r.is_a_group and (outcome := _outcome_apart(r)):
         r.items.remove(outcome)  # "Bleeding in the first year: A versus B"
         return say("what percentage do", joined([outcome]))
     more = r.cue("compare")  # "who has more COPD?"
@@ -140,7 +140,7 @@ def _share(r: Request) -> Words | None:
     return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
 
 
-def _outcome_first(r: Request) -> Mention | None:
+def _outcome_apart(r: Request) -> Mention | None:
     if len(r.mentions) < 2:
         return None
     first, *others = r.mentions

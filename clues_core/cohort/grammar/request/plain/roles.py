@@ -143,7 +143,7 @@ def has_verb(item: Item) -> bool:
         verbs
         or (isinstance(item, Mention) and any(h.kind == "went" or h.value == "verb" for h in item.heads))
         or item.kind == "survived"
-        or (item.led_by("end ends ended wound") and item.led_by("up"))
+        or item.ends_up
         or [token.text for token in item.tokens[1:3]] == ["on", "to"]
     )
     return bool(verbs) and not first.endswith("ing") and not (isinstance(item, Mention) and "users" in item.marks)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.dating import year_of
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words, say, unfit
-from clues_core.cohort.grammar.request.parts.whole import Cue, Request
+from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.doses import dose
-from clues_core.cohort.grammar.request.plain.roles import follows, is_cohort, is_plural, loosen, take_out
-from clues_core.cohort.grammar.tokens import typed
+from clues_core.cohort.grammar.request.plain.lengths import length_of_time
+from clues_core.cohort.grammar.request.plain.roles import follows, is_plural, take_out
 
 
 def statistic(r: Request) -> Words | None:
@@ -57,11 +57,11 @@ def statistic(r: Request) -> Words | None:
             or None,
         )
     if quantities:
-        length = _length(r, r.cue("stay adherence observation") or r.cue("time") or cue)
+        length = length_of_time(r, r.cue("stay adherence observation") or r.cue("time") or cue)
         return say("the median" if not names and has("time (to|until) discontinuation", length) else head, length)
     stay = next((m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.about == {"inpatient"}), None)
     if stay and any(token.text == "stay" for token in stay.tokens) and not r.cue("each count"):
-        return say(head, _length(r, replace(cue, part=replace(cue.part, kind="measure", value="stay"))))
+        return say(head, length_of_time(r, replace(cue, part=replace(cue.part, kind="measure", value="stay"))))
     counted = next((m for m in r.mentions if is_plural(m) and not m.count and not m.negated), None)
     if counted and (r.cue("each count") or not lab):
         words = take_out(r, counted, cue).records(many=True)
@@ -76,9 +76,7 @@ def statistic(r: Request) -> Words | None:
         unfit(cue.part.tokens, "Say what it is of: an age, a lab value, a length of time or a number of records.")
     if (each := r.cue("each")) and not lab.marks & {"first", "last"}:
         unfit(each.part.tokens, "Say which of a patient's values, as in “the last”.")
-    for drug in (
-        m for m in r.mentions if m.place == lab.end and m.is_state and m.lead[:1] == ("on",) and not m.limited
-    ):
+    for drug in (m for m in r.mentions if m.place == lab.end and m.is_taken_then and not m.limited):
         start = Limit("after", anchor=Mention(marks={"baseline"}))  # groups must share their measure
         taken = Limit("during", anchor=Mention(heads=drug.heads, links=drug.links, lead=("any",)))
         lab.limits.append(start if r.is_a_group else taken)
@@ -87,130 +85,3 @@ def statistic(r: Request) -> Words | None:
         unfit(lab.tokens, "The planner can take the first value ever, but not the first from a date on.")
     lab.said = ""
     return say(head, lab.records(), lab.times())
-
-
-def _length(r: Request, cue: Cue) -> Words:
-    loosen(r, cue.place)
-    if cue.name == "observation":
-        if "total" in cue.lead and not r.cue("stat"):
-            unfit(cue.part.tokens, "Ask for its mean, or for a rate per person-years.")
-        since = [one for one in r.limits if one.side == "after" and one.anchor and not one.span]
-        r.limits = [one for one in r.limits if one not in since]
-        return say("observation time" if cue.part.value == "whole" else "follow up", *(one.words() for one in since))
-    stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]
-    starts = [
-        (owner, one) for owner in r.owners for one in owner.limits if one.side in ("after", "on_after") and not one.span
-    ]
-    ends = [
-        m
-        for m in follows(r, cue)
-        if isinstance(m, Mention)
-        and "stay" not in m.marks
-        and (m.led_by("to until till") or (starts and (m.link == "and" or not is_cohort(m))))
-    ]
-    ends = [
-        m
-        for m in ends
-        if not any(
-            one.anchor and one.anchor.heads and one.anchor.about == m.about and "again" not in m.marks
-            for _, one in starts
-        )
-    ]
-    own = [m for m in follows(r, cue) if isinstance(m, Mention)][:2] or r.mentions[:2]
-    if (
-        cue.name == "time"
-        and not starts
-        and len(own) == 2
-        and ("later" in own[1].marks or own[1].lead[:1] == ("to",))
-        and not own[0].of_people
-    ):
-        r.limits.append(Limit("after", anchor=replace(own[0], marks={"first"})))  # "CKD to ESRD"
-        starts, ends = [(r, r.limits[-1])], own[1:]
-    if cue.name == "time" and (course := _course_after(r, cue, starts)):
-        return course
-    stayed = any(
-        token.text in ("stay", "stayed", "spend") or token.text == "in" for m in stays for token in m.tokens[:1]
-    )
-    if cue.name == "stay" or stayed or (stays and not ends and not starts):
-        for anchor in (anchor for anchor in r.anchors if anchor.about == {"inpatient"}):
-            unfit(anchor.tokens, "Name the stays, as in “admissions with pneumonia”.")
-        stay = stays[0] if stays else None
-        for other in stays:
-            r.items.remove(other)
-            stay = other if other.reason or other.limited else stay
-        if sum(bool(other.reason or other.limited) for other in stays) > 1:
-            unfit(stays[-1].tokens)
-        return say("length of stay", stay and say("for", stay.records(), ".", stay.times()))
-    if cue.name == "time" and ends:
-        end = ends[0]
-        if end.negated or end.count or end.lead == ("on",):  # time on a drug is no time to it
-            unfit(end.tokens)
-        r.items[:] = [
-            m
-            for m in r.items
-            if m is not end and not (isinstance(m, Mention) and m.about == end.about and m.place > end.place)
-        ]
-        if {"stop", "new", "users"} <= end.marks:  # "time to discontinuation for etanercept new users"
-            r.items.append(end.as_cohort(marks={"new", "users"}, limits=[], period=None))
-        start = None
-        for owner, one in starts[:1]:
-            owner.limits.remove(one)
-            start = one.anchor
-        for owner in (end, r):  # "among those treated after diagnosis" says it again
-            owner.limits = [
-                one
-                for one in owner.limits
-                if one.side not in ("after", "on_after") or one.span or (one.anchor and one.anchor.heads)
-            ]
-        what = (
-            say("discontinuation", end.heads and say("of", end.terms("or")))
-            if "stop" in end.marks
-            else (say("starting", end.terms("or")) if "start" in end.marks else end.records(skip="later"))
-        )
-        return say("time", start and say("from", start.as_anchor()), "until", what, ".", end.times())
-    used = [m for m in r.mentions if m.kind in ("drug", "condition") and not m.negated and not m.line.role]
-    drugs = [m for m in used if m.kind == "drug"] or [m for m in used if not m.of_people]
-    loose = any(m.link == "and" or m.lead[:1] == ("to",) for m in r.mentions if m not in drugs and not m.of_people)
-    given = any(
-        "first" in m.marks and m.led_by("receive get") for m in drugs
-    )  # "after how long do they get the first?"
-    if len({frozenset(m.about) for m in drugs if m.heads}) != 1 or starts or loose or given:
-        unfit(cue.part.tokens, "Say from what to what, or of which drug.")
-    r.items[:] = [
-        item
-        for item in r.items
-        if item not in drugs and not (isinstance(item, Mention) and not item.heads and "stay" in item.marks)
-    ]
-    drug = next(m for m in drugs if m.heads)
-    if cue.name == "adherence":
-        return say("adherence to", drug.terms("or"), drug.times())
-    stop = [one for one in drug.limits if one.side == "before" and one.anchor and one.anchor.marks == {"stop"}]
-    if drug.kind == "drug" and (stop or "first" in drug.marks or "gap" in " ".join(r.blocks) + typed(r.settings)):
-        drug.limits = [one for one in drug.limits if one not in stop]
-        r.notes.append("The length of the first episode is taken as the time until the drug is stopped.")
-        r.items.append(replace(drug, marks={"start"}, said="", form="", lead=(), link=""))
-        return say("time to discontinuation of", drug.terms("or"))
-    if "first" in drug.marks:
-        unfit(drug.tokens, "The planner gives the length of every episode, not of the first alone.")
-    episode = "each continuous episode of" * ("continuous" in drug.marks)
-    episode = episode or "all use per patient of" * bool(r.cue("each") and drug.kind == "drug")
-    drug.said = (
-        "drug" if drug.form in ("one", "many") and "prescription" in " ".join(t.text for t in drug.tokens) else ""
-    )
-    return say("duration of", episode, drug.records(skip="first"), drug.times())
-
-
-def _course_after(r: Request, cue: Cue, starts: list[tuple[Request | Mention, Limit]]) -> Words | None:
-    """The time on a drug "after PCI" is that of its first course from then on."""
-    drugs = [m for m in r.mentions if m.kind == "drug" and m.heads and not (m.negated or m.line.role)]
-    if len(drugs) != 1 or len(starts) != 1:
-        return None
-    (drug,), ((owner, start),) = drugs, starts
-    lasts = "stay" in drug.marks or drug.lead[:1] == ("on",) or cue.part.tokens[0].text in ("duration", "length")
-    if not (lasts and start.anchor and start.anchor.heads and start.anchor.kind in ("condition", "procedure")):
-        return None
-    owner.limits.remove(start)
-    r.restated.add("mark.continuous")
-    drug.limits.append(Limit("on_after", anchor=replace(start.anchor, marks={"first"})))
-    drug.marks, drug.said, drug.form, drug.lead = set(), "", "", ()
-    return say("time to discontinuation of", drug.terms("or"))

@@ -40,9 +40,8 @@ def returns(r: Request) -> None:
     for m in (m for m in r.mentions if "back" in m.marks):
         earlier = [other for other in r.mentions if other.about == m.about and other.place < m.place]
         stays = [other for other in r.mentions if other.about == {"inpatient"} and other.place < m.place]
-        left = (
-            not earlier and not any(one.anchor for one in m.limits) and bool(stays)
-        )  # back after a stay, from its end
+        # Back after a stay, from its end.
+        left = not earlier and not any(one.anchor for one in m.limits) and bool(stays)
         earlier = stays if left else earlier
         spans = [one.span for one in m.limits if one.span and not one.span.open and one.side in ("", "after")]
         if not earlier or (is_plural(earlier[0]) and not earlier[0].of_people and r.cue("percent")):

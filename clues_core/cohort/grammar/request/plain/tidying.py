@@ -251,7 +251,7 @@ def _loose_words(r: Request) -> None:
             m.marks.discard("later")  # the limit says after what
         if m.kind == "condition" and [token.text for token in m.tokens[1:3]] == ["on", "to"]:
             m.marks = m.marks - {"later"} | {"develop"}  # "go on to have"
-        if m.kind == "condition" and m.led_by("end ends ended wound") and m.led_by("up") and not m.limits:
+        if m.kind == "condition" and m.ends_up and not m.limits:
             m.marks.add("develop")
         if m.marks == {"first"} and m.kind == "drug" and m.heads and not (m.limited or m.negated):
             starts = (o for o in r.mentions if "start" in o.marks and o.heads and not o.limits)
