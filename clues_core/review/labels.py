@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from clues_core.records import Cell, ColumnKind
 
 _YEAR = re.compile(r"(?<!per_)(?<!person_)year(?!s)", re.IGNORECASE)
+_UNITS = ("days", "weeks", "months", "years")
 _LABELS = {
     "lower_95": "95% CI from",
     "upper_95": "95% CI to",
-    "lower_95_days": "95% CI from (days)",
-    "upper_95_days": "95% CI to (days)",
+    **{f"lower_95_{unit}": f"95% CI from ({unit})" for unit in _UNITS},
+    **{f"upper_95_{unit}": f"95% CI to ({unit})" for unit in _UNITS},
     "duration_days": "duration (days)",
     "risk_percent": "percent risk",
     "concept_name": "concept",

@@ -313,7 +313,7 @@ class Designed(Draw):
             case "risk":
                 return p.Risk(measure.start, measure.outcome, self.one(self.days(), 60, 400), self.often(0.7))
             case "survival" if self.often(0.4):
-                return replace(measure, days=None, median=True)
+                return replace(measure, days=None, median=True, unit=self.one("day", "day", "month"))
             case "share" if self.index and self.often(0.5):
                 return replace(measure, of="entries")
             case "prevalence":
@@ -324,6 +324,8 @@ class Designed(Draw):
                 measure = replace(measure, unit=self.one("year", "month", "week", "day"), look_back=self.one(0, 0, 10))
                 until = self.some(lambda: self.events(depth=0), 0, 0, 1, 2)
                 return replace(measure, until=until, clean=measure.recurrent * self.one(0, self.days()))
+            case _ if isinstance(measure, p.Summary) and measure.of_time and self.often(0.5):
+                return replace(measure, unit=self.one("day", "week", "year"), statistics=self.one(("total",), ("p25",)))
         return measure
 
     def stratum(self, measure):

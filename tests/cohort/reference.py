@@ -527,9 +527,8 @@ def _statistic(name, amounts):
         return None
     if name.startswith("p"):
         return statistics.quantiles(amounts * (1 + (len(amounts) == 1)), n=100, method="inclusive")[int(name[1:]) - 1]
-    return {"mean": statistics.fmean, "median": statistics.median, "min": min, "max": max, "sd": statistics.stdev}[
-        name
-    ](amounts)
+    functions = {"mean": statistics.fmean, "median": statistics.median, "sd": statistics.stdev}
+    return (functions | {"min": min, "max": max, "total": sum})[name](amounts)
 
 
 def _limits(share, variance):
@@ -564,14 +563,14 @@ def _at(followed, horizon):
     return [share if share is None else 100 * share for share in shares], at_risk
 
 
-def _median(followed):
+def _median(followed, unit=1):
     steps = [(n, free, *_limits(free, variance)) for n, free, _, variance in _curve(followed)]
     halves = [
         next((n for n, free, *_ in steps if free <= 0.5 + 1e-9), None),
         next((n for n, _, low, _ in steps if (low or 0) <= 0.5), None),
         next((n for n, _, _, high in steps if (high or 1) <= 0.5), None),
     ]
-    return [*halves, sum(cause for _, cause in followed), len(followed)]
+    return [*(n and n / unit for n in halves), sum(cause for _, cause in followed), len(followed)]
 
 
 def _surviving(followed, horizon):
@@ -625,9 +624,9 @@ def _figures(m, seen):
             events, time = sum(n for n, _ in values), sum(n for _, n in values) / UNITS[m.unit]
             return [m.per * events / time if time else None, events, time]
         case p.Summary():
-            return [*(_statistic(name, values) for name in m.statistics), patients]
+            return [*(_statistic(name, [value / UNITS[m.unit] for value in values]) for name in m.statistics), patients]
         case p.Survival():
-            return _median(values) if m.median else _surviving(values, m.days)
+            return _median(values, UNITS[m.unit]) if m.median else _surviving(values, m.days)
         case p.Risk():
             return _risk(values, m.days)
     return [patients]

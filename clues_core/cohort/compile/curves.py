@@ -6,6 +6,7 @@ Variances are Greenwood's and its extension to competing events. Intervals are t
 from clues_core.cohort.compile import breakdown
 from clues_core.cohort.compile.breakdown import Key
 from clues_core.cohort.compile.intervals import constants
+from clues_core.cohort.compile.quantities import in_unit
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, sql, where
 from clues_core.cohort.plan import Plan
@@ -29,15 +30,18 @@ def survival(cohort: Selection, plan: Plan, measure: Survival, stays: str | None
         f"EXP(SUM({_LOG_STEP}) {so_far}) END AS share, SUM({_GREENWOOD}) {so_far} AS greenwood FROM {exits}"
     )
     source, reached = steps.add("curve", curve), "MIN(CASE WHEN :c THEN days_followed END)"
-    median = sql(reached, c=sql("share <= :half", half=_HALF)).as_("median_days")
+    median = sql(reached, c=sql("share <= :half", half=_HALF))
     if measure.median:
         low, high = _limits("share", "greenwood")
+        days = {
+            "median": median,
+            "lower_95": sql(reached, c=sql("share = 0 OR :low <= 0.5", low=low)),
+            "upper_95": sql(reached, c=sql(":high <= 0.5", high=high)),
+        }
         return breakdown.grouped(
             source,
             by,
-            median,
-            sql(reached, c=sql("share = 0 OR :low <= 0.5", low=low)).as_("lower_95_days"),
-            sql(reached, c=sql(":high <= 0.5", high=high)).as_("upper_95_days"),
+            *(in_unit(day, measure.unit).as_(f"{name}_{measure.unit}s") for name, day in days.items()),
             sql("COALESCE(SUM(events), 0) AS events"),
             sql("COALESCE(SUM(leaving), 0) AS patients"),
         )
@@ -50,7 +54,7 @@ def survival(cohort: Selection, plan: Plan, measure: Survival, stays: str | None
         "MAX(CASE WHEN days_followed <= days_after THEN greenwood ELSE 0.0 END) AS greenwood, "
         "SUM(CASE WHEN days_followed >= days_after THEN leaving ELSE 0 END) AS at_risk, :median "
         f"FROM {source} CROSS JOIN {horizons} GROUP BY {_lead(shown)}days_after",
-        median=median,
+        median=median.as_("median_days"),
     )
     marked = marked if measure.days else marked.having("MAX(days_followed) >= days_after - 365", copy=False)
     low, high = (sql("100.0 * :limit", limit=limit) for limit in _limits("share", "greenwood"))

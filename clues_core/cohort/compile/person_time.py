@@ -12,8 +12,7 @@ from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql, where
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import CALENDAR, Age, Anchor, AnnualPrevalence, Period, Rate, find
-
-_UNIT_DAYS = {"year": 365.25, "month": 365.25 / 12, "week": 7.0, "day": 1.0}
+from clues_core.records.definition.measures import UNIT_DAYS
 
 
 def share_figures(per: int, numerator: str, denominator: str) -> list[Tree]:
@@ -159,7 +158,7 @@ def rate(cohort: Selection, plan: Plan, measure: Rate, stays: str | None) -> Tre
             f"FROM {records.steps.add('observed_spans', spans)} WHERE until_date >= from_date GROUP BY {names}"
         ),
     )
-    unit, length = f"person_{measure.unit}", _UNIT_DAYS[measure.unit]
+    unit, length = f"person_{measure.unit}", UNIT_DAYS[measure.unit]
     name = f"per_{unit}" if measure.per == 1 else f"per_{measure.per}_{unit}s"
     return breakdown.grouped(
         at_risk,

@@ -6,13 +6,14 @@ from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, sql
 from clues_core.cohort.plan import Plan
 from clues_core.records.definition import Anchor, Events, Summary
+from clues_core.records.definition.measures import UNIT_DAYS, TimeUnit
 
-_FUNCTIONS = {"mean": "AVG(:v)", "min": "MIN(:v)", "max": "MAX(:v)", "sd": "STDDEV_SAMP(:v)"}
+_FUNCTIONS = {"mean": "AVG(:v)", "min": "MIN(:v)", "max": "MAX(:v)", "sd": "STDDEV_SAMP(:v)", "total": "SUM(:v)"}
 _NAMES = {"age": "age", "year": "year", "records": "records", "value": "value", "adherence": "percent_covered"}
 
 
 def summary(cohort: Selection, plan: Plan, measure: Summary) -> Tree:
-    value = _quantity(cohort, measure)
+    value = in_unit(_quantity(cohort, measure), measure.unit)
     by = breakdown.keys(cohort, plan.strata)
     cohort.require(plan.cohort)
     rows = cohort.records.steps.add(
@@ -29,10 +30,14 @@ def summary(cohort: Selection, plan: Plan, measure: Summary) -> Tree:
     return breakdown.grouped(rows, by, *figures, patients).where("amount IS NOT NULL", copy=False)
 
 
+def in_unit(days: Tree, unit: TimeUnit) -> Tree:
+    return days if unit == "day" else sql("CAST(:days AS DOUBLE) / :length", days=days, length=UNIT_DAYS[unit])
+
+
 def _name(measure: Summary) -> str:
     if measure.quantity == "dose":
         return "mcg_a_day" if measure.micrograms else "mg_a_day"
-    return _NAMES.get(measure.quantity, "days")
+    return _NAMES.get(measure.quantity, f"{measure.unit}s")
 
 
 def _quantity(cohort: Selection, measure: Summary) -> Tree:

@@ -391,7 +391,9 @@ class Describer:
                 free = "" if outcome == Events((DEATH,)) else f" free of {self.events(outcome)}"
                 horizon = f" at {days} days" if days else ""
                 median = "median " * measure.median
-                return f"give the {median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}"
+                return (
+                    f"give the {median}Kaplan-Meier survival{horizon}{free} after {self._anchor(start)}{_in(measure)}"
+                )
             case Risk(start, outcome, days, competing):
                 text = (
                     f"give the Aalen-Johansen risk of {self.events(outcome)} at {days} days after {self._anchor(start)}"
@@ -401,7 +403,7 @@ class Describer:
                 return f"list the branded drugs for {self._topic(topic, False)}"
             case Summary():
                 statistics = listed([statistic_words(name) for name in measure.statistics])
-                return f"give the {statistics} {self._quantity(measure)}"
+                return f"give the {statistics} {self._quantity(measure)}{_in(measure)}"
         return "count patients"
 
     def _rate(self, rate: Rate) -> str:
@@ -425,22 +427,27 @@ class Describer:
         following = "same-day or next" if s.same_day else "next later" if "same_day" in self._explicit else "next"
         ever = s.events and s.events.first and s.events == Events(s.events.topics, first=True)
         ending = f"{self.events(replace(s.events, first=False))}, if it is their first" if s.events and ever else one
+        days = " in days" * (s.unit == "day")
         return {
             "age": f"age {self._when(s.at)}",
             "year": f"year of {at}",
             "history": f"observation time before {at}",
             "follow-up": f"observation time after {at}",
-            "observed": "observed days per patient",
-            "time-to": f"time in days from {at} to the {following} {ending}",
+            "observed": "observed days per patient" if days else "observation time per patient",
+            "time-to": f"time{days} from {at} to the {following} {ending}",
             "duration": f"duration of each {one}",
             "episode": f"duration of each continuous episode of {many}",
             "covered": f"duration of all use per patient of {many}",
-            "gap": f"time in days between successive {many}",
+            "gap": f"time{days} between successive {many}",
             "records": f"number of {many} per patient",
             "value": f"value of each {one}",
             "dose": f"daily dose in {'micrograms' if s.micrograms else 'mg'} of each {one}",
             "adherence": f"adherence {self._use(s.events, s.days)}" if s.events else "",
         }[s.quantity]
+
+
+def _in(measure: Summary | Survival) -> str:
+    return f", in {measure.unit}s" * (measure.unit != "day")
 
 
 def _letters(number: int) -> str:

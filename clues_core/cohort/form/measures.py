@@ -37,7 +37,7 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
-from clues_core.records.definition.measures import PERSONAL, stopping, stops
+from clues_core.records.definition.measures import PERSONAL, UNIT_DAYS, stopping, stops
 
 # By the kind of a measure, or the quantity of a summary.
 _OF_PATIENTS = {
@@ -185,7 +185,7 @@ def _settings(place: Place) -> Iterator[Control | Part]:
             yield from [place.field("clean", "Clean days", blank=0)] if measure.recurrent else ()
             yield place.one_of("start", "At risk", (_STARTS if entered else {}) | {None: "Whenever observed"})
             yield place.field("per", "Per", folded=True)
-            units = {unit: f"Person-{unit}s" for unit in ("year", "month", "week", "day")}
+            units = {unit: f"Person-{unit}s" for unit in UNIT_DAYS}
             yield place.one_of("unit", "Of", units, folded=True)
             yield place.field("look_back", "Look-back, days", blank=0, folded=True)
             yield place.field("same_day", "The first day is at risk", "flag", folded=True)
@@ -204,7 +204,7 @@ def _settings(place: Place) -> Iterator[Control | Part]:
             yield place.one_of("start", "At risk", _STARTS)
             yield place.field("median", "Give the median", "flag", folded=True)
         case Summary(statistics):
-            names = {name: name for name in statistics} | _STATISTICS
+            names = {name: name for name in statistics} | _STATISTICS | ({"total": "Total"} if measure.of_time else {})
             yield place.control(
                 "statistics", "Statistics", "several", list(statistics),
                 lambda old, new: replace(old, statistics=tuple(new)), options=names,
@@ -214,6 +214,8 @@ def _settings(place: Place) -> Iterator[Control | Part]:
             yield place.field("limit", "How many")
             yield place.field("others", "Not the cohort's own", "flag", folded=True)
             yield place.field("ingredients", "Drugs by ingredient", "flag", folded=True)
+    if isinstance(measure, Summary | Survival) and measure.of_time:
+        yield place.one_of("unit", "In", {unit: f"{unit.title()}s" for unit in UNIT_DAYS}, folded=True)
     if isinstance(measure, Rate | AnnualPrevalence):
         yield from place.at("period").ends("From date", "To date", dates=True, folded=True)
     for name in ("events", "outcome"):

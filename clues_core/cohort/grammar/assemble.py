@@ -103,6 +103,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     settings.discharged_alive,
     settings.same_day,
     settings.estimator,
+    settings.unit,
     time_at_risk.no_earlier_cases,
     time_at_risk.risk_estimate,
     settings.estimated,

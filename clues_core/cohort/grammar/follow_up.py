@@ -165,6 +165,10 @@ def setting(c: Cursor, s: Sketch) -> bool | None:
         design = replace(design, switch=days)
     elif c.take("<same_day_too>"):
         design = replace(design, same_day=True)
+    elif c.sees("in (weeks|months|years) (.|,|?)") or (c.sees("in (weeks|months|years)") and c.last in (",", ".")):
+        c.advance()
+        design = replace(design, unit=c.word.removesuffix("s"))
+        c.advance()
     elif c.take("leaving out stays that end in death"):
         design = replace(design, survivors=True)
     else:

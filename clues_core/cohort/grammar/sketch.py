@@ -21,6 +21,7 @@ class Design:
     episodes: tuple[Topics, int | None] | None = None  # what can recur, and after how many clean days
     first: Topics | None = None  # of which only the first record counts
     switch: int | None = None  # the most days from the end of one drug to the start of the next
+    unit: str = ""  # in which a length of time is given
     same_day: bool = False
     survivors: bool = False  # stays that end in death are left out
 

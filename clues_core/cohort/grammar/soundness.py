@@ -81,6 +81,8 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         repeats = Phrase(m.events).repeat
         if repeats and m.at.events.topics != repeats.events.topics:
             yield "It is unclear what the time is counted from. Say “from their first … to …”."
+    if isinstance(m, Summary) and "total" in m.statistics and any(find(plan.cohort, Enrolled)):
+        yield "Observed time cannot be cut to a period. A rate in that period shows its person-years."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}

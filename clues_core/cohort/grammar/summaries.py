@@ -12,7 +12,6 @@ from clues_core.cohort.grammar.population import Population, population
 from clues_core.cohort.grammar.sketch import Sketch
 from clues_core.cohort.grammar.timing import anchor, when
 from clues_core.cohort.grammar.visits import reason
-from clues_core.errors import Declined
 from clues_core.records.definition import INPATIENT, Anchor, Events, Measure, Range, Summary, Window
 
 UNSAID: tuple[str, ...] = ()
@@ -28,8 +27,8 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     named = groups.statistics(c)
     c.take("of [the]")
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
-    if found and total and not named and found.quantity in ("observed", "follow-up", "history"):
-        raise Declined("The planner gives no total of observed time. Ask for its mean, or for a rate per person-years.")
+    if found and total and not named and (_adds_up(found) or (found.of_time and not c.choices.facts)):
+        named = ("total",)
     if found is None and named and not long:
         found = _age(c) or _dose(c) or _per_patient(c, s) or _value(c)
     if (
@@ -41,6 +40,12 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     ):
         c.note(measure_takes_time=True)
     return replace(found, statistics=named or found.statistics) if found else None
+
+
+def _adds_up(found: Summary) -> bool:
+    """The "total duration" of a drug is more likely each patient's."""
+    stays = found.quantity == "duration" and found.events and found.events.topics == (INPATIENT,)
+    return bool(stays) or found.quantity in ("observed", "follow-up", "history")
 
 
 @rule

@@ -13,6 +13,8 @@ from clues_core.records.definition.limits import Period, Range
 from clues_core.records.definition.node import MOST_DAYS, Days, Flag, Node, Positive, rewrite
 
 Span = Annotated[int, Field(strict=True, ge=1, le=MOST_DAYS)]
+TimeUnit = Literal["year", "month", "week", "day"]
+UNIT_DAYS = {"year": 365.25, "month": 365.25 / 12, "week": 7.0, "day": 1.0}
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Rate(Node):
     period: Period | None = None
     start: Dated | None = None
     per: Positive = 1000
-    unit: Literal["year", "month", "week", "day"] = "year"  # of person-time; 365.25 days, a twelfth of that, 7 or 1
+    unit: TimeUnit = "year"  # of person-time
     look_back: Days = 0  # observed days before time at risk begins
     clean: Days = 0  # a record is a new episode only if there is none in this many days before it
     until: tuple[Events, ...] = ()  # time at risk ends before the patient's first such record ever
@@ -135,7 +137,7 @@ Quantity = Literal[
     "age", "year", "history", "follow-up", "time-to", "duration", "episode", "covered", "gap", "records", "value",
     "adherence", "dose", "observed",
 ]  # fmt: skip
-Statistic = Annotated[str, Field(pattern=r"^(mean|median|min|max|sd|p[1-9][0-9]?)$")]
+Statistic = Annotated[str, Field(pattern=r"^(mean|median|min|max|sd|total|p[1-9][0-9]?)$")]
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,11 @@ class Summary(Node):
     same_day: Flag = False  # an event on the day of the start ends a time to event
     kind: Literal["summary"] = "summary"
     micrograms: Flag = False  # a daily dose is given in these, and not in mg
+    unit: TimeUnit = field(default="day", repr=False)  # of a length of time. The repr of a released default stays
+
+    @property
+    def of_time(self) -> bool:
+        return self.quantity in ("history", "follow-up", "observed", "time-to", "duration", "episode", "covered", "gap")
 
     def faults(self) -> Iterator[str]:
         quantity, dated = self.quantity, self.quantity in ("age", "year", "history", "follow-up")
@@ -165,6 +172,8 @@ class Summary(Node):
             yield "only an adherence takes days, and only a time to event takes same_day"
         if quantity == "value" and self.events and any(t.domain != "measurement" for t in self.events.topics):
             yield "only a measurement has a value"
+        if not self.of_time and (self.unit != "day" or "total" in self.statistics):
+            yield "only a length of time has a unit or a total"
         if self.micrograms and quantity != "dose":
             yield "only a dose is given in micrograms"
         if quantity == "dose" and self.events:
@@ -209,8 +218,15 @@ class Survival(Node):
     median: Flag = False  # the answer is the first day on which the share is a half or less
     own_drug: Flag = False  # of the drugs whose stop is the outcome, each group is followed for those it enters on
     kind: Literal["survival"] = "survival"
+    unit: TimeUnit = field(default="day", repr=False)  # of the median
+
+    @property
+    def of_time(self) -> bool:
+        return self.median
 
     def faults(self) -> Iterator[str]:
+        if self.unit != "day" and not self.median:
+            yield "only a median has a unit"
         if self.own_drug and not stops(self):
             yield "own_drug takes a discontinuation as the outcome"
         if self.median and self.days:

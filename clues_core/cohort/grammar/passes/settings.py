@@ -6,6 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.edits import CLEAN_DAYS
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -102,6 +103,16 @@ def same_day(d: Draft, _: Choices) -> Draft:
         return d.with_measure(same_day=True)
     if not any(w.days and 0 in (w.days.low, w.days.high) for w in find((d.cohort, d.measure), Window)):
         raise Declined("Say which window holds that day, as in “on or after their diagnosis”.")
+    return d
+
+
+def unit(d: Draft, _: Choices) -> Draft:
+    """An age is in years anyway."""
+    said, measure = d.design.unit, d.measure
+    if isinstance(measure, Summary | Survival) and measure.of_time:
+        return d.with_measure(unit=said) if said else d
+    if said and (said, getattr(measure, "quantity", "")) != ("year", "age"):
+        raise Undated(f"Only a length of time can be given in {said}s.")
     return d
 
 

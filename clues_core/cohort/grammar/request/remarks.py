@@ -7,6 +7,7 @@ from clues_core.cohort.grammar.phrases import end_of, entries, lemma, matcher
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Amount, scanned
+from clues_core.cohort.grammar.request.time_unit import without_unit
 from clues_core.cohort.grammar.request.yearly_day import without_yearly_day
 from clues_core.cohort.grammar.tokens import Token
 
@@ -49,7 +50,7 @@ def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
                 kept, done = rest, end
                 settings.append(found)
     kept = without_yearly_day(_without_those_who_do(kept), settings)
-    kept = _without_method(_without_survivors(kept, settings), settings)
+    kept = without_unit(_without_method(_without_survivors(kept, settings), settings), settings)
     return (_mended(kept) if len(kept) < len(tokens) else kept), settings
 
 

@@ -11,8 +11,8 @@ from clues_core.cohort.grammar.tokens import typed
 def length_of_time(r: Request, cue: Cue) -> Words:
     loosen(r, cue.place)
     if cue.name == "observation":
-        if "total" in cue.lead and not r.cue("stat"):
-            unfit(cue.part.tokens, "Ask for its mean, or for a rate per person-years.")
+        if r.period and cue.part.value == "whole":
+            unfit(r.period_tokens, "Observed time cannot be cut to a period.")
         since = [one for one in r.limits if one.side == "after" and one.anchor and not one.span]
         r.limits = [one for one in r.limits if one not in since]
         return say("observation time" if cue.part.value == "whole" else "follow up", *(one.words() for one in since))

@@ -13,6 +13,7 @@ from clues_core.cohort.grammar.request.plain.roles import follows, is_plural, ta
 
 def statistic(r: Request) -> Words | None:
     cue = r.cue("stat") or r.cue("age stay time each adherence dose starting_dose")
+    cue = cue or next((one for one in r.cues if one.name == "observation" and "total" in one.lead), None)
     lab = next((m for m in r.mentions if m.kind == "measurement" and m.heads and not (m.values or m.negated)), None)
     if lab and r.is_a_group and not lab.of_people and all(one.name in ("compare", "how") for one in r.cues):
         cue = r.cue("compare")  # "how does HbA1c compare between them?"
@@ -58,6 +59,7 @@ def statistic(r: Request) -> Words | None:
         )
     if quantities:
         length = length_of_time(r, r.cue("stay adherence observation") or r.cue("time") or cue)
+        head = say("the total") if not names and "total" in (r.cue("observation stay") or cue).lead else head
         return say("the median" if not names and has("time (to|until) discontinuation", length) else head, length)
     stay = next((m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.about == {"inpatient"}), None)
     if stay and any(token.text == "stay" for token in stay.tokens) and not r.cue("each count"):
