@@ -59,17 +59,25 @@ def finished(d: Definition, **changes: Any) -> Definition:
 
 def each_group(d: Definition, change: Callable[[Definition], Definition]) -> Definition:
     arms = [change(arm) for arm in d.arms()]
-    if d.groups:
-        sets = list(dict.fromkeys(own for arm in arms for own in arm.concept_sets))
-        arms = [arm.replace(concept_sets=sets) for arm in arms]
-        if len(set(map(_marks, arms))) < len(set(map(_marks, d.arms()))) or _loses_a_mark(d.arms(), arms):
-            raise Declined("That changes what sets the groups apart. Ask the whole question anew.")
-    changed = side_by_side(arms) if d.groups else arms[0]
-    if changed is None:
-        raise Declined("With this change the groups cannot be measured alike. Ask the whole question anew.")
+    if d.groups and (len(set(map(_marks, arms))) < len(set(map(_marks, d.arms()))) or _loses_a_mark(d.arms(), arms)):
+        raise Declined("That changes what sets the groups apart. Ask the whole question anew.")
+    changed = together(arms) if d.groups else arms[0]
     if changed == d:
         raise Declined("That changes nothing in the earlier question.")
     return changed
+
+
+def together(arms: Sequence[Definition]) -> Definition:
+    parts = tuple((arm.cohort, arm.measure, arm.strata, arm.cohorts) for arm in arms)
+    used = {(topic.domain, topic.name) for topic in find(parts, Topic)}
+    sets = dict.fromkeys(own for arm in arms for own in arm.concept_sets if (own.domain, own.name) in used)
+    shared = {"concept_sets": list(sets), "cohorts": list(dict.fromkeys(own for arm in arms for own in arm.cohorts))}
+    if len({(replace(arm.cohort, name=""), arm.measure) for arm in arms}) < len(arms):
+        raise Declined("Two of the groups would be the same patients.")
+    whole = side_by_side([finished(arm, **shared) for arm in arms]) if len(arms) <= 10 else None
+    if whole is None:
+        raise Declined("With this change the groups cannot be measured alike. Ask the whole question anew.")
+    return whole
 
 
 def _marks(arm: Definition) -> frozenset[object]:
@@ -253,6 +261,18 @@ def swapped(d: Definition, old: Topic, new: Topic, holds: Callable[[Topic], bool
         if not isinstance(part, Topic) or (part.domain, part.name) != (old.domain, old.name):
             return part
         return replace(part, name=new.name, minus=tuple(filter(holds, part.minus)), table=new.table)
+
+    return _rewritten(d, change)
+
+
+def widened(d: Definition, old: Topic, new: Sequence[Topic]) -> Definition:
+    """Wherever the old term stood, any of the new ones will do."""
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Events) and old in part.topics):
+            return part
+        topics = (topic for own in part.topics for topic in (new if own == old else [own]))
+        return replace(part, topics=tuple(dict.fromkeys(topics)))
 
     return _rewritten(d, change)
 

@@ -10,7 +10,7 @@ from clues_core.authors.planner.meanings import decision_of
 from clues_core.authors.planner.spanning import SetKey, spans, tables_of, with_tables
 from clues_core.authors.planner.wording import Wording, cohorts_in, read_wording
 from clues_core.cohort import named
-from clues_core.cohort.amendments import each_group, finished
+from clues_core.cohort.amendments import finished
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
 from clues_core.cohort.describe.values import quoted
@@ -22,6 +22,7 @@ from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
+from clues_core.cohort.grammar.sequel_groups import regrouped
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import check_size, definition_of_request
 from clues_core.cohort.plan import Plan
@@ -226,8 +227,8 @@ class Reader:
             plan = named.present_in_periods(plan) if named.names_in(plan) and not entering() else plan
             return define(plan, own_sets(plan), cohorts=named.pending(plan))
 
-        def amended(earlier: Definition) -> Definition:
-            changed = followed(earlier, wordings[0].tokens, choices, self._today)
+        def amended(earlier: Definition, tokens: Sequence[Token]) -> Definition:
+            changed = followed(earlier, tokens, choices, self._today)
             parts = (changed.cohort, changed.measure, changed.strata, changed.cohorts)
             used = {(topic.domain, topic.name) for topic in find(parts, Topic)}
             old = {(own.domain, own.name): own for own in earlier.concept_sets}
@@ -238,7 +239,7 @@ class Reader:
         sets: dict[SetKey, ConceptSet] = {}
         if source.after:
             wordings.append(self.worded(source, given))
-            definition = each_group(source.after, amended)
+            definition = regrouped(source.after, wordings[0].tokens, amended)
         elif lines:
             parts = read_protocol(source.text, plan_of)
             parts["cohorts"] = named.pending(tuple(parts.values()), parts["cohorts"])

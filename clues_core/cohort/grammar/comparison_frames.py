@@ -45,6 +45,7 @@ def plain_frame(tokens: Words) -> Frame | None:
         token.text == "between" and not (tokens[at + 1].text[0].isdigit() or has("<time>|<duration>|gap"))
         for at, token in enumerate(tokens[:-1])
     )
+    between = between and not ends("between [the] <patients> (with|who)", tokens, 0)  # it stands for "among"
     asks = has("do|did") and has("(have|had|get) (more|fewer|less)") and has("than")
     asks = asks or (bool(ends("are|were", tokens, 0)) and has("(older|younger) than"))
     asks = asks or (bool(ends(_WHICH, tokens, 0)) and has("or"))

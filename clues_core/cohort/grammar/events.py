@@ -171,6 +171,8 @@ def _counted(c: Cursor, found: Phrase, *, different: bool) -> Phrase | None:
 
 @rule
 def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
+    if c.choices.facts and (c.last == "with" or "§rule" in c.since(0)) and c.take("known|established"):
+        return found.timed(Window(Reference(history=True), Range(None, 0)))
     if c.take("<logged>|<comorbid>|separate"):
         return found
     if c.take("confirmed"):

@@ -18,6 +18,7 @@ from clues_core.records.definition import (
     Exposed,
     Has,
     Range,
+    Topic,
     Window,
     all_of,
     any_of,
@@ -158,6 +159,11 @@ def _next_item(c: Cursor, hint: str | None, previous: Phrase, time: bool) -> tup
 def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[str], grouping: str) -> RecordList:
     """Spreads what stands before and after a list over its items, and makes one set of "A or B"."""
     phrases = list(wholes)
+    for i in reversed(range(len(phrases) - 1)):  # "an inpatient diagnosis or two outpatient diagnoses of asthma"
+        named = heads[i + 1].events.topics
+        if heads[i].events.topics == (Topic(named[0].domain),) and heads[i + 1].noun and heads[i].events.windows:
+            heads[i], wholes[i] = heads[i].limited(topics=named), wholes[i].limited(topics=named)
+            phrases[i] = wholes[i]
     for i in range(1, len(phrases)):
         lead = heads[i - 1]
         if heads[i].bare and not lead.bare and _alike(lead, heads[i]):
@@ -178,9 +184,11 @@ def _merged(c: Cursor, heads: list[Phrase], wholes: list[Phrase], links: list[st
             heads[i] = replace(shared, bare=False)
             phrases[i] = _with_limits(heads[i], wholes[i])
     last = wholes[-1]
+    sides = [w.days for w in last.events.windows if w not in heads[-1].events.windows]
+    both = grouping == "both" and sides in ([Range(None, -1)], [Range(1)])  # "both A and B beforehand"
     for i in reversed(range(len(phrases) - 1)):
         unlimited = _with_limits(heads[i], wholes[i]) == heads[i]
-        if not unlimited or not _spreads(c, links[i], phrases[i], phrases[-1], heads[-1]):
+        if not unlimited or not (both or _spreads(c, links[i], phrases[i], phrases[-1], heads[-1])):
             break
         phrases[i] = _with_limits(
             phrases[i],

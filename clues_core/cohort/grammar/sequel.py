@@ -16,8 +16,9 @@ from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row
 from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.sequel_amounts import with_amount
 from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, is_all, limited
+from clues_core.cohort.grammar.sequel_rules import recast
 from clues_core.cohort.grammar.sequel_soundness import checked_edit
-from clues_core.cohort.grammar.sequel_terms import WIDENS, swap
+from clues_core.cohort.grammar.sequel_terms import WIDENS, several, swap
 from clues_core.cohort.grammar.sequel_wording import THE_ENTRY, from_the_diagnosis, named_before, reworded
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
@@ -59,6 +60,10 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
     opening = max(matcher("[<once_more>] [<once_more>]")(row(tokens), 0))
     if changed := with_amount(earlier, in_plain_words(tokens[opening:])):
         return changed
+    if changed := recast(earlier, [t for t in tokens[opening:] if t.text not in ("?", ".", "!")], choices):
+        return changed
+    if changed := several(earlier, tokens, choices):
+        return changed
     words, instead = _body(tokens, choices)
     if not words:
         raise Declined("Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”.")
@@ -73,7 +78,7 @@ def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, tod
 
     if isinstance(earlier.measure, CountRecords) and (end := end_of(_OF_THOSE, row(words), 0)):
         words = words[end:]
-    if is_all("[give me|what is] [it|that] (as a|in) <percentage> [of all <people>]", words):
+    if has("(as a|in) <percentage> of all", words):
         raise Declined("Say out of whom, as in “What percentage of adults have asthma?”, in a question of its own.")
     if _asks_a_measure(words) and not (_widens(tokens) and row(words)[0] == "count"):
         alike = has("<percentage>", words) and not has("<earlier>|they", tokens)  # another share of the same patients

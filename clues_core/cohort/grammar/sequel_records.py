@@ -54,9 +54,9 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
     rest, own = words[start:], amendments.own_records(d)
     visits = own is not None and own.topics[0].domain == "visit"
     if visits and end_of("(for|due to|because of) (§condition|§procedure)", row(rest), 0):
-        return [*_said("visits"), *rest]
+        return [*tokens_of("visits"), *rest]
     if visits and row(rest) in (["§condition"], ["§procedure"]) and not has("with|<people>", words):
-        return [*_said("visits for"), *rest]
+        return [*tokens_of("visits for"), *rest]
     sets = sets_in((d.cohort, d.measure))
     drugs = {topic for topic in sets if topic.domain == "drug"}
     if (
@@ -64,23 +64,23 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
         and isinstance(d.measure, CountPatients)
         and is_all("taken for at least <quantity> <unit>", rest)
     ):
-        return [*_said("patients who took"), _term(drugs.pop()), *rest[1:]]
+        return [*tokens_of("patients who took"), term_of(drugs.pop()), *rest[1:]]
     if len(sets) == 1 and own is None and not has("<term>", words):
         if is_all("<compare> (once|twice|<quantity> times)", rest) and all(e.plain for e in _records(d)):
-            return [*_said("patients who had"), _term(sets.pop()), *rest]
+            return [*tokens_of("patients who had"), term_of(sets.pop()), *rest]
         if end := end_of("[newly|first] diagnosed (before|after|in|since|at)", row(rest), 0):
-            return [*_said("patients first diagnosed with"), _term(sets.pop()), *rest[end - 1 :]]
+            return [*tokens_of("patients first diagnosed with"), term_of(sets.pop()), *rest[end - 1 :]]
     if not (end := end_of("(<compare>|between §number and) <quantity>", row(rest), 0)) or has("<aged>|old", rest):
         return words
     unit, every = row(rest)[end : end + 1], _records(d)
     if end_of("day|days|night|nights|week|weeks", unit, 0) and (visits or any(e.length for e in every)):
-        return [*_said("count visits lasting"), *rest]
+        return [*tokens_of("count visits lasting"), *rest]
     tests = {e.topics for e in every if e.topics[0].domain == "measurement" and (e.value or e == own)}
     if len(tests) == 1 and unit == ["%"]:
-        return [_term(tests.pop()[0]), *rest]
+        return [term_of(tests.pop()[0]), *rest]
     drugs = {replace(t, strength=None) for e in every for t in e.topics if t.strength or e == own}
     if len(drugs) == 1 and unit == ["mg"] and (drug := drugs.pop()).is_set:
-        return [*_said("prescriptions of"), _term(drug), *rest]
+        return [*tokens_of("prescriptions of"), term_of(drug), *rest]
     bare = not end_of("year|years|day|days|week|weeks|month|months|<term>|<nouns>|<visit>", unit, 0)
     if (
         bare
@@ -98,11 +98,11 @@ def _may_be_an_amount(number: str, records: Sequence[Events], *, alone: bool) ->
     return any(alone or not number.isdigit() or limit / 2 <= int(number) <= limit * 2 for limit in known)
 
 
-def _said(text: str) -> list[Token]:
+def tokens_of(text: str) -> list[Token]:
     return [replace(token, span=(0, 0)) for token in tokenise(text)]
 
 
-def _term(topic: Topic) -> Token:
+def term_of(topic: Topic) -> Token:
     return Token(topic.name, topic.name, True, (Topic(topic.domain, topic.name),))
 
 

@@ -1,5 +1,6 @@
 """A follow-up that puts one term in place of another: "what about warfarin?", "only atorvastatin"."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from clues_core.cohort import amendments
@@ -9,7 +10,7 @@ from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.sequel_records import is_all, sets_in
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
-from clues_core.records.definition import AnnualPrevalence, Definition, Enrolled, Events, Rate, Topic, find
+from clues_core.records.definition import AnnualPrevalence, Definition, Enrolled, Events, Not, Rate, Topic, find
 
 _ONE = (
     "[use|using|try|with|in|among|on|any] [[the] <people> (with|on|taking|who)|[new] <users> of|the] <term> [<people>]"
@@ -18,7 +19,12 @@ _ONE = (
 _ANOTHER = "[any|all|try|use|to [first]] [the] <term> [next|counts]|[use|with|look at] <term> as the outcome"
 _PART = "[<restricting>] <term> [<users>|<nouns>] [only]"
 _THEN = ",|in|among|for|from|since|during|between|<by>|<compare>|(before|after) §year"  # what limits the new term
-WIDENS = "A follow-up can narrow or replace, but not add to who is counted. Ask the whole question anew."
+_TOO = (
+    "(include|count) <term> [<people>] (too|as well)|also (include|count) <term> [<people>]"
+    "|add <term> <users> [too|as well]|or [a|an] <term>"
+)
+_EITHER = "[<once_more>] [either] <term> or <term> [instead]"
+WIDENS = "It is unclear what that would add to. Say “or warfarin”, or ask the whole question anew."
 
 
 def swap(d: Definition, words: list[Token], choices: Choices, *, instead: bool) -> tuple[Definition, list[Token]]:
@@ -35,6 +41,27 @@ def swap(d: Definition, words: list[Token], choices: Choices, *, instead: bool) 
     if not (old and other):
         raise Declined(f"The earlier question has no “{terms[0].typed}” that “{terms[1].typed}” could replace.")
     return _swapped(d, old, other, choices), []
+
+
+def several(d: Definition, tokens: Sequence[Token], choices: Choices) -> Definition | None:
+    """ "Include apixaban too", "heparin or warfarin instead", "just ibuprofen and naproxen"."""
+    words = [token for token in tokens if token.text not in ("?", ".")]
+    new = [token.topics[0] for token in words if token.topics]
+    adds, lists = is_all(_TOO, words), is_all(_EITHER, words)
+    if not (adds or lists or is_all("(only|just) <term> and <term>", words)) or len({t.domain for t in new}) != 1:
+        return None
+    lacked = sets_in(tuple(find((d.cohort, d.measure), Not)))
+    alike = [old for old in sets_in((d.measure, d.cohort)) if old.domain == new[0].domain]
+    plain = [old for old in alike if {t for t in find((d.cohort, d.measure), Topic) if t.name == old.name} == {old}]
+    wider = [old for old in alike if choices.facts and all(choices.facts.contains(old, one) for one in new)]
+    meant = [old for old in alike if old in new] or wider or (alike if adds or has("instead|about", words) else [])
+    if len(meant) != 1 or meant[0] in lacked or meant[0] not in plain or new[0].domain == "measurement":
+        return None
+    if (adds and wider) or not (adds or lists or wider):
+        return None
+    for topic in new:
+        _check_alike(d, meant[0], topic, choices)
+    return amendments.widened(d, meant[0], [*meant * adds, *new])
 
 
 def _leading(d: Definition, words: list[Token], choices: Choices, *, instead: bool) -> tuple[Definition, list[Token]]:
@@ -93,6 +120,12 @@ def _narrower(d: Definition, new: Topic, choices: Choices) -> Definition | None:
 
 
 def _swapped(d: Definition, old: Topic, new: Topic, choices: Choices) -> Definition:
+    facts = choices.facts
+    _check_alike(d, old, new, choices)
+    return amendments.swapped(d, old, new, lambda part: not facts or facts.holds(new, part))
+
+
+def _check_alike(d: Definition, old: Topic, new: Topic, choices: Choices) -> None:
     facts, measure = choices.facts, d.measure
     yearly = isinstance(measure, AnnualPrevalence) and not measure.tally
     recurs = isinstance(measure, Rate) and measure.recurrent
@@ -104,4 +137,3 @@ def _swapped(d: Definition, old: Topic, new: Topic, choices: Choices) -> Definit
             f"Of {old.name} and {new.name}, one is acute and the other lasts, so their cases are counted in "
             "different ways. Ask the whole question anew."
         )
-    return amendments.swapped(d, old, new, lambda part: not facts or facts.holds(new, part))

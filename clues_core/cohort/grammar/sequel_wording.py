@@ -6,12 +6,13 @@ from dataclasses import replace
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
-from clues_core.cohort.grammar.sequel_records import is_all, sets_in
+from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, tokens_of
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.records.definition import Definition, Topic
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
+_LATEST = "[use|using|based on|(go|going) by] (their|the|each <patients>) <last> <noun.measurement> [only] [.|?]"
 _PLAIN = (
     ("^ [sorry [,]] i meant", "what about"),
     (", i mean $|[,] (please|pls) $", ""),
@@ -26,7 +27,8 @@ _PLAIN = (
     ("^ for at least", "taken for at least"),
     ("as the endpoint $", "as the outcome"),
     ("(rather than|instead of|not) [the] <stat> $", ""),
-    ("^ (go out|(push|stretch) (it|that) [out]|(limit|tighten|extend|shorten) [the] window) to", ""),
+    ("^ (go out|(push|stretch) (it|that) [out]|(limit|tighten|extend|shorten|widen) [the] window) to", ""),
+    ("^ limit [the] follow up to", "within"),
 )
 
 
@@ -36,11 +38,25 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
     idle = [("now $", "")] * is_all("[do] (<term>|<sex>) now [?|.]", words)
     idle += [(", not (just|only) (§year|<stage>) $", "")] * has("(all|any) (year|years|age|ages) , not", words)
     idle += [("instead of [by] <group> $", "instead")] * (len(d.strata) == 1)
+    words = _with_the_test(d, words)
     for pattern, plain in (*_PLAIN, *idle):
-        said = ["^", *row(words[: len(words) - (bool(words) and words[-1].text in "?.")]), "$"]
-        if found := next(((at, end) for at in range(len(said)) if (end := end_of(pattern, said, at))), None):
-            start, end = max(found[0] - 1, 0), min(found[1], len(said) - 1) - 1
+        seen = ["^", *row(words[: len(words) - (bool(words) and words[-1].text in "?.")]), "$"]
+        if found := next(((at, end) for at in range(len(seen)) if (end := end_of(pattern, seen, at))), None):
+            start, end = max(found[0] - 1, 0), min(found[1], len(seen) - 1) - 1
             words[start:end] = [replace(token, span=words[start].span) for token in tokenise(plain)]
+    return words
+
+
+def _with_the_test(d: Definition, words: list[Token]) -> list[Token]:
+    """ "Their latest value" and "how many are below 8?" are of the one lab test that was named."""
+    tests = [term_of(topic) for topic in sets_in((d.cohort, d.measure)) if topic.domain == "measurement"]
+    if len(tests) != 1:
+        return words
+    if is_all(_LATEST, words):
+        return [*tokens_of("only the latest"), *tests]
+    end = end_of("(how many|what <percentage>) [of them] (are|were)", row(words), 0)
+    if end and getattr(d.measure, "quantity", "") == "value" and is_all("(above|below) §number [?]", words[end:]):
+        return [*words[: end - 1], *tokens_of("had"), *tests, *words[end:]]
     return words
 
 
@@ -64,9 +80,9 @@ def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list
 def from_the_diagnosis(d: Definition, words: list[Token]) -> list[Token]:
     """ "Within a year of diagnosis" is counted from the entry, if patients enter on one."""
     entered = [topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics]
-    said = row(words)
+    seen = row(words)
     for at in range(len(words)) if set(entered) == {"condition"} and not has("§condition", words) else ():
-        end = end_of("(of|at|<after>|<before>) [the|their] diagnosis", said, at)
-        if end and said[end : end + 1] != ["of"]:
+        end = end_of("(of|at|<after>|<before>) [the|their] diagnosis", seen, at)
+        if end and seen[end : end + 1] != ["of"]:
             return [*words[: at + 1], replace(THE_ENTRY, span=words[end - 1].span), *words[end:]]
     return words

@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     DEATH,
     Alive,
     Anchor,
+    Criterion,
     Enrolled,
     Events,
     Has,
@@ -106,12 +107,20 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
     for events in find(measure, Events) if isinstance(measure, Share) else ():
         if events.period and events.period.start == events.period.end and events.topics[0].domain == "condition":
             yield "Only the diagnoses of one day would count. Ask for “the prevalence on” that day."
-    if isinstance(measure, Share) and isinstance(case := measure.numerator, Has):
-        hanging = [w for events in required for w in events.windows if w.anchor.events == case.events]
-        if case in conjuncts(plan.cohort) or (hanging and case == Has(case.events)):
-            yield "It is unclear whom the percentage is out of. Say “Among patients with …, what percentage had …”."
-        if case.events.period and measure.follow_up and any(s.by in CALENDAR for s in plan.strata):
-            yield "It is unclear which record the period is of. Put it right after that record."
+    if isinstance(measure, Share) and all(_implied(item, plan, required) for item in conjuncts(measure.numerator)):
+        yield "It is unclear whom the percentage is out of. Say “Among patients with …, what percentage had …”."
+    dated = isinstance(measure, Share) and measure.follow_up and any(has.events.period for has in find(measure, Has))
+    if dated and any(stratum.by in CALENDAR for stratum in plan.strata):
+        yield "It is unclear which record the period is of. Put it right after that record."
+
+
+def _implied(item: Criterion, plan: Plan, required: list[Events]) -> bool:
+    """Whether everyone in the cohort meets it."""
+    if not (isinstance(item, Has) and item == Has(item.events)):
+        return item in conjuncts(plan.cohort)
+    had = [*required, *(window.anchor.events for events in required for window in events.windows)]
+    ever = replace(item.events, first=False).plain and any(events.topics == item.events.topics for events in had)
+    return ever or item.events in had
 
 
 def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:

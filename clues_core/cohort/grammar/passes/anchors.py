@@ -11,6 +11,7 @@ from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     Anchor,
+    CountPatients,
     Events,
     Has,
     Not,
@@ -28,7 +29,8 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
     if d.age_day and d.follows and Reference() in find(d.numerator, Reference) and choices.facts:
         raise Declined("The planner counts a window from a record, not from a date. Give the window's own dates.")
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
-    references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
+    counts = isinstance(d.measure, CountPatients) and not d.listed
+    references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index, counts=counts)
     # In "what share of those with prior B had A?", B is not before A, or all of them would have A.
     loose = list(find(tuple(required_records(d.cohort)), Reference))
     apart = d.share in ("prevalence", "point", "lifetime") or (loose and all(one.optional for one in loose))

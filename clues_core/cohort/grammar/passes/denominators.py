@@ -82,13 +82,22 @@ def aged_when_observed(d: Draft, choices: Choices) -> Draft:
     living = Not(Has(Events((DEATH,)))) in conjuncts(d.cohort) and not (periods or d.age_day or d.follows)
     if choices.facts and living and not (d.age_at or (d.index and is_entry_event(d.index))):
         return replace(d, age_at="end")  # and "living patients over 65" are that old now
-    years = years or {d.age_day.year if d.age_day else None}
+    lacked = set() if years or d.age_day else _years_without(d)
+    years = years or lacked or {d.age_day.year if d.age_day else None}
     on_a_day = d.age_day or any(period.start == period.end for period in periods)
     by_then = d.index and d.index.period and not d.index.period.start  # such a record can be from any earlier year
-    dated = d.index and (is_entry_event(d.index) or not (on_a_day or by_then))
+    dated = d.index and (is_entry_event(d.index) or not (on_a_day or by_then or lacked))
     if not choices.facts or d.age_at or d.yearly or dated or len(years) != 1:
         return d
     return replace(d, age_at=years.pop())
+
+
+def _years_without(d: Draft) -> set[int | None]:
+    """Where no other record has a date, "aged 40 to 75 with no statin in 2023" is an age in 2023."""
+    periods = set(find(tuple(item for item in conjuncts(d.cohort) if isinstance(item, Not)), Period))
+    if d.follows or d.listed or any(find((*required_records(d.cohort), d.measure), Period)):
+        return set()
+    return {p.end.year if p.start and p.end and p.start.year == p.end.year else None for p in periods}
 
 
 def throughout(period: Period, d: Draft, choices: Choices) -> bool:

@@ -22,6 +22,7 @@ from clues_core.records.definition import (
     Period,
     Range,
     Rate,
+    Share,
     Summary,
     Top,
     Topic,
@@ -107,7 +108,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         if index and any(window.anchor.events.topics == part.topics for window in index.windows):
             return replace(part, windows=others)  # the index hangs from it, and says when
         followed = d.period or getattr(d.measure, "period", None) if isinstance(d.measure, Rate) else None
-        if index is None and followed and followed.start and not (others or part.period):  # as of its first day
+        known = any(window.days == Range(None, 0) for window in part.windows)  # a history is as of a rate's first day
+        if index is None and followed and followed.start and not (others or part.period or known):
             return replace(part, windows=(), period=Period(None, followed.start - timedelta(days=1)))
         dated = others or part.period or part.ages or (index and part.topics == index.topics and not naive)
         if dated or not (naive_before() if naive else holds_before()):
@@ -165,6 +167,27 @@ def repeat_of_dated(d: Draft, choices: Choices) -> Draft:
 
     cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
     return replace(d, cohort=cohort, measure=measure)
+
+
+def first_of_dated(d: Draft, choices: Choices) -> Draft:
+    """For those with bronchitis in 2017, "their first diagnosis" that a short window hangs from is the first then."""
+    facts = choices.facts
+    dated = [e for e in required_records(d.cohort) if e.period and e == Events(e.topics, period=e.period)]
+    if not (facts and len(dated) == 1 and isinstance(d.measure, Share)):
+        return d
+    (own,) = dated
+    domain, ever = own.topics[0].domain, Anchor(Events(own.topics))
+    if domain not in ("visit", "procedure") and not (domain == "condition" and facts.course(own.topics).acute):
+        return d
+
+    def change(part: Any) -> Any:
+        windows = part.windows if isinstance(part, Events) else ()
+        if not any(w.anchor == ever and w.days and None not in (w.days.low, w.days.high) for w in windows):
+            return part
+        windows = tuple(replace(w, anchor=Anchor(own)) if w.anchor == ever else w for w in windows)
+        return replace(part, windows=windows, period=None if part.period == own.period else part.period)
+
+    return d.with_measure(numerator=rewrite(d.numerator, change))
 
 
 def no_prior_outcome(d: Draft, choices: Choices) -> Draft:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
@@ -156,6 +157,21 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
     if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=order) == "each":
         return limited(dated[:-1], d.period)
     return limited((), d.period)
+
+
+def taken_then(d: Draft, choices: Choices) -> Draft:
+    """Those "on clopidogrel without aspirin in 2021" were on it in 2021."""
+    items = list(conjuncts(d.cohort))
+    for at, (used, unused) in enumerate(pairwise(items)) if choices.facts and not d.listed else ():
+        if not (isinstance(used, Has) and used.events.plain and isinstance(unused, Not) and type(unused.item) is Has):
+            continue
+        events, period = used.events, unused.item.events.period
+        drugs = all(topic.domain == "drug" for topic in find((used, unused), Topic))
+        taken = drugs and events.topics in d.states and events.topics != unused.item.events.topics
+        if taken and period and period.start and choices.pick("scope", open=True) == "each":
+            choices.made.pop("current_use", None)
+            items[at] = replace(used, events=replace(events, period=period))
+    return replace(d, cohort=all_of(*items))
 
 
 def _limit_last(criterion: Criterion, period: Period | None, windows: tuple[Window, ...]) -> Criterion:

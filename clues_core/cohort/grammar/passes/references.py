@@ -44,8 +44,10 @@ def name_of(events: Events) -> str:
 class References:
     """Resolves references against the records that the question requires."""
 
-    def __init__(self, required: Sequence[Events], choices: Choices, index: Events | None = None) -> None:
-        self._choices, self._index = choices, index
+    def __init__(
+        self, required: Sequence[Events], choices: Choices, index: Events | None = None, *, counts: bool = False
+    ) -> None:
+        self._choices, self._index, self._counts = choices, index, counts
         self._settled: dict[Events, Events] = {}
         self._raw = list(required)
         for events in sorted(self._raw, key=lambda events: events != index):
@@ -98,7 +100,14 @@ class References:
         # Records of one year seldom follow the first-ever one.
         dated = self._choices.facts and (events.period or reference.events.period)
         order = ("any", "first") if dated and short and reference.indefinite else None
+        died = self._counts and events.topics == (DEATH,) and events in self._raw
+        if short and died and self._recurs(reference.events):
+            unsaid, order = True, ("any", "first")  # those who died of flu need not have died of their first
         return "any" if self._choices.pick("index", open=unsaid, among=order) == "any" else "first"
+
+    def _recurs(self, events: Events) -> bool:
+        facts, ill = self._choices.facts, events.topics and events.topics[0].domain == "condition"
+        return bool(facts and ill and facts.course(events.topics).acute)
 
     def _candidates(self, reference: Reference, besides: Events | None = None) -> list[Events]:
         """What the reference can mean, likeliest first: for a record, the nearest one named before it."""

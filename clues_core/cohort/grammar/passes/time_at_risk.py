@@ -16,6 +16,7 @@ from clues_core.records.definition import (
     Anchor,
     AnnualPrevalence,
     Born,
+    CountPatients,
     Criterion,
     Enrolled,
     Events,
@@ -103,6 +104,26 @@ def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
         return d
     before = Window(Anchor(window.anchor.events), Range(None, -1 if window.days.low == 0 else 0))
     return replace(d, cohort=all_of(d.cohort, Not(Has(Events(topics, windows=(before,))))))
+
+
+def develops_once(d: Draft, choices: Choices) -> Draft:
+    """Nor are they counted among those who "develop" it after some record."""
+    facts = choices.facts
+    if not (facts and isinstance(d.measure, CountPatients) and "onset" in choices.made):
+        return d
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Has) and part == Has(part.events) and part.events.topics in d.onsets):
+            return part
+        events = part.events
+        later = any(w.days and w.days.low in (0, 1) and w.anchor.events.topics != events.topics for w in events.windows)
+        ill = later and events.topics[0].domain == "condition"
+        if events.first or not (ill and facts.course(events.topics).chronic):
+            return part
+        choices.made.pop("onset", None)
+        return Has(replace(events, first=choices.pick("onset", open=True, among=("first", "any")) == "first"))
+
+    return replace(d, cohort=all_of(*map(change, conjuncts(d.cohort))))
 
 
 def _endless(share: Share) -> Window | None:

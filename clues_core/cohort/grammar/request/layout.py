@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from clues_core.cohort.grammar.phrases import WORDS
+from clues_core.cohort.grammar.request.numbering import plainly_marked
 from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
 _SECTION = r"((key|main|protocol|section|study|trial) )?(\d[\d.]* )?"
@@ -26,6 +27,7 @@ _HEADINGS = {
     r"|eligib(le|ility)|entry|selection|cohort)"
     r"( criteria| criterion| definition| list| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
+    r"|time zero"
     r"|require(ments?|d)|must have|(subjects|patients|participants|they) (must|should)"
     r"|needs( all of)?|(eligible|include) if all( apply| of)?"
     r"|(to|will|should) be included|filters?|sex|gender|demographics|denominator|labs?",
@@ -33,7 +35,7 @@ _HEADINGS = {
     "§outcome": r"(primary )?(outcomes?|endpoints?|numerator)( of interest)?",
     "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",
     "in": r"((study|time|calendar|observation) )?(period|time ?frame)|years?|dates|date range|study window",
-    "§follow": r"follow[- ]?up( time| period)?|time at risk|risk window",
+    "§follow": r"follow[- ]?up( time| period)?|time at risk|risk window|horizon",
     "with a washout of": r"wash-?out( period)?",
     "§aside": r"subject|re|title|background|context|purpose|from|to|cc|deadline|due",
     "ask": r"(research |my |the |our )?(question|request|ask)|q|outputs?|measure|metric|task|goal|objective|aim"
@@ -45,8 +47,9 @@ _HEADING = re.compile(
     + r")(?: #?\d\d?)?(?P<how> \((?:all|any|must)[\w ]*\))?[*_\s]*(?::[*_]*|(?<!\w)(?:--|[-–—=]) |$)",
     re.I,
 )
+_MEASURED = r"\W*(conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|criterion|labs?)\b"
+_A_SHARE = r"(?i)%|\b(percent|proportion|share|prevalence|incidence|risk)"
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
-_KEY = r"(?i)\(?(\+|plus) (is|=|means) [a-z ]+[,;] (-|minus) (is|=|means) (exclu|ruled)[a-z ]+[).]"  # to a signed list
 _NO = re.compile(r"(?i)(no|not|never|without)\b")
 _LISTS = ("§include", "§exclude")
 _BULLET = re.compile(
@@ -106,26 +109,19 @@ class _Piece:
     role: str = ""
     indent: int = 0
     listed: bool = False
+    heading: str = ""  # as typed, in lower case
 
 
 def laid_out(text: str) -> list[Token]:
     """The tokens, with a mark before each item of a list. Plain prose comes back as it is."""
-    text = normalised(text)
-    text = re.sub(r"(?im)^( *)\[((?:in|ex)clu\w+)\]", r"\1 \2:", text)  # "[Exclusion] stroke"
-    text = re.sub(_KEY, lambda key: " " * len(key[0]), text)
-    if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
-        text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
-    if re.search(r"(?m)^ *1 ?[-–] [a-z]", text):  # so "2 - cancer" is no count
-        text = re.sub(r"(?m)^( *)(\d\d? ?[-–])(?= [a-z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
-    if len(re.findall(r"(?m)^ *\d\.\d\d? +[A-Z]", text)) > 1:  # numbered as in a protocol
-        text = re.sub(r"(?m)^( *)(\d\.\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
+    text = plainly_marked(normalised(text))
     greeting = _GREETING.match(text, subject.end() if (subject := re.match(r"(?i)\s*(subject|re):.*\n", text)) else 0)
     if greeting:
         text = text[: greeting.start()] + "\n".rjust(len(greeting[0])) + text[greeting.end() :]
     closing = _SIGN_OFF.search(text, max(0, len(text) - 400))
     end = closing.start() if closing and text[: closing.start()].strip() and _is_signature(text, closing) else len(text)
     tokens: list[Token] = []
-    for piece in _nested(text, list(_pieces(text, end))):
+    for piece in _nested(text, _with_outcome(text, list(_pieces(text, end)))):
         own = tokenise(text[piece.start : piece.end], piece.start)
         said, span = " ".join(text[piece.start : piece.end].split()), (piece.start, piece.start)
         if piece.role in ("or", ",", ":") and tokens and tokens[-1].text in (".", ";", ","):
@@ -183,7 +179,7 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
         at = bullet.end() if bullet else at
         ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
         for first, last in zip([at, *ends], [*ends, to], strict=True):
-            heading = _HEADING.match(text, first, last)
+            heading, opens = _HEADING.match(text, first, last), bool(bullet) and first == at
             if heading and (heading["h0"] or "any" not in (heading["how"] or "")):  # any one exclusion is enough anyway
                 role = next(role for n, role in enumerate(_HEADINGS) if heading[f"h{n}"])
                 first = heading.end()
@@ -191,7 +187,7 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
                     section = role
                 elif role.startswith(_LISTS) and not bullet:
                     section = role if role in _LISTS else ""
-            elif _ASKS.search(text[first:last]) or (first > at and not role.startswith(_LISTS)):
+            elif _asks(text[first:last], item=opens) or (first > at and not role.startswith(_LISTS)):
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
@@ -201,7 +197,23 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
             if not text[first:last].strip():
                 continue
             said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role
-            yield from _items(text, _Piece(first, last, said, indent, bool(bullet)))
+            yield from _items(
+                text, _Piece(first, last, said, indent, bool(bullet), heading[0].lower() if heading else "")
+            )
+
+
+def _asks(sentence: str, *, item: bool) -> bool:
+    """The last item of a list can carry the question mark of the words that led to it."""
+    return bool(_ASKS.search(sentence.rstrip("? ") if item else sentence))
+
+
+def _with_outcome(text: str, pieces: list[_Piece]) -> list[_Piece]:
+    """Where a share is out of a "Population:", the "Condition:" or "Drug:" beside it is what the share is of."""
+    named = [p for p in pieces if p.role == "§include" and re.match(_MEASURED, p.heading)]
+    out_of = any(re.search("population|denominator", p.heading) for p in pieces)
+    if len(named) != 1 or not out_of or not re.search(_A_SHARE, text) or any(p.role == "§outcome" for p in pieces):
+        return pieces
+    return [replace(p, role="§outcome") if p in named else p for p in pieces]
 
 
 def _has_preposition(period: str) -> bool:

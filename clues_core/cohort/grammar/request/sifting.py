@@ -20,6 +20,7 @@ _WHO = {"sex", "minor", "race", "stage"}
 _LIMITING = {"period", "number", "span", "exclude", "excluded", "scale", "washout", "heading", "born", "alive"}
 _MEASURING = {"percent", "stat", "group", "series", "spread", "change"}
 _INSTRUCTING = ("using", "take", "count", "consider", "look", "base")
+_SETTING_OUT = ("taking", "using", "counting", "considering")
 _NARROWING = ("while", "during", "after", "before", "following", "without", "within", "once")
 _IDLE = {"asking", "work", "link", "stop", "end"}
 
@@ -153,6 +154,7 @@ def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whol
     leaned_on = leaned_on and not has("<people>|§include", [*before, *after[: _asked_at(after)]])
     described = has("<people> (with|without|who|on|aged|over|under|taking)|among|amongst", s.tokens)
     described = described or bool(matcher("(of|in|for|out of) [the|all] <people>")(row(s.tokens), 0) and s.named)
+    described = described or s.tokens[0].text in _SETTING_OUT or has("<visit> (with|for) <term>", s.tokens)
     described = described or (has("(<term>|<race>) <people>", s.tokens) and not title)
     wider = {name for token in rest.tokens for name in token.broader} if of_a_cohort else set()
     if of_a_cohort and s.named and all(token.topics[0].name in wider for token in s.tokens if token.topics):

@@ -9,10 +9,8 @@ _UNIT = f"({'|'.join(_UNITS)})"
 _ASKS = f"how (long|soon|quickly|many [person|patient] {_UNIT})|<stat>|total|number of (person|patient)|bed days"
 _PLAIN = (
     (rf"\( in {_UNIT} \)|[,] [expressed|measured|given|reported] in [person|patient] {_UNIT}", ""),
-    (
-        f"(how many|[the] [total] number of|total) (person|patient) {_UNIT} of (observation|follow up)",
-        "total follow up",
-    ),
+    (f"(<how_many>|total) (person|patient) {_UNIT} of (observation|follow up)", "total follow up"),
+    ("(<how_many>|total) [inpatient|hospital] bed days", "the total length of stay"),
     (f"how many {_UNIT} of (records|observation|data|history)", "how long observed"),
     (f"how many {_UNIT}", "how long"),
 )

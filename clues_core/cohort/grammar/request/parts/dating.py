@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date, timedelta
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
 from clues_core.cohort.grammar.request.parts.items import Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
@@ -251,6 +252,8 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         known = current.kind == "condition" and ((tokens[0].text == "as" and current.said) or "ever" in current.marks)
         period = replace(period, start=None) if period and known and period.start == period.end else period
         current.period = period
+        if "first" in current.marks and tokens[0].text in ("within", "of") and not has("ever", current.tokens):
+            current.marks.discard("first")  # the first "of 2017" need not be the first ever
         current.dated_last = [bool(one.anchor and one.anchor.heads and one.span) for one in current.limits] == [True]
         if current.kind == "condition" and tokens[0].text in ("during", "throughout"):
             current.lead += ("living",)

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts import anchoring, persons
-from clues_core.cohort.grammar.request.parts.items import Limit, unfit
+from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
+from clues_core.cohort.grammar.request.parts.items import Limit, Mention, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.state import Gathering
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
 
@@ -86,8 +87,8 @@ def design(g: Gathering) -> bool:
             g.current.washout = pair[1].days
         else:
             request.washout = pair[1].days
-        if pair[0].kind == "washout" and row.sees("term") and row.peek().led_by("for of from"):
-            unfit([*pair[0].tokens, *row.peek().tokens], "Say “with no … in the 365 days before”.")
+        if pair[0].kind == "washout" and row.sees("term both") and row.peek().led_by("for of from"):
+            _washed_out(g, pair[1])
     elif row.sees("span") and not row.peek().value.open and _is_horizon(g):
         request.horizon, request.horizon_tokens = row.peek().value.days, list(row.peek().tokens)
         row.at += 1
@@ -97,6 +98,20 @@ def design(g: Gathering) -> bool:
         return False
     g.link = ""
     return True
+
+
+def _washed_out(g: Gathering, span: Amount) -> None:
+    """A washout "for any statin" or "for both drugs" rules those out too."""
+    start, drugs = g.row.at, [m for m in g.request.mentions if m.kind == "drug" and not m.negated]
+    named = mentioning.mention(g.row)
+    if not (named and drugs and named.kind in ("drug", "")) or named.marks - {"both", "either"} or named.limited:
+        unfit(g.row.tokens_since(start), "Say “with no … in the 365 days before”.")
+    heads = named.heads or [head for m in drugs for head in m.heads]
+    if len(drugs) > 1 or Mention(heads=heads).about != drugs[0].about or drugs[0].links:
+        before = Limit("before", replace(span, comparison=""), Mention(marks={"baseline"}))
+        g.link = "comma"
+        g.add(Mention(heads=heads, links=["or"] * (len(heads) - 1), negated=True, limits=[before]), start)
+    g.request.restated.add("both.either")
 
 
 def _is_only_observed(g: Gathering) -> bool:

@@ -27,6 +27,7 @@ _KINDS = {
 _BEFORE_A_TERM = {"different": "different", "again": "second", "last": "last", "first": "first", "several": "multiple"}
 _BEFORE_A_TERM |= {"frequent": "frequent", "long_term": "long term", "recent": "recent", "confirmed": "confirmed"}
 _BEFORE_A_TERM |= {"baseline": "baseline", "prior": "prior", "later": "subsequent", "history": "history of"}
+_BEFORE_A_TERM |= {"known": "known"}
 
 
 def say(*bits: Any) -> Words:

@@ -118,6 +118,8 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         return False  # "stopped in the first year"
     elif anchor and part.kind == "mark" and part.value in found.marks:
         return False  # "aged 40 at initiation started it"
+    elif part.value == "known" and (begun or not part.led_by("with")):
+        pass
     elif part.kind in ("mark", "both"):
         found.marks.add(part.value)
     elif part.kind == "index":

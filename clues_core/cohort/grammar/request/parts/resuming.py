@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Line, Mention, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Line, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Row
-from clues_core.cohort.grammar.request.parts.whole import Request
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 _OF_A_DRUG = {"start", "stop", "stay", "users", "switch", "naive", "long_term", "restart"}
 _FITTING = {"treatment": ("drug", "procedure"), "procedure": ("procedure",), "any": ()}
@@ -55,6 +55,8 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
             found.heads, found.links, found.reason = list(same.heads), ["or"] * len(same.links), same.reason
         found.resumes = same
         return None
+    if found.marks == {"first"} and same.period and row.sees("then"):  # "the first of that year" is not the first ever
+        found.marks = set()
     same.marks |= found.marks
     same.added |= found.marks
     same.count, same.period = same.count or found.count, same.period or found.period
@@ -125,9 +127,8 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
     if not domains:
         return current or (earlier[-1] if earlier and (found.said or found.negated or "again" in found.marks) else None)
     fitting = [m for m in earlier if m.kind in domains]
-    dating = [
-        a for a in (*request.anchors, *(cue.anchor for cue in request.cues)) if a and a.heads and a.kind in domains
-    ]
+    moments = [one.anchor for one in (*request.cues, *request.items) if isinstance(one, Cue | Fact)]
+    dating = [a for a in (*request.anchors, *moments) if a and a.heads and a.kind in domains]
     if not fitting and len(dating) == 1:  # it only gave a date so far
         request.items.append(
             replace(dating[0], line=Line(), of_people=True, marks=set(dating[0].marks), limits=[], lead=())

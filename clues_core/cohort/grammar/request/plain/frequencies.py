@@ -37,6 +37,8 @@ def survival(r: Request) -> Words | None:
     if alive:
         r.items.remove(alive)
         r.horizon = alive.amount.days if alive.amount else r.horizon
+    if days := horizon_of(r):
+        r.horizon = int(days.split()[0])
     start = alive.anchor if alive else None
     for limit in r.limits:
         if limit.side not in ("after", "") or (limit.span and (r.horizon or limit.span.open)):
@@ -120,6 +122,8 @@ def frequency_asked(r: Request) -> str:
     name = next((name for name in _FREQUENCIES if r.cue(name)), "")
     often = any(cue.part.value == "often" for cue in r.cues) and not r.cue("count")
     outcome = any(item.line.role == "outcome" for item in r.items) and not r.cue("percent count")
+    if not name and r.is_a_group and all(cue.name == "compare" for cue in r.cues) and _compares_an_illness(r):
+        return "rate"
     if name == "incidence" and r.cue("percent") and not timed:
         return "cumulative"
     if dying and not (name or timed or r.horizon) and any(cue.part.value == "many" for cue in r.cues) and r.people:
@@ -133,6 +137,12 @@ def frequency_asked(r: Request) -> str:
     if not name and any(token.text in common for cue in r.cues for token in cue.part.tokens):
         return "prevalence"
     return name or ("incidence" if timed else "risk" if dying or outcome else "rate" if often else "")
+
+
+def _compares_an_illness(r: Request) -> bool:
+    """ "Compare bleeding in users of A and of B" asks for no count of those who bleed."""
+    first = next((m for cue in r.cues for m in r.mentions[:1] if m.place == cue.place + 1), None)
+    return bool(first and first.kind == "condition" and not (first.of_people or first.limited) and r.items[1:])
 
 
 def _has_no_start(r: Request) -> bool:

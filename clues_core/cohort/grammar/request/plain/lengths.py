@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.roles import follows, is_cohort, loosen
@@ -45,6 +46,10 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     ):
         r.limits.append(Limit("after", anchor=replace(own[0], marks={"first"})))  # "CKD to ESRD"
         starts, ends = [(r, r.limits[-1])], own[1:]
+    ill, begun = ([m for m in r.mentions if m.kind == kind and not m.negated] for kind in ("condition", "drug"))
+    if cue.name == "time" and not (starts or ends) and len(ill) == len(begun) == 1 and _is_begun(cue, begun[0]):
+        r.limits.append(Limit("after", anchor=replace(ill[0], marks={"first"})))
+        starts, ends = [(r, r.limits[-1])], begun
     if cue.name == "time" and (course := _course_after(r, cue, starts)):
         return course
     stayed = any(
@@ -116,6 +121,11 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         "drug" if drug.form in ("one", "many") and "prescription" in " ".join(t.text for t in drug.tokens) else ""
     )
     return say("duration of", episode, drug.records(skip="first"), drug.times())
+
+
+def _is_begun(cue: Cue, drug: Mention) -> bool:
+    """ "After how many days do they start it?" asks for no time on it."""
+    return "start" in drug.marks and has("after|within|soon|quickly|fast", cue.part.tokens)
 
 
 def _course_after(r: Request, cue: Cue, starts: list[tuple[Request | Mention, Limit]]) -> Words | None:

@@ -105,6 +105,9 @@ def _share(r: Request) -> Words | None:
         unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
     if not cue:
         return None
+    shares = [one for one in r.cues if one.name == "percent" and one.line is cue.line and follows(r, one)]
+    if len(shares) > 1 and follows(r, shares[0]) != follows(r, shares[1]):
+        unfit(shares[1].part.tokens, "Ask one question at a time, or compare groups with “versus”.")
     asked = predicate(r, cue) if follows(r, cue) or not counts else predicate(r, counts[0])
     if not asked and any(item.line.name for item in r.items):
         asked = [item for item in r.items if item.line.name]
@@ -117,6 +120,8 @@ def _share(r: Request) -> Words | None:
             return share_of_visits(r, first, asked)
         unfit(first.tokens, "A percentage is of patients, not of records.")
     stays = [m for m in r.mentions if m.kind == "visit" and is_plural(m) and m not in asked and not m.count]
+    for stay in (m for m in stays if m.line.name and not m.line.role and m is not r.items[0] and not m.of_people):
+        unfit(stay.tokens, "It is unclear whether the percentage is of visits or of patients.")
     if stays == r.items[:1] and stays and not (stays[0].of_people or any(at < stays[0].place for at in r.people)):
         return share_of_visits(r, stays[0], asked)
     r.items[:] = [item for item in r.items if item not in asked]

@@ -28,7 +28,7 @@ def at_that_time(r: Request) -> None:
             continue
         (m,) = loose
         side = "before" if m.marks & {"prior", "history"} else "on_before" if "ever" in m.marks else "at"
-        m.limits, m.marks = [replace(limit, side=side)], m.marks - {"prior", "history", "ever"}
+        m.limits, m.marks = [replace(limit, side=side)], m.marks - {"prior", "history", "ever", "known"}
         r.limits.remove(limit)
         r.items.insert(0, anchor.as_cohort(marks=set(anchor.marks)))
 

@@ -47,6 +47,10 @@ def in_turn(r: Request) -> None:
 
 def named_anchors(r: Request) -> None:
     """After "ischemic stroke", "the stroke" is that one. "The first of those" is of the records named last."""
+    for age in (f for f in r.items if isinstance(f, Fact) and f.anchor and f.line.name):  # "at the time"
+        own = [m for m in r.mentions if m.line is age.line and m.heads and not m.negated]
+        if len(own) == 1 and age.anchor and not (age.anchor.heads or age.anchor.said or age.anchor.marks):
+            age.anchor = Mention(heads=own[0].heads, links=own[0].links, reason=own[0].reason, lead=("their",))
     dated: list[tuple[float, Mention | None]] = [(f.place, f.anchor) for f in r.items if isinstance(f, Fact)]
     dated += [(inf, holder.anchor) for holder in r.groups] + [(inf, cue.anchor) for cue in r.cues]
     dated += [(m.place, one.anchor) for m in r.mentions for one in m.limits]

@@ -31,7 +31,7 @@ def take_out(r: Request, target: Mention, cue: Cue | None) -> Mention:
 
 def loosen(r: Request, place: int) -> None:
     for m in [m for m in r.mentions if m.place > place and not m.line.role and not m.line.name][-1:]:
-        undated = not (m.marks - {"users", "ever"} or m.form in ("verb", "one", "many") or m.values or m.count)
+        undated = not (m.marks - {"users", "ever", "known"} or m.form in ("verb", "one", "many") or m.values or m.count)
         if m.period and m.period.start and undated and m.kind in ("condition", "drug") and not (r.period or m.negated):
             r.period, m.period = m.period, None
         for limit in list(m.limits):
@@ -68,6 +68,9 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     if cue is None:
         return []
     items = follows(r, cue)
+    named = [f for f in r.items if isinstance(f, Fact) and f.end == cue.place and not cue.lead and f.line is cue.line]
+    if named and cue.name == "percent" and items and items[0].lead[:1] == ("of",) and not any(map(is_finite, items)):
+        return [named[0]]  # "the female share of asthma patients"
     passive = [m for m in r.mentions[:1] if m.place < cue.place and m.form == "verb" and not m.of_people]
     if (
         passive and cue.name == "compare" and not any(at < passive[0].place for at in r.people)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_plural
@@ -15,6 +16,25 @@ def discharged(r: Request) -> None:
         stay = m.limits[0].anchor
         if stay and stay.about == {"inpatient"} and m.limits[0].side == "after" and not m.limits[0].span:
             m.heads, m.reason, m.limits = stay.heads, stay.reason, []
+
+
+def recorded_in_it(r: Request) -> None:
+    """ "A stay in which both A and B were recorded", and "inpatient deaths with A"."""
+    opened: list[Mention] = []  # the stays whose clause an "and" goes on
+    for m in r.mentions[1:]:
+        stay = r.mentions[r.mentions.index(m) - 1]
+        plain = m.kind in ("condition", "procedure") and not (m.negated or m.limited or m.count or m.marks - {"both"})
+        if not (plain and stay.line is m.line and not stay.negated):
+            continue
+        goes_on = stay in opened and m.link == "and" and not m.led_by(f"who {FINITE}")
+        if stay.kind == "visit" and (goes_on or m.lead[:2] in (("in", "which"), ("at", "which"))):
+            opened.append(stay)
+            for heads in [[head] for head in m.heads] if "and" in m.links else [m.heads]:
+                stay.last += say("carrying any", Mention(heads=heads, links=m.links).terms("or"))
+            r.items.remove(m)
+        elif stay.kind == "death" and stay.setting == "inpatient" and m.lead == ("with",) and len(r.mentions) == 2:
+            visit = replace(stay.heads[0], kind="visit", value="inpatient")
+            m.reason, m.heads, m.links = Mention(heads=m.heads, links=m.links), [visit], []
 
 
 def died_there(r: Request) -> None:

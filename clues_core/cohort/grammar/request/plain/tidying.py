@@ -33,6 +33,7 @@ def tidy(r: Request) -> None:
         _before_a_day,
         stays.admitted_for_it,
         stays.discharged,
+        stays.recorded_in_it,
         stays.died_there,
         _free_of,
         drugs.had_never,

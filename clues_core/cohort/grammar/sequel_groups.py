@@ -1,0 +1,90 @@
+"""A follow-up that makes or changes the groups: "versus simvastatin", "by whether they have diabetes"."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from clues_core.cohort import amendments
+from clues_core.cohort.arms import Unlike, with_and_without
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.idioms import row
+from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, tokens_of
+from clues_core.cohort.grammar.tokens import Token, typed
+from clues_core.records.definition import Definition, Topic, Trait, find
+
+Amend = Callable[[Definition, Sequence[Token]], Definition]
+_OPENING = "[<once_more>] [(could|can) you] [please]"
+_AGAINST = "<versus>|how (does|do) (that|it|this|they) compare (with|to)|compare (it|that|this|them) (with|to|against)"
+_LACKING = "[<people>] (without|who do not (have|take)|not on) [it|one|<term>]|non <users>"
+_BY_PRESENCE = (
+    "(<by> [(that|it|this) by]|(split|stratify) [it|that|this] by) whether [or not] they (have|had|take|took) <term>"
+    "|[compare] [<people>] with (and|<versus>) without <term>|[compare] <term> (with|and|<versus>) non <term>"
+)
+_ONE = "[in|for|among] [<people> (with|on|taking)|[new] <users> of] (<term>|<sex>) [<people>]"
+_A_GROUP = "[in|for|among] [current] (<term> [<people>]|<people> (with|on) <term>|<compare> (§decade|§number))"
+
+
+def regrouped(d: Definition, tokens: Sequence[Token], amend: Amend) -> Definition:
+    """Any other follow-up changes each group alike."""
+    words = [token for token in tokens if token.text not in ("?", ".", "!")]
+    words = words[end_of(_OPENING, row(words), 0) :]
+    arms = _changed(d, words, amend) if d.groups else _made(d, words, amend)
+    return amendments.together(arms) if arms else amendments.each_group(d, lambda arm: amend(arm, tokens))
+
+
+def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
+    terms, end = [token for token in words if token.topics], end_of(_AGAINST, row(words), 0)
+    if is_all(_BY_PRESENCE, words) and len({token.topics for token in terms}) == 1:
+        known = terms[0].topics[0] in sets_in(d.cohort)
+        return _with_and_without(
+            d if known else amend(d, [*tokens_of("only patients with"), terms[0]]), terms[0].topics[0]
+        )
+    if end and is_all(_LACKING, words[end:]):
+        meant = [topic for topic in sets_in(d.cohort) if not terms or topic in terms[0].topics]
+        return _with_and_without(d, meant[0]) if len(meant) == 1 else []
+    if (end and is_all(_ONE, words[end:])) or is_all("put <term> [<people>] (next to|beside) (it|that)", words):
+        other = amend(d, [*tokens_of("what about"), *(words[end:] if end else terms)])
+        return [_named(d, _apart(d, other)), _named(other, _apart(other, d))]
+    start = end_of("[compare]", row(words), 0)
+    for at in range(start + 1, len(words)):
+        if (end := end_of("<versus>", row(words), at)) and is_all(_A_GROUP, words[start:at]):
+            groups = (words[start:at], words[end:]) if is_all(_A_GROUP, words[end:]) else ()
+            return [_named(amend(d, [*tokens_of("only"), *group]), typed(group)) for group in groups]
+    return []
+
+
+def _changed(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
+    """Where each group has a term of its own, one of them can be replaced, or another added."""
+    arms, terms = list(d.arms()), [token for token in words if token.topics]
+    own = [[t for t in sets_in(arm.cohort) if sum(t in sets_in(other.cohort) for other in arms) == 1] for arm in arms]
+    if any(len(topics) != 1 for topics in own):
+        return []
+
+    def replaced(at: int, new: Token) -> Definition:
+        return _named(amend(arms[at], [*tokens_of("replace"), term_of(own[at][0]), *tokens_of("with"), new]), new.typed)
+
+    if is_all("add <term> [<users>] [too|as well]", words) and terms[0].topics[0].domain == own[0][0].domain:
+        return [*arms[:-1], replaced(0, terms[0]), arms[-1]]  # the last group is the one that the others are held to
+    if is_all("[put|use] <term> (instead of|in place of|rather than) <term>", words):
+        terms.reverse()
+    elif not is_all("(replace|swap|change|switch) <term> (with|for|to|by) <term>", words):
+        return []
+    at = next((at for at, topics in enumerate(own) if topics[0] in terms[0].topics), None)
+    return [] if at is None else [*arms[:at], replaced(at, terms[1]), *arms[at + 1 :]]
+
+
+def _with_and_without(d: Definition, topic: Topic) -> list[Definition]:
+    having, lacking = with_and_without(d, [topic])
+    return [_named(having, f"with {topic.name}"), _named(lacking, f"without {topic.name}")]
+
+
+def _apart(d: Definition, other: Definition) -> str:
+    """The one term or sex that sets a group apart."""
+    names = [topic.name for topic in sets_in(d.cohort) if topic not in sets_in(other.cohort)]
+    names += [trait.value for trait in find(d.cohort, Trait) if trait not in find(other.cohort, Trait)]
+    if len(names) != 1:
+        raise Unlike("It is unclear what would set the groups apart. Name both, as in “smokers versus never smokers”.")
+    return names[0]
+
+
+def _named(arm: Definition, name: str) -> Definition:
+    return arm.model_copy(update={"cohort": replace(arm.cohort, name=name[:100])})
