@@ -73,6 +73,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     one_day.state_on_the_day,
     states.lasting_into_period,
     denominators.observed_in_period,
+    denominators.per_user,
     denominators.present_for_records,
     states.known_at_that_age,
     states.prior_to_each,

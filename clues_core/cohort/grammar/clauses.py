@@ -71,6 +71,8 @@ def _lead(c: Cursor, lead: _Lead) -> _Lead:
             lead.have = True
         elif c.last in ("but", "yet") and c.sees("still (got|developed|died)"):  # it means "even so"
             c.advance()
+        elif c.take("later still|still later"):
+            lead.adverbs.add("after")
         elif (adverb := c.which("adverb")) is not None:
             lead.adverbs.add(adverb)
         elif c.take("did"):

@@ -80,7 +80,9 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     start = c.at
     c.take("<article>")
     after_article = c.at
-    found = Phrase(_NOTHING, count=None if products.sees_strength(c) else amounts.count(c))
+    found = Phrase(
+        _NOTHING, count=None if products.sees_strength(c) or (c.at > start and c.last == "the") else amounts.count(c)
+    )
     different, again, latest = c.take("<different>"), c.take("<again>"), c.take("<last>")
     while (modified := _modifier(c, found)) is not None:
         found = modified

@@ -56,6 +56,8 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
             return Share(listed.criterion(c, negated=False))
         narrow(c, subject)
         subject.predicate = 0
+    late = [at for at in subject.excluded if at > (subject.predicate or 0)] if c.choices.facts else []
+    left_out = [subject.clauses.pop(at) for at in reversed(late)]  # of the denominator too
     parts = [*subject.noun, *subject.clauses]
     if not parts or (c.choices.facts and "survived" in c.choices.made):  # a share that is alive is a survival
         return None
@@ -64,7 +66,7 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
         cut = 0
     if c.choices.facts and subject.predicate is None and (own := _said_of_the_last(c, parts[-1], opening)):
         parts, cut = [*parts[:-1], own, parts[-1]], len(parts)
-    s.cohort += parts[:cut]
+    s.cohort += parts[:cut] + left_out[::-1]
     s.groups += subject.groups
     s.share = "patients"
     return Share(all_of(*parts[cut:]))

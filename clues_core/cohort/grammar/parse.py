@@ -93,7 +93,9 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     terms = {other for other in earlier if other.topics}
     endings = (f" {token.text}", f" {token.text.removesuffix('s')}")
     # After "hip fracture", "the fracture" is not any fracture.
-    wider = {other for other in terms if token.topics and other.text.endswith(endings)}
+    wider = {
+        other for other in terms if token.topics and (other.text.endswith(endings) or f"{token.text} of " in other.text)
+    }
     listed = any({*pair} & wider and {t.text for t in pair} & {"or", "/"} for pair in pairwise(earlier))
     if len({other.topics for other in wider}) == 1 and not listed and not token.quoted and _points_back(earlier):
         return replace(min(wider, key=lambda other: other.span), span=token.span)

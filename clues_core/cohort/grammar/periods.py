@@ -141,7 +141,7 @@ def _bracketed(c: Cursor) -> Period | None:
 
 @rule
 def _between(c: Cursor, *, led: bool = False) -> Period | None:
-    made = bool(matcher("<nouns.measurement>")([c.last], 0))  # "results from 2019" are those of that year
+    made = bool(matcher("<nouns.measurement>|result")([c.last], 0))  # "results from 2019" are those of that year
     led = c.take("(in|during|on|for|over|within|throughout|as of|at) [<calendar>]") or led
     between = c.take("between")
     since = not between and c.take("from")
@@ -160,7 +160,7 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
     while (following := _or_next_year(c, first[1])) is not None:
         first = first[0], following
     if c.take("onwards|onward|forward|to (date|[the] present|now|today)|(or|and) (later|after)") or (
-        since and not (made and c.sees("?|."))
+        since and not (made and (c.done or c.sees("?|.|,")))
     ):
         return Period(first[0], None)
     return Period(None, first[1]) if c.take("(or|and) (earlier|before)") else Period(*first)

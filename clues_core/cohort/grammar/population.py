@@ -39,6 +39,7 @@ class Population:
     noun: list[Criterion] = field(default_factory=list)  # from the noun and the words before it
     clauses: list[Criterion] = field(default_factory=list)
     predicate: int | None = None  # the first clause that is the sentence's own verb phrase
+    excluded: list[int] = field(default_factory=list)  # the clauses that say who is left out altogether
     groups: list[Stratum] = field(default_factory=list)  # "men and women" asks for both
 
     @property
@@ -219,6 +220,7 @@ def narrow(c: Cursor, found: Population) -> None:
             links.append(link)
         else:
             close()
+            found.excluded += [len(found.clauses)] * (link == "except" and not {"but", "and"} & set(c.since(start)[:2]))
             if link == "" and item.finite and (found.predicate is None or participle):
                 found.predicate = len(found.clauses)
         participle = link == "" and item.finite and not item.helped and c.since(start)[:1] == ["started"]

@@ -34,10 +34,9 @@ def regrouped(d: Definition, tokens: Sequence[Token], amend: Amend) -> Definitio
 def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
     terms, end = [token for token in words if token.topics], end_of(_AGAINST, row(words), 0)
     if is_all(_BY_PRESENCE, words) and len({token.topics for token in terms}) == 1:
-        known = terms[0].topics[0] in sets_in(d.cohort)
-        return _with_and_without(
-            d if known else amend(d, [*tokens_of("only patients with"), terms[0]]), terms[0].topics[0]
-        )
+        topic = terms[0].topics[0]
+        having = d if topic in sets_in(d.cohort) else amend(d, [*tokens_of("only patients with"), terms[0]])
+        return _with_and_without(having, topic)
     if end and is_all(_LACKING, words[end:]):
         meant = [topic for topic in sets_in(d.cohort) if not terms or topic in terms[0].topics]
         return _with_and_without(d, meant[0]) if len(meant) == 1 else []

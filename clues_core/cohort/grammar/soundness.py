@@ -52,6 +52,9 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
             yield "Any record at all would be ruled out. Say which term is meant."
     for item in conjuncts(plan.cohort):
         never = tuple(find(item, Topic))
+        lacked = [one.item for one in conjuncts(plan.cohort) if isinstance(one, Not) and one != item]
+        if item == Not(Has(Events(never))) and any(isinstance(o, Has) and o.events.topics == never for o in lacked):
+            yield "The same records would be ruled out both for a time and for ever. Say it once."
         for events in required_records(plan.cohort) if item == Not(Has(Events(never))) else ():
             if all(any(a == b or facts.contains(a, b) for a in never) for b in events.topics):
                 yield "The same records would be both required and ruled out. Say when they are ruled out."
@@ -62,7 +65,10 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     dating = named | {topic.domain for anchor in find(plan, Anchor) for topic in anchor.events.topics if topic.name}
     if any(Anchor(Events((Topic(domain),))) in find(plan, Anchor) for domain in dating):
         yield "A date would be that of the patient's first record of any kind. Name the term that it is of."
-    once = [item.events for item in conjuncts(plan.cohort) if isinstance(item, Has) and item == Has(item.events)]
+    asked = conjuncts(plan.measure.numerator) if isinstance(plan.measure, Share) else ()
+    once = [
+        item.events for item in (*conjuncts(plan.cohort), *asked) if isinstance(item, Has) and item == Has(item.events)
+    ]
     if any(e.topics == (Topic(domain),) and (e.plain or e.first) for e in once for domain in named):
         yield "Any record at all would be required, beside one that is named. Say which term is meant."
     for events in required:
@@ -104,6 +110,8 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
             later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)
             if later or (events.plain and start and start.topics != events.topics):
                 yield "Everyone in this cohort would have the outcome. Name it once, as in “the rate of a stroke”."
+    if isinstance(measure, Risk) and measure.outcome.ages:
+        yield "It is unclear whose age is meant. Say “among patients aged … at diagnosis”."
     for events in find(measure, Events) if isinstance(measure, Share) else ():
         if events.period and events.period.start == events.period.end and events.topics[0].domain == "condition":
             yield "Only the diagnoses of one day would count. Ask for “the prevalence on” that day."

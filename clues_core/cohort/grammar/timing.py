@@ -186,7 +186,10 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     if not own and c.choices.pick("period_of", open=True, among=("anchor", "outer") if starts else None) == "outer":
         return found.limited(**said).timed(limit)
     events = replace(at.events, first=starts or at.events.first, **said)
-    return found.timed(replace(limit, anchor=Anchor(events, at.which) if events.topics else replace(at, events=events)))
+    any_one = bool(c.choices.facts and period and follows) and isinstance(at, Reference) and at.indefinite
+    return found.timed(
+        replace(limit, anchor=Anchor(events, at.which) if events.topics and not any_one else replace(at, events=events))
+    )
 
 
 @rule

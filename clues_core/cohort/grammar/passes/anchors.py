@@ -10,11 +10,13 @@ from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    Age,
     Anchor,
     CountPatients,
     Events,
     Has,
     Not,
+    Observed,
     OnRecords,
     Share,
     Window,
@@ -29,7 +31,8 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
     if d.age_day and d.follows and Reference() in find(d.numerator, Reference) and choices.facts:
         raise Declined("The planner counts a window from a record, not from a date. Give the window's own dates.")
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
-    counts = isinstance(d.measure, CountPatients) and not d.listed
+    hung = [w for w in find(d.cohort, Window) if w.days] + [*find(d.cohort, Age), *find(d.cohort, Observed), *d.strata]
+    counts = isinstance(d.measure, CountPatients) and not d.listed and len(hung) == 1
     references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index, counts=counts)
     # In "what share of those with prior B had A?", B is not before A, or all of them would have A.
     loose = list(find(tuple(required_records(d.cohort)), Reference))
@@ -73,4 +76,4 @@ def _is_an_earlier_one(timing: Window, own: Events) -> bool:
     """The first of "a second stroke", or the stay that a further one follows. A share is out of those with it."""
     events = timing.anchor.events
     stay = events.topics[0].domain == "visit" and bool(events.windows)
-    return stay or (events == Events(own.topics) and bool(timing.days and timing.days.low == 1))
+    return stay or (events == Events(own.topics) and bool(timing.days and (timing.days.low or 0) > 0))

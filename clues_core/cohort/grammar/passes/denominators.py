@@ -57,6 +57,17 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
 
 
+def per_user(d: Draft, choices: Choices) -> Draft:
+    """Nobody means the prescriptions of one drug per patient, whether they take it or not."""
+    events = d.measured if getattr(d.measure, "quantity", "") == "records" else None
+    if not (choices.facts and events and all(t.domain == "drug" and t.name for t in events.topics)):
+        return d
+    labels = {"users": "Those who have one", "all": "All patients"}
+    if required_records(d.cohort) or choices.pick("denominator", open=True, among=labels) == "all":
+        return d
+    return replace(d, cohort=all_of(d.cohort, Has(events)))
+
+
 def present_for_records(d: Draft, choices: Choices) -> Draft:
     """The visits per patient in 2019 are those of the patients who were there to have any."""
     m = d.measure

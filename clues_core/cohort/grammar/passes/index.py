@@ -60,7 +60,11 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
         dates.append(at)
     if d.measured and d.measured.topics[0].domain == "visit":  # "the visit" is the one that is measured
         known |= {d.measured.topics, (Topic("visit"),)}
-    named = [at.events for at in dates if at.events.topics and at.events.topics not in known]
+    named = [  # a period is then that of the first
+        replace(at.events, first=True) if d.period and at == Anchor(Events(at.events.topics)) else at.events
+        for at in dates
+        if at.events.topics and at.events.topics not in known
+    ]
     return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if choices.facts else d
 
 
@@ -147,6 +151,9 @@ def observed_before_index(d: Draft, choices: Choices) -> Draft:
     if choices.facts and unsaid and any(0 < seen.before < washout for seen in find(d.cohort, Observed)):
         raise Undated("The washout would ask for more observation than is stated. Give its length.")
     loose = [item for item in conjuncts(d.cohort) if isinstance(item, Observed) and item.anchor is None]
+    if choices.facts and len(loose) == 1 and isinstance(d.measure, Rate) and not (d.index or d.measure.start):
+        rest = (item for item in conjuncts(d.cohort) if item not in loose)  # time at risk waits for it
+        return replace(d.with_measure(look_back=max(loose[0].after, d.measure.look_back)), cohort=all_of(*rest))
     if not (choices.facts and loose and d.index and is_entry_event(d.index)):
         return d
     if choices.pick("observed_when", open=True) == "total":

@@ -143,7 +143,7 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
 
     def limited(others: Sequence[Criterion], last: Period | None) -> Draft:
         each = (_limit_last(item, d.period, ()) if item in others else item for item in items)
-        cohort = all_of(*each) if others else d.cohort
+        cohort = all_of(*each) if others else _main_last(d, choices)
         return replace(d, cohort=_limit_last(cohort, last, d.windows), period=None, windows=())
 
     if choices.facts and d.period and died in items:  # a period belongs to the main verb
@@ -157,6 +157,26 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
     if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=order) == "each":
         return limited(dated[:-1], d.period)
     return limited((), d.period)
+
+
+def _main_last(d: Draft, choices: Choices) -> Criterion:
+    """What opens a question limits what happened, and not the illness of the patients "with" it."""
+    items = conjuncts(d.cohort)
+    records = [item for item in items if isinstance(item, OnRecords)]
+    opens = d.period_first if d.period else bool(d.windows)
+    if not (choices.facts and opens and records) or records[-1] != items[-1] or d.listed:
+        return d.cohort
+    anchors = {window.anchor.events.topics for window in d.windows}
+    main = [item for item in records if not (_is_background(item, d) or item.events.topics in anchors)]
+    if len(main) != 1 or main[0].events.period:
+        return d.cohort
+    return all_of(*(item for item in items if item != main[0]), main[0])
+
+
+def _is_background(item: OnRecords, d: Draft) -> bool:
+    events = item.events
+    earlier = any(w.days == Range(None, -1) and not w.anchor.events.topics for w in events.windows)
+    return events.topics[0].domain == "condition" and (earlier or (events.plain and events.topics in d.states))
 
 
 def taken_then(d: Draft, choices: Choices) -> Draft:

@@ -30,11 +30,18 @@ _FITS = {"condition": ("condition", "observation", "code"), "treatment": ("drug"
 def limited(events: Events, period: Period | None, windows: Sequence[Window]) -> Events:
     if period and events.period:
         raise Declined("The question gives two periods for the same records. Keep one.")
-    return replace(events, period=period or events.period, windows=(*events.windows, *windows))
+    stated = any(window.days and (window.days.high or 0) < 0 and window.anchor.events.topics for window in windows)
+    kept = (w for w in events.windows if not (stated and getattr(w.anchor, "optional", False)))  # "already"
+    return replace(events, period=period or events.period, windows=(*kept, *windows))
 
 
 def _differs(one: Events, other: Events) -> bool:
     return one.topics != other.topics or (one.stopped is not None and other.stopped is None)
+
+
+def _is_later(events: Events | None) -> bool:
+    """In "A, later B, and later C", C follows B."""
+    return bool(events) and Window(Reference(), Range(1)) in events.windows  # type: ignore[union-attr]
 
 
 def name_of(events: Events) -> str:
@@ -75,7 +82,8 @@ class References:
                 if not others and (own := self._dated_kin(events, timing)):
                     windows.append(own)
                     continue
-                anchor = normal(Anchor(self._choose(anchor, others), self._which(anchor, timing, events)))
+                meant = self._choose(anchor, others)
+                anchor = normal(Anchor(meant, self._which(anchor, meant, timing, events)))
             windows.append(replace(timing, anchor=anchor))
         return replace(events, windows=tuple(windows))
 
@@ -88,7 +96,7 @@ class References:
         apart = Range(days.low, -1) if days.high == 0 else Range(1, days.high) if days.low == 0 else None
         return replace(timing, anchor=Anchor(own[0]), days=apart) if apart else None
 
-    def _which(self, reference: Reference, timing: Window, events: Events) -> Which:
+    def _which(self, reference: Reference, meant: Events, timing: Window, events: Events) -> Which:
         window = timing.days
         if reference.said or reference.index:
             return reference.which
@@ -100,14 +108,17 @@ class References:
         # Records of one year seldom follow the first-ever one.
         dated = self._choices.facts and (events.period or reference.events.period)
         order = ("any", "first") if dated and short and reference.indefinite else None
-        died = self._counts and events.topics == (DEATH,) and events in self._raw
-        if short and died and self._recurs(reference.events):
+        if short and self._counts and events in self._raw and self._recurs(meant, reference, events):
             unsaid, order = True, ("any", "first")  # those who died of flu need not have died of their first
         return "any" if self._choices.pick("index", open=unsaid, among=order) == "any" else "first"
 
-    def _recurs(self, events: Events) -> bool:
-        facts, ill = self._choices.facts, events.topics and events.topics[0].domain == "condition"
-        return bool(facts and ill and facts.course(events.topics).acute)
+    def _recurs(self, meant: Events, reference: Reference, events: Events) -> bool:
+        facts, domain = self._choices.facts, meant.topics[0].domain
+        if not facts or meant.first or meant.washout is not None or meant.topics == events.topics:
+            return False
+        if domain == "condition":
+            return facts.course(meant.topics).acute
+        return domain == "visit" or (reference.indefinite and (domain == "measurement" or bool(events.value)))
 
     def _candidates(self, reference: Reference, besides: Events | None = None) -> list[Events]:
         """What the reference can mean, likeliest first: for a record, the nearest one named before it."""
@@ -117,7 +128,8 @@ class References:
         if besides in raw:
             at = raw.index(besides)
             raw = raw[:at][::-1] + raw[at + 1 :]
-        if self._index and (self._choices.facts or is_entry_event(self._index)):
+        in_turn = self._choices.facts and besides in self._raw and raw and _is_later(besides) and _is_later(raw[0])
+        if self._index and not in_turn and (self._choices.facts or is_entry_event(self._index)):
             raw = sorted(raw, key=lambda events: events != self._index)
         # Of those with an illness who "received A without any earlier B", B is not before the illness.
         ill = self._choices.facts and self._index and self._index.plain and self._index.topics[0].domain == "condition"
@@ -137,6 +149,8 @@ class References:
             return same[:1] or [reference.events]
         domains = _FITS.get(reference.domain or "", (reference.domain, "code"))
         fitting = [e for e in usable if reference.domain in (None, "any") or e.topics[0].domain in domains]
+        if reference.said and reference.domain is None and besides and self._choices.facts:  # "the first one"
+            fitting.sort(key=lambda e: e.topics[0].domain != besides.topics[0].domain)
         if reference.said and reference.which == "first":
             fitting = [Events(e.topics, e.value) for e in fitting]
         return list(

@@ -110,11 +110,15 @@ def own_stay(d: Draft, choices: Choices) -> Draft:
             return Anchor(own)
         (window, *more) = part.windows if isinstance(part, Events) and part.windows else (None,)
         inside = window and window.span in ("same-visit", "inside") and window.anchor.events in general
-        if window and inside and own.windows and not more:
+        if window and inside and (own.windows or (own.period and part == d.measured)) and not more:
             return replace(part, windows=(replace(window, anchor=Anchor(own, "any")),))
         return part
 
     cohort, measure, windows = rewrite((d.cohort, d.measure, d.windows), change)
+    if d.measured and own.period:  # what is listed "during the visits" of 2022
+        windows = tuple(
+            replace(w, anchor=Anchor(own, "any")) if w.span and w.anchor.events in general else w for w in windows
+        )
     return replace(d, cohort=cohort, measure=measure, windows=windows)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
@@ -31,6 +31,8 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
         earlier = [part for part in parts if part.tokens and part.tokens[-1].span[1] <= kept[at].span[0]]
         periods = [part.value for part in earlier if part.kind == "period"]
         timed = at > 0 and _timed(kept, at - 1, earlier)  # "in that year" is then a look-back
+        if periods and has("(before|prior to) §number §word", [p for p in earlier if p.kind == "period"][-1].tokens):
+            periods[-1] = Period(None, periods[-1].end + timedelta(days=1))  # the day that was named
         found = _dated(row(kept), at, periods[-1]) if periods and _is_typed(earlier) and not timed else None
         at_entry = (at + 2, "on or before the index date") if row(kept[at : at + 2]) == ["by", "then"] else None
         if found := found or _timed(kept, at, earlier) or at_entry:

@@ -6,11 +6,12 @@ from clues_core.cohort.grammar.request.parts.items import Words, say
 
 _UNITS = ("weeks", "months", "years")
 _UNIT = f"({'|'.join(_UNITS)})"
-_ASKS = f"how (long|soon|quickly|many [person|patient] {_UNIT})|<stat>|total|number of (person|patient)|bed days"
+_ASKS = f"how (long|soon|quickly|many [person|patient] {_UNIT})|<stat>|total|number of (person|patient)|days"
+_TOTAL = "the total length of stay"
 _PLAIN = (
     (rf"\( in {_UNIT} \)|[,] [expressed|measured|given|reported] in [person|patient] {_UNIT}", ""),
     (f"(<how_many>|total) (person|patient) {_UNIT} of (observation|follow up)", "total follow up"),
-    ("(<how_many>|total) [inpatient|hospital] bed days", "the total length of stay"),
+    ("(<how_many>|total) [inpatient|hospital] bed days|how many days (were|are) spent in [the] hospital", _TOTAL),
     (f"how many {_UNIT} of (records|observation|data|history)", "how long observed"),
     (f"how many {_UNIT}", "how long"),
 )

@@ -59,6 +59,9 @@ def limit(row: Row) -> Limit | None:
         if order := row.take("mark"):
             found.side = "before" if order.value in ("prior", "last") else "after"
         found.span = row.peek().value
+        the_day = row.sees("unit") and found.span.unit == "1" and not order and row.peek().led_by("the that")
+        if the_day and not row.sees("side mark.prior mark.later", 1):
+            unfit(row.peek().tokens, "Say “on the day of …”.")
         row.at += 1
         if row.sees("mark.prior mark.later") and not (row.sees(HEADS, 1) and not row.peek(1).lead):
             found.side = "before" if row.peek().value == "prior" else "after"

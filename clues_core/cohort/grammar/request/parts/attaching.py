@@ -96,7 +96,7 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     lead, adjacent = found.lead, not g.lead and g.request.items[-1] is previous
     if not adjacent or not found.heads:
         return False
-    led = lead[1:] if lead[:1] in (("recorded",), ("coded",), ("documented",), ("performed",)) else lead
+    led = lead[1:] if lead[:1] in (("recorded",), ("made",), ("coded",), ("documented",), ("performed",)) else lead
     placed = led[:1] in (("in",), ("at",), ("as",)) or found.tokens[0].text == "in"
     plain = not (found.marks or found.count or found.negated or found.reason or found.links)
     if found.kind == "visit" != previous.kind and placed and plain and not g.row.sees("people"):

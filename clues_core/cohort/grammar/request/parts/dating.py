@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
 from clues_core.cohort.grammar.request.parts.items import Limit, Line, Mention, say, unfit
-from clues_core.cohort.grammar.request.parts.mentioning import FINITE
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE, HEADS
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
@@ -19,6 +19,10 @@ def time(g: Gathering) -> bool:
     if row.sees("side.before") and row.sees("then", 1) and g.last_period and g.last_period.start:
         row.at += 2
         return _period(g, Period(None, g.last_period.start - timedelta(days=1)), start, apart=False)
+    if row.sees("period") and row.peek().led_by("go goes went gone") and row.sees("no", 1) and row.sees(HEADS, 2):
+        end = 3 + row.sees("record", 3)  # "went all of 2021 without a test"
+        row.parts[row.at : row.at + end] = [*row.parts[row.at + 1 : row.at + end], replace(row.peek(), lead=())]
+        return False
     if not current and mentioning.dates_what_follows(row):
         return False
     ahead = int(row.sees("within"))

@@ -128,6 +128,8 @@ def _logic(g: Gathering) -> bool:
             unfit(part.tokens if part.value == "or" else row.peek().tokens, "It is unclear what it joins.")
         if part.tokens[0].text == "/":
             unfit([*part.tokens, *row.peek().tokens], "Say “and” or “or”.")
+        if value == "or" and not g.request.items and row.sees("no"):  # "whether they had or not"
+            unfit(part.tokens, "Say “with and without …”.")
         if value == "or" and g.link == "comma":
             value = ", or"
         g.link = value if value != "comma" or not g.link else g.link

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Mention, domain_of, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 
@@ -37,7 +38,10 @@ def counts(row: Row) -> bool:
 
 def dates_what_follows(row: Row) -> bool:
     """ "our 2023 inpatients"."""
-    return row.sees("period") and row.peek().led_by("our the of all") and row.sees(HEADS, 1) and not row.peek(1).lead
+    led = row.peek().led_by("our the of all") or (
+        not row.at and not row.peek().lead and row.sees("death.noun visit", 1)
+    )
+    return row.sees("period") and led and row.sees(HEADS, 1) and not row.peek(1).lead
 
 
 def mention(row: Row, *, anchor: bool = False) -> Mention | None:
@@ -56,6 +60,8 @@ def mention(row: Row, *, anchor: bool = False) -> Mention | None:
         pass
     if found.form == "verb" and not anchor:
         _look_past(row, found)
+    if "again" in found.marks and row.sees("term") and row.peek().lead[:2] in (("one", "with"), ("one", "for")):
+        unfit(row.tokens_since(start), "Name the record, as in “another admission for …”.")
     if row.sees(HEADS) and not (row.at > start and _starts_anew(row, found)):
         _heads(row, found, anchor=anchor)
     found.tokens = row.tokens_since(start)
@@ -82,6 +88,13 @@ def _starts_anew(row: Row, found: Mention) -> bool:
 def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
     part = row.peek()
     begun = row.at > found.place
+    if (
+        begun
+        and part.kind == "no"
+        and not found.said
+        and has("for the [very] first time", row.tokens_since(found.place))
+    ):
+        return False
     if (
         begun
         and found.said

@@ -150,7 +150,8 @@ def _age_at_record(row: Row, current: Mention) -> bool:
     if (side and part.value.open) or (not marked and part.value.unit != "old" and part.value.low <= 12):
         return False
     by = "by" if row.peek().lead[:1] == ("by",) else side
-    by = "from" if by == "after" and marked and row.peek(ahead).tokens[0].text.startswith("turn") else by
+    reached = row.peek(ahead).tokens[0].text.startswith("turn") or row.peek(ahead).led_by("reaching reached reach")
+    by = "from" if by == "after" and reached else by
     current.last += say(f"{by} age {part.value}" if by else f"at age {part.value}")
     row.at += ahead + marked + 1
     return True

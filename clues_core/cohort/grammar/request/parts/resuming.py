@@ -49,6 +49,11 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
         if not (found.heads or of_a_course or _is_a_domain(found, row)):
             unfit(found.tokens)
         return None
+    subject = same is current and not (link or same.lead or same.said or same.of_people or same.limited or same.marks)
+    if subject and found.negated and found.form == "verb" and not found.heads and found.led_by("was were is are"):
+        same.negated = True  # "HbA1c was not measured"
+    if "first" in found.marks and found.about == {"any"} and any(a.kind == "visit" for a in request.anchors):
+        unfit(found.tokens, "Name the visit.")
     if _stands_apart(found, same, link, row, adjacent=same is current):
         grouped = request.cue("compare") or any("versus" in (m.link, *m.links) for m in request.mentions)
         if not found.heads and (not of_a_course or (len(request.mentions) > 1 and not grouped)):
@@ -84,6 +89,9 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
     is_asked = found.led_by(FINITE) and not (
         found.led_by("who") or found.heads or link or same.led_by(f"whose {FINITE}")
     )
+    asking = [at for at, part in enumerate(row.parts) if part.kind == "percent" and same.place < at < found.place]
+    follows_it = asking and (found.led_by(FINITE) or asking[-1] + 1 == found.place)
+    is_asked = is_asked or bool(follows_it and not found.led_by("who"))
     return any((
         found.negated != same.negated,
         found.marks & {"stop", "stay", "again", "restart"} or (found.marks == {"several"} and share),
@@ -124,6 +132,8 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
         if found.said
         else ("drug", "procedure") * bool(found.marks & _OF_A_DRUG)
     )
+    if not domains and current and current.negated and not found.negated and found.led_by("who"):
+        unfit(found.tokens, "Name the term that it is said of.")
     if not domains:
         return current or (earlier[-1] if earlier and (found.said or found.negated or "again" in found.marks) else None)
     fitting = [m for m in earlier if m.kind in domains]

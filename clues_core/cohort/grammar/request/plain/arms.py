@@ -101,7 +101,7 @@ def _mark_versus(r: Request) -> None:
                 and named
                 and item.of_people
                 and item.line.role != "exclude"
-                and not item.led_by("who")
+                and (not item.led_by("who") or item.lead[0] in ("in", "for", "among"))
             ):
                 item.link = "versus"
         return

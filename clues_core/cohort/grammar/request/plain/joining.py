@@ -56,6 +56,9 @@ def joined(items: Sequence[Item]) -> Words:
         if link in ("versus", "status"):
             unfit(item.tokens)
         link = link.removeprefix(", ")
+        verbs = link == "comma" and item.led_by(FINITE) and before.led_by(FINITE) and not item.line.name
+        if verbs and getattr(item, "links", [])[:1] == ["or"] and not (item.negated or before.negated):
+            unfit(item.tokens, "It is unclear what “or” joins. List the terms, as in “a stroke, an MI or death”.")
         if at and item.line is not before.line:
             link = "and"
         if (

@@ -118,7 +118,7 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     episode = "each continuous episode of" * ("continuous" in drug.marks)
     episode = episode or "all use per patient of" * bool(r.cue("each") and drug.kind == "drug")
     drug.said = (
-        "drug" if drug.form in ("one", "many") and "prescription" in " ".join(t.text for t in drug.tokens) else ""
+        "drug" if drug.form in ("one", "many") and has("~prescription|scripts|fills|dispensings", drug.tokens) else ""
     )
     return say("duration of", episode, drug.records(skip="first"), drug.times())
 

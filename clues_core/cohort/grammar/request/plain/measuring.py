@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 
 from clues_core.cohort.grammar.phrases import names_events
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Words, say, unfit
@@ -61,6 +62,7 @@ def measure(r: Request) -> Words:
         unfit(how.part.tokens)
     if r.cue("top") and (dose := r.cue("dose starting_dose")):
         unfit(dose.part.tokens, "Daily doses are not ranked. Ask for their median, or for the most common strength.")
+    _check_asked_once(r)
     asked = frequency_asked(r)
     for frame, names in frames:
         if (words := frame(r)) is not None:
@@ -74,6 +76,14 @@ def measure(r: Request) -> Words:
                 unfit(other.part.tokens, why)
             return words
     raise Declined(NOTHING_ASKED)
+
+
+def _check_asked_once(r: Request) -> None:
+    """ "What share of A, and what share of B?" are two questions."""
+    for one, other in combinations([cue for cue in r.cues if cue.part.kind in ("percent", "measure")], 2):
+        apart = follows(r, other) and follows(r, one) != follows(r, other) and other.link in ("and", "or")
+        if one.name == other.name and apart and not r.is_a_group:
+            unfit(other.part.tokens, "Ask one question at a time, or compare groups with “versus”.")
 
 
 def _share(r: Request) -> Words | None:
@@ -105,14 +115,14 @@ def _share(r: Request) -> Words | None:
         unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
     if not cue:
         return None
-    shares = [one for one in r.cues if one.name == "percent" and one.line is cue.line and follows(r, one)]
-    if len(shares) > 1 and follows(r, shares[0]) != follows(r, shares[1]):
-        unfit(shares[1].part.tokens, "Ask one question at a time, or compare groups with “versus”.")
     asked = predicate(r, cue) if follows(r, cue) or not counts else predicate(r, counts[0])
     if not asked and any(item.line.name for item in r.items):
         asked = [item for item in r.items if item.line.name]
     if not asked:
         unfit(cue.part.tokens, "Say what the percentage is of.")
+    whom = scopes(asked[0]) and asked[0].place < cue.place
+    if whom and ((len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")):
+        unfit(cue.part.tokens, "It is unclear whom it is out of. Say “Among patients with …, what percentage had …”.")
     first = next(iter(follows(r, cue)), None)
     events = first and any(token.topics and names_events(token) for token in first.tokens)
     if isinstance(first, Mention) and (is_plural(first) or events) and not first.of_people and not is_finite(first):

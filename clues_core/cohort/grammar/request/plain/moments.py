@@ -14,6 +14,8 @@ def one_window(r: Request) -> None:
         owner = m if len(m.limits) == 2 else r if m.kind == "measurement" else None
         moments = [one for one in (owner.limits if owner else ()) if one.side == "at" and one.anchor]
         if owner and len(spans) == len(moments) == 1 and spans[0].side in ("before", "on_before"):
+            if moments[0].anchor and moments[0].anchor.values:  # "when their eGFR was under 30 in the year before"
+                unfit(spans[0].tokens, "Say which comes first, as in “within 90 days after an eGFR under 30”.")
             spans[0].anchor = moments[0].anchor
             owner.limits.remove(moments[0])
 

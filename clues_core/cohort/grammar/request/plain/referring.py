@@ -86,6 +86,10 @@ def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
         return [
             m for m, own in terms if own.about == anchor.about or all(is_a_kind(h, anchor.heads[0]) for h in own.heads)
         ]
+    if not anchor.heads and anchor.said and anchor.led_by("that this"):  # the last that was named
+        named = [m for m in (*required, *r.anchors) if m.heads and m.kind == anchor.said and m.place < anchor.place]
+        if named and (last := max(named, key=lambda m: m.place)) not in required:
+            return [last]
     if not anchor.heads and anchor.said and all(m.kind != anchor.said for m in required):
         return list({frozenset(m.about): m for m in r.anchors if m.heads and m.kind == anchor.said}.values())
     return []

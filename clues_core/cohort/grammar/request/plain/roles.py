@@ -7,6 +7,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 _RELATIVE = "who whom whose which that where"
+_MAKES_UP = "make makes made account accounts in to for by"
 _SCOPE = ("among", "amongst", "in", "for", "out", "between", "within", "across", "from")
 
 
@@ -71,6 +72,8 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     named = [f for f in r.items if isinstance(f, Fact) and f.end == cue.place and not cue.lead and f.line is cue.line]
     if named and cue.name == "percent" and items and items[0].lead[:1] == ("of",) and not any(map(is_finite, items)):
         return [named[0]]  # "the female share of asthma patients"
+    if part := _before_the_whole(r, cue, items):
+        return part
     passive = [m for m in r.mentions[:1] if m.place < cue.place and m.form == "verb" and not m.of_people]
     if (
         passive and cue.name == "compare" and not any(at < passive[0].place for at in r.people)
@@ -113,6 +116,18 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     )
     rest = (near if start in near and items[0].place < cue.place else items)[items.index(start) :]
     return rest[: next((at for at, item in enumerate(rest) if at and (scopes(item) or item.link == "status")), None)]
+
+
+def _before_the_whole(r: Request, cue: Cue, whole: list[Item]) -> list[Item]:
+    """ "Men make up what share of those with asthma?", "Aspirin was given to what share of them?", "A - % of B"."""
+    part = [item for item in r.items if item.place < cue.place and item.line is cue.line]
+    if cue.name != "percent" or not (part and whole) or whole[0].lead[:1] != ("of",) or any(map(is_finite, whole)):
+        return []
+    if part[0].lead[:1] and part[0].lead[0] in (*_SCOPE, *["of"] * part[0].of_people):
+        return []
+    said = not cue.link and not set(cue.lead).isdisjoint(_MAKES_UP.split())
+    terse = cue.link == "comma" and whole[0].of_people and not any(item.of_people for item in part)
+    return part if said or (terse and not any(map(has_verb, whole))) else []
 
 
 def scopes(item: Item) -> bool:

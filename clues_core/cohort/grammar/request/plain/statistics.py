@@ -66,7 +66,10 @@ def statistic(r: Request) -> Words | None:
         return say(head, length_of_time(r, replace(cue, part=replace(cue.part, kind="measure", value="stay"))))
     counted = next((m for m in r.mentions if is_plural(m) and not m.count and not m.negated), None)
     if counted and (r.cue("each count") or not lab):
+        users = counted.of_people or "users" in counted.marks or any(has("user", c.part.tokens) for c in r.cues)
         words = take_out(r, counted, cue).records(many=True)
+        if users and counted.kind == "drug" and counted.heads:  # out of those who have one
+            r.items.append(counted.as_cohort(form="", marks=set(), period=counted.period or r.period))
         yearly = [group for group in r.groups if group.by == "year" and r.cue("each")]
         r.groups[:] = [group for group in r.groups if group not in yearly]
         return (

@@ -24,6 +24,10 @@ def recorded_in_it(r: Request) -> None:
     for m in r.mentions[1:]:
         stay = r.mentions[r.mentions.index(m) - 1]
         plain = m.kind in ("condition", "procedure") and not (m.negated or m.limited or m.count or m.marks - {"both"})
+        if stay.kind == "visit" and m.lead[:2] == ("in", "which") and not plain:
+            if m.negated or m.limits or stay.negated or not stay.of_people:
+                unfit(m.tokens, "Say “… during” the visit.")
+            m.limits = [Limit("during", anchor=Mention(heads=stay.heads, reason=stay.reason, lead=("their",)))]
         if not (plain and stay.line is m.line and not stay.negated):
             continue
         goes_on = stay in opened and m.link == "and" and not m.led_by(f"who {FINITE}")
