@@ -122,6 +122,8 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         return None
     # "Concurrently exposed to A and B": it is B that overlaps A.
     alone = replace(lead, adverbs=lead.adverbs - {"during"}) if objects.links == ["and"] else lead
+    if c.choices.facts and "exposed" in c.since(start) and all(map(_one_day, objects.phrases)):
+        verb = "taking"
     adjusted = [_adjust(c, found, verb, lead if at else alone) for at, found in enumerate(objects.phrases)]
     objects.phrases = [found for found in adjusted if found]
     if verb in ("take", "taking"):

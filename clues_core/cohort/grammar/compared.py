@@ -53,7 +53,7 @@ def read_question(tokens: Words, choices: Choices, read: Read) -> Definition:
                 reason = refusal if isinstance(refusal, Unlike) or (frame.explicit and not reason) else reason
         if len(found) == 1:
             ((definition, (split, own)),) = found.items()
-            _check_counted(definition, tokens)
+            check_counted(definition, tokens)
             if plain is None or _says_more(split, plain):
                 choices.made.update(own.made)
                 return definition
@@ -66,7 +66,7 @@ def read_question(tokens: Words, choices: Choices, read: Read) -> Definition:
     return read(tokens, choices)
 
 
-def _check_counted(definition: Definition, tokens: Words) -> None:
+def check_counted(definition: Definition, tokens: Words) -> None:
     """In "compare bleeding in the first year in A and B", the bleeding is no criterion."""
     later = any(window.days and (window.days.high or 0) > 0 for window in find(definition.groups, Window))
     later = later or any(e.topics[0].domain == "measurement" and not e.value for e in find(definition.groups, Events))

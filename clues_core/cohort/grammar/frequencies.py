@@ -30,6 +30,8 @@ from clues_core.records.definition import (
 )
 from clues_core.records.definition.measures import By
 
+_PEOPLE = {"patients", "pts", "people", "users", "them", "those"}
+
 
 @rule
 def share(c: Cursor, s: Sketch) -> Measure | None:
@@ -38,6 +40,8 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
         return stated
     if not c.take("(what|which) <percentage>|<the> <percentage>"):
         return None
+    if s.cohort and c.choices.facts and c.since(0)[0] == "" and c.sees("of") and not set(c.since(0)) & _PEOPLE:
+        return None  # in "colonoscopy, % of adults", the term is what is asked
     c.take("of (them|these|those) [patients]" if s.cohort else "[among <patients>] of")
     opening = c.at
     subject = None if s.cohort and c.sees("<finite>") else population(c)

@@ -236,7 +236,7 @@ def _spreads(c: Cursor, link: str, item: Phrase, last: Phrase, last_head: Phrase
     for timing in last.events.windows:
         named = timing.anchor.events.topics
         if named == item.events.topics or (
-            isinstance(timing.anchor, Reference) and not named and not timing.anchor.domain
+            isinstance(timing.anchor, Reference) and not (named or timing.anchor.domain or timing.anchor.said)
         ):
             return False
     alike = item.events.topics[0].domain == last.events.topics[0].domain

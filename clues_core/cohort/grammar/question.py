@@ -206,7 +206,7 @@ def _restated(c: Cursor, s: Sketch) -> bool:
 
 @rule
 def _among(c: Cursor, s: Sketch) -> Population | None:
-    if s.cohort and c.last == "and":  # "in A and in B" are two groups
+    if (s.cohort or s.share == "patients") and c.last == "and":  # "in A and in B" are two groups
         return None
     led = c.take("<among>|by|(found|seen) in|<happened> (to|for|in|on)")
     led = led or (isinstance(s.measure, CountRecords) and c.take("to"))

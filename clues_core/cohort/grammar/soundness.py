@@ -19,6 +19,7 @@ from clues_core.records.definition import (
     Events,
     Has,
     Not,
+    Observed,
     Range,
     Rate,
     Risk,
@@ -50,6 +51,10 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
     for domain in {topic.domain for topic in find(plan, Topic) if topic.name}:
         if Not(Has(Events((Topic(domain),)))) in conjuncts(plan.cohort):
             yield "Any record at all would be ruled out. Say which term is meant."
+    for items in (conjuncts(plan.cohort), _asked(plan)):
+        ever = [item.events for item in items if isinstance(item, Has) and item == Has(Events(item.events.topics))]
+        if any(Has(replace(events, first=True)) in items for events in ever):
+            yield "It is unclear what came first. Say “… before …”."
     for item in conjuncts(plan.cohort):
         never = tuple(find(item, Topic))
         lacked = [one.item for one in conjuncts(plan.cohort) if isinstance(one, Not) and one != item]
@@ -60,14 +65,19 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
                 yield "The same records would be both required and ruled out. Say when they are ruled out."
 
 
+def _asked(plan: Plan) -> tuple[Criterion, ...]:
+    return conjuncts(plan.measure.numerator) if isinstance(plan.measure, Share) else ()
+
+
 def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     named = {topic.domain for events in required for topic in events.topics if topic.name}
     dating = named | {topic.domain for anchor in find(plan, Anchor) for topic in anchor.events.topics if topic.name}
     if any(Anchor(Events((Topic(domain),))) in find(plan, Anchor) for domain in dating):
         yield "A date would be that of the patient's first record of any kind. Name the term that it is of."
-    asked = conjuncts(plan.measure.numerator) if isinstance(plan.measure, Share) else ()
     once = [
-        item.events for item in (*conjuncts(plan.cohort), *asked) if isinstance(item, Has) and item == Has(item.events)
+        item.events
+        for item in (*conjuncts(plan.cohort), *_asked(plan))
+        if isinstance(item, Has) and item == Has(item.events)
     ]
     if any(e.topics == (Topic(domain),) and (e.plain or e.first) for e in once for domain in named):
         yield "Any record at all would be required, beside one that is named. Say which term is meant."
@@ -115,7 +125,9 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
     for events in find(measure, Events) if isinstance(measure, Share) else ():
         if events.period and events.period.start == events.period.end and events.topics[0].domain == "condition":
             yield "Only the diagnoses of one day would count. Ask for “the prevalence on” that day."
-    if isinstance(measure, Share) and all(_implied(item, plan, required) for item in conjuncts(measure.numerator)):
+    later = any(w.days and w.days.low in (0, 1) and w.days.high for events in required for w in events.windows)
+    turned = later and all(isinstance(item, Observed) and item.before for item in _asked(plan))
+    if _asked(plan) and (turned or all(_implied(item, plan, required) for item in _asked(plan))):
         yield "It is unclear whom the percentage is out of. Say “Among patients with …, what percentage had …”."
     dated = isinstance(measure, Share) and measure.follow_up and any(has.events.period for has in find(measure, Has))
     if dated and any(stratum.by in CALENDAR for stratum in plan.strata):
@@ -135,8 +147,7 @@ def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:
     died, items = Has(Events((DEATH,))), conjuncts(plan.cohort)
     later = [w for w in find(plan.measure, Window) if w.days and (w.days.low or 0) >= 0 and w.days.high]
     follows = isinstance(plan.measure, Rate | Risk | Survival) or later
-    asked = conjuncts(plan.measure.numerator) if isinstance(plan.measure, Share) else ()
-    if Not(died) in (*items, *asked) and (follows or any(isinstance(item, Enrolled) for item in items)):
+    if Not(died) in (*items, *_asked(plan)) and (follows or any(isinstance(item, Enrolled) for item in items)):
         yield "It is unclear when the patients are to be alive. Give the date, as in “alive on 1 July 2020”."
     lived = [has.events for item in items if isinstance(item, Not) for has in find(item, Has)]
     if Alive("end") in items and any(events.topics == (DEATH,) and events.period for events in lived):

@@ -182,8 +182,12 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     ages = qualifiers.ages(c) if starts and period is None and not found.events.ages else None
     if period is None and ages is None:
         return None
+    near = bool(c.choices.facts and follows) and any(topic.domain == "visit" for topic in at.events.topics)
     said: dict[str, Any] = {"period": period} if period else {"ages": ages}
-    if not own and c.choices.pick("period_of", open=True, among=("anchor", "outer") if starts else None) == "outer":
+    if (
+        not own
+        and c.choices.pick("period_of", open=True, among=("anchor", "outer") if starts or near else None) == "outer"
+    ):
         return found.limited(**said).timed(limit)
     events = replace(at.events, first=starts or at.events.first, **said)
     any_one = bool(c.choices.facts and period and follows) and isinstance(at, Reference) and at.indefinite

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from clues_core.cohort.arms import Unlike
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.compared import Read, Unclear, read_groups, read_question
+from clues_core.cohort.grammar.compared import Read, Unclear, check_counted, read_groups, read_question
 from clues_core.cohort.grammar.comparison import Split
 from clues_core.cohort.grammar.cursor import plain_words
 from clues_core.cohort.grammar.parse import causal_words, parse
@@ -36,7 +36,9 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     def by_parts(plain: Plain) -> Definition:
         if not plain.names:
             return read(plain.questions[0], choices)
-        return read_groups(Split(plain.names, tuple((one,) for one in plain.questions), plain.lacking), choices, read)
+        found = read_groups(Split(plain.names, tuple((one,) for one in plain.questions), plain.lacking), choices, read)
+        check_counted(found, tuple(tokens))
+        return found
 
     choices.of_everyone = has("of everyone|(whole|entire) population", tokens)
     choices.ever = has("(have|has|had|were|was) ever", tokens)

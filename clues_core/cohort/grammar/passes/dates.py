@@ -157,8 +157,14 @@ def take_age_at_row(d: Draft, choices: Choices) -> Draft:
 
 def _is_the_row(at: When, d: Draft) -> bool:
     """ "At the visit", "at admission"."""
-    visit = d.row and d.row.events.topics[0].domain == "visit" and isinstance(at, Reference) and not at.said
-    return bool(visit and d.row and at.events in (d.row.events, Events(d.row.events.topics), Events((Topic("visit"),))))  # type: ignore[union-attr]
+    if not (d.row and isinstance(at, Reference)) or at.said or at.index:
+        return False
+    own, domain = d.row.events, d.row.events.topics[0].domain
+    counted = isinstance(d.measure, CountRecords) and at.domain == domain
+    return counted or (
+        (domain == "visit" or isinstance(d.measure, CountRecords))
+        and at.events in (own, Events(own.topics), Events((Topic(domain),)))
+    )
 
 
 def date_cohort(d: Draft, choices: Choices) -> Draft:

@@ -63,7 +63,7 @@ def per_user(d: Draft, choices: Choices) -> Draft:
     if not (choices.facts and events and all(t.domain == "drug" and t.name for t in events.topics)):
         return d
     labels = {"users": "Those who have one", "all": "All patients"}
-    if required_records(d.cohort) or choices.pick("denominator", open=True, among=labels) == "all":
+    if required_records(d.cohort) or events.windows or choices.pick("denominator", open=True, among=labels) == "all":
         return d
     return replace(d, cohort=all_of(d.cohort, Has(events)))
 

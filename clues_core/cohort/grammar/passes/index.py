@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
+    DEATH,
     DISCHARGE,
     INPATIENT,
     Age,
@@ -22,7 +23,6 @@ from clues_core.records.definition import (
     Period,
     Range,
     Rate,
-    Share,
     Summary,
     Top,
     Topic,
@@ -60,8 +60,9 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
         dates.append(at)
     if d.measured and d.measured.topics[0].domain == "visit":  # "the visit" is the one that is measured
         known |= {d.measured.topics, (Topic("visit"),)}
+    died = Anchor(Events((DEATH,)))
     named = [  # a period is then that of the first
-        replace(at.events, first=True) if d.period and at == Anchor(Events(at.events.topics)) else at.events
+        replace(at.events, first=True) if d.period and at == Anchor(Events(at.events.topics)) != died else at.events
         for at in dates
         if at.events.topics and at.events.topics not in known
     ]
@@ -174,27 +175,6 @@ def repeat_of_dated(d: Draft, choices: Choices) -> Draft:
 
     cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
     return replace(d, cohort=cohort, measure=measure)
-
-
-def first_of_dated(d: Draft, choices: Choices) -> Draft:
-    """For those with bronchitis in 2017, "their first diagnosis" that a short window hangs from is the first then."""
-    facts = choices.facts
-    dated = [e for e in required_records(d.cohort) if e.period and e == Events(e.topics, period=e.period)]
-    if not (facts and len(dated) == 1 and isinstance(d.measure, Share)):
-        return d
-    (own,) = dated
-    domain, ever = own.topics[0].domain, Anchor(Events(own.topics))
-    if domain not in ("visit", "procedure") and not (domain == "condition" and facts.course(own.topics).acute):
-        return d
-
-    def change(part: Any) -> Any:
-        windows = part.windows if isinstance(part, Events) else ()
-        if not any(w.anchor == ever and w.days and None not in (w.days.low, w.days.high) for w in windows):
-            return part
-        windows = tuple(replace(w, anchor=Anchor(own)) if w.anchor == ever else w for w in windows)
-        return replace(part, windows=windows, period=None if part.period == own.period else part.period)
-
-    return d.with_measure(numerator=rewrite(d.numerator, change))
 
 
 def no_prior_outcome(d: Draft, choices: Choices) -> Draft:

@@ -124,6 +124,8 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
         *asked, last = conjuncts(d.numerator) or (d.numerator,)
         if choices.facts and d.period:  # it says when, of all that is asked
             asked = [_limit_last(item, d.period, ()) if _is_undated(item) else item for item in asked]
+        if choices.facts and d.windows and len({t.domain for t in find((*asked, last), Topic)}) == 1:
+            asked = [_limit_last(item, None, d.windows) if _is_undated(item) else item for item in asked]
         d = d.with_measure(numerator=_limit_last(all_of(*asked, last), d.period, d.windows))
     else:
         return d
@@ -150,9 +152,8 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
         return limited([died], None)
     if choices.facts and d.period and d.period_first and len(used) > 1 and items[-1] in used:  # what was taken then
         return limited(used[:-1], d.period)
-    alike = (
-        choices.facts and d.period_first and d.conjoined and len({item.events.topics[0].domain for item in dated}) == 1
-    )
+    domains = {item.events.topics[0].domain for item in dated}
+    alike = choices.facts and d.period_first and d.conjoined and (len(domains) == 1 or "condition" not in domains)
     order = ("each", "last") if alike else ("last", "each")
     if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=order) == "each":
         return limited(dated[:-1], d.period)
@@ -162,13 +163,15 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
 def _main_last(d: Draft, choices: Choices) -> Criterion:
     """What opens a question limits what happened, and not the illness of the patients "with" it."""
     items = conjuncts(d.cohort)
-    records = [item for item in items if isinstance(item, OnRecords)]
-    opens = d.period_first if d.period else bool(d.windows)
-    if not (choices.facts and opens and records) or records[-1] != items[-1] or d.listed:
+    if not (choices.facts and (d.period_first if d.period else d.windows)) or d.listed:
         return d.cohort
     anchors = {window.anchor.events.topics for window in d.windows}
-    main = [item for item in records if not (_is_background(item, d) or item.events.topics in anchors)]
-    if len(main) != 1 or main[0].events.period:
+    records = [item for item in items if isinstance(item, OnRecords)]
+    main: list[Criterion] = [i for i in records if not (_is_background(i, d) or i.events.topics in anchors)]
+    lacked = [item for item in items if isinstance(item, Not) and _is_undated(item)]
+    drugs = all(topic.domain == "drug" for topic in find((*main, *lacked), Topic))
+    main = main or lacked
+    if len(main) != 1 or any(find(main[0], Period)) or (lacked and drugs and main != lacked):
         return d.cohort
     return all_of(*(item for item in items if item != main[0]), main[0])
 
@@ -180,18 +183,29 @@ def _is_background(item: OnRecords, d: Draft) -> bool:
 
 
 def taken_then(d: Draft, choices: Choices) -> Draft:
-    """Those "on clopidogrel without aspirin in 2021" were on it in 2021."""
-    items = list(conjuncts(d.cohort))
-    for at, (used, unused) in enumerate(pairwise(items)) if choices.facts and not d.listed else ():
+    """Those who got "clopidogrel but no aspirin in 2021", or "in the month after PCI", got it then."""
+    if not choices.facts or d.listed:
+        return d
+    d = replace(d, cohort=_taken_then(d.cohort, choices))
+    return d.with_measure(numerator=_taken_then(d.numerator, choices)) if d.share == "patients" else d
+
+
+def _taken_then(criterion: Criterion, choices: Choices) -> Criterion:
+    items = list(conjuncts(criterion))
+    for at, (used, unused) in enumerate(pairwise(items)):
         if not (isinstance(used, Has) and used.events.plain and isinstance(unused, Not) and type(unused.item) is Has):
             continue
-        events, period = used.events, unused.item.events.period
-        drugs = all(topic.domain == "drug" for topic in find((used, unused), Topic))
-        taken = drugs and events.topics in d.states and events.topics != unused.item.events.topics
-        if taken and period and period.start and choices.pick("scope", open=True) == "each":
+        events, then = used.events, unused.item.events
+        after = tuple(w for w in then.windows if w.days and w.days.low == 0 and w.days.high and _is_another(w))
+        drugs = all(topic.domain == "drug" for topic in (*events.topics, *then.topics)) and events.topics != then.topics
+        if drugs and (after or (then.period and then.period.start)) and choices.pick("scope", open=True) == "each":
             choices.made.pop("current_use", None)
-            items[at] = replace(used, events=replace(events, period=period))
-    return replace(d, cohort=all_of(*items))
+            items[at] = replace(used, events=replace(events, period=then.period, windows=after))
+    return all_of(*items)
+
+
+def _is_another(window: Window) -> bool:
+    return any(topic.domain != "drug" for topic in window.anchor.events.topics)
 
 
 def _limit_last(criterion: Criterion, period: Period | None, windows: tuple[Window, ...]) -> Criterion:

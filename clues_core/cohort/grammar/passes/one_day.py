@@ -101,4 +101,7 @@ def state_on_the_day(d: Draft, choices: Choices) -> Draft:
             return Events(part.topics, period=Period(None, day.end))
         return Events(part.topics, ongoing=day.end)
 
-    return replace(d, cohort=rewrite(d.cohort, change))
+    def same_day(part: Any) -> Any:
+        return change(part) if isinstance(part, Events) and part.windows and not part.period else part
+
+    return replace(d, cohort=rewrite(d.cohort, change), measure=rewrite(d.measure, same_day))

@@ -30,6 +30,10 @@ _FITS = {"condition": ("condition", "observation", "code"), "treatment": ("drug"
 def limited(events: Events, period: Period | None, windows: Sequence[Window]) -> Events:
     if period and events.period:
         raise Declined("The question gives two periods for the same records. Keep one.")
+    own = [w for w in events.windows if w.days == Range(0, 0) and w.anchor.events.topics == events.topics]
+    if own and own == list(events.windows) and (period or windows):  # "the last value" is the last in that time
+        among = limited(own[0].anchor.events, period, windows)
+        return replace(events, windows=(replace(own[0], anchor=replace(own[0].anchor, events=among)),))
     stated = any(window.days and (window.days.high or 0) < 0 and window.anchor.events.topics for window in windows)
     kept = (w for w in events.windows if not (stated and getattr(w.anchor, "optional", False)))  # "already"
     return replace(events, period=period or events.period, windows=(*kept, *windows))
@@ -114,7 +118,12 @@ class References:
 
     def _recurs(self, meant: Events, reference: Reference, events: Events) -> bool:
         facts, domain = self._choices.facts, meant.topics[0].domain
-        if not facts or meant.first or meant.washout is not None or meant.topics == events.topics:
+        if (
+            not (facts and meant.topics[0].name)
+            or meant.first
+            or meant.washout is not None
+            or meant.topics == events.topics
+        ):
             return False
         if domain == "condition":
             return facts.course(meant.topics).acute
@@ -149,7 +158,8 @@ class References:
             return same[:1] or [reference.events]
         domains = _FITS.get(reference.domain or "", (reference.domain, "code"))
         fitting = [e for e in usable if reference.domain in (None, "any") or e.topics[0].domain in domains]
-        if reference.said and reference.domain is None and besides and self._choices.facts:  # "the first one"
+        entered = self._index and is_entry_event(self._index)
+        if reference.said and reference.domain is None and besides and self._choices.facts and not entered:  # "one"
             fitting.sort(key=lambda e: e.topics[0].domain != besides.topics[0].domain)
         if reference.said and reference.which == "first":
             fitting = [Events(e.topics, e.value) for e in fitting]

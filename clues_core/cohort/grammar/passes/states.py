@@ -22,6 +22,7 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
+from clues_core.records.definition.measures import PERSONAL
 
 
 def known_at_that_age(d: Draft, choices: Choices) -> Draft:
@@ -70,7 +71,8 @@ def prior_to_each(d: Draft, choices: Choices) -> Draft:
 
 def lasting_into_period(d: Draft, choices: Choices) -> Draft:
     """Those who "had heart failure in 2019" can have been diagnosed before it."""
-    if not (facts := choices.facts) or not facts.observed or d.strata or d.share not in ("", "patients", "event"):
+    by_time = any(stratum.by not in (*PERSONAL, "age") for stratum in d.strata)
+    if not (facts := choices.facts) or not facts.observed or by_time or d.share not in ("", "patients", "event"):
         return d
     stated = [
         events

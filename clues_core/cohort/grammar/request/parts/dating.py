@@ -1,5 +1,6 @@
 """Gives each period, window and length of time to what it limits."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -63,6 +64,8 @@ def time(g: Gathering) -> bool:
     limit.tokens = row.tokens_since(start)
     if current and not g.link and _is_taken_that_long(current, limit, row.parts[start]):
         unfit(limit.tokens, "Say “within a year after …” for any use, or “after … for at least a year” for its total.")
+    if row.parts[start].lead[:1] == ("which",) and current and any(one.anchor for one in current.limits):
+        unfit(limit.tokens, "It is unclear which record it limits.")
     if g.link == "versus" and (earlier := _alike_but_for_its_term(g, limit)):
         earlier.heads, earlier.links = earlier.heads + limit.anchor.heads, [*earlier.links, "versus"]  # type: ignore[union-attr]
         g.link = ""
@@ -118,6 +121,17 @@ def _alike_but_for_its_term(g: Gathering, limit: Limit) -> Mention | None:
         ):
             return one
     return None
+
+
+def years_last(parts: Sequence[Part]) -> list[Part]:
+    """ "A 2021 visit" is a visit made in 2021."""
+    row = Row(parts)
+    for row.at in range(len(parts) - 1):
+        year, head = row.peek(), row.peek(1)
+        bare = row.sees("period") and year.tokens[0].text.isdigit() and year.lead[-1:] in (("a",), ("an",))
+        if bare and row.sees("term visit", 1) and not head.lead and not row.sees("record people", 2):
+            row.parts[row.at : row.at + 2] = replace(head, lead=year.lead), replace(year, lead=("made",))
+    return row.parts
 
 
 def year_of(period: Period) -> Period | None:

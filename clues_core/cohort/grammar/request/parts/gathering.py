@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import mentioning, persons
 from clues_core.cohort.grammar.request.parts.attaching import amount, records
-from clues_core.cohort.grammar.request.parts.dating import enter_on, time, year_of
+from clues_core.cohort.grammar.request.parts.dating import enter_on, time, year_of, years_last
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Line, say, unfit
 from clues_core.cohort.grammar.request.parts.lengths import length
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.qualifying import qualifying
 from clues_core.cohort.grammar.request.parts.ranks import settle_ranks
-from clues_core.cohort.grammar.request.parts.scanning import Part, Row
+from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
@@ -21,7 +21,7 @@ _TELLING = ("tell", "give", "show", "send", "report", "provide", "list", "let", 
 
 
 def gathered(parts: Sequence[Part]) -> Request:
-    g = Gathering(Row(parts))
+    g = Gathering(Row(years_last(parts)))
     settle_ranks(g)
     while not g.row.sees("end"):
         steps = (_layout, _talk, breakdown, length, design, qualifying, _person, time, _cue, _logic, amount, records)
@@ -79,7 +79,8 @@ def _person(g: Gathering) -> bool:
         return False
     start_of = g.last_anchor
     aged = row.sees("age.age", row.sees("side.before side.after")) and row.peek().lead in ((), ("at",))
-    if start_of and start_of is g.start_of and aged and (row.peek().lead or row.sees("side")):
+    its_own = row.sees("age.age", row.sees("side")) and row.peek().led_by("that which")  # "that they had before 70"
+    if start_of and start_of is g.start_of and (its_own or (aged and (row.peek().lead or row.sees("side")))):
         enter_on(g, start_of)  # "within a year of starting dialysis before age 70"
     alone = (not g.current and not g.request.mentions) or bool(g.line.name)
     fact = persons.fact(row, g.current, dated=alone, after_people=g.of_people or not g.begun)
@@ -112,7 +113,7 @@ def _cue(g: Gathering) -> bool:
         )
     if part.kind in ("count", "percent", "measure", "stat") and part.value != "top":
         g.of_people, g.current = (False, None if part.kind != "count" or part.value != "count" else g.current)
-        g.link, g.lead = "", ()
+        g.link, g.lead = "versus" * (g.link == "versus"), ()
         g.begun = g.begun or part.value != "count" or not g.row.sees("asking")
     return True
 
@@ -179,7 +180,13 @@ def _only(g: Gathering) -> bool:
         if not any(other.kind == "no" for other in row.parts[row.at :]):
             unfit(part.tokens, "Say “alone”, or name the time in which they did not take it.")
         harmless = False
-    if harmless or (opens and not (verb and g.begun) and not part.led_by(FINITE)):
+    if g.current and row.sees("record", -1) and row.sees("number", -2) and row.peek(-2).value == Amount(1):
+        g.current.count = Amount(1, comparison="exact")  # "one prescription only"
+        row.at += 1
+    elif harmless or (opens and not (verb and g.begun) and not part.led_by(FINITE)):
+        g.lead = (
+            ("among",) if g.link == "comma" and row.sees("users people", 1) and g.request.cue("percent") else g.lead
+        )
         row.at += 1
     elif g.current and g.current.kind == "drug" and not g.link and row.sees("stop end link period", 1):
         g.current.after_term += say("alone")

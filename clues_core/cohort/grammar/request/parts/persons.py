@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning
 from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
@@ -32,6 +33,8 @@ def fact(row: Row, current: Mention | None, *, dated: bool, after_people: bool) 
     if found is None:
         row.at = start
         return None
+    if negated and found.amount and not found.amount.open and has("~turn", row.tokens_since(start)):
+        found.options = [say(f"aged at least {found.amount}")]  # "had not yet turned 40"
     found.negated, found.lead = negated != found.negated, lead
     return found
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Line, Mention, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Line, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Row
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
@@ -49,9 +49,12 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
         if not (found.heads or of_a_course or _is_a_domain(found, row)):
             unfit(found.tokens)
         return None
-    subject = same is current and not (link or same.lead or same.said or same.of_people or same.limited or same.marks)
-    if subject and found.negated and found.form == "verb" and not found.heads and found.led_by("was were is are"):
-        same.negated = True  # "HbA1c was not measured"
+    own = same.lead[-2:] == (PEOPLE, "the") or (
+        set(same.lead) <= {"the", "their"} and (same.lead or not same.of_people)
+    )
+    subject = same is current and own and not (link or same.said or same.limited or same.marks)
+    if subject and found.form == "verb" and not found.heads and found.led_by("was were is are"):
+        same.negated, same.of_people, same.lead = found.negated, False, found.lead  # "HbA1c was not measured"
     if "first" in found.marks and found.about == {"any"} and any(a.kind == "visit" for a in request.anchors):
         unfit(found.tokens, "Name the visit.")
     if _stands_apart(found, same, link, row, adjacent=same is current):
@@ -139,6 +142,8 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
     fitting = [m for m in earlier if m.kind in domains]
     moments = [one.anchor for one in (*request.cues, *request.items) if isinstance(one, Cue | Fact)]
     dating = [a for a in (*request.anchors, *moments) if a and a.heads and a.kind in domains]
+    if len(dating) == 1 and not found.negated and found.led_by("that this") and all(m.negated for m in fitting):
+        fitting = []
     if not fitting and len(dating) == 1:  # it only gave a date so far
         request.items.append(
             replace(dating[0], line=Line(), of_people=True, marks=set(dating[0].marks), limits=[], lead=())

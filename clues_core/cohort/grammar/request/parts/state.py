@@ -28,6 +28,7 @@ class Gathering:
         item.line, item.link, item.place, item.lead = self.line, self.link, start, (*self.lead, *item.lead)
         item.tokens, item.end = self.row.tokens_since(start), self.row.at
         named = self.row.sees("people sex stage minor") and not self.row.peek().lead
+        named = named and getattr(item, "form", "") != "many"  # "how many prescriptions of it women got"
         users = isinstance(item, Mention) and ("users" in item.marks or item.names_people)
         item.of_people = self.of_people = self.of_people or named or users or item.kind in persons.NOUNS
         self.of_people = self.of_people or (isinstance(item, Fact) and item.about == "stage")

@@ -182,6 +182,21 @@ def as_their_first(r: Request) -> None:
             m.marks, m.limits = set(), [Limit("same", anchor=wider)]
 
 
+def began_with(r: Request) -> None:
+    """Of those who took statins, or both A and B, those who "began with" one had it before any other."""
+    for whole, m in pairwise(r.mentions):
+        first = (m.marks == {"start"} and m.lead[-1:] == ("with",)) or (
+            m.marks == {"first"} and m.tokens[-1].text == "first"
+        )
+        if not (first and len(m.heads) == 1 and whole.heads) or m.limited or m.negated or whole.negated:
+            continue
+        others = [head for head in whole.heads if Mention(heads=[head]).about != m.about]
+        if len(whole.heads) == 2 and len(others) == 1:
+            m.marks, m.limits = set(), [Limit("before", anchor=Mention(heads=others, marks={"first"}))]
+        elif len(whole.heads) == 1 and others and is_a_kind(m.heads[0], others[0]):
+            m.marks, m.limits = set(), [Limit("same", anchor=Mention(heads=others, marks={"first"}))]
+
+
 def washout_as_observed(r: Request) -> None:
     """New users "with 180 days of prior observation" cannot be shown to be new for longer."""
     days = [f.amount.days for f in r.items if isinstance(f, Fact) and f.about == "observed before" and f.amount]

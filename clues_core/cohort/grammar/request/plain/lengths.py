@@ -26,6 +26,7 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         for m in follows(r, cue)
         if isinstance(m, Mention)
         and "stay" not in m.marks
+        and not has("exposed", m.tokens)
         and (m.led_by("to until till") or (starts and (m.link == "and" or not is_cohort(m))))
     ]
     ends = [

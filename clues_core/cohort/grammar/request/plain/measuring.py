@@ -176,7 +176,7 @@ def _count(r: Request) -> Words | None:
         unfit(r.horizon_tokens or r.limits[0].tokens, "Say what to measure, as in “the percentage readmitted”.")
     if not (cues or r.items or r.groups):
         return None
-    for m in (m for m in r.mentions if m.led_by("what which") and not (r.cues or r.groups or m.line.name)):
+    for m in (m for m in r.mentions if _asks_which(m) and not (r.cues or r.groups or m.line.name)):
         unfit(m.tokens, "Say what to measure.")
     for m in (m for m in r.mentions if m.lead[:1] == ("per",)):
         unfit(m.tokens, "Ask for the mean number per patient.")
@@ -223,6 +223,10 @@ def _count(r: Request) -> Words | None:
     if target.said == "any" and target.form == "many" and any(t.text in ("cases", "events") for t in target.tokens):
         return say("how many cases of", replace(target, said="").records(), target.times())
     return say("how many", target.records(many=many), target.times())
+
+
+def _asks_which(m: Mention) -> bool:
+    return m.led_by("what which") or (not m.heads and "first" in m.marks)
 
 
 def _counted(r: Request, cues: list[Cue]) -> Mention | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, dates, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_cohort
@@ -69,7 +70,12 @@ def ongoing(r: Request) -> None:
         ):
             m.marks.add("ongoing")
         day = m.period or (r.period if "now" in m.marks else None)
-        if m.kind == "drug" and (m.is_state or "now" in m.marks) and day and day.start == day.end:
+        if (
+            m.kind == "drug"
+            and (m.is_state or "now" in m.marks or has("exposed", m.tokens))
+            and day
+            and day.start == day.end
+        ):
             m.marks.add("ongoing")
         for limit in (one for one in m.limits if one.side == "same" and (m.is_state or "ongoing" in m.marks)):
             limit.side, limit.anchor = "at", limit.anchor or Mention(marks={"baseline"})

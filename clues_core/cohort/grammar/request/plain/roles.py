@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 _RELATIVE = "who whom whose which that where"
-_MAKES_UP = "make makes made account accounts in to for by"
+_MAKES_UP = "make makes made account accounts in to for by is are was were"
 _SCOPE = ("among", "amongst", "in", "for", "out", "between", "within", "across", "from")
 
 
@@ -88,6 +88,8 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
         return []
     own = [item for item in items if item.link in ("", "comma") or item is items[0]]
     start = next((item for item in own if is_finite(item)), None)
+    if items[0].place == cue.place + 1 and items[0].lead[:1] == ("with",) and items[0] is not r.items[0]:
+        start = start or items[0]  # "adults, % with no A and no B"
     start = start or next((item for item in own[::-1] if has_verb(item) and not item.led_by(_RELATIVE)), None)
     if start is None and any(item.line.name for item in r.items):
         return []
@@ -115,7 +117,11 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
         item for item in near[::-1] if item in own or (item.link == "and" and getattr(item, "limits", None))
     )
     rest = (near if start in near and items[0].place < cue.place else items)[items.index(start) :]
-    return rest[: next((at for at, item in enumerate(rest) if at and (scopes(item) or item.link == "status")), None)]
+    return rest[: next((at for at, item in enumerate(rest) if at and _ends_it(item)), None)]
+
+
+def _ends_it(item: Item) -> bool:
+    return scopes(item) or item.link == "status" or (item.lead[:1] == ("of",) and item.of_people and not item.link)
 
 
 def _before_the_whole(r: Request, cue: Cue, whole: list[Item]) -> list[Item]:

@@ -64,6 +64,8 @@ def statistic(r: Request) -> Words | None:
     stay = next((m for m in follows(r, cue)[:1] if isinstance(m, Mention) and m.about == {"inpatient"}), None)
     if stay and any(token.text == "stay" for token in stay.tokens) and not r.cue("each count"):
         return say(head, length_of_time(r, replace(cue, part=replace(cue.part, kind="measure", value="stay"))))
+    if lab and any(one.part.value == "times" for one in r.cues):
+        lab.said, lab.form = "measurement", "many"
     counted = next((m for m in r.mentions if is_plural(m) and not m.count and not m.negated), None)
     if counted and (r.cue("each count") or not lab):
         users = counted.of_people or "users" in counted.marks or any(has("user", c.part.tokens) for c in r.cues)

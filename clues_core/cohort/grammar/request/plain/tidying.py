@@ -4,12 +4,15 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain import drugs, moments, persons, presence, referring, stays
-from clues_core.cohort.grammar.request.plain.roles import scopes
+from clues_core.cohort.grammar.request.plain.roles import is_cohort, scopes
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 from clues_core.records.definition import Period
+
+_AN_AGE = "<aged>|<stage>|<years>|<years_old>|older|younger|§decade"
 
 
 def tidy(r: Request) -> None:
@@ -22,6 +25,7 @@ def tidy(r: Request) -> None:
         moments.at_that_time,
         drugs.given_for,
         drugs.as_their_first,
+        drugs.began_with,
         drugs.no_other,
         drugs.alone_as_defined,
         drugs.until_stopped,
@@ -168,7 +172,8 @@ def _of_value_and_drug(r: Request) -> None:
 
 def _said_once(r: Request) -> None:
     """ "The share of the 2021 population who took it that year"."""
-    if r.cue("percent") and any(m.period == r.period for m in r.mentions):
+    dated = all(m.period or m.limits or m.negated or m.kind == "condition" for m in r.mentions)
+    if r.cue("percent") and dated and any(m.period == r.period for m in r.mentions):
         r.period = None
 
 
@@ -191,11 +196,22 @@ def _dated_by_another(r: Request) -> None:
     if not r.period:
         return
     free = [m for m in r.mentions if not (m.negated or m.period or m.line.role or "ever" in m.marks)]
+    lacked = [m for m in r.mentions if m.negated and not (m.limited or m.marks or m.line.role or m.kind == "condition")]
+    if len(lacked) == 1 and all(m.kind == "condition" and is_cohort(m) and not (m.said or m.marks) for m in free):
+        lacked[0].period, r.period = r.period, None  # "In 2022, how many with diabetes had no test?"
+        return
     starts = [m for m in free if m.marks & {"first", "new", "start"}]
     opens = bool(r.period_tokens) and all(m.tokens and m.tokens[0].span > r.period_tokens[0].span for m in r.mentions)
     alike = all(
-        m.kind == r.mentions[0].kind and not (m.limited or m.marks - {"both"} or m.line.role) for m in r.mentions
+        (m.kind, id(m.line)) == (r.mentions[0].kind, id(r.mentions[0].line))
+        and not (m.limited or m.marks - {"both"} or m.line.role)
+        for m in r.mentions
     )
+    done = len(free) == len(r.mentions) > 1 and not any(
+        m.kind == "condition" or m.limited or m.marks - {"both"} for m in free
+    )
+    if opens and done and all(m.line is free[0].line for m in free):
+        alike, free = True, free[:1]
     if opens and alike and free and (len(r.mentions) > len(free) or "and" in free[0].links):  # it is said of all
         for m in r.mentions:
             m.period = r.period
@@ -212,6 +228,10 @@ def _loose_words(r: Request) -> None:
         if isinstance(fact, Fact) and fact.about in ("observed before", "observed after") and not fact.anchor:
             several = sum(not m.negated and not m.line.role for m in r.mentions) > 1 and fact.line.name
             fact.anchor = Mention(marks={"baseline"}) if several else None
+    for lab, age in pairwise(r.items):
+        picked = isinstance(lab, Mention) and lab.kind == "measurement" and lab.marks & {"first", "last"}
+        if picked and not getattr(lab, "values", ()) and age.kind == "age" and not has(_AN_AGE, age.tokens):
+            unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
     plain = [m for m in r.mentions if m.heads and not (m.limited or m.marks or m.count or m.link == "or")]
     for m in r.mentions:
         left_out = m.negated != (m.line.role == "exclude")

@@ -1,0 +1,74 @@
+"""A record that is named twice, once with its limits and once without, is one record."""
+
+from dataclasses import replace
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.facts import Facts
+from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
+from clues_core.cohort.plan import required_records
+from clues_core.records.definition import Age, Anchor, Events, Has, Window, all_of, conjuncts, find, rewrite
+
+
+def these_stays(d: Draft, choices: Choices) -> Draft:
+    """After "their first stay for pneumonia", "the hospitalised patients" are those with such a stay."""
+    windows = [
+        w for w in find((d.windows, d.numerator), Window) if w.days and not any(find(w.anchor.events, Reference))
+    ]
+    named = {w.anchor.events for w in windows if w.anchor.events.topics and w.anchor.events.topics[0].domain == "visit"}
+    tied = [events for events in named if events.windows and all(map(is_tie, events.windows))]
+    if not (choices.facts and len(tied) == 1):
+        return d
+    bare = Has(Events(tied[0].topics))
+    return replace(d, cohort=all_of(*(Has(tied[0]) if item == bare else item for item in conjuncts(d.cohort))))
+
+
+def such_a_record(d: Draft, choices: Choices) -> Draft:
+    """For those with bronchitis in 2017, "their first diagnosis" that a short window hangs from is the first then."""
+    facts, required = choices.facts, required_records(d.cohort)
+    for own in (events for events in required if facts and _recurs(events, facts)):
+        others = [events for events in required if events.topics == own.topics and events != own]
+        if not own.first and all(is_tie(w) for w in own.windows) and all(_widens(events, own) for events in others):
+            d = _hung_from(d, own)
+    return d
+
+
+def _recurs(events: Events, facts: Facts) -> bool:
+    domain = events.topics[0].domain
+    return domain in ("visit", "procedure", "measurement") or (
+        domain == "condition" and facts.course(events.topics).acute
+    )
+
+
+def _widens(wider: Events, own: Events) -> bool:
+    """Whether it is the same records, with fewer of their limits."""
+    same = (
+        wider.period in (None, own.period) and wider.value in (None, own.value) and wider.windows in ((), own.windows)
+    )
+    return same and wider != own and replace(wider, period=own.period, value=own.value, windows=own.windows) == own
+
+
+def _hung_from(d: Draft, own: Events) -> Draft:
+    moved: set[Events] = set()
+
+    def dated(anchor: Any) -> Any:
+        if not (isinstance(anchor, Anchor) and anchor.which != "last" and _widens(anchor.events, own)):
+            return anchor
+        moved.add(anchor.events)
+        return Anchor(own, anchor.which)
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Age) and own.topics[0].domain == "visit":
+            return replace(part, at=dated(part.at))
+        if not isinstance(part, Events) or (part.topics == own.topics and own.topics[0].domain != "visit"):
+            return part
+        short = [w for w in part.windows if w.days and None not in (w.days.low, w.days.high)]
+        windows = tuple(replace(w, anchor=dated(w.anchor)) if w in short else w for w in part.windows)
+        period = None if windows != part.windows and part.period == own.period else part.period
+        return replace(part, windows=windows, period=period)
+
+    cohort, measure = rewrite((d.cohort, d.measure), change)
+    kept = (item for item in conjuncts(cohort) if item not in map(Has, moved))
+    return replace(d, cohort=all_of(*kept), measure=measure)
