@@ -101,8 +101,6 @@ def test_the_treated_are_as_the_question_has_them(read, groups, said):
     "question",
     [
         "How many BMI measurements are below 10 or above 100?",
-        "What is the total follow-up time?",
-        "Total observation time in patients with asthma",
         "Median follow-up from age 65",
         "Median interval between first and second hospital admission among patients with COPD",
         "amox rx count for pneumonia 2019",

@@ -121,7 +121,7 @@ def test_a_follow_up_keeps_to_the_same_records(planner, earlier, change, said):
         ("How many patients have a BMI over 30?", "What about over 40?", "what the number is of"),
         ("How many patients have diabetes and CKD?", "drop the CKD", "All these patients have that"),
         ("How many patients have diabetes and CKD?", "only in 2020", "several records"),
-        ("How many women have asthma?", "men too", "not add"),
+        ("How many women have asthma?", "men too", "would add to"),
         (PREVALENCE, "What about influenza?", "one is acute"),
         (AF, "only hospitalised cases", "records or patients"),
         (AF, "what about death?", "records or patients"),
@@ -260,10 +260,14 @@ def test_another_amount_or_term_takes_the_place_of_the_old(planner, earlier, cha
         ("How many children have asthma?", "adults, not just children"),
         ("How many patients have asthma, by sex and race?", "by age band instead of sex"),
         ("What is the mean observation time?", "in 2019"),
-        ("Mean hemoglobin in patients with anemia", "how many of them are below 8?"),
+        ("Mean hemoglobin in patients with anemia", "how many of them are under 18?"),
         ("Top 5 procedures in patients with asthma", "medications rather than procedures"),
         ("What percent of stroke patients have dysphagia?", "only count dysphagia that came after the stroke"),
-        ("Incidence of stroke among NSAID users", "just ibuprofen and naproxen"),
+        ("How many patients took warfarin?", "add aspirin"),
+        ("How many patients have asthma and took no albuterol?", "count fluticasone too"),
+        ("How many patients have asthma and COPD?", "how many don't?"),
+        ("How many patients with asthma took albuterol in 2019?", "as a percentage"),
+        ("What is the mean LDL in simvastatin users?", "versus simvastatin users"),
         ("What percentage of patients with asthma took aspirin?", "warfarin, since 2015"),
         ("How many patients have asthma, excluding those with COPD?", "put the COPD patients back in"),
         ("How many patients had an appendectomy?", "how many were readmitted within 30 days?"),
@@ -273,3 +277,34 @@ def test_an_edit_that_could_be_another_is_declined(planner, earlier, change):
     first = planner.read(earlier)
     with pytest.raises(Declined):
         planner.follow_up(change, first)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "change", "whole"),
+    [
+        ("How many patients took warfarin?", "include apixaban too", "How many patients took warfarin or apixaban?"),
+        ("Incidence of stroke among NSAID users", "just ibuprofen and naproxen",
+         "Incidence of stroke among users of ibuprofen or naproxen"),
+        ("How many with asthma took albuterol?", "and how many didn't?", "How many with asthma never took albuterol?"),
+        ("How many with asthma took albuterol?", "as a percentage", "What share of those with asthma took albuterol?"),
+        ("How many have asthma?", "as a percentage of everybody", "What percentage of patients have asthma?"),
+        ("How many have both asthma and COPD?", "either one", "How many patients have asthma or COPD?"),
+        ("How many with asthma took albuterol?", "within 6 months of diagnosis",
+         "How many with asthma took albuterol within 6 months after their first asthma diagnosis?"),
+        ("How many patients have an LDL over 190?", "use their most recent value",
+         "How many patients have a latest LDL over 190?"),
+        ("Mean LDL among atorvastatin users", "versus simvastatin users",
+         "Mean LDL among atorvastatin users versus simvastatin users"),
+        ("Mean BMI of patients with asthma", "versus those without it",
+         "Mean BMI of patients with asthma versus those without"),
+        ("One-year mortality after hip fracture", "split by whether they had dementia",
+         "One-year mortality after hip fracture in patients with and without dementia"),
+        (GROUPS, "replace apixaban with aspirin", "Incidence of GI bleed in new users of warfarin versus aspirin"),
+        (GROUPS, "add aspirin", "Incidence of GI bleed in new users of warfarin versus aspirin versus apixaban"),
+    ],
+)  # fmt: skip
+def test_rules_and_groups_are_recast_as_the_whole_question_has_them(workbench, earlier, change, whole):
+    workbench.settings = workbench.settings.model_copy(update={"min_cell": 0, "interpretations": 1, "samples": 1})
+    runs = workbench.ask(change, after=workbench.ask(earlier).id), workbench.ask(whole)
+    followed, asked = ([[cell for cell in row if not isinstance(cell, str)] for row in first_answer(r)] for r in runs)
+    assert followed == asked

@@ -38,6 +38,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     settings.first_entry,
     stays.first_such_stay,
     named_twice.these_stays,
+    named_twice.that_long,
     stays.stay_for_procedure,
     stays.require_stay,
     stays.own_stay,

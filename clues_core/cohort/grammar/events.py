@@ -180,6 +180,9 @@ def _modifier(c: Cursor, found: Phrase) -> Phrase | None:
     if c.take("confirmed"):
         c.choices.pick("case_definition", open=True)
         return found
+    if c.choices.facts and c.sees("new <visit>"):  # every stay is a new one
+        c.advance()
+        return found
     if c.take("<first>|<new>"):
         return found.limited(first=True)
     if (where := setting(c)) is not None:

@@ -109,13 +109,13 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
 
 def _points_back(earlier: Sequence[Token]) -> bool:
     words = [token.text for token in earlier[-2:]]
-    return words[-1] in ("the", "that", "this", "first", "second") or words in _DATES_IT
+    return words[-1] in ("the", "that", "this", "first", "second", "at") or words in _DATES_IT
 
 
 def _term(run: Sequence[Token], meanings: Meanings, *, own: bool) -> tuple[Topic, ...]:
     words = [token.text for token in run]
     grammar = all(map(_is_grammar, words)) and not matcher("<drug_class>")(words, 0)
-    if (grammar and not own) or any(t.quoted or t.topics for t in run):
+    if (grammar and not own) or any(t.quoted or t.topics or t.text.startswith("§") for t in run):
         return ()
     edges = (words[0], words[-1])
     if not all(word[0].isalnum() for word in edges) or {"of", "the"} & set(edges) or words[0] in ("a", "an"):

@@ -46,7 +46,8 @@ def moment(c: Cursor) -> tuple[date, date] | None:
         c.take("of")
         in_year = year(c)
         return (date(in_year, months[0], 1), _last_day(in_year, months[1])) if in_year and not edge else None
-    number = _day_of_month(c)
+    number = 1 if c.take("first of") else _day_of_month(c)
+    c.take("of" if number else "")
     month = MONTHS.get(c.word)
     if month:
         c.advance()

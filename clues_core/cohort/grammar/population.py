@@ -8,6 +8,7 @@ from clues_core.cohort.grammar.clauses import Clause, clause, leading_age, naive
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase
 from clues_core.cohort.grammar.lists import RecordList, combine, settle_commas
+from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.qualifiers import washout
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import alternatives
@@ -239,7 +240,10 @@ def _linked_clause(c: Cursor, previous: Clause | None) -> tuple[str, Clause] | N
     if c.take("<except> [those|<patients>] [who]|<other_than> (those|<patients>) [who]") or (
         c.sees("<other_than> (<sex>|<stage>|<race>|<ethnicity>)") and c.take("<other_than>")
     ):
-        item = _same_records(c, previous) or _grouped(c) or clause(c) or _bare(c) or _excluded_noun(c)
+        others = end_of("those|<patients>|who", [c.last], 0)  # other patients, and not other records
+        item = (
+            _same_records(c, None if others else previous) or _grouped(c) or clause(c) or _bare(c) or _excluded_noun(c)
+        )
         return ("except", replace(item, criterion=negate(item.criterion), negated=True, finite=False)) if item else None
     if previous and (side := "after" if c.take("followed by") else "before" if c.take("preceded by") else ""):
         item = clause(c, adverb=side, bare=True)

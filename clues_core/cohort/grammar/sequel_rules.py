@@ -29,7 +29,7 @@ from clues_core.records.definition import (
 )
 
 _DO_NOT = "(how many|what <percentage>|[the] (ones|those) who) (<finite> not|never) [<verb>|have] [it|one|<term>]"
-_AS_A_SHARE = "[give me|what is|show] [it|that] (as a|in) <percentage>"
+_AS_A_SHARE = "[give me|what is|show] [it|that] (as a|in) <percentage>|what <percentage> is (it|that)"
 _OF_ALL = "of (all [<patients>]|everyone|everybody|the [whole] (population|database))"
 _WITHIN = "(within|in the first) <quantity> <unit> (of|after) [the|their] [<term>] diagnosis"
 
@@ -38,7 +38,7 @@ def recast(d: Definition, words: Sequence[Token], choices: Choices) -> Definitio
     """None unless that is all that the words say. The items of a list keep their names, and so their form."""
     plan = None if any(rule.name for rule in d.cohort.rules) else flatten(d)
     changed = None
-    if is_all(f"{_AS_A_SHARE} [{_OF_ALL}]", words):
+    if is_all(f"({_AS_A_SHARE}) [{_OF_ALL}]", words):
         if not (changed := plan and _as_a_share(plan, choices, of_all=has(_OF_ALL, words))):
             raise Declined("Say out of whom, as in “What percentage of adults have asthma?”, in a question of its own.")
     elif plan and is_all(_DO_NOT, words):

@@ -63,7 +63,8 @@ def _of_a_further_rule(
 ) -> Iterator[str]:
     events, topic = item.events, item.events.topics[0]
     alike = [one for one in known if one.domain == topic.domain and (one,) != events.topics]
-    if item == Has(Events((Topic(topic.domain),))) and topic != DEATH and not has("any", words):
+    unnamed = events == Events((Topic(topic.domain),)) and (item == Has(events) or (alike and item.unit == "records"))
+    if unnamed and topic != DEATH and not has("any", words):
         yield f"Any record at all would be required. Name the term. {_ANEW}"
     if alike and not has(_NARROWS, words):
         yield "It is unclear whether that narrows or replaces. Say “only those with …”, or “… instead”."

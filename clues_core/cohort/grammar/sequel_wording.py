@@ -12,9 +12,12 @@ from clues_core.records.definition import Definition, Topic
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
-_LATEST = "[use|using|based on|(go|going) by] (their|the|each <patients>) <last> <noun.measurement> [only] [.|?]"
+_LATEST = (
+    "[use|using|based on|(go|going) by] [only] (their|the|each <patients>) <last> <noun.measurement>"
+    " [per patient] [only] [.|?]"
+)
 _PLAIN = (
-    ("^ [sorry [,]] i meant", "what about"),
+    ("^ [sorry [,]] [wrong one [,]] i (meant|wanted)", "what about"),
     (", i mean $|[,] (please|pls) $", ""),
     (
         f"^ (is|does) (it|that|this) (different|differ) (for|in|between) ({_SEXES})|^ ({_SEXES.replace('|and', '')}) $",

@@ -53,10 +53,13 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
             yield "Any record at all would be ruled out. Say which term is meant."
     for items in (conjuncts(plan.cohort), _asked(plan)):
         ever = [item.events for item in items if isinstance(item, Has) and item == Has(Events(item.events.topics))]
-        if any(Has(replace(events, first=True)) in items for events in ever):
+        dating = {anchor.events.topics for anchor in find(plan, Anchor)} if items != _asked(plan) else set()
+        if any(Has(replace(events, first=True)) in items and events.topics not in dating for events in ever):
             yield "It is unclear what came first. Say “… before …”."
     for item in conjuncts(plan.cohort):
         never = tuple(find(item, Topic))
+        if isinstance(item, Has) and Not(item) in conjuncts(plan.cohort):
+            yield "The same records would be both required and ruled out."
         lacked = [one.item for one in conjuncts(plan.cohort) if isinstance(one, Not) and one != item]
         if item == Not(Has(Events(never))) and any(isinstance(o, Has) and o.events.topics == never for o in lacked):
             yield "The same records would be ruled out both for a time and for ever. Say it once."
@@ -74,12 +77,11 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     dating = named | {topic.domain for anchor in find(plan, Anchor) for topic in anchor.events.topics if topic.name}
     if any(Anchor(Events((Topic(domain),))) in find(plan, Anchor) for domain in dating):
         yield "A date would be that of the patient's first record of any kind. Name the term that it is of."
-    once = [
-        item.events
-        for item in (*conjuncts(plan.cohort), *_asked(plan))
-        if isinstance(item, Has) and item == Has(item.events)
-    ]
-    if any(e.topics == (Topic(domain),) and (e.plain or e.first) for e in once for domain in named):
+    items = (*conjuncts(plan.cohort), *_asked(plan))
+    once = [item.events for item in items if isinstance(item, Has) and item == Has(item.events)]
+    ended = {topic.domain for topic in find(plan.measure, Topic) if topic.name and isinstance(plan.measure, Summary)}
+    bare = [e for e in once for domain in named if e.topics == (Topic(domain),) and (e.plain or e.first)]
+    if bare or any(e.first and e.topics == (Topic(domain),) for e in once for domain in ended):
         yield "Any record at all would be required, beside one that is named. Say which term is meant."
     for events in required:
         own = [w.days for w in events.windows if w.anchor == Anchor(Events(events.topics)) and w.days]
@@ -91,7 +93,8 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
                 yield "A repeat would be counted from a repeat. Say “at least 2 … within … of each other”."
     for one, other in (pair for events in find(plan, Events) for pair in permutations(events.windows, 2)):
         low, high = (one.days or Range()).low, (other.days or Range()).high
-        if low is not None and high is not None and low > high and replace(one, days=other.days) == other:
+        apart = low is not None and high is not None and low >= high and Range(0, 0) not in (one.days, other.days)
+        if apart and replace(one, days=other.days, anchor=other.anchor) == other and _one_date(one, other):
             yield "A record would have to be both before and after the same date. Say which."
     m = plan.measure
     if isinstance(m, Summary) and m.events and isinstance(m.at, Anchor):
@@ -107,6 +110,13 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         yield "It is unclear which visits the period is of. Put it right after them."
 
 
+def _one_date(one: Window, other: Window) -> bool:
+    return one.anchor.events.topics == other.anchor.events.topics and "last" not in (
+        one.anchor.which,
+        other.anchor.which,
+    )
+
+
 def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
     measure = plan.measure
     if isinstance(measure, Rate | Risk):
@@ -120,6 +130,8 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
             later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)
             if later or (events.plain and start and start.topics != events.topics):
                 yield "Everyone in this cohort would have the outcome. Name it once, as in “the rate of a stroke”."
+    if any(trait.trait == stratum.by for trait in find(_asked(plan), Trait) for stratum in plan.strata):
+        yield "It is unclear what the percentage of each group is of. Say “What percentage had …, by sex?”."
     if isinstance(measure, Risk) and measure.outcome.ages:
         yield "It is unclear whose age is meant. Say “among patients aged … at diagnosis”."
     for events in find(measure, Events) if isinstance(measure, Share) else ():

@@ -69,6 +69,9 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                     if choices.pick("denominator", open=True, among=order) == "all":
                         continue
                 needed.append(Has(events))
+    if choices.facts and d.measured and getattr(d.measure, "quantity", "") == "records":  # or all others count as 0
+        dates = (timing.anchor.events for timing in d.measured.windows if timing.days)
+        needed += [Has(events) for events in dates if events.topics not in entered]
     return replace(d, cohort=all_of(*needed, cohort))
 
 

@@ -132,6 +132,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     if group.by in CALENDAR and unsaid and not d.per_entry:
         once = getattr(at, "domain", "") == "condition"  # "by year of diagnosis"
         once = once or any(anchor.events.washout is not None for anchor in find(d.cohort, Anchor))  # rules hang from it
+        once = once or bool(d.index and d.index.washout is not None and any(find(d.cohort, Age)))
         once = once or d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
     return replace(group, at=references.anchor(at, which, last=True))

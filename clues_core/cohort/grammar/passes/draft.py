@@ -67,6 +67,7 @@ class Draft:
     yearly_day: str = ""
     # Found by the passes on time at risk.
     start_said: bool = False
+    only_first: bool = False  # of the outcome, where the records themselves no longer say so
     exit: Exit | None = None
     qualified: bool = False
     # Found by the passes that settle dates.

@@ -187,7 +187,8 @@ def taken_then(d: Draft, choices: Choices) -> Draft:
     if not choices.facts or d.listed:
         return d
     d = replace(d, cohort=_taken_then(d.cohort, choices))
-    return d.with_measure(numerator=_taken_then(d.numerator, choices)) if d.share == "patients" else d
+    asked = isinstance(d.measure, Share) and d.share == "patients"
+    return d.with_measure(numerator=_taken_then(d.numerator, choices)) if asked else d
 
 
 def _taken_then(criterion: Criterion, choices: Choices) -> Criterion:

@@ -25,6 +25,16 @@ def these_stays(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(*(Has(tied[0]) if item == bare else item for item in conjuncts(d.cohort))))
 
 
+def that_long(d: Draft, choices: Choices) -> Draft:
+    """Those "admitted in 2020 with a stay of over a week" had one such stay."""
+    once = [item.events for item in conjuncts(d.cohort) if isinstance(item, Has) and item == Has(item.events)]
+    for long in (e for e in once if choices.facts and e.length and e == Events(e.topics, length=e.length)):
+        for stay in [e for e in once if e.topics == long.topics and not e.length and all(map(is_tie, e.windows))][:1]:
+            items = (Has(replace(stay, length=long.length)) if i == Has(stay) else i for i in conjuncts(d.cohort))
+            return replace(d, cohort=all_of(*(item for item in items if item != Has(long))))
+    return d
+
+
 def such_a_record(d: Draft, choices: Choices) -> Draft:
     """For those with bronchitis in 2017, "their first diagnosis" that a short window hangs from is the first then."""
     facts, required = choices.facts, required_records(d.cohort)

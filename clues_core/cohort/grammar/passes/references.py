@@ -28,7 +28,7 @@ _FITS = {"condition": ("condition", "observation", "code"), "treatment": ("drug"
 
 
 def limited(events: Events, period: Period | None, windows: Sequence[Window]) -> Events:
-    if period and events.period:
+    if period and events.period not in (None, period):
         raise Declined("The question gives two periods for the same records. Keep one.")
     own = [w for w in events.windows if w.days == Range(0, 0) and w.anchor.events.topics == events.topics]
     if own and own == list(events.windows) and (period or windows):  # "the last value" is the last in that time

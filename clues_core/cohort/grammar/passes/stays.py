@@ -18,6 +18,7 @@ from clues_core.records.definition import (
     Has,
     Not,
     Range,
+    Rate,
     Topic,
     Window,
     all_of,
@@ -25,6 +26,8 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
+
+_FIRST_STAY = {"ever": "The first ever", "next": "The first in that period"}
 
 
 def first_such_stay(d: Draft, choices: Choices) -> Draft:
@@ -41,10 +44,12 @@ def first_such_stay(d: Draft, choices: Choices) -> Draft:
         such = Events(part.topics, windows=ties)
         if not ties or replace(part, first=False) == such:
             return such if ties else part
+        if part.period and choices.pick("first_of", open=True, among=_FIRST_STAY) == "next":
+            return replace(part, first=False)
         return replace(part, first=False, windows=(*part.windows, Window(Anchor(such), Range(0, 0))))
 
     cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
-    return replace(d, cohort=cohort, measure=measure)
+    return replace(d, cohort=cohort, measure=measure, only_first=isinstance(d.measure, Rate) and d.measure.events.first)
 
 
 def _follows_a_discharge(events: Events) -> bool:

@@ -70,6 +70,8 @@ def episodes(d: Draft, choices: Choices) -> Draft:
     rate = d.measure
     if not (choices.facts and isinstance(rate, Rate)) or rate.recurrent or d.design.first in ((), rate.events.topics):
         return d
+    if d.only_first:
+        return d
     if all(topic.domain == "visit" for topic in rate.events.topics) and not (rate.events.first or rate.look_back):
         labels = {"episodes": "Yes, every visit counts", "first": CATALOGUE["recurrence"][1]["first"]}
         return d.with_measure(recurrent=choices.pick("recurrence", open=True, among=labels) == "episodes")

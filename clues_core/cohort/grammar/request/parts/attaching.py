@@ -33,7 +33,7 @@ def amount(g: Gathering) -> bool:
     bare = (
         part.value.comparison == "from"
         and 1 < part.value.low < 10
-        and not part.value.unit
+        and not (part.value.unit or (part.led_by("have had") and row.sees("people", -1)))
         and row.sees("period stop end", 1)
     )
     if current and not current.count and (part.value.unit == "times" or dated or bare):

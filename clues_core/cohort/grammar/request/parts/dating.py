@@ -193,6 +193,8 @@ def _moment(g: Gathering) -> Limit | None:
         return Limit("after", anchor=found) if found else None
     holders: list[Breakdown | Cue] = [*g.request.groups, *g.request.cues]
     holder = next((one for one in holders if one.awaits_a_date), None)
+    if holder and "at" in row.peek().lead and row.peek().led_by("they"):  # "what age they had at"
+        row.parts[row.at] = replace(row.peek(), lead=row.peek().lead[row.peek().lead.index("at") :])
     if holder and row.peek().lead[:1] == ("of",) and row.sees("death") and row.sees("stat", -1):
         holder.anchor = anchoring.anchor(row)
         return Limit("none")
@@ -276,6 +278,8 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         if current.kind == "condition" and tokens[0].text in ("during", "throughout"):
             current.lead += ("living",)
     elif g.request.period in (None, period) and not g.line.name and g.line.role != "exclude":
+        if g.request.period and current and not current.period:  # "in 2019 took it, and in 2019 went there"
+            current.period = period
         g.request.period, g.request.period_tokens = period, tokens
     else:
         unfit(tokens)

@@ -113,7 +113,7 @@ def _cue(g: Gathering) -> bool:
         )
     if part.kind in ("count", "percent", "measure", "stat") and part.value != "top":
         g.of_people, g.current = (False, None if part.kind != "count" or part.value != "count" else g.current)
-        g.link, g.lead = "versus" * (g.link == "versus"), ()
+        g.link, g.lead = "versus" * (g.link == "versus" and part.kind != "count"), ()
         g.begun = g.begun or part.value != "count" or not g.row.sees("asking")
     return True
 
@@ -184,9 +184,8 @@ def _only(g: Gathering) -> bool:
         g.current.count = Amount(1, comparison="exact")  # "one prescription only"
         row.at += 1
     elif harmless or (opens and not (verb and g.begun) and not part.led_by(FINITE)):
-        g.lead = (
-            ("among",) if g.link == "comma" and row.sees("users people", 1) and g.request.cue("percent") else g.lead
-        )
+        whom = row.sees("users people", 1) and g.request.items and g.request.cue("percent")
+        g.lead = ("among",) if whom else g.lead
         row.at += 1
     elif g.current and g.current.kind == "drug" and not g.link and row.sees("stop end link period", 1):
         g.current.after_term += say("alone")

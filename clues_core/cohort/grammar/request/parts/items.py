@@ -167,6 +167,11 @@ class Mention(Item):
         )
 
     @property
+    def is_a_choice(self) -> bool:
+        """A number before it would be of its terms, since no noun says that it is of records."""
+        return self.form in ("", "verb", "taking")
+
+    @property
     def is_state(self) -> bool:
         on = self.lead[-1:] == ("on",) or self.lead[-2:] in (("on", "a"), ("on", "an"))
         return self.kind == "drug" and (self.form == "taking" or on) and not self.count
@@ -280,7 +285,13 @@ class Mention(Item):
             else "get" if self.kind == "condition" and self.lead[-1:] == ("get",)
             else "have"
         )  # fmt: skip
-        if len(self.heads) > 1 and self.count and self.count.low > 1 and not self.form and "of" in self.heads[0].lead:
+        if (
+            len(self.heads) > 1
+            and self.count
+            and self.count.low > 1
+            and self.is_a_choice
+            and "of" in self.heads[0].lead
+        ):
             return say(no, verb, str(self.count), "of", self.terms(","), self.times())
         count = str(self.count) if self.count else "" if self.heads else "any"
         if self.values and "first" in marks and self.led_by("a an their whose") and not count:

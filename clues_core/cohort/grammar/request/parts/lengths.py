@@ -59,6 +59,9 @@ def _limited(g: Gathering, stay: Mention | None, start: int) -> Mention:
     first, said = g.row.parts[start], g.row.tokens_since(start)
     relative = first.led_by("that which who whose with where")
     asked = (first.kind == "lasted" or first.led_by(FINITE)) and not relative
+    asked = asked or any(
+        stay and stay.place < cue.place == start - 1 for cue in g.request.cues if cue.name == "percent"
+    )
     if stay and (stay.limits or stay.after_term or (stay.negated and asked) or "readmitted" in stay.marks):
         unfit(said, "Put it right after the stay.")
     if stay and not (asked and g.request.cue("percent risk rate prevalence")):

@@ -285,7 +285,7 @@ def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
         return None
     if "either" in found.marks and link in ("comma", "and", "or") and bare:
         fits, link = True, "or"
-    elif found.count and not found.form and "of" in found.heads[0].lead and link != "versus" and bare:
+    elif found.count and found.is_a_choice and "of" in found.heads[0].lead and link != "versus" and bare:
         fits, link = True, "or"  # "two of A, B and C"
     elif link == "versus":
         fits = alike and set(head.lead) <= {"a", "an", "the", "on", "with", "for", "in", "of"}

@@ -23,6 +23,8 @@ def fact(row: Row, current: Mention | None, *, dated: bool, after_people: bool) 
     start, lead = row.at, row.peek().lead
     if current and _age_at_record(row, current):
         return True
+    if has("none", row.peek().tokens):  # it stands for records
+        return None
     negated = bool(row.take("no"))
     lead += row.peek().lead if negated else ()
     now = bool(row.take("mark.now"))
@@ -232,6 +234,8 @@ def _observed(row: Row) -> Fact | None:
     anchor = None
     if stated := row.take("side.before side.after"):
         side, anchor = stated.value, anchoring.anchor(row)
+    elif row.sees("when") and (anchor := moment(row)):
+        side = "before"
     elif row.sees("mark.prior") and not row.sees(mentioning.HEADS, 1):
         side = "before"
         row.at += 1

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Line, Mention, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Line, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Row
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
@@ -22,7 +22,12 @@ def says_nothing(found: Mention, request: Request, row: Row) -> bool:
         unfit(found.tokens)  # in "current or past use", the word is one of two
     if bare and found.marks in ({"last"}, {"later"}, {"develop"}) and request.cue("time stay"):
         return True  # "how long does it last?", "among those who progress"
-    if found.marks == {"first"} and found.heads and not (found.negated or found.limited) and row.sees(_ENDS):
+    if (
+        found.marks == {"first"}
+        and found.heads
+        and not (found.negated or found.limited or found.led_by("at"))
+        and row.sees(_ENDS)
+    ):
         for anchor in (anchor for anchor in request.anchors if anchor.about == found.about):
             anchor.marks.add("first")  # "... within 7 days of PCI (first PCI)"
             return True
@@ -49,11 +54,9 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
         if not (found.heads or of_a_course or _is_a_domain(found, row)):
             unfit(found.tokens)
         return None
-    own = same.lead[-2:] == (PEOPLE, "the") or (
-        set(same.lead) <= {"the", "their"} and (same.lead or not same.of_people)
-    )
+    own = same.end == found.place and not same.led_by(f"with on of among {FINITE}")
     subject = same is current and own and not (link or same.said or same.limited or same.marks)
-    if subject and found.form == "verb" and not found.heads and found.led_by("was were is are"):
+    if subject and (found.form == "verb" or found.negated) and not found.heads and found.led_by("was were is are"):
         same.negated, same.of_people, same.lead = found.negated, False, found.lead  # "HbA1c was not measured"
     if "first" in found.marks and found.about == {"any"} and any(a.kind == "visit" for a in request.anchors):
         unfit(found.tokens, "Name the visit.")
@@ -149,7 +152,7 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
             replace(dating[0], line=Line(), of_people=True, marks=set(dating[0].marks), limits=[], lead=())
         )
         return request.mentions[-1]
-    if current in fitting:
+    if current in fitting and not (found.lead == ("by",) and found.marks == {"first"}):
         return current
     required = [m for m in fitting if not m.negated and m.line.role != "exclude"]
     if len({frozenset(m.about) for m in required}) > 1 and not request.cue("top"):

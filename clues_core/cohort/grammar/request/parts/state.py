@@ -53,6 +53,7 @@ class Gathering:
         """A verb with nothing after it, as in "and were given", says something that was not read."""
         dangling = end.led_by("given received got put") or end.lead[-2:] in (("had", "it"), ("have", "it"))
         dangling = dangling and bool(self.own()) and not self.link and not self.request.cue("top compare")
+        dangling = dangling or (end.lead[-2:] == ("with", "each") and not self.request.cue("top compare"))
         dangling = dangling or (end.lead in (("have",), ("had",), ("has",)) and not self.request.items)
         if self.link in ("or", ", or", "versus") or (dangling and not (self.current and self.current.form == "many")):
             unfit(self.row.peek(-2).tokens)

@@ -153,7 +153,7 @@ def alone_as_defined(r: Request) -> None:
 
 def until_stopped(r: Request) -> None:
     """A rate "until they stop the drug" is that on treatment."""
-    for m in [m for m in r.mentions if m.marks == {"stop"} and m.led_by("until till") and r.cue("rate incidence")]:
+    for m in [m for m in r.mentions if m.marks == {"stop"} and m.led_by("until till to") and r.cue("rate incidence")]:
         if not (m.limited or m.negated) and (not m.heads or any(m.about == o.about for o in r.mentions if o is not m)):
             r.items.remove(m)
             r.cues[:] = [cue for cue in r.cues if (cue.name, cue.place + 1) != ("observation", m.place)]

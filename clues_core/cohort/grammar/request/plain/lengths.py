@@ -59,6 +59,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     if cue.name == "stay" or stayed or (stays and not ends and not starts):
         for anchor in (anchor for anchor in r.anchors if anchor.about == {"inpatient"}):
             unfit(anchor.tokens, "Name the stays, as in “admissions with pneumonia”.")
+        for later in (m for m in stays if "later" in m.marks and cue.name == "time"):
+            unfit(later.tokens, "Say “the time from … to …”.")
         stay = stays[0] if stays else None
         for other in stays:
             r.items.remove(other)

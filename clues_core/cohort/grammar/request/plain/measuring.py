@@ -178,6 +178,10 @@ def _count(r: Request) -> Words | None:
         return None
     for m in (m for m in r.mentions if _asks_which(m) and not (r.cues or r.groups or m.line.name)):
         unfit(m.tokens, "Say what to measure.")
+    for m in (
+        m for m in r.mentions if m.lead[-1:] == ("each",) and m.kind == "drug" and not (r.groups or r.is_a_group)
+    ):
+        unfit(m.tokens, "Ask for the most common ones, or compare them with “versus”.")
     for m in (m for m in r.mentions if m.lead[:1] == ("per",)):
         unfit(m.tokens, "Ask for the mean number per patient.")
     if (target := _counted(r, cues)) is None:
@@ -226,7 +230,7 @@ def _count(r: Request) -> Words | None:
 
 
 def _asks_which(m: Mention) -> bool:
-    return m.led_by("what which") or (not m.heads and "first" in m.marks)
+    return m.led_by("what which") or (not m.heads and "first" in m.marks and m.form == "kinds")
 
 
 def _counted(r: Request, cues: list[Cue]) -> Mention | None:
@@ -238,6 +242,10 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
         asked = [m for m in predicate(r, times) if m in plain]
         return asked[0] if len(asked) == 1 and isinstance(asked[0], Mention) else unfit(times.part.tokens)
     for cue in cues:
+        ends = cue.part.tokens[-1].span[1]
+        for m in (m for m in plain if m.kind == "visit" and m.place < cue.place and cue.part.value == "many"):
+            if any(0 <= t.span[0] - ends < 2 and t.text.endswith("s") for t in m.tokens):  # "…, how many stays?"
+                return m
         found = beside(r, cue)
         if (
             found in plain

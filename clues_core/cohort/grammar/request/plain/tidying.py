@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
@@ -18,6 +18,7 @@ _AN_AGE = "<aged>|<stage>|<years>|<years_old>|older|younger|§decade"
 def tidy(r: Request) -> None:
     for step in (
         _alternatives,
+        _of_the_next,
         presence.alive_and_free,
         presence.dated,
         presence.once,
@@ -82,6 +83,15 @@ def _alternatives(r: Request) -> None:
             and "of" in [t.text for m in r.mentions if "either" in m.marks for t in m.tokens]
         ):
             item.link = "or"
+
+
+def _of_the_next(r: Request) -> None:
+    """In "an inpatient diagnosis or two outpatient diagnoses of asthma", both are of asthma."""
+    for m, following in pairwise([*r.mentions, None]):
+        if m and m.setting and not m.heads:
+            if not (following and following.link == "or" and following.kind == m.said and following.heads):
+                unfit(m.tokens, "Name the term.")
+            m.heads, m.links = following.heads, following.links
 
 
 def _before_a_day(r: Request) -> None:
@@ -165,7 +175,12 @@ def _out_of_last(r: Request) -> None:
 def _of_value_and_drug(r: Request) -> None:
     """In "eGFR under 30 and on metformin in 2023", the value is one of that year too."""
     for lab, drug in pairwise(r.mentions):
-        if lab.values and lab.line is drug.line and drug.is_state and not (lab.period or lab.limits or lab.marks):
+        if (
+            (lab.values or (lab.is_state and drug.link == "and" and not lab.negated))
+            and lab.line is drug.line
+            and drug.is_state
+            and not (lab.period or lab.limits or lab.marks)
+        ):
             long = drug.period and drug.period.start != drug.period.end
             lab.period = drug.period if long and (drug.link == "and" or drug.negated) else None
 
@@ -228,7 +243,7 @@ def _loose_words(r: Request) -> None:
         if isinstance(fact, Fact) and fact.about in ("observed before", "observed after") and not fact.anchor:
             several = sum(not m.negated and not m.line.role for m in r.mentions) > 1 and fact.line.name
             fact.anchor = Mention(marks={"baseline"}) if several else None
-    for lab, age in pairwise(r.items):
+    for lab, age in combinations(r.items, 2) if not r.cue("stat") else ():
         picked = isinstance(lab, Mention) and lab.kind == "measurement" and lab.marks & {"first", "last"}
         if picked and not getattr(lab, "values", ()) and age.kind == "age" and not has(_AN_AGE, age.tokens):
             unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
@@ -253,6 +268,14 @@ def _loose_words(r: Request) -> None:
             unfit(m.tokens, "Join them with “or”.")
         if "and" in m.links and m.lead[-2:] == ("each", "of"):
             unfit(m.tokens, "Say “all of”, or compare them with “versus”.")
+        if (
+            m.links
+            and m.count
+            and m.count.comparison not in ("", "from")
+            and m.heads[0].lead[:1] == ("of",)
+            and not m.said
+        ):
+            unfit(m.tokens, "Say “at least … of”, or “A or B but not both”.")
         if "together" in m.marks and m.links.count("and") > 1:
             unfit(m.tokens, TWO_AT_A_TIME)
         if "together" in m.marks and any(token.text == "for" for token in m.last):
