@@ -51,7 +51,7 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
         start = c.at
         if (listed := record_list(c, None)) is not None:
             visits = listed.phrases[0].events.topics[0].domain == "visit" and c.sees(
-                "<happened> (in|to|among) <patients>"
+                "<happened> (in|to|among) <patients>|by <people>"
             )
             if visits or any(map(names_events, c.terms_since(start)[:1])):  # a share of strokes is not one of patients
                 return None

@@ -137,6 +137,9 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
     for events in find(measure, Events) if isinstance(measure, Share) else ():
         if events.period and events.period.start == events.period.end and events.topics[0].domain == "condition":
             yield "Only the diagnoses of one day would count. Ask for “the prevalence on” that day."
+    again = {events.topics for events in required if Phrase(events).repeat}
+    if any(isinstance(i, Has) and Phrase(i.events).repeat and i.events.topics in again for i in _asked(plan)):
+        yield "Everyone in this cohort would have a repeat. Name it once."
     later = any(w.days and w.days.low in (0, 1) and w.days.high for events in required for w in events.windows)
     turned = later and all(isinstance(item, Observed) and item.before for item in _asked(plan))
     if _asked(plan) and (turned or all(_implied(item, plan, required) for item in _asked(plan))):

@@ -175,7 +175,9 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     # Those who are followed from "starting X in 2010" started it then.
     follows = limit.days and limit.days.low is not None and limit.days.high is not None
     starts = bool(c.choices.facts and type(at) is Anchor and at.which == "first" and follows)
-    own = bool(c.choices.facts and c.sees("that|which|made")) and c.take("<happened>")  # "a fracture that happened in"
+    own = bool(c.choices.facts and c.sees("that|which|made|occurring|performed")) and c.take(
+        "<happened>"
+    )  # "a fracture that happened in"
     if starts and not own:
         c.take("<logged>")
     period = periods.period(c) if found.events.period is None else None

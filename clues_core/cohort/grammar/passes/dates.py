@@ -7,7 +7,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
-from clues_core.cohort.plan import is_entry_event, required_records
+from clues_core.cohort.plan import is_entry_event, normal, required_records
 from clues_core.records.definition import (
     CALENDAR,
     DEATH,
@@ -135,6 +135,10 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
         once = once or bool(d.index and d.index.washout is not None and any(find(d.cohort, Age)))
         once = once or d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
+    looks_back = d.datable and any(w.days and w.days.high in (0, -1) for w in d.datable[-1].windows)
+    entered = choices.facts and looks_back and d.index and is_entry_event(d.index) and d.index != d.datable[-1]
+    if entered and d.index and unsaid and not at.events.topics:  # the year is not that of an earlier record
+        return replace(group, at=normal(Anchor(d.index)))
     return replace(group, at=references.anchor(at, which, last=True))
 
 

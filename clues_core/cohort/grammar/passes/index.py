@@ -39,7 +39,9 @@ def require_start(d: Draft, _: Choices) -> Draft:
     starts = [window.anchor for window in d.windows] + [getattr(d.measure, name, None) for name in ("start", "at")]
     known = {events.topics for events in required_records(d.cohort)}
     # So it does where only the measure names a record, as in "LDL after starting it, with no prior statin".
-    adrift = not known and any(one.optional or one.history for one in find(d.cohort, Reference))
+    free = [e for e in required_records(d.cohort) if not any(one.optional for one in find(e, Reference))]
+    adrift = not free and any(one.optional or one.history for one in find(d.cohort, Reference))
+    starts += [stratum.at for stratum in d.strata if adrift and known]
     windows = find((d.measured, d.numerator), Window) if adrift else ()
     starts += [window.anchor for window in windows if window.days not in (None, Range(0, 0))]
     named = [a.events for a in starts if isinstance(a, Anchor) and a.events.topics and a.events.topics not in known]

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
+from typing import TypeGuard
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
 from clues_core.cohort.grammar.unread import Undated
-from clues_core.cohort.plan import required_records
+from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
@@ -163,7 +164,7 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
 def _main_last(d: Draft, choices: Choices) -> Criterion:
     """What opens a question limits what happened, and not the illness of the patients "with" it."""
     items = conjuncts(d.cohort)
-    if not (choices.facts and (d.period_first if d.period else d.windows)) or d.listed:
+    if not (choices.facts and (d.period or d.windows)) or d.listed:
         return d.cohort
     anchors = {window.anchor.events.topics for window in d.windows}
     records = [item for item in items if isinstance(item, OnRecords)]
@@ -178,8 +179,10 @@ def _main_last(d: Draft, choices: Choices) -> Criterion:
 
 def _is_background(item: OnRecords, d: Draft) -> bool:
     events = item.events
-    earlier = any(w.days == Range(None, -1) and not w.anchor.events.topics for w in events.windows)
-    return events.topics[0].domain == "condition" and (earlier or (events.plain and events.topics in d.states))
+    earlier = any(w.days and w.days.high in (0, -1) and w.days.low != 0 for w in events.windows)
+    entered = d.index and d.index != events and is_entry_event(d.index)
+    ill = events.topics[0].domain == "condition" and events.plain and events.topics in d.states
+    return ill or bool(earlier and entered)
 
 
 def taken_then(d: Draft, choices: Choices) -> Draft:
@@ -194,6 +197,10 @@ def taken_then(d: Draft, choices: Choices) -> Draft:
 def _taken_then(criterion: Criterion, choices: Choices) -> Criterion:
     items = list(conjuncts(criterion))
     for at, (used, unused) in enumerate(pairwise(items)):
+        lacked = [item.item.events for item in (used, unused) if isinstance(item, Not) and _is_of_visits(item.item)]
+        if len(lacked) == 2 and lacked[0].plain and not lacked[1].plain and choices.pick("scope", open=True) == "each":
+            timed = tuple(window for window in lacked[1].windows if window.days)  # "no stay and no ER visit in 2020"
+            items[at] = Not(Has(replace(lacked[0], period=lacked[1].period, windows=timed)))
         if not (isinstance(used, Has) and used.events.plain and isinstance(unused, Not) and type(unused.item) is Has):
             continue
         events, then = used.events, unused.item.events
@@ -203,6 +210,10 @@ def _taken_then(criterion: Criterion, choices: Choices) -> Criterion:
             choices.made.pop("current_use", None)
             items[at] = replace(used, events=replace(events, period=then.period, windows=after))
     return all_of(*items)
+
+
+def _is_of_visits(item: Criterion) -> TypeGuard[Has]:
+    return isinstance(item, Has) and item == Has(item.events) and item.events.topics[0].domain == "visit"
 
 
 def _is_another(window: Window) -> bool:

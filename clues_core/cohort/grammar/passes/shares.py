@@ -1,7 +1,8 @@
 """What a period, a window and a year mean in a prevalence or a risk."""
 
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
+from functools import partial
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
@@ -19,6 +20,7 @@ from clues_core.records.definition import (
     Enrolled,
     Events,
     Has,
+    Observed,
     Period,
     Range,
     Share,
@@ -138,6 +140,8 @@ def risk_from_entry(d: Draft, choices: Choices) -> Draft:
 
 
 def undated_prevalence(d: Draft, choices: Choices) -> Draft:
+    if choices.facts and d.share == "point" and d.age_day and not d.period:
+        return replace(d, period=Period(d.age_day, d.age_day))
     if not _is_prevalence(d) or d.period or d.share != "prevalence":
         return d
     stated = [item for item in conjuncts(d.cohort) if isinstance(item, Enrolled) and item == Enrolled(item.period)]
@@ -170,9 +174,18 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
             d.numerator, lambda p: replace(p, events=limited(p.events, cases, ())) if isinstance(p, Has) else p
         )
         d = d.with_measure(numerator=numerator)
+    if facts and period.start:
+        d = replace(d, cohort=rewrite(d.cohort, partial(_observed_before, period.start)))
     if choices.pick("denominator", open=not facts, among=("observed", "all")) == "observed":
         d = replace(d, cohort=all_of(d.cohort, Enrolled(period, throughout(period, d, choices))))
     return replace(d, period=None, age_at=d.age_at or (period.end or d.today).year)
+
+
+def _observed_before(day: date, part: object) -> object:
+    """Those "observed for a year" were so by then."""
+    if not (isinstance(part, Observed) and part.anchor is None and part.after < day.toordinal()):
+        return part
+    return Enrolled(Period(day - timedelta(days=part.after), day), throughout=True)
 
 
 def _carried(d: Draft, choices: Choices) -> bool:

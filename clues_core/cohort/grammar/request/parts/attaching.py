@@ -79,6 +79,8 @@ def records(g: Gathering) -> bool:
     if (same := resumed(found, g.request, previous, g.link, row)) is not None:
         if "among" in g.lead and not g.request.cue("time") and same.marks & {"stop", "develop"}:
             unfit(found.tokens, "Name the term that it is said of.")
+        if "among" in g.lead and same.values and g.request.cue("percent"):
+            unfit(found.tokens, "Name the test, as in “among patients with an HbA1c in 2020”.")
         g.current, g.link, g.begun = same, "" if g.link != "status" else g.link, True
         same.tokens += found.tokens
         return True
@@ -96,8 +98,11 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     lead, adjacent = found.lead, not g.lead and g.request.items[-1] is previous
     if not adjacent or not found.heads:
         return False
+    lead = lead[1:] if lead[:2] in (("was", "made"), ("is", "made"), ("was", "recorded")) else lead
     led = lead[1:] if lead[:1] in (("recorded",), ("made",), ("coded",), ("documented",), ("performed",)) else lead
-    placed = led[:1] in (("in",), ("at",), ("as",)) or found.tokens[0].text == "in"
+    placed = led[:1] in (("in",), ("at",), ("as",)) or (
+        found.tokens[0].text in ("in", "treated", "seen") and not found.led_by(mentioning.FINITE)
+    )
     plain = not (found.marks or found.count or found.negated or found.reason or found.links)
     if found.kind == "visit" != previous.kind and placed and plain and not g.row.sees("people"):
         previous.setting = found.heads[0].value

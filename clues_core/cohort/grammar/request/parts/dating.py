@@ -48,6 +48,8 @@ def time(g: Gathering) -> bool:
         return True
     if row.sees("side.before side.after") and row.peek().lead[-1:] == ("had",) and row.sees("term", 1):
         unfit(row.peek().tokens, "It is unclear which came first.")  # "who had before a stroke"
+    if g.link == "and" and row.sees("mark.later") and row.sees("link.comma", 1):
+        return _then_within(g)
     if g.link == "and" and row.sees("side.after") and row.peek(1).led_by(FINITE):  # "and afterwards had"
         row.parts[row.at] = replace(row.peek(), kind="mark", value="later")
         return False
@@ -161,6 +163,20 @@ def _free_before(g: Gathering) -> bool:
     return True
 
 
+def _then_within(g: Gathering) -> bool:
+    """ "A and then, within 30 days, B"."""
+    row, start = g.row, g.row.at
+    row.at += 2
+    limit = anchoring.limit(row)
+    found = mentioning.mention(row) if limit and row.take("link.comma") else None
+    if not (limit and found and found.heads) or limit.side not in ("", "after"):
+        unfit(row.parts[start].tokens, "Put the time after the second record.")
+    found.limits, found.marks = [replace(limit, side="after")], found.marks | {"later"}
+    g.add(found, start)
+    g.current = found
+    return True
+
+
 def _is_gone_through(row: Row) -> bool:
     return row.peek().led_by("go goes went gone") or (row.peek().led_by("through") and row.sees("no", 1))
 
@@ -241,6 +257,8 @@ def _span_from_a_day(length: Part, dated: Part) -> Period | None:
 def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
     current, tokens = g.current, g.row.tokens_since(start)
     g.last_period = period
+    if current and current.kind == "death" and g.row.parts[start].lead[-2:] == ("had", "it"):
+        unfit(tokens, "It is unclear which record it limits.")
     anchor = g.last_anchor
     if anchor and anchor.heads and g.row.parts[start].led_by("made happened occurred occurring performed done"):
         enter_on(g, anchor)  # "within 30 days of a diagnosis made in 2020"

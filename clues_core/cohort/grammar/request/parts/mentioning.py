@@ -70,7 +70,7 @@ def mention(row: Row, *, anchor: bool = False) -> Mention | None:
 
 def _starts_anew(row: Row, found: Mention) -> bool:
     """After "diagnosis" in "at diagnosis had a stroke", the term is not what was diagnosed."""
-    return (
+    return (found.marks == {"start"} and row.peek().lead[:1] == ("it",)) or (
         bool(found.said)
         and found.form in ("one", "many", "kinds", "others")
         and (
@@ -272,7 +272,7 @@ def _further(row: Row, found: Mention, *, anchor: bool) -> str | None:
     head = row.peek(ahead)
     if not links or not row.sees(HEADS, ahead) or links[-1] in ("open", "close") or links[0] == "close":
         return None
-    if (len(links) == 2 and links[0] != "comma") or row.peek().tokens[0].text in (":", ";", "-", "but"):
+    if (len(links) == 2 and links[0] != "comma") or row.peek().tokens[0].text in (":", ";", "-", "but", "yet"):
         return None
     if links == ["comma", "or"] and not any(token.text == "," for token in row.tokens_since(found.place)[-4:]):
         return None  # it ends a list that began before these words

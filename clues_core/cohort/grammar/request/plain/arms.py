@@ -94,7 +94,9 @@ def _mark_versus(r: Request) -> None:
     if not cue:  # "in patients with A and in patients with B" are not the same patients
         for item in r.items[1:]:
             named = PEOPLE in item.lead or (
-                isinstance(item, Mention) and "users" in item.marks and item.led_by("in for among")
+                isinstance(item, Mention)
+                and "users" in item.marks
+                and (item.led_by("in for among") or "new" in item.marks)
             )
             if (
                 item.link == "and"

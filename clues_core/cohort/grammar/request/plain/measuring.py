@@ -148,6 +148,8 @@ def _share(r: Request) -> Words | None:
     if len(own) == len(r.limits) == 1 and own[0].span and not (own[0].anchor or r.limits[0].span):
         start = r.limits.pop()  # "after a stroke, aspirin within 30 days"
         own[0].anchor, own[0].side = start.anchor, own[0].side or start.side
+    elif len(own) == len(r.limits) == 1 and own[0].anchor and not (own[0].span or r.limits[0].anchor):
+        own[0].span = r.limits.pop().span  # "aspirin after a stroke, what share within 30 days"
     date_the_start(r, [one for m in asked if isinstance(m, Mention) and not m.period for one in m.limits])
     if days := horizon_of(r):
         r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))

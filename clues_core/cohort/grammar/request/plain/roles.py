@@ -132,7 +132,8 @@ def _before_the_whole(r: Request, cue: Cue, whole: list[Item]) -> list[Item]:
     if part[0].lead[:1] and part[0].lead[0] in (*_SCOPE, *["of"] * part[0].of_people):
         return []
     said = not cue.link and not set(cue.lead).isdisjoint(_MAKES_UP.split())
-    terse = cue.link == "comma" and whole[0].of_people and not any(item.of_people for item in part)
+    terse = cue.link == "comma" and whole[0].of_people and PEOPLE not in whole[0].lead
+    terse = terse and not any(item.of_people for item in part)
     return part if said or (terse and not any(map(has_verb, whole))) else []
 
 

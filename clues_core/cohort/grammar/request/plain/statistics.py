@@ -24,6 +24,13 @@ def statistic(r: Request) -> Words | None:
         for c in r.cues
         if c.name == "stat"
     ]
+    stats = [c for c in r.cues if c.name == "stat"]
+    if (
+        len(stats) == 2
+        and (not stats[1].link or stats[1].lead == ("on",))
+        and sum(has("<stat.min>|<stat.max>", c.part.tokens) for c in stats) == 1
+    ):
+        unfit(stats[1].part.tokens, "A statistic is taken over all values, or over each patient's first or last.")
     head = say("the", " and ".join(dict.fromkeys(names)) or ("quartiles" if cue.name == "spread" else "mean"))
     quantities = {c.name for c in r.cues} & {"age", "stay", "time", "adherence", "observation"}
     if len(quantities - {"time"}) > 1:
