@@ -157,6 +157,7 @@ class Choices:
     notes: list[str] = field(default_factory=list)  # on words that were set aside, or taken loosely
     of_everyone: bool = False  # the words say "everyone", which no outcome narrows to one sex
     ever: bool = False  # the words ask who "ever" had a record, which is then no index
+    lifelong: bool = False  # some word reaches over a whole history, so no time limit is spread to other records
     treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:

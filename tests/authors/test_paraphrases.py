@@ -121,3 +121,20 @@ def test_the_words_say_it_and_read_back(read, question, said):
 def test_what_could_be_two_things_is_declined(read, question):
     with pytest.raises(Declined):
         read(question)
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("How many patients with AF have not yet been prescribed warfarin?", "no prescription of warfarin."),
+        ("Population: adults\nExposure: apixaban\nWhat is the incidence of stroke?", "diagnosis of cerebrovascular"),
+        ("Annual number of ER visits starting in 2015", "2015 or later"),
+        ("How many patients with a history of warfarin use were not on apixaban in 2023?", "of warfarin and"),
+        ("How many patients have never been hospitalized and had no ER visit in 2020?", "no inpatient visit and"),
+        ("How many were admitted in 2020 and ever had a stay longer than 14 days?", "in 2020 and"),
+        ("What percentage of patients with AF had an anticoagulant except warfarin?", "fibrillation, give"),
+        ("Top 5 diagnoses at ED visits in 2021", "made in any emergency visit"),
+    ],
+)
+def test_a_limit_is_not_spread_where_the_words_keep_it_apart(read, question, said):
+    assert said in read(question).text

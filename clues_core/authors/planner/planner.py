@@ -65,6 +65,9 @@ class Planner:
         """The readings of a change to an earlier definition. Each says how it differs from that."""
         before = definition_of(earlier)
         source = replace(Source.beside(text, before), after=before)
+        with suppress(Declined):
+            if earlier.source and self._reader.read(Source(earlier.source)).definition == before:
+                source = replace(source, asked=earlier.source)
         first = self._of_words(text, worded(self._reader, source), earlier)
         return tuple(_with_changes(one, before) for one in self._with_rivals(first, source, limit))
 

@@ -1,5 +1,6 @@
 """From words to a definition. Nothing else in the planner reads a text."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ from clues_core.omop.drug_kin import kin_of
 from clues_core.omop.naming import Match
 from clues_core.omop.profile import Profile
 from clues_core.records import ConceptSet, Decision, Definition, Notice, Term
-from clues_core.records.definition import Topic, find
+from clues_core.records.definition import Share, Topic, find
 from clues_core.records.named_cohorts import Shelf
 from clues_core.review.said_counts import CONCEPT_CHOICE
 
@@ -52,6 +53,7 @@ class Source:
     version_1: bool = False  # under that version's conventions
     tables: tuple[tuple[SetKey, str], ...] = ()  # where `sets` are read, unless in the table of their domain
     after: Definition | None = None  # what the text follows up
+    asked: str = ""  # the question that gave `after`, unless that was edited since
     cohorts: tuple[Definition, ...] = ()  # these go before the saved ones of their names
 
     @classmethod
@@ -157,6 +159,14 @@ class Reader:
             return self._reading(source, (*given, ("risk_estimate", "cumulative")), facts)
         return reading
 
+    def _as_a_share(self, source: Source, earlier: Definition) -> Definition | None:
+        text, found = re.subn(r"(?i)^\s*(how many|(the )?(number|count) of)\b", "What percentage of", source.asked)
+        text = re.sub(r"(?<=^What percentage of)(?= (with|have|had|are|were|took|take)\b)", " patients", text)
+        with suppress(Declined):
+            share = self.read(Source(text)).definition if found and earlier == source.after else None
+            return share if share and isinstance(share.measure, Share) else None
+        return None
+
     def _facts(self, source: Source, given: Given) -> Facts:
         earlier = {(one.domain, one.name): one for one in source.after.concept_sets} if source.after else {}
 
@@ -228,7 +238,7 @@ class Reader:
             return define(plan, own_sets(plan), cohorts=named.pending(plan))
 
         def amended(earlier: Definition, tokens: Sequence[Token]) -> Definition:
-            changed = followed(earlier, tokens, choices, self._today)
+            changed = followed(earlier, tokens, choices, self._today, partial(self._as_a_share, source, earlier))
             parts = (changed.cohort, changed.measure, changed.strata, changed.cohorts)
             used = {(topic.domain, topic.name) for topic in find(parts, Topic)}
             old = {(own.domain, own.name): own for own in earlier.concept_sets}

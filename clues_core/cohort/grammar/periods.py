@@ -161,7 +161,7 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
     while (following := _or_next_year(c, first[1])) is not None:
         first = first[0], following
     if c.take("onwards|onward|forward|to (date|[the] present|now|today)|(or|and) (later|after)") or (
-        since and not made
+        since and not (made and not c.sees("on"))
     ):
         return Period(first[0], None)
     return Period(None, first[1]) if c.take("(or|and) (earlier|before)") else Period(*first)

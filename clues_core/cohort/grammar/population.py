@@ -90,7 +90,7 @@ def _either_group(c: Cursor, first: Population) -> Population | None:
     if both and set(first.noun + other.noun) != {Trait("sex", "female"), Trait("sex", "male")}:
         return None
     either = any_of(first.criterion, all_of(*other.noun, *own))
-    return Population([either], shared, 0 if shared else None, [Stratum("sex")] * both)
+    return Population([either], shared, 0 if shared else None, groups=[Stratum("sex")] * both)
 
 
 def _drop_restated_stage(found: Population) -> None:
@@ -221,13 +221,17 @@ def narrow(c: Cursor, found: Population) -> None:
             links.append(link)
         else:
             close()
-            found.excluded += [len(found.clauses)] * (link == "except" and not {"but", "and"} & set(c.since(start)[:2]))
+            found.excluded += [len(found.clauses)] * (link == "except" and _leaves_people_out(c.since(start)))
             if link == "" and item.finite and (found.predicate is None or participle):
                 found.predicate = len(found.clauses)
         participle = link == "" and item.finite and not item.helped and c.since(start)[:1] == ["started"]
         start = c.at
         run.append(item)
     close()
+
+
+def _leaves_people_out(words: list[str]) -> bool:
+    return bool(end_of("[,] (excluding|except [for]|<other_than>) (<patients>|<sex>|<stage>)", words, 0))
 
 
 @rule

@@ -16,7 +16,7 @@ from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row
 from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.sequel_amounts import with_amount
 from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, is_all, limited
-from clues_core.cohort.grammar.sequel_rules import recast
+from clues_core.cohort.grammar.sequel_rules import AsAShare, recast
 from clues_core.cohort.grammar.sequel_soundness import checked_edit
 from clues_core.cohort.grammar.sequel_terms import WIDENS, several, swap
 from clues_core.cohort.grammar.sequel_wording import THE_ENTRY, from_the_diagnosis, named_before, reworded
@@ -38,6 +38,7 @@ from clues_core.records.definition import (
     Share,
     Stratum,
     Topic,
+    Trait,
     all_of,
     conjuncts,
     find,
@@ -54,13 +55,15 @@ _LIFTED = {
 }
 
 
-def followed(earlier: Definition, tokens: Sequence[Token], choices: Choices, today: date) -> Definition:
+def followed(
+    earlier: Definition, tokens: Sequence[Token], choices: Choices, today: date, as_a_share: AsAShare
+) -> Definition:
     """Its concept sets are still the earlier ones."""
     tokens = reworded(earlier, tokens) or tokens
     opening = max(matcher("[<once_more>] [<once_more>]")(row(tokens), 0))
     if changed := with_amount(earlier, in_plain_words(tokens[opening:])):
         return changed
-    if changed := recast(earlier, [t for t in tokens[opening:] if t.text not in ("?", ".", "!")], choices):
+    if changed := recast(earlier, [t for t in tokens[opening:] if t.text not in ("?", ".", "!")], as_a_share):
         return changed
     if changed := several(earlier, tokens, choices):
         return changed
@@ -229,6 +232,8 @@ def _limits(
     d = amendments.restricted(amendments.without(d, lambda item: amendments.kind_of(item) in kinds), items, later=later)
     d = d.model_copy(update={flag: True for flag in ("change", "observed_only") if getattr(plan, flag)})
     strata = (*plan.strata, *calendar)
+    if any(stratum.by == "sex" for stratum in strata):  # there are both, then
+        d = amendments.without(d, lambda item: isinstance(item, Trait) and item.trait == "sex" and item not in items)
     return amendments.broken_down(d, strata, partial(_carried, c.choices)) if strata else d
 
 

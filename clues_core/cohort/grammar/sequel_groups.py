@@ -6,8 +6,9 @@ from dataclasses import replace
 from clues_core.cohort import amendments
 from clues_core.cohort.arms import Unlike, with_and_without
 from clues_core.cohort.grammar.phrases import end_of
-from clues_core.cohort.grammar.request.idioms import row
+from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, tokens_of
+from clues_core.cohort.grammar.sequel_terms import TOO
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.records.definition import Definition, Topic, Trait, find
 
@@ -33,12 +34,15 @@ def regrouped(d: Definition, tokens: Sequence[Token], amend: Amend) -> Definitio
 
 def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
     terms, end = [token for token in words if token.topics], end_of(_AGAINST, row(words), 0)
+    if any(topic in sets_in(d.measure) for token in terms for topic in token.topics):
+        return []  # a group would be set apart by what is measured
     if is_all(_BY_PRESENCE, words) and len({token.topics for token in terms}) == 1:
         topic = terms[0].topics[0]
         having = d if topic in sets_in(d.cohort) else amend(d, [*tokens_of("only patients with"), terms[0]])
         return _with_and_without(having, topic)
     if end and is_all(_LACKING, words[end:]):
         meant = [topic for topic in sets_in(d.cohort) if not terms or topic in terms[0].topics]
+        meant = [topic for topic in meant if topic.domain == "drug" or not has("<users>|take|on", words)]
         return _with_and_without(d, meant[0]) if len(meant) == 1 else []
     if (end and is_all(_ONE, words[end:])) or is_all("put <term> [<people>] (next to|beside) (it|that)", words):
         other = amend(d, [*tokens_of("what about"), *(words[end:] if end else terms)])
@@ -47,8 +51,25 @@ def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
     for at in range(start + 1, len(words)):
         if (end := end_of("<versus>", row(words), at)) and is_all(_A_GROUP, words[start:at]):
             groups = (words[start:at], words[end:]) if is_all(_A_GROUP, words[end:]) else ()
-            return [_named(amend(d, [*tokens_of("only"), *group]), typed(group)) for group in groups]
+            return [_named(_as_a_group(d, group, terms, amend), typed(group)) for group in groups]
     return []
+
+
+def _as_a_group(d: Definition, group: list[Token], terms: list[Token], amend: Amend) -> Definition:
+    """Where the question already has one of the groups' terms, the other takes its place."""
+    own = next((token for token in group if token.topics), None)
+    known = [topic for topic in sets_in(d.cohort) if any(topic in token.topics for token in terms)]
+    if own and known:
+        return d if known[0] in own.topics else _replaced(d, known[0], own, amend)
+    changed = amend(d, [*tokens_of("only"), *group])
+    drugs = {topic for topic in sets_in(d.cohort) if topic.domain == "drug"}
+    if own and own.topics[0].domain == "drug" and drugs & set(sets_in(changed.cohort)):
+        raise Unlike("It is unclear whether the groups would also take the earlier drug. Ask the whole question anew.")
+    return changed
+
+
+def _replaced(d: Definition, old: Topic, new: Token, amend: Amend) -> Definition:
+    return _named(amend(d, [*tokens_of("replace"), term_of(old), *tokens_of("with"), new]), new.typed)
 
 
 def _changed(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
@@ -57,18 +78,15 @@ def _changed(d: Definition, words: list[Token], amend: Amend) -> list[Definition
     own = [[t for t in sets_in(arm.cohort) if sum(t in sets_in(other.cohort) for other in arms) == 1] for arm in arms]
     if any(len(topics) != 1 for topics in own):
         return []
-
-    def replaced(at: int, new: Token) -> Definition:
-        return _named(amend(arms[at], [*tokens_of("replace"), term_of(own[at][0]), *tokens_of("with"), new]), new.typed)
-
-    if is_all("add <term> [<users>] [too|as well]", words) and terms[0].topics[0].domain == own[0][0].domain:
-        return [*arms[:-1], replaced(0, terms[0]), arms[-1]]  # the last group is the one that the others are held to
+    if is_all(f"add <term>|{TOO}", words) and terms[0].topics[0].domain == own[0][0].domain:
+        # The last group is the one that the others are held against.
+        return [*arms[:-1], _replaced(arms[0], own[0][0], terms[0], amend), arms[-1]]
     if is_all("[put|use] <term> (instead of|in place of|rather than) <term>", words):
         terms.reverse()
     elif not is_all("(replace|swap|change|switch) <term> (with|for|to|by) <term>", words):
         return []
     at = next((at for at, topics in enumerate(own) if topics[0] in terms[0].topics), None)
-    return [] if at is None else [*arms[:at], replaced(at, terms[1]), *arms[at + 1 :]]
+    return [] if at is None else [*arms[:at], _replaced(arms[at], own[at][0], terms[1], amend), *arms[at + 1 :]]
 
 
 def _with_and_without(d: Definition, topic: Topic) -> list[Definition]:

@@ -6,6 +6,7 @@ from clues_core.cohort import amendments
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.sequel_records import BARE_NUMBER
+from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
@@ -52,6 +53,9 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
         and not any(find(before, Enrolled))
     ):
         yield "Observed time cannot be cut to a period."
+    one_year = is_one_year(getattr(d.measure, "period", None) or getattr(amendments.own_records(d), "period", None))
+    if one_year and any(stratum.by == "year" and stratum not in earlier.strata for stratum in d.strata):
+        yield "A breakdown by year would have one year. Give the years too, as in “2015 to 2020, by year”."
     own, aged = amendments.own_records(earlier), set(find((d.cohort, d.measure), Age)) - set(find(before, Age))
     values = own and own.topics[0].domain == "measurement" and d.measure != earlier.measure
     if values and aged and not has("<aged>|old|older|younger|<stage>|<years_old>", words):

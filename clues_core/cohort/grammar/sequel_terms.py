@@ -19,7 +19,7 @@ _ONE = (
 _ANOTHER = "[any|all|try|use|to [first]] [the] <term> [next|counts]|[use|with|look at] <term> as the outcome"
 _PART = "[<restricting>] <term> [<users>|<nouns>] [only]"
 _THEN = ",|in|among|for|from|since|during|between|<by>|<compare>|(before|after) §year"  # what limits the new term
-_TOO = (
+TOO = (
     "(include|count) <term> [<people>] (too|as well)|also (include|count) <term> [<people>]"
     "|add <term> <users> [too|as well]|or [a|an] <term>"
 )
@@ -47,7 +47,7 @@ def several(d: Definition, tokens: Sequence[Token], choices: Choices) -> Definit
     """ "Include apixaban too", "heparin or warfarin instead", "just ibuprofen and naproxen"."""
     words = [token for token in tokens if token.text not in ("?", ".")]
     new = [token.topics[0] for token in words if token.topics]
-    adds, lists = is_all(_TOO, words), is_all(_EITHER, words)
+    adds, lists = is_all(TOO, words), is_all(_EITHER, words)
     if not (adds or lists or is_all("(only|just) <term> and <term>", words)) or len({t.domain for t in new}) != 1:
         return None
     lacked = sets_in(tuple(find((d.cohort, d.measure), Not)))
@@ -57,7 +57,8 @@ def several(d: Definition, tokens: Sequence[Token], choices: Choices) -> Definit
     meant = [old for old in alike if old in new] or wider or (alike if adds or has("instead|about", words) else [])
     if len(meant) != 1 or meant[0] in lacked or meant[0] not in plain or new[0].domain == "measurement":
         return None
-    if (adds and wider) or not (adds or lists or wider):
+    of_people = has("<patients>", words) and meant[0] not in sets_in(d.cohort)
+    if of_people or (adds and wider) or not (adds or lists or wider):
         return None
     for topic in new:
         _check_alike(d, meant[0], topic, choices)

@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, tokens_of
 from clues_core.cohort.grammar.tokens import Token, tokenise
-from clues_core.records.definition import Definition, Topic
+from clues_core.records.definition import Definition, Summary, Topic
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
@@ -58,7 +58,8 @@ def _with_the_test(d: Definition, words: list[Token]) -> list[Token]:
     if is_all(_LATEST, words):
         return [*tokens_of("only the latest"), *tests]
     end = end_of("(how many|what <percentage>) [of them] (are|were)", row(words), 0)
-    if end and getattr(d.measure, "quantity", "") == "value" and is_all("(above|below) §number [?]", words[end:]):
+    values = isinstance(d.measure, Summary) and d.measure.quantity == "value" and d.measure.events
+    if end and values and values.plain and is_all("(above|below) §number [?]", words[end:]):
         return [*words[: end - 1], *tokens_of("had"), *tests, *words[end:]]
     return words
 

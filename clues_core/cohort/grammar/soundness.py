@@ -20,6 +20,7 @@ from clues_core.records.definition import (
     Has,
     Not,
     Observed,
+    Period,
     Range,
     Rate,
     Risk,
@@ -103,6 +104,9 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
             yield "It is unclear what the time is counted from. Say “from their first … to …”."
     if isinstance(m, Summary) and "total" in m.statistics and any(find(plan.cohort, Enrolled)):
         yield "Observed time cannot be cut to a period. A rate in that period shows its person-years."
+    yearly = (events for stratum in plan.strata if stratum.by == "year" for events in find(stratum, Events))
+    if any(events.topics[0].domain == "measurement" and is_one_year(events.period) for events in yearly):
+        yield "A breakdown by year would have one year. Give the last year too, or say “onwards”."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
@@ -111,10 +115,12 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
 
 
 def _one_date(one: Window, other: Window) -> bool:
-    return one.anchor.events.topics == other.anchor.events.topics and "last" not in (
-        one.anchor.which,
-        other.anchor.which,
-    )
+    last = any(window.anchor.which == "last" for window in (one, other))
+    return one.anchor.events.topics == other.anchor.events.topics and not last
+
+
+def is_one_year(period: Period | None) -> bool:
+    return bool(period and period.start and period.end and period.start.year == period.end.year)
 
 
 def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:

@@ -27,6 +27,8 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     named = groups.statistics(c)
     c.take("of [the]")
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
+    if found and total and not named and c.choices.facts and c.sees("per") and _adds_up(found):
+        return None
     if found and total and not named and (_adds_up(found) or (found.of_time and not c.choices.facts)):
         named = ("total",)
     if found is None and named and not long:

@@ -8,6 +8,7 @@ from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import is_entry_event, normal, required_records
 from clues_core.records.definition import (
     DEATH,
+    EVERYONE,
     Age,
     Alive,
     Anchor,
@@ -63,7 +64,12 @@ def per_user(d: Draft, choices: Choices) -> Draft:
     if not (choices.facts and events and all(t.domain == "drug" and t.name for t in events.topics)):
         return d
     labels = {"users": "Those who have one", "all": "All patients"}
-    if required_records(d.cohort) or events.windows or choices.pick("denominator", open=True, among=labels) == "all":
+    if (
+        d.cohort != EVERYONE
+        or events.windows
+        or choices.of_everyone
+        or choices.pick("denominator", open=True, among=labels) == "all"
+    ):
         return d
     return replace(d, cohort=all_of(d.cohort, Has(events)))
 

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import pairwise
-from typing import TypeGuard
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
+from clues_core.cohort.grammar.passes.scope import is_undated, main_last
 from clues_core.cohort.grammar.unread import Undated
-from clues_core.cohort.plan import is_entry_event, required_records
+from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
@@ -124,29 +123,24 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
             raise Undated("It is unclear which record the period is of. Put it right after that record.")
         *asked, last = conjuncts(d.numerator) or (d.numerator,)
         if choices.facts and d.period:  # it says when, of all that is asked
-            asked = [_limit_last(item, d.period, ()) if _is_undated(item) else item for item in asked]
+            asked = [_limit_last(item, d.period, ()) if is_undated(item) else item for item in asked]
         if choices.facts and d.windows and len({t.domain for t in find((*asked, last), Topic)}) == 1:
-            asked = [_limit_last(item, None, d.windows) if _is_undated(item) else item for item in asked]
+            asked = [_limit_last(item, None, d.windows) if is_undated(item) else item for item in asked]
         d = d.with_measure(numerator=_limit_last(all_of(*asked, last), d.period, d.windows))
     else:
         return d
     return replace(d, period=None, windows=())
 
 
-def _is_undated(item: Criterion) -> bool:
-    has = item.item if isinstance(item, Not) else item
-    return isinstance(has, Has) and has.events.plain
-
-
 def limit_cohort(d: Draft, choices: Choices) -> Draft:
     items = conjuncts(d.cohort)
     dated = [item for item in items if isinstance(item, Has) and item.events.plain]
-    used = [item for item in items if _is_undated(item) and all(t.domain == "drug" for t in find(item, Topic))]
+    used = [item for item in items if is_undated(item) and all(t.domain == "drug" for t in find(item, Topic))]
     died = Has(Events((DEATH,)))
 
     def limited(others: Sequence[Criterion], last: Period | None) -> Draft:
         each = (_limit_last(item, d.period, ()) if item in others else item for item in items)
-        cohort = all_of(*each) if others else _main_last(d, choices)
+        cohort = all_of(*each) if others else main_last(d, choices)
         return replace(d, cohort=_limit_last(cohort, last, d.windows), period=None, windows=())
 
     if choices.facts and d.period and died in items:  # a period belongs to the main verb
@@ -159,65 +153,6 @@ def limit_cohort(d: Draft, choices: Choices) -> Draft:
     if d.period and len(dated) > 1 and choices.pick("scope", open=True, among=order) == "each":
         return limited(dated[:-1], d.period)
     return limited((), d.period)
-
-
-def _main_last(d: Draft, choices: Choices) -> Criterion:
-    """What opens a question limits what happened, and not the illness of the patients "with" it."""
-    items = conjuncts(d.cohort)
-    if not (choices.facts and (d.period or d.windows)) or d.listed:
-        return d.cohort
-    anchors = {window.anchor.events.topics for window in d.windows}
-    records = [item for item in items if isinstance(item, OnRecords)]
-    main: list[Criterion] = [i for i in records if not (_is_background(i, d) or i.events.topics in anchors)]
-    lacked = [item for item in items if isinstance(item, Not) and _is_undated(item)]
-    drugs = all(topic.domain == "drug" for topic in find((*main, *lacked), Topic))
-    main = main or lacked
-    if len(main) != 1 or any(find(main[0], Period)) or (lacked and drugs and main != lacked):
-        return d.cohort
-    return all_of(*(item for item in items if item != main[0]), main[0])
-
-
-def _is_background(item: OnRecords, d: Draft) -> bool:
-    events = item.events
-    earlier = any(w.days and w.days.high in (0, -1) and w.days.low != 0 for w in events.windows)
-    entered = d.index and d.index != events and is_entry_event(d.index)
-    ill = events.topics[0].domain == "condition" and events.plain and events.topics in d.states
-    return ill or bool(earlier and entered)
-
-
-def taken_then(d: Draft, choices: Choices) -> Draft:
-    """Those who got "clopidogrel but no aspirin in 2021", or "in the month after PCI", got it then."""
-    if not choices.facts or d.listed:
-        return d
-    d = replace(d, cohort=_taken_then(d.cohort, choices))
-    asked = isinstance(d.measure, Share) and d.share == "patients"
-    return d.with_measure(numerator=_taken_then(d.numerator, choices)) if asked else d
-
-
-def _taken_then(criterion: Criterion, choices: Choices) -> Criterion:
-    items = list(conjuncts(criterion))
-    for at, (used, unused) in enumerate(pairwise(items)):
-        lacked = [item.item.events for item in (used, unused) if isinstance(item, Not) and _is_of_visits(item.item)]
-        if len(lacked) == 2 and lacked[0].plain and not lacked[1].plain and choices.pick("scope", open=True) == "each":
-            timed = tuple(window for window in lacked[1].windows if window.days)  # "no stay and no ER visit in 2020"
-            items[at] = Not(Has(replace(lacked[0], period=lacked[1].period, windows=timed)))
-        if not (isinstance(used, Has) and used.events.plain and isinstance(unused, Not) and type(unused.item) is Has):
-            continue
-        events, then = used.events, unused.item.events
-        after = tuple(w for w in then.windows if w.days and w.days.low == 0 and w.days.high and _is_another(w))
-        drugs = all(topic.domain == "drug" for topic in (*events.topics, *then.topics)) and events.topics != then.topics
-        if drugs and (after or (then.period and then.period.start)) and choices.pick("scope", open=True) == "each":
-            choices.made.pop("current_use", None)
-            items[at] = replace(used, events=replace(events, period=then.period, windows=after))
-    return all_of(*items)
-
-
-def _is_of_visits(item: Criterion) -> TypeGuard[Has]:
-    return isinstance(item, Has) and item == Has(item.events) and item.events.topics[0].domain == "visit"
-
-
-def _is_another(window: Window) -> bool:
-    return any(topic.domain != "drug" for topic in window.anchor.events.topics)
 
 
 def _limit_last(criterion: Criterion, period: Period | None, windows: tuple[Window, ...]) -> Criterion:

@@ -11,6 +11,8 @@ from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
 from clues_core.records.definition import Age, Anchor, Events, Has, Window, all_of, conjuncts, find, rewrite
 
+_WHICH = {"such": "Among the records that were named", "ever": "Among all of their kind"}
+
 
 def these_stays(d: Draft, choices: Choices) -> Draft:
     """After "their first stay for pneumonia", "the hospitalised patients" are those with such a stay."""
@@ -28,7 +30,8 @@ def these_stays(d: Draft, choices: Choices) -> Draft:
 def that_long(d: Draft, choices: Choices) -> Draft:
     """Those "admitted in 2020 with a stay of over a week" had one such stay."""
     once = [item.events for item in conjuncts(d.cohort) if isinstance(item, Has) and item == Has(item.events)]
-    for long in (e for e in once if choices.facts and e.length and e == Events(e.topics, length=e.length)):
+    once = once if choices.facts and not choices.lifelong else []
+    for long in (e for e in once if e.length and e == Events(e.topics, length=e.length)):
         for stay in [e for e in once if e.topics == long.topics and not e.length and all(map(is_tie, e.windows))][:1]:
             items = (Has(replace(stay, length=long.length)) if i == Has(stay) else i for i in conjuncts(d.cohort))
             return replace(d, cohort=all_of(*(item for item in items if item != Has(long))))
@@ -41,7 +44,10 @@ def such_a_record(d: Draft, choices: Choices) -> Draft:
     for own in (events for events in required if facts and _recurs(events, facts)):
         others = [events for events in required if events.topics == own.topics and events != own]
         if not own.first and all(is_tie(w) for w in own.windows) and all(_widens(events, own) for events in others):
-            d = _hung_from(d, own)
+            hung = _hung_from(d, own)
+            order = ("ever", "such") if choices.lifelong or own.value else ("such", "ever")
+            labels = {option: _WHICH[option] for option in order}
+            d = hung if hung != d and choices.pick("first_of", open=True, among=labels) == "such" else d
     return d
 
 
@@ -80,5 +86,5 @@ def _hung_from(d: Draft, own: Events) -> Draft:
         return replace(part, windows=windows, period=period)
 
     cohort, measure = rewrite((d.cohort, d.measure), change)
-    kept = (item for item in conjuncts(cohort) if item not in map(Has, moved))
+    kept = (item for item in conjuncts(cohort) if item not in [Has(events) for events in moved])
     return replace(d, cohort=all_of(*kept), measure=measure)

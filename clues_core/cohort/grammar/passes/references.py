@@ -33,7 +33,7 @@ def limited(events: Events, period: Period | None, windows: Sequence[Window]) ->
     own = [w for w in events.windows if w.days == Range(0, 0) and w.anchor.events.topics == events.topics]
     if own and own == list(events.windows) and (period or windows):  # "the last value" is the last in that time
         among = limited(own[0].anchor.events, period, windows)
-        return replace(events, windows=(replace(own[0], anchor=replace(own[0].anchor, events=among)),))
+        return replace(events, windows=(replace(own[0], anchor=Anchor(among, own[0].anchor.which)),))
     stated = any(window.days and (window.days.high or 0) < 0 and window.anchor.events.topics for window in windows)
     kept = (w for w in events.windows if not (stated and getattr(w.anchor, "optional", False)))  # "already"
     return replace(events, period=period or events.period, windows=(*kept, *windows))

@@ -174,7 +174,7 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
             d.numerator, lambda p: replace(p, events=limited(p.events, cases, ())) if isinstance(p, Has) else p
         )
         d = d.with_measure(numerator=numerator)
-    if facts and period.start:
+    if facts and period.start and period.start == period.end:
         d = replace(d, cohort=rewrite(d.cohort, partial(_observed_before, period.start)))
     if choices.pick("denominator", open=not facts, among=("observed", "all")) == "observed":
         d = replace(d, cohort=all_of(d.cohort, Enrolled(period, throughout(period, d, choices))))

@@ -48,7 +48,10 @@ _HEADING = re.compile(
     re.I,
 )
 _MEASURED = r"\W*(conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|criterion|labs?)\b"
-_A_SHARE = r"(?i)%|\b(percent|proportion|share|prevalence|incidence|risk)"
+# Asked with no words on what it is of.
+_A_SHARE = (
+    r"(?i)\b(percent(age)?|proportion|share|prevalence|incidence|risk)( (figure|table|needed|please|for \d+))*[.,?]"
+)
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
 _NO = re.compile(r"(?i)(no|not|never|without)\b")
 _LISTS = ("§include", "§exclude")

@@ -101,7 +101,7 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     lead = lead[1:] if lead[:2] in (("was", "made"), ("is", "made"), ("was", "recorded")) else lead
     led = lead[1:] if lead[:1] in (("recorded",), ("made",), ("coded",), ("documented",), ("performed",)) else lead
     placed = led[:1] in (("in",), ("at",), ("as",)) or (
-        found.tokens[0].text in ("in", "treated", "seen") and not found.led_by(mentioning.FINITE)
+        found.tokens[0].text in ("in", "treated") and not found.led_by(mentioning.FINITE)
     )
     plain = not (found.marks or found.count or found.negated or found.reason or found.links)
     if found.kind == "visit" != previous.kind and placed and plain and not g.row.sees("people"):

@@ -20,7 +20,7 @@ def breakdown(g: Gathering) -> bool:
         finer = any(p.kind in ("group", "series") and p.value in ("quarter", "month") for p in row.parts)
         if not (finer and part.tokens[0].text.startswith("trend")):
             groups.append(Breakdown(part.value, row.at))
-        g.link = ""
+        g.link, g.current = "", None if g.link == "comma" and g.request.cue("percent") else g.current
         return True
     width = part.value.low if part.kind == "span" and part.value.unit == "365" and not part.value.open else 0
     if width and (row.sees("group.age", 1) or row.sees("band", 1) or (row.sees("age", 1) and part.led_by(_BY))):
@@ -107,7 +107,7 @@ def _washed_out(g: Gathering, span: Amount) -> None:
     if not (named and drugs and named.kind in ("drug", "")) or named.marks - {"both", "either"} or named.limited:
         unfit(g.row.tokens_since(start), "Say “with no … in the 365 days before”.")
     heads = named.heads or [head for m in drugs for head in m.heads]
-    if len(drugs) > 1 or Mention(heads=heads).about != drugs[0].about or drugs[0].links:
+    if all(m.links or m.about != Mention(heads=heads).about for m in drugs):
         before = Limit("before", replace(span, comparison=""), Mention(marks={"baseline"}))
         g.link = "comma"
         g.add(Mention(heads=heads, links=["or"] * (len(heads) - 1), negated=True, limits=[before]), start)

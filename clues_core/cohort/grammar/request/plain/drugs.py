@@ -191,7 +191,10 @@ def began_with(r: Request) -> None:
         if not (first and len(m.heads) == 1 and whole.heads) or m.limited or m.negated or whole.negated:
             continue
         others = [head for head in whole.heads if Mention(heads=[head]).about != m.about]
-        if len(whole.heads) == 2 and len(others) == 1:
+        if "or" in whole.links and len(others) < len(whole.heads):
+            first_of = Mention(heads=whole.heads, links=whole.links, marks={"first"})
+            m.marks, m.limits = set(), [Limit("same", anchor=first_of)]
+        elif len(whole.heads) == 2 and len(others) == 1:
             m.marks, m.limits = set(), [Limit("before", anchor=Mention(heads=others, marks={"first"}))]
         elif len(whole.heads) == 1 and others and is_a_kind(m.heads[0], others[0]):
             m.marks, m.limits = set(), [Limit("same", anchor=Mention(heads=others, marks={"first"}))]

@@ -120,8 +120,8 @@ def _share(r: Request) -> Words | None:
         asked = [item for item in r.items if item.line.name]
     if not asked:
         unfit(cue.part.tokens, "Say what the percentage is of.")
-    whom = scopes(asked[0]) and asked[0].place < cue.place
-    if whom and ((len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")):
+    whom = (scopes(asked[0]) and len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")
+    if whom and asked[0].place < cue.place:
         unfit(cue.part.tokens, "It is unclear whom it is out of. Say “Among patients with …, what percentage had …”.")
     first = next(iter(follows(r, cue)), None)
     events = first and any(token.topics and names_events(token) for token in first.tokens)

@@ -69,7 +69,7 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     if cue is None:
         return []
     items = follows(r, cue)
-    named = [f for f in r.items if isinstance(f, Fact) and f.end == cue.place and not cue.lead and f.line is cue.line]
+    named = [f for f in r.items if f.kind == "sex" and f.end == cue.place and not cue.lead and f.line is cue.line]
     if named and cue.name == "percent" and items and items[0].lead[:1] == ("of",) and not any(map(is_finite, items)):
         return [named[0]]  # "the female share of asthma patients"
     if part := _before_the_whole(r, cue, items):

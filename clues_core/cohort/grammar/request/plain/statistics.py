@@ -65,6 +65,9 @@ def statistic(r: Request) -> Words | None:
             or None,
         )
     if quantities:
+        stays = r.cue("stay") or any(m.about == {"inpatient"} for m in r.mentions)
+        if stays and not names and (each := r.cue("each")):
+            unfit(each.part.tokens, "The planner gives the length of each stay, or the total of all.")
         length = length_of_time(r, r.cue("stay adherence observation") or r.cue("time") or cue)
         head = say("the total") if not names and "total" in (r.cue("observation stay") or cue).lead else head
         return say("the median" if not names and has("time (to|until) discontinuation", length) else head, length)

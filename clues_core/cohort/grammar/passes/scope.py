@@ -1,0 +1,88 @@
+"""Which of several records a time limit is said of."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import TypeGuard
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.plan import is_entry_event
+from clues_core.records.definition import (
+    Criterion,
+    Has,
+    Not,
+    OnRecords,
+    Period,
+    Share,
+    Topic,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+)
+
+
+def is_undated(item: Criterion) -> bool:
+    has = item.item if isinstance(item, Not) else item
+    return isinstance(has, Has) and has.events.plain
+
+
+def main_last(d: Draft, choices: Choices) -> Criterion:
+    """The cohort, ordered so that a loose limit goes to what happened, and not to what patients had before."""
+    items = conjuncts(d.cohort)
+    together = any(window.span == "overlaps" for window in find((d.windows, d.cohort), Window))
+    if not (choices.facts and (d.period or d.windows)) or d.listed or together:
+        return d.cohort
+    anchors = {window.anchor.events.topics for window in d.windows}
+    records = [item for item in items if isinstance(item, OnRecords)]
+    main: list[Criterion] = [i for i in records if not (_is_background(i, d) or i.events.topics in anchors)]
+    lacked: list[Criterion] = [item for item in items if isinstance(item, Not) and is_undated(item)]
+    drugs = all(topic.domain == "drug" for topic in find((*main, *lacked), Topic))
+    main = main or lacked
+    if len(main) != 1 or any(find(main[0], Period)) or (lacked and drugs and main != lacked):
+        return d.cohort
+    return all_of(*(item for item in items if item != main[0]), main[0])
+
+
+def _is_background(item: OnRecords, d: Draft) -> bool:
+    events = item.events
+    earlier = any(w.days and w.days.high in (0, -1) and w.days.low != 0 for w in events.windows)
+    entered = d.index and d.index != events and is_entry_event(d.index)
+    ill = events.topics[0].domain == "condition" and events.plain and events.topics in d.states
+    return ill or bool(earlier and entered)
+
+
+def taken_then(d: Draft, choices: Choices) -> Draft:
+    """Those who got "clopidogrel but no aspirin in 2021", or "in the month after PCI", got it then."""
+    if not choices.facts or d.listed or choices.lifelong:
+        return d
+    d = replace(d, cohort=_taken_then(d.cohort, choices))
+    asked = isinstance(d.measure, Share) and d.share == "patients"
+    return d.with_measure(numerator=_taken_then(d.numerator, choices)) if asked else d
+
+
+def _taken_then(criterion: Criterion, choices: Choices) -> Criterion:
+    items = list(conjuncts(criterion))
+    for at, (used, unused) in enumerate(pairwise(items)):
+        lacked = [item.item.events for item in (used, unused) if isinstance(item, Not) and _is_of_visits(item.item)]
+        if len(lacked) == 2 and lacked[0].plain and not lacked[1].plain and choices.pick("scope", open=True) == "each":
+            timed = tuple(window for window in lacked[1].windows if window.days)  # "no stay and no ER visit in 2020"
+            items[at] = Not(Has(replace(lacked[0], period=lacked[1].period, windows=timed)))
+        if not (isinstance(used, Has) and used.events.plain and isinstance(unused, Not) and type(unused.item) is Has):
+            continue
+        events, then = used.events, unused.item.events
+        after = tuple(w for w in then.windows if w.days and w.days.low == 0 and w.days.high and _is_another(w))
+        kin = any(choices.facts and choices.facts.holds(a, b) for a in events.topics for b in then.topics)
+        drugs = all(topic.domain == "drug" for topic in (*events.topics, *then.topics)) and not kin
+        if drugs and (after or (then.period and then.period.start)) and choices.pick("scope", open=True) == "each":
+            choices.made.pop("current_use", None)
+            items[at] = replace(used, events=replace(events, period=then.period, windows=after))
+    return all_of(*items)
+
+
+def _is_of_visits(item: Criterion) -> TypeGuard[Has]:
+    return isinstance(item, Has) and item == Has(item.events) and item.events.topics[0].domain == "visit"
+
+
+def _is_another(window: Window) -> bool:
+    return any(topic.domain != "drug" for topic in window.anchor.events.topics)

@@ -1,0 +1,86 @@
+"""The last small words of a request: each is settled, or declined because it could mean two things."""
+
+from itertools import combinations
+
+from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.whole import Request
+from clues_core.cohort.grammar.request.plain import referring
+from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
+
+_AN_AGE = "<aged>|<stage>|<years>|<years_old>|older|younger|§decade"
+
+
+def loose_words(r: Request) -> None:
+    for fact in r.items:
+        if isinstance(fact, Fact) and fact.about in ("observed before", "observed after") and not fact.anchor:
+            several = sum(not m.negated and not m.line.role for m in r.mentions) > 1 and fact.line.name
+            fact.anchor = Mention(marks={"baseline"}) if several else None
+    for lab, age in combinations(r.items, 2) if not r.cue("stat") else ():
+        picked = isinstance(lab, Mention) and lab.kind == "measurement" and lab.marks & {"first", "last"}
+        if picked and not getattr(lab, "values", ()) and age.kind == "age" and not has(_AN_AGE, age.tokens):
+            unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
+    plain = [m for m in r.mentions if m.heads and not (m.limited or m.marks or m.count or m.link == "or")]
+    for m in r.mentions:
+        left_out = m.negated != (m.line.role == "exclude")
+        if left_out and m in plain and any(o.about == m.about and not o.negated and not o.line.role for o in plain):
+            unfit(m.tokens, "It is both required and excluded.")
+        if any(t.text in ("closest", "nearest") for t in m.tokens) and not any(
+            one.side.endswith("before") for one in m.limits
+        ):
+            unfit(m.tokens, "Say on which side of which date.")
+        if (m.led_by("until till") and not r.cue("time")) or (
+            m.about == {"discharge"} and not m.limited and not r.cue("rate")
+        ):
+            unfit(m.tokens)
+        if any(token.text == "first" for token in m.tokens) and m.lead[-2:] in (("as", "their"), ("as", "the")):
+            unfit(m.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
+        if (m.lead == ("which",) or (not m.heads and m.lead == ("what",))) and not r.cue("top compare"):
+            unfit(m.tokens, "Ask which is the most common.")
+        if "and" in m.links and m.lead[:2] == ("out", "of"):
+            unfit(m.tokens, "Join them with “or”.")
+        if "and" in m.links and m.lead[-2:] == ("each", "of"):
+            unfit(m.tokens, "Say “all of”, or compare them with “versus”.")
+        if (
+            m.links
+            and m.count
+            and m.count.comparison not in ("", "from")
+            and m.heads[0].lead[:1] == ("of",)
+            and not m.said
+        ):
+            unfit(m.tokens, "Say “at least … of”, or “A or B but not both”.")
+        if "together" in m.marks and m.links.count("and") > 1:
+            unfit(m.tokens, TWO_AT_A_TIME)
+        if "together" in m.marks and any(token.text == "for" for token in m.last):
+            unfit(m.tokens, "The planner does not measure the length of an overlap.")
+        tried = m.negated or (m.kind == "drug" and (m.led_by("had") or m.verb) and not r.cue("top"))
+        if tried and m.heads and m.tokens[-1].text == "first":  # "without having tried it first"
+            m.marks = m.marks - {"first"} | {"prior"}
+        if m.kind == "condition" and m.tokens[-1].text == "overlap":  # that of two illnesses is having both
+            m.marks.discard("together")
+            r.restated.add("mark.together")
+        if m.negated and m.kind == "condition" and any(one.side == "after" for one in m.limits):
+            m.marks.discard("new")  # "no new fracture" is none at all from then on
+        rivals = [o for o in (*r.mentions, *r.anchors) if o.kind == "drug" and o.heads and o.about != m.about]
+        if rivals and any(token.text == "line" for token in m.after_term):
+            unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
+        if "later" in m.marks and any(one.side in ("", "after") and one.anchor and one.span for one in r.limits):
+            m.marks.discard("later")  # the limit says after what
+        if m.kind == "condition" and [token.text for token in m.tokens[1:3]] == ["on", "to"]:
+            m.marks = m.marks - {"later"} | {"develop"}  # "go on to have"
+        if m.kind == "condition" and m.ends_up and not m.limits:
+            m.marks.add("develop")
+        if m.marks == {"first"} and m.kind == "drug" and m.heads and not (m.limited or m.negated):
+            starts = (o for o in r.mentions if "start" in o.marks and o.heads and not o.limits)
+            if any(referring.is_a_kind(o.heads[0], m.heads[0]) for o in starts):
+                unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
+        if "stay" in m.marks:
+            m.marks.discard("continuous")
+        if "continuous" in m.marks and m.last:
+            m.last += say("continuously")
+        elif m.marks & {"continuous", "other"} and not r.cue("top time"):
+            unfit(m.tokens)
+        if "new" in m.marks and m.kind == "drug" and m.form in ("one", ""):
+            m.marks |= {"users"} if m.washout is not None else set()
+        if isinstance(m, Mention) and m.washout is not None:
+            m.marks |= {"new", "users"}
