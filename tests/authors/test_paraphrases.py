@@ -96,8 +96,8 @@ def test_it_means_what_the_plain_question_does(read, words, plain):
         ("How many started metformin, later started glipizide, and later still started insulin?", "after date A"),
         ("Median survival in months after a diagnosis of lung cancer", "after entry, in months"),
         ("How many years of records does the average patient have?", "mean observation time per patient, in years"),
-        ("Total person-years of follow-up after a COPD diagnosis", "give the total observation time after"),
-        ("Total length of stay for pneumonia admissions", "total duration of each inpatient visit"),
+        ("Total person-years of follow-up after a COPD diagnosis", "give the summed observation time after"),
+        ("Total length of stay for pneumonia admissions", "summed duration of each inpatient visit"),
     ],
 )  # fmt: skip
 def test_the_words_say_it_and_read_back(read, question, said):

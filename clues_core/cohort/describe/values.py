@@ -7,7 +7,7 @@ from decimal import Decimal
 from clues_core.records.definition import Has, Period, Range, Threshold
 
 _OPERATORS = {">": "above", "<": "below", ">=": "at least", "<=": "at most"}
-_STATISTICS = {"min": "minimum", "max": "maximum", "sd": "standard deviation"}
+_STATISTICS = {"total": "summed", "min": "minimum", "max": "maximum", "sd": "standard deviation"}
 
 
 def quoted(name: str) -> str:

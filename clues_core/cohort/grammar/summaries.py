@@ -27,9 +27,9 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
     named = groups.statistics(c)
     c.take("of [the]")
     found = _adherence(c) or _observation(c) or _interval(c) or _duration(c)
-    if found and total and not named and c.choices.facts and c.sees("per") and _adds_up(found):
-        return None
-    if found and total and not named and (_adds_up(found) or (found.of_time and not c.choices.facts)):
+    if found and total and not named and _adds_up(found):
+        if c.sees("per"):
+            return None
         named = ("total",)
     if found is None and named and not long:
         found = _age(c) or _dose(c) or _per_patient(c, s) or _value(c)
