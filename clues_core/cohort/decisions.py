@@ -34,6 +34,7 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "period_of": ("Which event must fall in the period?", {"outer": "The one named first", "anchor": "The other"}),
     "reference": ("Relative to which event?", {}),
     "onset": ("Does a repeat count as developing it?", {"any": "Any later record", "first": "Only the first ever"}),
+    "died_when": ("Which deaths count?", {"then": "Those in that period", "ever": "Those at any time"}),
     "examples": ("The examples, or their whole class?", {"listed": "Only those listed", "class": "The whole class"}),
     "unit": ("Count patients or records?", {"records": "Records", "patients": "Distinct patients"}),
     "denominator": (
@@ -158,6 +159,7 @@ class Choices:
     of_everyone: bool = False  # the words say "everyone", which no outcome narrows to one sex
     ever: bool = False  # the words ask who "ever" had a record, which is then no index
     lifelong: bool = False  # some word reaches over a whole history, so no time limit is spread to other records
+    such: bool = False  # the words say "the first such", so it is among the records that were named
     treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:

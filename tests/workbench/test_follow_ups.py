@@ -94,6 +94,7 @@ def test_a_limit_lands_where_the_whole_question_has_it(planner, earlier, change,
     ("earlier", "change", "said"),
     [
         ("How many statin prescriptions were there?", "Only the first prescription", "Count first prescriptions of"),
+        ("How many had pneumonia?", "Just the ones who were hospitalized for it.", "carrying any diagnosis of pneu"),
         (PREVALENCE, "by year", "counting earlier records"),
         ("How many patients had metformin in 2021?", "how many prescriptions?", "prescriptions of metformin in 2021"),
         ("How many stays lasted at least 3 days?", "but no more than 9 days", "between 3 and 9 days"),
@@ -227,6 +228,7 @@ def test_left_out_words_follow_the_run_into_its_approval(workbench):
         ("Incidence of asthma", "per 100,000", "Incidence of asthma per 100,000 person-years"),
         ("How many had asthma in 2019?", "the year before?", "How many had asthma in 2018?"),
         ("How many had asthma from 2010 to 2015?", "extend it to 2020", "How many had asthma from 2010 to 2020?"),
+        ("How many had asthma in 2015?", "move the end to 2020", "How many had asthma from 2015 to 2020?"),
         ("How many took aspirin in 2021?", "by month", "How many took aspirin in 2021, by month?"),
         ("Prevalence of obesity", "year by year", "Annual prevalence of obesity"),
         ("How many had asthma from 2015 to 2020?", "start in 2017", "How many had asthma from 2017 to 2020?"),
@@ -246,6 +248,11 @@ def test_another_amount_or_term_takes_the_place_of_the_old(planner, earlier, cha
 @pytest.mark.parametrize(
     ("earlier", "change"),
     [
+        ("How many patients took ibuprofen?", "naproxen, and only since 2020"),
+        ("What is the mean LDL among statin users?", "By individual statin."),
+        ("What was the incidence of stroke in 2015?", "Put 2019 next to it."),
+        ("What proportion of people have asthma?", "Use only people alive and observed on 1 January 2020."),
+        ("How many patients were admitted with pneumonia?", "What share had amoxicillin during that stay?"),
         ("How many patients over 65 have an HbA1c above 9?", "try 8"),
         ("How many had aspirin within 30 days after an MI and no stroke in the year before the MI?", "make it 90 days"),
         ("How many patients had at least 2 HbA1c above 9?", "what about above 8"),

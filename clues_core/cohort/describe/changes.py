@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from clues_core.cohort.describe.protocol import cohort_lines, protocol_lines
+from clues_core.cohort.describe.protocol import ALL_GROUPS, cohort_lines, protocol_lines
 from clues_core.records import ConceptItem
 from clues_core.records.definition import Definition
 from clues_core.records.named_cohorts import CohortDifference
@@ -50,5 +50,5 @@ def _listed(items: list[str]) -> str:
 
 
 def _unnumbered(lines: list[str]) -> list[str]:
-    """Without the rules' numbers, which shift when one is added."""
-    return list(dict.fromkeys(re.sub(r"^Rule \d+", "Rule", line) for line in lines))
+    """Without the rules' numbers, which shift when one is added, and the heading that any groups have."""
+    return list(dict.fromkeys(re.sub(r"^Rule \d+", "Rule", line) for line in lines if line != ALL_GROUPS))

@@ -28,6 +28,7 @@ from clues_core.records.definition import (
     find,
 )
 
+ALL_GROUPS = "All groups:"
 _MOST_IN_A_SENTENCE = 3  # criteria, sex and race aside
 
 
@@ -77,7 +78,7 @@ def _group_lines(definition: Definition) -> Iterator[str]:
     for group in groups:
         yield f"Group {quoted(group.name)}:"
         yield from _lines(replace(group, exit=None) if exit else group, None)
-    yield "All groups:"
+    yield ALL_GROUPS
     yield from _lines(Cohort(exit=exit), definition)
 
 

@@ -76,6 +76,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     one_day.state_on_the_day,
     states.lasting_into_period,
     denominators.observed_in_period,
+    denominators.known_when_counted,
     denominators.per_user,
     denominators.present_for_records,
     states.known_at_that_age,

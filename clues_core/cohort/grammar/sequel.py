@@ -185,8 +185,10 @@ def _a_year_on(d: Definition, words: list[Token]) -> Definition | None:
 
 def _one_end_moved(d: Definition, c: Cursor) -> Definition | None:
     """ "Extend it to 2020", "start in 2015"."""
-    later = c.take("extend [it|that] (to|through|until)")
-    said = periods.bare(c) if later or c.take("start (in|from)") else None
+    move = "(extend|move|push|change|set|shift) [the]"
+    later = c.take(f"(extend [it|that|the period]|{move} end [date|year]) (to|through|until)|end [it] (in|at)")
+    earlier = not later and c.take(f"(start|begin) [it] (in|from|at)|{move} start [date|year] [back] to")
+    said = periods.bare(c) if later or earlier else None
     old = next((period for period in find(d, Period) if period.start), Period())
     if not (said and c.done):
         return None

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from clues_core.cohort import amendments
 from clues_core.cohort.facts import Facts
-from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.sequel_records import BARE_NUMBER
-from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
@@ -47,15 +47,21 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
     added = [item for item in items if isinstance(item, Has) and item.events not in old] if kept == known else []
     for item in added:
         yield from _of_a_further_rule(item, earlier, known, words, facts)
-    if (
-        getattr(d.measure, "quantity", "") == "observed"
-        and any(find(d.cohort, Enrolled))
-        and not any(find(before, Enrolled))
-    ):
+    enrolled = any(find(d.cohort, Enrolled)) and not any(find(before, Enrolled))
+    if enrolled and getattr(d.measure, "quantity", "") == "observed":
         yield "Observed time cannot be cut to a period."
-    one_year = is_one_year(getattr(d.measure, "period", None) or getattr(amendments.own_records(d), "period", None))
-    if one_year and any(stratum.by == "year" and stratum not in earlier.strata for stratum in d.strata):
-        yield "A breakdown by year would have one year. Give the years too, as in “2015 to 2020, by year”."
+    if enrolled and isinstance(d.measure, Share) and any(events.plain for events in find(d.measure, Events)):
+        yield f"Records from after that time would count too. {_ANEW}"
+    if has("<by> [individual|each|specific] <term>", words) and (d.strata, d.groups) == (
+        earlier.strata,
+        earlier.groups,
+    ):
+        yield "That would not break the answer down. Name the groups, as in “simvastatin versus atorvastatin”."
+    visits = [events for events in find((d.cohort, d.measure), Events) if events.topics[0].domain == "visit"]
+    if has("(that|the same|this) (<visit>|stay)", words) and any(
+        events.plain and events not in old for events in visits
+    ):
+        yield f"Any such visit would count, and not only that one. {_ANEW}"
     own, aged = amendments.own_records(earlier), set(find((d.cohort, d.measure), Age)) - set(find(before, Age))
     values = own and own.topics[0].domain == "measurement" and d.measure != earlier.measure
     if values and aged and not has("<aged>|old|older|younger|<stage>|<years_old>", words):
@@ -70,7 +76,8 @@ def _of_a_further_rule(
     unnamed = events == Events((Topic(topic.domain),)) and (item == Has(events) or (alike and item.unit == "records"))
     if unnamed and topic != DEATH and not has("any", words):
         yield f"Any record at all would be required. Name the term. {_ANEW}"
-    if alike and not has(_NARROWS, words):
+    bare = end_of("<term> (,|and)", row(words), 0)  # the words that narrow are then about something else
+    if alike and (bare or not has(_NARROWS, words)):
         yield "It is unclear whether that narrows or replaces. Say “only those with …”, or “… instead”."
     if facts and topic.is_set and events.plain and not has("<people>|ones|who|<measure>", words):
         yield from (f"Name one kind of {one.name} at a time." for one in alike if facts.contains(one, topic))

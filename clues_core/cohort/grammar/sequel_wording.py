@@ -7,8 +7,10 @@ from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, tokens_of
+from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.tokens import Token, tokenise
-from clues_core.records.definition import Definition, Summary, Topic
+from clues_core.errors import Declined
+from clues_core.records.definition import Definition, Period, Summary, Topic, find
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
@@ -16,6 +18,7 @@ _LATEST = (
     "[use|using|based on|(go|going) by] [only] (their|the|each <patients>) <last> <noun.measurement>"
     " [per patient] [only] [.|?]"
 )
+_TREND = "(has|did) (it|that|this) (change|changed|shifted) (over (time|the years)|year to year)"
 _PLAIN = (
     ("^ [sorry [,]] [wrong one [,]] i (meant|wanted)", "what about"),
     (", i mean $|[,] (please|pls) $", ""),
@@ -23,7 +26,7 @@ _PLAIN = (
         f"^ (is|does) (it|that|this) (different|differ) (for|in|between) ({_SEXES})|^ ({_SEXES.replace('|and', '')}) $",
         "by sex",
     ),
-    ("^ (has|did) (it|that|this) (change|changed) (over (time|the years)|year to year)|year by year", "by year"),
+    (f"^ {_TREND}|year by year", "by year"),
     ("month by month", "by month"),
     ("^ (~include|add) [the] (men|women) [too|as well] $", "both sexes"),
     ("^ take out", "remove"),
@@ -36,7 +39,11 @@ _PLAIN = (
 
 
 def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
-    words = list(tokens)
+    if has(_TREND, tokens) and any(map(is_one_year, find(d, Period))):
+        raise Declined("The earlier question has one year. Give the years too, as in “2015 to 2020, by year”.")
+    if has("(next to|beside|alongside) (it|that|this)", tokens):
+        raise Declined("To see both, ask the whole question anew with “versus”, or add “by year”.")
+    words = _with_the_illness(d, list(tokens))
     # Elsewhere, these words would say more than what is left without them.
     idle = [("now $", "")] * is_all("[do] (<term>|<sex>) now [?|.]", words)
     idle += [(", not (just|only) (§year|<stage>) $", "")] * has("(all|any) (year|years|age|ages) , not", words)
@@ -47,6 +54,18 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
         if found := next(((at, end) for at in range(len(seen)) if (end := end_of(pattern, seen, at))), None):
             start, end = max(found[0] - 1, 0), min(found[1], len(seen) - 1) - 1
             words[start:end] = [replace(token, span=words[start].span) for token in tokenise(plain)]
+    return words
+
+
+def _with_the_illness(d: Definition, words: list[Token]) -> list[Token]:
+    """ "Hospitalised for it" is for the one illness that was named."""
+    seen = row(words)
+    for at in range(len(words)):
+        if end := end_of("(<admitted>|<visit>|died) (for|with|of|from|because of|due to) it", seen, at):
+            illnesses = [topic for topic in sets_in((d.cohort, d.measure)) if topic.domain == "condition"]
+            if len(illnesses) != 1:
+                raise Declined("It is unclear what “it” is. Name the illness.")
+            return [*words[: end - 1], replace(term_of(illnesses[0]), span=words[end - 1].span), *words[end:]]
     return words
 
 

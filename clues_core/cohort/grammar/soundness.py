@@ -57,6 +57,9 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
         dating = {anchor.events.topics for anchor in find(plan, Anchor)} if items != _asked(plan) else set()
         if any(Has(replace(events, first=True)) in items and events.topics not in dating for events in ever):
             yield "It is unclear what came first. Say “… before …”."
+    for has in find(plan, Has):
+        if has.events.first and len(has.events.topics) == 1 and (has.count.low or 0) > 1 and has.unit == "records":
+            yield "Nobody has more than one first record. Say “their second …”."
     for item in conjuncts(plan.cohort):
         never = tuple(find(item, Topic))
         if isinstance(item, Has) and Not(item) in conjuncts(plan.cohort):
@@ -173,6 +176,12 @@ def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:
     lived = [has.events for item in items if isinstance(item, Not) for has in find(item, Has)]
     if Alive("end") in items and any(events.topics == (DEATH,) and events.period for events in lived):
         yield "Patients would be alive on one date and have their age on another. Give the date of the age."
+    asked = [item.events for item in _asked(plan) if isinstance(item, Has)]
+    ends = [
+        w.days.high for events in (*required, *asked) if events.topics == (DEATH,) for w in events.windows if w.days
+    ]
+    if any(high is not None and high < 0 for high in ends):
+        yield "Patients would have died before a record of theirs. Say “died and never had …”."
     if died in items and isinstance(plan.measure, Rate | Risk):
         yield "Only those who died would be followed. To allow for death, say “with death as a competing risk”."
     for events in find(plan.measure, Events):

@@ -170,8 +170,9 @@ def _members(c: Cursor, named: Topic) -> Topics | None:
     """What follows a class or a name: "sulfonylurea (glipizide)", "kidney injury (AKI)", "statins such as ..."."""
     listed = _bracketed(c, None)
     if listed is None:
+        among = ["class", "listed"] if c.sees("[,] including") else ["listed", "class"]
         listed = _examples(c, None)
-        if listed and c.choices.pick("examples", open=True) == "class":
+        if listed and c.choices.pick("examples", open=True, among=among) == "class":
             listed = (named, *listed)
     if listed and [(t.name, t.strength) for t in listed] == [(named.name, None)]:
         return (named,)

@@ -43,6 +43,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.of_everyone = has("of everyone|(whole|entire) population", tokens)
     choices.ever = has("(have|has|had|were|was) ever", tokens)
     choices.lifelong = has("ever|never|history|previous|previously|<any_time>|any time|<users>|also had any", tokens)
+    choices.such = has("<first> (such|qualifying)", tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     return _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
 

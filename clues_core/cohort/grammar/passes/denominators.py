@@ -13,6 +13,7 @@ from clues_core.records.definition import (
     Alive,
     Anchor,
     AnnualPrevalence,
+    CountPatients,
     Criterion,
     Enrolled,
     Events,
@@ -47,6 +48,9 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         d = replace(
             d, cohort=all_of(d.cohort, Enrolled(period, whole)), age_at=d.age_at or (period.end or d.today).year
         )
+    stretch = period.start and period.start != period.end
+    if stretch and d.numerator == Has(Events((DEATH,))) and choices.pick("died_when", open=True) == "then":
+        d = d.with_measure(numerator=Has(Events((DEATH,), period=period)))
     if period.end is None or period.end >= d.today:
         return d
     illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))
@@ -56,6 +60,15 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         if choices.pick("on_the_day", open=True, among=labels) == "by":
             d = d.with_measure(numerator=_by(d.numerator, Period(None, period.end)))
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
+
+
+def known_when_counted(d: Draft, choices: Choices) -> Draft:
+    """Those "with COPD and observed on 30 June" had it by then."""
+    days = [i.period.end for i in conjuncts(d.cohort) if isinstance(i, Enrolled) and i.period.start == i.period.end]
+    if not (choices.facts and len(days) == 1 and d.measure == CountPatients()) or choices.lifelong or days == [d.today]:
+        return d
+    ill = [i for i in conjuncts(d.cohort) if isinstance(i, Has) and i.events.topics[0].domain == "condition"]
+    return replace(d, cohort=all_of(*(_by(i, Period(None, days[0])) if i in ill else i for i in conjuncts(d.cohort))))
 
 
 def per_user(d: Draft, choices: Choices) -> Draft:

@@ -45,7 +45,7 @@ def such_a_record(d: Draft, choices: Choices) -> Draft:
         others = [events for events in required if events.topics == own.topics and events != own]
         if not own.first and all(is_tie(w) for w in own.windows) and all(_widens(events, own) for events in others):
             hung = _hung_from(d, own)
-            order = ("ever", "such") if choices.lifelong or own.value else ("such", "ever")
+            order = ("ever", "such") if (choices.lifelong or own.value) and not choices.such else ("such", "ever")
             labels = {option: _WHICH[option] for option in order}
             d = hung if hung != d and choices.pick("first_of", open=True, among=labels) == "such" else d
     return d

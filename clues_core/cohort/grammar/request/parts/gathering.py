@@ -14,6 +14,7 @@ from clues_core.cohort.grammar.request.parts.qualifying import qualifying
 from clues_core.cohort.grammar.request.parts.ranks import settle_ranks
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
+from clues_core.cohort.grammar.request.parts.turns import check_including, check_none_adds, ends_the_exclusion
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 _WHOM = "people sex stage minor race period count"
@@ -21,6 +22,7 @@ _TELLING = ("tell", "give", "show", "send", "report", "provide", "list", "let", 
 
 
 def gathered(parts: Sequence[Part]) -> Request:
+    check_none_adds(parts)
     g = Gathering(Row(years_last(parts)))
     settle_ranks(g)
     while not g.row.sees("end"):
@@ -136,7 +138,7 @@ def _logic(g: Gathering) -> bool:
         g.link = value if value != "comma" or not g.link else g.link
         g.lead = ()
         returns = row.peek().led_by(f"who {FINITE}") or part.value == "close" or part.tokens[0].text == ";"
-        if g.outer is not None and value == "comma" and returns:
+        if g.outer is not None and ((value == "comma" and returns) or ends_the_exclusion(g)):
             g.line, g.outer, g.current = g.outer, None, None
     elif part := row.take("exclude"):
         if part.value == "besides" and not row.sees("people sex stage race minor"):
@@ -152,6 +154,7 @@ def _logic(g: Gathering) -> bool:
             unfit(part.tokens)
         g.line.role = "exclude"
     elif row.take("meaning"):
+        check_including(row)
         g.link, g.request.defined_at = "comma", start
     elif row.sees("only"):
         return _only(g)

@@ -256,8 +256,9 @@ def _members(row: Row, term: Part) -> Part:
         said = next(part for part in between if part.kind == "exclude").tokens[0].text
         plain = said in ("other", "apart", "aside", "besides") or bracket
         return replace(term, tokens=tuple(say(term.tokens, "other than" if plain else "excluding", listed)))
-    examples = any(part.kind == "meaning" and part.tokens[0].text not in ("meaning", "defined") for part in between)
-    return replace(term, tokens=tuple(say(term.tokens, *(("such as", listed) if examples else ("(", listed, ")")))))
+    leads = {part.tokens[0].text for part in between if part.kind == "meaning"} - {"meaning", "defined"}
+    lead = "including" if "including" in leads else "such as"
+    return replace(term, tokens=tuple(say(term.tokens, *((lead, listed) if leads else ("(", listed, ")")))))
 
 
 def _belongs(member: Part, term: Part, name: str) -> bool:

@@ -183,6 +183,8 @@ def _lacking(r: Request, seconds: list[Item]) -> Arms | None:
             if second.heads
             else [m for m in earlier if m.of_people and not m.led_by("have get to")]
         )
+        if len(same) > 1 and any(token.text == "neither" for token in second.tokens):
+            unfit(second.tokens, _UNCLEAR)
         having = same[-1] if same else None
         if having is None:
             return None

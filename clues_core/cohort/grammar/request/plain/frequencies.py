@@ -231,7 +231,8 @@ def frequency(r: Request) -> Words | None:
         name = "incidence"
     lifetime = "lifetime" * ("ever" in target.marks and name == "prevalence")
     if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not r.cue("incidence"):
-        every = is_plural(target) and target.kind in ("drug", "procedure")
+        every = is_plural(target) and target.kind in ("drug", "procedure", "measurement")
+        every = every or (target.kind == "drug" and any(token.text == "prescribing" for token in target.tokens))
         if every or (target.form == "many" and target.tokens[-1].text == "episodes"):
             r.settings[:0] = say(". counting repeat episodes")
     target.said = target.said if target.said != "any" else ""

@@ -39,6 +39,10 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "Ask which is the most common.")
         if "and" in m.links and m.lead[:2] == ("out", "of"):
             unfit(m.tokens, "Join them with “or”.")
+        if m.kind == "condition" and _may_be_groups(r, m):
+            unfit(m.tokens, "Say “patients with both”, or compare them with “versus”.")
+        if m.negated and (alive := r.cue("survival")) and m.end == alive.place:  # "stroke-free survival"
+            unfit(m.tokens, "Survival is until death alone. Ask for the risk, as in “the 5-year risk of a stroke”.")
         if "and" in m.links and m.lead[-2:] == ("each", "of"):
             unfit(m.tokens, "Say “all of”, or compare them with “versus”.")
         if (
@@ -84,3 +88,11 @@ def loose_words(r: Request) -> None:
             m.marks |= {"users"} if m.washout is not None else set()
         if isinstance(m, Mention) and m.washout is not None:
             m.marks |= {"new", "users"}
+
+
+def _may_be_groups(r: Request, m: Mention) -> bool:
+    """ "The mean HbA1c for type 1 and type 2 diabetes" wants a figure for each."""
+    listed = "and" in m.links or any(o.link == "and" and o.kind == m.kind and not o.lead for o in r.mentions)
+    return (
+        m.lead == ("for",) and listed and "both" not in m.marks and bool(r.cue("stat prevalence")) and not r.is_a_group
+    )

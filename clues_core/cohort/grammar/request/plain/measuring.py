@@ -124,6 +124,9 @@ def _share(r: Request) -> Words | None:
     if whom and asked[0].place < cue.place:
         unfit(cue.part.tokens, "It is unclear whom it is out of. Say “Among patients with …, what percentage had …”.")
     first = next(iter(follows(r, cue)), None)
+    owner = next((m for m in r.mentions if m.end == cue.place and m.kind == "drug" and not m.of_people), None)
+    if owner and first and first.kind == "drug" and first.lead[:1] == ("of",) and owner not in asked:
+        unfit(owner.tokens, "Say “Among patients who took …, what percentage took …”.")  # "warfarin's share of starts"
     events = first and any(token.topics and names_events(token) for token in first.tokens)
     if isinstance(first, Mention) and (is_plural(first) or events) and not first.of_people and not is_finite(first):
         if first.kind == "visit" and first not in asked:
