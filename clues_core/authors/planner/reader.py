@@ -24,6 +24,7 @@ from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
+from clues_core.cohort.grammar.sequel_wording import MEANT, is_a_remark
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import check_size, definition_of_request
 from clues_core.cohort.plan import Plan
@@ -167,6 +168,15 @@ class Reader:
             return share if share and isinstance(share.measure, Share) else None
         return None
 
+    def _with_remark(self, source: Source, tokens: Sequence[Token], given: Given) -> Reading | None:
+        """A remark on the design, such as "allow gaps of 90 days", is read as the close of the earlier question."""
+        if not (source.after and source.asked and is_a_remark(source.after, tokens)):
+            return None
+        with suppress(Declined):
+            whole = self.read(Source(f"{source.asked.rstrip('?. ')}. {MEANT.sub('', source.text)}"), given)
+            return whole if whole.definition != source.after else None
+        return None
+
     def _facts(self, source: Source, given: Given) -> Facts:
         earlier = {(one.domain, one.name): one for one in source.after.concept_sets} if source.after else {}
 
@@ -249,7 +259,12 @@ class Reader:
         sets: dict[SetKey, ConceptSet] = {}
         if source.after:
             wordings.append(self.worded(source, given))
-            definition = regrouped(source.after, wordings[0].tokens, amended)
+            try:
+                definition = regrouped(source.after, wordings[0].tokens, amended)
+            except Declined:
+                if (whole := self._with_remark(source, wordings[0].tokens, given)) is None:
+                    raise
+                return whole
         elif lines:
             parts = read_protocol(source.text, plan_of)
             parts["cohorts"] = named.pending(tuple(parts.values()), parts["cohorts"])

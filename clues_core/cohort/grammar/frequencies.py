@@ -53,7 +53,9 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
             visits = listed.phrases[0].events.topics[0].domain == "visit" and c.sees(
                 "<happened> (in|to|among) <patients>|by <people>"
             )
-            if visits or any(map(names_events, c.terms_since(start)[:1])):  # a share of strokes is not one of patients
+            records = c.choices.facts and listed.phrases[0].noun == "many" and {"was", "were"} & set(c.since(start))
+            # A share of strokes is not one of patients.
+            if visits or records or any(map(names_events, c.terms_since(start)[:1])):
                 return None
             s.share = "event"
             c.note(measure_takes_time=True)

@@ -49,7 +49,10 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
         if listed:
             s.cohort.append(listed.criterion(c, negated=False))
         return CountPatients() if listed else None
-    if c.take("how (many times|often) (<be>|has|have)"):
+    # Of some patients, or after some record, "how often" asks for a share.
+    if c.take("how many times (<be>|has|have)") or (
+        not (s.cohort or s.windows) and c.take("how often (<be>|has|have)")
+    ):
         found = records(c)
         return CountRecords(found.events) if found else None
     if s.cohort and (bare := _bare_count(c)) is not None:

@@ -14,7 +14,7 @@ from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS, lemma, matcher
 from clues_core.cohort.grammar.question import question
 from clues_core.cohort.grammar.request.idioms import sentences
 from clues_core.cohort.grammar.request.inert import is_inert
-from clues_core.cohort.grammar.stages import Meanings, types_apart, with_stages
+from clues_core.cohort.grammar.stages import Meanings, smoking_apart, types_apart, with_stages
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.topics import DOMAINS
 from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unfitted
@@ -47,7 +47,7 @@ def tag_terms(
     A name that users have `saved` can be made of the grammar's own words, as "study drugs" is.
     """
     tagged: list[Token] = []
-    at, tokens = 0, with_stages(types_apart(list(tokens)), meanings)
+    at, tokens = 0, with_stages(types_apart(smoking_apart(list(tokens))), meanings)
     while at < len(tokens):
         token, length = tokens[at], 1
         if token.quoted:

@@ -34,7 +34,7 @@ def moment(c: Cursor) -> tuple[date, date] | None:
             return None
         c.advance()
         return day, day
-    edge = "start" if c.take("the (start|beginning|first day) of") else "end" * c.take("the (end|last day) of")
+    edge = "start" if c.take("[the] <year_edge.start> of") else "end" * c.take("[the] <year_edge.end> of")
     c.take("the")
     if re.fullmatch(r"(19|2[0-3])\d0s", c.word):
         first = int(c.word[:4])
@@ -160,11 +160,19 @@ def _between(c: Cursor, *, led: bool = False) -> Period | None:
         return None
     while (following := _or_next_year(c, first[1])) is not None:
         first = first[0], following
-    if c.take("onwards|onward|forward|to (date|[the] present|now|today)|(or|and) (later|after)") or (
-        since and not (made and not c.sees("on"))
+    if (
+        _takes_on(c)
+        or c.take("onwards|onward|forward|to (date|[the] present|now|today)|(or|and) (later|after)")
+        or (since and not (made and not c.sees("on")))
     ):
         return Period(first[0], None)
     return Period(None, first[1]) if c.take("(or|and) (earlier|before)") else Period(*first)
+
+
+@rule
+def _takes_on(c: Cursor) -> bool | None:
+    """ "2016 on", but not "in 2016 on warfarin"."""
+    return (c.take("on") and (c.done or c.sees(",|.|?|;|\\)"))) or None
 
 
 @rule

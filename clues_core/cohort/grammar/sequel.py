@@ -49,7 +49,8 @@ _DATES_AN_AGE = "at|when|<now>|current"
 _OF_THOSE = "how many [of] [<people>] (were|was|are|lasted|happened|occurred)"  # of records, after a count of them
 _LIFTED = {
     "age": "(any|all) (age|ages)|<lifting> age [<limit>]",
-    "sex": "both (sexes|genders)|men and women (together|combined)|<lifting> (sex|gender) [<limit>]",
+    "sex": "both (sexes|genders) [together|combined]|men and women (together|combined)"
+    "|<lifting> (sex|gender) [<limit>]",
     "period": "(all|any) (year|years|time)|ever|<lifting> (date|dates|period|year|years|time) [<limit>]",
     "breakdown": "overall|in total|the total|combined|<lifting> (breakdown|stratification|split)",
 }
@@ -77,7 +78,10 @@ def followed(
         lead = [*tokenise("Among patients who have a record of"), THE_ENTRY]
         lead = lead if earlier.cohort.entry else tokenise("Among all patients")
         plan = plan_of_request([*(replace(t, span=(0, 0)) for t in (*lead, Token(".", "."))), *said], choices, today)
-        return with_dates(plan, {Events(THE_ENTRY.topics): INDEX})
+        try:
+            return with_dates(plan, {Events(THE_ENTRY.topics): INDEX})
+        except Declined:
+            raise Declined("It is unclear what that would change. Ask the whole question anew.") from None
 
     if isinstance(earlier.measure, CountRecords) and (end := end_of(_OF_THOSE, row(words), 0)):
         words = words[end:]

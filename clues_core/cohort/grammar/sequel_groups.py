@@ -48,11 +48,17 @@ def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
         other = amend(d, [*tokens_of("what about"), *(words[end:] if end else terms)])
         return [_named(d, _apart(d, other)), _named(other, _apart(other, d))]
     start = end_of("[compare]", row(words), 0)
-    for at in range(start + 1, len(words)):
-        if (end := end_of("<versus>", row(words), at)) and is_all(_A_GROUP, words[start:at]):
-            groups = (words[start:at], words[end:]) if is_all(_A_GROUP, words[end:]) else ()
-            return [_named(_as_a_group(d, group, terms, amend), typed(group)) for group in groups]
+    groups = _parted(words[start:])
+    if len(groups) > 1 and all(is_all(_A_GROUP, group) for group in groups):
+        return [_named(_as_a_group(d, group, terms, amend), typed(group).removeprefix("in ")) for group in groups]
     return []
+
+
+def _parted(words: list[Token]) -> list[list[Token]]:
+    for at in range(1, len(words)):
+        if end := end_of("<versus>", row(words), at):
+            return [words[:at], *_parted(words[end:])]
+    return [words]
 
 
 def _as_a_group(d: Definition, group: list[Token], terms: list[Token], amend: Amend) -> Definition:

@@ -286,7 +286,8 @@ def inherited(d: Definition, plan: Plan) -> Plan:
     said = measure.events if isinstance(measure, CountRecords | Summary) else None
     stays = isinstance(measure, Summary) and measure.quantity == "duration"
     unnamed = said is not None and said.topics in ((Topic("drug"),), (Topic("measurement"),))
-    old = said and (_meant(d, said) if unnamed or (stays and said.topics[0].domain == "visit") else own)
+    counted = isinstance(measure, CountRecords) and measure.events.plain and d.measure == CountPatients()
+    old = said and (_meant(d, said) if unnamed or counted or (stays and said.topics[0].domain == "visit") else own)
     if not (said and old and _names(said, old)):
         return plan
     new = _merged(old if old == own else replace(old, first=False, washout=None), said, instead=False)

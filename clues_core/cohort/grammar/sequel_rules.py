@@ -32,8 +32,8 @@ from clues_core.records.definition import (
 # A count does not show which part was asked of the others. Its question does, when it is asked again for a percentage.
 AsAShare = Callable[[], Definition | None]
 _DO_NOT = "(how many|what <percentage>|[the] (ones|those) who) (<finite> not|never) [<verb>|have] [it|one|<term>]"
-_AS_A_SHARE = "[give me|what is|show] [it|that] (as a|in) <percentage>|what <percentage> is (it|that)"
-_OF_ALL = "of (all [<patients>]|everyone|everybody|the [whole] (population|database))"
+_AS_A_SHARE = "[give [me]|what is|show] [it|that] (as a|in) <percentage>|what <percentage> is (it|that)"
+_OF_ALL = "of (all [<patients>]|everyone|everybody|the [whole] (population|database)) [in <database>]"
 _WITHIN = "(within|in the first) <quantity> <unit> (of|after) [the|their] [<term>] diagnosis"
 
 

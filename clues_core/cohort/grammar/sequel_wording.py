@@ -1,5 +1,6 @@
 """A follow-up's own turns of phrase, put into words that stand alone."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,10 +16,12 @@ from clues_core.records.definition import Definition, Period, Summary, Topic, fi
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
 _LATEST = (
-    "[use|using|based on|(go|going) by] [only] (their|the|each <patients>) <last> <noun.measurement>"
-    " [per patient] [only] [.|?]"
+    "[use|using|based on|(go|going) by] [only|just] (their|the|each <patients>) <last> <noun.measurement>"
+    " [(per|for each) <patients>] [only] [.|?]"
 )
 _TREND = "(has|did) (it|that|this) (change|changed|shifted) (over (time|the years)|year to year)"
+MEANT = re.compile(r"(?i)^\s*(sorry,? )?i meant?,? ")
+_DESIGN = "<gap>|<on_treatment>|while|~censor|censoring|competing|washout|~follow|within <quantity> <unit> (of|after)"
 _PLAIN = (
     ("^ [sorry [,]] [wrong one [,]] i (meant|wanted)", "what about"),
     (", i mean $|[,] (please|pls) $", ""),
@@ -30,6 +33,8 @@ _PLAIN = (
     ("month by month", "by month"),
     ("^ (~include|add) [the] (men|women) [too|as well] $", "both sexes"),
     ("^ take out", "remove"),
+    ("^ (make|change) (it|that) [to] any", "any"),
+    ("^ (change|raise|lower|set|move) the age (limit|cutoff|threshold) to", ""),
     ("^ for at least", "taken for at least"),
     ("as the endpoint $", "as the outcome"),
     ("(rather than|instead of|not) [the] <stat> $", ""),
@@ -55,6 +60,13 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
             start, end = max(found[0] - 1, 0), min(found[1], len(seen) - 1) - 1
             words[start:end] = [replace(token, span=words[start].span) for token in tokenise(plain)]
     return words
+
+
+def is_a_remark(d: Definition, tokens: Sequence[Token]) -> bool:
+    """Whether a follow-up only says how the same patients are followed."""
+    known = sets_in((d.cohort, d.groups, d.measure))
+    new = any(token.topics and set(token.topics).isdisjoint(known) for token in tokens)
+    return has(_DESIGN, tokens) and not (new or has("how|what|who|whose|<excluding>|<not>|no|without|<aged>", tokens))
 
 
 def _with_the_illness(d: Definition, words: list[Token]) -> list[Token]:

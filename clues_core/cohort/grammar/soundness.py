@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     DEATH,
     Alive,
     Anchor,
+    AnyOf,
     Criterion,
     Enrolled,
     Events,
@@ -49,6 +50,8 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
         yield from faults(plan, required_records(plan.cohort))
     if len({item for item in conjuncts(plan.cohort) if isinstance(item, Trait) and item.trait == "sex"}) > 1:
         yield "Nobody is of both sexes. Ask “by sex”."
+    if any({Trait("sex", "male"), Trait("sex", "female")} <= set(one.items) for one in find(plan.cohort, AnyOf)):
+        yield "Everybody is of one sex or the other. Ask “by sex”."
     for domain in {topic.domain for topic in find(plan, Topic) if topic.name}:
         if Not(Has(Events((Topic(domain),)))) in conjuncts(plan.cohort):
             yield "Any record at all would be ruled out. Say which term is meant."
@@ -110,6 +113,11 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     yearly = (events for stratum in plan.strata if stratum.by == "year" for events in find(stratum, Events))
     if any(events.topics[0].domain == "measurement" and is_one_year(events.period) for events in yearly):
         yield "A breakdown by year would have one year. Give the last year too, or say “onwards”."
+    by_date = {
+        s.at.events for s in plan.strata if s.by in CALENDAR and isinstance(s.at, Anchor) and s.at.which == "any"
+    }
+    if any(isinstance(i, Has) and (i.count.low or 0) > 1 and i.events in by_date for i in conjuncts(plan.cohort)):
+        yield "That number of records would be over all time, and not in each interval. Name one, as in “in 2020”."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}

@@ -1,16 +1,18 @@
 """Several stages or types of a disease: "stage 3 CKD or worse", "CKD stage 3 to 5", "type 1 or 2 diabetes"."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from clues_core.cohort.grammar.phrases import end_of, matcher
-from clues_core.cohort.grammar.tokens import Token
+from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.records.definition import Topic
 
 Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
 _WORSE = "(or|and) (worse|higher|above|greater|later|up|beyond|more (advanced|severe))|+"
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
 KINDS = frozenset({"stage", "stages", "type", "types"})
+_SMOKING = "in smokers versus ex-smokers versus never smokers"
 _LAST = 5
 _END_STAGE = "end stage renal disease"  # which vocabularies list beside stage 5, or in its place
 _NUMBERS = frozenset(map(str, range(1, _LAST + 1)))
@@ -19,16 +21,12 @@ _NUMBERS = frozenset(map(str, range(1, _LAST + 1)))
 def with_stages(tokens: list[Token], meanings: Meanings) -> list[Token]:
     """Each stage that the vocabulary has, as alternatives in brackets. The first must exist."""
     for at, token in enumerate(tokens):
-        if token.text in KINDS and (found := _stages(tokens, at, meanings)):
+        if token.text in KINDS and not token.topics and (found := _stages(tokens, at, meanings)):
             start, end, listed = found
             span = (tokens[start].span[0], tokens[end - 1].span[1])
             between = [part for term in listed for part in (Token("or", "or"), term)][1:]
             whole = [Token("(", "("), *between, Token(")", ")")] if listed[1:] else listed
-            return [
-                *tokens[:start],
-                *(replace(part, span=span) for part in whole),
-                *with_stages(tokens[end:], meanings),
-            ]
+            return with_stages([*tokens[:start], *(replace(t, span=span) for t in whole), *tokens[end:]], meanings)
     return tokens
 
 
@@ -38,6 +36,16 @@ def types_apart(tokens: list[Token]) -> list[Token]:
     for at in reversed(range(len(words))):
         for end in matcher("type §number ((and|<versus>) [with|a|in]|or (in|with)) type §number")(words, at):
             tokens[at + 2 : at + 2] = [replace(noun, span=tokens[at + 1].span) for noun in tokens[end : end + 1]]
+    return tokens
+
+
+def smoking_apart(tokens: list[Token]) -> list[Token]:
+    """ "By smoking status" asks for a group of each."""
+    words = [token.text for token in tokens]
+    for at in range(len(words)):
+        if (end := end_of("<by> smoking status", words, at)) and words[end : end + 1] in ([], ["?"], ["."], [","]):
+            span = (tokens[at].span[0], tokens[end - 1].span[1])
+            return [*tokens[:at], *(replace(token, span=span) for token in tokenise(_SMOKING)), *tokens[end:]]
     return tokens
 
 
@@ -60,6 +68,7 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
     places += [(at - n, end, words[at - n : at]) for n in range(min(4, at), 0, -1)]
     if words[at - 1 : at] == ["("] and words[end : end + 1] == [")"]:
         places = [(at - 1 - n, end + 1, words[at - 1 - n : at - 1]) for n in range(min(4, at - 1), 0, -1)]
+    places += [(at, end, name) for name in _staged_before(words, at)]
     for start, end, name in places:
         disease = meanings(name) if all(word.isalnum() for word in name) and not {"the", "of"} & set(name) else ()
         if not disease:
@@ -71,6 +80,12 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
         listed = [Token(text, text, topics=meanings(text.split())) for text in texts]
         return (start, later or end, [token for token in listed if token.topics]) if listed[0].topics else None
     return None
+
+
+def _staged_before(words: list[str], at: int) -> list[list[str]]:
+    """After "CKD stage 3", "stage 4" alone is of that disease."""
+    named = (re.fullmatch(rf"(.+) {words[at]} \d", word) for word in reversed(words[:at]))
+    return [found[1].split() for found in named if found][:1]
 
 
 def _number(words: list[str], at: int) -> int | None:

@@ -12,8 +12,10 @@ from clues_core.cohort.grammar.comparison import Split
 from clues_core.cohort.grammar.cursor import plain_words
 from clues_core.cohort.grammar.parse import causal_words, parse
 from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.horizons import with_one_horizon
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import unfit
+from clues_core.cohort.grammar.request.preamble import check_asks_once
 from clues_core.cohort.grammar.request.reading import Plain, plainly
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
 from clues_core.cohort.grammar.request.sifting import sift
@@ -45,6 +47,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.lifelong = has("ever|never|history|previous|previously|<any_time>|any time|<users>|also had any", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
+    tokens = with_one_horizon(tokens, choices)
     return _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
 
 
@@ -70,6 +73,8 @@ def _understood(
 ) -> T:
     check_size(tokens)
     check_stands_alone(tokens)
+    if has("§year", tokens[:4]) and has("had never (had|been|undergone|received|<verb.prescribed>)", tokens):
+        raise Declined("It is unclear until when “never” holds. Put the date after it, as in “… by the end of 2022”.")
     made = dict(choices.made)
     try:
         return strictly(tokens)
@@ -78,6 +83,7 @@ def _understood(
     sifted = sift(tokens)
     choices.notes += sifted.notes
     _check_answerable(sifted.tokens)
+    check_asks_once(sifted.tokens)
     choices.made = dict(made)
     if sifted.tokens != tokens:
         try:

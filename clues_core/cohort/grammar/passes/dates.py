@@ -168,7 +168,7 @@ def _is_the_row(at: When, d: Draft) -> bool:
     counted = isinstance(d.measure, CountRecords) and at.domain == domain
     return counted or (
         (domain == "visit" or isinstance(d.measure, CountRecords))
-        and at.events in (own, Events(own.topics), Events((Topic(domain),)))
+        and at.events in (own, replace(own, period=None), Events(own.topics), Events((Topic(domain),)))
     )
 
 

@@ -41,6 +41,8 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     if period is None:
         periods = {_period_of(has.events, d.today) for has in find(d.numerator, Has)}
         period = periods.pop() if len(periods) == 1 else None
+        if period and period.end and not period.start and not d.index and any(find(d.cohort, Age)):
+            period = Period(period.end, period.end)  # those who were of that age then
         # A prevalence has had its own choice of denominator.
         if period is None or period.start is None or d.share in ("prevalence", "point", "lifetime"):
             return d
@@ -64,7 +66,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
 
 def known_when_counted(d: Draft, choices: Choices) -> Draft:
     """Those "with COPD and observed on 30 June" had it by then."""
-    days = [i.period.end for i in conjuncts(d.cohort) if isinstance(i, Enrolled) and i.period.start == i.period.end]
+    days = [i.period.end for i in conjuncts(d.cohort) if isinstance(i, Enrolled) and i.period.end]
     if not (choices.facts and len(days) == 1 and d.measure == CountPatients()) or choices.lifelong or days == [d.today]:
         return d
     ill = [i for i in conjuncts(d.cohort) if isinstance(i, Has) and i.events.topics[0].domain == "condition"]
@@ -116,7 +118,8 @@ def aged_when_observed(d: Draft, choices: Choices) -> Draft:
     years = years or lacked or {d.age_day.year if d.age_day else None}
     on_a_day = d.age_day or any(period.start == period.end for period in periods)
     by_then = d.index and d.index.period and not d.index.period.start  # such a record can be from any earlier year
-    dated = d.index and (is_entry_event(d.index) or not (on_a_day or by_then or lacked))
+    known = periods and d.index and d.index.plain and d.index.topics[0].domain == "condition" and not d.follows
+    dated = d.index and (is_entry_event(d.index) or not (on_a_day or by_then or lacked or known))
     if not choices.facts or d.age_at or d.yearly or dated or len(years) != 1:
         return d
     return replace(d, age_at=years.pop())
@@ -155,7 +158,7 @@ def living(d: Draft, choices: Choices) -> Draft:
         return d
     cohort = all_of(d.cohort, Alive(at if isinstance(at, int) else "end"))
     day = d.age_day if d.age_day and d.age_day.year == at else None
-    if day and (day.month, day.day) != (1, 1):
+    if day and (day.month, day.day) != (1, 1) and Not(Has(Events((DEATH,)))) not in conjuncts(cohort):
         cohort = all_of(cohort, Not(Has(Events((DEATH,), period=Period(None, day - timedelta(days=1))))))
     # Where the age or its date is itself in doubt, that is the choice to offer.
     doubt = choices.made.keys() & {"age_at", "elderly", "young", "middle_aged", "reproductive"}

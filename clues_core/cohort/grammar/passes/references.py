@@ -127,7 +127,8 @@ class References:
             return False
         if domain == "condition":
             return facts.course(meant.topics).acute
-        return domain == "visit" or (reference.indefinite and (domain == "measurement" or bool(events.value)))
+        each = domain == "measurement" or (domain == "drug" and meant.stopped is None)
+        return domain == "visit" or (reference.indefinite and (each or bool(events.value)))
 
     def _candidates(self, reference: Reference, besides: Events | None = None) -> list[Events]:
         """What the reference can mean, likeliest first: for a record, the nearest one named before it."""

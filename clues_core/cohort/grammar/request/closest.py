@@ -6,6 +6,7 @@ from itertools import groupby
 
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
+from clues_core.cohort.grammar.request.preamble import preamble
 from clues_core.cohort.grammar.tokens import Token, normalised
 from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, Unread
 from clues_core.errors import Declined
@@ -32,8 +33,10 @@ def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object])
     while refusal := fault(kept):
         if isinstance(refusal, Unanswerable):
             return None
-        if isinstance(refusal, Unread) and not isinstance(refusal, Unfitted):
-            fewer: list[Token] | None = _without(kept, list(_with_dependents(kept, refusal.tokens)))
+        if talk := _talk_at_fault(kept, refusal):
+            fewer: list[Token] | None = _without(kept, talk)
+        elif isinstance(refusal, Unread) and not isinstance(refusal, Unfitted):
+            fewer = _without(kept, list(_with_dependents(kept, refusal.tokens)))
         else:
             fewer = _past(kept, refusal, lambda kept: fault(kept) if next(tries, None) is not None else refusal)
         if fewer is None or len(fewer) == len(kept):
@@ -44,6 +47,13 @@ def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object])
         return None  # without their heading, those who are left out could be required
     runs = (list(run) for gone, run in groupby(filter(_is_typed, tokens), lambda t: t.span not in spans) if gone)
     return [(run[0].span[0], run[-1].span[1]) for run in runs]
+
+
+def _talk_at_fault(kept: list[Token], refusal: Declined) -> list[Token]:
+    """A sentence before the question goes whole, or the rest of its words would become criteria."""
+    spans = {token.span for token in refusal.tokens} if isinstance(refusal, Unread) else set()
+    talk = (one for one in preamble(kept) if not isinstance(refusal, Unfitted) and not has("only|just", one))
+    return [token for one in talk if spans & {token.span for token in one} for token in one if _is_typed(token)]
 
 
 def _is_a_heading(sentence: list[Token], kept: set[Span]) -> bool:

@@ -68,8 +68,15 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
         replace(t, topics=()) if t.topics and not (t.quoted or t.saved) and is_inert(t.text) else t for t in tokens
     ]
     plain = [replace(t, text=t.text[:-1]) if _is_false_plural(t) else t for t in plain]
+    plain = [token for sentence in sentences(plain) if not _only_thanks(sentence) for token in sentence]
     plain = [token for token in _with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
     return [token for sentence in sentences(plain) for token in _reworded(sentence)]
+
+
+def _only_thanks(sentence: list[Token]) -> bool:
+    """The week in "Thanks for last week's help" dates no record."""
+    thanks = matcher("[and|many] (thanks|thank you) [again|so much|very much|a lot] for")(row(sentence), 0)
+    return bool(thanks) and not has("?|,|;|:|-|but|now", sentence[:-1])
 
 
 def _is_false_plural(token: Token) -> bool:

@@ -121,7 +121,7 @@ def _question(r: Request) -> Words:
     asked = measure(r)
     if r.horizon is not None:
         unfit(r.horizon_tokens)
-    if (cue := r.cue("varies")) and not r.groups:
+    if (cue := r.cue("varies")) and not (r.groups or r.is_a_group):
         unfit(cue.part.tokens, "Say by what, as in “by year”.")
     blocks = [say(block) for block in sorted(r.blocks, key=lambda block: not block.startswith("per"))] + [
         limit.words() for limit in r.limits

@@ -179,7 +179,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
     opens_the_question = not (whole or listed or asked) and s.tokens[0].text in ("what", "which", "who")
     return any((
         s.limits,
-        s.asks and not (_only_names_work(s) or counts_a_list),
+        s.asks and not (_only_names_work(s) or counts_a_list or (whole and not asked and _only_a_theme(s))),
         opens_the_question,
         s.tokens[0].text in _NARROWING and "term" in s.kinds,
         not whole and "compare" in s.kinds and not s.names_work,
@@ -233,6 +233,15 @@ def _only_names_work(s: _Stretch) -> bool:
     """In "the annual report" and "our mortality meeting", the word asks for nothing."""
     at = [n for n, part in enumerate(s.parts) if _measures(part)]
     return bool(at) and all(_names_work(s, n) for n in at)
+
+
+def _only_a_theme(s: _Stretch) -> bool:
+    """ "The directorate has asked about trends in activity"."""
+    return (
+        "unknown" in s.kinds
+        and not s.named
+        and all(part.led_by("about on into") for part in s.parts if _measures(part))
+    )
 
 
 def _with_topic(background: list[Token], after: list[Token]) -> list[Token]:

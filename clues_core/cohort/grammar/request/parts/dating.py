@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import combinations
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
@@ -11,7 +12,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE, HEADS
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
-from clues_core.records.definition import Period
+from clues_core.records.definition import CALENDAR, Period
 
 
 def time(g: Gathering) -> bool:
@@ -263,11 +264,14 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
     if anchor and anchor.heads and g.row.parts[start].led_by("made happened occurred occurring performed done"):
         enter_on(g, anchor)  # "within 30 days of a diagnosis made in 2020"
         current = g.current
-    if current and (g.row.parts[start - 1].kind, g.row.parts[start - 1].value) == ("both", "both"):  # "both in 2022"
-        for m in g.request.mentions[-2:]:
+    both = g.row.parts[start - 1]
+    if current and (both.kind, both.value) == ("both", "both") and not both.led_by("in for"):  # "both in 2022"
+        for m in (m for m in g.request.mentions[-2:] if m.line is current.line):
             m.period = m.period or period
     elif current and current.period and period and g.link == "and" and not (current.period.end or period.start):
         current.period = Period(current.period.start, period.end)  # "after 2015 and before 2020"
+    elif current and period and _is_another_era(g, current, period):
+        current.eras.append(period)
     elif current and current.period and g.link in ("and", "or") and len(current.heads) == 1 and not g.request.groups:
         current.again = (g.link, period)  # "in 2018 and 2019"
     elif g.link == "comma" and g.row.parts[start - 1].kind == "meaning" and (current or g.request).period:
@@ -276,10 +280,11 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
     elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
         first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)
         years = all(p.start and p.end and f"{p.start:%m%d}{p.end:%m%d}" == "01011231" for p in (first, second))
-        both = any(part.kind == "both" and part.value == "both" for part in g.row.parts[max(start - 3, 0) : start])
+        in_both = any(part.kind == "both" and part.value == "both" for part in g.row.parts[max(start - 3, 0) : start])
         compared = g.link == "versus" or (g.link in ("and", "or") and bool(g.request.cue("compare")))
         adjoining = first.end and second.start == first.end + timedelta(days=1)
-        if both or not (years and (all(map(year_of, (first, second))) if compared else adjoining)):
+        single = all(map(year_of, (first, second))) or any(group.by in CALENDAR for group in g.request.groups)
+        if in_both or not (years and (single or g.link == "or") and (compared or adjoining)):
             unfit(tokens, "Ask for each period, or “by year”.")
         (current or g.request).period = Period(first.start, second.end)
         g.request.restated.add(period)
@@ -303,6 +308,15 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         unfit(tokens)
     g.link = ""
     return True
+
+
+def _is_another_era(g: Gathering, current: Mention, period: Period) -> bool:
+    """ "Diagnosed in 2005-2009, 2010-2014 and 2015-2019", "in 2015-2022 compared with 2005-2014"."""
+    eras = [one for one in (current.period, *current.eras, period) if one and one.start and one.end]
+    apart = all(a.end < b.start or b.end < a.start for a, b in combinations(eras, 2))  # type: ignore[operator]
+    linked = g.link in ("comma", "versus") or (g.link == "and" and bool(current.eras or g.request.cue("compare")))
+    long = len(eras) == len(current.eras) + 2 and not any(map(year_of, eras))
+    return linked and long and apart and not (current.negated or g.line.name or g.line.role)
 
 
 def _of_several(g: Gathering, current: Mention) -> bool:

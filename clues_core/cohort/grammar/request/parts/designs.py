@@ -71,7 +71,7 @@ def design(g: Gathering) -> bool:
             g.current = None  # in "visits per 1,000 patients with asthma", the asthma is not that of the visits
     elif (
         row.sees("observation.before")
-        and not row.sees("span period then unit link.comma", 1)
+        and not row.sees("span period then unit link.comma mark.ever", 1)
         and request.cue("prevalence incidence")
     ):
         row.at += 1  # these measures are always out of those under observation

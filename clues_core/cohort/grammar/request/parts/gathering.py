@@ -177,6 +177,8 @@ def _only(g: Gathering) -> bool:
     harmless = harmless or bool(g.current and "first" in g.current.marks and row.sees("record", -1))
     harmless = harmless or (row.sees("record", -1) and row.sees("period", -2))  # "2020 results only"
     harmless = harmless or row.sees(f"{_WHOM} mark.first", 1)
+    new_case = g.current and g.current.kind == "condition" and (g.current.names_people or "new" in g.current.marks)
+    harmless = harmless or bool(new_case and not g.link)
     verb = row.sees("record.drug.verb record.drug.taking number", 1)
     drug = g.current and g.current.kind == "drug" and not g.link and row.sees("term", -1)
     if drug and row.sees("period", 1):  # "on metformin only in 2018"

@@ -146,6 +146,7 @@ class Mention(Item):
     washout: int | None = None
     close: int | None = None  # within these days of each other
     again: tuple[str, Period | None] | None = None  # "and" or "or", and a second period
+    eras: list[Period] = field(default_factory=list)  # further periods, each of which is a group
     dated_last: bool = False  # the period followed the one anchor, and so could be the anchor's
     added: set[str] = field(default_factory=set)  # the marks that later words gave it
     resumes: "Mention | None" = None  # the earlier mention of the same records

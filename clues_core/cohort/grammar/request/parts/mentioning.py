@@ -159,7 +159,8 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         found.after_term += part.tokens
     else:
         return False
-    found.lead += part.lead if begun and found.negated and part.led_by(FINITE) else ()  # "never get a second one"
+    # "Never get a second one", "without the drug".
+    found.lead += part.lead if begun and found.negated and part.led_by(f"{FINITE} the") else ()
     row.at += 1
     if (
         "baseline" in found.marks

@@ -106,7 +106,7 @@ def _age(row: Row, *, dated: bool, now: bool, after_people: bool) -> Fact | None
         or (part.value.high or 0) > _MOST_COUNTED
         or (row.sees("people stage minor", -1) and not part.lead)
     )
-    bare = bare and not (part.kind == "span" and part.led_by("those these the"))
+    bare = bare and not part.led_by("those these the" if part.kind == "span" else "get gets got" * (not marked))
     bare = bare and (marked or (set(part.lead) <= _BEFORE_AN_AGE and not row.sees("side.before side.after", 1)))
     if not (old or (bare and (marked or part.value.open))) or (part.value.high or part.value.low) > _OLDEST:
         row.at = start

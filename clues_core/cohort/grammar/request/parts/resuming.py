@@ -54,6 +54,10 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
         if not (found.heads or of_a_course or _is_a_domain(found, row)):
             unfit(found.tokens)
         return None
+    if same.line.role == "exclude" and same is not current and found.marks & _OF_A_DRUG:
+        unfit(found.tokens, "Name the term that it is said of.")
+    if found.about == {"any"} and row.parts[found.place - 1].kind == "each":  # "per patient seen"
+        unfit(found.tokens, "Say out of whom, as in “among patients with a visit in 2020”.")
     own = same.end == found.place and not same.led_by(f"with on of among {FINITE}")
     subject = same is current and own and not (link or same.said or same.limited or same.marks)
     if subject and (found.form == "verb" or found.negated) and not found.heads and found.led_by("was were is are"):

@@ -28,7 +28,8 @@ def ends_the_exclusion(g: Gathering) -> bool:
         return True
     rest = takewhile(lambda later: later.kind != "stop", row.parts[row.at :])
     listed = any(later.kind == "link" and later.value in ("or", "and") for later in rest)
-    if verbs & {"require", "include", "keep"} or (g.link == "comma" and part.lead[:1] == ("with",) and not listed):
+    goes_on = part.lead[:1] == ("with",) or (part.kind == "age" and part.tokens[0].text == "aged")
+    if verbs & {"require", "include", "keep"} or (g.link == "comma" and goes_on and not listed):
         unfit(part.tokens, "It is unclear whether that is excluded too. Give it a sentence of its own.")
     return False
 

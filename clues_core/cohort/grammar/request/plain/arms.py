@@ -1,11 +1,12 @@
 """The groups that a request compares, each as a request of its own."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Mention, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Mention, dates, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.tokens import typed
 from clues_core.records.definition import Topic
@@ -23,6 +24,8 @@ class Arms:
 
 
 def arms(r: Request) -> Arms:
+    if any(m.eras for m in r.mentions):
+        return _eras(r)
     _mark_versus(r)
     lists = [at for at, one in enumerate(_lists(r)) if "versus" in one.links]
     seconds = [item for item in r.items if item.link in ("versus", "status")]
@@ -33,6 +36,17 @@ def arms(r: Request) -> Arms:
     if not seconds:
         return Arms([r])
     return _lacking(r, seconds) or _between_items(r, seconds)
+
+
+def _eras(r: Request) -> Arms:
+    (at, m), *others = ((at, m) for at, m in enumerate(r.mentions) if m.eras)
+    if others or any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
+        unfit(m.tokens, _UNCLEAR)
+    eras = [era for era in (m.period, *m.eras) if era]
+    requests = [deepcopy(r) for _ in eras]
+    for own, era in zip(requests, eras, strict=True):
+        own.mentions[at].period = era
+    return Arms(requests, tuple(re.sub("from |-01-01|-12-31", "", dates(era)) for era in eras))
 
 
 def _lists(r: Request) -> Iterator[Mention | Fact]:
@@ -63,7 +77,8 @@ def _mark_versus(r: Request) -> None:
     cue = cue or (
         r.cue("incidence prevalence rate risk stat") if ranges > 1 and "or" not in [b.link for b in bands] else None
     )
-    if len(bands) > 1 and (cue or any(group.by == "age" and group.place <= bands[0].place for group in r.groups)):
+    by_age = any(group.by == "age" and group.place <= band.place for group in r.groups for band in bands[:1])
+    if len(bands) > 1 and (cue or by_age or _adjoin(bands)):
         for band in bands[1:]:  # "by age (under 50, 50-64, 65 and over)"
             band.link = "versus"
         return
@@ -91,11 +106,15 @@ def _mark_versus(r: Request) -> None:
                 unfit(m.tokens, "Say “patients with both …”, or “… versus …”.")
             m.links = ["versus"] * len(m.links)
             return
+    for m in (m for m in listed if len(m.heads) > 2 and set(m.links) == {"and"} and m.lead == ("for",)):
+        if "both" not in m.marks and not (cue or r.cue("count") or m.negated or m.line.role or m.line.name):
+            m.links = ["versus"] * len(m.links)  # "mortality for A, B and C"
+            return
     if not cue:  # "in patients with A and in patients with B" are not the same patients
         for item in r.items[1:]:
             named = PEOPLE in item.lead or (
                 isinstance(item, Mention)
-                and "users" in item.marks
+                and ("users" in item.marks or item.names_people)
                 and (item.led_by("in for among") or "new" in item.marks)
             )
             if (
@@ -135,6 +154,14 @@ def _mark_versus(r: Request) -> None:
         one.links = ["versus"] * len(one.links)
     for item in joins:
         item.link = "versus"
+
+
+def _adjoin(bands: list[Fact]) -> bool:
+    """ "Under 65, 65-79 and 80+": nobody is in two of them, so they are no criteria."""
+    ages = [band.amount for band in bands if band.amount and band.link != "or" and not (band.negated or band.line.role)]
+    tops = [age.high or (age.low - (age.comparison == "under")) * (age.comparison in ("under", "upto")) for age in ages]
+    starts = [age.low + (age.comparison == "over") for age in ages[1:]]
+    return len(ages) == len(bands) and all(top + 1 == start for top, start in zip(tops, starts, strict=False))
 
 
 def _partner(r: Request, item: Item) -> Item | None:

@@ -100,7 +100,10 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     loose = any(m.link == "and" or m.lead[:1] == ("to",) for m in r.mentions if m not in drugs and not m.of_people)
     # "After how long do they get the first?"
     given = any("first" in m.marks and m.led_by("receive get") for m in drugs)
-    if len({frozenset(m.about) for m in drugs if m.heads}) != 1 or starts or loose or given:
+    of_another = any(
+        m.lead == ("of",) and m not in drugs and not m.of_people for m in own[:1]
+    )  # "duration of psoriasis"
+    if len({frozenset(m.about) for m in drugs if m.heads}) != 1 or starts or loose or given or of_another:
         unfit(cue.part.tokens, "Say from what to what, or of which drug.")
     r.items[:] = [
         item

@@ -37,6 +37,10 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
         if (m.lead == ("which",) or (not m.heads and m.lead == ("what",))) and not r.cue("top compare"):
             unfit(m.tokens, "Ask which is the most common.")
+        if m.about == {"discharge"} and m.period and any(o.about == {"inpatient"} and not o.period for o in r.mentions):
+            unfit(m.tokens, "Any stay that ended then would count. Date the admission.")
+        if _is_asked_twice(r, m):
+            unfit(m.tokens, "It is unclear whether the percentage is out of them. Ask one question at a time.")
         if "and" in m.links and m.lead[:2] == ("out", "of"):
             unfit(m.tokens, "Join them with “or”.")
         if m.kind == "condition" and _may_be_groups(r, m):
@@ -88,6 +92,15 @@ def loose_words(r: Request) -> None:
             m.marks |= {"users"} if m.washout is not None else set()
         if isinstance(m, Mention) and m.washout is not None:
             m.marks |= {"new", "users"}
+
+
+def _is_asked_twice(r: Request, m: Mention) -> bool:
+    """In "How many with RA get a biologic? Give the share who got A or B", the second says the first again."""
+    count, share = r.cue("count"), r.cue("percent")
+    if not (count and share and count.line is m.line is not share.line and len(m.heads) == 1) or m is r.mentions[0]:
+        return False
+    asked = [one for one in r.mentions if one.line is share.line and one.heads and not one.led_by("them these those")]
+    return any(one.kind == m.kind == "drug" for one in asked)
 
 
 def _may_be_groups(r: Request, m: Mention) -> bool:

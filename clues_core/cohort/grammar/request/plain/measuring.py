@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from clues_core.cohort.grammar.phrases import names_events
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
@@ -31,7 +32,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     take_out,
 )
 from clues_core.cohort.grammar.request.plain.statistics import statistic
-from clues_core.cohort.grammar.request.plain.visits import is_in_it, share_of_visits
+from clues_core.cohort.grammar.request.plain.visits import is_followed_each, is_in_it, share_of_visits
 from clues_core.cohort.grammar.unread import NOTHING_ASKED
 from clues_core.errors import Declined
 
@@ -128,7 +129,15 @@ def _share(r: Request) -> Words | None:
     if owner and first and first.kind == "drug" and first.lead[:1] == ("of",) and owner not in asked:
         unfit(owner.tokens, "Say “Among patients who took …, what percentage took …”.")  # "warfarin's share of starts"
     events = first and any(token.topics and names_events(token) for token in first.tokens)
-    if isinstance(first, Mention) and (is_plural(first) or events) and not first.of_people and not is_finite(first):
+    whole = first if first not in asked else next((m for m in r.mentions[:1] if m.lead[:1] == ("of",)), None)
+    if isinstance(whole, Mention) and whole not in asked and is_followed_each(whole, asked):
+        return share_of_visits(r, whole, asked)
+    cases = first and first.kind == "condition" and has("cases", first.tokens) and first not in asked
+    if (
+        isinstance(first, Mention)
+        and (is_plural(first) or events)
+        and not (first.of_people or is_finite(first) or cases)
+    ):
         if first.kind == "visit" and first not in asked:
             return share_of_visits(r, first, asked)
         unfit(first.tokens, "A percentage is of patients, not of records.")

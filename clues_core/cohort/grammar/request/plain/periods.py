@@ -15,7 +15,7 @@ def before_a_day(r: Request) -> None:
     if (
         not days
         or r.cue("percent prevalence rate")
-        or any(m.period or m.marks & {"first", "new", "start"} for m in r.mentions)
+        or any((m.period and m.kind != "visit") or m.marks & {"first", "new", "start"} for m in r.mentions)
     ):
         return
     for m in r.mentions:

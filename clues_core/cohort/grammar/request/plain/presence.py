@@ -68,6 +68,7 @@ def once(r: Request) -> None:
     for m in r.mentions:
         if day and m.marks & {"history", "prior"} and not m.limited:  # a history as of that day
             m.period, m.marks = Period(None, day.end), m.marks - {"history", "prior"}
+            r.period = None if r.period == day else r.period
     for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):
         age.period = day if age.about == "age" else None
 

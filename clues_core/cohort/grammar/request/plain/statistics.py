@@ -27,6 +27,7 @@ def statistic(r: Request) -> Words | None:
     stats = [c for c in r.cues if c.name == "stat"]
     if (
         len(stats) == 2
+        and not r.cue("dose starting_dose")
         and (not stats[1].link or stats[1].lead == ("on",))
         and sum(has("<stat.min>|<stat.max>", c.part.tokens) for c in stats) == 1
     ):

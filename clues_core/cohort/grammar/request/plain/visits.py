@@ -1,9 +1,12 @@
-"""Requests whose rows are visits, not patients."""
+"""Requests whose rows are visits or other records, not patients."""
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.phrases import names_events
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
+from clues_core.cohort.grammar.request.plain.roles import is_plural
 
 _AT_A_VISIT = ("age", "sex", "race")
 
@@ -22,9 +25,18 @@ def is_in_it(m: Mention) -> bool:
     return inside and plain and all(one.side in ("during", "at") and _is_of_it(one) for one in m.limits)
 
 
+def is_followed_each(m: Mention, asked: list[Item]) -> bool:
+    """Episodes, procedures and prescriptions are followed as visits are. A chronic illness has many records."""
+    events = has("episodes", m.tokens) or any(token.topics and names_events(token) for token in m.tokens)
+    each = events if m.kind == "condition" else m.kind in ("drug", "procedure") and is_plural(m)
+    timed = any(one.span for item in asked if isinstance(item, Mention) for one in item.limits)
+    return bool(each and timed and m.heads) and not (m.of_people or m.marks or m.count or m.negated)
+
+
 def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
     """What is asked is tested on each visit: in it, unless a window says otherwise."""
     r.items[:] = [item for item in r.items if item not in asked]
+    r.notes += ["Each record counts once, even if it repeats the one before."] * (visit.kind == "condition")
     (m, *more), others = asked, [other for other in r.mentions if other is not visit]
     if not others and all(isinstance(item, Fact) and item.is_plain and item.kind in _AT_A_VISIT for item in asked):
         visit.period, r.period = visit.period or r.period, None
@@ -32,7 +44,7 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         said = [say("and" * bool(n), item.clause(), each * (item.kind == "age")) for n, item in enumerate(asked)]
         return say("the percentage of entries at which they", *said)
     if more or others or not isinstance(m, Mention) or m.count or m.marks - {"later", "again", "readmitted"}:
-        unfit(visit.tokens, "Of visits, the planner gives the share with one kind of record in or after them.")
+        unfit(visit.tokens, "Of records, the planner gives the share with one kind of record in or after them.")
     limits = [*m.limits, *r.limits]
     visit.period, r.period, m.period = visit.period or r.period or m.period, None, None
     if len(limits) > 1 or not all(map(_is_of_it, limits)) or (m.marks and not limits) or r.horizon:

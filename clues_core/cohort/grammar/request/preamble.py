@@ -1,0 +1,28 @@
+"""The sentences that come before a question which needs none of them."""
+
+from collections.abc import Sequence
+
+from clues_core.cohort.grammar.request.idioms import has, sentences
+from clues_core.cohort.grammar.tokens import Token, typed
+from clues_core.cohort.grammar.unread import Unread
+
+_LEANS = "<earlier>|they|how many <verb_ahead>|(what|the) <percentage> (who|<verb_ahead>)|<it>"
+_WHOM = "<people>|<years_old>|§decade|<nouns>|<visit>|<measure> [of] [the] <term>|<stat>"
+
+
+def preamble(tokens: Sequence[Token]) -> list[list[Token]]:
+    """Empty unless the last question of some prose names its own patients and terms."""
+    said = list(sentences(tokens))
+    at = max((at for at, one in enumerate(said) if has("<measure>", one) and has("<term>|<visit>", one)), default=0)
+    alone = at and has(_WHOM, said[at]) and not has(_LEANS, said[at]) and not has("§include|§exclude", tokens)
+    return said[:at] if alone else []
+
+
+def check_asks_once(tokens: Sequence[Token]) -> None:
+    """After "we want to know how common eczema is", the terms of the question itself are no further criteria."""
+    before = preamble(tokens)
+    own = {token.topics for token in tokens[sum(map(len, before)) :]}
+    for sentence in before:
+        if has("how (many|common|often)|what <percentage>", sentence) and {t.topics for t in sentence} - own:
+            said = typed(sentence).rstrip(".?")
+            raise Unread(f"“{said}” is a question too. Ask one at a time.", [said], sentence)
