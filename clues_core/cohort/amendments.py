@@ -140,11 +140,13 @@ def age_date(d: Definition) -> When | None:
     return next(iter([*dates, *years]), "yearly" if yearly else None)
 
 
-def broken_down(d: Definition, strata: Sequence[Stratum], lasts: Callable[[Events], bool]) -> Definition:
-    """By year, a share counts the records of earlier years too if what they record `lasts`."""
+def broken_down(
+    d: Definition, strata: Sequence[Stratum], lasts: Callable[[Events], bool], *, at_entry: bool = False
+) -> Definition:
+    """By year, a share counts the records of earlier years too if what they record `lasts`, unless it is `at_entry`."""
     measure, new = d.measure, []
     case = measure.numerator if isinstance(measure, Share) and not any(find(measure, Index)) else None
-    if any(s.by == "year" for s in strata) and isinstance(case, Has) and case == Has(case.events):
+    if any(s.by == "year" for s in strata) and not at_entry and isinstance(case, Has) and case == Has(case.events):
         period = next((item.period for item in find(d.cohort, Enrolled)), case.events.period)
         start = INDEX if d.cohort.entry else None
         carried = not case.events.period.start if case.events.period else lasts(case.events)

@@ -83,7 +83,8 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     found = Phrase(
         _NOTHING, count=None if products.sees_strength(c) or (c.at > start and c.last == "the") else amounts.count(c)
     )
-    different, again, latest = c.take("<different>"), c.take("<again>"), c.take("<last>")
+    a_repeat = c.last == "a" and not c.sees("repeat <nouns>") and c.take("repeat")
+    different, again, latest = c.take("<different>"), a_repeat or c.take("<again>"), c.take("<last>")
     while (modified := _modifier(c, found)) is not None:
         found = modified
     if c.sees("<history>") and not found.events.windows:

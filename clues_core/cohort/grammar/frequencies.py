@@ -53,9 +53,12 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
             visits = listed.phrases[0].events.topics[0].domain == "visit" and c.sees(
                 "<happened> (in|to|among) <patients>|by <people>"
             )
-            records = c.choices.facts and listed.phrases[0].noun == "many" and {"was", "were"} & set(c.since(start))
+            if c.sees("and of"):  # "of A and of B users" are two groups
+                return None
+            said = set(c.since(start))
+            records = (listed.phrases[0].noun == "many" and said & {"was", "were"}) or said & {"stays", "admissions"}
             # A share of strokes is not one of patients.
-            if visits or records or any(map(names_events, c.terms_since(start)[:1])):
+            if visits or (records and c.choices.facts) or any(map(names_events, c.terms_since(start)[:1])):
                 return None
             s.share = "event"
             c.note(measure_takes_time=True)

@@ -240,7 +240,8 @@ def _limits(
     strata = (*plan.strata, *calendar)
     if any(stratum.by == "sex" for stratum in strata):  # there are both, then
         d = amendments.without(d, lambda item: isinstance(item, Trait) and item.trait == "sex" and item not in items)
-    return amendments.broken_down(d, strata, partial(_carried, c.choices)) if strata else d
+    at_entry = bool(d.cohort.entry) and has("year of", words)  # "by year of diagnosis"
+    return amendments.broken_down(d, strata, partial(_carried, c.choices), at_entry=at_entry) if strata else d
 
 
 def _apart(one: Age, other: Age) -> bool:

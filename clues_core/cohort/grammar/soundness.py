@@ -103,6 +103,10 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         apart = low is not None and high is not None and low >= high and Range(0, 0) not in (one.days, other.days)
         if apart and replace(one, days=other.days, anchor=other.anchor) == other and _one_date(one, other):
             yield "A record would have to be both before and after the same date. Say which."
+    for one, other in (pair for events in find(plan, Events) for pair in permutations(events.windows, 2)):
+        drug = one.anchor.events.topics[0].domain == "drug" and _one_date(one, other)
+        if drug and one.days is None and other.days and other.days.low == 0 and one.anchor != other.anchor:
+            yield "A record would have to be both during the drug and soon after its start. Ask for a rate."
     m = plan.measure
     if isinstance(m, Summary) and m.events and isinstance(m.at, Anchor):
         repeats = Phrase(m.events).repeat
@@ -190,6 +194,9 @@ def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:
     ]
     if any(high is not None and high < 0 for high in ends):
         yield "Patients would have died before a record of theirs. Say “died and never had …”."
+    at_once = any(e.topics == (DEATH,) and [w.days for w in e.windows] == [Range(0, 0)] for e in required)
+    if at_once and DEATH in find(plan.measure, Topic):
+        yield "Everyone in this cohort would have died on that day. Say “counting that day too”."
     if died in items and isinstance(plan.measure, Rate | Risk):
         yield "Only those who died would be followed. To allow for death, say “with death as a competing risk”."
     for events in find(plan.measure, Events):

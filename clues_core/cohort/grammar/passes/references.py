@@ -122,7 +122,7 @@ class References:
             not (facts and meant.topics[0].name)
             or meant.first
             or meant.washout is not None
-            or meant.topics == events.topics
+            or (meant.topics == events.topics and not (domain == "visit" and reference.indefinite))
         ):
             return False
         if domain == "condition":

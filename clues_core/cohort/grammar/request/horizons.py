@@ -9,15 +9,15 @@ from clues_core.cohort.grammar.tokens import Token
 
 _ONE = "<quantity> [-] [<unit>]"
 _SEVERAL = f"{_ONE} [, {_ONE}] [, {_ONE}] [,] and <quantity> [-] <unit>"
-_MEASURES = "<risk>|<mortality>|<readmission>|persistence"
+_MEASURES = "<risk>|<mortality>|<readmission>|persistence|survival"
 
 
 def with_one_horizon(tokens: Sequence[Token], choices: Choices) -> list[Token]:
     words = ["^", *row(tokens)]
     for at in range(len(tokens)) if has(_MEASURES, tokens) else ():
         end = end_of(_SEVERAL, words, at + 1)
-        led = words[at] in ("at", "by") and not has("<aged>", tokens[max(at - 2, 0) : end])
-        if end and (led or (words[at] in ("^", "the", "are") and end_of(f"[all cause] ({_MEASURES})", words, end))):
+        led = words[at] in ("at", "by") and not has("<aged>|survival", tokens[max(at - 2, 0) : end])
+        if end and (led or end_of(f"[all cause|overall] ({_MEASURES})", words, end)):
             times = _times(tokens[at : end - 1])
             picked = choices.pick("horizon", open=True, among={label: f"At {label}" for label in times})
             choices.notes.append(f"Each interpretation gives one of the times: {', '.join(times)}.")

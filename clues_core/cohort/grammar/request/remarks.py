@@ -59,6 +59,7 @@ def _clauses(sentence: Words) -> Iterator[tuple[int, int]]:
     words = row(sentence)
     starts = (at for at in range(len(words)) if not at or words[at - 1] in _MARKS or matcher(_OPENS)(words, at))
     ends = [at for at in range(len(words), 0, -1) if at == len(words) or words[at] in (*_MARKS, "and")]
+    ends = [at for at in ends if words[at : at + 1] != ["and"] or "between" not in words[max(at - 7, 0) : at]]
     for start in (at for at in starts if "and including" not in " ".join(words[max(at - 1, 0) : at + 2])):
         yield from ((start, end) for end in ends if start < end <= start + 30 and words[end - 1] not in ".?!,")
 
@@ -120,7 +121,8 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
     if terms and not treated:
         return []
     censors = has("kaplan|km|death|deaths|die", clause)
-    death = "competing" if has("competing|competes|aalen|some [<patients>] die", clause) else "censoring" * censors
+    competes = has("competing|competes|aalen|(death|deaths) into account|some [<patients>] die", clause)
+    death = "competing" if competes else "censoring" * censors
     return say(f"with death {death}" if death else "with censoring", ". on treatment" * treated)
 
 

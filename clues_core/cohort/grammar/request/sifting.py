@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.request.first_treatment import plain_first_treatm
 from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
+from clues_core.cohort.grammar.request.preamble import preamble
 from clues_core.cohort.grammar.request.pronouns import spelt_out
 from clues_core.cohort.grammar.request.remarks import set_apart
 from clues_core.cohort.grammar.tokens import Token, typed
@@ -101,7 +102,11 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
                 continue
             start = next(at for at, token in enumerate(kept) if id(token) in gone)
             before, after = kept[:start], kept[start + len(tokens_) :]
-            if _is_background(_Stretch(tokens_), before, after, whole=len(tokens_) == len(sentence)):
+            whole = len(tokens_) == len(sentence)
+            leads = whole and any(one[0] is sentence[0] for one in preamble(kept))
+            if (leads and _is_small_talk(_Stretch(tokens_), _Stretch(after))) or _is_background(
+                _Stretch(tokens_), before, after, whole=whole
+            ):
                 aside.append(tokens_)
                 kept = before + _with_topic(tokens_, after)
     unsure = [typed(part) for part in aside if not _Stretch(part).kinds <= _IDLE]
@@ -128,6 +133,22 @@ def _stretches(sentence: list[Token]) -> Iterator[list[Token]]:
         if matcher("<purpose>|for")(words, at) or (at in pauses and matcher("<talk>")(words, at)):
             ends = [to for to in range(at + 1, len(words)) if words[to] in (*".?!;:", "how", "what") or to in commas]
             yield sentence[at : min(ends, default=len(words))]
+
+
+def _is_small_talk(s: _Stretch, rest: _Stretch) -> bool:
+    """Before a question that needs none of it, a sentence can ask or name anything, so long as it limits nobody."""
+    ahead = has("next [<quantity>] <unit>", s.tokens) and not has("last|past|§year", s.tokens)
+    limits = any(p.kind in _LIMITING and not (ahead and p.kind == "span") and p.kind != "number" for p in s.parts)
+    limits = limits or any(p.kind == "number" and p.value.open for p in s.parts)
+    words = "only|just|must|not|no|never|without|~restrict|~limit|~focus|~define|(last|past|this) <unit>"
+    words += "|<people> (with|who|on|taking|should)|among"
+    new = [token for token in s.tokens if token.topics and token.topics not in rest.named]
+    wider = {name for token in rest.tokens for name in token.broader}
+    kin = has("<wanting>|would|<asker>", s.tokens) and all(token.topics[0].name in wider for token in new)
+    described = has(f"{words}|(<term>|<race>) <people>|<visit> (with|for) <term>", s.tokens)
+    described = described or s.tokens[0].text in (*_SETTING_OUT, *_INSTRUCTING, *_NARROWING)
+    idle = "unknown" in s.kinds or (s.asks and kin)
+    return idle and not (limits or described or (s.kinds & _WHO) - rest.named or "group" in s.kinds)
 
 
 def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whole: bool) -> bool:

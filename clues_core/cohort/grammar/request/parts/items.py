@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, NoReturn
 
+from clues_core.cohort.grammar.phrases import names_events
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unread
@@ -166,6 +167,11 @@ class Mention(Item):
             any(head.tokens[0].text.endswith(("smokers", "smoked", "ics")) for head in self.heads[-1:])
             and self.kind == "condition"
         )
+
+    @property
+    def names_events(self) -> bool:
+        """ "Hip fractures"."""
+        return any(token.topics and names_events(token) for token in self.tokens)
 
     @property
     def is_a_choice(self) -> bool:

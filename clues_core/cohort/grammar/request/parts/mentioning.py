@@ -70,6 +70,8 @@ def mention(row: Row, *, anchor: bool = False) -> Mention | None:
 
 def _starts_anew(row: Row, found: Mention) -> bool:
     """After "diagnosis" in "at diagnosis had a stroke", the term is not what was diagnosed."""
+    if "users" in found.marks and row.peek().lead[:1] == ("with",):
+        return True
     return (found.marks == {"start"} and row.peek().lead[:1] == ("it",)) or (
         bool(found.said)
         and found.form in ("one", "many", "kinds", "others")
@@ -149,6 +151,7 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         _note_record(found, part)
     elif (
         part.kind == "setting"
+        and not part.tokens[0].text.endswith("patients")
         and row.sees("term record.condition.one record.condition.many death", 1)
         and not row.peek(1).lead
     ):

@@ -65,6 +65,8 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
     if "first" in found.marks and found.about == {"any"} and any(a.kind == "visit" for a in request.anchors):
         unfit(found.tokens, "Name the visit.")
     if _stands_apart(found, same, link, row, adjacent=same is current):
+        if {"new", "users"} <= found.marks and not (found.heads or found.negated):  # "for A, do new users stay?"
+            same.marks, found.marks = same.marks | {"new", "users"}, found.marks - {"new", "users"}
         grouped = request.cue("compare") or any("versus" in (m.link, *m.links) for m in request.mentions)
         if not found.heads and (not of_a_course or (len(request.mentions) > 1 and not grouped)):
             found.heads, found.links, found.reason = list(same.heads), ["or"] * len(same.links), same.reason

@@ -106,8 +106,8 @@ def _mark_versus(r: Request) -> None:
                 unfit(m.tokens, "Say “patients with both …”, or “… versus …”.")
             m.links = ["versus"] * len(m.links)
             return
-    for m in (m for m in listed if len(m.heads) > 2 and set(m.links) == {"and"} and m.lead == ("for",)):
-        if "both" not in m.marks and not (cue or r.cue("count") or m.negated or m.line.role or m.line.name):
+    for m in (m for m in listed if len(m.heads) > 2 and set(m.links) == {"and"} and m.lead[-1:] == ("for",)):
+        if "both" not in m.marks and not (cue or m.negated or m.line.role or m.line.name):
             m.links = ["versus"] * len(m.links)  # "mortality for A, B and C"
             return
     if not cue:  # "in patients with A and in patients with B" are not the same patients

@@ -72,6 +72,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         end = ends[0]
         if end.negated or end.count or end.lead == ("on",):  # time on a drug is no time to it
             unfit(end.tokens)
+        if "readmitted" in end.marks and not starts:
+            unfit(end.tokens, "Say from when, as in “from discharge”.")
         r.items[:] = [
             m
             for m in r.items

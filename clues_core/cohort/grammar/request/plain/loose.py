@@ -20,6 +20,9 @@ def loose_words(r: Request) -> None:
         picked = isinstance(lab, Mention) and lab.kind == "measurement" and lab.marks & {"first", "last"}
         if picked and not getattr(lab, "values", ()) and age.kind == "age" and not has(_AN_AGE, age.tokens):
             unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
+    for anchor in (one.anchor for owner in r.owners for one in owner.limits if one.side == "during"):
+        if anchor and anchor.kind == "drug" and has("first [continuous] (course|episode)", anchor.tokens):
+            unfit(anchor.tokens, "Ask for a rate or a risk “on treatment”.")
     plain = [m for m in r.mentions if m.heads and not (m.limited or m.marks or m.count or m.link == "or")]
     for m in r.mentions:
         left_out = m.negated != (m.line.role == "exclude")

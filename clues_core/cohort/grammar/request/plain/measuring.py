@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
-from clues_core.cohort.grammar.phrases import names_events
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
@@ -128,7 +127,9 @@ def _share(r: Request) -> Words | None:
     owner = next((m for m in r.mentions if m.end == cue.place and m.kind == "drug" and not m.of_people), None)
     if owner and first and first.kind == "drug" and first.lead[:1] == ("of",) and owner not in asked:
         unfit(owner.tokens, "Say “Among patients who took …, what percentage took …”.")  # "warfarin's share of starts"
-    events = first and any(token.topics and names_events(token) for token in first.tokens)
+    events = isinstance(first, Mention) and first.names_events
+    if isinstance(first, Mention) and asked == [first] and first.reason and is_plural(first) and not first.of_people:
+        asked, first.reason = [first.reason], None  # "the share of stays for pneumonia"
     whole = first if first not in asked else next((m for m in r.mentions[:1] if m.lead[:1] == ("of",)), None)
     if isinstance(whole, Mention) and whole not in asked and is_followed_each(whole, asked):
         return share_of_visits(r, whole, asked)
@@ -160,6 +161,8 @@ def _share(r: Request) -> Words | None:
     if len(own) == len(r.limits) == 1 and own[0].span and not (own[0].anchor or r.limits[0].span):
         start = r.limits.pop()  # "after a stroke, aspirin within 30 days"
         own[0].anchor, own[0].side = start.anchor, own[0].side or start.side
+        if start.anchor and any(isinstance(m, Mention) and m.marks & {"again", "several"} for m in asked):
+            start.anchor.marks.add("first")
     elif len(own) == len(r.limits) == 1 and own[0].anchor and not (own[0].span or r.limits[0].anchor):
         own[0].span = r.limits.pop().span  # "aspirin after a stroke, what share within 30 days"
     date_the_start(r, [one for m in asked if isinstance(m, Mention) and not m.period for one in m.limits])
@@ -297,11 +300,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
     if not cues and len(nouns := [m for m in plain if is_plural(m) and not m.lead and not m.link]) == 1:
         return nouns[0]  # "asthma patients ED visits by year"
     first = r.items[0] if r.items else None
-    if (
-        not (cues or r.people)
-        and plain == r.mentions == [first]
-        and any(token.topics and names_events(token) for token in plain[0].tokens)
-    ):
+    if not (cues or r.people) and plain == r.mentions == [first] and plain[0].names_events:
         plain[0].said, plain[0].form = plain[0].kind, "many"
         return plain[0]  # "cardioversions per year"
     asks_people = (

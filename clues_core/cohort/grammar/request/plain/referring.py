@@ -58,7 +58,7 @@ def named_anchors(r: Request) -> None:
         if anchor and len(meant := _meant_by(anchor, r, place)) == 1 and not anchor.led_by("a an any"):
             r.restated |= anchor.about
             said, anchor.heads, anchor.links = anchor.heads, meant[0].heads, meant[0].links
-            anchor.reason = meant[0].reason
+            anchor.reason, anchor.values = meant[0].reason, anchor.values or meant[0].values * (not said)
             anchor.said, anchor.lead = "", ("their",)
             anchor.marks |= meant[0].marks & {"first"}
             if (
@@ -82,7 +82,7 @@ def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
         named = [m for m in r.anchors if m.kind == "visit" and m.about != {"any"}]
         return [m for m in earlier if m.kind == "visit" or m.setting] or named
     if len(anchor.heads) == 1 and all(m.about != anchor.about for m in required):
-        terms = ((m, m.reason or m) for m in earlier)
+        terms = ((m, m.reason or m) for m in earlier if not m.names_events)
         return [
             m for m, own in terms if own.about == anchor.about or all(is_a_kind(h, anchor.heads[0]) for h in own.heads)
         ]

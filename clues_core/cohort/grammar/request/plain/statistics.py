@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words,
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.doses import dose
 from clues_core.cohort.grammar.request.plain.lengths import length_of_time
-from clues_core.cohort.grammar.request.plain.roles import follows, is_plural, take_out
+from clues_core.cohort.grammar.request.plain.roles import beside, follows, is_plural, take_out
 
 
 def statistic(r: Request) -> Words | None:
@@ -78,10 +78,12 @@ def statistic(r: Request) -> Words | None:
     if lab and any(one.part.value == "times" for one in r.cues):
         lab.said, lab.form = "measurement", "many"
     counted = next((m for m in r.mentions if is_plural(m) and not m.count and not m.negated), None)
+    if not counted and (count := r.cue("count")) and (m := beside(r, count)) and m.names_events:
+        counted, m.said, m.form = m, m.kind, "many"  # "how many exacerbations, on average?"
     if counted and (r.cue("each count") or not lab):
         users = counted.of_people or "users" in counted.marks or any(has("user", c.part.tokens) for c in r.cues)
         words = take_out(r, counted, cue).records(many=True)
-        if users and counted.kind == "drug" and counted.heads:  # out of those who have one
+        if users and counted.kind in ("drug", "procedure") and counted.heads:  # out of those who have one
             r.items.append(counted.as_cohort(form="", marks=set(), period=counted.period or r.period))
         yearly = [group for group in r.groups if group.by == "year" and r.cue("each")]
         r.groups[:] = [group for group in r.groups if group not in yearly]

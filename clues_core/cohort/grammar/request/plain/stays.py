@@ -46,7 +46,7 @@ def died_there(r: Request) -> None:
     stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]
     for m in r.mentions if len(stays) == 1 else ():
         joined = stays[0].end == m.place and stays[0].heads[0].kind == "setting"  # "AKI inpatient mortality"
-        if m.kind == "death" and (m.setting == "inpatient" or joined):
+        if m.kind == "death" and (m.setting == "inpatient" or (joined and not m.limits)):
             m.setting = ""
             for age in [f for f in r.items if isinstance(f, Fact) and f.about == "age" and f.amount]:
                 if age.is_plain:

@@ -12,6 +12,7 @@ def tidy(r: Request) -> None:
     for step in (
         _alternatives,
         _of_the_next,
+        _case_definition,
         presence.alive_and_free,
         presence.dated,
         presence.once,
@@ -85,6 +86,17 @@ def _of_the_next(r: Request) -> None:
             if not (following and following.link == "or" and following.kind == m.said and following.heads):
                 unfit(m.tokens, "Name the term.")
             m.heads, m.links = following.heads, following.links
+
+
+def _case_definition(r: Request) -> None:
+    """In "requiring two diagnoses, how many have asthma?", they are diagnoses of asthma."""
+    ill = [m for m in r.mentions if m.kind == "condition" and m.heads]
+    for m in [m for m in r.mentions if m.kind == "condition" and m.count and m.form == "many" and not m.heads]:
+        if len(ill) == 1 and m.place < ill[0].place:
+            if ill[0].negated or ill[0].count or ill[0].marks or m.limits or m.period or m.marks:
+                unfit(m.tokens, "Name the term.")
+            ill[0].count, ill[0].said, ill[0].form, ill[0].last, ill[0].close = m.count, m.said, m.form, m.last, m.close
+            r.items.remove(m)
 
 
 def _free_of(r: Request) -> None:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.grammar.phrases import names_events
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
@@ -27,7 +26,7 @@ def is_in_it(m: Mention) -> bool:
 
 def is_followed_each(m: Mention, asked: list[Item]) -> bool:
     """Episodes, procedures and prescriptions are followed as visits are. A chronic illness has many records."""
-    events = has("episodes", m.tokens) or any(token.topics and names_events(token) for token in m.tokens)
+    events = has("episodes", m.tokens) or m.names_events
     each = events if m.kind == "condition" else m.kind in ("drug", "procedure") and is_plural(m)
     timed = any(one.span for item in asked if isinstance(item, Mention) for one in item.limits)
     return bool(each and timed and m.heads) and not (m.of_people or m.marks or m.count or m.negated)
@@ -45,6 +44,8 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         return say("the percentage of entries at which they", *said)
     if more or others or not isinstance(m, Mention) or m.count or m.marks - {"later", "again", "readmitted"}:
         unfit(visit.tokens, "Of records, the planner gives the share with one kind of record in or after them.")
+    if has("only the first", r.settings):
+        unfit(visit.tokens, "For each patient's first, say “among patients with …”.")
     limits = [*m.limits, *r.limits]
     visit.period, r.period, m.period = visit.period or r.period or m.period, None, None
     if len(limits) > 1 or not all(map(_is_of_it, limits)) or (m.marks and not limits) or r.horizon:
