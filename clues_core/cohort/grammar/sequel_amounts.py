@@ -34,6 +34,7 @@ from clues_core.records.definition import (
 from clues_core.records.definition.measures import stops
 
 _LONGEST = 15 * 365  # days. More years than that are more likely an age
+_QUARTILES = ("p25", "median", "p75")
 Change = tuple[Any, Any]  # a part of the definition, and what takes its place. With None, it is only a rival
 
 
@@ -61,6 +62,8 @@ def _changes(d: Definition, parts: list[Part], tokens: Sequence[Token]) -> Itera
     match kinds:
         case ["stat"] if isinstance(measure, Summary) and values[0] in ("mean", "median"):
             yield measure, replace(measure, statistics=(values[0],))
+        case ["stat"] if isinstance(measure, Summary) and has("quartiles|<stat.iqr>", tokens):
+            yield measure, replace(measure, statistics=tuple(dict.fromkeys((*measure.statistics, *_QUARTILES))))
         case ["scale"] if isinstance(measure, Share | Rate | AnnualPrevalence):
             yield from _scaled(measure, values[0].split())
         case ["number"] | ["top", "number"] if isinstance(measure, Top) and has("top|show|list", tokens):

@@ -14,10 +14,10 @@ from clues_core.records.definition import Definition, Topic, Trait, find
 
 Amend = Callable[[Definition, Sequence[Token]], Definition]
 _OPENING = "[<once_more>] [(could|can) you] [please]"
-_AGAINST = "<versus>|how (does|do) (that|it|this|they) compare (with|to)|compare (it|that|this|them) (with|to|against)"
-_LACKING = "[<people>] (without|who do not (have|take)|not on) [it|one|<term>]|non <users>"
+_AGAINST = "<versus>|how (does|do) (that|it|this|they) compare (with|to)|compare [it|that|this|them] (with|to|against)"
+_LACKING = "[<people>] (without|who (do|did) not (have|take)|not on) [it|one|<term>]|non <users>"
 _BY_PRESENCE = (
-    "(<by> [(that|it|this) by]|(split|stratify) [it|that|this] by) whether [or not] they (have|had|take|took) <term>"
+    "(<by> [(that|it|this) by]|(split|stratify) [it|that|this] by) whether [or not] they <having> <term>"
     "|[compare] [<people>] with (and|<versus>) without <term>|[compare] <term> (with|and|<versus>) non <term>"
 )
 _ONE = "[in|for|among] [<people> (with|on|taking)|[new] <users> of] (<term>|<sex>) [<people>]"
@@ -44,6 +44,9 @@ def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
         meant = [topic for topic in sets_in(d.cohort) if not terms or topic in terms[0].topics]
         meant = [topic for topic in meant if topic.domain == "drug" or not has("<users>|take|on", words)]
         return _with_and_without(d, meant[0]) if len(meant) == 1 else []
+    if end and is_all("<term> [, <term> [,]] and <term>", words[end:]):
+        others = [amend(d, [*tokens_of("what about"), term]) for term in terms]
+        return [_named(d, _apart(d, others[0])), *(_named(other, _apart(other, d)) for other in others)]
     if (end and is_all(_ONE, words[end:])) or is_all("put <term> [<people>] (next to|beside) (it|that)", words):
         other = amend(d, [*tokens_of("what about"), *(words[end:] if end else terms)])
         return [_named(d, _apart(d, other)), _named(other, _apart(other, d))]

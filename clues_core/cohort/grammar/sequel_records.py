@@ -53,6 +53,8 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
     start = end_of("[<restricting>|make (it|that)] [[the] (those|ones|patients)] [lasting|with|of]", row(words), 0)
     rest, own = words[start:], amendments.own_records(d)
     visits = own is not None and own.topics[0].domain == "visit"
+    if visits and is_all("for (§condition|§procedure) (<visit>|stays)", rest):
+        return [*tokens_of("visits for"), rest[-2]]
     if visits and end_of("(for|due to|because of) (§condition|§procedure)", row(rest), 0):
         return [*tokens_of("visits"), *rest]
     if visits and row(rest) in (["§condition"], ["§procedure"]) and not has("with|<people>", words):

@@ -33,13 +33,16 @@ _PLAIN = (
     ("month by month", "by month"),
     ("^ (~include|add) [the] (men|women) [too|as well] $", "both sexes"),
     ("^ take out", "remove"),
+    ("^ which age (group|band) (has|had) the most $", "by age group"),
+    ("^ (cap|limit) [the] follow up (at|to)", "within"),
+    ("[,] with (men and women|each sex) separately $", "and by sex"),
+    ("^ (at what age|how old) were they [when] [typically|usually] [first] diagnosed $", "median age at diagnosis"),
     ("^ (make|change) (it|that) [to] any", "any"),
     ("^ (change|raise|lower|set|move) the age (limit|cutoff|threshold) to", ""),
     ("^ for at least", "taken for at least"),
     ("as the endpoint $", "as the outcome"),
     ("(rather than|instead of|not) [the] <stat> $", ""),
     ("^ (go out|(push|stretch) (it|that) [out]|(limit|tighten|extend|shorten|widen) [the] window) to", ""),
-    ("^ limit [the] follow up to", "within"),
 )
 
 
@@ -48,7 +51,7 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
         raise Declined("The earlier question has one year. Give the years too, as in “2015 to 2020, by year”.")
     if has("(next to|beside|alongside) (it|that|this)", tokens):
         raise Declined("To see both, ask the whole question anew with “versus”, or add “by year”.")
-    words = _with_the_illness(d, list(tokens))
+    words = _with_the_year(d, _with_the_illness(d, list(tokens)))
     # Elsewhere, these words would say more than what is left without them.
     idle = [("now $", "")] * is_all("[do] (<term>|<sex>) now [?|.]", words)
     idle += [(", not (just|only) (§year|<stage>) $", "")] * has("(all|any) (year|years|age|ages) , not", words)
@@ -79,6 +82,16 @@ def _with_the_illness(d: Definition, words: list[Token]) -> list[Token]:
                 raise Declined("It is unclear what “it” is. Name the illness.")
             return [*words[: end - 1], replace(term_of(illnesses[0]), span=words[end - 1].span), *words[end:]]
     return words
+
+
+def _with_the_year(d: Definition, words: list[Token]) -> list[Token]:
+    """ "Compare it with 2020" is a series that has both years."""
+    years = {period.start.year for period in find(d, Period) if period.start and is_one_year(period)}
+    against = "(how does (it|that|this) compare|compare [it|that|this]) (with|to|against)|<versus>"
+    other = next((int(token.text) for token in words if token.text.isdigit()), 0)
+    if len(years) != 1 or not is_all(f"({against}) §year [?|.]", words) or not other:
+        return words
+    return tokens_of(f"from {min(other, *years)} to {max(other, *years)}, by year")
 
 
 def _with_the_test(d: Definition, words: list[Token]) -> list[Token]:

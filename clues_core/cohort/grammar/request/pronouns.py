@@ -23,7 +23,7 @@ _BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previ
 
 
 def spelt_out(tokens: Sequence[Token]) -> Words:
-    kept = list(tokens)
+    kept = _with_the_others(list(tokens))
     if not has(f"{_DAY}|{_YEAR_END}|{_YEAR_START}|{_LENGTH}|that year", kept):
         return kept
     parts = scanned(kept, ANY_DAY)
@@ -40,6 +40,21 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
             span = (kept[at].span[0], kept[end - 1].span[1])
             kept[at:end] = [replace(token, span=span) for token in say(words)]
     return kept
+
+
+def _with_the_others(tokens: Words) -> Words:
+    """After "aged 75 and over", "younger ones" are those under 75."""
+    words = row(tokens)
+    for at in range(1, len(words)):
+        end = end_of("(than|<versus>) (those younger|younger (ones|<patients>))", words, at)
+        if not end or end_of("than|§number", words, end):
+            continue
+        ages = [p.value for p in scanned(tokens[:at], ANY_DAY) if p.kind == "number" and p.value.open]
+        if len(ages) == 1 and ages[0].comparison in ("from", "over") and ages[0].unit in ("", "old"):
+            said = f"patients aged {'under' if ages[0].comparison == 'from' else 'at most'} {ages[0].low:g}"
+            span = (tokens[end - 2].span[0], tokens[end - 1].span[1])
+            return [*tokens[: end - 2], *(replace(token, span=span) for token in say(said)), *tokens[end:]]
+    return tokens
 
 
 def _is_typed(parts: list[Part]) -> bool:

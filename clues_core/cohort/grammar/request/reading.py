@@ -62,6 +62,8 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
     timed = not whole.cue("rate") and any(one.span for owner in whole.owners for one in owner.limits)
     if (standard or ratio) and rate and not (whole.cue("percent") or whole.blocks or whole.horizon or timed):
         whole.blocks.append("per 1000 person years")  # such a rate is not a share
+    if (cue := whole.cue("prevalence")) and has("how", cue.part.tokens) and any("person" in b for b in whole.blocks):
+        cue.part = replace(cue.part, value="incidence")  # "how frequent is it, per 1,000 person-years?"
     if standard and not whole.cue("compare") and any(isinstance(i, Fact) and "and" in i.links for i in whole.items):
         whole.cues.append(Cue(replace(standard[0], kind="compare"), Line(), 0))  # "in women and men"
     found = arms(whole)

@@ -213,6 +213,8 @@ def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
         found.said = found.form = ""
         found.heads = [_head(row, found)]
     _nouns_after(row, found)
+    if row.sees("link.open") and row.sees("record", -1) and found.heads[-1].kind == "term":
+        found.heads[-1] = _members(row, found.heads[-1])  # "statin prescriptions (simvastatin or atorvastatin)"
     if found.kind == "visit":
         take_reason(row, found)
     if found.kind == "measurement":

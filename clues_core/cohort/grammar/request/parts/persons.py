@@ -144,7 +144,7 @@ def _age_at_record(row: Row, current: Mention) -> bool:
         ahead
         or row.peek().lead[-1:] == ("at",)
         or row.peek().lead[:2] == ("at", "the")
-        or (marked and row.peek().lead[:1] == ("by",))
+        or (marked and row.peek().lead[:1] == ("by",) and not getattr(part.value, "open", False))
     )
     if part.kind not in ("number", "span") or not (side or at) or part.value.low > _OLDEST:
         return False

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.dating import year_of
 from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, dates, say, unfit
-from clues_core.cohort.grammar.request.parts.whole import Request
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
     date_the_start,
@@ -52,7 +52,20 @@ def survival(r: Request) -> Words | None:
         r.horizon = None  # the curve has each year
     when = "median" if stat or r.cue("time") else f"{r.horizon} days" * bool(r.horizon)
     r.horizon = r.horizon if when == "median" else None
-    return say("the", when, "survival", start and say("after", start.as_anchor()))
+    return say("the", when, "survival", _free_of(r, cue), start and say("after", start.as_anchor()))
+
+
+def _free_of(r: Request, cue: Cue) -> Words:
+    """ "Stroke-free survival" ends with a stroke or with death."""
+    for m in [m for m in r.mentions if m.negated and cue.place in (m.end, m.place - 1)]:
+        if m.end != cue.place and m.tokens[0].text != "free":  # "survival without diabetes" can say whose it is
+            continue
+        if m.limited or m.marks or m.count or not m.heads or "and" in m.links:
+            unfit(m.tokens, "Ask for the risk, as in “the 5-year risk of a stroke”.")
+        r.items.remove(m)
+        r.restated.add("no")
+        return say("free of", m.terms("or"), "or death" * all(head.kind != "death" for head in m.heads))
+    return []
 
 
 def persistence(r: Request) -> Words | None:

@@ -48,8 +48,6 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "Join them with “or”.")
         if m.kind == "condition" and _may_be_groups(r, m):
             unfit(m.tokens, "Say “patients with both”, or compare them with “versus”.")
-        if m.negated and (alive := r.cue("survival")) and m.end == alive.place:  # "stroke-free survival"
-            unfit(m.tokens, "Survival is until death alone. Ask for the risk, as in “the 5-year risk of a stroke”.")
         if "and" in m.links and m.lead[-2:] == ("each", "of"):
             unfit(m.tokens, "Say “all of”, or compare them with “versus”.")
         if (
