@@ -39,7 +39,19 @@ def read(demo_database):
         ("How many have COPD, excluding asthma and including only women?", "How many women have COPD but not asthma?"),
         ("How many took warfarin, excluding cancer patients and requiring AF?",
          "How many took warfarin and never had cancer and had AF?"),
+        # What is no criterion.
+        ("Thanks for last week's help. I need the number of patients with heart failure and AF.",
+         "How many patients have heart failure and AF?"),
+        ("We had a debate about repeat pneumonia. How many patients have asthma?", "How many patients have asthma?"),
+        ("We'd like to say how common eczema is. What percentage of adults have atopic dermatitis?",
+         "What percentage of adults have atopic dermatitis?"),
+        ("Requiring two diagnoses at least 30 days apart, how many people have asthma?",
+         "How many patients have at least 2 diagnoses of asthma at least 30 days apart?"),
+        ("What share had an antibiotic prescription (amoxicillin or azithromycin) in 2019?",
+         "What share of patients had amoxicillin or azithromycin in 2019?"),
+        ("Of patients with stage 3 CKD, how many have stage 4?", "How many have CKD stage 3 and CKD stage 4?"),
         # What a time limit is of.
+        ("How many DVT diagnoses were there, 2016 on?", "How many DVT diagnoses were there since 2016?"),
         ("Number of people with AF and apixaban started between 2018 and 2020",
          "How many patients with AF started apixaban from 2018 to 2020?"),
         ("How many were taking aspirin on the first of July 2019?", "How many were taking aspirin on 2019-07-01?"),
@@ -113,6 +125,14 @@ def test_it_means_what_the_plain_question_does(read, words, plain):
         ("Of those with a full year of follow-up after PCI, what share had an MI in that year?", "at least 365 days"),
         ("Amoxicillin prescribing rate per 1,000 person-years", "event rate of"),
         ("How many LDL tests per patient-year are done in type 2 diabetes?", "event rate of"),
+        ("Stroke-free survival after PCI", "free of record of (the condition cerebrovascular accident or death)"),
+        ("What share of bronchitis episodes had amoxicillin within 7 days?", "percentage of entries"),
+        ("In the six weeks after knee replacement, how often is DVT diagnosed?", "give the percentage"),
+        ("How many had anaphylaxis within 7 days of an amoxicillin prescription?", "after any prescription"),
+        ("Rate of pneumonia per 1,000 person-years of exposure to prednisone", "end of continuous prescriptions"),
+        ("Of the women aged 65+ who were observed in 2017, how many had osteoporosis?", "older in the calendar year"),
+        ("What proportion of inpatients died within 30 days of discharge?", "who died 0 to 30 days after the end"),
+        ("Please give me PCIs per year for 2019 to 2024", "count procedure records"),
         ("Total length of stay for pneumonia admissions", "summed duration of each inpatient visit"),
     ],
 )  # fmt: skip
@@ -135,7 +155,19 @@ def test_the_words_say_it_and_read_back(read, question, said):
         "What share of patients with AF died before their first stroke?",
         "How has warfarin's share of new anticoagulant starts changed year by year?",
         "Show the mean latest LDL for asthma and COPD.",
-        "Stroke-free survival after PCI",
+        "How many have COPD, excluding those with asthma, aged over 65?",
+        "How many had at least 2 ER visits, by year?",
+        "How many had two prescriptions of prednisone within a single calendar year?",
+        "In 2022, how many people over 50 had never had a colonoscopy?",
+        "What share of first atrial fibrillation diagnoses were made in an inpatient setting?",
+        "What is the median duration of psoriasis at the time adalimumab is started?",
+        "Of patients admitted with pneumonia and discharged in 2019, how many died within 30 days?",
+        "Inclusion:\n- Hyperlipidemia\nExclusion:\n- Any statin\nHow many treatment-naive candidates do we have?",
+        "first-line after hypertension: lisinopril vs amlodipine, n for each",
+        "During their first continuous course of methotrexate, how many patients were hospitalized?",
+        "I need to know how many have diabetes. How many patients have asthma?",
+        "Our charity supports people with sight loss. How many patients have asthma?",
+        "Risk of stroke at 1, 2, 3 and 5 years after AF diagnosis",
         "Compare the prevalence of anxiety in patients with asthma, patients with COPD and those with neither.",
         "How many have COPD, excluding those with cancer and requiring hemodialysis?",
         "How many have COPD, excluding those with cancer but including those with asthma?",
@@ -167,3 +199,27 @@ def test_what_could_be_two_things_is_declined(read, question):
 )
 def test_a_limit_is_not_spread_where_the_words_keep_it_apart(read, question, said):
     assert said in read(question).text
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        ("Mortality for asthma, COPD and dementia", ["asthma", "COPD", "dementia"]),
+        ("Prevalence of COPD by smoking status", ["smokers", "ex smokers", "never smokers"]),
+        ("For the smokers and for the never smokers, what share has COPD?", ["smokers", "never smokers"]),
+        ("Five-year risk of dementia after a stroke, by age under 75 and 75 or older", ["under 75", "75 and over"]),
+        ("One-year survival for COPD diagnosed in 2015-2019 compared with 2005-2009", ["2015 to 2019", "2005 to 2009"]),
+    ],
+)
+def test_a_list_that_nobody_is_in_all_of_makes_groups(read, question, names):
+    assert [arm.cohort.name for arm in read(question).definition.arms()] == names
+
+
+def test_each_time_that_is_asked_for_is_an_interpretation(demo_database):
+    found = opened(demo_database)[0].interpret("Risk of stroke at 1, 3 and 5 years after AF diagnosis")
+    assert [one.definition.measure.days for one in found] == [365, 1095, 1825]
+
+
+def test_a_period_stays_in_its_own_item_of_a_list(read):
+    found = read("Inclusion:\n- Hypothyroidism\n- Levothyroxine in both 2023 and 2024")
+    assert found.text.startswith("Entry: their earliest diagnosis of hypothyroidism.")

@@ -65,6 +65,7 @@ def other_options(decisions: Sequence[Decision], definition: Definition) -> list
 def departures(decisions: Sequence[Decision], definition: Definition) -> Iterator[Given]:
     """Other sets of choices, nearest first."""
     singles = [(decision.key, option.value) for decision, option in other_options(decisions, definition)]
+    singles.sort(key=lambda single: single[0] != "horizon")  # each of those was asked for
     yield from ((single,) for single in singles)
     yield from ((a, b) for a, b in combinations(singles, 2) if a[0] != b[0])
 
