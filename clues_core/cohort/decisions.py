@@ -34,7 +34,7 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "period_of": ("Which event must fall in the period?", {"outer": "The one named first", "anchor": "The other"}),
     "reference": ("Relative to which event?", {}),
     "onset": ("Does a repeat count as developing it?", {"any": "Any later record", "first": "Only the first ever"}),
-    "died_when": ("Which deaths count?", {"then": "Those in that period", "ever": "Those at any time"}),
+    "made_when": ("Which records count?", {"then": "Those in that period", "ever": "Those at any time"}),
     "examples": ("The examples, or their whole class?", {"listed": "Only those listed", "class": "The whole class"}),
     "unit": ("Count patients or records?", {"records": "Records", "patients": "Distinct patients"}),
     "denominator": (

@@ -62,7 +62,9 @@ def _define(plan: Plan, sets: Sequence[ConceptSet], cohorts: Sequence[Cohort], *
     named = {(own.domain, own.name): own for own in sets}
     rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}
     rest |= {"periods_as_recorded": plan.periods_as_recorded, "cohorts": cohorts}
-    for anchor in _candidates(plan, exact=exact):
+    each = getattr(plan.measure, "of", "") == "entries" and not any(find(plan, Anchor))  # nothing picks one visit
+    for candidate in _candidates(plan, exact=exact):
+        anchor = replace(candidate, which="any") if each else candidate
         events = next((e for e in required_records(plan.cohort) if normal(Anchor(e, anchor.which)) == anchor), None)
         entry = Entry((events or anchor.events,), "all" if anchor.which == "any" else anchor.which)
         items = [item for item in conjuncts(plan.cohort) if item != Has(entry.events[0])]

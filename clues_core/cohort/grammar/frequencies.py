@@ -56,7 +56,8 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
             if c.sees("and of"):  # "of A and of B users" are two groups
                 return None
             said = set(c.since(start))
-            records = (listed.phrases[0].noun == "many" and said & {"was", "were"}) or said & {"stays", "admissions"}
+            records = listed.phrases[0].noun == "many" and said & {"was", "were", "are"}
+            records = records or said & {"stays", "admissions"}
             # A share of strokes is not one of patients.
             if visits or (records and c.choices.facts) or any(map(names_events, c.terms_since(start)[:1])):
                 return None

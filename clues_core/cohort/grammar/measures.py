@@ -54,7 +54,7 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
         not (s.cohort or s.windows) and c.take("how often (<be>|has|have)")
     ):
         found = records(c)
-        return CountRecords(found.events) if found else None
+        return CountRecords(found.events) if found and not (found.events.windows and "often" in c.since(0)) else None
     if s.cohort and (bare := _bare_count(c)) is not None:
         return bare
     if c.sees("[the] <periodic> <how_many>"):

@@ -109,7 +109,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
 
 def _points_back(earlier: Sequence[Token]) -> bool:
     words = [token.text for token in earlier[-2:]]
-    return words[-1] in ("the", "that", "this", "first", "second", "at") or words in _DATES_IT
+    return words[-1] in ("the", "that", "this", "first", "second", "at", "§include") or words in _DATES_IT
 
 
 def _term(run: Sequence[Token], meanings: Meanings, *, own: bool) -> tuple[Topic, ...]:

@@ -151,6 +151,6 @@ def _sequence(steps: list[_Phrase]) -> _Phrase:
 def names_events(term: Token) -> bool:
     """ "Hip fractures" and "appendectomies", but neither "diabetes" nor "diabetics"."""
     word = term.text.split()[-1]
-    plural = word.endswith("s") and not word.endswith("ics") and lemma(word) != word
+    plural = word.endswith("s") and not word.endswith(("ics", "ives", "eurs")) and lemma(word) != word
     plural = plural or bool(re.fullmatch("[A-Z]{2,}s", term.typed))  # "PCIs"
     return plural and term.topics[0].domain in ("condition", "procedure") and word not in term.topics[0].name.lower()

@@ -230,6 +230,8 @@ def _limits(
         d = at_records
         items = [item for item in items if not isinstance(item, Age | Alive)]
         c.choices.made = {key: made for key, made in c.choices.made.items() if key not in ("living", "age_at")}
+    if not age and amendments.own_records(d) and not has("<alive>", words):  # an age group is that at each record
+        items = [item for item in items if not isinstance(item, Alive)]
     kinds = {amendments.kind_of(item) for item in items} - {""}
     kinds |= {"race", "ethnicity"} if instead and kinds & {"race", "ethnicity"} else set()
     instead = instead or bool(age and any(_apart(old, age) for old in find(d.cohort, Age)))

@@ -13,6 +13,7 @@ from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
     Age,
+    Anchor,
     Definition,
     Enrolled,
     Events,
@@ -57,6 +58,9 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
         earlier.groups,
     ):
         yield "That would not break the answer down. Name the groups, as in “simvastatin versus atorvastatin”."
+    dating = [s.at.events.topics for s in d.strata if s not in earlier.strata and isinstance(s.at, Anchor)]
+    if isinstance(d.measure, Share) and any(one.events.topics in dating for one in find(d.measure, Has)):
+        yield f"Only those with that record have its date, so each share would be all of them. {_ANEW}"
     visits = [events for events in find((d.cohort, d.measure), Events) if events.topics[0].domain == "visit"]
     if has("(that|the same|this) (<visit>|stay)", words) and any(
         events.plain and events not in old for events in visits

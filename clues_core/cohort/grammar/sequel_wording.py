@@ -11,7 +11,7 @@ from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, t
 from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.errors import Declined
-from clues_core.records.definition import Definition, Period, Summary, Topic, find
+from clues_core.records.definition import Born, Definition, Period, Summary, Topic, find
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
@@ -69,6 +69,7 @@ def is_a_remark(d: Definition, tokens: Sequence[Token]) -> bool:
     """Whether a follow-up only says how the same patients are followed."""
     known = sets_in((d.cohort, d.groups, d.measure))
     new = any(token.topics and set(token.topics).isdisjoint(known) for token in tokens)
+    new = new or (bool(d.groups) and has("<term>", tokens))  # it would be said of each group
     return has(_DESIGN, tokens) and not (new or has("how|what|who|whose|<excluding>|<not>|no|without|<aged>", tokens))
 
 
@@ -89,8 +90,10 @@ def _with_the_year(d: Definition, words: list[Token]) -> list[Token]:
     years = {period.start.year for period in find(d, Period) if period.start and is_one_year(period)}
     against = "(how does (it|that|this) compare|compare [it|that|this]) (with|to|against)|<versus>"
     other = next((int(token.text) for token in words if token.text.isdigit()), 0)
-    if len(years) != 1 or not is_all(f"({against}) §year [?|.]", words) or not other:
+    if not (other and is_all(f"({against}) §year [?|.]", words)):
         return words
+    if len(years) != 1 or any(find(d, Born)):
+        raise Declined("It is unclear what that year would be compared with. Ask the whole question anew.")
     return tokens_of(f"from {min(other, *years)} to {max(other, *years)}, by year")
 
 

@@ -60,6 +60,13 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
         dating = {anchor.events.topics for anchor in find(plan, Anchor)} if items != _asked(plan) else set()
         if any(Has(replace(events, first=True)) in items and events.topics not in dating for events in ever):
             yield "It is unclear what came first. Say “… before …”."
+    for item in (item.item for item in conjuncts(plan.cohort) if isinstance(item, Not)):
+        if len(each := conjuncts(item)) > 2 and all(isinstance(one, Has) and one.events.plain for one in each):
+            yield "Only those with all of them would be left out. Join them with “or”."
+    that_day = [t for e in required_records(plan.cohort) if _of_one_day(e) for t in e.topics if t.domain == "drug"]
+    for events in (item.events for item in _asked(plan) if isinstance(item, Has) and item.events.plain):
+        if any(facts.contains(wider, topic) for wider in that_day for topic in events.topics):
+            yield "Use at any time would count, and not only on that day. Give the date with each drug."
     for has in find(plan, Has):
         if has.events.first and len(has.events.topics) == 1 and (has.count.low or 0) > 1 and has.unit == "records":
             yield "Nobody has more than one first record. Say “their second …”."
@@ -73,6 +80,10 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
         for events in required_records(plan.cohort) if item == Not(Has(Events(never))) else ():
             if all(any(a == b or facts.contains(a, b) for a in never) for b in events.topics):
                 yield "The same records would be both required and ruled out. Say when they are ruled out."
+
+
+def _of_one_day(events: Events) -> bool:
+    return bool(events.ongoing or (events.period and events.period.start == events.period.end))
 
 
 def _asked(plan: Plan) -> tuple[Criterion, ...]:

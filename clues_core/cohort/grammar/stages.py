@@ -12,7 +12,11 @@ Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
 _WORSE = "(or|and) (worse|higher|above|greater|later|up|beyond|more (advanced|severe))|+"
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
 KINDS = frozenset({"stage", "stages", "type", "types"})
-_SMOKING = "in smokers versus ex-smokers versus never smokers"
+_SMOKING = "smokers versus ex-smokers versus never smokers"
+_BY_SMOKING = {
+    "<by> smoking status (?|.|,)": "in",
+    "(<distribution> of|describe) smoking status (among|in)": "number of",
+}
 _LAST = 5
 _END_STAGE = "end stage renal disease"  # which vocabularies list beside stage 5, or in its place
 _NUMBERS = frozenset(map(str, range(1, _LAST + 1)))
@@ -43,9 +47,10 @@ def smoking_apart(tokens: list[Token]) -> list[Token]:
     """ "By smoking status" asks for a group of each."""
     words = [token.text for token in tokens]
     for at in range(len(words)):
-        if (end := end_of("<by> smoking status", words, at)) and words[end : end + 1] in ([], ["?"], ["."], [","]):
-            span = (tokens[at].span[0], tokens[end - 1].span[1])
-            return [*tokens[:at], *(replace(token, span=span) for token in tokenise(_SMOKING)), *tokens[end:]]
+        for pattern, lead in _BY_SMOKING.items():
+            if end := end_of(pattern, [*words, "."], at):
+                span, said = (tokens[at].span[0], tokens[end - 2].span[1]), tokenise(f"{lead} {_SMOKING}")
+                return [*tokens[:at], *(replace(token, span=span) for token in said), *tokens[end - 1 :]]
     return tokens
 
 
@@ -84,6 +89,8 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
 
 def _staged_before(words: list[str], at: int) -> list[list[str]]:
     """After "CKD stage 3", "stage 4" alone is of that disease."""
+    if words[at - 1] not in ("to", "or", "and", "have", "reach", "reached", "develop", "developed", "versus", "vs"):
+        return []
     named = (re.fullmatch(rf"(.+) {words[at]} \d", word) for word in reversed(words[:at]))
     return [found[1].split() for found in named if found][:1]
 

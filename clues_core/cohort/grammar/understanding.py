@@ -19,6 +19,7 @@ from clues_core.cohort.grammar.request.preamble import check_asks_once
 from clues_core.cohort.grammar.request.reading import Plain, plainly
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
 from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.request.unsettled import check_settled
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unanswerable, Undated, Unfitted, UnknownWords, Unread
 from clues_core.cohort.plan import Plan
@@ -73,8 +74,7 @@ def _understood(
 ) -> T:
     check_size(tokens)
     check_stands_alone(tokens)
-    if has("§year", tokens[:4]) and has("had never (had|been|undergone|received|<verb.prescribed>)", tokens):
-        raise Declined("It is unclear until when “never” holds. Put the date after it, as in “… by the end of 2022”.")
+    check_settled(tokens)
     made = dict(choices.made)
     try:
         return strictly(tokens)

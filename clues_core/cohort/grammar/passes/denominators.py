@@ -51,8 +51,12 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
             d, cohort=all_of(d.cohort, Enrolled(period, whole)), age_at=d.age_at or (period.end or d.today).year
         )
     stretch = period.start and period.start != period.end
-    if stretch and d.numerator == Has(Events((DEATH,))) and choices.pick("died_when", open=True) == "then":
-        d = d.with_measure(numerator=Has(Events((DEATH,), period=period)))
+    asked = d.numerator.item if isinstance(d.numerator, Not) else d.numerator
+    happened = isinstance(asked, Has) and asked.events.plain and not choices.lifelong
+    happened = happened and all(topic.domain not in ("condition", "observation") for topic in find(asked, Topic))
+    if stretch and happened and choices.pick("made_when", open=True) == "then":
+        then = _by(asked, period) if asked != Has(Events((DEATH,))) else Has(Events((DEATH,), period=period))
+        d = d.with_measure(numerator=then if asked is d.numerator else Not(then))
     if period.end is None or period.end >= d.today:
         return d
     illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))

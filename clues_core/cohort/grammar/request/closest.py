@@ -45,6 +45,8 @@ def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object])
     spans = {token.span for token in kept}
     if any(_is_a_heading(sentence, spans) for sentence in sentences(tokens)):
         return None  # without their heading, those who are left out could be required
+    if any(_is_turned_round(sentence, spans) for sentence in sentences(tokens)):
+        return None
     runs = (list(run) for gone, run in groupby(filter(_is_typed, tokens), lambda t: t.span not in spans) if gone)
     return [(run[0].span[0], run[-1].span[1]) for run in runs]
 
@@ -61,6 +63,16 @@ def _is_a_heading(sentence: list[Token], kept: set[Span]) -> bool:
     unknown = row(sentence)[1:2] == [":"] and has("<term>", sentence)
     rules_out = has("<rules_out>", sentence) and not has("<term>|inclusion", sentence)
     return sentence[0].span not in kept and (unknown or rules_out)
+
+
+def _is_turned_round(sentence: list[Token], kept: set[Span]) -> bool:
+    """Whether a term is still there, but not the word that ruled it out."""
+    for at in (at for at, token in enumerate(sentence) if _is_typed(token) and token.span not in kept):
+        anywhere = has("exclusion|excludes|excluded|ineligible|untreated", [sentence[at]])
+        near = sentence if anywhere else sentence[at + 1 : at + 3] * has("no|not|never|without", [sentence[at]])
+        if any(token.topics and token.span in kept for token in near):
+            return True
+    return False
 
 
 def _with_dependents(kept: list[Token], unknown: Sequence[Token]) -> Iterator[Token]:

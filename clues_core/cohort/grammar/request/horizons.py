@@ -5,21 +5,31 @@ from collections.abc import Sequence
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
+from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, scanned
 from clues_core.cohort.grammar.tokens import Token
+from clues_core.errors import Declined
 
 _ONE = "<quantity> [-] [<unit>]"
-_SEVERAL = f"{_ONE} [, {_ONE}] [,] and <quantity> [-] <unit>"
+_SEVERAL = f"{_ONE} [, {_ONE}] [, {_ONE}] [, {_ONE}] [,] and <quantity> [-] <unit>"
 _MEASURES = "<risk>|<mortality>|<readmission>|persistence|survival"
+_LONGEST = 25 * 365  # days. More years than that are more likely an age
+_MOST = 3  # the interpretations of a run
 
 
 def with_one_horizon(tokens: Sequence[Token], choices: Choices) -> list[Token]:
     words = ["^", *row(tokens)]
     for at in range(len(tokens)) if has(_MEASURES, tokens) else ():
         end = end_of(_SEVERAL, words, at + 1)
-        led = words[at] in ("at", "by") and not has("<aged>|survival", tokens[max(at - 2, 0) : end])
-        longer = has(f"{_ONE} ,", tokens[max(at - 3, 0) : at]) and words[at] == ","  # more than a run has room for
-        if end and not longer and (led or end_of(f"[all cause|overall] ({_MEASURES})", words, end)):
-            times = _times(tokens[at : end - 1])
+        if not end or has("<aged>|<compare>|<to>|§number", tokens[max(at - 1, 0) : at]):
+            continue
+        # A survival curve has each year anyway.
+        led = words[at] in ("at", "by") and not has("<aged>|survival", tokens[max(at - 2, 0) : at])
+        times = _times(tokens[at : end - 1])
+        days = [p.value.days for time in times.values() for p in scanned(time, ANY_DAY) if p.kind in ("span", "unit")]
+        named = end_of(f"[all cause|overall] ({_MEASURES})", words, end)
+        if (led or named) and len(days) == len(times) and days == sorted(days) and days[-1] <= _LONGEST:
+            if len(times) > _MOST:
+                raise Declined(f"Ask for {_MOST} times at most.")
             picked = choices.pick("horizon", open=True, among={label: f"At {label}" for label in times})
             choices.notes.append(f"An interpretation has one time, so these are rivals: {', '.join(times)}.")
             return [*tokens[:at], *times[picked], *tokens[end - 1 :]]

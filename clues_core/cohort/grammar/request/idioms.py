@@ -76,7 +76,8 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
 def _only_thanks(sentence: list[Token]) -> bool:
     """The week in "Thanks for last week's help" dates no record."""
     thanks = matcher("[and|many] (thanks|thank you) [again|so much|very much|a lot] for")(row(sentence), 0)
-    return bool(thanks) and not has("?|,|;|:|-|but|now", sentence[:-1])
+    says_more = "?|,|;|:|-|but|now|<restricting>|<excluding>|<names_a_group>|§number"
+    return bool(thanks) and not has(says_more, sentence[:-1])
 
 
 def _is_false_plural(token: Token) -> bool:

@@ -43,9 +43,11 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
 
 
 def _with_the_others(tokens: Words) -> Words:
-    """After "aged 75 and over", "younger ones" are those under 75."""
+    """After "aged 75 and over", "younger ones" are those under 75. A sex that is said again is shared."""
     words = row(tokens)
     for at in range(1, len(words)):
+        if (end := end_of("(than|<versus>) (<sex>|<stage>) without", words, at)) and words[end - 2] in words[:at]:
+            return [*tokens[: end - 2], replace(tokens[end - 2], text="those"), *tokens[end - 1 :]]
         end = end_of("(than|<versus>) (those younger|younger (ones|<patients>))", words, at)
         if not end or end_of("than|§number", words, end):
             continue

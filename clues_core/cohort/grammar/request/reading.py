@@ -67,6 +67,8 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
     if standard and not whole.cue("compare") and any(isinstance(i, Fact) and "and" in i.links for i in whole.items):
         whole.cues.append(Cue(replace(standard[0], kind="compare"), Line(), 0))  # "in women and men"
     found = arms(whole)
+    if found.names and has("§number [+] (combined|together)", tokens):
+        unfit([token for token in tokens if token.text in ("combined", "together")], "Join them with “or”.")
     if standard and not found.names:
         unfit(standard[0].tokens, "Figures are standardised only where groups are compared.")
     notes += [_STANDARDISED] * bool(standard)

@@ -140,8 +140,9 @@ def _is_small_talk(s: _Stretch, rest: _Stretch) -> bool:
     ahead = has("next [<quantity>] <unit>", s.tokens) and not has("last|past|§year", s.tokens)
     limits = any(p.kind in _LIMITING and not (ahead and p.kind == "span") and p.kind != "number" for p in s.parts)
     limits = limits or any(p.kind == "number" and p.value.open for p in s.parts)
-    words = "only|just|must|not|no|never|without|~restrict|~limit|~focus|~define|(last|past|this) <unit>"
-    words += "|<people> (with|who|on|taking|should)|among"
+    words = "only|just|must|~restrict|~limit|~focus|~define|(last|past|this) <unit>|everyone|everybody|consists|out"
+    words += "|<people> (with|who|on|taking|should)|among|(needs|requires) §number"
+    words += "|not|no|never|without" * bool(s.named or not has("(i|we) [do|have|can] (not|no)", s.tokens))
     new = [token for token in s.tokens if token.topics and token.topics not in rest.named]
     wider = {name for token in rest.tokens for name in token.broader}
     kin = has("<wanting>|would|<asker>", s.tokens) and all(token.topics[0].name in wider for token in new)
@@ -176,6 +177,7 @@ def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whol
     described = has("<people> (with|without|who|on|aged|over|under|taking)|among|amongst", s.tokens)
     described = described or bool(matcher("(of|in|for|out of) [the|all] <people>")(row(s.tokens), 0) and s.named)
     described = described or s.tokens[0].text in _SETTING_OUT or has("<visit> (with|for) <term>", s.tokens)
+    described = described or (not whole and has("<term> (with|without|who) <term>", s.tokens))
     described = described or (has("(<term>|<race>) <people>", s.tokens) and not title)
     wider = {name for token in rest.tokens for name in token.broader} if of_a_cohort else set()
     if of_a_cohort and s.named and all(token.topics[0].name in wider for token in s.tokens if token.topics):
@@ -207,6 +209,8 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,
         "standard" in s.kinds,
+        not whole and has("(,|:) count <term>", s.tokens),
+        not whole and row(s.tokens[-2:]) == ["age", ","],  # the first of "age, sex and …"
         asked and has("(show|list|top|give) [me] [the] §number", s.tokens),
         has("<rules_out>", s.tokens) and not has("inclusion|included|required", s.tokens),
     ))  # fmt: skip
@@ -278,6 +282,11 @@ def _with_topic(background: list[Token], after: list[Token]) -> list[Token]:
 
 def _check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
     """A further question, or a remark on how a list combines, must not pass for one more criterion."""
+    defines = has("as [a|an|the] (case|cases|event|events|outcome)|count (a|an) (<visit>|<noun>) if", sentence)
+    at = next((at for at, token in enumerate(sentence) if has("count|counting|treat|treating", [token])), None)
+    if defines and at is not None and has("<measure>", list(takewhile(lambda t: t is not sentence[at], whole))):
+        said = typed(sentence[at:]).rstrip(".?")
+        raise Unread(f"“{said}” would be taken for a criterion. Say it in the question itself.", [said], sentence[at:])
     if sentence[0].text[0] == "§" or sentence[0] is whole[0]:
         return
     further = matcher("and|(what|how) about")(row(sentence), 0) and sentence[-1].text == "?" and has("<term>", sentence)

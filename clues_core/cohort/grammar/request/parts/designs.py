@@ -50,6 +50,9 @@ def breakdown(g: Gathering) -> bool:
         row.sees("number", -1) and part.kind == "unit" and g.current
     ):
         return False
+    named = {token.text for token in part.tokens} & {"procedure", "visit"}
+    if named and by == "concept" and {m.kind for m in g.request.mentions} != named:
+        unfit(part.tokens, "Only the records that are counted can be broken down by their type.")
     row.at += 1
     dated = by in ("age", "year", "month", "quarter") and (row.peek().lead[:1] == ("of",) or by == "age")
     groups.append(Breakdown(by, 0, anchor=persons.moment(row, of=by != "age") if dated else None))
@@ -123,7 +126,7 @@ def _is_only_observed(g: Gathering) -> bool:
 
 def _is_horizon(g: Gathering) -> bool:
     row = g.row
-    if g.request.horizon is not None or row.peek().led_by("in for of over"):
+    if g.request.horizon is not None or row.peek().led_by("in for over" + " of" * g.begun):
         return False
     ahead = next(n for n in range(1, 6) if n == 5 or not row.sees("term visit setting mark", n) or row.peek(n).lead)
     followed = row.sees("measure death.rate readmitted", ahead) and not row.sees("measure.time", ahead)

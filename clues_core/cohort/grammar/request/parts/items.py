@@ -164,7 +164,7 @@ class Mention(Item):
     def names_people(self) -> bool:
         """ "smokers", "diabetics"."""
         return (
-            any(head.tokens[0].text.endswith(("smokers", "smoked", "ics")) for head in self.heads[-1:])
+            any(head.tokens[0].text.endswith(("smokers", "smoked", "ics", "ives", "eurs")) for head in self.heads[-1:])
             and self.kind == "condition"
         )
 

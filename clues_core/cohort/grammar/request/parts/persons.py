@@ -146,7 +146,8 @@ def _age_at_record(row: Row, current: Mention) -> bool:
         or row.peek().lead[:2] == ("at", "the")
         or (marked and row.peek().lead[:1] == ("by",) and not getattr(part.value, "open", False))
     )
-    if part.kind not in ("number", "span") or not (side or at) or part.value.low > _OLDEST:
+    listed = row.sees("link.comma link.and", ahead + marked + 1) and row.sees("number", ahead + marked + 2)
+    if part.kind not in ("number", "span") or not (side or at) or part.value.low > _OLDEST or (listed and marked):
         return False
     if part.value.unit not in ("", "old") and not (
         part.value.unit == "365" and (marked or (at and part.value.low > _MOST_COUNTED))

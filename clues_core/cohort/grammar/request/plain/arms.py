@@ -40,7 +40,8 @@ def arms(r: Request) -> Arms:
 
 def _eras(r: Request) -> Arms:
     (at, m), *others = ((at, m) for at, m in enumerate(r.mentions) if m.eras)
-    if others or any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
+    each = any(group.by == "year" for group in r.groups)  # "in each of" those periods
+    if others or m.again or each or any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
         unfit(m.tokens, _UNCLEAR)
     eras = [era for era in (m.period, *m.eras) if era]
     requests = [deepcopy(r) for _ in eras]
@@ -107,7 +108,8 @@ def _mark_versus(r: Request) -> None:
             m.links = ["versus"] * len(m.links)
             return
     for m in (m for m in listed if len(m.heads) > 2 and set(m.links) == {"and"} and m.lead[-1:] == ("for",)):
-        if "both" not in m.marks and not (cue or m.negated or m.line.role or m.line.name):
+        of_one = "both" in m.marks or m.said or m.led_by("criteria codes code have had meet met")
+        if not (of_one or cue or m.negated or m.line.role or m.line.name):
             m.links = ["versus"] * len(m.links)  # "mortality for A, B and C"
             return
     if not cue:  # "in patients with A and in patients with B" are not the same patients
@@ -120,6 +122,7 @@ def _mark_versus(r: Request) -> None:
             if (
                 item.link == "and"
                 and named
+                and "include" not in item.lead
                 and item.of_people
                 and item.line.role != "exclude"
                 and (not item.led_by("who") or item.lead[0] in ("in", "for", "among"))

@@ -58,7 +58,7 @@ def survival(r: Request) -> Words | None:
 def _free_of(r: Request, cue: Cue) -> Words:
     """ "Stroke-free survival" ends with a stroke or with death."""
     for m in [m for m in r.mentions if m.negated and cue.place in (m.end, m.place - 1)]:
-        if m.end != cue.place and m.tokens[0].text != "free":  # "survival without diabetes" can say whose it is
+        if m.tokens[0].text != ("no" if m.end == cue.place else "free"):  # "non-diabetic survival" says whose it is
             continue
         if m.limited or m.marks or m.count or not m.heads or "and" in m.links:
             unfit(m.tokens, "Ask for the risk, as in “the 5-year risk of a stroke”.")
@@ -142,6 +142,8 @@ def frequency_asked(r: Request) -> str:
     if dying and not (name or timed or r.horizon) and any(cue.part.value == "many" for cue in r.cues) and r.people:
         return ""
     of_users = name == "rate" and any("users" in m.marks for m in r.mentions)
+    if dying and not (name or r.horizon or r.limits) and any(group.by in ("quarter", "month") for group in r.groups):
+        return "incidence"
     if ((dying and not name) or of_users) and _has_no_start(r):
         return "incidence"
     if name == "rate" and r.cue("percent") and not often:
@@ -245,6 +247,7 @@ def frequency(r: Request) -> Words | None:
     lifetime = "lifetime" * ("ever" in target.marks and name == "prevalence")
     if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not r.cue("incidence"):
         every = is_plural(target) and target.kind in ("drug", "procedure", "measurement")
+        every = every or (target.kind == "measurement" and not target.values)
         every = every or (target.kind == "drug" and any(token.text == "prescribing" for token in target.tokens))
         if every or (target.form == "many" and target.tokens[-1].text == "episodes"):
             r.settings[:0] = say(". counting repeat episodes")

@@ -61,6 +61,11 @@ def length_of_time(r: Request, cue: Cue) -> Words:
             unfit(anchor.tokens, "Name the stays, as in “admissions with pneumonia”.")
         for later in (m for m in stays if "later" in m.marks and cue.name == "time"):
             unfit(later.tokens, "Say “the time from … to …”.")
+        reasons = [m for m in follows(r, cue)[:1] if m.lead == ("for",) and m.kind in ("condition", "procedure")]
+        for reason in (m for m in r.mentions if m in reasons and not (stays or m.of_people or m.limited or m.marks)):
+            head = replace(reason.heads[0], kind="visit", value="inpatient")  # "length of stay for hip fracture"
+            reason.reason, reason.heads, reason.links = Mention(heads=reason.heads, links=reason.links), [head], []
+            reason.said, stays = "", [reason]
         stay = stays[0] if stays else None
         for other in stays:
             r.items.remove(other)
@@ -85,6 +90,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         for owner, one in starts[:1]:
             owner.limits.remove(one)
             start = one.anchor
+        if start and not (start.heads or start.said) and "again" in end.marks:  # "between the first and second stroke"
+            start.heads, start.links = end.heads, end.links
         for owner in (end, r):  # "among those treated after diagnosis" says it again
             owner.limits = [
                 one

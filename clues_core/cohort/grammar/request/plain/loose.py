@@ -44,6 +44,8 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "Any stay that ended then would count. Date the admission.")
         if _is_asked_twice(r, m):
             unfit(m.tokens, "It is unclear whether the percentage is out of them. Ask one question at a time.")
+        if m.line.role == "exclude" and m.links.count("and") > 1 and not (m.marks or m.led_by("all")):
+            m.links = ["or"] * len(m.links)  # "except for A, B and C"
         if "and" in m.links and m.lead[:2] == ("out", "of"):
             unfit(m.tokens, "Join them with “or”.")
         if m.kind == "condition" and _may_be_groups(r, m):
@@ -77,8 +79,8 @@ def loose_words(r: Request) -> None:
             m.marks.discard("later")  # the limit says after what
         if m.kind == "condition" and [token.text for token in m.tokens[1:3]] == ["on", "to"]:
             m.marks = m.marks - {"later"} | {"develop"}  # "go on to have"
-        if m.kind == "condition" and m.ends_up and not m.limits:
-            m.marks.add("develop")
+        if m.kind in ("condition", "procedure") and m.ends_up and not m.limits:
+            m.marks.add("develop" if m.kind == "condition" else "later")
         if m.marks == {"first"} and m.kind == "drug" and m.heads and not (m.limited or m.negated):
             starts = (o for o in r.mentions if "start" in o.marks and o.heads and not o.limits)
             if any(referring.is_a_kind(o.heads[0], m.heads[0]) for o in starts):

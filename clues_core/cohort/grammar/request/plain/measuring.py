@@ -123,6 +123,8 @@ def _share(r: Request) -> Words | None:
     whom = (scopes(asked[0]) and len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")
     if whom and asked[0].place < cue.place:
         unfit(cue.part.tokens, "It is unclear whom it is out of. Say “Among patients with …, what percentage had …”.")
+    if asked == r.items and not r.people and any(m.kind == "visit" and is_plural(m) for m in r.mentions[1:]):
+        unfit(cue.part.tokens, "It is unclear whether the percentage is of visits or of patients.")
     first = next(iter(follows(r, cue)), None)
     owner = next((m for m in r.mentions if m.end == cue.place and m.kind == "drug" and not m.of_people), None)
     if owner and first and first.kind == "drug" and first.lead[:1] == ("of",) and owner not in asked:
@@ -149,6 +151,7 @@ def _share(r: Request) -> Words | None:
         return share_of_visits(r, stays[0], asked)
     r.items[:] = [item for item in r.items if item not in asked]
     dated = any(group.by == "year" for group in r.groups) or any(m.marks & {"prior", "history"} for m in r.mentions)
+    dated = dated or any(one.side == "before" and not one.anchor for m in r.mentions for one in m.limits)
     if dated and all(m.negated or m.line.role for m in r.mentions):  # the year, or the history, is that of the anchor
         anchors = [
             one.anchor for m in asked if isinstance(m, Mention) for one in m.limits if one.anchor and one.anchor.heads
@@ -280,6 +283,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
                 not (found.said or r.people)
                 and r.mentions == [found]
                 and "on" not in found.lead
+                and "and" not in found.links
                 and not found.values
                 and found.kind != "measurement"
             )

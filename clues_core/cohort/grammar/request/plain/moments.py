@@ -103,7 +103,7 @@ def starting_strength(r: Request) -> None:
 def before_the_start(r: Request) -> None:
     """Prior observation comes before the one start that the request names."""
     for anchor in [f.anchor for f in r.items if isinstance(f, Fact) and f.about.startswith("observed") and f.anchor]:
-        if anchor.heads and all(m.about != anchor.about for m in r.mentions) and r.cue("percent"):
+        if anchor.heads and all(m.about != anchor.about for m in r.mentions) and r.cue("percent count"):
             r.items.insert(0, anchor.as_cohort(marks=set()))
     starts = [a for a in r.anchors if a.heads and a.marks & {"start", "first", "new"}]
     for fact in (f for f in r.items if isinstance(f, Fact) and f.about == "observed before" and not f.anchor):

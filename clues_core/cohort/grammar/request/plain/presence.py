@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
@@ -55,6 +56,9 @@ def _named(r: Request, fact: Fact) -> bool:
 
 def once(r: Request) -> None:
     """The observed are alive. An age that has no date of its own is taken on that day."""
+    for m in [m for m in r.mentions if has("prevalent", m.tokens) and m.period and m.period.start == m.period.end]:
+        if all(item.kind != "enrolled" for item in r.items):  # nobody is a prevalent case after their death
+            r.items.insert(0, Fact(about="enrolled", options=[say("observed")], period=m.period, of_people=True))
     facts = [f for f in r.items if isinstance(f, Fact) and f.period and not (f.negated or f.line.role)]
     for alive in (f for f in facts if f.about == "alive"):
         if any(f.about == "enrolled" and f.period == alive.period for f in facts):
@@ -66,8 +70,8 @@ def once(r: Request) -> None:
     entered = any(m.marks & {"first", "new", "start"} for m in r.mentions)
     day = days.pop() if len(days) == 1 and not entered else None
     for m in r.mentions:
-        if day and m.marks & {"history", "prior"} and not m.limited:  # a history as of that day
-            m.period, m.marks = Period(None, day.end), m.marks - {"history", "prior"}
+        if day and m.marks & {"history", "prior", "ever"} and not m.limited:  # a history as of that day
+            m.period, m.marks = Period(None, day.end), m.marks - {"history", "prior", "ever"}
             r.period = None if r.period == day else r.period
     for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):
         age.period = day if age.about == "age" else None

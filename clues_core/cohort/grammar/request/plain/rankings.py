@@ -53,6 +53,8 @@ def ranking(r: Request) -> Words | None:
             r.items.remove(age)
     if "first" in target.marks or "start" in target.marks or target.after_term:
         start = next((one.anchor for one in (*target.limits, *r.limits) if one.side == "after" and not one.span), None)
+        if start and start.kind == "drug":
+            unfit(start.tokens, "The planner gives the first treatment after a diagnosis, not the next after a drug.")
         if len(target.limits) + len(r.limits) > bool(start) or target.kind not in ("drug", "treatment"):
             unfit(target.tokens)
         r.limits.clear()

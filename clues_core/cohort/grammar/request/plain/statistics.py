@@ -28,7 +28,7 @@ def statistic(r: Request) -> Words | None:
     if (
         len(stats) == 2
         and not r.cue("dose starting_dose")
-        and (not stats[1].link or stats[1].lead == ("on",))
+        and (not stats[1].link or stats[1].lead == ("on",) or any(m.lead == ("per",) for m in r.mentions))
         and sum(has("<stat.min>|<stat.max>", c.part.tokens) for c in stats) == 1
     ):
         unfit(stats[1].part.tokens, "A statistic is taken over all values, or over each patient's first or last.")

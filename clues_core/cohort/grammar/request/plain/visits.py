@@ -42,7 +42,8 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         each = say("at any (", visit.records(), visit.times(), ")")
         said = [say("and" * bool(n), item.clause(), each * (item.kind == "age")) for n, item in enumerate(asked)]
         return say("the percentage of entries at which they", *said)
-    if more or others or not isinstance(m, Mention) or m.count or m.marks - {"later", "again", "readmitted"}:
+    several = more or others or (m.kind == "visit" and "and" in getattr(m, "links", ()))
+    if several or not isinstance(m, Mention) or m.count or m.marks - {"later", "again", "readmitted"}:
         unfit(visit.tokens, "Of records, the planner gives the share with one kind of record in or after them.")
     if has("only the first", r.settings):
         unfit(visit.tokens, "For each patient's first, say “among patients with …”.")
@@ -51,6 +52,7 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
     if len(limits) > 1 or not all(map(_is_of_it, limits)) or (m.marks and not limits) or r.horizon:
         unfit(m.tokens, "Say when, as in “within 30 days after the visit”.")
     r.limits.clear()
+    r.restated.add("mark.again")
     each, limit = say("any (", visit.records(), visit.times(), ")"), limits[0] if limits else Limit("during")
     if limit.span:
         left = limit.anchor and limit.anchor.about == {"discharge"}
