@@ -132,6 +132,7 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "these": ("Which patients?", {"numerator": "Those in the numerator", "denominator": "All in the denominator"}),
     "stays": ("Which stays?", {"for": "Those in which it was recorded", "all": "All stays of these patients"}),
     "earlier_cases": ("What about those who had it before?", {"out": "They are not at risk", "in": "They count too"}),
+    "users_when": ("Who is a user?", {"then": "Those with a record in that period", "by": "With one by its end"}),
     "horizon": ("At which of the times that were asked for?", {}),
     "swap": ("In place of what?", {}),
     "years": ("In both years, or in either?", {"both": "In both", "either": "In either"}),

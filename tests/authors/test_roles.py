@@ -102,7 +102,6 @@ def test_the_treated_are_as_the_question_has_them(read, groups, said):
     [
         "How many BMI measurements are below 10 or above 100?",
         "Median follow-up from age 65",
-        "Median interval between first and second hospital admission among patients with COPD",
         "amox rx count for pneumonia 2019",
         "After how many days, in median, the patients with depression receive the first antidepressant?",
         "Did the number of people going to the hospital for asthma change over time? Give me admissions per year.",

@@ -94,7 +94,11 @@ def test_a_limit_lands_where_the_whole_question_has_it(planner, earlier, change,
     ("earlier", "change", "said"),
     [
         ("How many statin prescriptions were there?", "Only the first prescription", "Count first prescriptions of"),
-        ("How many were hospitalized in 2021?", "Count admissions rather than people", "count inpatient visits in 2021"),
+        (
+            "How many were hospitalized in 2021?",
+            "Count admissions rather than people",
+            "count inpatient visits in 2021",
+        ),
         ("Incidence of dementia in women", "Same, but for both sexes combined", "per 1,000 person-years."),
         ("Incidence of stroke in patients with AF", "Censor at 2 years.", "Exit: 730 days after entry"),
         ("How many lung cancer patients died?", "I meant within six months of diagnosis", "died 0 to 180 days after"),
@@ -255,6 +259,14 @@ def test_another_amount_or_term_takes_the_place_of_the_old(planner, earlier, cha
 @pytest.mark.parametrize(
     ("earlier", "change"),
     [
+        ("How many admissions in 2023?", "what percentage were for pneumonia?"),
+        ("How many ED visits in 2023?", "what was the average age?"),
+        ("What share of ED visits were by women?", "and men?"),
+        ("What percentage of admissions were for patients over 65?", "what about over 80?"),
+        ("What share of ED visits were by women?", "how many is that?"),
+        ("How many patients had 3 or more ED visits in 2023?", "what share of ED patients is that?"),
+        ("What percentage of diabetics had a stroke?", "by year of stroke"),
+        ("How many patients born in 1950 have diabetes?", "vs 1960"),
         ("How many patients took ibuprofen?", "naproxen, and only since 2020"),
         ("What is the mean LDL among statin users?", "By individual statin."),
         ("What was the incidence of stroke in 2015?", "Put 2019 next to it."),

@@ -112,6 +112,8 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
         found = lasting(c, found.timed(tie)) if (tie := reason(c)) else found
     if all(topic.domain == "measurement" for topic in about):
         found = found.limited(value=amounts.threshold(c))
+    picked = found.count or found.events.first or not c.choices.facts
+    latest = latest or ("baseline" in found.words and about[0].domain == "measurement" and not picked)
     if (latest and about[0].domain == "measurement" and not found.count) or (found.events.value and found.events.first):
         which: Which = "last" if latest else "first"
         found = found.limited(first=False).timed(Window(Anchor(Events(about), which), Range(0, 0)))

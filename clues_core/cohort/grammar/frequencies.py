@@ -57,7 +57,7 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
                 return None
             said = set(c.since(start))
             records = listed.phrases[0].noun == "many" and said & {"was", "were", "are"}
-            records = records or said & {"stays", "admissions"}
+            records = records or said & {"stays", "admissions", "visits"}
             # A share of strokes is not one of patients.
             if visits or (records and c.choices.facts) or any(map(names_events, c.terms_since(start)[:1])):
                 return None

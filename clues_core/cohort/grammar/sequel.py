@@ -88,7 +88,7 @@ def followed(
     if has("(as a|in) <percentage> of all", words):
         raise Declined("Say out of whom, as in “What percentage of adults have asthma?”, in a question of its own.")
     if _asks_a_measure(words) and not (_widens(tokens) and row(words)[0] in ("count", "or")):
-        alike = has("<percentage>", words) and not has("<earlier>|they", tokens)  # another share of the same patients
+        alike = has("<percentage>|<mortality>", words) and not has("<earlier>|they", tokens)  # of the same patients
         order = sorted(CATALOGUE["these"][1], key=lambda option: (option == "numerator") == alike)
         outcome = isinstance(earlier.measure, Share) and choices.pick("these", open=True, among=order) == "numerator"
         plan = inherited(earlier, _dated(plan_of(words), earlier, words))

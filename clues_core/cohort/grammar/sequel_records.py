@@ -288,7 +288,7 @@ def inherited(d: Definition, plan: Plan) -> Plan:
     said = measure.events if isinstance(measure, CountRecords | Summary) else None
     stays = isinstance(measure, Summary) and measure.quantity == "duration"
     unnamed = said is not None and said.topics in ((Topic("drug"),), (Topic("measurement"),))
-    counted = isinstance(measure, CountRecords) and measure.events.plain and d.measure == CountPatients()
+    counted = isinstance(measure, CountRecords) and measure.events.plain and own is None
     old = said and (_meant(d, said) if unnamed or counted or (stays and said.topics[0].domain == "visit") else own)
     if not (said and old and _names(said, old)):
         return plan

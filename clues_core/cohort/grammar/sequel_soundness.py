@@ -14,12 +14,15 @@ from clues_core.records.definition import (
     DEATH,
     Age,
     Anchor,
+    CountPatients,
+    CountRecords,
     Definition,
     Enrolled,
     Events,
     Has,
     Not,
     Share,
+    Top,
     Topic,
     conjuncts,
     find,
@@ -58,6 +61,7 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
         earlier.groups,
     ):
         yield "That would not break the answer down. Name the groups, as in “simvastatin versus atorvastatin”."
+    yield from _of_records(earlier, d, words)
     dating = [s.at.events.topics for s in d.strata if s not in earlier.strata and isinstance(s.at, Anchor)]
     if isinstance(d.measure, Share) and any(one.events.topics in dating for one in find(d.measure, Has)):
         yield f"Only those with that record have its date, so each share would be all of them. {_ANEW}"
@@ -70,6 +74,25 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
     values = own and own.topics[0].domain == "measurement" and d.measure != earlier.measure
     if values and aged and not has("<aged>|old|older|younger|<stage>|<years_old>", words):
         yield BARE_NUMBER
+
+
+def _of_records(earlier: Definition, d: Definition, words: Sequence[Token]) -> Iterator[str]:
+    """After a count or a share of visits, a follow-up is about those visits unless it speaks of patients."""
+    entries = getattr(earlier.measure, "of", "") == "entries"
+    new = [item for item in conjuncts(d.cohort.criterion) if item not in conjuncts(earlier.cohort.criterion)]
+    if (entries or isinstance(earlier.measure, CountRecords)) and not has("<people>|who|ones", words):
+        of_patients = isinstance(d.measure, Share | Top) or getattr(d.measure, "quantity", "") == "age"
+        of_patients = of_patients or (entries and d.measure == CountPatients())
+        ill = entries and any(isinstance(i, Has) and i == Has(Events(i.events.topics)) for i in new)
+        if (of_patients and d.measure != earlier.measure) or (ill and end_of("for <term>", row(words), 0)):
+            yield f"That would be about the patients, and not about those records. {_ANEW}"
+    asked = conjuncts(d.measure.numerator) if isinstance(d.measure, Share) else ()
+    if {amendments.kind_of(item) for item in asked} & {amendments.kind_of(item) for item in new} - {""}:
+        yield f"It is unclear whether that replaces what the percentage is of. {_ANEW}"
+    had = {events.topics for events in required_records(d.cohort.criterion)}
+    had |= {events.topics for events in find(d.cohort.entry, Events)}
+    if asked and d.measure != earlier.measure and all(item in [Has(Events(t)) for t in had] for item in asked):
+        yield f"All of these patients have that. {_ANEW}"
 
 
 def _of_a_further_rule(

@@ -12,6 +12,7 @@ from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
     DEATH,
+    DISCHARGE,
     Alive,
     Anchor,
     AnyOf,
@@ -46,7 +47,7 @@ def check(plan: Plan, facts: Facts | None) -> None:
 
 def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
     """Plans that would run and give a plausible number, but come of a misreading far more often than of a wish."""
-    for faults in (_of_dates, _of_outcomes, _of_deaths):
+    for faults in (_of_dates, _of_outcomes, _of_deaths, _of_records):
         yield from faults(plan, required_records(plan.cohort))
     if len({item for item in conjuncts(plan.cohort) if isinstance(item, Trait) and item.trait == "sex"}) > 1:
         yield "Nobody is of both sexes. Ask “by sex”."
@@ -188,6 +189,37 @@ def _implied(item: Criterion, plan: Plan, required: list[Events]) -> bool:
     had = [*required, *(window.anchor.events for events in required for window in events.windows)]
     ever = replace(item.events, first=False).plain and any(events.topics == item.events.topics for events in had)
     return ever or item.events in had
+
+
+def _of_records(plan: Plan, required: list[Events]) -> Iterator[str]:
+    m, every = plan.measure, list(find(plan, Events))
+    starts = [getattr(m, "start", None), m.follow_up.anchor if isinstance(m, Share) and m.follow_up else None]
+    if any(isinstance(start, Anchor) and start.events.ongoing for start in starts):
+        yield "Patients would be followed from the record that ran on that day. Say “on treatment”, or give a period."
+    if any(e.first and _is_a_repeat(e) and all((w.days or Range()).low == 1 for w in e.windows) for e in required):
+        yield "A first record would have to follow itself. Name each group in full."
+    undated = any(events.plain and events.topics[0].domain == "procedure" for events in required)
+    if getattr(m, "of", "") == "entries" and undated and DISCHARGE in find(m, Topic):
+        yield "Any later discharge would count. Name the admissions, as in “after an admission for …”."
+    if any(events.ongoing and events.topics[0].domain == "measurement" for events in every):
+        yield "A lab value is of one day. Say “their last …”."
+    repeated = {item.events.topics for item in _asked(plan) if isinstance(item, Has) and _is_a_repeat(item.events)}
+    if any(events.value and events.topics in repeated for events in required):
+        yield "A repeat would be counted from the first test, whatever its result. Name the result that it follows."
+    named = {topic.domain for topic in find(plan, Topic) if topic.name}
+    if any(has.within and has.events.topics == (Topic(domain),) for has in find(plan, Has) for domain in named):
+        yield "Any record at all would count as a repeat. Name the term."
+    own = m.events if isinstance(m, Summary) and m.events and m.events.plain else Events(())
+    quantity = getattr(m, "quantity", "")
+    if quantity == "records" and any(e.topics == own.topics and e.period and e.period.start for e in required):
+        yield "Records of any time would be counted. Give the period with them too."
+    fatal = any(e.topics == (DEATH,) and any(w.anchor.events.topics == own.topics for w in e.windows) for e in required)
+    if quantity == "duration" and fatal:
+        yield "Their earlier stays would count too, and not only the one in which they died."
+
+
+def _is_a_repeat(events: Events) -> bool:
+    return any(window.anchor == Anchor(Events(events.topics)) and window.days for window in events.windows)
 
 
 def _of_deaths(plan: Plan, required: list[Events]) -> Iterator[str]:

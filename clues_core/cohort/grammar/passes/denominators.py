@@ -57,6 +57,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     if stretch and happened and choices.pick("made_when", open=True) == "then":
         then = _by(asked, period) if asked != Has(Events((DEATH,))) else Has(Events((DEATH,), period=period))
         d = d.with_measure(numerator=then if asked is d.numerator else Not(then))
+    d = replace(d, cohort=all_of(*(_users_then(item, period, d, choices) for item in conjuncts(d.cohort))))
     if period.end is None or period.end >= d.today:
         return d
     illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))
@@ -66,6 +67,15 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         if choices.pick("on_the_day", open=True, among=labels) == "by":
             d = d.with_measure(numerator=_by(d.numerator, Period(None, period.end)))
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
+
+
+def _users_then(item: Criterion, period: Period, d: Draft, choices: Choices) -> Criterion:
+    """Those "taking a statin" in 2020 had one in that year."""
+    drug = isinstance(item, Has) and item == Has(Events(item.events.topics)) and item.events.topics in d.states
+    drug = drug and all(topic.domain == "drug" for topic in find(item, Topic))
+    if not (drug and period.start and period.end and period.start != period.end) or choices.ever:
+        return item
+    return _by(item, period) if choices.pick("users_when", open=True) == "then" else item
 
 
 def known_when_counted(d: Draft, choices: Choices) -> Draft:

@@ -118,7 +118,8 @@ def develops_once(d: Draft, choices: Choices) -> Draft:
         if not (isinstance(part, Has) and part == Has(part.events) and part.events.topics in d.onsets):
             return part
         events = part.events
-        later = any(w.days and w.days.low in (0, 1) and w.anchor.events.topics != events.topics for w in events.windows)
+        ahead = (w for w in events.windows if w.days and w.days.low is not None and w.days.low >= 0)
+        later = any(w.anchor.events.topics != events.topics for w in ahead)
         ill = later and events.topics[0].domain == "condition"
         if events.first or not (ill and facts.course(events.topics).chronic):
             return part

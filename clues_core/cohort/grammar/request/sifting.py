@@ -140,7 +140,7 @@ def _is_small_talk(s: _Stretch, rest: _Stretch) -> bool:
     ahead = has("next [<quantity>] <unit>", s.tokens) and not has("last|past|§year", s.tokens)
     limits = any(p.kind in _LIMITING and not (ahead and p.kind == "span") and p.kind != "number" for p in s.parts)
     limits = limits or any(p.kind == "number" and p.value.open for p in s.parts)
-    words = "only|just|must|~restrict|~limit|~focus|~define|(last|past|this) <unit>|everyone|everybody|consists|out"
+    words = "only|just|must|~restrict|~limit|~focus|~define|(last|past|this) <unit>|everyone|everybody|consists|~leave"
     words += "|<people> (with|who|on|taking|should)|among|(needs|requires) §number"
     words += "|not|no|never|without" * bool(s.named or not has("(i|we) [do|have|can] (not|no)", s.tokens))
     new = [token for token in s.tokens if token.topics and token.topics not in rest.named]

@@ -4,23 +4,63 @@ from collections.abc import Sequence
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.tokens import Token
-from clues_core.errors import Declined
+from clues_core.cohort.grammar.unread import Unanswerable
 
+_BRIEF = "(<setting.emergency>|<setting.outpatient>|<visit.emergency>|<visit.outpatient>)"
+_ED = "[the|an] <setting.emergency>"
+_DAY = "on (§number §word §year|§word §number [,] §year|§year)"
+_END = "(.|?|,)"
+# Each pattern of a key, parted by " & ", must be in the text.
 _WHY = {
-    "(within|in|during) (a|any|one|the same) [single] calendar year (.|?|,)": (
-        "The planner cannot test each calendar year apart. Name one, or say “within 12 months of each other”."
+    f"(within|in|during) (a|any|one|the same) [single] calendar year {_END}|had (a|an) <term> [<noun>] every year": (
+        "The planner cannot test each calendar year apart. Name each, or say “within 12 months of each other”."
+    ),
+    "^ [in] §year & had never (had|been|undergone|received|<verb.prescribed>)": (
+        "It is unclear until when “never” holds. Put the date after it, as in “… by the end of 2022”."
     ),
     "<quantity> [<or_more>] <nouns> including": "It is unclear what that number is of. Say “at least 3 of …”.",
     "<risk> of [a|an] <term> and [a|an] (<term>|death)": "Ask for one outcome at a time, or join them with “or”.",
     "rank [the] <term> by [the] number of <nouns>": "A ranking is by the number of patients.",
     "ever §observation <versus> never": "Name each group, as in “smokers versus ex-smokers versus never smokers”.",
+    f"{_BRIEF} <stay>|<stay> (in|for|of) [the|an] {_BRIEF} ({_END}|in|by)": (
+        "A length of stay is that of inpatient stays, in whole days."
+    ),
+    f"admission rate (from|in|for) {_ED}|(came|come|<admitted>|<visit.inpatient>) [in] (through|via|from) {_ED}"
+    f"|of <setting.emergency> <patients> <be> <admitted> {_END}": (
+        "Say how soon, as in “What share of ER visits were followed by an admission within 1 day?”."
+    ),
+    "<percentage> of [all|the] deaths & in [the] hospital": (
+        "Ask how many patients died in hospital, and how many died."
+    ),
+    "of [all|the] <visit.inpatient> & (were|are) [a] [<quantity> <unit>] <readmission>": (
+        "The planner looks ahead from a stay. Ask for the readmission rate."
+    ),
+    f"(how many|number of) non {_BRIEF} (<visit>|were|are|in)|same day (<visit.discharge>|<visit.inpatient>)": (
+        "Name the kinds of visit, or their length, as in “admissions lasting under 1 day”."
+    ),
+    "(all [of] (their|the)|every) §measurement [<noun>|<nouns>] [were|was] <compare>": (
+        "Say that they had a result, and none beyond the limit, as in “an HbA1c but no HbA1c of 7 or more”."
+    ),
+    f"§measurement [<noun>|<logged>] [in §year] , (how many|what <percentage>) <be> <compare> §number {_END}": (
+        "It is unclear whether the number is an age or a lab value. Say “aged”, or name the test again."
+    ),
+    f"<people> with §condition {_DAY} ,"
+    " & <unit> (<mortality>|<risk>|<survival>)|(next|following) [<quantity>] <unit>": (
+        "The planner counts a window from a record, not from a date. Give the window's own dates."
+    ),
+    "of §drug <users> & <be> (new|incident) <users>": "Ask how many users there were, and how many new ones.",
+    f"(how many|number of) deaths & <patients> (on|taking) §drug (in|during) §year {_END}": (
+        "It is unclear what the year is of. Say “died in 2022 while taking …”."
+    ),
+    "<stopped> §drug after (their|the) first (prescription|fill)": "Say “never had a second prescription of …”.",
+    f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}": (
+        "A risk is counted from a record, not from birth. Ask for the prevalence at an age."
+    ),
 }
-_HAD_NEVER = "had never (had|been|undergone|received|<verb.prescribed>)"
 
 
 def check_settled(tokens: Sequence[Token]) -> None:
-    for pattern, why in _WHY.items():
-        if has(pattern, [*tokens, Token(".", ".")]):
-            raise Declined(why)
-    if has("§year", tokens[:4]) and has(_HAD_NEVER, tokens):
-        raise Declined("It is unclear until when “never” holds. Put the date after it, as in “… by the end of 2022”.")
+    whole = [Token("^", "^"), *tokens, Token(".", ".")]
+    for patterns, why in _WHY.items():
+        if all(has(pattern, whole) for pattern in patterns.split(" & ")):
+            raise Unanswerable(why)

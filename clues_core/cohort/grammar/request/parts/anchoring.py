@@ -59,6 +59,7 @@ def limit(row: Row) -> Limit | None:
         if order := row.take("mark"):
             found.side = "before" if order.value in ("prior", "last") else "after"
         found.span = row.peek().value
+        found.is_a_moment = not (led or order or found.span.open or row.peek().led_by("for"))
         the_day = row.sees("unit") and found.span.unit == "1" and not order and row.peek().led_by("the that")
         if the_day and not row.sees("side mark.prior mark.later", 1):
             unfit(row.peek().tokens, "Say “on the day of …”.")

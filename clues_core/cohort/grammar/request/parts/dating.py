@@ -87,6 +87,7 @@ def time(g: Gathering) -> bool:
         and (not g.link or not row.sees(CUES + " link.comma") or g.line.name or g.of_people)
     ):
         dated = current.limits[-1] if current.limits and not current.limits[-1].span else None
+        dated = dated if dated and dated.side not in ("during", "at", "same") else None
         if dated and limit.span and not limit.anchor and limit.side in ("", dated.side):  # "after X, first 30 days"
             dated.span = limit.span
         else:

@@ -95,6 +95,7 @@ class Limit:
     span: Amount | None = None
     anchor: "Mention | None" = None
     tokens: list[Token] = field(default_factory=list)
+    is_a_moment: bool = False  # "a year after", and not "within a year after"
     of_a_state: bool = True  # "on aspirin at the time of", where a whole domain's records are made at a visit
 
     def words(self) -> Words:
@@ -181,6 +182,7 @@ class Mention(Item):
     @property
     def is_state(self) -> bool:
         on = self.lead[-1:] == ("on",) or self.lead[-2:] in (("on", "a"), ("on", "an"))
+        on = on or any(head.tokens[0].text.endswith("ated") for head in self.heads)  # "anticoagulated"
         return self.kind == "drug" and (self.form == "taking" or on) and not self.count
 
     @property

@@ -13,8 +13,8 @@ NOUNS = ("sex", "race", "minor")
 _OLDEST = 110
 _BEFORE_AN_AGE = {*f"{FINITE} who that be being of from the with all they in among for i mean".split()}
 _MOST_COUNTED = 11
-_STAGES = {"adult": Amount(18, None, "from"), "child": Amount(18, None, "under")}
-_STAGES |= {"adults": _STAGES["adult"], "children": _STAGES["child"]}
+STAGES = {"adult": Amount(18, None, "from"), "child": Amount(18, None, "under")}
+STAGES |= {"adults": STAGES["adult"], "children": STAGES["child"]}
 _PRESENT = ("observed", "enrolled", "observation")
 
 
@@ -77,8 +77,8 @@ def _age(row: Row, *, dated: bool, now: bool, after_people: bool) -> Fact | None
         found = Fact(
             about="stage", options=[say({"older": "elderly", "childhood": "children"}.get(word) or stage.tokens)]
         )
-        if (word in _STAGES and row.peek().lead[:1] == ("at",)) or row.sees("when"):
-            found = Fact(about="age", options=[say(f"aged {_STAGES[word]}")]) if word in _STAGES else found
+        if (word in STAGES and row.peek().lead[:1] == ("at",)) or row.sees("when"):
+            found = Fact(about="age", options=[say(f"aged {STAGES[word]}")]) if word in STAGES else found
             found.anchor = moment(row) if found.about == "age" else None
         return found
     if marked := row.take("age.age"):

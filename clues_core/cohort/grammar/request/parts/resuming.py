@@ -47,7 +47,7 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
             return None  # "... than people without" is settled with the groups
         if not (found.said or "users" in found.marks):
             unfit(found.tokens)
-    if "first" in found.marks and found.said and found.lead[-2:] == ("as", "their") and not request.cue("top"):
+    if "first" in found.marks and found.said and "as" in found.lead[-2:] and not request.cue("top"):
         unfit(found.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
     same = _meant(found, request, current, row)
     if same is None:

@@ -59,9 +59,9 @@ def check_conserved(
             years = [day.year for day in (part.value.start, part.value.end) if day]
             kept = any(word.startswith(str(year)) for year in years for word in words) or part.value in restated
         elif part.kind in ("number", "span"):
-            kept = part.value in restated or all(
-                _is_said(n, part.value, words) for n in (part.value.low, part.value.high) if n not in (None, 1)
-            )
+            idle = (None, 1) if part.kind == "number" or part.value.unit == "1" else (None,)
+            ends = (part.value.low, part.value.high)
+            kept = part.value in restated or all(_is_said(n, part.value, words) for n in ends if n not in idle)
         else:
             kept = (
                 kind not in _KEPT_AS or kind in restated or bool(_KEPT_AS[kind] & words) or (kind == "no" and lacking)

@@ -28,6 +28,7 @@ def survival(r: Request) -> Words | None:
     alive = next(
         (f for f in r.items if isinstance(f, Fact) and f.about in ("survived", "alive") and not f.negated), None
     )
+    alive = None if alive and alive.led_by("who") and r.items[-1] is not alive else alive  # it says whom it is of
     cue = r.cue("survival") or (alive and r.cue("percent risk" if alive.amount else "time"))
     if not cue:
         return None
@@ -200,6 +201,8 @@ def frequency(r: Request) -> Words | None:
             "Ask for one outcome at a time, or join them with “or”.",
         )
     take_out(r, target, cue)
+    if r.period and any(token.text == "fatality" for token in target.tokens) and not (r.horizon or r.limits):
+        unfit(target.tokens, "Say within what time, as in “30-day case fatality”.")
     for again in [m for m in r.mentions if m.about == target.about and m.kind == "visit" and not m.negated]:
         named = (is_plural(again) and not again.of_people) or (
             cue and cue.part.tokens[0].text == "how" and has_verb(again)

@@ -59,6 +59,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     if cue.name == "stay" or stayed or (stays and not ends and not starts):
         for anchor in (anchor for anchor in r.anchors if anchor.about == {"inpatient"}):
             unfit(anchor.tokens, "Name the stays, as in “admissions with pneumonia”.")
+        for left in (m for m in r.mentions if m.about == {"discharge"}):
+            unfit(left.tokens, "Date the stays by their admission.")
         for later in (m for m in stays if "later" in m.marks and cue.name == "time"):
             unfit(later.tokens, "Say “the time from … to …”.")
         reasons = [m for m in follows(r, cue)[:1] if m.lead == ("for",) and m.kind in ("condition", "procedure")]
@@ -120,6 +122,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         if item not in drugs and not (isinstance(item, Mention) and not item.heads and "stay" in item.marks)
     ]
     drug = next(m for m in drugs if m.heads)
+    if drug.kind == "condition" and any(one.side == "at" for one in drug.limits):
+        unfit(cue.part.tokens, "Say “the time from their first … to …”.")
     if cue.name == "adherence":
         return say("adherence to", drug.terms("or"), drug.times())
     stop = [one for one in drug.limits if one.side == "before" and one.anchor and one.anchor.marks == {"stop"}]

@@ -4,10 +4,12 @@ from itertools import combinations
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.state import FOLLOWING
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain import referring
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 
+_FIRST_COURSE = "first [continuous|treatment] (course|episode)"
 _AN_AGE = "<aged>|<stage>|<years>|<years_old>|older|younger|§decade"
 
 
@@ -21,8 +23,11 @@ def loose_words(r: Request) -> None:
         if picked and not getattr(lab, "values", ()) and age.kind == "age" and not has(_AN_AGE, age.tokens):
             unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
     for anchor in (one.anchor for owner in r.owners for one in owner.limits if one.side == "during"):
-        if anchor and anchor.kind == "drug" and has("first [continuous] (course|episode)", anchor.tokens):
+        if anchor and has(_FIRST_COURSE, anchor.tokens) and not (r.cue(FOLLOWING) or r.blocks):
             unfit(anchor.tokens, "Ask for a rate or a risk “on treatment”.")
+    for anchor in (*r.anchors, *(cue.anchor for cue in r.cues if cue.anchor)):
+        if (anchor.said, anchor.kind) == ("treatment", "condition") or "other" in anchor.marks:
+            unfit(anchor.tokens, "Name the treatment.")
     plain = [m for m in r.mentions if m.heads and not (m.limited or m.marks or m.count or m.link == "or")]
     for m in r.mentions:
         left_out = m.negated != (m.line.role == "exclude")
@@ -36,12 +41,19 @@ def loose_words(r: Request) -> None:
             m.about == {"discharge"} and not m.limited and not r.cue("rate")
         ):
             unfit(m.tokens)
-        if any(token.text == "first" for token in m.tokens) and m.lead[-2:] in (("as", "their"), ("as", "the")):
+        if any(token.text in ("first", "initial") for token in m.tokens) and m.lead[-2:] in (
+            ("as", "their"),
+            ("as", "the"),
+        ):
             unfit(m.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
         if (m.lead == ("which",) or (not m.heads and m.lead == ("what",))) and not r.cue("top compare"):
             unfit(m.tokens, "Ask which is the most common.")
         if m.about == {"discharge"} and m.period and any(o.about == {"inpatient"} and not o.period for o in r.mentions):
             unfit(m.tokens, "Any stay that ended then would count. Date the admission.")
+        if m.is_state and not m.negated and any(one.is_a_moment and one.side == "after" for one in m.limits):
+            unfit(m.tokens, "Say “within …” for any use by then, or ask how many are still taking it.")
+        if "start" in m.marks and has("~add", m.tokens) and not m.limits and len(r.mentions) > 1:
+            m.marks.add("later")
         if _is_asked_twice(r, m):
             unfit(m.tokens, "It is unclear whether the percentage is out of them. Ask one question at a time.")
         if m.line.role == "exclude" and m.links.count("and") > 1 and not (m.marks or m.led_by("all")):
@@ -85,6 +97,8 @@ def loose_words(r: Request) -> None:
             starts = (o for o in r.mentions if "start" in o.marks and o.heads and not o.limits)
             if any(referring.is_a_kind(o.heads[0], m.heads[0]) for o in starts):
                 unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
+        if m.kind == "measurement" and "now" in m.marks:  # "a current BMI over 30"
+            m.marks = m.marks - {"now"} | {"last"}
         if "stay" in m.marks:
             m.marks.discard("continuous")
         if "continuous" in m.marks and m.last:

@@ -149,6 +149,8 @@ def _share(r: Request) -> Words | None:
         unfit(stay.tokens, "It is unclear whether the percentage is of visits or of patients.")
     if stays == r.items[:1] and stays and not (stays[0].of_people or any(at < stays[0].place for at in r.people)):
         return share_of_visits(r, stays[0], asked)
+    for stay in (m for m in stays if m.place > cue.place and not (m.lead or m.line.name)):  # "of women's visits"
+        unfit(stay.tokens, "It is unclear whether the percentage is of visits or of patients.")
     r.items[:] = [item for item in r.items if item not in asked]
     dated = any(group.by == "year" for group in r.groups) or any(m.marks & {"prior", "history"} for m in r.mentions)
     dated = dated or any(one.side == "before" and not one.anchor for m in r.mentions for one in m.limits)

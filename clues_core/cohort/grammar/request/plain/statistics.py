@@ -80,6 +80,8 @@ def statistic(r: Request) -> Words | None:
     counted = next((m for m in r.mentions if is_plural(m) and not m.count and not m.negated), None)
     if not counted and (count := r.cue("count")) and (m := beside(r, count)) and m.names_events:
         counted, m.said, m.form = m, m.kind, "many"  # "how many exacerbations, on average?"
+    for visit in (m for m in r.mentions if counted and m.kind == "visit" and m.lead == ("per",)):
+        unfit(visit.tokens, "Records are counted per patient, not per visit.")
     if counted and (r.cue("each count") or not lab):
         users = counted.of_people or "users" in counted.marks or any(has("user", c.part.tokens) for c in r.cues)
         words = take_out(r, counted, cue).records(many=True)

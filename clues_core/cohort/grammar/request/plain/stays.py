@@ -41,6 +41,18 @@ def recorded_in_it(r: Request) -> None:
             m.reason, m.heads, m.links = Mention(heads=m.heads, links=m.links), [visit], []
 
 
+def value_on_admission(r: Request) -> None:
+    """ "Creatinine on admission" and "admission glucose" are of the day on which a stay began."""
+    for one, other in pairwise(r.mentions):
+        lab, stay = (one, other) if one.kind == "measurement" else (other, one)
+        said = other.lead in (("on",), ("at",)) if lab is one else not other.lead
+        bare = [token.text for token in stay.tokens[:1]] == ["admission"] and not (stay.marks or stay.limits)
+        if lab.kind == "measurement" and said and bare and one.end == other.place and not other.link:
+            lab.limits.append(Limit("same", anchor=replace(stay, lead=("any",), period=None)))
+            lab.period, lab.lead, lab.of_people = lab.period or stay.period, one.lead, one.of_people
+            r.items.remove(stay)
+
+
 def died_there(r: Request) -> None:
     """Those who were admitted and "died in hospital" did so in that stay."""
     stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]

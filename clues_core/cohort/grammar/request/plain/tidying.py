@@ -32,6 +32,7 @@ def tidy(r: Request) -> None:
         periods.before_a_day,
         stays.admitted_for_it,
         stays.discharged,
+        stays.value_on_admission,
         stays.recorded_in_it,
         stays.died_there,
         _free_of,

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.persons import STAGES
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_plural
 
@@ -52,6 +53,12 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
     if len(limits) > 1 or not all(map(_is_of_it, limits)) or (m.marks and not limits) or r.horizon:
         unfit(m.tokens, "Say when, as in “within 30 days after the visit”.")
     r.limits.clear()
+    for age in [item for item in r.items if isinstance(item, Fact) and item.kind == "age" and item.is_plain]:
+        ages = age.amount or STAGES.get(age.options[0][0].text) or unfit(age.tokens, "Give the ages.")
+        visit.last += say(f"at age {ages}")
+        r.items.remove(age)
+    if not limits and m.kind == "condition" and (m.names_people or PEOPLE in m.lead or m.end in r.people):
+        limits = [Limit("on_before")]  # the visits of "patients with asthma" need not be for it
     r.restated.add("mark.again")
     each, limit = say("any (", visit.records(), visit.times(), ")"), limits[0] if limits else Limit("during")
     if limit.span:
@@ -61,6 +68,8 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         if limit.side not in ("", "after") or limit.span.open:
             unfit(limit.tokens)
         tie = say(days, "after", "the end of" * bool(left or (again and visit.about == {"inpatient"})), each)
+    elif limit.side == "on_before":
+        tie = say("on or before", each)
     elif limit.side in ("during", "at"):
         tie = say("during" if m.kind == "death" else "in the same visit as", each)
     else:
