@@ -156,6 +156,11 @@ def test_it_means_what_the_plain_question_does(read, words, plain):
         ("How many developed diabetes more than one year after starting a statin?", "a first diagnosis of diabetes"),
         ("Please give me PCIs per year for 2019 to 2024", "count procedure records"),
         ("Total length of stay for pneumonia admissions", "summed duration of each inpatient visit"),
+        ("Of those with a stroke in 2014, how many had AF in or before that year?", "fibrillation in 2014 or earlier"),
+        ("3-year risk of heart failure after an MI, allowing for those who die first", "with death competing"),
+        ("5-year risk of dementia in patients with diabetes who did not already have it", "no diagnosis of dementia"),
+        ("Median time to discontinuation of dupilumab in adults with asthma who first took it in 2018", "mab, if in"),
+        ("Tabulate the first biologic used after a psoriasis diagnosis, with the number for each", "list the top"),
     ],
 )  # fmt: skip
 def test_the_words_say_it_and_read_back(read, question, said):
@@ -241,6 +246,15 @@ def test_the_words_say_it_and_read_back(read, question, said):
         "Please include children. How many have asthma?",
         "How many have asthma? Include patients who died.",
         "How many have asthma? Also include those with COPD.",
+        "Mean number of outpatient visits per patient in 2023, only counting people who came at least once",
+        "Among admissions with an MI, how often was a PCI performed during the same stay?",
+        "Using a five-year lookback for diagnoses, what was the prevalence of depression on 31 December 2019?",
+        "Among adults who had a BMI measured in 2020, what proportion had a latest value of 30 or more?",
+        "What is the chance that a patient with CKD dies within five years without ever starting hemodialysis?",
+        "30-day readmission rate by year of discharge",
+        "Mean age at initiation for patients starting atorvastatin, simvastatin and rosuvastatin",
+        "Among dementia patients with no donepezil in the previous year, what share of those starting it stopped?",
+        "Of statin starters in 2012 to 2021 who were observed for the whole year, what share persisted at one year?",
     ],
 )
 def test_what_could_be_two_things_is_declined(read, question):

@@ -300,6 +300,9 @@ def test_another_amount_or_term_takes_the_place_of_the_old(planner, earlier, cha
         ("What percentage of patients with asthma took aspirin?", "warfarin, since 2015"),
         ("How many patients have asthma, excluding those with COPD?", "put the COPD patients back in"),
         ("How many patients had an appendectomy?", "how many were readmitted within 30 days?"),
+        ("How many patients have obesity?", "Also count anyone with a BMI of 30 or more"),
+        ("How many patients had pneumonia in 2021?", "How many of those were hospitalized?"),
+        ("30-day readmission rate", "for heart failure"),
     ],
 )
 def test_an_edit_that_could_be_another_is_declined(planner, earlier, change):

@@ -87,7 +87,7 @@ def followed(
         words = words[end:]
     if has("(as a|in) <percentage> of all", words):
         raise Declined("Say out of whom, as in “What percentage of adults have asthma?”, in a question of its own.")
-    if _asks_a_measure(words) and not (_widens(tokens) and row(words)[0] in ("count", "or")):
+    if _asks_a_measure(words) and not (_widens(tokens) and row(words)[0] in ("also", "count", "or")):
         alike = has("<percentage>|<mortality>", words) and not has("<earlier>|they", tokens)  # of the same patients
         order = sorted(CATALOGUE["these"][1], key=lambda option: (option == "numerator") == alike)
         outcome = isinstance(earlier.measure, Share) and choices.pick("these", open=True, among=order) == "numerator"

@@ -6,7 +6,7 @@ from clues_core.cohort import amendments
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
-from clues_core.cohort.grammar.sequel_records import BARE_NUMBER
+from clues_core.cohort.grammar.sequel_records import BARE_NUMBER, is_all
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
@@ -21,6 +21,7 @@ from clues_core.records.definition import (
     Events,
     Has,
     Not,
+    Period,
     Share,
     Top,
     Topic,
@@ -84,7 +85,7 @@ def _of_records(earlier: Definition, d: Definition, words: Sequence[Token]) -> I
         of_patients = isinstance(d.measure, Share | Top) or getattr(d.measure, "quantity", "") == "age"
         of_patients = of_patients or (entries and d.measure == CountPatients())
         ill = entries and any(isinstance(i, Has) and i == Has(Events(i.events.topics)) for i in new)
-        if (of_patients and d.measure != earlier.measure) or (ill and end_of("for <term>", row(words), 0)):
+        if (of_patients and d.measure != earlier.measure) or (ill and is_all("[for] <term>", words)):
             yield f"That would be about the patients, and not about those records. {_ANEW}"
     asked = conjuncts(d.measure.numerator) if isinstance(d.measure, Share) else ()
     if {amendments.kind_of(item) for item in asked} & {amendments.kind_of(item) for item in new} - {""}:
@@ -103,6 +104,9 @@ def _of_a_further_rule(
     unnamed = events == Events((Topic(topic.domain),)) and (item == Has(events) or (alike and item.unit == "records"))
     if unnamed and topic != DEATH and not has("any", words):
         yield f"Any record at all would be required. Name the term. {_ANEW}"
+    dated = any(period.start for period in find(earlier.cohort, Period))
+    if dated and topic.domain == "visit" and events.plain and has("were <admitted>", words) and not has("ever", words):
+        yield "A stay at any time would count. Add “for it”, “in 2020” or “ever”."
     bare = end_of("<term> (,|and)", row(words), 0)  # the words that narrow are then about something else
     if alike and (bare or not has(_NARROWS, words)):
         yield "It is unclear whether that narrows or replaces. Say “only those with …”, or “… instead”."

@@ -206,6 +206,9 @@ def _of_records(plan: Plan, required: list[Events]) -> Iterator[str]:
     repeated = {item.events.topics for item in _asked(plan) if isinstance(item, Has) and _is_a_repeat(item.events)}
     if any(events.value and events.topics in repeated for events in required):
         yield "A repeat would be counted from the first test, whatever its result. Name the result that it follows."
+    latest = {a.events.topics for a in find(_asked(plan), Anchor) if a.which == "last" and a.events.plain}
+    if any(events.period and events.period.end and events.topics in latest for events in required):
+        yield "The last record of all would be taken, even a later one. Say “their last … in 2020”."
     named = {topic.domain for topic in find(plan, Topic) if topic.name}
     if any(has.within and has.events.topics == (Topic(domain),) for has in find(plan, Has) for domain in named):
         yield "Any record at all would count as a repeat. Name the term."

@@ -1,4 +1,4 @@
-"""Puts the date or the length of time in place of words that point to it, as "that year" and "those months" do."""
+"""Puts a date, a length of time or a term in place of words that point to it, as "that year" and "it" do."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,10 +20,14 @@ _LENGTH = (
     "the (full|whole|entire) (year|period))"
 )
 _BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
+_NOT_THE_NEAREST = (
+    ("(<risk>|<incidence>) of [developing] [a|an] §condition", "§condition who (did|do|had) not [already] (have|had)"),
+    ("§drug", "§condition who first (received|took|started|used)"),
+)
 
 
 def spelt_out(tokens: Sequence[Token]) -> Words:
-    kept = _with_the_others(list(tokens))
+    kept = _with_the_term(_with_the_others(list(tokens)))
     if not has(f"{_DAY}|{_YEAR_END}|{_YEAR_START}|{_LENGTH}|that year", kept):
         return kept
     parts = scanned(kept, ANY_DAY)
@@ -56,6 +60,17 @@ def _with_the_others(tokens: Words) -> Words:
             said = f"patients aged {'under' if ages[0].comparison == 'from' else 'at most'} {ages[0].low:g}"
             span = (tokens[end - 2].span[0], tokens[end - 1].span[1])
             return [*tokens[: end - 2], *(replace(token, span=span) for token in say(said)), *tokens[end:]]
+    return tokens
+
+
+def _with_the_term(tokens: Words) -> Words:
+    """ "It" is the nearest term, unless that makes no sense: nobody lacks the illness that they were chosen for."""
+    words = row(tokens)
+    for at in (at for at, word in enumerate(words) if word == "it"):
+        for named, said in _NOT_THE_NEAREST:
+            meant = [tokens[end - 1] for start in range(at) if (end := end_of(named, words, start))]
+            if len(set(meant)) == 1 and any(end_of(said, words, start) == at for start in range(at)):
+                return [*tokens[:at], replace(meant[0], span=tokens[at].span), *tokens[at + 1 :]]
     return tokens
 
 

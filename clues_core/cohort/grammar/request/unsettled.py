@@ -53,6 +53,30 @@ _WHY = {
         "It is unclear what the year is of. Say “died in 2022 while taking …”."
     ),
     "<stopped> §drug after (their|the) first (prescription|fill)": "Say “never had a second prescription of …”.",
+    "by (discharge (year|quarter|month)|(year|quarter|month) of discharge)": (
+        "A stay is dated by its first day. Say “by year of admission”."
+    ),
+    "<risk> that (a|an|someone|<people>) & <unit> without": (
+        "Say out of whom, as in “Among patients with …, what percentage died within 5 years and never had …?”."
+    ),
+    f"<stat> & for <patients> (~start|~initiate) §drug , §drug [,] and §drug {_END}": (
+        "It is unclear whether those are groups. Join them with “versus” or with “or”."
+    ),
+    "(no|without) §drug in the <prior> & of those (~start|~initiate) it": (
+        "It is unclear what that time comes before. Say “new users of …, with a washout of 2 years”."
+    ),
+    "<prevalence> & (lookback|look back) for (cases|<nouns>)": (
+        "Give the dates of the records that make a case, as in “diagnosed from 2015 to 2019”."
+    ),
+    f"<stat> & who (came|attended|visited) at least once {_END}": (
+        "Say out of whom, as in “among patients with a visit in 2020”."
+    ),
+    "§year (to|-|through|and) §year & (at|after) (one|1) year & (observed|followed) for the (whole|full|entire) year": (
+        "It is unclear which year is meant. Say “observed for at least 365 days afterwards”."
+    ),
+    "^ (among|of) [all] (<visit.inpatient>|stays|<visit.emergency>) & how often (was|were)": (
+        "Say of what, as in “What percentage of admissions for … had …?”."
+    ),
     f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}": (
         "A risk is counted from a record, not from birth. Ask for the prevalence at an age."
     ),
