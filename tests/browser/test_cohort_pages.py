@@ -38,6 +38,7 @@ def test_a_cohort_is_saved_saved_over_exported_and_opened_again(page, idle_serve
     page.locator("input[type=file]").set_input_files(file)
     expect(page.get_by_text("One way to read it")).to_be_visible()
     page.get_by_role("button", name="New question").click()
+    expect(page.get_by_text("Or start from an example")).to_be_visible()  # the box has been emptied by then
     page.get_by_label("Your question").fill(file.read_text())
     page.get_by_role("button", name="Interpret").click()
     page.get_by_role("button", name="Run").click()

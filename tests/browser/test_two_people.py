@@ -31,6 +31,7 @@ def people(shared_store, browser, idle_server):
         context.set_default_timeout(60_000)
         pages.append(page := context.new_page())
         page.goto("/runs")
+        page.wait_for_function("window.cluesControls")  # the script that keeps the name can load after its box
         box(page, "Your name").fill(name)  # every later visit is a reload
     yield pages
     for page in pages:
