@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from clues_core.cohort.describe.phrases import Describer, with_article
+from clues_core.cohort.describe.measures import MeasureDescriber
+from clues_core.cohort.describe.phrases import with_article
 from clues_core.cohort.describe.protocol import entry_words
 from clues_core.cohort.entry import simplified
 from clues_core.cohort.plan import CLEAN_ONLY, Plan
@@ -74,7 +75,7 @@ class Band:
     parts: tuple["Band", ...] = ()
 
 
-_DAY_0, _WORDS = Days(0, 0), Describer()
+_DAY_0, _WORDS = Days(0, 0), MeasureDescriber()
 _OBSERVATION_END = "the end of observation"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from clues_core.cohort.describe.measures import MeasureDescriber
 from clues_core.cohort.describe.phrases import Describer, with_article
 from clues_core.cohort.describe.values import period_words, quoted
 from clues_core.cohort.entry import define, flatten
@@ -49,7 +50,7 @@ def fits_a_sentence(definition: Definition) -> bool:
 def describe(definition: Definition, explicit: frozenset[str] = frozenset()) -> str:
     """A sentence spells out the `explicit` decisions, for which a team has other defaults. Lines are taken as said."""
     if fits_a_sentence(definition) and not definition.clean_only and (plan := flatten(definition)):
-        return Describer(explicit).plan(plan)
+        return MeasureDescriber(explicit).plan(plan)
     return "\n".join(protocol_lines(definition))
 
 
@@ -104,7 +105,7 @@ def entry_words(entry: Entry, words: Describer) -> str:
 
 
 def _lines(cohort: Cohort, whole: Definition | None) -> Iterator[str]:
-    words = Describer(lines=True)
+    words = MeasureDescriber(lines=True)
     written = 0
     for label, text in _parts(cohort, whole, words):
         # A date is given before the line that first refers to it, and after the dates that it refers to itself.
@@ -114,7 +115,7 @@ def _lines(cohort: Cohort, whole: Definition | None) -> Iterator[str]:
         yield f"{label}: {text}."
 
 
-def _parts(cohort: Cohort, whole: Definition | None, words: Describer) -> Iterator[tuple[str, str]]:
+def _parts(cohort: Cohort, whole: Definition | None, words: MeasureDescriber) -> Iterator[tuple[str, str]]:
     if any(events.atlas for events in find(cohort, Events)):
         yield "Conventions", "those of ATLAS, for tables, end dates and concept sets"
     if entry := cohort.entry:
