@@ -11,6 +11,7 @@ from clues_core.cohort.grammar.tokens import Token
 
 # From the words and a start, every position at which the phrase can end.
 Matcher = Callable[[Sequence[str], int], set[int]]
+PEOPLE_ENDINGS = ("ics", "ives", "eurs")  # "diabetics", "hypertensives", "migraineurs"
 
 
 def entries(file: Traversable) -> dict[str, str]:
@@ -151,6 +152,6 @@ def _sequence(steps: list[_Phrase]) -> _Phrase:
 def names_events(term: Token) -> bool:
     """ "Hip fractures" and "appendectomies", but neither "diabetes" nor "diabetics"."""
     word = term.text.split()[-1]
-    plural = word.endswith("s") and not word.endswith(("ics", "ives", "eurs")) and lemma(word) != word
+    plural = word.endswith("s") and not word.endswith(PEOPLE_ENDINGS) and lemma(word) != word
     plural = plural or bool(re.fullmatch("[A-Z]{2,}s", term.typed))  # "PCIs"
     return plural and term.topics[0].domain in ("condition", "procedure") and word not in term.topics[0].name.lower()

@@ -110,12 +110,13 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         for window in (w for w in events.windows if w.days and w.anchor.events.topics == events.topics):
             if any(inner.days == window.days for inner in window.anchor.events.windows):
                 yield "A repeat would be counted from a repeat. Say “at least 2 … within … of each other”."
-    for one, other in (pair for events in find(plan, Events) for pair in permutations(events.windows, 2)):
+    pairs = [pair for events in find(plan, Events) for pair in permutations(events.windows, 2)]
+    for one, other in pairs:
         low, high = (one.days or Range()).low, (other.days or Range()).high
         apart = low is not None and high is not None and low >= high and Range(0, 0) not in (one.days, other.days)
         if apart and replace(one, days=other.days, anchor=other.anchor) == other and _one_date(one, other):
             yield "A record would have to be both before and after the same date. Say which."
-    for one, other in (pair for events in find(plan, Events) for pair in permutations(events.windows, 2)):
+    for one, other in pairs:
         drug = one.anchor.events.topics[0].domain == "drug" and _one_date(one, other)
         if drug and one.days is None and other.days and other.days.low == 0 and one.anchor != other.anchor:
             yield "A record would have to be both during the drug and soon after its start. Ask for a rate."
@@ -192,7 +193,7 @@ def _implied(item: Criterion, plan: Plan, required: list[Events]) -> bool:
 
 
 def _of_records(plan: Plan, required: list[Events]) -> Iterator[str]:
-    m, every = plan.measure, list(find(plan, Events))
+    m = plan.measure
     starts = [getattr(m, "start", None), m.follow_up.anchor if isinstance(m, Share) and m.follow_up else None]
     if any(isinstance(start, Anchor) and start.events.ongoing for start in starts):
         yield "Patients would be followed from the record that ran on that day. Say “on treatment”, or give a period."
@@ -201,7 +202,7 @@ def _of_records(plan: Plan, required: list[Events]) -> Iterator[str]:
     undated = any(events.plain and events.topics[0].domain == "procedure" for events in required)
     if getattr(m, "of", "") == "entries" and undated and DISCHARGE in find(m, Topic):
         yield "Any later discharge would count. Name the admissions, as in “after an admission for …”."
-    if any(events.ongoing and events.topics[0].domain == "measurement" for events in every):
+    if any(events.ongoing and events.topics[0].domain == "measurement" for events in find(plan, Events)):
         yield "A lab value is of one day. Say “their last …”."
     repeated = {item.events.topics for item in _asked(plan) if isinstance(item, Has) and _is_a_repeat(item.events)}
     if any(events.value and events.topics in repeated for events in required):

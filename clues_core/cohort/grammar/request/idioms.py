@@ -93,7 +93,7 @@ def _reworded(sentence: list[Token]) -> list[Token]:
         while at < len(words) - 1:
             end = max((e for e in idiom.words(words, at) if e < len(words) and idiom.after(words, e)), default=at)
             if end > at and any(at in idiom.before(words, start) for start in range(max(at - 4, 0), at + 1)):
-                new = _standing_for(sentence[at - 1 : end - 1], idiom.plain)
+                new = standing_for(sentence[at - 1 : end - 1], idiom.plain)
                 sentence[at - 1 : end - 1], words[at:end] = new, row(new)
                 at += len(new)
             else:
@@ -101,7 +101,7 @@ def _reworded(sentence: list[Token]) -> list[Token]:
     return sentence
 
 
-def _standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
+def standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
     span = (typed[0].span[0], typed[-1].span[1])
     return [token for word in words for token in (typed if word == "&" else [Token(word, word, span=span)])]
 
@@ -116,9 +116,7 @@ def _with_units(tokens: list[Token]) -> Iterator[Token]:
             token = replace(token, text=token.text[:-2])
         short = None if token.topics or token.quoted else re.fullmatch(r"(\d+)([a-z]+)", token.text)
         yield from (
-            _standing_for([token], (short[1], _SHORT_UNITS[short[2]]))
-            if short and short[2] in _SHORT_UNITS
-            else [token]
+            standing_for([token], (short[1], _SHORT_UNITS[short[2]])) if short and short[2] in _SHORT_UNITS else [token]
         )
 
 
@@ -135,5 +133,5 @@ def _with_dates(tokens: list[Token]) -> list[Token]:
             raise Declined(f"“{text}” can be read with the day or the month first. Write it as “2020-12-31”.")
         with suppress(ValueError):
             day = parse(text, dayfirst=first < 32 and orders == {True}).date()
-            tokens[at : at + 5] = _standing_for(tokens[at : at + 5], [day.isoformat()])
+            tokens[at : at + 5] = standing_for(tokens[at : at + 5], [day.isoformat()])
     return tokens

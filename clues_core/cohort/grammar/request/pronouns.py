@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from clues_core.cohort.grammar.phrases import end_of
-from clues_core.cohort.grammar.request.idioms import has, row
-from clues_core.cohort.grammar.request.parts.items import Words, say
+from clues_core.cohort.grammar.request.idioms import has, row, standing_for
+from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.records.definition import Period
@@ -41,8 +41,7 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
         at_entry = (at + 2, "on or before the index date") if row(kept[at : at + 2]) == ["by", "then"] else None
         if found := found or _timed(kept, at, earlier) or at_entry:
             end, words = found
-            span = (kept[at].span[0], kept[end - 1].span[1])
-            kept[at:end] = [replace(token, span=span) for token in say(words)]
+            kept[at:end] = standing_for(kept[at:end], words.split())
     return kept
 
 
@@ -58,8 +57,7 @@ def _with_the_others(tokens: Words) -> Words:
         ages = [p.value for p in scanned(tokens[:at], ANY_DAY) if p.kind == "number" and p.value.open]
         if len(ages) == 1 and ages[0].comparison in ("from", "over") and ages[0].unit in ("", "old"):
             said = f"patients aged {'under' if ages[0].comparison == 'from' else 'at most'} {ages[0].low:g}"
-            span = (tokens[end - 2].span[0], tokens[end - 1].span[1])
-            return [*tokens[: end - 2], *(replace(token, span=span) for token in say(said)), *tokens[end:]]
+            return [*tokens[: end - 2], *standing_for(tokens[end - 2 : end], said.split()), *tokens[end:]]
     return tokens
 
 

@@ -54,12 +54,7 @@ class _Stretch:
     @property
     def limits(self) -> bool:
         """Whether it has words that no title or purpose would have."""
-        named = [
-            part
-            for part in self.parts
-            if part.kind in _LIMITING and not (part.kind == "number" and not part.value.open)
-        ]
-        return bool(named) or has("<limiting>", self.tokens)
+        return any(map(_is_a_limit, self.parts)) or has("<limiting>", self.tokens)
 
     @property
     def names_work(self) -> bool:
@@ -102,11 +97,10 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
                 continue
             start = next(at for at, token in enumerate(kept) if id(token) in gone)
             before, after = kept[:start], kept[start + len(tokens_) :]
-            whole = len(tokens_) == len(sentence)
+            stretch, whole = _Stretch(tokens_), len(tokens_) == len(sentence)
             leads = whole and any(one[0] is sentence[0] for one in preamble(kept))
-            if (leads and _is_small_talk(_Stretch(tokens_), _Stretch(after))) or _is_background(
-                _Stretch(tokens_), before, after, whole=whole
-            ):
+            small_talk = leads and _is_small_talk(stretch, _Stretch(after))
+            if small_talk or _is_background(stretch, before, after, whole=whole):
                 aside.append(tokens_)
                 kept = before + _with_topic(tokens_, after)
     unsure = [typed(part) for part in aside if not _Stretch(part).kinds <= _IDLE]
@@ -135,11 +129,14 @@ def _stretches(sentence: list[Token]) -> Iterator[list[Token]]:
             yield sentence[at : min(ends, default=len(words))]
 
 
+def _is_a_limit(part: Part) -> bool:
+    return part.kind in _LIMITING and (part.kind != "number" or part.value.open)
+
+
 def _is_small_talk(s: _Stretch, rest: _Stretch) -> bool:
     """Before a question that needs none of it, a sentence can ask or name anything, so long as it limits nobody."""
     ahead = has("next [<quantity>] <unit>", s.tokens) and not has("last|past|§year", s.tokens)
-    limits = any(p.kind in _LIMITING and not (ahead and p.kind == "span") and p.kind != "number" for p in s.parts)
-    limits = limits or any(p.kind == "number" and p.value.open for p in s.parts)
+    limits = any(_is_a_limit(part) and not (ahead and part.kind == "span") for part in s.parts)
     words = "only|just|must|~restrict|~limit|~focus|~define|(last|past|this) <unit>|everyone|everybody|consists|~leave"
     words += "|<people> (with|who|on|taking|should)|among|(needs|requires) §number"
     words += "|not|no|never|without" * bool(s.named or not has("(i|we) [do|have|can] (not|no)", s.tokens))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, NoReturn
 
-from clues_core.cohort.grammar.phrases import names_events
+from clues_core.cohort.grammar.phrases import PEOPLE_ENDINGS, names_events
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unread
@@ -165,7 +165,7 @@ class Mention(Item):
     def names_people(self) -> bool:
         """ "smokers", "diabetics"."""
         return (
-            any(head.tokens[0].text.endswith(("smokers", "smoked", "ics", "ives", "eurs")) for head in self.heads[-1:])
+            any(head.tokens[0].text.endswith(("smokers", "smoked", *PEOPLE_ENDINGS)) for head in self.heads[-1:])
             and self.kind == "condition"
         )
 
