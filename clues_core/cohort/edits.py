@@ -202,7 +202,7 @@ def _time_at_risk(d: Definition, value: str) -> Definition | None:
     topics = tuple(dict.fromkeys(topic for events in entry.events for topic in events.topics))
     if value == "treatment" and any(topic.domain != "drug" for topic in topics):
         return None
-    if (value == "365" and not isinstance(d.measure, Rate)) or (value == "all" and old and old.censors):
+    if (value == "365" and not isinstance(d.measure, Rate)) or (value == "all" and old and (old.censors or old.period)):
         return None
     new = exit_for(value, topics)
     return d.replace(cohort=replace(d.cohort, exit=replace(old, end=new.end) if old and new else new))

@@ -196,7 +196,8 @@ class Draw:
             p.FixedTime(self.one(0, self.days(), 400), self.one("start", "end")),
             p.ExposureEnd(self.events(DRUGS, 0), self.one(0, self.days()), self.one(0, self.days())),
         )
-        return p.Exit(end, self.some(lambda: self.events(depth=0), 0, 0, 1, 2), self.one(0, self.days()))
+        censors, gap = self.some(lambda: self.events(depth=0), 0, 0, 1, 2), self.one(0, self.days())
+        return p.Exit(end, censors, gap, p.Period(None, date(2010, 1, 20)) if gap % 2 else None)
 
     def cohort(self, name, *, entered, exits):
         self.index, entry, exit = False, None, None

@@ -333,7 +333,8 @@ class History:
                 case p.ExposureEnd(events, gap, days):
                     ends += [e.end + days for e in self.episodes(events, gap) if e.start <= r.start <= e.end]
             spans.append((r.start, min(ends)))
-        return merged(spans, exit.merge_gap)
+        last = exit.period.end.toordinal() if exit.period else inf
+        return [s._replace(end=min(s.end, last)) for s in merged(spans, exit.merge_gap) if s.start <= last]
 
     def label(self, stratum, row):
         """A row holds the record that each date stands for, and the year. Without a label it is left out."""

@@ -24,7 +24,7 @@ from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
-from clues_core.cohort.grammar.sequel_wording import MEANT, is_a_remark
+from clues_core.cohort.grammar.sequel_wording import MEANT, is_a_remark, with_the_whole_name
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import check_size, definition_of_request
 from clues_core.cohort.plan import Plan
@@ -108,7 +108,8 @@ class Reader:
         return left_out(self.worded(source).tokens, lambda kept: self._reading(source, (), facts, kept))
 
     def worded(self, source: Source, given: Given = ()) -> Wording:
-        return self.wording(source.text, source.sets, (), _of_concepts(given), self._cohort_names(source))
+        text = with_the_whole_name(source.after, source.text) if source.after else source.text
+        return self.wording(text, source.sets, (), _of_concepts(given), self._cohort_names(source))
 
     def names_a_cohort(self, text: str) -> bool:
         return bool(cohorts_in(laid_out(text), tuple(self._saved), self._vocabulary))

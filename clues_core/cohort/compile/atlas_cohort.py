@@ -7,7 +7,7 @@ from sqlglot import exp
 from clues_core.cohort.compile.atlas_criteria import PERIOD, atlas_records, columns_tested, meeting, observed
 from clues_core.cohort.compile.atlas_scans import scanned
 from clues_core.cohort.compile.records import END, NONE, Columns, Records, listed
-from clues_core.cohort.compile.trees import Tree, days_after, extreme, sql, where
+from clues_core.cohort.compile.trees import Tree, days_after, sql, where
 from clues_core.records.definition import (
     EVERYONE,
     Age,
@@ -32,20 +32,9 @@ def atlas_entries(records: Records, cohort: Cohort, columns: Columns) -> str:
 
 
 def atlas_stays(records: Records, cohort: Cohort) -> str:
-    exit, steps = cohort.exit or Exit(), records.steps
-    step = steps.name((cohort, "exits"), "exits", lambda: _exits(records, cohort, exit))
-    step = _eras(records, step, exit.merge_gap, "stays") if cohort.repeats else step
-    if exit.period is None:
-        return step
-    start, end = (
-        extreme(function, [sql(column), *([sql(":day", day=day)] if day else [])])
-        for function, column, day in (
-            (exp.Greatest, "start_date", exit.period.start),
-            (exp.Least, "end_date", exit.period.end),
-        )
-    )
-    cut = f"SELECT person_id, :start AS start_date, :end AS end_date FROM {step} WHERE :start <= :end"
-    return steps.name((step, exit.period), "stays_in_the_period", lambda: sql(cut, start=start, end=end))
+    exit = cohort.exit or Exit()
+    step = records.steps.name((cohort, "exits"), "exits", lambda: _exits(records, cohort, exit))
+    return _eras(records, step, exit.merge_gap, "stays") if cohort.repeats else step
 
 
 def _entered(records: Records, cohort: Cohort, columns: Columns) -> str:

@@ -30,6 +30,7 @@ from clues_core.records.definition import (
     ExposureEnd,
     FixedTime,
     Has,
+    Period,
     Share,
     Topic,
     all_of,
@@ -122,10 +123,20 @@ def _stays(records: Records, cohort: Cohort, columns: Columns) -> str:
     else:
         step = records.steps.name((cohort, "exits"), f"{cohort.name} exits", lambda: _exits(records, cohort, exit))
         merged = records.merged(step, exit.merge_gap, f"{cohort.name} stay")
+    merged = _cut(records, merged, exit.period) if exit.period else merged
     if not columns - END:
         return merged
     blanks = (sql(f"CAST(NULL AS BIGINT) AS {name}") for name in sorted(columns - END))
     return records.steps.add("stays", sql(f"SELECT {listed(END)} FROM {merged}").select(*blanks))
+
+
+def _cut(records: Records, stays: str, period: Period) -> str:
+    start, end = (
+        extreme(function, [sql(column), *([sql(":day", day=day)] if day else [])])
+        for function, column, day in ((exp.Greatest, "start_date", period.start), (exp.Least, "end_date", period.end))
+    )
+    cut = f"SELECT person_id, :start AS start_date, :end AS end_date FROM {stays} WHERE :start <= :end"
+    return records.steps.name((stays, period), "stays_in_the_period", lambda: sql(cut, start=start, end=end))
 
 
 def _exits(records: Records, cohort: Cohort, exit: Exit) -> Tree:

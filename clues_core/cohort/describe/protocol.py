@@ -163,5 +163,7 @@ def _exit(exit: Exit, words: Describer, *, atlas: bool) -> Iterator[tuple[str, s
         yield "Censor", f"at {with_article(words.events(events))}"
     if exit.merge_gap:
         yield "Merge", f"an entry up to {exit.merge_gap} days after an exit continues that stay"
-    if exit.period:
+    if exit.period and not atlas:
+        yield "Censor", f"on {exit.period.end}"
+    elif exit.period:
         yield "Cut", f"stays are cut to the days {period_words(exit.period)}"

@@ -50,6 +50,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     stays.stays_for,
     index.first_use_listed,
     index.no_prior_outcome,
+    states.history_before_each,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.
@@ -110,6 +111,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     # What a study would add.
     settings.discharged_alive,
     settings.same_day,
+    settings.start_of_time,
     settings.estimator,
     settings.unit,
     time_at_risk.no_earlier_cases,
@@ -118,6 +120,8 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     settings.estimated,
     time_at_risk.start_when_qualified,
     time_at_risk.end_of_time,
+    settings.until_the_outcome,
+    settings.censored,
     settings.repeats,
     time_at_risk.episodes,
     settings.first_outcome,

@@ -95,8 +95,11 @@ class Cursor:
         """The words that a rule has read since its own start."""
         return self._words[start : self.at]
 
+    def tokens_since(self, start: int) -> list[Token]:
+        return list(self._tokens[start : self.at])
+
     def terms_since(self, start: int) -> list[Token]:
-        return [token for token in self._tokens[start : self.at] if token.topics]
+        return [token for token in self.tokens_since(start) if token.topics]
 
     def note(self, **facts: Any) -> None:
         self.context = replace(self.context, **facts)

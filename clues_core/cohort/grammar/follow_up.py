@@ -28,6 +28,8 @@ from clues_core.records.definition import (
 )
 from clues_core.records.definition.measures import stops
 
+_SAYS_MOST = ("competing", "censoring", "any")  # of what remarks say about deaths
+
 
 @rule
 def stated_risk(c: Cursor, s: Sketch) -> Measure | None:
@@ -152,7 +154,15 @@ def setting(c: Cursor, s: Sketch) -> bool | None:
         design = replace(design, censoring="competing")
     elif c.take("with [death] censoring"):
         said = "censoring" if "death" in c.since(c.at - 2) else "any"
-        design = replace(design, censoring=design.censoring if design.censoring == "competing" else said)
+        design = replace(design, censoring=min(design.censoring or said, said, key=_SAYS_MOST.index))
+    elif c.take("censoring at") and (found := topics(c, None)):
+        design = replace(design, censors=(*design.censors, found))
+    elif c.take("censoring on") and (day := periods.moment(c)):
+        design = replace(design, last_day=day[1])
+    elif c.take("until the outcome"):
+        design = replace(design, until_outcome=True)
+    elif c.take("starting (the next day|once they qualify)"):
+        design = replace(design, start="next day" if c.last == "day" else "qualify")
     elif c.take("<every_episode>"):
         days = amounts.least_span(c)
         if days and not c.take("apart"):

@@ -102,9 +102,16 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     if not led or token.quoted or is_known(token):
         return token
     named = {other for other in terms if other.text.endswith(f" {token.text}") and earlier[-1].text not in ("a", "an")}
+    named = named or {other for other in terms if earlier[-1].text != "a" and _in_other_words(other, token, meanings)}
     joined = (f"{word} of {other.text}" for other in terms for word in {token.text, token.text.removesuffix("s")})
     named = named or {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}
     return replace(named.pop(), span=token.span) if len(named) == 1 else token
+
+
+def _in_other_words(term: Token, last: Token, meanings: Meanings) -> bool:
+    """A "bleed" is a gastrointestinal hemorrhage that was named, since a gastrointestinal bleed is one."""
+    *first, _ = term.text.split()
+    return bool(first) and meanings([*first, last.text]) == term.topics
 
 
 def _points_back(earlier: Sequence[Token]) -> bool:

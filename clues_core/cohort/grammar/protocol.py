@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any, Literal
 
 from clues_core.cohort.plan import CLEAN_ONLY, Plan, normal, with_outcome
@@ -23,6 +24,7 @@ from clues_core.records.definition import (
     FixedTime,
     Has,
     ObservationEnd,
+    Period,
     Pick,
     Rate,
     Rule,
@@ -157,6 +159,13 @@ def _match(pattern: str, text: str) -> tuple[str, ...]:
     return found.groups("")
 
 
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise Declined(f"{text} is not a date.") from None
+
+
 def _days(number: str, unit: str) -> int:
     return int(number) * _DAYS[unit.lower()] if number else 0
 
@@ -198,6 +207,8 @@ class _Draft:
                     cohort = replace(cohort, keep=_PICKS[pick.lower()])
             case "exit":
                 cohort = replace(cohort, exit=replace(exit, end=self._end(body)))
+            case "censor" if day := re.fullmatch(r"(?i)on (\d{4}-\d\d-\d\d)", body):
+                cohort = replace(cohort, exit=replace(exit, period=Period(None, _day(day[1]))))
             case "censor":
                 censor = self._events(re.sub(r"(?i)^at ", "", body))
                 cohort = replace(cohort, exit=replace(exit, censors=(*exit.censors, censor)))

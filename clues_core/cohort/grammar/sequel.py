@@ -19,7 +19,7 @@ from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, i
 from clues_core.cohort.grammar.sequel_rules import AsAShare, recast
 from clues_core.cohort.grammar.sequel_soundness import checked_edit
 from clues_core.cohort.grammar.sequel_terms import WIDENS, several, swap
-from clues_core.cohort.grammar.sequel_wording import THE_ENTRY, from_the_diagnosis, named_before, reworded
+from clues_core.cohort.grammar.sequel_wording import THE_ENTRY, from_the_entry, named_before, reworded
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
@@ -72,7 +72,7 @@ def followed(
     if not words:
         raise Declined("Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”.")
 
-    words = from_the_diagnosis(earlier, named_before(earlier, words, choices.facts))
+    words = from_the_entry(earlier, named_before(earlier, words, choices.facts))
 
     def plan_of(said: Sequence[Token]) -> Plan:
         lead = [*tokenise("Among patients who have a record of"), THE_ENTRY]

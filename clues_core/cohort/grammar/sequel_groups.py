@@ -19,6 +19,7 @@ _LACKING = "[<people>] (without|who (do|did) not (have|take)|not on) [it|one|<te
 _BY_PRESENCE = (
     "(<by> [(that|it|this) by]|(split|stratify) [it|that|this] by) whether [or not] they <having> <term>"
     "|[compare] [<people>] with (and|<versus>) without <term>|[compare] <term> (with|and|<versus>) non <term>"
+    "|[compare] [<people>] with <term> (and|<versus>) [<people>] without [it]"
 )
 _ONE = "[in|for|among] [<people> (with|on|taking)|[new] <users> of] (<term>|<sex>) [<people>]"
 _A_GROUP = "[in|for|among] [current] (<term> [<people>]|<people> (with|on) <term>|<compare> (§decade|§number))"
@@ -50,6 +51,9 @@ def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
     if (end and is_all(_ONE, words[end:])) or is_all("put <term> [<people>] (next to|beside) (it|that)", words):
         other = amend(d, [*tokens_of("what about"), *(words[end:] if end else terms)])
         return [_named(d, _apart(d, other)), _named(other, _apart(other, d))]
+    if is_all("[split|stratify] <by> <term> , <term> [, <term>] [, <term>] [,] and <term>", words):
+        groups = [[*tokens_of("patients with"), term] for term in terms]
+        return [_named(_as_a_group(d, group, terms, amend), group[-1].topics[0].name) for group in groups]
     start = end_of("[compare]", row(words), 0)
     groups = _parted(words[start:])
     if len(groups) > 1 and all(is_all(_A_GROUP, group) for group in groups):

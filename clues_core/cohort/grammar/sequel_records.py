@@ -59,7 +59,12 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
         return [*tokens_of("visits"), *rest]
     if visits and row(rest) in (["§condition"], ["§procedure"]) and not has("with|<people>", words):
         return [*tokens_of("visits for"), *rest]
+    if visits and is_all("<setting> [<visit.any>|ones] [only]", rest):
+        return [*tokens_of("count"), *rest[: end_of("<setting>", row(rest), 0)], *tokens_of("visits")]
     sets = sets_in((d.cohort, d.measure))
+    seen = [e for e in _records(d) if e.topics[0].domain == "visit"]
+    if len(seen) == 1 and not (sets or own) and is_all("<compare> <quantity> times|<quantity> <or_more> times", rest):
+        return [*tokens_of("patients with"), *rest[:-1], *tokens_of("visits")]
     drugs = {topic for topic in sets if topic.domain == "drug"}
     if (
         len(drugs) == 1

@@ -27,6 +27,7 @@ from clues_core.records.definition import (
     conjuncts,
     find,
     negate,
+    rewrite,
 )
 
 # A count does not show which part was asked of the others. Its question does, when it is asked again for a percentage.
@@ -34,6 +35,7 @@ AsAShare = Callable[[], Definition | None]
 _DO_NOT = "(how many|what <percentage>|[the] (ones|those) who) (<finite> not|never) [<verb>|have] [it|one|<term>]"
 _AS_A_SHARE = "[give [me]|what is|show] [it|that] (as a|in) <percentage>|what <percentage> is (it|that)"
 _OF_ALL = "of (all [<patients>]|everyone|everybody|the [whole] (population|database)) [in <database>]"
+_FIRST = "(first time|first ever|<new>) (diagnoses|cases)"
 _WITHIN = "(within|in the first) <quantity> <unit> (of|after) [the|their] [<term>] diagnosis"
 
 
@@ -52,6 +54,8 @@ def recast(d: Definition, words: Sequence[Token], as_a_share: AsAShare) -> Defin
         changed = _the_others(flatten(share) if share else None, words, counts=counts or has("how many", words))
     elif plan and counts and is_all("either [one] [[,] not necessarily both]|both", words):
         changed = _rejoined(plan, either=words[0].text == "either")
+    elif plan and counts and is_all(f"(only|just) {_FIRST}|{_FIRST} only", words):
+        changed = _first_ever(plan)
     elif plan and is_all(f"[only] ({_WITHIN}|after [the|their] [<term>] diagnosis)", words):
         changed = _from_the_diagnosis(plan, words)
     return define(changed, d.concept_sets, cohorts=d.cohorts) if changed else None
@@ -93,6 +97,15 @@ def _rejoined(plan: Plan, *, either: bool) -> Plan | None:
     if not plain or len(topics) != 2 or len(records) != 1 + either:
         return None
     return _instead(plan, records, *([Has(Events(topics))] if either else (Has(Events((t,))) for t in topics)))
+
+
+def _first_ever(plan: Plan) -> Plan | None:
+    """Of those diagnosed in a period, the ones who never were before."""
+    ill = [one.events for one in _records(plan) if one.events.topics[0].domain == "condition"]
+    dated = [events for events in ill if events.period and events.period.start and replace(events, period=None).plain]
+    if len(dated) != 1 or Has(dated[0]) not in _records(plan):
+        return None
+    return rewrite(plan, lambda part: replace(part, first=True) if part == dated[0] else part)
 
 
 def _from_the_diagnosis(plan: Plan, words: Sequence[Token]) -> Plan | None:

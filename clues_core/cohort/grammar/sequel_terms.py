@@ -23,6 +23,7 @@ TOO = (
     "(include|count) <term> [<people>] (too|as well)|also (include|count) <term> [<people>]"
     "|add <term> <users> [too|as well]|or [a|an] <term>"
 )
+_SEVERAL_TOO = "(include|count|add) <term> [, <term>] [, <term>] [[,] (and|or) <term>] [<people>] (too|as well)"
 _EITHER = "[<once_more>] [either] <term> or <term> [instead]"
 WIDENS = "It is unclear what that would add to. Say “or warfarin”, or ask the whole question anew."
 
@@ -47,7 +48,7 @@ def several(d: Definition, tokens: Sequence[Token], choices: Choices) -> Definit
     """ "Include apixaban too", "heparin or warfarin instead", "just ibuprofen and naproxen"."""
     words = [token for token in tokens if token.text not in ("?", ".")]
     new = [token.topics[0] for token in words if token.topics]
-    adds, lists = is_all(TOO, words), is_all(_EITHER, words)
+    adds, lists = is_all(f"{TOO}|{_SEVERAL_TOO}", words), is_all(_EITHER, words)
     if not (adds or lists or is_all("(only|just) <term> and <term>", words)) or len({t.domain for t in new}) != 1:
         return None
     lacked = sets_in(tuple(find((d.cohort, d.measure), Not)))

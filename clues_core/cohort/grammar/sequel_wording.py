@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from clues_core.cohort.describe.values import quoted
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
@@ -11,7 +12,7 @@ from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, t
 from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.errors import Declined
-from clues_core.records.definition import Born, Definition, Period, Summary, Topic, find
+from clues_core.records.definition import Age, Born, Definition, Events, Period, Summary, Topic, find
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
@@ -19,8 +20,15 @@ _LATEST = (
     "[use|using|based on|(go|going) by] [only|just] (their|the|each <patients>) <last> <noun.measurement>"
     " [(per|for each) <patients>] [only] [.|?]"
 )
-_TREND = "(has|did) (it|that|this) (change|changed|shifted) (over (time|the years)|year to year)"
+_TREND = "[how] (has|did) (it|that|this) (change|changed|shifted) (over (time|the years)|year to year)"
 MEANT = re.compile(r"(?i)^\s*(sorry,? )?i meant?,? ")
+_ANOTHER_LIMIT = "(make|change|set) (it|that) [to] (<compare> §number|§number (<or_more>|<or_less>)) [instead] [.|?]"
+_ENTERING = {"condition": "[the|their] diagnosis", "drug": "(starting|they started) [it]|initiation"}
+_COUNTED = "[<term>] (<visit>|<nouns>|stays|<patients>)"
+_A_KIND = re.compile(
+    r"(?i)\W*(?:(?:and|now|only|just|same|thing|what|how|about|for|in|with|those) )*"
+    r"(type|stage) (\w{1,3})(?: only| instead)?\W*"
+)
 _DESIGN = "<gap>|<on_treatment>|while|~censor|censoring|competing|washout|~follow|within <quantity> <unit> (of|after)"
 _PLAIN = (
     ("^ [sorry [,]] [wrong one [,]] i (meant|wanted)", "what about"),
@@ -40,6 +48,7 @@ _PLAIN = (
     ("^ (make|change) (it|that) [to] any", "any"),
     ("^ (change|raise|lower|set|move) the age (limit|cutoff|threshold) to", ""),
     ("^ for at least", "taken for at least"),
+    ("^ [show|give|give me|show me] (every|each) year", "by year"),
     ("as the endpoint $", "as the outcome"),
     ("(rather than|instead of|not) [the] <stat> $", ""),
     ("^ (go out|(push|stretch) (it|that) [out]|(limit|tighten|extend|shorten|widen) [the] window) to", ""),
@@ -56,13 +65,38 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
     idle = [("now $", "")] * is_all("[do] (<term>|<sex>) now [?|.]", words)
     idle += [(", not (just|only) (§year|<stage>) $", "")] * has("(all|any) (year|years|age|ages) , not", words)
     idle += [("instead of [by] <group> $", "instead")] * (len(d.strata) == 1)
-    words = _with_the_test(d, words)
+    ages = len(list(find(d, Age))) == 1 and not any(events.value or events.length for events in find(d, Events))
+    idle += [("^ (make|change|set) (it|that) [to]", "what about aged")] * (ages and is_all(_ANOTHER_LIMIT, words))
+    words = _with_the_test(d, _with_the_unit(words))
     for pattern, plain in (*_PLAIN, *idle):
         seen = ["^", *row(words[: len(words) - (bool(words) and words[-1].text in "?.")]), "$"]
         if found := next(((at, end) for at in range(len(seen)) if (end := end_of(pattern, seen, at))), None):
             start, end = max(found[0] - 1, 0), min(found[1], len(seen) - 1) - 1
             words[start:end] = [replace(token, span=words[start].span) for token in tokenise(plain)]
     return words
+
+
+def with_the_whole_name(d: Definition, text: str) -> str:
+    """After "chronic kidney disease", "only stage 4" is that stage of it."""
+    said = _A_KIND.fullmatch(text)
+    illnesses = [topic.name for topic in sets_in((d.cohort, d.groups, d.measure)) if topic.domain == "condition"]
+    alike = [name for name in illnesses if said and said[1].lower() in name.lower().split()] or illnesses
+    if not said or len(alike) != 1:
+        return text
+    kind = f"{said[1]} {said[2]}".lower()
+    name, found = re.subn(rf"(?i)\b{said[1]} \w+", kind, alike[0])
+    name = name if found else f"{name} {kind}" if kind.startswith("stage") else f"{kind} {name}"
+    return f"{quoted(name)} instead of {quoted(alike[0])}"
+
+
+def _with_the_unit(words: list[Token]) -> list[Token]:
+    """ "Admissions, not patients" asks for a count of those."""
+    start = end_of("[sorry [,]] [i (meant|want|wanted)|count]", row(words), 0)
+    end = end_of(_COUNTED, row(words), start)
+    if not (end and is_all(f"[,] (not|rather than|instead of) {_COUNTED} [.|?]", words[end:])):
+        return words
+    other_unit = has("<patients>", words[start:end]) != has("<patients>", words[end:])
+    return [*tokens_of("how many"), *words[start:end]] if other_unit and not has("<term>", words) else words
 
 
 def is_a_remark(d: Definition, tokens: Sequence[Token]) -> bool:
@@ -128,12 +162,12 @@ def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list
     return found
 
 
-def from_the_diagnosis(d: Definition, words: list[Token]) -> list[Token]:
-    """ "Within a year of diagnosis" is counted from the entry, if patients enter on one."""
-    entered = [topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics]
-    seen = row(words)
-    for at in range(len(words)) if set(entered) == {"condition"} and not has("§condition", words) else ():
-        end = end_of("(of|at|<after>|<before>) [the|their] diagnosis", seen, at)
-        if end and seen[end : end + 1] != ["of"]:
+def from_the_entry(d: Definition, words: list[Token]) -> list[Token]:
+    """ "Within a year of diagnosis" is counted from the entry, if patients enter on one. So is "before starting"."""
+    entered = {topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics}
+    domain, seen = entered.pop() if len(entered) == 1 else "", row(words)
+    for at in range(len(words)) if domain in _ENTERING and not has(f"§{domain}", words) else ():
+        end = end_of(f"(of|at|from|<after>|<before>) ({_ENTERING[domain]})", seen, at)
+        if end and not end_of("of|on|<term>|a|an", seen, end):
             return [*words[: at + 1], replace(THE_ENTRY, span=words[end - 1].span), *words[end:]]
     return words

@@ -23,6 +23,10 @@ class Design:
     switch: int | None = None  # the most days from the end of one drug to the start of the next
     unit: str = ""  # in which a length of time is given
     same_day: bool = False
+    start: str = ""  # of time at risk: the "next day", or once patients "qualify"
+    until_outcome: bool = False
+    censors: tuple[Topics, ...] = ()  # a record of any ends time at risk
+    last_day: date | None = None  # of time at risk
     survivors: bool = False  # stays that end in death are left out
 
 

@@ -125,8 +125,9 @@ class Cohort(Node):
         if self.keep != "all" and not (self.entry and self.entry.which == "all"):
             yield "“keep” chooses among several entries, so the entry must take all records"
         atlas = self.entry is not None and self.entry.atlas
-        if not atlas and (any(fits.at != OUTER for fits in find(self.rules, Fits)) or (self.exit and self.exit.period)):
-            yield "“fits” and the period of an exit need an entry that is read as in ATLAS, with observed days"
+        cut_at_the_start = self.exit and self.exit.period and self.exit.period.start
+        if not atlas and (any(fits.at != OUTER for fits in find(self.rules, Fits)) or cut_at_the_start):
+            yield "“fits” and a start to the period of an exit need an entry that is read as in ATLAS"
         if self.entry and (self.entry.which == "all" or atlas):
             for number, rule in enumerate(self.rules):
                 yield from (f"rules[{number}]: {fault}" for fault in per_entry_faults(rule.criterion))

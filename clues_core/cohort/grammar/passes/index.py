@@ -41,6 +41,7 @@ def require_start(d: Draft, _: Choices) -> Draft:
     # So it does where only the measure names a record, as in "LDL after starting it, with no prior statin".
     free = [e for e in required_records(d.cohort) if not any(one.optional for one in find(e, Reference))]
     adrift = not free and any(one.optional or one.history for one in find(d.cohort, Reference))
+    starts += [seen.anchor for seen in find(d.cohort, Observed) if seen.after and not known]  # a landmark
     starts += [stratum.at for stratum in d.strata if adrift and known]
     windows = find((d.measured, d.numerator), Window) if adrift else ()
     starts += [window.anchor for window in windows if window.days not in (None, Range(0, 0))]

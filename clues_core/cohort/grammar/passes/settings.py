@@ -15,8 +15,11 @@ from clues_core.records.definition import (
     Anchor,
     CountRecords,
     Events,
+    Exit,
     Has,
     Not,
+    Observed,
+    Period,
     Range,
     Rate,
     Risk,
@@ -31,9 +34,9 @@ from clues_core.records.definition import (
 
 
 def estimator(d: Draft, _: Choices) -> Draft:
-    """A rate and survival censor anyway. A share with a horizon becomes a risk."""
+    """A rate, survival and a length of follow-up censor anyway. A share with a horizon becomes a risk."""
     how, measure = d.design.censoring, d.measure
-    if not how or isinstance(measure, Rate):
+    if not how or isinstance(measure, Rate) or getattr(measure, "quantity", "") == "follow-up":
         return d
     if isinstance(measure, Summary) and (measure.quantity, measure.statistics) == ("time-to", ("median",)):
         assert isinstance(measure.at, Anchor) and measure.events
@@ -141,3 +144,53 @@ def discharged_alive(d: Draft, _: Choices) -> Draft:
         raise Declined("Name the stays, as in “after a heart failure admission”.")
     stay = next((a for a in find(d.measure, Anchor) if a.events == stays[0]), Anchor(stays[0]))
     return replace(d, cohort=all_of(d.cohort, Not(Has(Events((DEATH,), windows=(Window(stay, None, "inside"),))))))
+
+
+def start_of_time(d: Draft, _: Choices) -> Draft:
+    """Time at risk starts on the day after the index anyway, but a share and a death count that day too."""
+    said, measure = d.design.start, d.measure
+    if said == "qualify" and not any(seen.after for seen in find(d.cohort, Observed)):
+        raise Declined("Say when the landmark is, as in “among those alive and observed 90 days after diagnosis”.")
+    if not said:
+        return d
+    if isinstance(measure, Share) and (window := measure.follow_up) and window.days:
+        later = replace(window, days=replace(window.days, low=max(window.days.low or 0, 1)))
+        d = replace(d, measure=rewrite(measure, lambda part: later if part == window else part))
+        return replace(d, share="cumulative", qualified=True) if said == "qualify" else d
+    if isinstance(measure, Rate) or (isinstance(measure, Survival) and said == "qualify"):
+        return replace(d, qualified=d.qualified or said == "qualify")
+    raise Declined("That start of follow-up fits a rate, or a risk with a horizon.")
+
+
+def until_the_outcome(d: Draft, choices: Choices) -> Draft:
+    """Follow-up that ends with the outcome counts no second one. Earlier cases of an acute one are still at risk."""
+    measure, design = d.measure, d.design
+    outcome = getattr(measure, "outcome", None) or (measure.events if isinstance(measure, Rate) else None)
+    own = [topics for topics in design.censors if outcome and set(topics) <= set(outcome.topics)]
+    design = replace(design, censors=tuple(topics for topics in design.censors if topics not in own))
+    if not (isinstance(measure, Rate) and (own or design.until_outcome)):
+        return replace(d, design=design)
+    if design.episodes is not None:
+        raise Declined("Follow-up that ends at the outcome has no repeat episodes. Keep one of the two.")
+    chronic = choices.facts and choices.facts.course(measure.events.topics).chronic
+    return replace(d, design=design, only_first=True) if chronic else replace(d, design=replace(design, first=()))
+
+
+def censored(d: Draft, _: Choices) -> Draft:
+    design, measure = d.design, d.measure
+    if not (design.censors or design.last_day):
+        return d
+    if isinstance(measure, Rate) and not design.censors and design.last_day:
+        period = measure.period or Period()
+        if period.start and period.start > design.last_day:
+            raise Declined("Follow-up would end before the period begins.")
+        return d.with_measure(period=replace(period, end=min(period.end or design.last_day, design.last_day)))
+    start = measure.start if isinstance(measure, Rate | Risk | Survival) else None
+    if start is None:
+        raise Declined("Such censoring needs a rate, a risk or survival that is counted from a record.")
+    if any(set(topics) & set(start.events.topics) for topics in design.censors):
+        raise Declined("Follow-up would end at the very record that it starts at.")
+    exit = d.exit or Exit()
+    censors = (*exit.censors, *map(Events, design.censors))
+    cut = Period(None, design.last_day) if design.last_day else None
+    return replace(d, exit=replace(exit, censors=censors, period=cut))

@@ -55,10 +55,31 @@ def _is_undated_illness(has: Has, d: Draft) -> bool:
     return plain and topics[0].domain == "condition" and not dating
 
 
+def history_before_each(d: Draft, choices: Choices) -> Draft:
+    """For the stays or operations of "patients with a history of" an illness, each of those is the index."""
+    measured, required = d.measured, required_records(d.cohort)
+    if not (choices.facts and _of_each(d) and measured and measured.topics[0].domain in ("visit", "procedure")):
+        return d
+    if len(required) != 1 or not any(getattr(window.anchor, "history", False) for window in required[0].windows):
+        return d
+    (known,) = required
+    plain = replace(known, windows=())
+    if not plain.plain or known.windows[1:] or Has(known) not in conjuncts(d.cohort) or known.topics == measured.topics:
+        return d
+    d = replace(d, cohort=rewrite(d.cohort, lambda part: plain if part == known else part))
+    if choices.pick("history", open=True) == "ever":
+        return d
+    return d.with_measure(events=replace(measured, windows=(*measured.windows, Window(Anchor(plain), Range(1)))))
+
+
+def _of_each(d: Draft) -> bool:
+    return isinstance(d.measure, CountRecords) or getattr(d.measure, "quantity", "") == "duration"
+
+
 def prior_to_each(d: Draft, choices: Choices) -> Draft:
     """Operations "on patients with prior obesity" are those that follow it."""
     required, measured = required_records(d.cohort), d.measured
-    if not (choices.facts and isinstance(d.measure, CountRecords) and measured and len(required) == 1):
+    if not (choices.facts and _of_each(d) and measured and len(required) == 1):
         return d
     (prior,) = required
     if not prior.windows or not all(getattr(w.anchor, "optional", False) and w.days for w in prior.windows):

@@ -40,6 +40,11 @@ from clues_core.records.definition import (
     rewrite,
 )
 
+_NO_HORIZON = (
+    "With no horizon, this is the plain share over whatever time each patient is seen. For a risk that allows for "
+    "that, name a time, as in “the 5-year risk”."
+)
+
 
 def stated_time(d: Draft, _: Choices) -> Draft:
     """A rate's window is its time at risk: "after diagnosis", "in the first year", "while taking it"."""
@@ -104,7 +109,8 @@ def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
         return d
     if choices.pick("earlier_cases", open=True) == "in":
         return d
-    before = Window(Anchor(window.anchor.events), Range(None, -1 if window.days.low == 0 else 0))
+    landmark = max((seen.after for seen in find(d.cohort, Observed) if d.qualified), default=0)
+    before = Window(Anchor(window.anchor.events), Range(None, landmark or (-1 if window.days.low == 0 else 0)))
     return replace(d, cohort=all_of(d.cohort, Not(Has(Events(topics, windows=(before,))))))
 
 
@@ -147,6 +153,8 @@ def risk_estimate(d: Draft, choices: Choices) -> Draft:
     """A risk by a horizon is a plain share, or is estimated with those who leave early censored."""
     share = d.measure
     window = share.follow_up if isinstance(share, Share) and d.share in ("risk", "cumulative") else None
+    if isinstance(share, Share) and d.share in ("risk", "cumulative") and _endless(share):
+        choices.notes.append(_NO_HORIZON)
     if not (choices.facts and choices.facts.observed and isinstance(share, Share) and window and window.days):
         return d
     outcome = replace(share.numerator.events, windows=()) if isinstance(share.numerator, Has) else None

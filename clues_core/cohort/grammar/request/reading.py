@@ -6,6 +6,7 @@ from datetime import date
 from functools import lru_cache
 from itertools import groupby
 
+from clues_core.cohort.grammar.request.compared_drugs import with_the_other_marked, with_the_others
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.gathering import gathered
 from clues_core.cohort.grammar.request.parts.items import Fact, Line, Words, dates, say, unfit
@@ -41,7 +42,7 @@ def plainly(tokens: Sequence[Token], settings: tuple[Token, ...], today: date) -
 @lru_cache(maxsize=64)
 def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date, _: object) -> Plain:
     """A request is read once for each option of each decision, and none of those is made here."""
-    parts, notes = _without_labels(scanned(tokens, today))
+    parts, notes = _without_labels(scanned(with_the_other_marked(tokens), today))
     runs = [list(run) for unknown, run in groupby(parts, lambda part: part.kind == "unknown") if unknown]
     if runs:
         unknown = [
@@ -56,7 +57,7 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
         raise UnknownWords(message, unknown, [part.tokens[0] for run in runs for part in run])
     standard = [part for part in parts if part.kind == "standard"]
     whole = gathered(_without(parts, standard))
-    whole.settings = list(settings)
+    whole.settings = with_the_other_marked(settings)
     ratio = has("<contrast.rate>", tokens)
     rate = whole.cue("rate") or any((part.kind, part.value) == ("death", "rate") for part in parts)
     timed = not whole.cue("rate") and any(one.span for owner in whole.owners for one in owner.limits)
@@ -77,7 +78,8 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
     questions = tuple(tuple(_question(request)) for request in found.requests)
     restated = {term for request in found.requests for term in request.restated}
     check_conserved(parts, questions, restated, lacking=bool(found.lacking))
-    return Plain(questions, found.names, found.lacking, (_CHECK, *notes, *dict.fromkeys(found.requests[0].notes)))
+    notes += dict.fromkeys(found.requests[0].notes)
+    return Plain(with_the_others(questions), found.names, found.lacking, (_CHECK, *notes))
 
 
 def _without(parts: list[Part], gone: list[Part]) -> list[Part]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from clues_core.cohort.grammar.phrases import end_of, entries, lemma, matcher
-from clues_core.cohort.grammar.request.idioms import has, row, sentences
+from clues_core.cohort.grammar.request.follow_up_clauses import without_follow_up
+from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Amount, scanned
 from clues_core.cohort.grammar.request.time_unit import without_unit
@@ -39,7 +40,9 @@ _ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived (to dis
 
 def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
     """The request without its remarks, and the settings that they make."""
-    kept, settings = list(tokens), list[Words]()
+    kept, settings = without_follow_up(tokens)
+    kept = in_plain_words(_mended(kept) if len(kept) != len(tokens) else kept)
+    whole = len(kept)
     for sentence in list(sentences(kept)):
         done = 0
         for start, end in _clauses(sentence) if sentence[0].text[0] != "§" else ():
@@ -51,7 +54,7 @@ def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
                 settings.append(found)
     kept = without_yearly_day(_without_those_who_do(kept), settings)
     kept = without_unit(_without_method(_without_survivors(kept, settings), settings), settings)
-    return (_mended(kept) if len(kept) < len(tokens) else kept), settings
+    return (_mended(kept) if len(kept) < whole else kept), settings
 
 
 def _clauses(sentence: Words) -> Iterator[tuple[int, int]]:

@@ -6,8 +6,9 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.request.compared_drugs import with_the_drugs
 from clues_core.cohort.grammar.request.first_treatment import plain_first_treatment
-from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences
+from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
 from clues_core.cohort.grammar.request.preamble import preamble
@@ -87,7 +88,7 @@ def sift(tokens: Sequence[Token]) -> Sifted:
 @lru_cache(maxsize=64)
 def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
     """A request is read once for each option of each decision."""
-    kept, settings = set_apart(in_plain_words(tokens))
+    kept, settings = set_apart(with_the_drugs(list(tokens)))
     kept, aside = spelt_out(kept), list[list[Token]]()
     for sentence in list(sentences(kept)):
         _check_it_adds(sentence, kept)

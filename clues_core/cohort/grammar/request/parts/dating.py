@@ -160,6 +160,9 @@ def _free_before(g: Gathering) -> bool:
     found = mentioning.mention(row)
     if not (found and found.heads and g.current) or span.comparison not in ("", "from"):
         unfit(row.tokens_since(start))
+    if "start" in g.current.marks and found.about == g.current.about and found.kind == "drug":
+        g.current.marks, g.current.washout = g.current.marks - {"start"} | {"new", "users"}, span.days
+        return True
     found.limits.append(Limit("before", replace(span, comparison=""), tokens=row.tokens_since(start)))
     g.add(found, start)
     return True

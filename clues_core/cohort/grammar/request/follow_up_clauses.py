@@ -1,0 +1,191 @@
+"""Clauses on when follow-up starts and what ends it, as "censor at a switch, death or the end of 2022"."""
+
+from collections.abc import Callable, Sequence
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar import amounts, periods
+from clues_core.cohort.grammar.cursor import Cursor, rule
+from clues_core.cohort.grammar.request.idioms import has, standing_for
+from clues_core.cohort.grammar.request.parts.items import Words, say
+from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY
+from clues_core.cohort.grammar.tokens import Token
+
+_WHO = "[each|every|all|the] (<patients>|<stage>|<sex>|them|survivors|<users>)"
+_TIME = "[the|their] (<follow_up>|time at risk|[person] time|clock|observation time)"
+_FOLLOW = f"[{_WHO}] [<be>|should be|will be] (follow|following|followed) [{_WHO}] [up]|{_TIME} [runs|running|goes|is]"
+_FOLLOW += f"|(count|counting) {_TIME}"
+_STOP = "~stop|stopping|~end|ending|~close|closing|~truncate|truncating|~censor|censoring"
+_OPENS_A_START = f"(~start|starting|~begin|beginning) {_TIME} [on|at|from]|{_TIME} (~start|starting|~begin|beginning)"
+_OPENS_A_START += f" [on|at|from]|({_FOLLOW}) from"
+_OPENS_AN_END = (
+    f"[{_WHO}|{_TIME}] [<be>|should be|will be] [administratively|administrative|right] (censor|censoring|censored)"
+    f" [{_WHO}|{_TIME}] [administratively]|({_STOP}) {_TIME}|{_TIME} [<be>] ({_STOP})"
+)
+_UNTIL = "[up] (until|till|to|through)"
+_AT = "[at|on|upon|when|if|after|no later than] [the (earliest|earlier|first) of [:]]"
+_NEXT = "[,] (or|and) [at|on|upon|when|if|until]|(,|;|/) [at|on|upon|when|if]"
+_WHICHEVER = "[,|\\(] whichever (~come|~occur|~happen|is|was) (first|earlier|earliest|sooner) [\\)]"
+_CLAUSE_ENDS = ".|?|!|;|\\)|,|and"
+_LEAVING = (
+    "[the] (end|last day) of [the|their] [continuous|available] (observation [period]|enrolment|enrollment|coverage"
+    "|data [availability]|database|study [period]|<follow_up>|records)|[the|their] (observation|study|data|enrolment"
+    "|enrollment|coverage) [period] (end|ends)|[are] (loss|lost) to follow up|disenrolment|disenrollment"
+    "|[database|study|cohort] exit|(they leave|leaving) [the] (database|data|study|observation|plan)"
+)
+_SUPPLY = "[the|their] [first|last] [continuous] (supply|treatment|therapy|exposure|drug) [episode]|the first episode"
+_STOPPING = (
+    f"<discontinuation>|(stopping|they (stop|discontinue)) [<the_drug>]|[the] end of ({_SUPPLY})"
+    f"|({_SUPPLY}) (runs out|ends|stops|end)"
+)
+_START = "[the|their] (index [date]|[cohort] entry|[treatment] initiation|start|baseline)"
+_RECORD = "switch|switching|start|starting|initiation|initiating|diagnosis|prescription|record|occurrence|use"
+_FOLLOWED = "<incidence>|<risk>|rate|rates|<survival>|<mortality>|<person_time>|<stat> <follow_up>"
+Said = list[Words]
+
+
+def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
+    """The request without those clauses, and the settings that they make."""
+    c, kept, settings = Cursor(tokens, Choices(), ANY_DAY), list[Token](), Said()
+    while (start := c.at) < len(tokens):
+        apart = c.last in (*".?!,;(", "and") or c.sees("with|censoring|followed|follow|following|until|from|after")
+        found = _clause(c, bare=c.sees("until") and has(_FOLLOWED, kept)) if apart else None
+        if found is None:
+            kept.append(tokens[start])
+            c.advance()
+            continue
+        origin, said = found
+        while kept and kept[-1].text in (",", "and"):
+            kept.pop()
+        kept += [*standing_for(tokens[start : c.at], ["."] * bool(origin)), *origin]
+        settings += said
+    return kept, settings
+
+
+@rule
+def _clause(c: Cursor, *, bare: bool) -> tuple[Words, Said] | None:
+    """What follow-up starts at stays in the request, since it can name the index."""
+    c.take("with")
+    start = _start(c)
+    origin, said = start or (list[Token](), Said())
+    if start or c.take(_FOLLOW):
+        said += _cap(c) or []
+        c.take("[,] regardless of (discontinuation|stopping|treatment changes)")
+        ends = _ends(c) if c.take(f"[,|and] {_UNTIL}") else Said() if start else None
+    elif c.take(_OPENS_AN_END):
+        ends = _ends(c)
+    else:
+        ends = _ends(c, least=2) if bare and c.take("until") else None
+    whole = c.done or c.sees(_CLAUSE_ENDS) or c.last == "landmark"
+    return (origin, [one for one in said + ends if one]) if ends is not None and whole else None
+
+
+@rule
+def _start(c: Cursor) -> tuple[Words, Said] | None:
+    if c.take(f"({_OPENS_A_START}|from|after) (that|the|this) landmark [date|day]"):
+        return [], [say("starting once they qualify")]
+    if not c.take(_OPENS_A_START):
+        return None
+    next_day = c.take("[the] day after")
+    days = None if next_day else amounts.span(c)
+    if days is not None and not c.take("<after>"):
+        return None
+    at = c.at
+    if c.take(_START):
+        origin = say("after the index date") if days else []
+    elif c.take("[the|their] [first] (diagnosis|prescription)") and not c.sees("of|for"):
+        origin = say("after", c.tokens_since(at))
+    else:
+        return None
+    late = say(f"at least {days} days", origin) if days else origin
+    return late, [say("starting the next day" * next_day)]
+
+
+@rule
+def _cap(c: Cursor) -> Said | None:
+    days = amounts.span(c) if c.take("for [<compare.upto>]") else None
+    return [say(f"with a {days} days time at risk")] if days else None
+
+
+@rule
+def _ends(c: Cursor, least: int = 1) -> Said | None:
+    c.take(_AT)
+    found = [_end(c)]
+    while found[-1] is not None and (more := _further(c)) is not None:
+        found.append(more)
+    c.take(_WHICHEVER)
+    if None in found or len(found) < least or c.sees("[,] or"):
+        return None
+    said = [one for item in found for one in item or ()]
+    only_a_cap = len(found) == 1 and has("time at risk", said[0])
+    return [say("with censoring" * (not only_a_cap)), *said]
+
+
+@rule
+def _further(c: Cursor) -> Said | None:
+    return _end(c) if c.take(_NEXT) else None
+
+
+@rule
+def _end(c: Cursor) -> Said | None:
+    readers: tuple[Callable[[Cursor], Said | None], ...] = (_date, _stop, _plain_end, _horizon, _record)
+    start = c.at
+    for read in readers:
+        if (found := read(c)) is not None and (c.done or c.sees(f"{_CLAUSE_ENDS}|or|/|whichever|\\(")):
+            return found
+        c.at = start
+    return None
+
+
+def _plain_end(c: Cursor) -> Said | None:
+    if c.take("[the date of|their] <death>|they die"):
+        return [say("with death censoring")]
+    if c.take(_LEAVING):
+        return [[]]
+    if c.take("[the] [first] [occurrence of the] (event|outcome)"):
+        return [say("until the outcome")]
+    other = "(to|of) the other (drug|treatment)"
+    if c.take(f"[a] [treatment|drug] (switch|switching) [{other}]|they switch|[the] (start|initiation) {other}"):
+        return [say("censoring at the other drug")]
+    return None
+
+
+def _date(c: Cursor) -> Said | None:
+    c.take("[the] (end of [the] study|study end) (on|,|\\()")
+    bracket = c.last == "("
+    days = periods.moment(c)
+    c.take("\\)" if bracket else "")
+    return [say(f"censoring on {days[1]}")] if days else None
+
+
+def _stop(c: Cursor) -> Said | None:
+    after = amounts.span(c)
+    if (after is not None and not c.take("<after>|past|beyond")) or not c.take(_STOPPING):
+        return None
+    gap = _gap(c)
+    after = after or (amounts.span(c) if c.take("plus") else None)
+    return [say("on treatment", after and f"and {after} days more"), say(gap and f"allowing a gap of {gap} days")]
+
+
+@rule
+def _gap(c: Cursor) -> int | None:
+    bracket = c.take("\\(")
+    c.take("[with|allowing|using] [a|an]")
+    days = amounts.span(c)
+    named = c.take("<gap> [of [up to]]")
+    days = days or amounts.span(c)
+    return days if named and (not bracket or c.take("\\)")) else None
+
+
+def _horizon(c: Cursor) -> Said | None:
+    days = amounts.integer(c, 1) if c.take("day") else amounts.span(c)
+    c.take(f"(after|from) ({_START})|of <follow_up>")
+    return [say(f"with a {days} days time at risk")] if days else None
+
+
+def _record(c: Cursor) -> Said | None:
+    c.take(f"[a|an|the|their] [first] [({_RECORD}) [to|of|on]]|they (start|switch to)")
+    if not (term := c.term):
+        return None
+    c.advance()
+    c.take("diagnosis|prescription|initiation|start|use|event")
+    return [say("censoring at", [term])]
