@@ -24,7 +24,7 @@ from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
-from clues_core.cohort.grammar.sequel_wording import MEANT, is_a_remark, with_the_whole_name
+from clues_core.cohort.grammar.sequel_wording import in_the_question, with_the_whole_name
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import check_size, definition_of_request
 from clues_core.cohort.plan import Plan
@@ -169,12 +169,13 @@ class Reader:
             return share if share and isinstance(share.measure, Share) else None
         return None
 
-    def _with_remark(self, source: Source, tokens: Sequence[Token], given: Given) -> Reading | None:
-        """A remark on the design, such as "allow gaps of 90 days", is read as the close of the earlier question."""
-        if not (source.after and source.asked and is_a_remark(source.after, tokens)):
+    def _asked_anew(self, source: Source, tokens: Sequence[Token], given: Given) -> Reading | None:
+        """Words such as "allow gaps of 90 days" or "while taking aspirin" are read as part of the earlier question."""
+        text = source.after and source.asked and in_the_question(source.after, source.asked, source.text, tokens)
+        if not text:
             return None
         with suppress(Declined):
-            whole = self.read(Source(f"{source.asked.rstrip('?. ')}. {MEANT.sub('', source.text)}"), given)
+            whole = self.read(Source(text), given)
             return whole if whole.definition != source.after else None
         return None
 
@@ -263,7 +264,7 @@ class Reader:
             try:
                 definition = regrouped(source.after, wordings[0].tokens, amended)
             except Declined:
-                if (whole := self._with_remark(source, wordings[0].tokens, given)) is None:
+                if (whole := self._asked_anew(source, wordings[0].tokens, given)) is None:
                     raise
                 return whole
         elif lines:

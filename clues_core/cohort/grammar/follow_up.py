@@ -159,8 +159,12 @@ def setting(c: Cursor, s: Sketch) -> bool | None:
         design = replace(design, censors=(*design.censors, found))
     elif c.take("censoring on") and (day := periods.moment(c)):
         design = replace(design, last_day=day[1])
-    elif c.take("until the outcome"):
-        design = replace(design, until_outcome=True)
+    elif c.take("until the (outcome|diagnosis)"):
+        design = replace(design, until=c.last)
+    elif c.take("entering on their first (diagnosis|prescription|procedure|visit)"):
+        design = replace(design, index={"diagnosis": "condition", "prescription": "drug"}.get(c.last, c.last))
+    elif c.take("as assigned"):
+        design = replace(design, as_assigned=True)
     elif c.take("starting (the next day|once they qualify)"):
         design = replace(design, start="next day" if c.last == "day" else "qualify")
     elif c.take("<every_episode>"):
@@ -173,6 +177,8 @@ def setting(c: Cursor, s: Sketch) -> bool | None:
         design = replace(design, first=topics(c, None) or ())
     elif c.take("switching within") and (days := amounts.span(c)) is not None and c.take("of the last supply"):
         design = replace(design, switch=days)
+    elif c.take("not counting that day"):
+        design = replace(design, without_day_0=True)
     elif c.take("<same_day_too>"):
         design = replace(design, same_day=True)
     elif c.sees("in (weeks|months|years) (.|,|?)") or (c.sees("in (weeks|months|years)") and c.last in (",", ".")):

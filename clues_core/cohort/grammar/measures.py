@@ -79,13 +79,9 @@ def count(c: Cursor, s: Sketch) -> Measure | None:
     c.note(measure_takes_time=True)
     said = set(c.since(start))
     unclear = not found.events.first and (found.noun is None or bool(said & {"cases", "episodes", "events"}))
-    unit = (
-        c.choices.pick(
-            "unit", open=True, among=("patients", "records") if "cases" in said or found.events.value else None
-        )
-        if unclear
-        else ""
-    )
+    trait = found.noun is None and found.events.topics[0].domain == "observation"  # "how many smoke?"
+    of_patients = "cases" in said or found.events.value or trait
+    unit = c.choices.pick("unit", open=True, among=("patients", "records") if of_patients else None) if unclear else ""
     if unit == "patients" or found.events.first or found.events.topics == (DEATH,):
         s.cohort.append(Has(found.events))
         return CountPatients()

@@ -179,7 +179,7 @@ def _lifted(d: Definition, words: list[Token]) -> Definition | None:
 def _a_year_on(d: Definition, words: list[Token]) -> Definition | None:
     """ "The year after", "the previous year"."""
     years = {period for period in find(d, Period) if period.start}
-    if len(years) == 1 and is_all("[for] the year (after|before)|the (next|following|previous) year", words):
+    if len(years) == 1 and is_all("[for] the year (after|before) [that]|the (next|following|previous) year", words):
         (old,), step = years, -1 if has("before|previous", words) else 1
         if old.start and (old.start, old.end) == (date(old.start.year, 1, 1), date(old.start.year, 12, 31)):
             year = old.start.year + step

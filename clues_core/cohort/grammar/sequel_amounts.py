@@ -62,6 +62,8 @@ def _changes(d: Definition, parts: list[Part], tokens: Sequence[Token]) -> Itera
     match kinds:
         case ["stat"] if isinstance(measure, Summary) and values[0] in ("mean", "median"):
             yield measure, replace(measure, statistics=(values[0],))
+        case ["stat"] if isinstance(measure, Summary) and (further := _further(tokens)):
+            yield measure, replace(measure, statistics=tuple(dict.fromkeys((*measure.statistics, further))))
         case ["stat"] if isinstance(measure, Summary) and has("quartiles|<stat.iqr>", tokens):
             yield measure, replace(measure, statistics=tuple(dict.fromkeys((*measure.statistics, *_QUARTILES))))
         case ["scale"] if isinstance(measure, Share | Rate | AnnualPrevalence):
@@ -78,6 +80,10 @@ def _changes(d: Definition, parts: list[Part], tokens: Sequence[Token]) -> Itera
             yield from _lengths(d, values[-1].days)
         case ["span", "washout"] | ["washout", "span"]:
             yield from _washouts(d, values[kinds.index("span")].days)
+
+
+def _further(tokens: Sequence[Token]) -> str:
+    return next((name for name in ("min", "max", "sd") if has(f"<stat.{name}>", tokens)), "")
 
 
 def _records(d: Definition) -> list[Events]:

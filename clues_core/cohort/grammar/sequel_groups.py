@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, tokens_of
 from clues_core.cohort.grammar.sequel_terms import TOO
 from clues_core.cohort.grammar.tokens import Token, typed
+from clues_core.errors import Declined
 from clues_core.records.definition import Definition, Topic, Trait, find
 
 Amend = Callable[[Definition, Sequence[Token]], Definition]
@@ -21,12 +22,24 @@ _BY_PRESENCE = (
     "|[compare] [<people>] with (and|<versus>) without <term>|[compare] <term> (with|and|<versus>) non <term>"
     "|[compare] [<people>] with <term> (and|<versus>) [<people>] without [it]"
 )
+_ANOTHER_EDIT = "limit|restrict|only|just|split|break|stratify|show|exclude|drop|remove|make|use|both sexes"
 _ONE = "[in|for|among] [<people> (with|on|taking)|[new] <users> of] (<term>|<sex>) [<people>]"
 _A_GROUP = "[in|for|among] [current] (<term> [<people>]|<people> (with|on) <term>|<compare> (§decade|§number))"
 
 
 def regrouped(d: Definition, tokens: Sequence[Token], amend: Amend) -> Definition:
-    """Any other follow-up changes each group alike."""
+    """Any other follow-up changes each group alike. Two that are joined by "and" are made in turn."""
+    try:
+        return _regrouped(d, tokens, amend)
+    except Declined:
+        words = row(tokens)
+        at = next((at for at in range(2, len(words)) if end_of(f"[,] and [then|also] ({_ANOTHER_EDIT})", words, at)), 0)
+        if not at:
+            raise
+    return regrouped(_regrouped(d, tokens[:at], amend), tokens[end_of("[,] and [then|also]", words, at) :], amend)
+
+
+def _regrouped(d: Definition, tokens: Sequence[Token], amend: Amend) -> Definition:
     words = [token for token in tokens if token.text not in ("?", ".", "!")]
     words = words[end_of(_OPENING, row(words), 0) :]
     arms = _changed(d, words, amend) if d.groups else _made(d, words, amend)

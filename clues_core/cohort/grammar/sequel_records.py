@@ -73,8 +73,9 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
     ):
         return [*tokens_of("patients who took"), term_of(drugs.pop()), *rest[1:]]
     if len(sets) == 1 and own is None and not has("<term>", words):
-        if is_all("<compare> (once|twice|<quantity> times)", rest) and all(e.plain for e in _records(d)):
-            return [*tokens_of("patients who had"), term_of(sets.pop()), *rest]
+        times = rest[end_of("[<patients>] diagnosed", row(rest), 0) * (sets[0].domain == "condition") :]
+        if is_all("<compare> (once|twice|<quantity> times)", times) and all(e.plain for e in _records(d)):
+            return [*tokens_of("patients who had"), term_of(sets.pop()), *times]
         if end := end_of("[newly|first] diagnosed (before|after|in|since|at)", row(rest), 0):
             return [*tokens_of("patients first diagnosed with"), term_of(sets.pop()), *rest[end - 1 :]]
     if not (end := end_of("(<compare>|between §number and) <quantity>", row(rest), 0)) or has("<aged>|old", rest):

@@ -12,7 +12,7 @@ from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, t
 from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.errors import Declined
-from clues_core.records.definition import Age, Born, Definition, Events, Period, Summary, Topic, find
+from clues_core.records.definition import Age, Born, CountPatients, Definition, Events, Period, Summary, Topic, find
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
@@ -21,17 +21,32 @@ _LATEST = (
     " [(per|for each) <patients>] [only] [.|?]"
 )
 _TREND = "[how] (has|did) (it|that|this) (change|changed|shifted) (over (time|the years)|year to year)"
-MEANT = re.compile(r"(?i)^\s*(sorry,? )?i meant?,? ")
+_MEANT = re.compile(r"(?i)^\s*(sorry,? )?i meant?,? ")
 _ANOTHER_LIMIT = "(make|change|set) (it|that) [to] (<compare> §number|§number (<or_more>|<or_less>)) [instead] [.|?]"
 _ENTERING = {"condition": "[the|their] diagnosis", "drug": "(starting|they started) [it]|initiation"}
+_LENGTHENED = "(extend|stretch|shorten|cut|widen) (it|that) to"
 _COUNTED = "[<term>] (<visit>|<nouns>|stays|<patients>)"
 _A_KIND = re.compile(
-    r"(?i)\W*(?:(?:and|now|only|just|same|thing|what|how|about|for|in|with|those) )*"
+    r"(?i)\W*(?:(?:and|now|only|just|same|thing|what|how|about|for|in|with|those|sorry,?|i|meant?) )*"
     r"(type|stage) (\w{1,3})(?: only| instead)?\W*"
 )
 _DESIGN = "<gap>|<on_treatment>|while|~censor|censoring|competing|washout|~follow|within <quantity> <unit> (of|after)"
+_GOES_ON = "while (on|taking)|together with|at the same time as|for <compare> <quantity> <unit>|at [first] diagnosis"
+_MEASURES = "incidence|prevalence"
 _PLAIN = (
+    ("^ (actually [,]|no ,)", ""),
     ("^ [sorry [,]] [wrong one [,]] i (meant|wanted)", "what about"),
+    ("^ (swap|replace|change|switch) (it|that) (for|with)", "what about"),
+    (
+        "^ (which|what) (drugs|medications|medicines) (are|were) they (on|taking|given|prescribed) $",
+        "their top 10 drugs",
+    ),
+    ("^ (which|what) (other (conditions|diagnoses)|<comorbidities>) do they have $", "their top 10 comorbidities"),
+    ("^ what (else do they have|are they diagnosed with) $", "their top 10 comorbidities"),
+    ("^ (which|what) procedures (have they had|did they (have|undergo)) $", "their top 10 procedures"),
+    ("^ which age (group|band) is [the] (biggest|largest) $|^ add age (groups|bands) [too|as well] $", "by age group"),
+    ("^ (has|did) (it|that) (gone|go) (up|down)", "by year"),
+    ("^ (no [,]|i mean) both [at once] $|^ both at once $", "both"),
     (", i mean $|[,] (please|pls) $", ""),
     (
         f"^ (is|does) (it|that|this) (different|differ) (for|in|between) ({_SEXES})|^ ({_SEXES.replace('|and', '')}) $",
@@ -67,7 +82,9 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
     idle += [("instead of [by] <group> $", "instead")] * (len(d.strata) == 1)
     ages = len(list(find(d, Age))) == 1 and not any(events.value or events.length for events in find(d, Events))
     idle += [("^ (make|change|set) (it|that) [to]", "what about aged")] * (ages and is_all(_ANOTHER_LIMIT, words))
-    words = _with_the_test(d, _with_the_unit(words))
+    idle += [(f"^ {_LENGTHENED}", "make it")] * is_all(f"{_LENGTHENED} <quantity> <unit> [.|?]", words)
+    idle += [("(too|as well) $", "")] * is_all("with [a|an] <term> (too|as well) [.|?]", words)
+    words = _with_the_drug(d, _with_the_test(d, _with_the_unit(words)))
     for pattern, plain in (*_PLAIN, *idle):
         seen = ["^", *row(words[: len(words) - (bool(words) and words[-1].text in "?.")]), "$"]
         if found := next(((at, end) for at in range(len(seen)) if (end := end_of(pattern, seen, at))), None):
@@ -99,7 +116,21 @@ def _with_the_unit(words: list[Token]) -> list[Token]:
     return [*tokens_of("how many"), *words[start:end]] if other_unit and not has("<term>", words) else words
 
 
-def is_a_remark(d: Definition, tokens: Sequence[Token]) -> bool:
+def in_the_question(d: Definition, asked: str, text: str, tokens: Sequence[Token]) -> str:
+    """The earlier question with what a follow-up adds to it, or puts in place of some of its words. Else nothing."""
+    asked, text = asked.rstrip("?. "), _MEANT.sub("", text)
+    alone = len(sets_in((d.cohort, d.groups, d.measure))) == 1  # so it is clear what the words are said of
+    if alone and end_of(f"[i (mean|meant)] ({_GOES_ON})", row(tokens), 0):
+        return f"{asked} {text}"
+    swap = re.fullmatch(
+        rf"(?i)\W*(?:the )?({_MEASURES}),? (?:rather than|instead of|not) (?:the )?({_MEASURES})\W*", text
+    )
+    if swap and len(re.findall(old := rf"(?i)\b{swap[2]}\b", asked)) == 1:
+        return re.sub(old, swap[1], asked)
+    return f"{asked}. {text}" if _is_a_remark(d, tokens) else ""
+
+
+def _is_a_remark(d: Definition, tokens: Sequence[Token]) -> bool:
     """Whether a follow-up only says how the same patients are followed."""
     known = sets_in((d.cohort, d.groups, d.measure))
     new = any(token.topics and set(token.topics).isdisjoint(known) for token in tokens)
@@ -117,6 +148,16 @@ def _with_the_illness(d: Definition, words: list[Token]) -> list[Token]:
                 raise Declined("It is unclear what “it” is. Name the illness.")
             return [*words[: end - 1], replace(term_of(illnesses[0]), span=words[end - 1].span), *words[end:]]
     return words
+
+
+def _with_the_drug(d: Definition, words: list[Token]) -> list[Token]:
+    """ "How many started in 2024?" is of the one drug that was named."""
+    drugs = [term_of(topic) for topic in sets_in((d.cohort, d.measure)) if topic.domain == "drug"]
+    if len(drugs) != 1 or has("<term>", words) or d.measure != CountPatients():
+        return words
+    end = end_of("how many [of them] [first] started [it|taking it]", row(words), 0)
+    dated = end and end_of("(in|since|before|after|between) §year", row(words), end)
+    return [*tokens_of("how many of these started"), *drugs, *words[end:]] if dated else words
 
 
 def _with_the_year(d: Definition, words: list[Token]) -> list[Token]:

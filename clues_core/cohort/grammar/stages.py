@@ -16,6 +16,7 @@ _SMOKING = "smokers versus ex-smokers versus never smokers"
 _BY_SMOKING = {
     "<by> smoking status (?|.|,)": "in",
     "(<distribution> of|describe) smoking status (among|in)": "number of",
+    "smoking status <distribution> (among|in)": "number of",
 }
 _LAST = 5
 _END_STAGE = "end stage renal disease"  # which vocabularies list beside stage 5, or in its place

@@ -103,6 +103,10 @@ def _at_baseline(c: Cursor, found: Phrase) -> Phrase:
     """A diagnosis at baseline came before the index. A drug "at baseline" is still being taken."""
     kept = tuple(window for window in found.events.windows if not _loose(window))
     drugs = all(topic.domain == "drug" for topic in found.events.topics)
+    lab = found.events.topics[0].domain == "measurement" and not (found.count or found.events.first or kept)
+    if lab and c.choices.facts:  # the last before, as in "baseline HbA1c"
+        earlier = Events(found.events.topics, windows=(before_or_after(c, "before", BASELINE),))
+        return found.timed(Window(Anchor(earlier, "last"), Range(0, 0)))
     if drugs and c.choices.pick("present", open=True, among=("covers", "by")) == "covers":
         return found.limited(windows=(*kept, Window(BASELINE, None, "covers")))
     return found.limited(windows=(*kept, before_or_after(c, "before", BASELINE)))

@@ -1,6 +1,7 @@
 """The records that windows are counted from, and the patients who must have them."""
 
 from dataclasses import replace
+from typing import Any
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
@@ -18,6 +19,7 @@ from clues_core.records.definition import (
     Not,
     Observed,
     OnRecords,
+    Range,
     Share,
     Window,
     all_of,
@@ -45,6 +47,20 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
     if isinstance(d.measure, Share):
         return d.with_measure(numerator=references.windows(d.numerator))
     return d if d.measured is None else d.with_measure(events=references.windows(Has(d.measured)).events)  # type: ignore[union-attr]
+
+
+def none_at_all(d: Draft, choices: Choices) -> Draft:
+    """Those with "no baseline HbA1c" have no last one to date anything."""
+
+    def change(part: Any) -> Any:
+        events = part.item.events if isinstance(part, Not) and isinstance(part.item, Has) else None
+        last = next((w.anchor for w in events.windows if w.days == Range(0, 0)), None) if events else None
+        if not (events and isinstance(last, Anchor) and last.which == "last" and last.events.topics == events.topics):
+            return part
+        return Not(Has(last.events)) if part == Not(Has(Events(events.topics, windows=events.windows[:1]))) else part
+
+    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
+    return replace(d, cohort=cohort, measure=measure)
 
 
 def presuppose(d: Draft, choices: Choices) -> Draft:

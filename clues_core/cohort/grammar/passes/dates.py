@@ -122,6 +122,9 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     unsaid = isinstance(at, Reference) and not at.said
     if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
+    aged = d.measure.at if isinstance(d.measure, Summary) and d.measure.quantity == "age" else None
+    if group.by in CALENDAR and unsaid and not at.events.topics and isinstance(aged, Anchor) and aged.events.topics:
+        return replace(group, at=references.anchor(aged, "first"))  # the year is that of the age
     hung = {a for a in find((d.cohort, d.measure), Anchor) if a.events.topics == at.events.topics and a.events.windows}
     if isinstance(at, Reference) and len(hung) == 1 and all(e.topics != at.events.topics for e in d.datable):
         return replace(group, at=hung.pop())  # "the admission" is the one that a window was counted from
@@ -165,7 +168,7 @@ def _is_the_row(at: When, d: Draft) -> bool:
     if not (d.row and isinstance(at, Reference)) or at.said or at.index:
         return False
     own, domain = d.row.events, d.row.events.topics[0].domain
-    counted = isinstance(d.measure, CountRecords) and at.domain == domain
+    counted = (isinstance(d.measure, CountRecords) or domain == "measurement") and at.domain == domain
     return counted or (
         (domain == "visit" or isinstance(d.measure, CountRecords))
         and at.events in (own, replace(own, period=None), Events(own.topics), Events((Topic(domain),)))

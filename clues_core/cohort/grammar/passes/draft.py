@@ -132,6 +132,7 @@ class Draft:
             e for e in required_records(self.cohort)
             if all(r.events.topics or (r.domain and e.topics in anchors) for r in find(e, Reference))
         ]  # fmt: skip
+        free = [e for e in free if e.topics[0].domain == self.design.index] or free
         # In a list of criteria, the index is what the others hang from.
         named = {window.anchor.events.topics for window in find(self.cohort, Window)} if self.listed else ()
         treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]

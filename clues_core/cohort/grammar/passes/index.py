@@ -189,7 +189,8 @@ def no_prior_outcome(d: Draft, choices: Choices) -> Draft:
     def is_prior(item: Criterion) -> bool:
         events = item.item.events if isinstance(item, Not) and isinstance(item.item, Has) else Events(())
         before = [w for w in events.windows if getattr(w.anchor, "optional", False) and w.days and w.days.low is None]
-        return bool(before) and item == Not(Has(Events(rate.events.topics, windows=tuple(before))))
+        own = (rate.events.topics, (Topic(rate.events.topics[0].domain),))  # or just "no previous diagnosis"
+        return bool(before) and item in [Not(Has(Events(topics, windows=tuple(before)))) for topics in own]
 
     kept = [item for item in conjuncts(d.cohort) if not is_prior(item)]
     if len(kept) == len(conjuncts(d.cohort)):

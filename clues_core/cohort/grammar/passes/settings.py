@@ -26,6 +26,7 @@ from clues_core.records.definition import (
     Share,
     Summary,
     Survival,
+    Top,
     Window,
     all_of,
     find,
@@ -93,9 +94,19 @@ def first_outcome(d: Draft, _: Choices) -> Draft:
 
 
 def first_entry(d: Draft, choices: Choices) -> Draft:
-    if d.design.first is not None and d.per_entry:
+    if (d.design.first is not None or d.design.index) and d.per_entry:
         choices.made.pop("out_of", None)
         return d.with_measure(of="patients")
+    return d
+
+
+def declared_index(d: Draft, _: Choices) -> Draft:
+    domain, start = d.design.index, getattr(d.measure, "start", None)
+    entered = start.events if isinstance(start, Anchor) and start.events.topics else d.index
+    if domain and not (entered and entered.topics[0].domain == domain):
+        raise Declined("The question counts from another record than the index that it declares. Name one of them.")
+    if domain and d.measured and d.measured.topics[0].domain == domain and not isinstance(d.measure, Rate | Top):
+        raise Declined("Every such record would be measured. Put “first” before it in the question itself.")
     return d
 
 
@@ -107,6 +118,22 @@ def same_day(d: Draft, _: Choices) -> Draft:
     if not any(w.days and 0 in (w.days.low, w.days.high) for w in find((d.cohort, d.measure), Window)):
         raise Declined("Say which window holds that day, as in “on or after their diagnosis”.")
     return d
+
+
+def without_day_0(d: Draft, _: Choices) -> Draft:
+    """It is left out of the measure's own window."""
+
+    def change(part: Any) -> Any:
+        days = part.days if isinstance(part, Window) else None
+        if not days or (days.low == 0) == (days.high == 0):
+            return part
+        return replace(part, days=Range(1, days.high) if days.low == 0 else Range(days.low, -1))
+
+    if not d.design.without_day_0:
+        return d
+    if not any(window.days for window in find(d.measure, Window)):
+        raise Declined("Say which window lacks that day, as in “1 to 365 days before”.")
+    return replace(d, measure=rewrite(d.measure, change))
 
 
 def unit(d: Draft, _: Choices) -> Draft:
@@ -168,7 +195,9 @@ def until_the_outcome(d: Draft, choices: Choices) -> Draft:
     outcome = getattr(measure, "outcome", None) or (measure.events if isinstance(measure, Rate) else None)
     own = [topics for topics in design.censors if outcome and set(topics) <= set(outcome.topics)]
     design = replace(design, censors=tuple(topics for topics in design.censors if topics not in own))
-    if not (isinstance(measure, Rate) and (own or design.until_outcome)):
+    if design.until == "diagnosis" and not (outcome and outcome.topics[0].domain == "condition"):
+        raise Declined("Name the diagnosis at which follow-up ends.")
+    if not (isinstance(measure, Rate) and (own or design.until)):
         return replace(d, design=design)
     if design.episodes is not None:
         raise Declined("Follow-up that ends at the outcome has no repeat episodes. Keep one of the two.")
@@ -178,6 +207,8 @@ def until_the_outcome(d: Draft, choices: Choices) -> Draft:
 
 def censored(d: Draft, _: Choices) -> Draft:
     design, measure = d.design, d.measure
+    if design.as_assigned and "treatment" in d.ends:
+        raise Declined("Follow-up would both end with treatment and go on after it. Keep one of the two.")
     if not (design.censors or design.last_day):
         return d
     if isinstance(measure, Rate) and not design.censors and design.last_day:

@@ -11,7 +11,7 @@ from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.unread import Undated
-from clues_core.cohort.plan import required_records
+from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
@@ -82,6 +82,23 @@ def prevalence_on_a_day(d: Draft, choices: Choices) -> Draft:
     return replace(
         d, measure=AnnualPrevalence(records, carried, period, d.measure.per, start, day=d.yearly_day), period=None
     )
+
+
+def share_in_each_interval(d: Draft, choices: Choices) -> Draft:
+    """The share who had a test in each quarter is out of those who are observed in it, as by year."""
+    case = d.numerator
+    finer = any(s.by in ("quarter", "month") and s.at in (None, UNDATED) for s in d.strata)
+    if not (choices.facts and finer and d.share == "patients" and isinstance(d.measure, Share)) or d.windows:
+        return d
+    if not isinstance(case, Has) or case != Has(case.events) or case.events.windows or case.events.first:
+        return d
+    if any(events.period or is_entry_event(events) for events in required_records(d.cohort)):
+        return d  # they are dated by that record
+    topics = case.events.topics
+    if topics[0].domain == "condition" and not choices.facts.course(topics).acute:
+        raise Declined("The prevalence of a lasting illness is given by year, or on a day.")
+    events, period = replace(case.events, period=None), d.period or case.events.period
+    return replace(d, measure=AnnualPrevalence(events, False, period, d.measure.per, tally="patients"), period=None)
 
 
 def per_people(d: Draft, choices: Choices) -> Draft:
@@ -183,9 +200,11 @@ def dated_prevalence(d: Draft, choices: Choices) -> Draft:
 
 def _observed_before(day: date, part: object) -> object:
     """Those "observed for a year" were so by then."""
-    if not (isinstance(part, Observed) and part.anchor is None and part.after < day.toordinal()):
+    if not isinstance(part, Observed):
         return part
-    return Enrolled(Period(day - timedelta(days=part.after), day), throughout=True)
+    unnamed = isinstance(part.anchor, Reference) and not (part.anchor.events.topics or part.anchor.domain or part.after)
+    days = part.after if part.anchor is None else part.before * unnamed
+    return Enrolled(Period(day - timedelta(days=days), day), throughout=True) if 0 < days < day.toordinal() else part
 
 
 def _carried(d: Draft, choices: Choices) -> bool:

@@ -1,6 +1,7 @@
 """When time at risk starts and ends, and whether an outcome can come again."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from clues_core.cohort.decisions import CATALOGUE, Choices
@@ -26,6 +27,7 @@ from clues_core.records.definition import (
     Has,
     Not,
     Observed,
+    Period,
     Range,
     Rate,
     Risk,
@@ -68,6 +70,17 @@ def stated_time(d: Draft, _: Choices) -> Draft:
     if "treatment" in ends and isinstance(start, Anchor) and start.which == "any":
         start = replace(start, which="first")
     return replace(d.with_measure(start=start), windows=(), ends=tuple(dict.fromkeys(ends)))
+
+
+def from_that_day(d: Draft, choices: Choices) -> Draft:
+    """Those who are "observed on 1 January 2018" could not have died before it."""
+    days = [one.period.start for one in conjuncts(d.cohort) if isinstance(one, Enrolled) and one.period.start]
+    if not (choices.facts and isinstance(d.measure, Rate) and len(days) == 1):
+        return d
+    period, seen = d.measure.period or Period(), Enrolled(Period(days[0], days[0]))
+    if period.start or seen not in conjuncts(d.cohort) or (period.end or date.max) < days[0]:
+        return d
+    return d.with_measure(period=replace(period, start=days[0]))
 
 
 def episodes(d: Draft, choices: Choices) -> Draft:
@@ -189,11 +202,11 @@ def end_of_time(d: Draft, choices: Choices) -> Draft:
         end = choices.pick("time_at_risk", open=True, among={e: labels[e] for e in d.ends}) if d.ends[1:] else d.ends[0]
         end = "all" if end == "period" and returns else end
     else:
-        rate = isinstance(d.measure, Rate)
+        rate, treated = isinstance(d.measure, Rate), drug and not d.design.as_assigned
         # A patient can qualify in a later observation period than the entry's.
         whole = ["all", "period"] if d.qualified else ["period", "all"]
-        options = [*whole[: 1 + returns], *["365"] * (rate and not d.qualified), *["treatment"] * drug, *whole]
-        end = choices.pick("time_at_risk", open=rate and (drug or returns), among=list(dict.fromkeys(options)))
+        options = [*whole[: 1 + returns], *["365"] * (rate and not d.qualified), *["treatment"] * treated, *whole]
+        end = choices.pick("time_at_risk", open=rate and (treated or returns), among=list(dict.fromkeys(options)))
     exit = Exit(FixedTime(int(end))) if end.isdigit() else exit_for(end, start.events.topics)
     if exit and isinstance(exit.end, ExposureEnd):
         exit = Exit(replace(exit.end, gap=exit.end.gap if d.gap is None else d.gap, days=d.design.grace))

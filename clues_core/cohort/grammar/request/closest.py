@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.request.preamble import preamble
 from clues_core.cohort.grammar.tokens import Token, normalised
-from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, Unread
+from clues_core.cohort.grammar.unread import Unanswerable, Unfitted, UnknownWords, Unread
 from clues_core.errors import Declined
 
 Span = tuple[int, int]
 _MOST_TRIES = 400
+_MOST_FORCED = 2  # cuts of words that are known. What is read after more is seldom like the request
 _REACH = 4  # how many words before the place where reading stopped can be at fault
 _SAYS_WHO = "<term>|<sex>|<stage>|<race>|<ethnicity>|<aged>|<years_old>|<visit>|<admitted>|<observation>|<alive>"
+_NEXT_CLAUSE = (
+    "(;|,|[,] and) (~censor|censoring|~exclude|excluding|~require|requiring|~count|counting|~use|using|~treat|treating"
+    "|~report|~give|~follow|~include|~restrict|~allow|~keep|keeping|~leave|~drop|~show|~express|~define|~end|do not)"
+)
+_BESIDE_A_TERM = "<term>|or|no|<prior>|with"
 _MARKS = tuple(".?!,;:")
 
 
@@ -29,17 +35,19 @@ def left_out(tokens: Sequence[Token], read: Callable[[Sequence[Token]], object])
             return refusal
         return None
 
-    kept = list(tokens)
+    kept, forced = list(tokens), 0
     while refusal := fault(kept):
         if isinstance(refusal, Unanswerable):
             return None
-        if talk := _talk_at_fault(kept, refusal):
+        if talk := _talk_at_fault(kept, refusal) or _clauses_at_fault(kept, refusal):
             fewer: list[Token] | None = _without(kept, talk)
         elif isinstance(refusal, Unread) and not isinstance(refusal, Unfitted):
+            forced += not isinstance(refusal, UnknownWords)
             fewer = _without(kept, list(_with_dependents(kept, refusal.tokens)))
         else:
             fewer = _past(kept, refusal, lambda kept: fault(kept) if next(tries, None) is not None else refusal)
-        if fewer is None or len(fewer) == len(kept):
+            forced += 1
+        if fewer is None or len(fewer) == len(kept) or forced > _MOST_FORCED:
             return None
         kept = fewer
     spans = {token.span for token in kept}
@@ -58,6 +66,22 @@ def _talk_at_fault(kept: list[Token], refusal: Declined) -> list[Token]:
     return [token for one in talk if spans & {token.span for token in one} for token in one if _is_typed(token)]
 
 
+def _clauses_at_fault(kept: list[Token], refusal: Declined) -> list[Token]:
+    """So does a clause on the design after the question, unless the word at fault only describes a term."""
+    spans = {token.span for token in refusal.tokens} if isinstance(refusal, Unread) else set()
+    said = list(sentences(kept))
+    asked = next((at for at, one in enumerate(said) if has("<measure>", one)), len(said))
+    cut = []
+    for sentence in (one for one in said[asked + 1 :] if one[0].text[0] != "§"):
+        words = row(sentence)
+        starts = [0, *(at for at in range(1, len(words)) if end_of(_NEXT_CLAUSE, words, at))]
+        for clause in (sentence[start:end] for start, end in pairwise([*starts, len(words) - (words[-1] in _MARKS)])):
+            own = [at for at, token in enumerate(clause) if token.span in spans]
+            named = isinstance(refusal, UnknownWords) and own and has(_BESIDE_A_TERM, clause[own[0] - 1 : own[-1] + 2])
+            cut += filter(_is_typed, clause) if own and not named else ()
+    return cut
+
+
 def _is_a_heading(sentence: list[Token], kept: set[Span]) -> bool:
     """Whether the sentence's first words were left out, and could say that what follows is ruled out."""
     unknown = row(sentence)[1:2] == [":"] and has("<term>", sentence)
@@ -69,7 +93,9 @@ def _is_turned_round(sentence: list[Token], kept: set[Span]) -> bool:
     """Whether a term is still there, but not the word that ruled it out."""
     for at in (at for at, token in enumerate(sentence) if _is_typed(token) and token.span not in kept):
         anywhere = has("exclusion|excludes|excluded|ineligible|untreated", [sentence[at]])
-        near = sentence if anywhere else sentence[at + 1 : at + 3] * has("no|not|never|without", [sentence[at]])
+        left = [token for token in sentence[at + 1 :] if token.span in kept and token.text != "("]
+        near = [*sentence[at + 1 : at + 3], *left[:1]] * has("no|not|never|without", [sentence[at]])
+        near = sentence if anywhere else near
         if any(token.topics and token.span in kept for token in near):
             return True
     return False

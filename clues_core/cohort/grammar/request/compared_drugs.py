@@ -1,7 +1,10 @@
 """Words that point to the drugs of a list, as "both drugs" and "the other drug" do."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import and_
 
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
@@ -42,7 +45,8 @@ def _listed(tokens: Words) -> Words:
         lists += [[]] * (not linked)
         lists[-1] = [*lists[-1], tokens[at]]
     found = {tuple(token.topics for token in one): one for one in lists if len(one) > 1}
-    return next(iter(found.values())) if len(found) == 1 else []
+    named = list({token.topics: token for one in lists for token in one}.values())
+    return next(iter(found.values())) if len(found) == 1 else named * (len(named) == 2)
 
 
 def _either(drugs: Words) -> Words:
@@ -62,8 +66,8 @@ def with_the_other_marked(tokens: Sequence[Token]) -> Words:
 
 def with_the_others(questions: Sequence[Sequence[Token]]) -> tuple[tuple[Token, ...], ...]:
     """In each group's question, the drugs that set the other groups apart."""
-    drugs = [{t.topics: t for t in one if row([t]) == ["§drug"] and t.topics != _OTHERS} for one in questions]
-    own = [[t for topics, t in one.items() if not all(topics in other for other in drugs)] for one in drugs]
+    drugs = [Counter(t for t in one if row([t]) == ["§drug"] and t.topics != _OTHERS) for one in questions]
+    own = [list(one - reduce(and_, drugs)) for one in drugs]
 
     def said(token: Token, group: int) -> Words:
         if token.topics != _OTHERS:

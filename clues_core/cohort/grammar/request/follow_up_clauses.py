@@ -11,15 +11,20 @@ from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY
 from clues_core.cohort.grammar.tokens import Token
 
 _WHO = "[each|every|all|the] (<patients>|<stage>|<sex>|them|survivors|<users>)"
-_TIME = "[the|their] (<follow_up>|time at risk|[person] time|clock|observation time)"
+_TIME = "[the|their] (<follow_up>|time at risk|person time|clock|observation time)"
 _FOLLOW = f"[{_WHO}] [<be>|should be|will be] (follow|following|followed) [{_WHO}] [up]|{_TIME} [runs|running|goes|is]"
-_FOLLOW += f"|(count|counting) {_TIME}"
+_FOLLOW += f"|(count|counting) ({_TIME}|time)"
 _STOP = "~stop|stopping|~end|ending|~close|closing|~truncate|truncating|~censor|censoring"
 _OPENS_A_START = f"(~start|starting|~begin|beginning) {_TIME} [on|at|from]|{_TIME} (~start|starting|~begin|beginning)"
-_OPENS_A_START += f" [on|at|from]|({_FOLLOW}) from"
+_OPENS_A_START += f" [on|at|from]|({_FOLLOW}|counting) from"
 _OPENS_AN_END = (
     f"[{_WHO}|{_TIME}] [<be>|should be|will be] [administratively|administrative|right] (censor|censoring|censored)"
     f" [{_WHO}|{_TIME}] [administratively]|({_STOP}) {_TIME}|{_TIME} [<be>] ({_STOP})"
+)
+_GOES_ON_TO_END = "(ends|ending|stops) (at|on|when)|cut short by"  # of a follow-up that was named before
+_AS_ASSIGNED = (
+    "(regardless of|ignore|ignoring) [any] [later] (discontinuation|stopping|treatment changes|changes in treatment)"
+    "|(without|do not) (censor|censoring) at (discontinuation|treatment changes)"
 )
 _UNTIL = "[up] (until|till|to|through)"
 _AT = "[at|on|upon|when|if|after|no later than] [the (earliest|earlier|first) of [:]]"
@@ -29,8 +34,9 @@ _CLAUSE_ENDS = ".|?|!|;|\\)|,|and"
 _LEAVING = (
     "[the] (end|last day) of [the|their] [continuous|available] (observation [period]|enrolment|enrollment|coverage"
     "|data [availability]|database|study [period]|<follow_up>|records)|[the|their] (observation|study|data|enrolment"
-    "|enrollment|coverage) [period] (end|ends)|[are] (loss|lost) to follow up|disenrolment|disenrollment"
-    "|[database|study|cohort] exit|(they leave|leaving) [the] (database|data|study|observation|plan)"
+    "|enrollment|coverage) [period] (end|ends)|[who] [are] (loss|lost) to follow up|disenrolment|disenrollment"
+    "|loss of observation|[database|study|cohort] exit [from the (database|data|study)]"
+    "|(they leave|leaving) [the] (database|data|study|observation|plan)"
 )
 _SUPPLY = "[the|their] [first|last] [continuous] (supply|treatment|therapy|exposure|drug) [episode]|the first episode"
 _STOPPING = (
@@ -39,6 +45,7 @@ _STOPPING = (
 )
 _START = "[the|their] (index [date]|[cohort] entry|[treatment] initiation|start|baseline)"
 _RECORD = "switch|switching|start|starting|initiation|initiating|diagnosis|prescription|record|occurrence|use"
+_NAMES_A_RECORD = "the|their|a|first|of|diagnosis|prescription|surgery|procedure|session|initiation|admission|discharge"
 _FOLLOWED = "<incidence>|<risk>|rate|rates|<survival>|<mortality>|<person_time>|<stat> <follow_up>"
 Said = list[Words]
 
@@ -47,8 +54,12 @@ def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
     """The request without those clauses, and the settings that they make."""
     c, kept, settings = Cursor(tokens, Choices(), ANY_DAY), list[Token](), Said()
     while (start := c.at) < len(tokens):
-        apart = c.last in (*".?!,;(", "and") or c.sees("with|censoring|followed|follow|following|until|from|after")
-        found = _clause(c, bare=c.sees("until") and has(_FOLLOWED, kept)) if apart else None
+        apart = (
+            not kept
+            or c.last in (*".?!,;(", "and")
+            or c.sees("with|censoring|followed|follow|following|until|from|after")
+        )
+        found = _clause(c, followed=has(_FOLLOWED, kept)) if apart else None
         if found is None:
             kept.append(tokens[start])
             c.advance()
@@ -62,19 +73,23 @@ def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
 
 
 @rule
-def _clause(c: Cursor, *, bare: bool) -> tuple[Words, Said] | None:
+def _clause(c: Cursor, *, followed: bool) -> tuple[Words, Said] | None:
     """What follow-up starts at stays in the request, since it can name the index."""
+    told = c.sees("follow")
     c.take("with")
     start = _start(c)
     origin, said = start or (list[Token](), Said())
-    if start or c.take(_FOLLOW):
-        said += _cap(c) or []
-        c.take("[,] regardless of (discontinuation|stopping|treatment changes)")
-        ends = _ends(c) if c.take(f"[,|and] {_UNTIL}") else Said() if start else None
-    elif c.take(_OPENS_AN_END):
+    if start or (not c.sees(_OPENS_AN_END) and c.take(_FOLLOW)):
+        cap = _cap(c)
+        c.take(f"[,] ({_AS_ASSIGNED})")
+        ends = _ends(c) if c.take(f"[,|and] {_UNTIL}") else Said() if start or (told and cap) else None
+        said += cap or []
+    elif c.take(_OPENS_AN_END) or (followed and c.last in (",", "and") and c.take(_GOES_ON_TO_END)):
         ends = _ends(c)
+    elif followed and c.take(_AS_ASSIGNED):
+        ends = [say("as assigned")]
     else:
-        ends = _ends(c, least=2) if bare and c.take("until") else None
+        ends = _ends(c, least=2) if followed and c.take("until") else None
     whole = c.done or c.sees(_CLAUSE_ENDS) or c.last == "landmark"
     return (origin, [one for one in said + ends if one]) if ends is not None and whole else None
 
@@ -86,18 +101,31 @@ def _start(c: Cursor) -> tuple[Words, Said] | None:
     if not c.take(_OPENS_A_START):
         return None
     next_day = c.take("[the] day after")
-    days = None if next_day else amounts.span(c)
+    days = None if next_day else amounts.integer(c, 1) if c.take("day") else amounts.span(c)
     if days is not None and not c.take("<after>"):
         return None
     at = c.at
-    if c.take(_START):
+    if c.take(_START) and not c.sees("of"):
         origin = say("after the index date") if days else []
-    elif c.take("[the|their] [first] (diagnosis|prescription)") and not c.sees("of|for"):
-        origin = say("after", c.tokens_since(at))
+    elif not days and (kind := _unnamed(c, at)):
+        return [], [say("starting the next day" * next_day), say("entering on their first", kind)]
     else:
-        return None
-    late = say(f"at least {days} days", origin) if days else origin
-    return late, [say("starting the next day" * next_day)]
+        c.advance(at)
+        while c.term or c.sees(_NAMES_A_RECORD):
+            c.advance()
+        if c.at == at or c.last in ("the", "their", "a", "first", "of"):
+            return None
+        origin = say("after", c.tokens_since(at))
+    return say(days and f"at least {days} days", origin), [say("starting the next day" * next_day)]
+
+
+def _unnamed(c: Cursor, at: int) -> str:
+    """ "Surgery" and "the first prescription" only say which of the question's records is the index."""
+    c.advance(at)
+    named = c.take("[the|their] [first] (diagnosis|prescription|procedure|surgery|admission)")
+    kind = {"surgery": "procedure", "admission": "visit"}.get(c.last, c.last)
+    c.take("date")
+    return kind if named and not (c.term or c.sees("of|for (a|an|the)")) else ""
 
 
 @rule
@@ -143,6 +171,8 @@ def _plain_end(c: Cursor) -> Said | None:
         return [[]]
     if c.take("[the] [first] [occurrence of the] (event|outcome)"):
         return [say("until the outcome")]
+    if c.take("[the|their] [first] diagnosis") and not c.sees("of"):
+        return [say("until the diagnosis")]
     other = "(to|of) the other (drug|treatment)"
     if c.take(f"[a] [treatment|drug] (switch|switching) [{other}]|they switch|[the] (start|initiation) {other}"):
         return [say("censoring at the other drug")]
@@ -169,7 +199,7 @@ def _stop(c: Cursor) -> Said | None:
 @rule
 def _gap(c: Cursor) -> int | None:
     bracket = c.take("\\(")
-    c.take("[with|allowing|using] [a|an]")
+    c.take("[with|allowing|using|[,] defined (as|by)] [a|an]")
     days = amounts.span(c)
     named = c.take("<gap> [of [up to]]")
     days = days or amounts.span(c)
@@ -187,5 +217,5 @@ def _record(c: Cursor) -> Said | None:
     if not (term := c.term):
         return None
     c.advance()
-    c.take("diagnosis|prescription|initiation|start|use|event")
+    c.take("diagnosis|prescription|initiation|start|use|event|is (started|diagnosed)")
     return [say("censoring at", [term])]

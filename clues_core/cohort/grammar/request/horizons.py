@@ -23,7 +23,8 @@ def with_one_horizon(tokens: Sequence[Token], choices: Choices) -> list[Token]:
         if not end or has("<aged>|<compare>|<to>|§number", tokens[max(at - 1, 0) : at]):
             continue
         # A survival curve has each year anyway.
-        led = words[at] in ("at", "by") and not has("<aged>|survival", tokens[max(at - 2, 0) : at])
+        led = words[at] in ("at", "by") or (words[end : end + 1] == ["after"] and has("<risk>", tokens[:at]))
+        led = led and not has("<aged>|survival", tokens[max(at - 2, 0) : at])
         times = _times(tokens[at : end - 1])
         days = [p.value.days for time in times.values() for p in scanned(time, ANY_DAY) if p.kind in ("span", "unit")]
         named = end_of(f"[all cause|overall] ({_MEASURES})", words, end)
@@ -32,7 +33,8 @@ def with_one_horizon(tokens: Sequence[Token], choices: Choices) -> list[Token]:
                 raise Declined(f"Ask for {_MOST} times at most.")
             picked = choices.pick("horizon", open=True, among={label: f"At {label}" for label in times})
             choices.notes.append(f"An interpretation has one time, so these are rivals: {', '.join(times)}.")
-            return [*tokens[:at], *times[picked], *tokens[end - 1 :]]
+            within = [Token("within", "within")] * (words[at] not in ("at", "by", "within") and not named)
+            return [*tokens[:at], *within, *times[picked], *tokens[end - 1 :]]
     return list(tokens)
 
 

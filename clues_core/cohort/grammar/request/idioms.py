@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from dateutil.parser import parse
 
-from clues_core.cohort.grammar.phrases import WORDS, Matcher, matcher
+from clues_core.cohort.grammar.phrases import WORDS, Matcher, end_of, matcher
 from clues_core.cohort.grammar.request.inert import is_filler, is_inert
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.errors import Declined
@@ -70,14 +70,28 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
     plain = [replace(t, text=t.text[:-1]) if _is_false_plural(t) else t for t in plain]
     plain = [token for sentence in sentences(plain) if not _only_thanks(sentence) for token in sentence]
     plain = [token for token in _with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
-    return [token for sentence in sentences(plain) for token in _reworded(sentence)]
+    return [token for sentence in sentences(_with_days_before(plain)) for token in _reworded(sentence)]
+
+
+def _with_days_before(tokens: list[Token]) -> list[Token]:
+    """ "Days -180 to -1" are 1 to 180 days before the index."""
+    words = row(tokens)
+    for at in range(len(words)):
+        end = end_of("[in|from|on|during] (day|days) - §number (to|through|until) [day] (- §number|0)", words, at)
+        if end:
+            first, last = (word for word in words[at:end] if word[0].isdigit())
+            said = [last, "to", first, "days", "before", "the", "index", "date"]
+            return [*tokens[:at], *standing_for(tokens[at:end], said), *_with_days_before(tokens[end:])]
+    return tokens
 
 
 def _only_thanks(sentence: list[Token]) -> bool:
     """The week in "Thanks for last week's help" dates no record."""
     thanks = matcher("[and|many] (thanks|thank you) [again|so much|very much|a lot] for")(row(sentence), 0)
     says_more = "?|,|;|:|-|but|now|<restricting>|<excluding>|<names_a_group>|§number"
-    return bool(thanks) and not has(says_more, sentence[:-1])
+    words = row(sentence)
+    praise = [at for at in range(len(words)) if end_of(", (which|it|they|that) (was|were|helped|is|are)", words, at)]
+    return bool(thanks) and not has(says_more, [token for at, token in enumerate(sentence[:-1]) if at not in praise])
 
 
 def _is_false_plural(token: Token) -> bool:

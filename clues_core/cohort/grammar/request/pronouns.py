@@ -17,7 +17,7 @@ _YEAR_START = "(at|by|on) the (start|beginning) of (that|the) year"
 _LENGTH = (
     "(in|within|during|over|for) ([all of] (those|these) [<quantity>] <unit>|"
     "[all of] that [whole] [baseline|lookback] (year|time|period|lookback|baseline)|"
-    "the (full|whole|entire) (year|period))"
+    "the (full|whole|entire) (year|period|lookback|look back)|the washout [period])"
 )
 _BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
 _NOT_THE_NEAREST = (
@@ -113,7 +113,7 @@ def _timed(tokens: Words, at: int, earlier: list[Part]) -> tuple[int, str] | Non
         return None
     place = next(n for n, token in enumerate(tokens) if token is last.tokens[-1])
     near, days = tokens[max(place - 3, 0) : min(place + 6, at)], last.value.days
-    before = has(_BEFORE, near) or has("baseline|lookback", tokens[at:end])
+    before = has(_BEFORE, near) or has("baseline|lookback|look back|washout", tokens[at:end])
     if before == has("follow|followed|followup|later|(<unit>|at|by) after|at §number", near):
         return None
     if has("observed|followed|enrolled", tokens[at - 2 : at]):

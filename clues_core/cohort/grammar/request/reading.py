@@ -107,12 +107,17 @@ def _without_labels(parts: list[Part]) -> tuple[list[Part], list[str]]:
             start < known
             and end > at + 1
             and parts[end].value == "close"
-            and (parts[start].led_by("a an any") or (short and known - start == 1 and known < at))
+            and (
+                parts[start].led_by("a an any")
+                or parts[start - 1].kind == "no"
+                or (short and known - start == 1 and known < at)
+            )
         ):
             notes.append(
                 f"“{typed([t for part in parts[start:at] for t in part.tokens])}” was taken as the terms in brackets."
             )
-            listed = [replace(part, value="or") if part.value == "comma" else part for part in parts[at + 1 : end]]
+            either = Part("link", "or", tuple(say("or")))
+            listed = [either if part.kind == "link" else part for part in parts[at + 1 : end]]
             listed = [
                 part
                 for part, following in zip(listed, parts[at + 2 : end + 1], strict=True)

@@ -6,6 +6,7 @@ from importlib.resources import files
 from clues_core.cohort.grammar.phrases import end_of, entries, lemma, matcher
 from clues_core.cohort.grammar.request.follow_up_clauses import without_follow_up
 from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences
+from clues_core.cohort.grammar.request.index_statement import with_the_index
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Amount, scanned
 from clues_core.cohort.grammar.request.time_unit import without_unit
@@ -35,13 +36,15 @@ _WHO_DO = (
     "(among|in|for|of) [only] <patients> (treated|who (do|did|go on to get (one|it)|<be> [ever|later] treated)) (,|.|?)"
     "|[(among|in|for|of) [only] <patients>] who <be> [later] readmitted (,|.|?)"
 )
+_NOT_THE_DEAD = "[,|and] <excluding> (<patients>|anyone) who died (during the (stay|admission)|in [the] hospital)"
 _ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived (to discharge|the (stay|admission))"
 
 
 def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
     """The request without its remarks, and the settings that they make."""
     kept, settings = without_follow_up(tokens)
-    kept = in_plain_words(_mended(kept) if len(kept) != len(tokens) else kept)
+    kept, declared = with_the_index(_mended(kept) if settings or len(kept) != len(tokens) else kept)
+    kept, settings = in_plain_words(kept), settings + declared
     whole = len(kept)
     for sentence in list(sentences(kept)):
         done = 0
@@ -118,8 +121,8 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
         return say("counting only the first", *named) if len(named) < 2 else []
     if kind == "look_back":
         return say(f"not counting the first {days} days of observation")
-    if kind == "day":
-        return say("counting that day too")
+    if kind in ("day", "not_day"):
+        return say("counting that day too" if kind == "day" else "not counting that day")
     treated = has("discontinuation|stopping|treatment|therapy|stop|stops|stopped|episode", clause)
     if terms and not treated:
         return []
@@ -147,6 +150,7 @@ def _without_survivors(tokens: Words, settings: list[Words]) -> Words:
     for at in range(len(words)):
         whole = max(matcher(f"(among|of|in|for) <patients> [who were] ({_ALIVE}) (,|?|.)")(words, at), default=1) - 1
         end = whole or end_of(f"[who [were]] ({_ALIVE}) [after|from|following]", words, at)
+        end = end or end_of(_NOT_THE_DEAD, words, at) * has("<readmission>|<readmitted>", tokens)
         if end and has("<visit.inpatient>|<admitted>|<readmission>|stay", [*tokens[:at], *tokens[end:]]):
             settings.append(say("leaving out stays that end in death"))
             return say(tokens[:at], "with" * (words[end - 1] in ("after", "from", "following")), tokens[end:])

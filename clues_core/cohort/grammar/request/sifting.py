@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.request.characteristics import without_characteristics
 from clues_core.cohort.grammar.request.compared_drugs import with_the_drugs
 from clues_core.cohort.grammar.request.first_treatment import plain_first_treatment
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
@@ -88,7 +89,8 @@ def sift(tokens: Sequence[Token]) -> Sifted:
 @lru_cache(maxsize=64)
 def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
     """A request is read once for each option of each decision."""
-    kept, settings = set_apart(with_the_drugs(list(tokens)))
+    kept, described = without_characteristics(with_the_drugs(list(tokens)))
+    kept, settings = set_apart(kept)
     kept, aside = spelt_out(kept), list[list[Token]]()
     for sentence in list(sentences(kept)):
         _check_it_adds(sentence, kept)
@@ -105,7 +107,7 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
                 aside.append(tokens_)
                 kept = before + _with_topic(tokens_, after)
     unsure = [typed(part) for part in aside if not _Stretch(part).kinds <= _IDLE]
-    notes = tuple(f"Taken as background: “{text.strip(' .,:')}”." for text in unsure)
+    notes = (*described, *(f"Taken as background: “{text.strip(' .,:')}”." for text in unsure))
     stated = tuple(token for words in settings for token in (Token(".", "."), *words))
     return Sifted(tuple(plain_first_treatment(kept) or kept), notes, stated)
 

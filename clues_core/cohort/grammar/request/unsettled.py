@@ -25,7 +25,7 @@ _WHY = {
     f"{_BRIEF} <stay>|<stay> (in|for|of) [the|an] {_BRIEF} ({_END}|in|by)": (
         "A length of stay is that of inpatient stays, in whole days."
     ),
-    f"admission rate (from|in|for) {_ED}|(came|come|<admitted>|<visit.inpatient>) [in] (through|via|from) {_ED}"
+    f"admission rate (from|in|for) {_ED}|(<admitted>|<visit.inpatient>) [came|come] [in] (through|via|from) {_ED}"
     f"|of <setting.emergency> <patients> <be> <admitted> {_END}": (
         "Say how soon, as in “What share of ER visits were followed by an admission within 1 day?”."
     ),

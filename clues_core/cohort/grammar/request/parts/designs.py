@@ -83,6 +83,8 @@ def design(g: Gathering) -> bool:
         row.at += 1
     elif row.sees("prevalent") and request.cue("incidence"):
         row.at += 1  # an incidence leaves them out anyway
+    elif row.sees("span") and row.sees("term.drug", 1) and row.sees("washout", 2):  # "a 12-month statin washout"
+        row.parts[row.at + 1 : row.at + 3] = row.peek(2), replace(row.peek(1), lead=("for",))
     elif pair := persons.with_span(row, "washout gap"):
         if pair[0].kind == "gap":
             request.blocks.append(f"allowing a gap of {pair[1].days} days")

@@ -71,6 +71,9 @@ def _alike(r: Request, places: list[int]) -> bool:
 def _mark_versus(r: Request) -> None:
     """After "compare", the one "and" or "or" between things of a kind stands between groups."""
     cue = r.cue("compare")
+    if cue and cue.part.value == "each" and r.groups:  # those of the breakdown
+        r.cues.remove(cue)
+        cue = r.cue("compare")
     if any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
         return
     bands = [item for item in r.items if isinstance(item, Fact) and item.about == "age" and not item.line.name]

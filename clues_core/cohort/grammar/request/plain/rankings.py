@@ -81,7 +81,8 @@ def ranking(r: Request) -> Words | None:
 def strengths(r: Request) -> Words | None:
     if not (cue := r.cue("strength")):
         return None
-    drugs = [m for m in r.mentions if m.kind == "drug" and not (m.of_people or m.negated)]
+    drugs = [m for m in r.mentions if m.kind == "drug" and not m.negated]
+    drugs = [m for m in drugs if not m.of_people] or [m for m in drugs if "first" in m.marks and m.form == "one"]
     if len(drugs) != 1 or len(drugs[0].heads) != 1 or drugs[0].count or drugs[0].marks - {"start", "first"}:
         unfit(cue.part.tokens, "Say of which one drug.")
     drug = take_out(r, drugs[0], cue)

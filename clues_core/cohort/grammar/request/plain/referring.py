@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 from math import inf
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part
 from clues_core.cohort.grammar.request.parts.whole import Request
@@ -19,6 +20,26 @@ def repeats(r: Request) -> None:
                     replace(one.anchor, heads=m.heads, links=m.links),
                     m.marks - {"several"} | {"again"},
                 )
+
+
+def declared_first(r: Request) -> None:
+    """The record that a sentence declares to be the index is the one that the question has named already."""
+    if not has("entering on their first", r.settings):
+        return
+    for m in [m for m in r.mentions if "first" in m.marks and m.heads and m.led_by("their") and not m.negated]:
+        earlier = [o for o in r.mentions if o.place < m.place and o.about == m.about and o.line is not m.line]
+        for same in (o for o in earlier if not (o.negated or o.line.role or o.marks & {"readmitted", "prior", "back"})):
+            reasons = {frozenset(one.reason.about) for one in (m, same) if one.reason}
+            if (same.period and m.period) or (same.limits and m.limits) or same.count or len(reasons) > 1:
+                unfit(m.tokens, "It is limited in two places.")
+            same.marks |= set() if same.marks & {"new", "start"} or m.kind == "visit" else {"first"}
+            same.period, same.reason = same.period or m.period, same.reason or m.reason
+            same.limits, same.last = same.limits or m.limits, same.last + m.last
+            r.drop(m)
+            break
+        for anchor in (one for one in r.anchors if one.about == m.about and one.reason and m in r.items):
+            m.reason, anchor.lead = m.reason or anchor.reason, ("their",)
+        m.marks -= {"first"} if m.kind == "visit" else set()  # that is the first of these, not the first ever
 
 
 def in_turn(r: Request) -> None:

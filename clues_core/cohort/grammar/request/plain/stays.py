@@ -10,6 +10,14 @@ from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_plural
 
 
+def that_admission(r: Request) -> None:
+    """After "at their first stay for a stroke", "before admission" is before that one."""
+    dating = [*r.anchors, *(item.anchor for item in r.items if isinstance(item, Fact) and item.anchor)]
+    stays = sorted((m for m in dating if m.about == {"inpatient"}), key=lambda m: m.place)
+    for bare in (m for m in stays[1:] if stays[0].reason and not (m.reason or m.marks or m.led_by("a an any"))):
+        bare.reason, bare.marks, bare.lead = stays[0].reason, stays[0].marks & {"first"}, ("their",)
+
+
 def discharged(r: Request) -> None:
     """Those "discharged after an admission" are those who were admitted."""
     for m in (m for m in r.mentions if m.about == {"discharge"} and len(m.limits) == 1 and not m.period):

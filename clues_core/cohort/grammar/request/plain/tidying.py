@@ -10,6 +10,8 @@ from clues_core.cohort.grammar.request.plain import drugs, loose, moments, perio
 
 def tidy(r: Request) -> None:
     for step in (
+        referring.declared_first,
+        stays.that_admission,
         _alternatives,
         _of_the_next,
         _case_definition,

@@ -1,0 +1,59 @@
+"""A request to describe a cohort at baseline. It is a count, since every run has its Table 1."""
+
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
+from clues_core.cohort.grammar.request.parts.items import Words
+from clues_core.cohort.grammar.tokens import Token, typed
+from clues_core.cohort.grammar.unread import Unread
+
+_TITLE = (
+    "[a|the] ([baseline] [patient] characteristics [table]|baseline (table|profile|demographics)|table (1|one))"
+    " (for|of)|(characterize|characterise|profile) [the]"
+)
+_AGE = "[<stat>] age [<band>]"
+_SEX = "sex|gender|<percentage> <sex>"
+_LEADS = "[,|:] [with|in terms of|including|include|report|give|show|summarize|summarise|describe|covering] [the|their]"
+_LIST = f"{_AGE} [,|and] ({_SEX})|({_SEX}) [,|and] {_AGE}"
+_IN_THE_TABLE = (
+    "(,|and|, and) [<prior>|baseline|common] (<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
+)
+_WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
+_WHERE = (
+    "Table 1, under “What was counted”, gives age, sex, prior observation and the commonest earlier "
+    "conditions and drugs"
+)
+
+
+def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
+    """With a note on where they are."""
+    words, kept = row(tokens), tokens
+    title = next((at for at in range(len(words)) if end_of(_TITLE, words, at)), None)
+    for sentence in sentences(tokens):
+        if listed := _listed(sentence, titled=title is not None):
+            gone = set(map(id, listed))
+            kept = [token for token in kept if id(token) not in gone]
+    if title is not None:
+        said = tokens[title : end_of(_TITLE, words, title)]
+        at = next(at for at, token in enumerate(kept) if token is said[0])
+        kept = [*kept[:at], *standing_for(said, ["the", "number", "of"]), *kept[at + len(said) :]]
+    return kept, [f"{_WHERE}."] * (kept != tokens)
+
+
+def _listed(sentence: Words, *, titled: bool) -> list[Token]:
+    """Those that Table 1 has. A list with others is declined, or they would be taken for criteria."""
+    words = row(sentence)
+    leads = f"{_LEADS} [by]" if titled else _LEADS
+    start = next((at for at in range(len(words)) if end_of(f"{leads} ({_LIST})", words, at)), None)
+    if start is None or has("by|per|for|<standardised>|and", sentence[max(start - 1, 0) : start]):
+        return []
+    known = end = end_of(f"{leads} ({_LIST})", words, start)
+    while further := end_of(_IN_THE_TABLE, words, end):
+        end = further
+    if end == len(words) or end_of(_WHOSE, words, end):
+        return sentence[start:end] if titled or end > known else []
+    last = next((at for at in range(end, len(words)) if end_of(_WHOSE, words, at)), len(words))
+    if not (words[end] in (",", "and") and has("<term>|smoking", sentence[end:last])):
+        return []
+    said = typed(sentence[start:last]).strip(" ,:")
+    why = f"{_WHERE}. For one of your choice, ask “what percentage had a history of …?”."
+    raise Unread(f"“{said}” asks for several figures. {why}", [said], sentence[start:last])

@@ -1,0 +1,43 @@
+"""A sentence that declares the index, as "Index is the first prescription" or "Use each patient's first stay"."""
+
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
+from clues_core.cohort.grammar.request.parts.items import Words, say
+
+_INDEX = "[the] (index [date|event]|[cohort] entry [date]|time zero) (is|=|:|will be) [the date of|at|on]"
+_INDEX += "|index [<patients>|them|each patient] (on|at)"
+_USE = "(use|take) [only]"
+_FIRST = "[the|their|each <patients>] <first>"
+_ONCE = "(per|for each) <patients>"
+_AS_INDEX = "as [the] (index [date|event]|time zero)"
+_NOUNS = {
+    "diagnosis": "diagnosis|§condition",
+    "prescription": "prescription|exposure|dispensing|fill|§drug",
+    "procedure": "procedure|surgery|session|§procedure",
+    "visit": "<visit>|stay",
+}
+
+
+def with_the_index(tokens: Words) -> tuple[Words, list[Words]]:
+    """As a criterion, with the setting that holds the planner to it."""
+    first, *others = [*sentences(tokens)] or [[]]
+    kept, settings = list(first), list[Words]()
+    for sentence in others:
+        words = row(sentence)
+        declared, used = end_of(_INDEX, words, 0), end_of(_USE, words, 0)
+        start = end_of(_FIRST, words, declared or used) if declared or used else 0
+        kind = _kind(sentence[start : start + 3]) if start else ""
+        closes = next((at for at in range(start, len(words)) if end_of(f"{_ONCE}|{_AS_INDEX}", words, at)), 0)
+        if not kind or not (declared or closes or has("each", sentence[:start])) or settings:
+            kept += sentence
+            continue
+        end = end_of(f"{_ONCE}|{_AS_INDEX}", words, closes) if closes else 0
+        rest = [*sentence[start:closes], *sentence[end:]] if closes else sentence[start:]
+        kept += [*standing_for(sentence[:start], ["include", "patients", "with", "their", "first"]), *rest]
+        settings.append(say("entering on their first", kind))
+    return kept, settings
+
+
+def _kind(words: Words) -> str:
+    """Of "a stroke admission", the last word tells."""
+    return "visit" if has(_NOUNS["visit"], words) else next((k for k, nouns in _NOUNS.items() if has(nouns, words)), "")

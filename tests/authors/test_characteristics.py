@@ -1,0 +1,39 @@
+"""Requests to describe a cohort at baseline."""
+
+import pytest
+
+from tests.authors.test_planner import opened
+
+STARTERS = "How many new users of apixaban are there?"
+
+
+@pytest.fixture(scope="module")
+def planner(demo_database):
+    return opened(demo_database)[0]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Describe the baseline characteristics of new users of apixaban.",
+        "Give me a Table 1 for new apixaban users with age, sex and comorbidities.",
+        "Characterize new users of apixaban in terms of age and sex.",
+    ],
+)
+def test_the_cohort_is_counted_and_table_1_is_named(planner, words):
+    found = planner.read(words)
+    assert found.definition == planner.read(STARTERS).definition
+    assert any("Table 1" in notice.message for notice in found.notices)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Give me a Table 1 for new apixaban users with age, sex, hypertension, diabetes and prior stroke.",
+        "Show age, sex and prior heart failure for new users of apixaban",
+    ],
+)
+def test_characteristics_that_table_1_may_lack_are_marked_and_never_become_criteria(planner, words):
+    closest = planner.closest(words)
+    assert closest.reading == planner.read(STARTERS).text
+    assert "sex" in " ".join(closest.words)
