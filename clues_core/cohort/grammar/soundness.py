@@ -56,10 +56,7 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
     for domain in {topic.domain for topic in find(plan, Topic) if topic.name}:
         if Not(Has(Events((Topic(domain),)))) in conjuncts(plan.cohort):
             yield "Any record at all would be ruled out. Say which term is meant."
-    outcome = plan.measure.events if isinstance(plan.measure, Rate) else getattr(plan.measure, "outcome", None)
-    never = [e for e in find(plan.cohort, Events) if e.plain and Not(Has(e)) in conjuncts(plan.cohort)]
-    wider = [topic for events in never for topic in events.topics if topic.is_set and not topic.minus]
-    if outcome and all(one.is_set and any(facts.contains(w, one) for w in wider) for one in outcome.topics):
+    if _rules_out_a_class_of_the_outcome(plan, facts):
         yield "Nobody in this cohort could have the outcome. An incidence leaves out earlier cases anyway."
     for items in (conjuncts(plan.cohort), _asked(plan)):
         ever = [item.events for item in items if isinstance(item, Has) and item == Has(Events(item.events.topics))]
@@ -154,6 +151,13 @@ def _one_date(one: Window, other: Window) -> bool:
 
 def is_one_year(period: Period | None) -> bool:
     return bool(period and period.start and period.end and period.start.year == period.end.year)
+
+
+def _rules_out_a_class_of_the_outcome(plan: Plan, facts: Facts) -> bool:
+    outcome = plan.measure.events if isinstance(plan.measure, Rate) else getattr(plan.measure, "outcome", None)
+    never = [e for e in find(plan.cohort, Events) if e.plain and Not(Has(e)) in conjuncts(plan.cohort)]
+    wider = [topic for events in never for topic in events.topics if topic.is_set and not topic.minus]
+    return bool(outcome and all(one.is_set and any(facts.contains(w, one) for w in wider) for one in outcome.topics))
 
 
 def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:

@@ -71,7 +71,7 @@ def _clauses_at_fault(kept: list[Token], refusal: Declined) -> list[Token]:
     spans = {token.span for token in refusal.tokens} if isinstance(refusal, Unread) else set()
     said = list(sentences(kept))
     asked = next((at for at, one in enumerate(said) if has("<measure>", one)), len(said))
-    cut = []
+    cut: list[Token] = []
     for sentence in (one for one in said[asked + 1 :] if one[0].text[0] != "§"):
         words = row(sentence)
         starts = [0, *(at for at in range(1, len(words)) if end_of(_NEXT_CLAUSE, words, at))]
