@@ -144,6 +144,8 @@ def test_the_reading_says(read, question, said):
 @pytest.mark.parametrize(
     ("question", "reason"),
     [
+        ("AKI during an inpatient stay, % who got dialysis before discharge", "any stay, and another in the first"),
+        ("Rate of stroke in new users of warfarin versus apixaban. Exclude those starting both.", "Name the drugs"),
         ("How many patients have asthma, allowing for censoring?", "need an outcome and a horizon"),
         ("How many patients took warfarin, aspirin and clopidogrel at the same time?", "two drugs at a time"),
         ("Mean age of patients with asthma, counting repeat episodes at least 30 days apart", "Repeat episodes"),

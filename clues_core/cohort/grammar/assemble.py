@@ -55,6 +55,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.
     limits.place_washout,
+    limits.washout_as_ruled_out,
     drug_use.time_to_stop,
     one_day.share_on_a_day,
     one_day.as_on_that_day,

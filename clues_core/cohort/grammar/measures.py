@@ -153,7 +153,10 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
     ranked = c.take("<commonest>") or ranked
     limit = limit or amounts.integer(c, 1, 1000)
     others, single = c.take("other"), False
-    if c.take("<comorbidities>"):
+    ingredients = c.take("[drug] ingredients") and ranked
+    if ingredients:
+        kind = "drug"
+    elif c.take("<comorbidities>"):
         kind, others, ranked = "condition", True, True
     else:
         plural = c.which("nouns")
@@ -170,7 +173,7 @@ def top(c: Cursor, s: Sketch) -> Measure | None:
         s.among(subject)
     c.note(measure_takes_time=True)
     about = (Topic("drug"), Topic("procedure")) if kind == "treatment" else (Topic(cast("Domain", kind)),)
-    return Top(limits(c, Phrase(Events(about))).events, limit or (1 if single else 10), others)
+    return Top(limits(c, Phrase(Events(about))).events, limit or (1 if single else 10), others, ingredients=ingredients)
 
 
 @rule

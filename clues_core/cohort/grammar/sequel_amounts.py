@@ -62,8 +62,8 @@ def _changes(d: Definition, parts: list[Part], tokens: Sequence[Token]) -> Itera
     match kinds:
         case ["stat"] if isinstance(measure, Summary) and values[0] in ("mean", "median"):
             yield measure, replace(measure, statistics=(values[0],))
-        case ["stat"] if isinstance(measure, Summary) and (further := _further(tokens)):
-            yield measure, replace(measure, statistics=tuple(dict.fromkeys((*measure.statistics, further))))
+        case ["stat"] | ["stat", "link", "stat"] if isinstance(measure, Summary) and (more := _further(tokens)):
+            yield measure, replace(measure, statistics=tuple(dict.fromkeys((*measure.statistics, *more))))
         case ["stat"] if isinstance(measure, Summary) and has("quartiles|<stat.iqr>", tokens):
             yield measure, replace(measure, statistics=tuple(dict.fromkeys((*measure.statistics, *_QUARTILES))))
         case ["scale"] if isinstance(measure, Share | Rate | AnnualPrevalence):
@@ -82,8 +82,10 @@ def _changes(d: Definition, parts: list[Part], tokens: Sequence[Token]) -> Itera
             yield from _washouts(d, values[kinds.index("span")].days)
 
 
-def _further(tokens: Sequence[Token]) -> str:
-    return next((name for name in ("min", "max", "sd") if has(f"<stat.{name}>", tokens)), "")
+def _further(tokens: Sequence[Token]) -> list[str]:
+    """The statistics that are given beside the earlier one. With a mean or a median, it may be in its place."""
+    named = [name for name in ("min", "max", "sd") if has(f"<stat.{name}>", tokens)]
+    return [] if has("<stat.mean>|<stat.median>|<stat.iqr>|quartiles", tokens) else named
 
 
 def _records(d: Definition) -> list[Events]:

@@ -12,6 +12,7 @@ from clues_core.cohort.plan import Plan
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     EVERYONE,
+    Age,
     Anchor,
     CountPatients,
     Criterion,
@@ -49,6 +50,11 @@ def recast(d: Definition, words: Sequence[Token], as_a_share: AsAShare) -> Defin
         if not (plan and counts and has(_OF_ALL, words)) or any(find(plan, Period)) or plan.cohort == EVERYONE:
             raise Declined("Say out of whom, as in “What percentage of adults have asthma?”, in a question of its own.")
         changed = replace(plan, cohort=EVERYONE, measure=Share(plan.cohort))
+    elif is_all("what <percentage> of [all|the] [<term>] <people> is (it|that)", words):
+        share = as_a_share() if counts else None
+        if not (share and _is_out_of(share, words)):
+            raise Declined("Say out of whom, as in “What percentage of adults have asthma?”, in a question of its own.")
+        return share
     elif plan and is_all(_DO_NOT, words):
         share = as_a_share() if counts else d
         changed = _the_others(flatten(share) if share else None, words, counts=counts or has("how many", words))
@@ -59,6 +65,13 @@ def recast(d: Definition, words: Sequence[Token], as_a_share: AsAShare) -> Defin
     elif plan and is_all(f"[only] ({_WITHIN}|after [the|their] [<term>] diagnosis)", words):
         changed = _from_the_diagnosis(plan, words)
     return define(changed, d.concept_sets, cohorts=d.cohorts) if changed else None
+
+
+def _is_out_of(share: Definition, words: Sequence[Token]) -> bool:
+    """Whether the words name the share's denominator, and that has nothing more to it."""
+    named = [token.topics[0] for token in words if token.topics]
+    kinds = {"<stage>": Age, "<sex>": Trait}
+    return named == sets_in(share.cohort) and all(has(p, words) == any(find(share.cohort, k)) for p, k in kinds.items())
 
 
 def _records(plan: Plan) -> list[Has]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clues_core.cohort.describe.values import quoted
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
@@ -38,14 +37,15 @@ _PLAIN = (
     ("^ [sorry [,]] [wrong one [,]] i (meant|wanted)", "what about"),
     ("^ (swap|replace|change|switch) (it|that) (for|with)", "what about"),
     (
-        "^ (which|what) (drugs|medications|medicines) (are|were) they (on|taking|given|prescribed) $",
+        "^ (which|what) (drugs|medications|medicines) (are|were) they (on|taking|given|prescribed) $"
+        "|^ what are they [being] treated with $",
         "their top 10 drugs",
     ),
     ("^ (which|what) (other (conditions|diagnoses)|<comorbidities>) do they have $", "their top 10 comorbidities"),
-    ("^ what (else do they have|are they diagnosed with) $", "their top 10 comorbidities"),
+    ("^ what ((else|conditions) do they [tend to] have|are they diagnosed with) $", "their top 10 comorbidities"),
     ("^ (which|what) procedures (have they had|did they (have|undergo)) $", "their top 10 procedures"),
-    ("^ which age (group|band) is [the] (biggest|largest) $|^ add age (groups|bands) [too|as well] $", "by age group"),
-    ("^ (has|did) (it|that) (gone|go) (up|down)", "by year"),
+    ("^ which age (group|band) is [the] (biggest|largest) $|^ add age <band> [too|as well] $", "by age group"),
+    ("^ (has|did) (it|that) (gone|go) (up|down) [over time]", "by year"),
     ("^ (no [,]|i mean) both [at once] $|^ both at once $", "both"),
     (", i mean $|[,] (please|pls) $", ""),
     (
@@ -103,7 +103,7 @@ def with_the_whole_name(d: Definition, text: str) -> str:
     kind = f"{said[1]} {said[2]}".lower()
     name, found = re.subn(rf"(?i)\b{said[1]} \w+", kind, alike[0])
     name = name if found else f"{name} {kind}" if kind.startswith("stage") else f"{kind} {name}"
-    return f"{quoted(name)} instead of {quoted(alike[0])}"
+    return f"“{name}” instead of “{alike[0]}”"
 
 
 def _with_the_unit(words: list[Token]) -> list[Token]:
@@ -155,9 +155,11 @@ def _with_the_drug(d: Definition, words: list[Token]) -> list[Token]:
     drugs = [term_of(topic) for topic in sets_in((d.cohort, d.measure)) if topic.domain == "drug"]
     if len(drugs) != 1 or has("<term>", words) or d.measure != CountPatients():
         return words
-    end = end_of("how many [of them] [first] started [it|taking it]", row(words), 0)
+    only = end_of("<restricting> <patients> who", row(words), 0)
+    end = end_of("[first] started [it|taking it]", row(words), only or end_of("how many [of them]", row(words), 0))
     dated = end and end_of("(in|since|before|after|between) §year", row(words), end)
-    return [*tokens_of("how many of these started"), *drugs, *words[end:]] if dated else words
+    lead = "only patients who started" if only else "how many of these started"
+    return [*tokens_of(lead), *drugs, *words[end:]] if dated else words
 
 
 def _with_the_year(d: Definition, words: list[Token]) -> list[Token]:

@@ -13,6 +13,7 @@ from clues_core.records.definition import (
     CALENDAR,
     DEATH,
     DISCHARGE,
+    INPATIENT,
     Alive,
     Anchor,
     AnyOf,
@@ -139,6 +140,12 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         yield "That number of records would be over all time, and not in each interval. Name one, as in “in 2020”."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
+    if {Anchor(Events((INPATIENT,)), "any"), Anchor(Events((INPATIENT,)))} <= set(find(plan, Anchor)):
+        yield "One record would be in any stay, and another in the first. Say “admitted with …” and “during the stay”."
+    taken = [events for events in find(_asked(plan), Events) if events.ongoing and events.topics[0].domain == "drug"]
+    ever = [e for item in _asked(plan) if isinstance(item, Not) for e in find(item, Events) if e.plain]
+    if taken and any(events.topics[0].domain == "drug" for events in ever) and any(find(plan.cohort, Enrolled)):
+        yield "Use at any time would count, and not only on that day. Give the date with each drug."
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
     if any(events.period and replace(events, period=None) in stays for events in stays):
         yield "It is unclear which visits the period is of. Put it right after them."

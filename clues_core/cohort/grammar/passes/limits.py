@@ -60,6 +60,21 @@ def place_washout(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=cohort, washout=None)
 
 
+def washout_as_ruled_out(d: Draft, choices: Choices) -> Draft:
+    """New users "with no A or B in the prior 180 days" have that washout, and not the usual one too."""
+    new = [events for events in required_records(d.cohort) if events.washout is not None]
+    if not (choices.facts and len(new) == 1 and "washout" in choices.made) or "washout" in choices.given:
+        return d
+    lacked = [item.item.events for item in conjuncts(d.cohort) if isinstance(item, Not) and isinstance(item.item, Has)]
+    own = [e.windows[0].days for e in lacked if len(e.windows) == 1 and set(new[0].topics) <= set(e.topics)]
+    days = next((-span.low for span in own if span and span.low and span.high in (0, -1)), None)
+    if days is None:
+        return d
+    del choices.made["washout"]
+    parts = rewrite((d.cohort, d.measure, d.windows), lambda p: replace(p, washout=days) if p == new[0] else p)
+    return replace(d, cohort=parts[0], measure=parts[1], windows=parts[2])
+
+
 def _with_look_back(rate: Rate, stated: int | None, choices: Choices) -> Rate:
     days = next((d for d in (rate.events.washout, stated) if d is not None), None)
     days = (rate.look_back or int(choices.pick("look_back"))) if days is None else days

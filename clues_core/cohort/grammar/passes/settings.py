@@ -184,7 +184,8 @@ def start_of_time(d: Draft, _: Choices) -> Draft:
         later = replace(window, days=replace(window.days, low=max(window.days.low or 0, 1)))
         d = replace(d, measure=rewrite(measure, lambda part: later if part == window else part))
         return replace(d, share="cumulative", qualified=True) if said == "qualify" else d
-    if isinstance(measure, Rate) or (isinstance(measure, Survival) and said == "qualify"):
+    readmitted = said == "next day" and any(w.days and w.days.low == 1 for w in find(d.numerator, Window))
+    if isinstance(measure, Rate) or readmitted or (isinstance(measure, Survival) and said == "qualify"):
         return replace(d, qualified=d.qualified or said == "qualify")
     raise Declined("That start of follow-up fits a rate, or a risk with a horizon.")
 

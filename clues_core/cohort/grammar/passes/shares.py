@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
+from typing import Literal
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
@@ -88,7 +89,7 @@ def share_in_each_interval(d: Draft, choices: Choices) -> Draft:
     """The share who had a test in each quarter is out of those who are observed in it, as by year."""
     case = d.numerator
     finer = any(s.by in ("quarter", "month") and s.at in (None, UNDATED) for s in d.strata)
-    if not (choices.facts and finer and d.share == "patients" and isinstance(d.measure, Share)) or d.windows:
+    if not (choices.facts and finer and d.share in ("patients", "event") and isinstance(d.measure, Share)) or d.windows:
         return d
     if not isinstance(case, Has) or case != Has(case.events) or case.events.windows or case.events.first:
         return d
@@ -98,7 +99,8 @@ def share_in_each_interval(d: Draft, choices: Choices) -> Draft:
     if topics[0].domain == "condition" and not choices.facts.course(topics).acute:
         raise Declined("The prevalence of a lasting illness is given by year, or on a day.")
     events, period = replace(case.events, period=None), d.period or case.events.period
-    return replace(d, measure=AnnualPrevalence(events, False, period, d.measure.per, tally="patients"), period=None)
+    tally: Literal["patients", "records"] = "patients" if d.share == "patients" else "records"
+    return replace(d, measure=AnnualPrevalence(events, False, period, d.measure.per, tally=tally), period=None)
 
 
 def per_people(d: Draft, choices: Choices) -> Draft:

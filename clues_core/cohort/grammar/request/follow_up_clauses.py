@@ -12,8 +12,8 @@ from clues_core.cohort.grammar.tokens import Token
 
 _WHO = "[each|every|all|the] (<patients>|<stage>|<sex>|them|survivors|<users>)"
 _TIME = "[the|their] (<follow_up>|time at risk|person time|clock|observation time)"
-_FOLLOW = f"[{_WHO}] [<be>|should be|will be] (follow|following|followed) [{_WHO}] [up]|{_TIME} [runs|running|goes|is]"
-_FOLLOW += f"|(count|counting) ({_TIME}|time)"
+_FOLLOW = f"[{_WHO}] [<be>|should be|will be] (follow|following|followed) [{_WHO}] [up]"
+_FOLLOW += f"|{_TIME} [runs|running|continues|accrues|goes|is]|(count|counting) ({_TIME}|time)"
 _STOP = "~stop|stopping|~end|ending|~close|closing|~truncate|truncating|~censor|censoring"
 _OPENS_A_START = f"(~start|starting|~begin|beginning) {_TIME} [on|at|from]|{_TIME} (~start|starting|~begin|beginning)"
 _OPENS_A_START += f" [on|at|from]|({_FOLLOW}|counting) from"
@@ -21,7 +21,9 @@ _OPENS_AN_END = (
     f"[{_WHO}|{_TIME}] [<be>|should be|will be] [administratively|administrative|right] (censor|censoring|censored)"
     f" [{_WHO}|{_TIME}] [administratively]|({_STOP}) {_TIME}|{_TIME} [<be>] ({_STOP})"
 )
-_GOES_ON_TO_END = "(ends|ending|stops) (at|on|when)|cut short by"  # of a follow-up that was named before
+_GOES_ON_TO_END = (
+    "[it] (ends|ending|stop|stops|stopping) (at|on|when)|cut short by"  # of a follow-up that was named before
+)
 _AS_ASSIGNED = (
     "(regardless of|ignore|ignoring) [any] [later] (discontinuation|stopping|treatment changes|changes in treatment)"
     "|(without|do not) (censor|censoring) at (discontinuation|treatment changes)"
@@ -32,7 +34,7 @@ _NEXT = "[,] (or|and) [at|on|upon|when|if|until]|(,|;|/) [at|on|upon|when|if]"
 _WHICHEVER = "[,|\\(] whichever (~come|~occur|~happen|is|was) (first|earlier|earliest|sooner) [\\)]"
 _CLAUSE_ENDS = ".|?|!|;|\\)|,|and"
 _LEAVING = (
-    "[the] (end|last day) of [the|their] [continuous|available] (observation [period]|enrolment|enrollment|coverage"
+    "[the] (end|last day) of [the|their] [continuous|available] (observation [period]|obs|enrolment|enrollment|coverage"
     "|data [availability]|database|study [period]|<follow_up>|records)|[the|their] (observation|study|data|enrolment"
     "|enrollment|coverage) [period] (end|ends)|[who] [are] (loss|lost) to follow up|disenrolment|disenrollment"
     "|loss of observation|[database|study|cohort] exit [from the (database|data|study)]"
@@ -57,7 +59,7 @@ def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
         apart = (
             not kept
             or c.last in (*".?!,;(", "and")
-            or c.sees("with|censoring|followed|follow|following|until|from|after")
+            or c.sees("with|if we|censoring|followed|follow|following|until|from|after")
         )
         found = _clause(c, followed=has(_FOLLOWED, kept)) if apart else None
         if found is None:
@@ -76,15 +78,15 @@ def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
 def _clause(c: Cursor, *, followed: bool) -> tuple[Words, Said] | None:
     """What follow-up starts at stays in the request, since it can name the index."""
     told = c.sees("follow")
-    c.take("with")
+    c.take("with|apply|if we [only]")
     start = _start(c)
     origin, said = start or (list[Token](), Said())
     if start or (not c.sees(_OPENS_AN_END) and c.take(_FOLLOW)):
         cap = _cap(c)
-        c.take(f"[,] ({_AS_ASSIGNED})")
-        ends = _ends(c) if c.take(f"[,|and] {_UNTIL}") else Said() if start or (told and cap) else None
-        said += cap or []
-    elif c.take(_OPENS_AN_END) or (followed and c.last in (",", "and") and c.take(_GOES_ON_TO_END)):
+        assigned = c.take(f"[,] ({_AS_ASSIGNED})")
+        ends = _ends(c) if c.take(f"[,|and] {_UNTIL}") else Said() if start or (told and cap) or assigned else None
+        said += [*(cap or ()), say("as assigned" * assigned)]
+    elif c.take(_OPENS_AN_END) or (followed and c.last in (",", ".", "?", "and") and c.take(_GOES_ON_TO_END)):
         ends = _ends(c)
     elif followed and c.take(_AS_ASSIGNED):
         ends = [say("as assigned")]
@@ -130,7 +132,7 @@ def _unnamed(c: Cursor, at: int) -> str:
 
 @rule
 def _cap(c: Cursor) -> Said | None:
-    days = amounts.span(c) if c.take("for [<compare.upto>]") else None
+    days = amounts.span(c) if c.take("[and continues] for [<compare.upto>]") else None
     return [say(f"with a {days} days time at risk")] if days else None
 
 
@@ -192,7 +194,7 @@ def _stop(c: Cursor) -> Said | None:
     if (after is not None and not c.take("<after>|past|beyond")) or not c.take(_STOPPING):
         return None
     gap = _gap(c)
-    after = after or (amounts.span(c) if c.take("plus") else None)
+    after = after or (amounts.span(c) if c.take("plus|+") else None)
     return [say("on treatment", after and f"and {after} days more"), say(gap and f"allowing a gap of {gap} days")]
 
 

@@ -69,7 +69,7 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
     ]
     plain = [replace(t, text=t.text[:-1]) if _is_false_plural(t) else t for t in plain]
     plain = [token for sentence in sentences(plain) if not _only_thanks(sentence) for token in sentence]
-    plain = [token for token in _with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
+    plain = [token for token in with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
     return [token for sentence in sentences(_with_days_before(plain)) for token in _reworded(sentence)]
 
 
@@ -90,7 +90,9 @@ def _only_thanks(sentence: list[Token]) -> bool:
     thanks = matcher("[and|many] (thanks|thank you) [again|so much|very much|a lot] for")(row(sentence), 0)
     says_more = "?|,|;|:|-|but|now|<restricting>|<excluding>|<names_a_group>|§number"
     words = row(sentence)
-    praise = [at for at in range(len(words)) if end_of(", (which|it|they|that) (was|were|helped|is|are)", words, at)]
+    praise = [
+        at for at in range(len(words)) if end_of("(,|;|-) (which|it|they|that) (was|were|helped|is|are)", words, at)
+    ]
     return bool(thanks) and not has(says_more, [token for at, token in enumerate(sentence[:-1]) if at not in praise])
 
 
@@ -120,7 +122,12 @@ def standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
     return [token for word in words for token in (typed if word == "&" else [Token(word, word, span=span)])]
 
 
-def _with_units(tokens: list[Token]) -> Iterator[Token]:
+def with_units(tokens: Sequence[Token]) -> list[Token]:
+    """ "30d" is 30 days."""
+    return list(_spelt_out(tokens))
+
+
+def _spelt_out(tokens: Sequence[Token]) -> Iterator[Token]:
     for token, following in zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True):
         if not token.topics and re.fullmatch(r"cy\d{4}", token.text):
             token = replace(token, text=token.text[2:])

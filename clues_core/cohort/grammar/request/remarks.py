@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from clues_core.cohort.grammar.phrases import end_of, entries, lemma, matcher
 from clues_core.cohort.grammar.request.follow_up_clauses import without_follow_up
-from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences
+from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences, with_units
 from clues_core.cohort.grammar.request.index_statement import with_the_index
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Amount, scanned
@@ -27,7 +27,7 @@ _SPANS = {
 _MARKS = {*",;:()?.!", "-"}
 _OPENS = (
     "with|where|if|when|and|plus|by|meaning|defined|using|allowing|treating|counting|censoring|including|ignoring|"
-    "until death or|following|given|merging|ending|accounting|taking|followed|bridging|extending"
+    "until death or|following|given|once|merging|ending|accounting|taking|followed|bridging|extending"
 )
 _METHOD = "[(1|one) minus] (kaplan meier|km|aalen johansen) [estimate of|estimated|estimates of]"
 _RISK = "<risk>|<mortality>|<percentage>|<incidence>"
@@ -42,7 +42,7 @@ _ALIVE = "discharged alive|(ended|ending) in [a] live discharge|survived (to dis
 
 def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
     """The request without its remarks, and the settings that they make."""
-    kept, settings = without_follow_up(tokens)
+    kept, settings = without_follow_up(with_units(tokens))
     kept, declared = with_the_index(_mended(kept) if settings or len(kept) != len(tokens) else kept)
     kept, settings = in_plain_words(kept), settings + declared
     whole = len(kept)
@@ -127,7 +127,7 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
     if terms and not treated:
         return []
     censors = has("kaplan|km|death|deaths|die", clause)
-    competes = has("competing|competes|aalen|(death|deaths) into account|some [<patients>] die", clause)
+    competes = has("competing|competes|aalen|(death|deaths) into account|some [<patients>] [will] die", clause)
     death = "competing" if competes else "censoring" * censors
     return say(f"with death {death}" if death else "with censoring", ". on treatment" * treated)
 

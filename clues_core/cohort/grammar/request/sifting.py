@@ -25,6 +25,7 @@ _MEASURING = {"percent", "stat", "group", "series", "spread", "change"}
 _INSTRUCTING = ("using", "take", "count", "consider", "look", "base")
 _SETTING_OUT = ("taking", "using", "counting", "considering")
 _NARROWING = ("while", "during", "after", "before", "following", "without", "within", "once")
+_COURTESY = "[many] thanks|thank you|let me know (if|when|whether)|(i|we) would appreciate (whatever|anything|any help)"
 _IDLE = {"asking", "work", "link", "stop", "end"}
 
 
@@ -158,6 +159,8 @@ def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whol
         return has("<term>|<visit>|<people>|<death>", rest.tokens) and not has("<earlier>", rest.tokens)
     if s.kinds <= _IDLE and (whole or s.tokens[0].text not in ("what", "which", "who")):
         return whole or "work" in s.kinds
+    if whole and before and _is_a_courtesy(s):
+        return True
     if whole and not before and _is_rhetorical(s, rest):
         return True
     listed, asked = has("§include|§exclude", after), has("<measure>|§include", before)
@@ -209,6 +212,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,
         "standard" in s.kinds,
+        {"index", "term"} <= s.kinds,
         not whole and has("(,|:) count <term>", s.tokens),
         not whole and row(s.tokens[-2:]) == ["age", ","],  # the first of "age, sex and …"
         asked and has("(show|list|top|give) [me] [the] §number", s.tokens),
@@ -221,6 +225,11 @@ def _is_a_remark(s: _Stretch, *, asked: bool) -> bool:
     if "unknown" not in s.kinds or s.named or has("<people>|they|their|all|each|not|no", s.tokens):
         return False
     return len(s.tokens) > 5 and not s.kinds & {"mark", "side", "record", "within"} if asked else len(s.tokens) > 2
+
+
+def _is_a_courtesy(s: _Stretch) -> bool:
+    opens = matcher(_COURTESY)(row(s.tokens), 0)
+    return bool(opens) and not (s.named or s.limits or s.kinds & {"people", "number", "age", "group", "series"})
 
 
 def _is_a_signature(s: _Stretch, after: list[Token]) -> bool:

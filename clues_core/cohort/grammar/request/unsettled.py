@@ -65,7 +65,7 @@ _WHY = {
     "(no|without) §drug in the <prior> & of those (~start|~initiate) it": (
         "It is unclear what that time comes before. Say “new users of …, with a washout of 2 years”."
     ),
-    "<prevalence> & (lookback|look back) for (cases|<nouns>)": (
+    "<prevalence> & (lookback|look back) for (cases|<nouns>)|using a <quantity> <unit> (lookback|look back)": (
         "Give the dates of the records that make a case, as in “diagnosed from 2015 to 2019”."
     ),
     f"<stat> & who (came|attended|visited) at least once {_END}": (

@@ -60,6 +60,7 @@ def records(g: Gathering) -> bool:
     if found is None:
         return False
     foreseen = g.request.cue("risk") and found.led_by("will")  # "the chance that they will"
+    foreseen = foreseen and not found.led_by("some many lots them")
     supposed = (found.led_by(_SUPPOSED) and not foreseen) or (found.led_by("should") and found.led_by("who been"))
     if supposed and found.heads and not found.led_by("you i we") and (g.begun or g.line.name):
         unfit(row.parts[start].tokens, "The records say what happened, not what could or should.")
@@ -104,6 +105,9 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         found.tokens[0].text in ("in", "treated") and not found.led_by(mentioning.FINITE)
     )
     plain = not (found.marks or found.count or found.negated or found.reason or found.links)
+    if previous.is_state and lead == ("at",) and found.tokens[0].text == "admission" and plain:
+        previous.limits.append(Limit("at", anchor=replace(found, lead=("their",))))
+        return True
     if found.kind == "visit" != previous.kind and placed and plain and not g.row.sees("people"):
         previous.setting = found.heads[0].value
         return True

@@ -81,7 +81,8 @@ def design(g: Gathering) -> bool:
     elif request.scaled_at >= 0 and _is_only_observed(g):
         request.cues.append(Cue(replace(row.peek(), kind="observed"), g.line, row.at))
         row.at += 1
-    elif row.sees("prevalent") and request.cue("incidence"):
+    elif row.sees("prevalent") and (cue := request.cue("incidence rate")):
+        cue.part = replace(cue.part, value="incidence")
         row.at += 1  # an incidence leaves them out anyway
     elif row.sees("span") and row.sees("term.drug", 1) and row.sees("washout", 2):  # "a 12-month statin washout"
         row.parts[row.at + 1 : row.at + 3] = row.peek(2), replace(row.peek(1), lead=("for",))

@@ -14,7 +14,12 @@ from clues_core.cohort.grammar.request.parts.qualifying import qualifying
 from clues_core.cohort.grammar.request.parts.ranks import settle_ranks
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
-from clues_core.cohort.grammar.request.parts.turns import check_including, check_none_adds, ends_the_exclusion
+from clues_core.cohort.grammar.request.parts.turns import (
+    check_including,
+    check_none_adds,
+    ends_the_exclusion,
+    last_clause,
+)
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 _WHOM = "people sex stage minor race period count"
@@ -84,6 +89,8 @@ def _person(g: Gathering) -> bool:
     its_own = row.sees("age.age", row.sees("side")) and row.peek().led_by("that which")  # "that they had before 70"
     if start_of and start_of is g.start_of and (its_own or (aged and (row.peek().lead or row.sees("side")))):
         enter_on(g, start_of)  # "within a year of starting dialysis before age 70"
+    elif start_of and start_of.heads and row.peek().led_by("made") and row.sees("age.age", row.sees("side")):
+        enter_on(g, start_of)  # "within a year of a diagnosis made before age 5"
     alone = (not g.current and not g.request.mentions) or bool(g.line.name)
     fact = persons.fact(row, g.current, dated=alone, after_people=g.of_people or not g.begun)
     if fact is None:
@@ -152,7 +159,7 @@ def _logic(g: Gathering) -> bool:
     elif part := row.take("excluded"):
         if g.line.role != "exclude" and (not g.own() or any(c.line is g.line for c in g.request.cues)):
             unfit(part.tokens)
-        g.line.role = "exclude"
+        last_clause(g).role = "exclude"
     elif row.take("meaning"):
         check_including(row)
         g.link, g.request.defined_at = "comma", start

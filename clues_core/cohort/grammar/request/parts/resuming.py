@@ -49,6 +49,8 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
             unfit(found.tokens)
     if "first" in found.marks and found.said and "as" in found.lead[-2:] and not request.cue("top"):
         unfit(found.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
+    if "both" in found.marks and "start" in found.marks and not found.heads:
+        unfit(found.tokens, "Name the drugs.")
     same = _meant(found, request, current, row)
     if same is None:
         if not (found.heads or of_a_course or _is_a_domain(found, row)):

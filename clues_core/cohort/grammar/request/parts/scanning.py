@@ -35,6 +35,7 @@ _AHEAD = {
     "length": "[in <unit>] (from|to|between|until|on|in|<patients> (stay|remain)|spent|after|passes|elapsed|\\(|§term)",
     "gives": "[here] [most often] (~prescribe|~give|~diagnose|~order|~use)",
     "measure": "<other_measure>|rates|risks|$|?",
+    "outcome": "§term (<other_measure>|rates|risks)",
     "count": "<counted>",
     "term": "[a|an|any|both] §term",
     "people": "[of] [the] <people>",

@@ -55,6 +55,7 @@ class Gathering:
         dangling = dangling and bool(self.own()) and not self.link and not self.request.cue("top compare")
         dangling = dangling or (end.lead[-2:] == ("with", "each") and not self.request.cue("top compare"))
         dangling = dangling or (end.lead in (("have",), ("had",), ("has",)) and not self.request.items)
+        dangling = dangling or (self.outer is not None and not self.own() and self.row.sees("exclude", -2))
         if self.link in ("or", ", or", "versus") or (dangling and not (self.current and self.current.form == "many")):
             unfit(self.row.peek(-2).tokens)
         self.line, self.outer, self.current, self.link, self.lead = Line(), None, None, "", ()

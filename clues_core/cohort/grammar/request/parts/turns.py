@@ -5,11 +5,12 @@ from itertools import takewhile
 
 from clues_core.cohort.grammar.phrases import lemma
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import unfit
+from clues_core.cohort.grammar.request.parts.items import Line, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import Gathering
 
 _ADDS = "It is unclear whether that adds or narrows. Say “or …”, or “only …”."
+_REQUIRING = {"must", "should", "require", "requires", "requiring", "include"}
 _WHOM = ("people", "sex", "stage", "race", "death")
 
 
@@ -32,6 +33,22 @@ def ends_the_exclusion(g: Gathering) -> bool:
     if verbs & {"require", "include", "keep"} or (g.link == "comma" and goes_on and not listed):
         unfit(part.tokens, "It is unclear whether that is excluded too. Give it a sentence of its own.")
     return False
+
+
+def last_clause(g: Gathering) -> Line:
+    """In "all must be adults, and those with cancer are excluded", only the last clause is an exclusion."""
+    own = g.own()
+    anew = [item for item in own[1:] if item.link == "and" and g.row.parts[item.place - 1].kind == "people"]
+    anew = [item for item in anew if any(part.value == "comma" for part in g.row.parts[item.place - 3 : item.place])]
+    required = any(not _REQUIRING.isdisjoint(item.lead) for item in own)
+    if required and not anew:
+        unfit(g.row.peek(-1).tokens, "It is unclear who is excluded. Give that a sentence of its own.")
+    if anew and g.line.role != "exclude":
+        g.line = Line(name=g.line.name)
+        for item in own[own.index(anew[-1]) :]:
+            item.line = g.line
+        anew[-1].link = ""
+    return g.line
 
 
 def check_including(row: Row) -> None:

@@ -71,7 +71,8 @@ def _alike(r: Request, places: list[int]) -> bool:
 def _mark_versus(r: Request) -> None:
     """After "compare", the one "and" or "or" between things of a kind stands between groups."""
     cue = r.cue("compare")
-    if cue and cue.part.value == "each" and r.groups:  # those of the breakdown
+    apart = any(one.links for one in _lists(r)) or any(item.link == "and" for item in r.items)
+    if cue and cue.part.value == "each" and (r.groups or not apart):  # the rows are then those of the breakdown
         r.cues.remove(cue)
         cue = r.cue("compare")
     if any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
@@ -117,7 +118,7 @@ def _mark_versus(r: Request) -> None:
             return
     if not cue:  # "in patients with A and in patients with B" are not the same patients
         for item in r.items[1:]:
-            named = PEOPLE in item.lead or (
+            named = (PEOPLE in item.lead and not item.led_by("must should")) or (
                 isinstance(item, Mention)
                 and ("users" in item.marks or item.names_people)
                 and (item.led_by("in for among") or "new" in item.marks)

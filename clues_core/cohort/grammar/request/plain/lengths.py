@@ -125,12 +125,13 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     if drug.kind == "condition" and any(one.side == "at" for one in drug.limits):
         unfit(cue.part.tokens, "Say “the time from their first … to …”.")
     if cue.name == "adherence":
-        over = [one for one in r.limits if one.side == "after" and one.span and not (one.anchor or one.span.open)]
+        over = [one for one in r.limits if one.side == "after" and one.span and not one.span.open]
+        over = [one for one in over if not one.anchor or one.anchor.about == drug.about]
         r.limits = [one for one in r.limits if one not in over[:1]]
         if "new" in drug.marks:
             r.items.append(drug.as_cohort())
         first = [f"in the first {one.span.days} days" for one in over[:1] if one.span]
-        return say("adherence to", drug.terms("or"), drug.times(), *first)
+        return say("adherence to", drug.terms("or"), replace(drug, washout=None).times(), *first)
     stop = [one for one in drug.limits if one.side == "before" and one.anchor and one.anchor.marks == {"stop"}]
     if drug.kind == "drug" and (stop or "first" in drug.marks or "gap" in " ".join(r.blocks) + typed(r.settings)):
         drug.limits = [one for one in drug.limits if one not in stop]

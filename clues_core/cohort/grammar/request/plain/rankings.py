@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.doses import is_the_start
@@ -73,6 +74,7 @@ def ranking(r: Request) -> Words | None:
         m.limits = [one for one in m.limits if one.anchor]
     for one in (*target.limits, *r.limits):
         one.of_a_state = False
+    what = say("ingredients") if has("ingredients", target.tokens) and not target.heads else what
     other = "other" * (target.form == "others" or "other" in target.marks)
     place = target.setting and f"in an {target.setting} visit"
     return say(f"the top {limit} most common", other, what, place, target.times())

@@ -68,7 +68,7 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
         return outcomes
     if cue is None:
         return []
-    items = follows(r, cue)
+    items = [item for item in follows(r, cue) if "requiring" not in item.lead] or follows(r, cue)
     named = [f for f in r.items if f.kind == "sex" and f.end == cue.place and not cue.lead and f.line is cue.line]
     if named and cue.name == "percent" and items and items[0].lead[:1] == ("of",) and not any(map(is_finite, items)):
         return [named[0]]  # "the female share of asthma patients"

@@ -1,7 +1,7 @@
 """Settles what one item says of another, before the request is put into plain words."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
@@ -115,7 +115,10 @@ def _free_of(r: Request) -> None:
         ):
             assert isinstance(fact, Fact) and fact.amount
             side = "after" if fact.about == "observed after" else "before"
-            m.limits.append(Limit(side, replace(fact.amount, comparison=""), fact.anchor))
+            later = (o for o in r.mentions if o.place > m.place)
+            too = takewhile(lambda o: o.link == "and" and o.negated and not (o.limited or o.marks or o.lead), later)
+            for one in (m, *too):
+                one.limits.append(Limit(side, replace(fact.amount, comparison=""), fact.anchor))
 
 
 def _treated_for(r: Request) -> None:
