@@ -40,6 +40,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     stays.first_such_stay,
     named_twice.these_stays,
     named_twice.that_long,
+    named_twice.that_value,
     stays.stay_for_procedure,
     stays.require_stay,
     stays.own_stay,

@@ -180,6 +180,10 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
             later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)
             if later or (events.plain and start and start.topics != events.topics):
                 yield "Everyone in this cohort would have the outcome. Name it once, as in “the rate of a stroke”."
+    if isinstance(measure, Survival) and measure.outcome in required and measure.outcome.topics[1:]:
+        yield "Everyone in this cohort would have the outcome. Name it once, as in “stroke-free survival”."
+    if len(_asked(plan)) > 1 and any(isinstance(item, Enrolled) for item in _asked(plan)):
+        yield "It is unclear whom the figure is out of. Say “Among patients observed on …”."
     if any(trait.trait == stratum.by for trait in find(_asked(plan), Trait) for stratum in plan.strata):
         yield "It is unclear what the percentage of each group is of. Say “What percentage had …, by sex?”."
     if isinstance(measure, Risk) and measure.outcome.ages:

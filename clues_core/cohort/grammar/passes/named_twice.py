@@ -38,6 +38,17 @@ def that_long(d: Draft, choices: Choices) -> Draft:
     return d
 
 
+def that_value(d: Draft, choices: Choices) -> Draft:
+    """Of those with a BMI in 2023, the share with "a value of 30 or more" had it then."""
+    case = d.numerator
+    if not (choices.facts and isinstance(case, Has) and case.events.value) or choices.lifelong or d.period or d.windows:
+        return d
+    dated = [e for e in required_records(d.cohort) if e.period and e == Events(case.events.topics, period=e.period)]
+    if len(dated) != 1 or case.events != Events(case.events.topics, case.events.value):
+        return d
+    return d.with_measure(numerator=replace(case, events=replace(case.events, period=dated[0].period)))
+
+
 def such_a_record(d: Draft, choices: Choices) -> Draft:
     """For those with bronchitis in 2017, "their first diagnosis" that a short window hangs from is the first then."""
     facts, required = choices.facts, required_records(d.cohort)

@@ -6,6 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.edits import CLEAN_DAYS
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.passes.time_at_risk import horizon
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
@@ -44,7 +45,7 @@ def estimator(d: Draft, _: Choices) -> Draft:
         measure = Survival(measure.at, measure.events, median=True)
     if isinstance(measure, Survival) and how != "competing":
         return replace(d, measure=measure)
-    if isinstance(measure, Share) and measure.follow_up:
+    if isinstance(measure, Share) and horizon(measure):
         return replace(d, share="cumulative")
     raise Declined("Censoring and competing risks need an outcome and a horizon, as in “the 5-year risk of stroke”.")
 

@@ -8,6 +8,7 @@ from clues_core.cohort.decisions import CATALOGUE, Choices
 from clues_core.cohort.edits import CLEAN_DAYS, exit_for
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import takes_time
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -162,15 +163,27 @@ def risk_once_qualified(d: Draft, choices: Choices) -> Draft:
     return replace(d, share="cumulative", qualified=True) if choices.facts and unsaid and takes_time(d.cohort) else d
 
 
+def horizon(share: Share) -> Window | None:
+    """What a stay was for is no limit of time."""
+
+    def untied(part: Any) -> Any:
+        visit = isinstance(part, Has) and part.events.topics[0].domain == "visit"
+        kept = tuple(window for window in part.events.windows if not is_tie(window)) if visit else ()
+        return replace(part, events=replace(part.events, windows=kept)) if visit else part
+
+    return replace(share, numerator=untied(share.numerator)).follow_up
+
+
 def risk_estimate(d: Draft, choices: Choices) -> Draft:
     """A risk by a horizon is a plain share, or is estimated with those who leave early censored."""
     share = d.measure
-    window = share.follow_up if isinstance(share, Share) and d.share in ("risk", "cumulative") else None
+    window = horizon(share) if isinstance(share, Share) and d.share in ("risk", "cumulative") else None
     if isinstance(share, Share) and d.share in ("risk", "cumulative") and _endless(share):
         choices.notes.append(_NO_HORIZON)
     if not (choices.facts and choices.facts.observed and isinstance(share, Share) and window and window.days):
         return d
-    outcome = replace(share.numerator.events, windows=()) if isinstance(share.numerator, Has) else None
+    case = share.numerator.events if isinstance(share.numerator, Has) else None
+    outcome = case and replace(case, windows=tuple(filter(is_tie, case.windows)))
     plain = share.per == 100 and share.of == "patients" and all(s.by != "years-since" for s in d.strata)
     if not (outcome and plain and window.days.high and (window.days.low or 0) <= 1) or outcome.period or d.change:
         return d

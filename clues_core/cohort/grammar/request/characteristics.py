@@ -1,5 +1,7 @@
 """A request to describe a cohort at baseline. It is a count, since every run has its Table 1."""
 
+from typing import NoReturn
+
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
@@ -17,6 +19,7 @@ _LIST = f"{_AGE} [,|and] ({_SEX})|({_SEX}) [,|and] {_AGE}"
 _IN_THE_TABLE = (
     "(,|and|, and) [<prior>|baseline|common] (<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
 )
+_TABULATED = ", (describe|summarize|summarise|tabulate) [the|their] (age|[<prior>|history of] <term>) , <term>"
 _WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
 _WHERE = (
     "Table 1, under “What was counted”, gives age, sex, prior observation and the commonest earlier "
@@ -44,6 +47,9 @@ def _listed(sentence: Words, *, titled: bool) -> list[Token]:
     words = row(sentence)
     leads = f"{_LEADS} [by]" if titled else _LEADS
     start = next((at for at in range(len(words)) if end_of(f"{leads} ({_LIST})", words, at)), None)
+    if start is None and not has("<measure>|<counted>|by|<versus>", sentence):
+        start = next((at for at in range(len(words)) if end_of(_TABULATED, words, at)), None)
+        return [] if start is None else _several(sentence[start : len(words) - (words[-1] in ".?")])
     if start is None or has("by|per|for|<standardised>|and", sentence[max(start - 1, 0) : start]):
         return []
     known = end = end_of(f"{leads} ({_LIST})", words, start)
@@ -54,6 +60,10 @@ def _listed(sentence: Words, *, titled: bool) -> list[Token]:
     last = next((at for at in range(end, len(words)) if end_of(_WHOSE, words, at)), len(words))
     if not (words[end] in (",", "and") and has("<term>|smoking", sentence[end:last])):
         return []
-    said = typed(sentence[start:last]).strip(" ,:")
+    return _several(sentence[start:last])
+
+
+def _several(listed: Words) -> NoReturn:
+    said = typed(listed).strip(" ,:")
     why = f"{_WHERE}. For one of your choice, ask “what percentage had a history of …?”."
-    raise Unread(f"“{said}” asks for several figures. {why}", [said], sentence[start:last])
+    raise Unread(f"“{said}” asks for several figures. {why}", [said], listed)

@@ -13,7 +13,7 @@ from clues_core.cohort.grammar.tokens import Token
 _WHO = "[each|every|all|the] (<patients>|<stage>|<sex>|them|survivors|<users>)"
 _TIME = "[the|their] (<follow_up>|time at risk|person time|clock|observation time)"
 _FOLLOW = f"[{_WHO}] [<be>|should be|will be] (follow|following|followed) [{_WHO}] [up]"
-_FOLLOW += f"|{_TIME} [runs|running|continues|accrues|goes|is]|(count|counting) ({_TIME}|time)"
+_FOLLOW += f"|{_WHO} contribute [[person] time]|{_TIME} [runs|running|continues|accrues|goes|is]|(count|counting) ({_TIME}|time)"
 _STOP = "~stop|stopping|~end|ending|~close|closing|~truncate|truncating|~censor|censoring"
 _OPENS_A_START = f"(~start|starting|~begin|beginning) {_TIME} [on|at|from]|{_TIME} (~start|starting|~begin|beginning)"
 _OPENS_A_START += f" [on|at|from]|({_FOLLOW}|counting) from"
@@ -37,10 +37,12 @@ _LEAVING = (
     "[the] (end|last day) of [the|their] [continuous|available] (observation [period]|obs|enrolment|enrollment|coverage"
     "|data [availability]|database|study [period]|<follow_up>|records)|[the|their] (observation|study|data|enrolment"
     "|enrollment|coverage) [period] (end|ends)|[who] [are] (loss|lost) to follow up|disenrolment|disenrollment"
-    "|loss of observation|[database|study|cohort] exit [from the (database|data|study)]"
+    "|[their] last observation|loss of observation|[database|study|cohort] exit [from the (database|data|study)]"
     "|(they leave|leaving) [the] (database|data|study|observation|plan)"
 )
-_SUPPLY = "[the|their] [first|last] [continuous] (supply|treatment|therapy|exposure|drug) [episode]|the first episode"
+_SUPPLY = (
+    "[the|their] [first|last] [continuous] (supply|<noun.treatment>|exposure|drug|use) [episode]|the first episode"
+)
 _STOPPING = (
     f"<discontinuation>|(stopping|they (stop|discontinue)) [<the_drug>]|[the] end of ({_SUPPLY})"
     f"|({_SUPPLY}) (runs out|ends|stops|end)"

@@ -292,6 +292,11 @@ def _with_topic(background: list[Token], after: list[Token]) -> list[Token]:
 def _check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
     """A further question, or a remark on how a list combines, must not pass for one more criterion."""
     defines = has("as [a|an|the] (case|cases|event|events|outcome)|count (a|an) (<visit>|<noun>) if", sentence)
+    if has("(second|last|later) [one|<noun>] (as|is|=) [the] (index|entry)|index = the second", sentence):
+        said = typed(sentence).rstrip(".?")
+        raise Unread(
+            f"“{said}” moves the index. Say “before their second diagnosis”, or use the form.", [said], sentence
+        )
     at = next((at for at, token in enumerate(sentence) if has("count|counting|treat|treating", [token])), None)
     if defines and at is not None and has("<measure>", list(takewhile(lambda t: t is not sentence[at], whole))):
         said = typed(sentence[at:]).rstrip(".?")

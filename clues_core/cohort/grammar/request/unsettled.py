@@ -77,6 +77,13 @@ _WHY = {
     "^ (among|of) [all] (<visit.inpatient>|stays|<visit.emergency>) & how often (was|were)": (
         "Say of what, as in “What percentage of admissions for … had …?”."
     ),
+    "month|months & (pooling|pooled|combining) [across|over] all years|all years (pooled|combined|together)": (
+        "A series has each month of each year, and years are not pooled. Say “by month”."
+    ),
+    "mid year [observed] population": (
+        "The planner has no mid-year denominator. Ask per person-years, which is what that stands in for."
+    ),
+    "(on|taking) [a|an] §drug on the day before": "Say “at the time of …”, for a prescription that is still running.",
     f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}": (
         "A risk is counted from a record, not from birth. Ask for the prevalence at an age."
     ),

@@ -61,6 +61,8 @@ def limit(row: Row) -> Limit | None:
         found.span = row.peek().value
         found.is_a_moment = not (led or order or found.span.open or row.peek().led_by("for"))
         the_day = row.sees("unit") and found.span.unit == "1" and not order and row.peek().led_by("the that")
+        if the_day and row.peek().led_by("from"):
+            unfit(row.peek().tokens, "Say “follow them from the day after …”.")
         if the_day and not row.sees("side mark.prior mark.later", 1):
             unfit(row.peek().tokens, "Say “on the day of …”.")
         row.at += 1

@@ -360,9 +360,7 @@ def take_reason(row: Row, visit: Mention) -> bool:
     ahead = int(row.sees("record.condition.one") or (row.sees("mark.first mark.new") and row.sees("term", 1)))
     led = row.peek().lead[:1] in (("for",), ("with",), ("due",), ("because",))
     led = led or (visit.led_by("whose") and row.peek().led_by("included includes carried involved"))
-    led = led or (
-        not row.peek().lead and row.sees("went", -1) and row.sees("stop end link", 1)
-    )  # "hospitalised stroke"
+    led = led or (not row.peek().lead and row.sees("went", -1) and _ends_there(row))  # "hospitalised stroke"
     if visit.reason or not led or not row.sees("term", ahead) or row.peek().led_by("who prior"):
         return False
     start = row.at
@@ -377,6 +375,10 @@ def take_reason(row: Row, visit: Mention) -> bool:
     if row.sees("side.during") and row.sees("visit", 1) and row.peek(1).led_by("the that"):
         row.at += 2
     return True
+
+
+def _ends_there(row: Row) -> bool:
+    return row.sees("stop end link scale side within", 1) or row.peek(1).lead[:1] in (("in",), ("among",))
 
 
 def take_values(row: Row, lab: Mention) -> bool:

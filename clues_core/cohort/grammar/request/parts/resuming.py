@@ -83,7 +83,8 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
     same.after_term += found.after_term
     same.last += found.last
     if found.said not in ("", "any", "treatment") and (not same.said or found.form == "many"):
-        same.said, same.form = found.said, found.form
+        later = found.form == "verb" and any(part.kind == "stop" for part in row.parts[same.end : found.place])
+        same.said, same.form = found.said, "one" if later else found.form  # it is not the question's own verb
     return same
 
 

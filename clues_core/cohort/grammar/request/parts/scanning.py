@@ -192,6 +192,9 @@ def _amount(c: Cursor) -> tuple[str, Any] | None:
 def _two_spans(c: Cursor) -> Amount | None:
     """ "between a month and two years"."""
     link = "and" if c.take("between") else "<to>"
+    if c.sees(f"§number ({link}) §number days before"):  # "between 365 and 31 days before"
+        first, last = amounts.integer(c), c.take(link) and amounts.span(c)
+        return Amount(last, first, unit="1") if first and last and last < first else None
     low = amounts.span(c)
     high = amounts.span(c) if low is not None and c.take(link) else None
     return Amount(low, high, unit="1") if low is not None and high and low < high < 365 * 12 else None

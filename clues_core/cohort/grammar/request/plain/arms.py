@@ -123,9 +123,11 @@ def _mark_versus(r: Request) -> None:
                 and ("users" in item.marks or item.names_people)
                 and (item.led_by("in for among") or "new" in item.marks)
             )
+            before = r.items[r.items.index(item) - 1]
+            of_each = item.lead == ("of",) and {item.end, before.end} <= set(r.people)  # "of A patients and of B …"
             if (
                 item.link == "and"
-                and named
+                and (named or of_each)
                 and "include" not in item.lead
                 and item.of_people
                 and item.line.role != "exclude"
