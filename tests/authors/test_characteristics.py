@@ -30,10 +30,11 @@ def test_the_cohort_is_counted_and_table_1_is_named(planner, words):
     "words",
     [
         "Give me a Table 1 for new apixaban users with age, sex, hypertension, diabetes and prior stroke.",
+        "Table 1 for new users of apixaban: diabetes, hypertension and CKD",
         "Show age, sex and prior heart failure for new users of apixaban",
     ],
 )
 def test_characteristics_that_table_1_may_lack_are_marked_and_never_become_criteria(planner, words):
     closest = planner.closest(words)
     assert closest.reading == planner.read(STARTERS).text
-    assert "sex" in " ".join(closest.words)
+    assert len(closest.words) == 1

@@ -145,7 +145,11 @@ def test_the_reading_says(read, question, said):
     ("question", "reason"),
     [
         ("AKI during an inpatient stay, % who got dialysis before discharge", "any stay, and another in the first"),
-        ("Rate of stroke in new users of warfarin versus apixaban. Exclude those starting both.", "Name the drugs"),
+        ("Rate of stroke in new users of warfarin and of apixaban. Exclude those starting both.", "Name the drugs"),
+        ("How many visits in 2020? ER visits are excluded.", "of the records or of the patients"),
+        ("Among patients on warfarin or aspirin, how many took both drugs at the same time?", "overlap itself"),
+        ("How many patients on warfarin and aspirin had a stroke while taking both drugs?", "time on one drug"),
+        ("Pooling all years, how are strokes distributed by calendar month?", "years are not pooled"),
         ("How many patients have asthma, allowing for censoring?", "need an outcome and a horizon"),
         ("How many patients took warfarin, aspirin and clopidogrel at the same time?", "two drugs at a time"),
         ("Mean age of patients with asthma, counting repeat episodes at least 30 days apart", "Repeat episodes"),

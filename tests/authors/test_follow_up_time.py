@@ -75,6 +75,10 @@ def test_the_words_mean_the_plain_ones(read, words, plain):
 @pytest.mark.parametrize(
     ("question", "said"),
     [
+        (f"{COMPARED}, excluding those with both drugs on the index date", "of apixaban on the same day"),
+        ("Median survival of patients with lung cancer, followed until 2020", "Censor: on 2020-12-31"),
+        ("Risk of an admission for pneumonia within a year of a dementia diagnosis, with death as a competing risk",
+         "Aalen-Johansen risk of inpatient visit carrying any diagnosis of pneumonia at 365 days"),
         (f"{COMPARED} who never used the other drug", "no prescription of apixaban before entry"),
         ("What is the 30-day mortality after a pneumonia admission? Use the first admission per person between 2010 "
          "and 2023.", "Entry: their earliest inpatient visit from 2010 to 2023 carrying any diagnosis of pneumonia"),
@@ -107,6 +111,9 @@ def test_a_last_day_is_read_back_from_its_description(read):
         (f"{BLEEDS}, censoring at warfarin?", "the very record"),
         (f"{BLEEDS}, including recurrences? Follow them until the outcome.", "no repeat episodes"),
         (f"{BLEEDS} on treatment? Ignore treatment changes.", "Keep one of the two"),
+        ("Incidence of stroke in new users of statins, censoring at atorvastatin", "the very record"),
+        ("Incidence of stroke in patients with AF. Index is the first stroke.", "another record than the index"),
+        ("1-year risk of stroke in AF. Follow-up starts 30 days after diagnosis.", "where the length of follow-up"),
         (f"{SURVIVAL} from that landmark?", "when the landmark is"),
         (f"{SURVIVAL}? Follow them until diagnosis.", "Name the diagnosis"),
         ("How many patients have asthma? Censor at the end of 2020.", "need an outcome and a horizon"),

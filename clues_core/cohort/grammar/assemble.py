@@ -33,6 +33,7 @@ from clues_core.cohort.rule_names import line
 # The order is also that of the decisions, and so of a question's rival readings.
 PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     ages.merge_ages,
+    anchors.own_last_value,
     form.trend_by_year,
     drug_use.users_who_stop,
     form.mean_by_default,

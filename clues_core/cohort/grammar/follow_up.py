@@ -163,10 +163,11 @@ def setting(c: Cursor, s: Sketch) -> bool | None:
         design = replace(design, until=c.last)
     elif c.take("entering on their first (diagnosis|prescription|procedure|visit)"):
         design = replace(design, index={"diagnosis": "condition", "prescription": "drug"}.get(c.last, c.last))
+        design = replace(design, index_topics=topics(c, None) or design.index_topics)
     elif c.take("as assigned"):
         design = replace(design, as_assigned=True)
-    elif c.take("starting (the next day|once they qualify)"):
-        design = replace(design, start="next day" if c.last == "day" else "qualify")
+    elif c.take("starting (the next day|once they qualify|late)"):
+        design = replace(design, start="next day" if c.last == "day" else c.last)
     elif c.take("<every_episode>"):
         days = amounts.least_span(c)
         if days and not c.take("apart"):

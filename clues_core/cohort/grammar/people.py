@@ -114,6 +114,8 @@ def _enrolled(c: Cursor) -> Enrolled | None:
     period = periods.period(c) or (Period(*day) if c.last == "of" and (day := periods.moment(c)) else None)
     if period is None or (throughout and not (period.start and period.end)):
         return None
+    if "followed" in c.since(start) and not period.start:  # "followed until 2020" says when follow-up ends
+        return None
     return Enrolled(period, throughout)
 
 

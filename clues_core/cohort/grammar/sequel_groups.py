@@ -65,6 +65,8 @@ def _made(d: Definition, words: list[Token], amend: Amend) -> list[Definition]:
         other = amend(d, [*tokens_of("what about"), *(words[end:] if end else terms)])
         return [_named(d, _apart(d, other)), _named(other, _apart(other, d))]
     if is_all("[split|stratify] <by> <term> , <term> [, <term>] [, <term>] [,] and <term>", words):
+        if any(topic.domain == terms[0].topics[0].domain for topic in sets_in(d.measure)):
+            raise Unlike("Those could be groups of patients, or kinds of what is measured. Ask for each apart.")
         groups = [[*tokens_of("patients with"), term] for term in terms]
         return [_named(_as_a_group(d, group, terms, amend), group[-1].topics[0].name) for group in groups]
     start = end_of("[compare]", row(words), 0)

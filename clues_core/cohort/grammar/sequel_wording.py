@@ -11,7 +11,19 @@ from clues_core.cohort.grammar.sequel_records import is_all, sets_in, term_of, t
 from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.errors import Declined
-from clues_core.records.definition import Age, Born, CountPatients, Definition, Events, Period, Summary, Topic, find
+from clues_core.records.definition import (
+    Age,
+    Born,
+    CountPatients,
+    Definition,
+    Events,
+    Has,
+    Period,
+    Range,
+    Summary,
+    Topic,
+    find,
+)
 
 THE_ENTRY = Token("entry", "entry", True, (Topic("cohort", "\nentry"),))
 _SEXES = "(men|males) (<versus>|and) (women|females)|(women|females) (<versus>|and) (men|males)"
@@ -35,7 +47,6 @@ _MEASURES = "incidence|prevalence"
 _PLAIN = (
     ("^ (actually [,]|no ,)", ""),
     ("^ [sorry [,]] [wrong one [,]] i (meant|wanted)", "what about"),
-    ("^ (swap|replace|change|switch) (it|that) (for|with)", "what about"),
     (
         "^ (which|what) (drugs|medications|medicines) (are|were) they (on|taking|given|prescribed) $"
         "|^ what are they [being] treated with $",
@@ -80,11 +91,12 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
     idle = [("now $", "")] * is_all("[do] (<term>|<sex>) now [?|.]", words)
     idle += [(", not (just|only) (§year|<stage>) $", "")] * has("(all|any) (year|years|age|ages) , not", words)
     idle += [("instead of [by] <group> $", "instead")] * (len(d.strata) == 1)
-    ages = len(list(find(d, Age))) == 1 and not any(events.value or events.length for events in find(d, Events))
+    ages = len(list(find(d, Age))) == 1 and all(one.count == Range(1) for one in find(d, Has))
+    ages = ages and not any(events.value or events.length for events in find(d, Events))
     idle += [("^ (make|change|set) (it|that) [to]", "what about aged")] * (ages and is_all(_ANOTHER_LIMIT, words))
     idle += [(f"^ {_LENGTHENED}", "make it")] * is_all(f"{_LENGTHENED} <quantity> <unit> [.|?]", words)
     idle += [("(too|as well) $", "")] * is_all("with [a|an] <term> (too|as well) [.|?]", words)
-    words = _with_the_drug(d, _with_the_test(d, _with_the_unit(words)))
+    words = _with_the_drug(d, _with_the_test(d, _with_the_unit(d, _with_the_swap(d, words))))
     for pattern, plain in (*_PLAIN, *idle):
         seen = ["^", *row(words[: len(words) - (bool(words) and words[-1].text in "?.")]), "$"]
         if found := next(((at, end) for at in range(len(seen)) if (end := end_of(pattern, seen, at))), None):
@@ -106,14 +118,37 @@ def with_the_whole_name(d: Definition, text: str) -> str:
     return f"“{name}” instead of “{alike[0]}”"
 
 
-def _with_the_unit(words: list[Token]) -> list[Token]:
+def _with_the_unit(d: Definition, words: list[Token]) -> list[Token]:
     """ "Admissions, not patients" asks for a count of those."""
     start = end_of("[sorry [,]] [i (meant|want|wanted)|count]", row(words), 0)
     end = end_of(_COUNTED, row(words), start)
+    if d.measure == CountPatients() and is_all("count (<visit>|stays) instead [.|?]", words):
+        words = [*words[:end], *tokens_of("not patients")]
     if not (end and is_all(f"[,] (not|rather than|instead of) {_COUNTED} [.|?]", words[end:])):
         return words
     other_unit = has("<patients>", words[start:end]) != has("<patients>", words[end:])
-    return [*tokens_of("how many"), *words[start:end]] if other_unit and not has("<term>", words) else words
+    if not other_unit or has("<term>", words):
+        return words
+    named = {events.topics[0].domain for events in find((d.cohort, d.measure), Events) if not events.windows}
+    plain = d.measure == CountPatients() and not (d.strata or any(find(d.cohort, Age)))
+    if has("<patients>", words[end:]) and not (plain and (has("<nouns>", words) or "visit" in _entered(d) | named)):
+        raise Declined("It is unclear which records would be counted. Ask the whole question anew.")
+    return [*tokens_of("how many"), *words[start:end]]
+
+
+def _with_the_swap(d: Definition, words: list[Token]) -> list[Token]:
+    """In "swap that for warfarin", "that" is the question's one drug."""
+    end = end_of("(swap|replace|change|switch) (it|that) (for|with)", row(words), 0)
+    if not (end and has("<term>", words[end : end + 1])):
+        return words
+    alike = [old for old in sets_in((d.cohort, d.measure)) if old.domain == words[end].topics[0].domain]
+    if len(alike) != 1:
+        raise Declined("It is unclear what that would replace. Say “replace … with …”.")
+    return [*tokens_of("replace"), term_of(alike[0]), *tokens_of("with"), *words[end:]]
+
+
+def _entered(d: Definition) -> set[str]:
+    return {topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics}
 
 
 def in_the_question(d: Definition, asked: str, text: str, tokens: Sequence[Token]) -> str:
@@ -207,8 +242,7 @@ def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list
 
 def from_the_entry(d: Definition, words: list[Token]) -> list[Token]:
     """ "Within a year of diagnosis" is counted from the entry, if patients enter on one. So is "before starting"."""
-    entered = {topic.domain for events in (d.cohort.entry.events if d.cohort.entry else ()) for topic in events.topics}
-    domain, seen = entered.pop() if len(entered) == 1 else "", row(words)
+    domain, seen = "|".join(_entered(d)), row(words)
     for at in range(len(words)) if domain in _ENTERING and not has(f"§{domain}", words) else ():
         end = end_of(f"(of|at|from|<after>|<before>) ({_ENTERING[domain]})", seen, at)
         if end and not end_of("of|on|<term>|a|an", seen, end):

@@ -24,10 +24,11 @@ class Design:
     unit: str = ""  # in which a length of time is given
     same_day: bool = False
     without_day_0: bool = False
-    start: str = ""  # of time at risk: the "next day", or once patients "qualify"
+    start: str = ""  # of time at risk: the "next day", "late", or once patients "qualify"
     until: str = ""  # time at risk ends at the "outcome", or at that "diagnosis"
     as_assigned: bool = False  # and not where treatment does
     index: str = ""  # the domain of the record that patients enter on, once each
+    index_topics: Topics = ()  # where that record is named
     censors: tuple[Topics, ...] = ()  # a record of any ends time at risk
     last_day: date | None = None  # of time at risk
     survivors: bool = False  # stays that end in death are left out

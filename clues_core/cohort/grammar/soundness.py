@@ -113,6 +113,9 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         for window in (w for w in events.windows if w.days and w.anchor.events.topics == events.topics):
             if any(inner.days == window.days for inner in window.anchor.events.windows):
                 yield "A repeat would be counted from a repeat. Say “at least 2 … within … of each other”."
+    for events in find(plan, Events):
+        if any(w.span == "overlaps" and set(events.topics) < set(w.anchor.events.topics) for w in events.windows):
+            yield "A prescription would overlap itself. Name the two drugs once, as in “took A and B at the same time”."
     pairs = [pair for events in find(plan, Events) for pair in permutations(events.windows, 2)]
     for one, other in pairs:
         low, high = (one.days or Range()).low, (other.days or Range()).high

@@ -14,6 +14,7 @@ from clues_core.cohort.grammar.parse import causal_words, parse
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
 from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.listed_terms import with_the_terms
 from clues_core.cohort.grammar.request.parts.items import unfit
 from clues_core.cohort.grammar.request.preamble import check_asks_once
 from clues_core.cohort.grammar.request.reading import Plain, plainly
@@ -75,6 +76,7 @@ def _understood(
     check_size(tokens)
     check_stands_alone(tokens)
     check_settled(tokens)
+    tokens = tuple(with_the_terms(list(tokens)))
     made = dict(choices.made)
     try:
         return strictly(tokens)

@@ -49,6 +49,23 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
     return d if d.measured is None else d.with_measure(events=references.windows(Has(d.measured)).events)  # type: ignore[union-attr]
 
 
+def own_last_value(d: Draft, choices: Choices) -> Draft:
+    """In "HbA1c above 8 and eGFR below 60 at baseline", each test has its own last value."""
+
+    def change(part: Any) -> Any:
+        lab = isinstance(part, Events) and part.topics and part.topics[0].domain == "measurement"
+        last = part.windows[0].anchor if lab and [window.days for window in part.windows] == [Range(0, 0)] else None
+        if not (
+            last and last.which == "last" and last.events.windows and last.events.topics[0].domain == "measurement"
+        ):
+            return part
+        own = replace(last, events=replace(last.events, topics=part.topics))
+        return replace(part, windows=(replace(part.windows[0], anchor=own),))
+
+    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
+    return replace(d, cohort=cohort, measure=measure)
+
+
 def none_at_all(d: Draft, choices: Choices) -> Draft:
     """Those with "no baseline HbA1c" have no last one to date anything."""
 

@@ -66,7 +66,10 @@ def washout_as_ruled_out(d: Draft, choices: Choices) -> Draft:
     if not (choices.facts and len(new) == 1 and "washout" in choices.made) or "washout" in choices.given:
         return d
     lacked = [item.item.events for item in conjuncts(d.cohort) if isinstance(item, Not) and isinstance(item.item, Has)]
-    own = [e.windows[0].days for e in lacked if len(e.windows) == 1 and set(new[0].topics) <= set(e.topics)]
+    lacked = [events for events in lacked if all(topic.is_set and topic.domain == "drug" for topic in events.topics)]
+    facts, drugs = choices.facts, new[0].topics
+    held = [e for e in lacked if all(t in e.topics or any(facts.contains(k, t) for k in e.topics) for t in drugs)]
+    own = [events.windows[0].days for events in held if len(events.windows) == 1]
     days = next((-span.low for span in own if span and span.low and span.high in (0, -1)), None)
     if days is None:
         return d

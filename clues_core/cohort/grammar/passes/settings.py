@@ -28,6 +28,7 @@ from clues_core.records.definition import (
     Summary,
     Survival,
     Top,
+    Topic,
     Window,
     all_of,
     find,
@@ -101,10 +102,17 @@ def first_entry(d: Draft, choices: Choices) -> Draft:
     return d
 
 
+def _is_a_kind(one: Topic, of: Topic, choices: Choices) -> bool:
+    drugs = one.is_set and of.is_set and one.domain == of.domain == "drug"
+    return bool(drugs and choices.facts and choices.facts.contains(of, one))
+
+
 def declared_index(d: Draft, _: Choices) -> Draft:
     domain, start = d.design.index, getattr(d.measure, "start", None)
     entered = start.events if isinstance(start, Anchor) and start.events.topics else d.index
-    if domain and not (entered and entered.topics[0].domain == domain):
+    named = {(topic.domain, topic.name) for topic in d.design.index_topics}
+    fits = entered and any(t.domain == domain and (not named or (domain, t.name) in named) for t in entered.topics)
+    if domain and not fits:
         raise Declined("The question counts from another record than the index that it declares. Name one of them.")
     if domain and d.measured and d.measured.topics[0].domain == domain and not isinstance(d.measure, Rate | Top):
         raise Declined("Every such record would be measured. Put “first” before it in the question itself.")
@@ -179,7 +187,9 @@ def start_of_time(d: Draft, _: Choices) -> Draft:
     said, measure = d.design.start, d.measure
     if said == "qualify" and not any(seen.after for seen in find(d.cohort, Observed)):
         raise Declined("Say when the landmark is, as in “among those alive and observed 90 days after diagnosis”.")
-    if not said:
+    if said == "late" and (not isinstance(measure, Rate) or any(map(str.isdigit, d.ends))):
+        raise Declined("It is unclear where the length of follow-up is counted from. Say “from day 31 to day 365”.")
+    if said in ("", "late"):
         return d
     if isinstance(measure, Share) and (window := measure.follow_up) and window.days:
         later = replace(window, days=replace(window.days, low=max(window.days.low or 0, 1)))
@@ -207,7 +217,7 @@ def until_the_outcome(d: Draft, choices: Choices) -> Draft:
     return replace(d, design=design, only_first=True) if chronic else replace(d, design=replace(design, first=()))
 
 
-def censored(d: Draft, _: Choices) -> Draft:
+def censored(d: Draft, choices: Choices) -> Draft:
     design, measure = d.design, d.measure
     if design.as_assigned and "treatment" in d.ends:
         raise Declined("Follow-up would both end with treatment and go on after it. Keep one of the two.")
@@ -221,7 +231,8 @@ def censored(d: Draft, _: Choices) -> Draft:
     start = measure.start if isinstance(measure, Rate | Risk | Survival) else None
     if start is None:
         raise Declined("Such censoring needs a rate, a risk or survival that is counted from a record.")
-    if any(set(topics) & set(start.events.topics) for topics in design.censors):
+    pairs = [(one, own) for topics in design.censors for one in topics for own in start.events.topics]
+    if any(one == own or _is_a_kind(one, own, choices) or _is_a_kind(own, one, choices) for one, own in pairs):
         raise Declined("Follow-up would end at the very record that it starts at.")
     exit = d.exit or Exit()
     censors = (*exit.censors, *map(Events, design.censors))

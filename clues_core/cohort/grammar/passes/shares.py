@@ -89,7 +89,8 @@ def share_in_each_interval(d: Draft, choices: Choices) -> Draft:
     """The share who had a test in each quarter is out of those who are observed in it, as by year."""
     case = d.numerator
     finer = any(s.by in ("quarter", "month") and s.at in (None, UNDATED) for s in d.strata)
-    if not (choices.facts and finer and d.share in ("patients", "event") and isinstance(d.measure, Share)) or d.windows:
+    kinds = ("patients", "event", *["risk"] * (case == Has(Events((DEATH,)))))
+    if not (choices.facts and finer and d.share in kinds and isinstance(d.measure, Share)) or d.windows:
         return d
     if not isinstance(case, Has) or case != Has(case.events) or case.events.windows or case.events.first:
         return d

@@ -20,6 +20,7 @@ _IN_THE_TABLE = (
     "(,|and|, and) [<prior>|baseline|common] (<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
 )
 _TABULATED = ", (describe|summarize|summarise|tabulate) [the|their] (age|[<prior>|history of] <term>) , <term>"
+_ROWS = "[,] (:|including|include|such as|covering|showing) [<prior>|history of] <term>"
 _WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
 _WHERE = (
     "Table 1, under “What was counted”, gives age, sex, prior observation and the commonest earlier "
@@ -32,6 +33,9 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
     words, kept = row(tokens), tokens
     title = next((at for at in range(len(words)) if end_of(_TITLE, words, at)), None)
     for sentence in sentences(tokens):
+        rows = next((at for at in range(len(sentence)) if end_of(_ROWS, row(sentence), at)), None)
+        if title is not None and rows is not None and sentence[rows].span > tokens[title].span:
+            _several([token for token in sentence[rows:] if token.text not in ".?"])
         if listed := _listed(sentence, titled=title is not None):
             gone = set(map(id, listed))
             kept = [token for token in kept if id(token) not in gone]

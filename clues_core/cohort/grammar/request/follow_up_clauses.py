@@ -13,7 +13,8 @@ from clues_core.cohort.grammar.tokens import Token
 _WHO = "[each|every|all|the] (<patients>|<stage>|<sex>|them|survivors|<users>)"
 _TIME = "[the|their] (<follow_up>|time at risk|person time|clock|observation time)"
 _FOLLOW = f"[{_WHO}] [<be>|should be|will be] (follow|following|followed) [{_WHO}] [up]"
-_FOLLOW += f"|{_WHO} contribute [[person] time]|{_TIME} [runs|running|continues|accrues|goes|is]|(count|counting) ({_TIME}|time)"
+_FOLLOW += f"|{_WHO} contribute [[person] time]|{_TIME} [runs|running|continues|accrues|goes|is]"
+_FOLLOW += f"|(count|counting) ({_TIME}|time)"
 _STOP = "~stop|stopping|~end|ending|~close|closing|~truncate|truncating|~censor|censoring"
 _OPENS_A_START = f"(~start|starting|~begin|beginning) {_TIME} [on|at|from]|{_TIME} (~start|starting|~begin|beginning)"
 _OPENS_A_START += f" [on|at|from]|({_FOLLOW}|counting) from"
@@ -120,7 +121,9 @@ def _start(c: Cursor) -> tuple[Words, Said] | None:
         if c.at == at or c.last in ("the", "their", "a", "first", "of"):
             return None
         origin = say("after", c.tokens_since(at))
-    return say(days and f"at least {days} days", origin), [say("starting the next day" * next_day)]
+    return say(days and f"at least {days} days", origin), [
+        say("starting the next day" * next_day, days and "starting late")
+    ]
 
 
 def _unnamed(c: Cursor, at: int) -> str:

@@ -34,7 +34,8 @@ def with_the_index(tokens: Words) -> tuple[Words, list[Words]]:
         end = end_of(f"{_ONCE}|{_AS_INDEX}", words, closes) if closes else 0
         rest = [*sentence[start:closes], *sentence[end:]] if closes else sentence[start:]
         kept += [*standing_for(sentence[:start], ["include", "patients", "with", "their", "first"]), *rest]
-        settings.append(say("entering on their first", kind))
+        term = [token for token in sentence[start : start + 3] if token.topics][: kind != "visit"]
+        settings.append(say("entering on their first", kind, term))
     return kept, settings
 
 

@@ -6,8 +6,8 @@ from datetime import date
 from functools import lru_cache
 from itertools import groupby
 
-from clues_core.cohort.grammar.request.compared_drugs import with_the_other_marked, with_the_others
 from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.listed_terms import with_the_other_marked, with_the_others
 from clues_core.cohort.grammar.request.parts.gathering import gathered
 from clues_core.cohort.grammar.request.parts.items import Fact, Line, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part, scanned

@@ -37,7 +37,8 @@ _WHO_DO = (
     "|[(among|in|for|of) [only] <patients>] who <be> [later] readmitted (,|.|?)"
 )
 _NOT_THE_DEAD = "[,|and] <excluding> (<patients>|anyone) who died (during the (stay|admission)|in [the] hospital)"
-_ALIVE = "(discharged|left [the] hospital) alive|(ended|ending) in [a] live discharge|survived (to discharge|the (stay|admission))"
+_ALIVE = "(discharged|left [the] hospital) alive|(ended|ending) in [a] live discharge"
+_ALIVE += "|survived (to discharge|the (stay|admission))"
 
 
 def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:

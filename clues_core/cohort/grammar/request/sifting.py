@@ -7,7 +7,6 @@ from itertools import pairwise, takewhile
 
 from clues_core.cohort.grammar.phrases import matcher
 from clues_core.cohort.grammar.request.characteristics import without_characteristics
-from clues_core.cohort.grammar.request.compared_drugs import with_the_drugs
 from clues_core.cohort.grammar.request.first_treatment import plain_first_treatment
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
@@ -90,7 +89,7 @@ def sift(tokens: Sequence[Token]) -> Sifted:
 @lru_cache(maxsize=64)
 def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
     """A request is read once for each option of each decision."""
-    kept, described = without_characteristics(with_the_drugs(list(tokens)))
+    kept, described = without_characteristics(list(tokens))
     kept, settings = set_apart(kept)
     kept, aside = spelt_out(kept), list[list[Token]]()
     for sentence in list(sentences(kept)):

@@ -84,6 +84,9 @@ _WHY = {
         "The planner has no mid-year denominator. Ask per person-years, which is what that stands in for."
     ),
     "(on|taking) [a|an] §drug on the day before": "Say “at the time of …”, for a prescription that is still running.",
+    "<during> [taking|using|on] both (§drug and §drug|drugs|medications)": (
+        "The planner reads the time on one drug. Ask for each apart."
+    ),
     f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}": (
         "A risk is counted from a record, not from birth. Ask for the prevalence at an age."
     ),

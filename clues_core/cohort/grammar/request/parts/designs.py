@@ -89,6 +89,10 @@ def design(g: Gathering) -> bool:
     elif pair := persons.with_span(row, "washout gap"):
         if pair[0].kind == "gap":
             request.blocks.append(f"allowing a gap of {pair[1].days} days")
+        elif (
+            g.current and {"new", "users"} <= g.current.marks and row.sees("term") and row.peek().led_by("for of from")
+        ):
+            pass  # it is their own only if that term holds their drug
         elif g.current and g.current.kind == "drug" and not g.current.negated:
             g.current.washout = pair[1].days
         else:
@@ -113,6 +117,8 @@ def _washed_out(g: Gathering, span: Amount) -> None:
     if not (named and drugs and named.kind in ("drug", "")) or named.marks - {"both", "either"} or named.limited:
         unfit(g.row.tokens_since(start), "Say “with no … in the 365 days before”.")
     heads = named.heads or [head for m in drugs for head in m.heads]
+    if g.current and g.current.about == Mention(heads=heads).about:
+        g.current.washout = span.days
     if all(m.links or m.about != Mention(heads=heads).about for m in drugs):
         before = Limit("before", replace(span, comparison=""), Mention(marks={"baseline"}))
         g.link = "comma"
@@ -131,7 +137,7 @@ def _is_horizon(g: Gathering) -> bool:
     row = g.row
     if g.request.horizon is not None or row.peek().led_by("in for over" + " of" * g.begun):
         return False
-    ahead = next(n for n in range(1, 6) if n == 5 or not row.sees("term visit setting mark", n) or row.peek(n).lead)
+    ahead = next(n for n in range(1, 6) if n == 5 or not row.sees("no term visit setting mark", n) or row.peek(n).lead)
     followed = row.sees("measure death.rate readmitted", ahead) and not row.sees("measure.time", ahead)
     asked = g.request.cue("risk cumulative survival persistence incidence rate") or row.sees("death.rate", -1)
     staying = g.current and "stay" in g.current.marks

@@ -9,7 +9,7 @@ from itertools import pairwise
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Mention, dates, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.tokens import typed
-from clues_core.records.definition import Topic
+from clues_core.records.definition import Period, Topic
 
 _UNCLEAR = "It is unclear which words belong to which group."
 _BANDS = {"range": "{:g} to {:g}", "under": "under {:g}", "over": "over {:g}", "upto": "up to {:g}"}
@@ -24,6 +24,9 @@ class Arms:
 
 
 def arms(r: Request) -> Arms:
+    for m in (m for m in r.mentions if any(cue.part.value == "each" for cue in r.cues) and not r.groups):
+        if m.again and m.again[1]:  # "in 2019 and 2020, respectively"
+            m.eras, m.again = [m.again[1]], None
     if any(m.eras for m in r.mentions):
         return _eras(r)
     _mark_versus(r)
@@ -47,7 +50,11 @@ def _eras(r: Request) -> Arms:
     requests = [deepcopy(r) for _ in eras]
     for own, era in zip(requests, eras, strict=True):
         own.mentions[at].period = era
-    return Arms(requests, tuple(re.sub("from |-01-01|-12-31", "", dates(era)) for era in eras))
+    return Arms(requests, tuple(map(_name_of, eras)))
+
+
+def _name_of(era: Period) -> str:
+    return " to ".join(dict.fromkeys(re.sub("from |-01-01|-12-31", "", dates(era)).split(" to ")))
 
 
 def _lists(r: Request) -> Iterator[Mention | Fact]:

@@ -7,6 +7,7 @@ from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, un
 from clues_core.cohort.grammar.request.parts.state import FOLLOWING
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain import referring
+from clues_core.cohort.grammar.request.plain.roles import is_plural
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 
 _FIRST_COURSE = "first [continuous|treatment] (course|episode)"
@@ -54,6 +55,8 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "Say “within …” for any use by then, or ask how many are still taking it.")
         if "start" in m.marks and has("~add", m.tokens) and not m.limits and len(r.mentions) > 1:
             m.marks.add("later")
+        if _may_leave_out_records(r, m):
+            unfit(m.tokens, "It could be said of the records or of the patients. Say “excluding patients with …”.")
         if _is_asked_twice(r, m):
             unfit(m.tokens, "It is unclear whether the percentage is out of them. Ask one question at a time.")
         if m.line.role == "exclude" and m.links.count("and") > 1 and not (m.marks or m.led_by("all")):
@@ -109,6 +112,15 @@ def loose_words(r: Request) -> None:
             m.marks |= {"users"} if m.washout is not None else set()
         if isinstance(m, Mention) and m.washout is not None:
             m.marks |= {"new", "users"}
+
+
+def _may_leave_out_records(r: Request, m: Mention) -> bool:
+    """After "how many visits?", "ER visits are excluded" leaves out no patient."""
+    if m.line.role != "exclude" or m.line.name or m.of_people or m.marks & {"prior", "history"} or m.limits:
+        return False
+    counted = [o for o in r.mentions[:1] if is_plural(o) and not (o.of_people or o.count or o.line.role)]
+    kinds = {o.kind for o in counted} | ({"visit", "death"} if r.cue("stay") else set())
+    return m.kind in kinds
 
 
 def _is_asked_twice(r: Request, m: Mention) -> bool:

@@ -32,7 +32,9 @@ def take_out(r: Request, target: Mention, cue: Cue | None) -> Mention:
 
 def loosen(r: Request, place: int) -> None:
     for m in [m for m in r.mentions if m.place > place and not m.line.role and not m.line.name][-1:]:
-        undated = not (m.marks - {"users", "ever", "known"} or m.form in ("verb", "one", "many") or m.values or m.count)
+        undated = not (
+            m.marks - {"users", "ever", "known", "history"} or m.form in ("verb", "one", "many") or m.values or m.count
+        )
         if m.period and m.period.start and undated and m.kind in ("condition", "drug") and not (r.period or m.negated):
             r.period, m.period = m.period, None
         for limit in list(m.limits):

@@ -1,4 +1,4 @@
-"""Words that point to the drugs of a list, as "both drugs" and "the other drug" do."""
+"""Words that point to the terms of a list, as "all three", "either drug" and "the other drug" do."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,38 +19,63 @@ _ANY_OF_THEM = f"either [study] {_NOUN}|(any|either) of (the|these) (two|three|f
 _NONE_OF_THEM = f"neither {_NOUN}|none of (the|these) (two|three|four) [{_NOUN}]|none of these {_NOUN}"
 _LINK = "[<users>|initiators|starters] (,|[,] (or|and)|<versus>) [[<new>] <users> of]"
 _WASHOUT = "(washout|wash out) [period] [of <quantity> <unit>] (for|of|from|on)"
+_HAVING = "have|has|had|take|took|taking|received|started|starting|used|on|with"
+_CLOSES = ".|?|,|in|on|at|during|within|before|after|by"
 _HOW_MANY = {"both": 2, "either": 2, "neither": 2, "two": 2, "three": 3, "four": 4}
 
 
-def with_the_drugs(tokens: Words) -> Words:
-    """Each drug of the one list in place of "either drug". A washout "for both" is of each too."""
-    for at in reversed(range(len(tokens))):
-        words = row(tokens)
-        washout = any(end_of(_WASHOUT, words, start) == at > 0 for start in range(max(at - 7, 0), at))
-        none = end_of(_NONE_OF_THEM, words, at)
-        end = none or end_of(_ANY_OF_THEM + f"|(both|all [three|four]) [study] {_NOUN}" * washout, words, at)
-        drugs = _listed(tokens[:at]) if end else []
-        if drugs and all(_HOW_MANY.get(word, len(drugs)) == len(drugs) for word in words[at:end]):
+def with_the_terms(tokens: Words) -> Words:
+    """Each term of the one list in place of "either drug" or "all three". A washout "for both" is of each too."""
+    for at in reversed(range(1, len(tokens))) if has("both|either|neither|any|all|none", tokens) else ():
+        if found := _any_of_them(tokens, at) or _all_of_them(tokens, at):
+            end, said = found
             span = (tokens[at].span[0], tokens[end - 1].span[1])
-            said = say("no" * bool(none), _either(drugs))
             tokens = [*tokens[:at], *(replace(token, span=span) for token in said), *tokens[end:]]
     return tokens
 
 
-def _listed(tokens: Words) -> Words:
-    """Nothing where there are several lists of drugs."""
+def _any_of_them(tokens: Words, at: int) -> tuple[int, Words] | None:
+    words = row(tokens)
+    washout = any(end_of(_WASHOUT, words, start) == at for start in range(max(at - 7, 0), at))
+    none = end_of(_NONE_OF_THEM, words, at)
+    end = none or end_of(_ANY_OF_THEM + f"|(both|all [three|four]) [study] {_NOUN}" * washout, words, at)
+    drugs = _listed(tokens[:at], "§drug", words[at:end]) if end else []
+    if drugs and words[at - 1] == "or" and none:
+        unfit(tokens[at:end], "Ask for each group apart.")
+    return (end, say("no" * bool(none), _joined(drugs, "or"))) if drugs else None
+
+
+def _all_of_them(tokens: Words, at: int) -> tuple[int, Words] | None:
+    words = row(tokens)
+    if end := end_of(f", <term> [,] or both [{_NOUN}]", words, at):  # "A, B or both"
+        alone = has("<term>", tokens[at - 1 : at]) and end_of(_CLOSES, [*words, "."], end)
+        return (end, say("or", [tokens[at + 1]])) if alone else None
+    end = end_of(f"(both|all (three|four)) [{_NOUN}|conditions]", words, at)
+    if not (end and has(_HAVING, tokens[at - 1 : at]) and end_of(_CLOSES, [*words, "."], end)):
+        return None
+    kind = next((word for word in reversed(words[:at]) if word in ("§drug", "§condition")), "")
+    terms = _listed(tokens[:at], kind, words[at:end])
+    if terms and has("<versus>|~compare", tokens):  # within a group, both is the other one too
+        return end, say("the other drug")
+    said = end > at + 1 and words[end - 1] not in _HOW_MANY
+    return (end, say("both" * (len(terms) == 2), _joined(terms, "and"))) if terms and (said or "or" in words) else None
+
+
+def _listed(tokens: Words, kind: str, pointing: list[str]) -> Words:
+    """Nothing where there are several lists of such terms, or where they are not as many as the words say."""
     words, lists = row(tokens), list[Words]()
-    for at in (at for at, word in enumerate(words) if word == "§drug"):
-        linked = any(words[n] == "§drug" and end_of(_LINK, words, n + 1) == at for n in range(max(at - 7, 0), at))
+    for at in (at for at, word in enumerate(words) if word == kind):
+        linked = any(words[n] == kind and end_of(_LINK, words, n + 1) == at for n in range(max(at - 7, 0), at))
         lists += [[]] * (not linked)
         lists[-1] = [*lists[-1], tokens[at]]
     found = {tuple(token.topics for token in one): one for one in lists if len(one) > 1}
     named = list({token.topics: token for one in lists for token in one}.values())
-    return next(iter(found.values())) if len(found) == 1 else named * (len(named) == 2)
+    terms = next(iter(found.values())) if len(found) == 1 else named * (len(named) == 2)
+    return terms * all(_HOW_MANY.get(word, len(terms)) == len(terms) for word in pointing)
 
 
-def _either(drugs: Words) -> Words:
-    return [token for at, drug in enumerate(drugs) for token in say("or" * bool(at), [drug])]
+def _joined(terms: Words, link: str) -> Words:
+    return [token for at, term in enumerate(terms) for token in say(link * bool(at), [term])]
 
 
 def with_the_other_marked(tokens: Sequence[Token]) -> Words:
@@ -75,6 +100,6 @@ def with_the_others(questions: Sequence[Sequence[Token]]) -> tuple[tuple[Token, 
         if not all(own):
             unfit([token], "Name the drug, as in “censoring at a switch to warfarin”.")
         others = [drug for at, one in enumerate(own) if at != group for drug in one]
-        return say("(", _either(others), ")") if others[1:] else others
+        return say("(", _joined(others, "or"), ")") if others[1:] else others
 
     return tuple(tuple(t for token in one for t in said(token, at)) for at, one in enumerate(questions))
