@@ -24,7 +24,8 @@ from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
-from clues_core.cohort.grammar.sequel_wording import in_the_question, with_the_whole_name
+from clues_core.cohort.grammar.sequel_references import with_the_whole_name
+from clues_core.cohort.grammar.sequel_wording import in_the_question
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import check_size, definition_of_request
 from clues_core.cohort.plan import Plan

@@ -16,10 +16,11 @@ from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row
 from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.sequel_amounts import with_amount
 from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, is_all, limited
+from clues_core.cohort.grammar.sequel_references import THE_ENTRY, from_the_entry, named_before
 from clues_core.cohort.grammar.sequel_rules import AsAShare, recast
 from clues_core.cohort.grammar.sequel_soundness import checked_edit
 from clues_core.cohort.grammar.sequel_terms import WIDENS, several, swap
-from clues_core.cohort.grammar.sequel_wording import THE_ENTRY, from_the_entry, named_before, reworded
+from clues_core.cohort.grammar.sequel_wording import reworded
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
