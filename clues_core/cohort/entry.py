@@ -26,6 +26,7 @@ from clues_core.records.definition import (
     Events,
     Has,
     Index,
+    Not,
     Observed,
     Range,
     Rate,
@@ -196,8 +197,11 @@ def _uses(definition: Definition) -> int:
 def _required_uses(definition: Definition) -> int:
     measure = definition.measure
     numerator = conjuncts(measure.numerator) if isinstance(measure, Share) else ()
-    rows = sum(stratum.at == INDEX for stratum in definition.strata) if getattr(measure, "of", "") == "entries" else 0
-    return rows + sum(_needs(item).count(INDEX) for item in (*conjuncts(definition.cohort.criterion), *numerator))
+    items, rows = (*conjuncts(definition.cohort.criterion), *numerator), 0
+    if getattr(measure, "of", "") == "entries":  # each is tested apart, so what it must lack is its own too
+        rows = sum(stratum.at == INDEX for stratum in definition.strata)
+        items = tuple(item.item if isinstance(item, Not) else item for item in items)
+    return rows + sum(_needs(item).count(INDEX) for item in items)
 
 
 def _separable(definition: Definition) -> bool:

@@ -37,7 +37,8 @@ def follow_up_steps(whole: Definition) -> Iterator[tuple[str, Definition]]:
     measure, cohort, words = whole.measure, whole.cohort, Describer()
     total = whole.model_copy(update={"strata": (), "change": False})
     if isinstance(measure, Survival | Risk):
-        yield "… who are still observed when follow-up starts", total
+        by = f", by {cohort.exit.period.end}" if cohort.exit and cohort.exit.period and cohort.exit.period.end else ""
+        yield f"… who are still observed when follow-up starts{by}", total
     if not isinstance(measure, Rate | AnnualPrevalence):
         return
     rules = tuple(kept for rule in cohort.rules for kept in ageless(rule))

@@ -76,6 +76,12 @@ def test_those_who_leave_are_not_taken_for_dead(read, question):
 @pytest.mark.parametrize(
     ("words", "plain"),
     [
+        ("How many patients have anemia? Anemia is defined as hemoglobin below 12 g/dL.",
+         "How many patients have a hemoglobin below 12 g/dL?"),
+        ("What is the prevalence of CKD in 2020, defined as an eGFR below 60?",
+         "What is the prevalence of an eGFR below 60 in 2020?"),
+        ("What is the prevalence of obesity (BMI of 30 or more) in 2019?",
+         "What is the prevalence of a BMI of 30 or more in 2019?"),
         ("Of everyone observed on 1 March 2017, what proportion died during that year?",
          "Of everyone observed on 1 March 2017, what proportion died in 2017?"),
         ("How many patients with asthma were alive and still in observation on 31 March 2023?",
@@ -150,6 +156,10 @@ def test_the_reading_says(read, question, said):
         ("Among patients on warfarin or aspirin, how many took both drugs at the same time?", "overlap itself"),
         ("How many patients on warfarin and aspirin had a stroke while taking both drugs?", "time on one drug"),
         ("Pooling all years, how are strokes distributed by calendar month?", "years are not pooled"),
+        ("Incidence of stroke in patients with AF? Only count ischemic strokes.", "the outcome or the patients"),
+        ("What is the incidence of stroke in patients with AF by year of follow-up?", "by the calendar"),
+        ("What is the breast cancer mortality rate per 100,000 women in 2019?", "causes of death"),
+        ("Prevalence of psoriasis in 2020? Define psoriasis as two diagnoses 30 days apart.", "taken for a criterion"),
         ("How many patients have asthma, allowing for censoring?", "need an outcome and a horizon"),
         ("How many patients took warfarin, aspirin and clopidogrel at the same time?", "two drugs at a time"),
         ("Mean age of patients with asthma, counting repeat episodes at least 30 days apart", "Repeat episodes"),

@@ -90,6 +90,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     index.known_by_index,
     index.observed_before_index,
     stays.discharge_of_index,
+    stays.before_discharge,
     drug_use.count_from_start,
     drug_use.other_drugs,
     # Each reference becomes a record.

@@ -209,6 +209,10 @@ def timing(c: Cursor, *, side: str = "") -> Window | None:
         return _to(_origin(c), Range(0, 0))
     if c.take("on the same (day|date)"):
         return Window(Reference(), Range(0, 0))
+    if c.take("during [the|their] <follow_up>"):
+        return Window(BASELINE, Range(1))
+    if c.take("during [the] baseline [period]"):
+        return Window(BASELINE, Range(None, -1))
     for pattern, window in (("on or after", Range(0)), ("on or before", Range(None, 0))):
         if c.take(pattern):
             return _to(_origin(c), window)

@@ -12,6 +12,7 @@ from clues_core.cohort.grammar.comparison import Split
 from clues_core.cohort.grammar.cursor import plain_words
 from clues_core.cohort.grammar.parse import causal_words, parse
 from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.defined_terms import with_definitions
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.listed_terms import with_the_terms
@@ -20,6 +21,7 @@ from clues_core.cohort.grammar.request.preamble import check_asks_once
 from clues_core.cohort.grammar.request.reading import Plain, plainly
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
 from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.request.unsaid import completed
 from clues_core.cohort.grammar.request.unsettled import check_settled
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unanswerable, Undated, Unfitted, UnknownWords, Unread
@@ -76,7 +78,7 @@ def _understood(
     check_size(tokens)
     check_stands_alone(tokens)
     check_settled(tokens)
-    tokens = tuple(with_the_terms(list(tokens)))
+    tokens = tuple(completed(with_definitions(with_the_terms(list(tokens)))))
     made = dict(choices.made)
     try:
         return strictly(tokens)

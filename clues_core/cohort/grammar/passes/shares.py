@@ -42,20 +42,23 @@ def join_horizon(d: Draft, _: Choices) -> Draft:
     return replace(d, windows=(replace(start, days=horizon.days),)) if joined else d
 
 
-def share_of_starts(d: Draft, _: Choices) -> Draft:
-    """Of those who start a statin, the share that start simvastatin in each year goes by the year of the start."""
+def share_of_starts(d: Draft, choices: Choices) -> Draft:
+    """Of those who start a statin, the share that start simvastatin do so on that day, and in that year."""
     case, index = d.numerator, d.index
     yearly = d.share == "patients" and any(stratum.by == "year" for stratum in d.strata)
-    if not (yearly and isinstance(case, Has) and case.events.first and index and index.first):
+    if not (d.share == "patients" and isinstance(case, Has) and case.events.first and index) or case.events.windows:
         return d
-    if case.events.windows or index.period:
+    facts, (own, *_), (kind, *_) = choices.facts, case.events.topics, index.topics
+    member = facts and own.domain == kind.domain == "drug" and is_entry_event(index) and facts.contains(kind, own)
+    dated_twice = index.period and (d.period or case.events.period)
+    if not ((member and not (d.windows or dated_twice)) or (yearly and index.first and not index.period)):
         return d
     if not all(topic.domain == "drug" for topic in (*case.events.topics, *index.topics)):
         raise Declined("Say when, as in “within a year after the start”.")
-    period = d.period or case.events.period
+    period = index.period or d.period or case.events.period
     cohort = rewrite(d.cohort, lambda part: replace(part, period=period) if part == index else part)
-    own = replace(case.events, period=None, windows=(Window(BASELINE, Range(0, 0)),))
-    return replace(d.with_measure(numerator=replace(case, events=own)), cohort=cohort, period=None)
+    then = replace(case.events, first=index.first, period=None, windows=(Window(BASELINE, Range(0, 0)),))
+    return replace(d.with_measure(numerator=replace(case, events=then)), cohort=cohort, period=None)
 
 
 def prevalence_on_a_day(d: Draft, choices: Choices) -> Draft:

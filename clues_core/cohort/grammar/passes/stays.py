@@ -172,6 +172,17 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=cohort, measure=measure)
 
 
+def before_discharge(d: Draft, choices: Choices) -> Draft:
+    """What patients had "before discharge" is of that stay, and not of all their past."""
+
+    def change(part: Any) -> Any:
+        ended = isinstance(part, Window) and part.anchor_date == "end" and part.anchor.events.topics == (INPATIENT,)
+        return Window(part.anchor, None, "inside") if ended and part.days in (Range(None, 0), Range(None, -1)) else part
+
+    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
+    return replace(d, cohort=cohort, measure=measure)
+
+
 def return_after_discharge(d: Draft, choices: Choices) -> Draft:
     """The ER visit that led to a stay, an operation or a diagnosis is no visit after it."""
     lacked = [item.item for item in (d.numerator, *conjuncts(d.cohort)) if isinstance(item, Not)]

@@ -53,7 +53,8 @@ def _all_of_them(tokens: Words, at: int) -> tuple[int, Words] | None:
     end = end_of(f"(both|all (three|four)) [{_NOUN}|conditions]", words, at)
     if not (end and has(_HAVING, tokens[at - 1 : at]) and end_of(_CLOSES, [*words, "."], end)):
         return None
-    kind = next((word for word in reversed(words[:at]) if word in ("§drug", "§condition")), "")
+    kinds = ("§drug", "§condition") if words[at - 1] in ("have", "has", "had", "with") else ("§drug",)
+    kind = next((word for word in reversed(words[:at]) if word in kinds), "")
     terms = _listed(tokens[:at], kind, words[at:end])
     if terms and has("<versus>|~compare", tokens):  # within a group, both is the other one too
         return end, say("the other drug")
@@ -70,7 +71,7 @@ def _listed(tokens: Words, kind: str, pointing: list[str]) -> Words:
         lists[-1] = [*lists[-1], tokens[at]]
     found = {tuple(token.topics for token in one): one for one in lists if len(one) > 1}
     named = list({token.topics: token for one in lists for token in one}.values())
-    terms = next(iter(found.values())) if len(found) == 1 else named * (len(named) == 2)
+    terms = next(iter(found.values())) if len(found) == 1 else named * (len(named) == 2 and kind == "§drug")
     return terms * all(_HOW_MANY.get(word, len(terms)) == len(terms) for word in pointing)
 
 

@@ -221,6 +221,8 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
 
 def _is_a_remark(s: _Stretch, *, asked: bool) -> bool:
     """A sentence about nobody's records. After the question, a short one could still narrow it."""
+    if asked and ({"number", "unit"} <= s.kinds or has("at risk|<follow_up>|~censor|censoring", s.tokens)):
+        return False
     if "unknown" not in s.kinds or s.named or has("<people>|they|their|all|each|not|no", s.tokens):
         return False
     return len(s.tokens) > 5 and not s.kinds & {"mark", "side", "record", "within"} if asked else len(s.tokens) > 2
@@ -302,6 +304,10 @@ def _check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
         raise Unread(f"“{said}” would be taken for a criterion. Say it in the question itself.", [said], sentence[at:])
     if sentence[0].text[0] == "§" or sentence[0] is whole[0]:
         return
+    narrows = matcher("only (count|include)|count only")(row(sentence), 0) and not has("<people>|first", sentence)
+    if narrows and has("<term>|<setting>|<admitted>", sentence) and has("(<incidence>|<risk>|rate) of", whole):
+        said = typed(sentence).rstrip(".?")
+        raise Unread(f"“{said}” could limit the outcome or the patients. Say it in the question.", [said], sentence)
     further = matcher("and|(what|how) about")(row(sentence), 0) and sentence[-1].text == "?" and has("<term>", sentence)
     combines = has("§include", whole) and has("(any|one|either) [one] of|either|optional", sentence)
     if (further or combines) and not has("<measure>", sentence):

@@ -87,6 +87,17 @@ _WHY = {
     "<during> [taking|using|on] both (§drug and §drug|drugs|medications)": (
         "The planner reads the time on one drug. Ask for each apart."
     ),
+    "<incidence>|rate & (by|per) (year|month|quarter) (of <follow_up>|(since|after) (<term>|<drug_start>|diagnosis))": (
+        "A rate is broken down by the calendar. Ask for each stretch, as in “from day 366 to day 730”."
+    ),
+    "§condition <mortality> per §number (<sex>|people|population)": "The planner does not read causes of death.",
+    "<annually>|annual|by year & <prevalence>|<percentage> & with & <visit> [in|during] (that|each|the same) year": (
+        "Each year is out of those under observation in it. For those with a visit, ask for one year at a time."
+    ),
+    "number of refills|<quantity> [<or_more>] refills": "Say how many prescriptions, the first one included.",
+    "(diagnoses|prescriptions) [of <term>] , [at least] one [of them] (in|within)": (
+        "Give each as a criterion, as in “at least 2 diagnoses of …, and a diagnosis of … in the year before”."
+    ),
     f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}": (
         "A risk is counted from a record, not from birth. Ask for the prevalence at an age."
     ),

@@ -116,6 +116,7 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
         same.period and row.sees("period") and row.peek().value != same.period,
         found.count and share and is_asked and same.led_by("given on with"),
         found.count and (same.count or "users" in same.marks),
+        share and same.of_people and found.form == "verb" and not found.led_by("who") and row.peek().led_by("it"),
         share and is_asked and same.of_people and row.sees(f"{_LIMITS} number age"),
         (found.after_term or (row.sees("number") and row.peek().value.is_dose)) and share,
     ))  # fmt: skip

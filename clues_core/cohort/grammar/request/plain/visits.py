@@ -70,6 +70,8 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         tie = say(days, "after", "the end of" * bool(left or (again and visit.about == {"inpatient"})), each)
     elif limit.side == "on_before":
         tie = say("on or before", each)
+    elif limit.side in ("during", "at") and m.is_state and (limit.side == "at" or not limits):
+        tie = say("at the time of", each)
     elif limit.side in ("during", "at"):
         tie = say("during" if m.kind == "death" else "in the same visit as", each)
     else:
