@@ -84,6 +84,7 @@ GROUPS = "Incidence of GI bleed in new users of warfarin versus apixaban"
          "How many children use pimecrolimus?"),
         ("How many patients have asthma?", "what drugs are they on?", "Top 10 drugs among patients with asthma"),
         ("What is the mean LDL?", "use only the latest result for each person", "What is the mean latest LDL?"),
+        ("How many patients had a stroke?", "for those with AF", "How many patients had a stroke and AF?"),
         ("What is the mean creatinine?", "and the highest?", "What is the mean and maximum creatinine?"),
         (STAYS, "leave out the children", "How many hospital admissions were there in adults in 2019?"),
         ("How many stays lasted at least 3 days?", "only those of at most 10 days",

@@ -34,6 +34,7 @@ from clues_core.cohort.rule_names import line
 PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     ages.merge_ages,
     anchors.own_last_value,
+    scope.either_then,
     form.trend_by_year,
     drug_use.users_who_stop,
     form.mean_by_default,

@@ -22,6 +22,8 @@ from clues_core.records.definition import (
     Has,
     Not,
     Period,
+    Rate,
+    Risk,
     Share,
     Top,
     Topic,
@@ -113,6 +115,8 @@ def _of_a_further_rule(
     if facts and topic.is_set and events.plain and not has("<people>|ones|who|<measure>", words):
         yield from (f"Name one kind of {one.name} at a time." for one in alike if facts.contains(one, topic))
     outcome = isinstance(earlier.measure, Share) and topic in find(earlier.measure, Topic)
+    followed = [one for one in find(earlier.measure, Topic) if one.is_set and isinstance(earlier.measure, Rate | Risk)]
+    outcome = outcome or (topic.domain == "visit" and any(one in followed for one in find(item, Topic)))
     if outcome and not has("<people>|ones|who|<measure>", [token for token in words if token.text != "count"]):
         yield f"That could limit the outcome, or who is counted. {_ANEW}"
     entered = {one.domain for one in find(earlier.cohort.entry, Topic)}

@@ -52,6 +52,7 @@ _PLAIN = (
     ("month by month", "by month"),
     ("^ (~include|add) [the] (men|women) [too|as well] $", "both sexes"),
     ("^ take out", "remove"),
+    ("^ for (those|<patients>) with", "among patients with"),
     ("^ which age (group|band) (has|had) the most $", "by age group"),
     ("^ (cap|limit) [the] follow up (at|to)", "within"),
     ("[,] with (men and women|each sex) separately $", "and by sex"),

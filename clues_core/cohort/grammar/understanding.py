@@ -15,6 +15,7 @@ from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.defined_terms import with_definitions
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
 from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.later_sentences import check_unit
 from clues_core.cohort.grammar.request.listed_terms import with_the_terms
 from clues_core.cohort.grammar.request.parts.items import unfit
 from clues_core.cohort.grammar.request.preamble import check_asks_once
@@ -52,7 +53,9 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens = with_one_horizon(tokens, choices)
-    return _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
+    found = _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
+    check_unit(tokens, found.measure)
+    return found
 
 
 def plan_of_request(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import is_entry_event
 from clues_core.records.definition import (
+    DEATH,
+    AnyOf,
     Criterion,
+    Events,
     Has,
     Not,
     OnRecords,
@@ -19,6 +22,7 @@ from clues_core.records.definition import (
     all_of,
     conjuncts,
     find,
+    rewrite,
 )
 
 
@@ -50,6 +54,24 @@ def _is_background(item: OnRecords, d: Draft) -> bool:
     entered = d.index and d.index != events and is_entry_event(d.index)
     ill = events.topics[0].domain == "condition" and events.plain and events.topics in d.states
     return ill or bool(earlier and entered)
+
+
+def either_then(d: Draft, choices: Choices) -> Draft:
+    """In "had a stroke or died in 2020", the time is that of both."""
+
+    def change(part: Any) -> Any:
+        items = part.items if isinstance(part, AnyOf) and part.at_least == 1 else ()
+        records = [item.events for item in items if isinstance(item, Has) and item == Has(item.events)]
+        if not records or len(records) < len(items) or all(events.topics != (DEATH,) for events in records):
+            return part
+        *others, last = records
+        timed = Events(last.topics, period=last.period, windows=tuple(w for w in last.windows if w.days))
+        if last.plain or last != timed or not all(events.plain for events in others):
+            return part
+        return Has(replace(last, topics=tuple(topic for events in records for topic in events.topics)))
+
+    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
+    return replace(d, cohort=cohort, measure=measure)
 
 
 def taken_then(d: Draft, choices: Choices) -> Draft:

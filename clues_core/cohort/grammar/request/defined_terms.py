@@ -2,18 +2,34 @@
 
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
-from clues_core.cohort.grammar.request.parts.items import Words
+from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.tokens import typed
 from clues_core.cohort.grammar.unread import Unread
 
 _AGAIN = "§condition (is|are|was) defined (as|by)|define §condition as|where §condition (is|means)|§condition means"
+_MEMBERS = "§drug (are|means|(is|are) defined as)|by §drug (i|we) mean|(that|this) means"
 _VALUE = "[of] (<compare> §number [§word / §word|%|mmhg]|§number [§word / §word|%|mmhg] (<or_more>|<or_less>))"
 _LAB = f"[a|an|any] §measurement [<noun.measurement>] {_VALUE}"
 _PLAIN = f"{_LAB}|[a|an|either] <term> [, <term>] [, <term>] [,] or [a|an] <term>"
 _OF_IT = "(<prevalence>|<incidence>|<risk>|rate) of [a|an] §condition"
 
 
+def _with_members(tokens: Words) -> Words:
+    """ "By NSAIDs I mean ibuprofen and naproxen": any one of them, in place of the class."""
+    words = [*row(tokens), "."]
+    for at in (at for at in range(1, len(tokens)) if words[at - 1] in (".", "?")):
+        start = end_of(_MEMBERS, words, at)
+        end = end_of("§drug [, §drug] [, §drug] [, §drug] [,] (and|or) §drug (.|?)", words, start) if start else 0
+        named = {token.topics for token in tokens[at:start] if token.topics}
+        uses = [n for n in range(at) if words[n] == "§drug" and (not named or tokens[n].topics in named)]
+        if end and len(uses) == 1:
+            members = [say("or", [token]) for token in tokens[start:end] if token.topics]
+            return say(tokens[: uses[0]], members[0][1:], *members[1:], tokens[uses[0] + 1 : at], tokens[end:])
+    return tokens
+
+
 def with_definitions(tokens: Words) -> Words:
+    tokens = _with_members(tokens)
     words = [*row(tokens), "."]
     for at in range(1, len(tokens)):
         if (end := end_of(_AGAIN, words, at)) and words[at - 1] in (*".?,;", "and"):

@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.request.characteristics import without_characteri
 from clues_core.cohort.grammar.request.first_treatment import plain_first_treatment
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.request.inert import is_inert, is_work
+from clues_core.cohort.grammar.request.later_sentences import check_it_adds
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
 from clues_core.cohort.grammar.request.preamble import preamble
 from clues_core.cohort.grammar.request.pronouns import spelt_out
@@ -93,7 +94,7 @@ def _sift(tokens: tuple[Token, ...], _: object) -> Sifted:
     kept, settings = set_apart(kept)
     kept, aside = spelt_out(kept), list[list[Token]]()
     for sentence in list(sentences(kept)):
-        _check_it_adds(sentence, kept)
+        check_it_adds(sentence, kept)
         for tokens_ in _stretches(sentence):
             gone = {id(token) for token in tokens_}
             if not gone <= set(map(id, kept)):
@@ -288,28 +289,3 @@ def _with_topic(background: list[Token], after: list[Token]) -> list[Token]:
         return after
     at -= words[at] not in ("it", "one")  # in "those patients", the term stands for the first word
     return [*after[:at], replace(terms[0], span=after[at].span), *after[at + 1 :]]
-
-
-def _check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
-    """A further question, or a remark on how a list combines, must not pass for one more criterion."""
-    defines = has("as [a|an|the] (case|cases|event|events|outcome)|count (a|an) (<visit>|<noun>) if", sentence)
-    if has("(second|last|later) [one|<noun>] (as|is|=) [the] (index|entry)|index = the second", sentence):
-        said = typed(sentence).rstrip(".?")
-        raise Unread(
-            f"“{said}” moves the index. Say “before their second diagnosis”, or use the form.", [said], sentence
-        )
-    at = next((at for at, token in enumerate(sentence) if has("count|counting|treat|treating", [token])), None)
-    if defines and at is not None and has("<measure>", list(takewhile(lambda t: t is not sentence[at], whole))):
-        said = typed(sentence[at:]).rstrip(".?")
-        raise Unread(f"“{said}” would be taken for a criterion. Say it in the question itself.", [said], sentence[at:])
-    if sentence[0].text[0] == "§" or sentence[0] is whole[0]:
-        return
-    narrows = matcher("only (count|include)|count only")(row(sentence), 0) and not has("<people>|first", sentence)
-    if narrows and has("<term>|<setting>|<admitted>", sentence) and has("(<incidence>|<risk>|rate) of", whole):
-        said = typed(sentence).rstrip(".?")
-        raise Unread(f"“{said}” could limit the outcome or the patients. Say it in the question.", [said], sentence)
-    further = matcher("and|(what|how) about")(row(sentence), 0) and sentence[-1].text == "?" and has("<term>", sentence)
-    combines = has("§include", whole) and has("(any|one|either) [one] of|either|optional", sentence)
-    if (further or combines) and not has("<measure>", sentence):
-        said = typed(sentence).rstrip(".?")
-        raise Unread(f"It is unclear how “{said}” goes with the rest. Ask one question at a time.", [said], sentence)

@@ -88,9 +88,13 @@ def records(g: Gathering) -> bool:
     if found.heads and found.lead[:1] == ("by",) and not (found.negated or row.sees("people sex stage")):
         g.link = "status"  # "by anticoagulant use" asks for those with and those without
     g.add(found, start)
-    # In "died with cancer in 2020", the year is that of the death.
+    # In "died with cancer in 2020", the year is that of the death, and in "warfarin for AF in 2020" of the drug.
     died_with = found.lead[:1] == ("with",) and found.kind == "condition" and not found.negated
-    g.current = previous if previous and previous.kind == "death" and died_with else found
+    given_for = found.lead[:1] == ("for",) and found.kind == "condition" and row.sees("period")
+    main = previous and (
+        died_with if previous.kind == "death" else given_for and previous.kind in ("drug", "procedure")
+    )
+    g.current = previous if main else found
     return True
 
 
