@@ -37,6 +37,7 @@ from clues_core.records.definition import (
     Topic,
     Trait,
     Unsound,
+    Window,
     all_of,
     conjuncts,
     find,
@@ -48,23 +49,28 @@ T = TypeVar("T")
 
 
 def define(
-    plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False, cohorts: Sequence[Cohort] = ()
+    plan: Plan, sets: Sequence[ConceptSet], *, exact: bool = False, cohorts: Sequence[Cohort] = (), same: bool = False
 ) -> Definition:
     """The record that most dates hang from becomes the entry, and criteria on any such record share the same one.
 
-    With `exact`, there is an entry only where the definition flattens to this very plan.
+    With `exact`, there is an entry only where the definition flattens to this very plan. A record that others only fall
+    in, such as a stay, is shared only with `same`.
     """
-    found = _define(plan, sets, cohorts, exact=exact)
+    found = _define(plan, sets, cohorts, exact=exact, same=same)
     return found.replace(cohort=with_names(found.cohort, plan.lines)) if plan.lines else found
 
 
-def _define(plan: Plan, sets: Sequence[ConceptSet], cohorts: Sequence[Cohort], *, exact: bool) -> Definition:
+def _define(
+    plan: Plan, sets: Sequence[ConceptSet], cohorts: Sequence[Cohort], *, exact: bool, same: bool
+) -> Definition:
     used = sorted({(topic.domain, topic.name) for topic in find(plan, Topic) if topic.is_set})
     named = {(own.domain, own.name): own for own in sets}
     rest = {"change": plan.change, "observed_only": plan.observed_only, "concept_sets": [named[key] for key in used]}
     rest |= {"periods_as_recorded": plan.periods_as_recorded, "cohorts": cohorts}
     each = getattr(plan.measure, "of", "") == "entries" and not any(find(plan, Anchor))  # nothing picks one visit
     for candidate in _candidates(plan, exact=exact):
+        if not (exact or same) and _only_a_place(plan, candidate):
+            continue
         anchor = replace(candidate, which="any") if each else candidate
         events = next((e for e in required_records(plan.cohort) if normal(Anchor(e, anchor.which)) == anchor), None)
         entry = Entry((events or anchor.events,), "all" if anchor.which == "any" else anchor.which)
@@ -181,6 +187,15 @@ def _candidates(plan: Plan, *, exact: bool) -> Iterator[Anchor]:
         return anchor not in own, not shared, not entered, -uses[anchor]
 
     return iter(sorted(dict.fromkeys(found), key=rank))
+
+
+def _only_a_place(plan: Plan, anchor: Anchor) -> bool:
+    """ "An ER visit for asthma and a stay for asthma" each have their own diagnosis, which an entry would make one."""
+    parts = (plan.measure, plan.cohort, plan.strata)
+    ties = {Window(anchor, None, "same-visit"), Window(anchor, None, "inside")}
+    tied = [events for events in find(parts, Events) if not ties.isdisjoint(events.windows)]
+    uses = sum(other == anchor for other in find(parts, Anchor))
+    return anchor == Anchor(Events(anchor.events.topics), "any") and len(tied) == uses and len(set(tied)) > 1
 
 
 def _needs(item: Criterion) -> list[object]:

@@ -36,6 +36,21 @@ def read(demo_database):
         ("How many patients had a stroke or died in 2020?", "accident or death) in 2020"),
         ("How many patients were prescribed warfarin for AF in 2020?", "warfarin in 2020"),
         ("How many patients had a stroke diagnosed in hospital?", "in the same visit as entry"),
+        ("How many patients had an ER visit or hospitalization for asthma?", "visit or inpatient visit) carr"),
+        ("How many patients had an asthma-related ER visit or admission?", "(emergency visit or inpatient visit) carr"),
+        ("How many patients were admitted or went to the ER for asthma?", "inpatient visit carrying"),
+        ("How many patients had 2 ER visits or a hospitalization for asthma?", "2 emergency visits carrying"),
+        ("How many patients had 1 inpatient or 2 outpatient diagnoses of asthma?", "asthma made in any inpatient"),
+        ("How many patients had an inpatient or ER diagnosis of asthma?", "asthma in the same visit as any record"),
+        ("Count people with asthma diagnosed in hospital or in the ER", "asthma in the same visit as any record"),
+        ("Count people with asthma in either an inpatient or an ER setting", "asthma in the same visit as any record"),
+        ("How many had a stroke and AF in the same hospital stay?", "fibrillation in the same visit as entry"),
+        ("How many had an outpatient diagnosis of asthma and an outpatient diagnosis of COPD?", "Count patients"),
+        ("How many had a GI bleed and a stroke while on warfarin?", "accident during any prescription"),
+        ("asthmatics w/ ED visit last yr", "emergency visit in 2024"),
+        ("How many alprazolam users only ever filled a single prescription?", "exactly 1"),
+        ("How many patients started dupilumab in each quarter from 2018 to 2024? A start is a prescription with no "
+         "dupilumab in the previous 12 months.", "washout of 365 days from 2018 to 2024"),
         ("How many patients take NSAIDs? NSAIDs are ibuprofen and naproxen.", "(ibuprofen or naproxen)"),
         ("Among new users of warfarin, what percentage had a stroke during follow-up?", "accident after entry"),
         ("Among new users of warfarin, what percentage had a stroke during baseline?", "accident before entry"),
@@ -119,4 +134,23 @@ def test_only_groups_are_standardised(read):
 )
 def test_what_would_be_half_answered_is_declined(read, question):
     with pytest.raises(Declined, match="could not fit"):
+        read(question)
+
+
+def test_two_visits_for_one_illness_each_have_their_own_diagnosis(read):
+    found = read("How many patients had a hospitalization for asthma in 2019 and an ER visit for asthma in 2020?")
+    assert found.text.count("carrying any diagnosis of asthma") == 2
+
+
+@pytest.mark.parametrize(
+    ("question", "why"),
+    [
+        ("How often was a stroke preceded by warfarin?", "out of whom"),
+        ("Count people with asthma, ignoring outpatient codes", "settings that count"),
+        ("For patients with a PCI, tabulate prior-year use of aspirin, clopidogrel and statins", "several figures"),
+        ("For warfarin, give the number of new users and the number with a GI bleed", "both numbers"),
+    ],
+)
+def test_a_wording_that_would_be_misread_says_what_to_ask(read, question, why):
+    with pytest.raises(Declined, match=why):
         read(question)

@@ -28,6 +28,7 @@ from clues_core.cohort.grammar.sequel_references import with_the_whole_name
 from clues_core.cohort.grammar.sequel_wording import in_the_question
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import check_size, definition_of_request
+from clues_core.cohort.grammar.visits import says_same
 from clues_core.cohort.plan import Plan
 from clues_core.cohort.version1.meaning import as_version_1
 from clues_core.errors import Declined
@@ -248,7 +249,7 @@ class Reader:
             if source.version_1:
                 return as_version_1(plan, own_sets(plan))
             plan = named.present_in_periods(plan) if named.names_in(plan) and not entering() else plan
-            return define(plan, own_sets(plan), cohorts=named.pending(plan))
+            return define(plan, own_sets(plan), cohorts=named.pending(plan), same=says_same(tokenise(source.text)))
 
         def amended(earlier: Definition, tokens: Sequence[Token]) -> Definition:
             changed = followed(earlier, tokens, choices, self._today, partial(self._as_a_share, source, earlier))

@@ -6,7 +6,7 @@ from typing import cast
 from clues_core.cohort.grammar import amounts, periods, products
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives, narrow, topics
-from clues_core.cohort.grammar.visits import named_visit, reason, setting
+from clues_core.cohort.grammar.visits import named_visit, reason, setting, shared_reason
 from clues_core.records.definition import DISCHARGE, Anchor, Dated, Events, Has, Range, Topic, Unit, Which, Window
 from clues_core.records.definition.events import Domain
 
@@ -109,7 +109,10 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     )
     if all(topic.domain == "visit" and topic != DISCHARGE for topic in about):
         found = lasting(c, found)
-        found = lasting(c, found.timed(tie)) if (tie := reason(c)) else found
+        if tie := reason(c):
+            found = lasting(c, found.timed(tie))
+        elif about[0].name and not found.events.length and (shared := shared_reason(c)):
+            found = found.limited(topics=tuple(dict.fromkeys(about + shared[0]))).timed(shared[1])
     if all(topic.domain == "measurement" for topic in about):
         found = found.limited(value=amounts.threshold(c))
     picked = found.count or found.events.first or not c.choices.facts

@@ -19,7 +19,8 @@ _LIST = f"{_AGE} [,|and] ({_SEX})|({_SEX}) [,|and] {_AGE}"
 _IN_THE_TABLE = (
     "(,|and|, and) [<prior>|baseline|common] (<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
 )
-_TABULATED = ", (describe|summarize|summarise|tabulate) [the|their] (age|[<prior>|history of] <term>) , <term>"
+_HAD = "[<prior> [year]|baseline] [history of|use of]"
+_TABULATED = f", (describe|summarize|summarise|tabulate) [the|their] (age|{_HAD} <term>) , <term>"
 _ROWS = "[,] (:|including|include|such as|covering|showing) [<prior>|history of] <term>"
 _WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
 _WHERE = (

@@ -8,16 +8,43 @@ _COUNTED = "(<quantity> [<or_more>]|single) (prescription|prescriptions|fill|fil
 _USERS = "§drug (<users>|initiators|starters)|(<users>|initiators) of §drug|(started|starting) §drug"
 _LEFT = "discharged [alive] (after|following|from|with)"
 
+_WENT = "(<admitted>|<attend.emergency>)"
+_REASON = "(for|with|due to|because of) [a|an] §condition [or §condition]"
+_SOME = "[at least] (§number|one|two|three|four|five) [<or_more>]"
+_IN_A_SETTING = f"{_SOME} <setting>"
+_CODES = "(diagnosis|diagnoses|code|codes|claim|claims)"
+# The first of two alternatives, the second, and the words after the second that hold of both.
+_SHARED = (
+    (_WENT, f"or [were|was|been] {_WENT}", _REASON),
+    ("(had|have|has|with|both) [a|an] <visit>", "and [a|an] <visit>", _REASON),
+    ("<visit>", f"[,] or {_SOME} <visit>", _REASON),
+    (f"{_SOME} <visit>", "[,] or (a|an) <visit>", _REASON),
+    (_IN_A_SETTING, f"[,] or {_IN_A_SETTING}", f"({_CODES} (of|for) §condition|§condition {_CODES})"),
+    (f"{_IN_A_SETTING} {_CODES}", f"[,] or {_IN_A_SETTING} {_CODES}", "(of|for) §condition"),
+)
+
 
 def completed(tokens: Words) -> Words:
-    return _from_discharge(_of_their_drug(tokens))
+    return _of_both(_from_discharge(_of_their_drug(tokens)))
+
+
+def _of_both(tokens: Words) -> Words:
+    """In "1 inpatient or 2 outpatient diagnoses of asthma", both are of asthma."""
+    words = row(tokens)
+    for one, other, shared in _SHARED:
+        for at in range(len(tokens)):
+            if (first := end_of(one, words, at)) and (second := end_of(other, words, first)):
+                end = end_of(shared, words, second)
+                if end and not end_of("<patients>|<or> §condition", words, end):
+                    return say(tokens[:first], tokens[second:end], tokens[first:])
+    return tokens
 
 
 def _of_their_drug(tokens: Words) -> Words:
     """The "two fills" of statin users are of a statin."""
     words, drugs = row(tokens), list({t.topics: t for t in tokens if row([t]) == ["§drug"]}.values())
     for at in range(len(tokens)) if len(drugs) == 1 and has(_USERS, tokens) and not has("§include", tokens) else ():
-        end = end_of(_COUNTED, words, at)
+        end = 0 if words[at - 1] in ("is", "as", "means") else end_of(_COUNTED, words, at)
         if end and not end_of("(of|for) (<term>|a|an|any|it|the|other|anything)|<term>", words, end):
             return say(tokens[:end], "of", drugs, tokens[end:])
     return tokens

@@ -77,6 +77,13 @@ _WHY = {
     "^ (among|of) [all] (<visit.inpatient>|stays|<visit.emergency>) & how often (was|were)": (
         "Say of what, as in “What percentage of admissions for … had …?”."
     ),
+    "^ how often (was|is|were|are) & (preceded|predated) by": (
+        "Say out of whom, as in “Among patients with a first stroke, what percentage had warfarin before it?”."
+    ),
+    "(ignoring|not counting|disregarding) <setting> (codes|diagnoses|claims|records)": (
+        "Name the settings that count, as in “an inpatient or ER diagnosis of …”."
+    ),
+    "give the number of & and the number (with|who)": "Ask “what percentage …?”, whose answer shows both numbers.",
     "month|months & (pooling|pooled|combining) [across|over] all years|all years (pooled|combined|together)": (
         "A series has each month of each year, and years are not pooled. Say “by month”."
     ),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import mentioning
 from clues_core.cohort.grammar.request.parts.dating import enter_on
-from clues_core.cohort.grammar.request.parts.items import Limit, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import VISITS, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothing
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.state import Gathering
@@ -112,8 +112,14 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     if previous.is_state and lead == ("at",) and found.tokens[0].text == "admission" and plain:
         previous.limits.append(Limit("at", anchor=replace(found, lead=("their",))))
         return True
-    if found.kind == "visit" != previous.kind and placed and plain and not g.row.sees("people"):
-        previous.setting = found.heads[0].value
+    where = " or ".join(str(head.value) for head in found.heads)
+    either = set(found.links) == {"or"} and not (
+        found.marks - {"either"} or found.count or found.negated or found.reason
+    )
+    if found.kind == "visit" != previous.kind and placed and (plain or either) and not g.row.sees("people"):
+        if where not in VISITS:
+            unfit(found.tokens, "Name one or two kinds of visit.")
+        previous.setting = where
         return True
     dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
     dated = dated and g.row.parts[found.place - 1].kind != "each"  # "visits in 2020 per patient with asthma"

@@ -15,6 +15,7 @@ from clues_core.records.definition import Period
 Words = list[Token]
 PEOPLE = "§people"  # in a lead: a word for people stood here
 VISITS = {"inpatient": "hospitalization", "emergency": "emergency visit", "outpatient": "outpatient visit"}
+VISITS |= {f"{one} or {other}": f"{VISITS[one]} or {VISITS[other]}" for one in VISITS for other in VISITS}
 VISITS |= {"hospital": "hospital visit", "any": "visit", "discharge": "discharge"}
 _NOUNS = {"condition": "diagnosis", "drug": "prescription", "procedure": "procedure", "measurement": "measurement"}
 _NOUNS |= {"treatment": "treatment", "any": "record"}

@@ -156,6 +156,9 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
         and not row.peek(1).lead
     ):
         found.setting = part.value
+    elif _two_settings(row):
+        found.setting = f"{part.value} or {row.peek(2).value}"
+        row.at += 2
     elif part.kind == "product" and (
         part.tokens[0].text == "first" or found.form in ("verb", "taking") or "start" in found.marks
     ):
@@ -173,6 +176,12 @@ def _modifier(row: Row, found: Mention, *, anchor: bool) -> bool:
     ):
         found.marks = found.marks - {"baseline"} | {"first"}
     return not (found.is_index and row.peek().lead)
+
+
+def _two_settings(row: Row) -> bool:
+    """ "an inpatient or ER diagnosis"."""
+    named = row.sees("term record.condition.one record.condition.many", 3) and not row.peek(3).lead
+    return row.sees("setting") and row.sees("link.or", 1) and row.sees("setting", 2) and named
 
 
 def _note_record(found: Mention, part: Part) -> None:
