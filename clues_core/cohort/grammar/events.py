@@ -109,9 +109,10 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
     )
     if all(topic.domain == "visit" and topic != DISCHARGE for topic in about):
         found = lasting(c, found)
+        apart = found.count and c.sees("[,] <or> (a|an)")  # "2 ER visits or an admission" are counted each
         if tie := reason(c):
             found = lasting(c, found.timed(tie))
-        elif about[0].name and not found.events.length and (shared := shared_reason(c)):
+        elif about[0].name and not (found.events.length or apart) and (shared := shared_reason(c)):
             found = found.limited(topics=tuple(dict.fromkeys(about + shared[0]))).timed(shared[1])
     if all(topic.domain == "measurement" for topic in about):
         found = found.limited(value=amounts.threshold(c))

@@ -9,7 +9,7 @@ _USERS = "§drug (<users>|initiators|starters)|(<users>|initiators) of §drug|(s
 _LEFT = "discharged [alive] (after|following|from|with)"
 
 _WENT = "(<admitted>|<attend.emergency>)"
-_REASON = "(for|with|due to|because of) [a|an] §condition [or §condition]"
+_REASON = "(for|with|due to|because of) [a|an] [diagnosis of] §condition [or §condition]"
 _SOME = "[at least] (§number|one|two|three|four|five) [<or_more>]"
 _IN_A_SETTING = f"{_SOME} <setting>"
 _CODES = "(diagnosis|diagnoses|code|codes|claim|claims)"
@@ -17,7 +17,7 @@ _CODES = "(diagnosis|diagnoses|code|codes|claim|claims)"
 _SHARED = (
     (_WENT, f"or [were|was|been] {_WENT}", _REASON),
     ("(had|have|has|with|both) [a|an] <visit>", "and [a|an] <visit>", _REASON),
-    ("<visit>", f"[,] or {_SOME} <visit>", _REASON),
+    (f"<visit>|{_IN_A_SETTING}|{_SOME} {_CODES}", f"[,] or {_SOME} <visit>", _REASON),
     (f"{_SOME} <visit>", "[,] or (a|an) <visit>", _REASON),
     (_IN_A_SETTING, f"[,] or {_IN_A_SETTING}", f"({_CODES} (of|for) §condition|§condition {_CODES})"),
     (f"{_IN_A_SETTING} {_CODES}", f"[,] or {_IN_A_SETTING} {_CODES}", "(of|for) §condition"),

@@ -80,7 +80,8 @@ _WHY = {
     "^ how often (was|is|were|are) & (preceded|predated) by": (
         "Say out of whom, as in “Among patients with a first stroke, what percentage had warfarin before it?”."
     ),
-    "(ignoring|not counting|disregarding) <setting> (codes|diagnoses|claims|records)": (
+    "(ignoring|not counting|disregarding) <setting> (codes|diagnoses|claims|records)"
+    f"|but not [in the|as an] <setting> [setting] {_END}": (
         "Name the settings that count, as in “an inpatient or ER diagnosis of …”."
     ),
     "give the number of & and the number (with|who)": "Ask “what percentage …?”, whose answer shows both numbers.",
@@ -97,7 +98,9 @@ _WHY = {
     "<incidence>|rate & (by|per) (year|month|quarter) (of <follow_up>|(since|after) (<term>|<drug_start>|diagnosis))": (
         "A rate is broken down by the calendar. Ask for each stretch, as in “from day 366 to day 730”."
     ),
-    "§condition <mortality> per §number (<sex>|people|population)": "The planner does not read causes of death.",
+    "§condition <mortality> per §number (<sex>|people|population)|or death (from|due to) §condition": (
+        "The planner does not read causes of death."
+    ),
     "<annually>|annual|by year & <prevalence>|<percentage> & with & <visit> [in|during] (that|each|the same) year": (
         "Each year is out of those under observation in it. For those with a visit, ask for one year at a time."
     ),
