@@ -44,6 +44,7 @@ def read(demo_database):
         ("How many patients had two outpatient visits or one admission with a diagnosis of COPD?", "visits carrying"),
         ("How many had one inpatient or two outpatient claims for COPD?", "disease made in any inpatient visit"),
         ("How many had pneumonia requiring hospitalization?", "inpatient visit carrying any diagnosis of pneumonia"),
+        ("How many patients had pneumonia and were admitted for it?", "visit carrying any diagnosis of pneumonia"),
         ("How many patients had an inpatient or ER diagnosis of asthma?", "asthma in the same visit as any record"),
         ("Count people with asthma diagnosed in hospital or in the ER", "asthma in the same visit as any record"),
         ("Count people with asthma in either an inpatient or an ER setting", "asthma in the same visit as any record"),
@@ -149,6 +150,8 @@ def test_two_visits_for_one_illness_each_have_their_own_diagnosis(read):
     ("question", "why"),
     [
         ("How often was a stroke preceded by warfarin?", "out of whom"),
+        ("How many patients had pneumonia not requiring hospitalization?", "how soon"),
+        ("How many patients had COPD on 1 inpatient or 2 outpatient visits?", "Count the records"),
         ("Count people with asthma, ignoring outpatient codes", "settings that count"),
         ("For patients with a PCI, tabulate prior-year use of aspirin, clopidogrel and statins", "several figures"),
         ("For warfarin, give the number of new users and the number with a GI bleed", "both numbers"),

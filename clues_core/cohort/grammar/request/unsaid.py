@@ -25,7 +25,18 @@ _SHARED = (
 
 
 def completed(tokens: Words) -> Words:
-    return _of_both(_from_discharge(_of_their_drug(tokens)))
+    return _of_both(_for_it(_from_discharge(_of_their_drug(tokens))))
+
+
+def _for_it(tokens: Words) -> Words:
+    """Those "admitted for it" were admitted for the only illness that was named."""
+    words = row(tokens)
+    for at in range(len(tokens)):
+        if end := end_of(f"({_WENT}|<visit>) (for|because of|due to) it", words, at):
+            named = {t.topics: t for t, word in zip(tokens[:at], words, strict=False) if word == "§condition"}
+            if len(named) == 1:
+                return say(tokens[: end - 1], list(named.values()), tokens[end:])
+    return tokens
 
 
 def _of_both(tokens: Words) -> Words:

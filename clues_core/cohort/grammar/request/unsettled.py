@@ -84,6 +84,12 @@ _WHY = {
     f"|but not [in the|as an] <setting> [setting] {_END}": (
         "Name the settings that count, as in “an inpatient or ER diagnosis of …”."
     ),
+    f"(not requiring|(did|does) not (lead to|require|result in)) [a|an] <visit.inpatient> {_END}": (
+        "Say how soon, as in “with no admission within 1 day after it”."
+    ),
+    "§condition (on|at|in) [at least] <quantity> <setting> or": (
+        "Count the records, as in “1 inpatient or 2 outpatient diagnoses of …”."
+    ),
     "give the number of & and the number (with|who)": "Ask “what percentage …?”, whose answer shows both numbers.",
     "month|months & (pooling|pooled|combining) [across|over] all years|all years (pooled|combined|together)": (
         "A series has each month of each year, and years are not pooled. Say “by month”."
