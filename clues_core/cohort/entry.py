@@ -191,11 +191,13 @@ def _candidates(plan: Plan, *, exact: bool) -> Iterator[Anchor]:
 
 def _only_a_place(plan: Plan, anchor: Anchor) -> bool:
     """ "An ER visit for asthma and a stay for asthma" each have their own diagnosis, which an entry would make one."""
+    if anchor != Anchor(Events(anchor.events.topics), "any"):
+        return False
     parts = (plan.measure, plan.cohort, plan.strata)
     ties = {Window(anchor, None, "same-visit"), Window(anchor, None, "inside")}
     tied = [events for events in find(parts, Events) if not ties.isdisjoint(events.windows)]
     uses = sum(other == anchor for other in find(parts, Anchor))
-    return anchor == Anchor(Events(anchor.events.topics), "any") and len(tied) == uses and len(set(tied)) > 1
+    return len(tied) == uses and len(set(tied)) > 1
 
 
 def _needs(item: Criterion) -> list[object]:

@@ -59,6 +59,12 @@ def end_of(pattern: str, words: Sequence[str], at: int) -> int:
     return max(matcher(pattern)(words, at), default=0)
 
 
+def start_of(pattern: str, words: Sequence[str]) -> int | None:
+    """Where the first match begins."""
+    match = matcher(pattern)
+    return next((at for at in range(len(words)) if max(match(words, at), default=0)), None)
+
+
 class _Phrase(NamedTuple):
     match: Matcher
     starts: frozenset[str] | None  # the words that it can start with; None where they are not known in advance

@@ -62,8 +62,7 @@ def own_last_value(d: Draft, choices: Choices) -> Draft:
         own = replace(last, events=replace(last.events, topics=part.topics))
         return replace(part, windows=(replace(part.windows[0], anchor=own),))
 
-    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
-    return replace(d, cohort=cohort, measure=measure)
+    return d.rewritten(change) if choices.facts else d
 
 
 def none_at_all(d: Draft, choices: Choices) -> Draft:
@@ -76,8 +75,7 @@ def none_at_all(d: Draft, choices: Choices) -> Draft:
             return part
         return Not(Has(last.events)) if part == Not(Has(Events(events.topics, windows=events.windows[:1]))) else part
 
-    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
-    return replace(d, cohort=cohort, measure=measure)
+    return d.rewritten(change) if choices.facts else d
 
 
 def presuppose(d: Draft, choices: Choices) -> Draft:

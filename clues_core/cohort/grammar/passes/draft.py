@@ -1,5 +1,6 @@
 """A question on its way from a sketch to a plan."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -32,6 +33,7 @@ from clues_core.records.definition import (
     Window,
     all_of,
     find,
+    rewrite,
 )
 
 
@@ -167,6 +169,10 @@ class Draft:
     @property
     def numerator(self) -> Criterion:
         return self.measure.numerator if isinstance(self.measure, Share) else EVERYONE
+
+    def rewritten(self, change: Callable[[Any], Any]) -> "Draft":
+        cohort, measure = rewrite((self.cohort, self.measure), change)
+        return replace(self, cohort=cohort, measure=measure)
 
     def with_measure(self, **changes: Any) -> "Draft":
         return replace(self, measure=replace(self.measure, **changes))

@@ -176,8 +176,7 @@ def repeat_of_dated(d: Draft, choices: Choices) -> Draft:
             return part
         return rewrite(part, lambda at: Anchor(own) if at == Anchor(Events(own.topics)) else at)
 
-    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
-    return replace(d, cohort=cohort, measure=measure)
+    return d.rewritten(change) if choices.facts else d
 
 
 def no_prior_outcome(d: Draft, choices: Choices) -> Draft:

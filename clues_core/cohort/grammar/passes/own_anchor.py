@@ -7,7 +7,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.errors import Declined
-from clues_core.records.definition import DISCHARGE, INPATIENT, Events, Has, Range, Topic, Window, rewrite
+from clues_core.records.definition import DISCHARGE, INPATIENT, Events, Has, Range, Topic, Window
 
 
 def not_its_own_anchor(d: Draft, choices: Choices) -> Draft:
@@ -22,8 +22,7 @@ def not_its_own_anchor(d: Draft, choices: Choices) -> Draft:
             return replace(part, events=replace(part.events, windows=(_apart(part.events.windows[0]),)))
         return part
 
-    cohort, measure = rewrite((d.cohort, d.measure), change)
-    return replace(d, cohort=cohort, measure=measure)
+    return d.rewritten(change)
 
 
 def _same_visit(events: Events, window: Window) -> bool:

@@ -22,7 +22,6 @@ from clues_core.records.definition import (
     all_of,
     conjuncts,
     find,
-    rewrite,
 )
 
 
@@ -70,8 +69,7 @@ def either_then(d: Draft, choices: Choices) -> Draft:
             return part
         return Has(replace(last, topics=tuple(topic for events in records for topic in events.topics)))
 
-    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
-    return replace(d, cohort=cohort, measure=measure)
+    return d.rewritten(change) if choices.facts else d
 
 
 def taken_then(d: Draft, choices: Choices) -> Draft:

@@ -179,8 +179,7 @@ def before_discharge(d: Draft, choices: Choices) -> Draft:
         ended = isinstance(part, Window) and part.anchor_date == "end" and part.anchor.events.topics == (INPATIENT,)
         return Window(part.anchor, None, "inside") if ended and part.days in (Range(None, 0), Range(None, -1)) else part
 
-    cohort, measure = rewrite((d.cohort, d.measure), change) if choices.facts else (d.cohort, d.measure)
-    return replace(d, cohort=cohort, measure=measure)
+    return d.rewritten(change) if choices.facts else d
 
 
 def return_after_discharge(d: Draft, choices: Choices) -> Draft:

@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import end_of, start_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.tokens import Token, typed
@@ -32,9 +32,9 @@ _WHERE = (
 def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
     """With a note on where they are."""
     words, kept = row(tokens), tokens
-    title = next((at for at in range(len(words)) if end_of(_TITLE, words, at)), None)
+    title = start_of(_TITLE, words)
     for sentence in sentences(tokens):
-        rows = next((at for at in range(len(sentence)) if end_of(_ROWS, row(sentence), at)), None)
+        rows = start_of(_ROWS, row(sentence))
         if title is not None and rows is not None and sentence[rows].span > tokens[title].span:
             _several([token for token in sentence[rows:] if token.text not in ".?"])
         if listed := _listed(sentence, titled=title is not None):
@@ -51,9 +51,9 @@ def _listed(sentence: Words, *, titled: bool) -> list[Token]:
     """Those that Table 1 has. A list with others is declined, or they would be taken for criteria."""
     words = row(sentence)
     leads = f"{_LEADS} [by]" if titled else _LEADS
-    start = next((at for at in range(len(words)) if end_of(f"{leads} ({_LIST})", words, at)), None)
+    start = start_of(f"{leads} ({_LIST})", words)
     if start is None and not has("<measure>|<counted>|by|<versus>", sentence):
-        start = next((at for at in range(len(words)) if end_of(_TABULATED, words, at)), None)
+        start = start_of(_TABULATED, words)
         return [] if start is None else _several(sentence[start : len(words) - (words[-1] in ".?")])
     if start is None or has("by|per|for|<standardised>|and", sentence[max(start - 1, 0) : start]):
         return []

@@ -81,9 +81,9 @@ def _joined(terms: Words, link: str) -> Words:
 
 def with_the_other_marked(tokens: Sequence[Token]) -> Words:
     """As one term, until the groups are known. Who "never" took it is told by the start, not by what came later."""
-    found = list(tokens)
+    found, words = list(tokens), row(tokens)
     for at in reversed(range(len(found))):
-        if end := end_of(_THE_OTHER, row(found), at):
+        if end := end_of(_THE_OTHER, words, at):
             span = (found[at].span[0], found[end - 1].span[1])
             never = has("never", found[max(at - 3, 0) : at]) and row(found[end : end + 1]) in ([], *map(list, ".,?"))
             found[at:end] = say("prior" * never, [Token("the other drug", "the other drug", False, _OTHERS, span=span)])

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, unfit
-from clues_core.cohort.grammar.request.parts.mentioning import FINITE, HEADS, OPENERS, counts, mention
+from clues_core.cohort.grammar.request.parts.listing import HEADS
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS, counts, mention
 from clues_core.cohort.grammar.request.parts.scanning import Row
 
 

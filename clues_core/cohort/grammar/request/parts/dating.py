@@ -8,7 +8,8 @@ from itertools import combinations
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
 from clues_core.cohort.grammar.request.parts.items import Limit, Line, Mention, say, unfit
-from clues_core.cohort.grammar.request.parts.mentioning import FINITE, HEADS
+from clues_core.cohort.grammar.request.parts.listing import HEADS
+from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue

@@ -6,6 +6,7 @@ from typing import Literal
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning
 from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say
+from clues_core.cohort.grammar.request.parts.listing import HEADS
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 
@@ -237,7 +238,7 @@ def _observed(row: Row) -> Fact | None:
         side, anchor = stated.value, anchoring.anchor(row)
     elif row.sees("when") and (anchor := moment(row)):
         side = "before"
-    elif row.sees("mark.prior") and not row.sees(mentioning.HEADS, 1):
+    elif row.sees("mark.prior") and not row.sees(HEADS, 1):
         side = "before"
         row.at += 1
     if span.comparison in ("upto", "exact"):
