@@ -153,7 +153,7 @@ def broken_down(
         measure = AnnualPrevalence(replace(case.events, period=None), carried, period, measure.per, start)  # type: ignore[union-attr]
         d = without(d, lambda item: isinstance(item, Enrolled | Alive))
         d = _with(d, cohort=rewrite(d.cohort, lambda p: replace(p, at="yearly") if isinstance(p, Age) else p))
-    if isinstance(measure, CountPatients) and any(s.by in CALENDAR and s.at == INDEX for s in strata):
+    if isinstance(measure, CountPatients) and not at_entry and any(s.by in CALENDAR and s.at == INDEX for s in strata):
         d = _at_every_record(d)
     own = measure.events if isinstance(measure, CountRecords | Summary) and not getattr(measure, "at", None) else None
     for stratum in strata:

@@ -9,6 +9,7 @@ from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
     INDEX,
+    INPATIENT,
     QUALIFIED,
     Age,
     Alive,
@@ -28,6 +29,7 @@ from clues_core.records.definition import (
     Risk,
     Rule,
     Stratum,
+    Summary,
     Survival,
     Topic,
     Trait,
@@ -63,6 +65,22 @@ def side_by_side(arms: Sequence[Definition]) -> Definition | None:
         measure = stopping(measure, every, own_drug=True)
     whole = lead.model_copy(update={"cohort": Cohort(), "groups": tuple(groups), "measure": measure})
     return whole.replace() if whole.arms() == tuple(arms) else None
+
+
+def by_their_stays(arms: list[Definition]) -> list[Definition]:
+    """Groups share a measure, so to compare the lengths of two kinds of stay, each group enters on its own."""
+
+    def entered(arm: Definition) -> Definition | None:
+        m = arm.measure
+        if not (isinstance(m, Summary) and m.quantity == "duration" and (stays := m.events)):
+            return None
+        if stays.topics != (INPATIENT,) or arm.cohort.entry or arm.strata:
+            return None
+        own = Events(stays.topics, windows=(Window(INDEX, None, "same-visit"),))
+        return _changed(arm, cohort=replace(arm.cohort, entry=Entry((stays,), "all")), measure=replace(m, events=own))
+
+    found = [one for one in map(entered, arms) if one]
+    return found if len(found) == len(arms) and len({arm.measure for arm in arms}) > 1 else arms
 
 
 def with_and_without(d: Definition, topics: Sequence[Topic], *, later: bool = False) -> tuple[Definition, Definition]:

@@ -6,6 +6,15 @@ from dataclasses import dataclass, field
 from clues_core.cohort.facts import Facts
 from clues_core.records import Decision, Option
 
+_BESIDE_THE_INDEX = {
+    "ever": "At any time",
+    "before": "Before the index",
+    "by": "By the index date",
+    "covers": "On the index date",
+    "during": "During that visit",
+    "soon": "Within 30 days after it",
+    "after": "After the index",
+}
 # key: (the question to ask, its options with the default first)
 CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "age_at": (
@@ -103,6 +112,9 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "diagnosed_then": (
         "Who was diagnosed then?", {"first": "Those first diagnosed then", "any": "Anyone with a record then"}
     ),
+    "asked_when": ("When did that happen?", _BESIDE_THE_INDEX),
+    "taken_when": ("When did they have it?", _BESIDE_THE_INDEX),
+    "ruled_out_when": ("When does it rule patients out?", _BESIDE_THE_INDEX),
     "known_by": ("Diagnosed by when?", {"ever": "At any time", "index": "By the index date"}),
     "visit_link": (
         "With that diagnosis in what sense?", {"visit": "Recorded in that visit", "known": "Known by the end of it"}

@@ -69,6 +69,7 @@ class Describer:
 
     def __init__(self, explicit: frozenset[str] = frozenset(), *, lines: bool = False) -> None:
         self._explicit, self._lines = explicit, lines
+        self.on_a_visit = False  # whether patients enter on one
         self.dates: dict[Anchor, tuple[str, str]] = {}
 
     @staticmethod
@@ -242,7 +243,9 @@ class Describer:
         if said := span_words(window):
             return f"{said} {anchor}"
         if window.span == "same-visit":
-            if events.length and isinstance(window.anchor, Index):  # which is often that very visit
+            if (events.length or self.on_a_visit) and isinstance(
+                window.anchor, Index
+            ):  # which is often that very visit
                 return f"in the same visit as {anchor}"
             if all(topic.domain == "visit" for topic in events.topics):
                 return f"carrying {anchor}"

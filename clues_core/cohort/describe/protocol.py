@@ -106,6 +106,8 @@ def entry_words(entry: Entry, words: Describer) -> str:
 
 def _lines(cohort: Cohort, whole: Definition | None) -> Iterator[str]:
     words = MeasureDescriber(lines=True)
+    entered = [group.entry.events[0] for group in (whole.groups if whole else ()) if group.entry]
+    words.on_a_visit = any(events.topics[0].domain == "visit" for events in entered)
     written = 0
     for label, text in _parts(cohort, whole, words):
         # A date is given before the line that first refers to it, and after the dates that it refers to itself.

@@ -23,6 +23,7 @@ from clues_core.cohort.grammar.passes import (
     states,
     stays,
     time_at_risk,
+    undated,
 )
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.sketch import Sketch
@@ -54,6 +55,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     index.first_use_listed,
     index.no_prior_outcome,
     states.history_before_each,
+    scope.both_before,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.
@@ -88,6 +90,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     states.known_at_that_age,
     states.prior_to_each,
     denominators.aged_when_observed,
+    undated.beside_the_index,
     index.known_by_index,
     index.observed_before_index,
     stays.discharge_of_index,

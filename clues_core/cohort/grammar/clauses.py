@@ -1,5 +1,6 @@
 """Rules for one clause about patients: "never took aspirin before their stroke", "were over 65"."""
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from itertools import pairwise
@@ -8,6 +9,7 @@ from clues_core.cohort.grammar import amounts, courses, people, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
 from clues_core.cohort.grammar.lists import record_list
+from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.timing import anchor, limits
 from clues_core.cohort.grammar.topics import alternatives, visits
 from clues_core.cohort.grammar.visits import reason
@@ -28,6 +30,7 @@ from clues_core.records.definition import (
     Window,
     all_of,
     any_of,
+    find,
     negate,
 )
 
@@ -52,6 +55,7 @@ class _Lead:
     be: bool = False
     have: bool = False
     past: bool = False
+    was: bool = False
     negated: bool = False
     earlier: bool = False  # "had never been"
     adverbs: set[str] = field(default_factory=set)
@@ -66,7 +70,7 @@ def _lead(c: Cursor, lead: _Lead) -> _Lead:
         if c.take("<not>"):
             lead.negated = not lead.negated
         elif c.take("<be>"):
-            lead.be = True
+            lead.be, lead.was = True, c.last in ("was", "were")
         elif c.take("<have>"):
             lead.have = True
         elif c.last in ("but", "yet") and c.sees("still (got|developed|died)"):  # it means "even so"
@@ -100,6 +104,7 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         return None if lead.negated else Clause(course, finite=True, negated=False, helped=helped)
     found = _state(c, lead)
     if found is not None:
+        _note_manners(c, [Phrase(has.events, noun="one") for has in find(found, Has)], start, None)
         return Clause(negate(found) if lead.negated else found, finite, lead.negated, helped)
     without = c.take("<without>")
     whose = c.sees("whose")
@@ -126,6 +131,7 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         verb = "taking"
     adjusted = [_adjust(c, found, verb, lead if at else alone) for at, found in enumerate(objects.phrases)]
     objects.phrases = [found for found in adjusted if found]
+    _note_manners(c, objects.phrases, start, verb)
     if verb in ("take", "taking"):
         c.note(states=(*c.context.states, *(found.events.topics for found in objects.phrases if found.noun is None)))
     elif (
@@ -148,6 +154,20 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     )
 
 
+def _note_manners(c: Cursor, records: list[Phrase], start: int, verb: str | None) -> None:
+    words, led = c.since(start), c.since(max(start - 1, 0))  # in "users ever had", the noun has taken the word
+    said = {
+        "ever": any(end_of("never|<any_time>|on record", led, at) for at in range(len(led))),
+        "did": verb not in ("with", "taking"),
+        "was": verb == "taking" and bool({"was", "were"} & set(words)),
+        "treated": verb == "treated",
+        "had": bool(end_of("had [not] [already] been", words, 0)),
+    }
+    manners = [(one.events.topics, name) for one in records for name, holds in said.items() if holds]
+    manners += [(one.events.topics, "a") for one in records if _is_an_event(one)]
+    c.note(manners=(*c.context.manners, *manners))
+
+
 @rule
 def _order(c: Cursor) -> Criterion | None:
     """ "In how many patients did obesity precede diabetes?"."""
@@ -161,6 +181,12 @@ def _is_illness(found: Phrase) -> bool:
     """ "Asthma", where "a diagnosis of asthma" and "a stroke" are records."""
     named = all(topic.domain == "condition" for topic in found.events.topics)
     return named and found.noun is None and not found.words & {"a", "an"}
+
+
+def _is_an_event(found: Phrase) -> bool:
+    """ "A stroke", but not "an anxiety disorder"."""
+    lasting = any(re.search("disorder|disease|syndrome|tumor|neoplas|cancer", t.name) for t in found.events.topics)
+    return found.noun is None and not (_is_illness(found) or lasting)
 
 
 def _one_day(found: Phrase) -> date | None:
@@ -221,7 +247,7 @@ def _adjust(c: Cursor, found: Phrase, verb: str | None, lead: _Lead) -> Phrase |
         verb in ("take", "taking")
         and drugs
         and undated
-        and not (lead.have or lead.past)
+        and not (lead.have or lead.past or lead.was)
         and c.choices.pick("current_use", open=True) == "now"
     ):
         return found.limited(ongoing=c.today)

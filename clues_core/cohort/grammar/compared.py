@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from clues_core.cohort.arms import Unlike, side_by_side, with_and_without
+from clues_core.cohort.arms import Unlike, by_their_stays, side_by_side, with_and_without
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.entry import checked
 from clues_core.cohort.grammar.comparison import Split, splits
@@ -89,13 +89,14 @@ def _says_more(split: Split, plain: Definition) -> bool:
 
 
 def read_groups(split: Split, choices: Choices, read: Read) -> Definition:
-    if split.lacking:  # those without an illness have no stays for it
-        choices.team = {**choices.team, "stays": "all"}
+    if split.lacking:  # those without an illness have no stays for it, and the groups are dated together
+        choices.team = {**choices.team, "stays": "all", "taken_when": "ever"}
     arms = [_arm(questions, choices, read) for questions in split.questions]
     names = split.names
     if split.lacking:
         arms = list(with_and_without(arms[0], split.lacking, later=choices.treated_later))
         arms, names = (arms[::-1], names[::-1]) if split.lacking_first else (arms, names)
+    arms = by_their_stays(arms)
     if len({(arm.measure, arm.strata) for arm in arms}) > 1 and len({arm.cohort for arm in arms}) == 1:
         raise Unlike("These are the same patients, with another outcome or period. Ask for each, or “by year”.")
     if len({(arm.cohort, arm.measure) for arm in arms}) < len(arms) or len(set(names)) < len(names):

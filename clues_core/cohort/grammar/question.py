@@ -61,7 +61,7 @@ def question(c: Cursor) -> Sketch | None:
     if c.context.how is not None and not (c.context.varies or s.change):
         c.at = c.context.how
         return None
-    s.moment, s.age_day = c.context.moment, c.context.age_day
+    s.moment, s.age_day, s.manners = c.context.moment, c.context.age_day, c.context.manners
     s.states, s.onsets, s.state_day = c.context.states, c.context.onsets, c.context.state_day
     s.all_along = any(end_of("<all_along>", c.since(0), at) for at in range(c.at))
     s.conjoined = ("", "and") in pairwise(c.since(0))  # a term has no word

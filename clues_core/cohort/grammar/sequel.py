@@ -21,6 +21,7 @@ from clues_core.cohort.grammar.sequel_rules import AsAShare, recast
 from clues_core.cohort.grammar.sequel_soundness import checked_edit
 from clues_core.cohort.grammar.sequel_terms import WIDENS, several, swap
 from clues_core.cohort.grammar.sequel_wording import reworded
+from clues_core.cohort.grammar.soundness import apart
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.cohort.grammar.understanding import plan_of_request
 from clues_core.cohort.plan import Plan
@@ -197,7 +198,8 @@ def _one_end_moved(d: Definition, c: Cursor) -> Definition | None:
     old = next((period for period in find(d, Period) if period.start), Period())
     if not (said and c.done):
         return None
-    start, end = (old.start, said.end) if later else (said.start, old.end)
+    whole = said.start and said.end and said.start.year != said.end.year  # "extend it to 2019 through 2022"
+    start, end = (said.start, said.end) if whole else (old.start, said.end) if later else (said.start, old.end)
     if start and end and end < start:
         raise Declined("The period would end before it starts.")
     return amendments.in_period(d, Period(start, end))
@@ -235,7 +237,7 @@ def _limits(
         items = [item for item in items if not isinstance(item, Alive)]
     kinds = {amendments.kind_of(item) for item in items} - {""}
     kinds |= {"race", "ethnicity"} if instead and kinds & {"race", "ethnicity"} else set()
-    instead = instead or bool(age and any(_apart(old, age) for old in find(d.cohort, Age)))
+    instead = instead or bool(age and any(apart(old.ranges, age.ranges) for old in find(d.cohort, Age)))
     kinds -= set() if instead else {"age"}  # "only over 50" narrows an age limit, and does not replace it
     later = any(met_later(item, events) for item in items for events in find(d.cohort.entry, Events))
     d = amendments.restricted(amendments.without(d, lambda item: amendments.kind_of(item) in kinds), items, later=later)
@@ -245,12 +247,6 @@ def _limits(
         d = amendments.without(d, lambda item: isinstance(item, Trait) and item.trait == "sex" and item not in items)
     at_entry = bool(d.cohort.entry) and has("year of", words)  # "by year of diagnosis"
     return amendments.broken_down(d, strata, partial(_carried, c.choices), at_entry=at_entry) if strata else d
-
-
-def _apart(one: Age, other: Age) -> bool:
-    """Whether nobody could be of both ages."""
-    pairs = [(a, b) for a in one.ranges for b in other.ranges]
-    return all(any(x.high is not None and x.high < (y.low or 0) for x, y in (pair, pair[::-1])) for pair in pairs)
 
 
 def _carried(choices: Choices, events: Events) -> bool:

@@ -28,7 +28,13 @@ _LATEST = (
     "[use|using|based on|(go|going) by] [only|just] (their|the|each <patients>) <last> <noun.measurement>"
     " [(per|for each) <patients>] [only] [.|?]"
 )
-_ENTERING = {"condition": "[the|their] diagnosis", "drug": "(starting|they started) [it]|initiation"}
+_ENTERING = {
+    "condition": "[the|their] [first] diagnosis|(they|patients) were [first] diagnosed",
+    "drug": "(starting|(they|patients) [first] started) [it]|initiation"
+    "|[the|their] first (use|prescription|exposure|dose)",
+    "procedure": "(the|their) [first] (procedure|operation|surgery)",
+}
+_POINTS_BACK = "(of|at|<before>|<after>) (the|their|that) [first]"
 _COUNTED = "[<term>] (<visit>|<nouns>|stays|<patients>)"
 _A_KIND = re.compile(
     r"(?i)\W*(?:(?:and|now|only|just|same|thing|what|how|about|for|in|with|those|sorry,?|i|meant?) )*"
@@ -65,7 +71,7 @@ def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list
             facts
             and at > 1
             and token.topics
-            and end_of("(of|at|<before>|<after>) (the|their|that)", row(words), at - 2) == at
+            and any(end_of(_POINTS_BACK, row(words), start) == at for start in range(max(at - 3, 0), at))
         ):
             wider = token.topics[0]
             meant = [old for old in known if old.domain == wider.domain and facts.contains(wider, old)]
@@ -76,10 +82,13 @@ def named_before(d: Definition, words: list[Token], facts: Facts | None) -> list
 def from_the_entry(d: Definition, words: list[Token]) -> list[Token]:
     """ "Within a year of diagnosis" is counted from the entry, if patients enter on one. So is "before starting"."""
     domain, seen = "|".join(_entered(d)), row(words)
-    for at in range(len(words)) if domain in _ENTERING and not has(f"§{domain}", words) else ():
-        end = end_of(f"(of|at|from|<after>|<before>) ({_ENTERING[domain]})", seen, at)
+    for at in range(len(words)) if domain in _ENTERING else ():
+        if has(f"§{domain}", words[:at]) and not has("first|they", words[at : at + 3]):
+            break
+        end = end_of(f"(of|at|when|from|<after>|<before>) ({_ENTERING[domain]})", seen, at)
         if end and not end_of("of|on|<term>|a|an", seen, end):
-            return [*words[: at + 1], replace(THE_ENTRY, span=words[end - 1].span), *words[end:]]
+            lead = tokens_of("at") if seen[at] == "when" else [words[at]]
+            return [*words[:at], *lead, replace(THE_ENTRY, span=words[end - 1].span), *words[end:]]
     return words
 
 

@@ -53,6 +53,7 @@ class Sketch:
     moment: Anchor | None = None  # at which a condition is present, as in "asthma at the time of their stroke"
     states: tuple[Topics, ...] = ()  # what patients are said to have or take, with no word for a record
     onsets: tuple[Topics, ...] = ()  # and those that they are said to get
+    manners: tuple[tuple[Topics, str], ...] = ()  # see the cursor's context
     state_day: date | None = None
     all_along: bool = False  # "living with" it, or having it "during" a time
     ends: list[str] = field(default_factory=list)  # of time at risk, as options of that decision

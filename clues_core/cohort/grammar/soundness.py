@@ -1,6 +1,6 @@
 """What only the grammar can leave wrong in a plan. A definition checks the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     DEATH,
     DISCHARGE,
     INPATIENT,
+    Age,
     Alive,
     Anchor,
     AnyOf,
@@ -119,8 +120,8 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     pairs = [pair for events in find(plan, Events) for pair in permutations(events.windows, 2)]
     for one, other in pairs:
         low, high = (one.days or Range()).low, (other.days or Range()).high
-        apart = low is not None and high is not None and low >= high and Range(0, 0) not in (one.days, other.days)
-        if apart and replace(one, days=other.days, anchor=other.anchor) == other and _one_date(one, other):
+        both = low is not None and high is not None and low >= high and Range(0, 0) not in (one.days, other.days)
+        if both and replace(one, days=other.days, anchor=other.anchor) == other and _one_date(one, other):
             yield "A record would have to be both before and after the same date. Say which."
     for one, other in pairs:
         drug = one.anchor.events.topics[0].domain == "drug" and _one_date(one, other)
@@ -141,6 +142,11 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     }
     if any(isinstance(i, Has) and (i.count.low or 0) > 1 and i.events in by_date for i in conjuncts(plan.cohort)):
         yield "That number of records would be over all time, and not in each interval. Name one, as in “in 2020”."
+    if any(e.ongoing and any(w.days and w.days.high is None for w in e.windows) for e in find(plan, Events)):
+        yield "Only use on the last day of the data would count. Say “took … before and took it after”."
+    for age in (item for item in conjuncts(plan.cohort) if isinstance(item, Age) and isinstance(item.at, Anchor)):
+        if any(apart(dated.ages, age.ranges) for dated in find(age.at, Events) if dated.ages):
+            yield "Nobody is of both ages at one record. Say “aged 18 or older today”, or name the other date."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     if {Anchor(Events((INPATIENT,)), "any"), Anchor(Events((INPATIENT,)))} <= set(find(plan, Anchor)):
@@ -152,6 +158,12 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     stays = {events for events in required if events.topics[0].domain == "visit" and events.windows}
     if any(events.period and replace(events, period=None) in stays for events in stays):
         yield "It is unclear which visits the period is of. Put it right after them."
+
+
+def apart(one: Sequence[Range], other: Sequence[Range]) -> bool:
+    """Whether nobody could be of both ages."""
+    pairs = [(a, b) for a in one for b in other]
+    return all(any(x.high is not None and x.high < (y.low or 0) for x, y in (pair, pair[::-1])) for pair in pairs)
 
 
 def _one_date(one: Window, other: Window) -> bool:

@@ -67,7 +67,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         return found.limited(ongoing=day[1]) if day and day[0] == day[1] else None
     if not events.ages and (ages := qualifiers.ages(c)) is not None:
         return found.limited(ages=ages)
-    if time and (drug := _on_a_drug(c, events)) is not None:
+    if time and (drug := _on_a_drug(c, events) or _with_a_drug(c, events)) is not None:
         return found.timed(drug)
     if not time or (c.sees("together with") and events.topics[0].domain != "drug"):
         return None
@@ -97,6 +97,15 @@ def _on_a_drug(c: Cursor, events: Events) -> Window | None:
     drug = alternatives(c, "drug", "<or>") if sudden or domain == "measurement" else None
     ends = c.done or c.sees("?|.|,|<by>|among|in|from|between|since")
     return Window(Anchor(Events(drug), "any"), None, "inside") if drug and ends else None
+
+
+@rule
+def _with_a_drug(c: Cursor, events: Events) -> Window | None:
+    """To take "aspirin with warfarin" is to take them at the same time."""
+    taken = c.choices.facts and events.plain and events.topics[0].domain == "drug" and not c.context.described
+    drug = alternatives(c, "drug", "<or>") if taken and not c.last and c.take("with [a|an]") and c.term else None
+    ends = c.done or c.sees("?|.|,|<by>|among|in|from|between|since")
+    return Window(Anchor(Events(drug), "any"), None, "overlaps") if drug and ends else None
 
 
 def _at_baseline(c: Cursor, found: Phrase) -> Phrase:

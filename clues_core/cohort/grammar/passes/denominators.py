@@ -21,6 +21,7 @@ from clues_core.records.definition import (
     Not,
     Observed,
     Period,
+    Range,
     Rate,
     Risk,
     Share,
@@ -81,6 +82,7 @@ def _users_then(item: Criterion, period: Period, d: Draft, choices: Choices) -> 
 def known_when_counted(d: Draft, choices: Choices) -> Draft:
     """Those "with COPD and observed on 30 June" had it by then."""
     days = [i.period.end for i in conjuncts(d.cohort) if isinstance(i, Enrolled) and i.period.end]
+    days = days or [date(i.at, 12, 31) for i in conjuncts(d.cohort) if isinstance(i, Alive) and isinstance(i.at, int)]
     if not (choices.facts and len(days) == 1 and d.measure == CountPatients()) or choices.lifelong or days == [d.today]:
         return d
     ill = [i for i in conjuncts(d.cohort) if isinstance(i, Has) and i.events.topics[0].domain == "condition"]
@@ -154,10 +156,18 @@ def throughout(period: Period, d: Draft, choices: Choices) -> bool:
 
 
 def _by(item: Criterion, period: Period) -> Criterion:
+    if isinstance(item, Has) and item.events.topics[0].domain == "condition" and _is_only_prior(item.events):
+        item = replace(item, events=replace(item.events, windows=()))
     undated = isinstance(item, Has) and not (item.events.period or item.events.ongoing or item.events.windows)
     if not (isinstance(item, Has) and undated) or item.events.topics == (DEATH,):
         return item
     return replace(item, events=replace(item.events, period=period))
+
+
+def _is_only_prior(events: Events) -> bool:
+    return not events.period and all(
+        getattr(w.anchor, "optional", False) and w.days == Range(None, -1) for w in events.windows
+    )
 
 
 def living(d: Draft, choices: Choices) -> Draft:

@@ -59,6 +59,7 @@ class Draft:
     moment: Anchor | None
     states: tuple[Topics, ...]
     onsets: tuple[Topics, ...]
+    manners: tuple[tuple[Topics, str], ...]
     state_day: date | None
     all_along: bool
     ends: tuple[str, ...]
@@ -102,6 +103,7 @@ class Draft:
             moment=s.moment,
             states=s.states,
             onsets=s.onsets,
+            manners=s.manners,
             state_day=s.state_day,
             all_along=s.all_along,
             ends=tuple(s.ends),

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any, TypeGuard
 
 from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import is_entry_event
 from clues_core.records.definition import (
@@ -70,6 +71,35 @@ def either_then(d: Draft, choices: Choices) -> Draft:
         return Has(replace(last, topics=tuple(topic for events in records for topic in events.topics)))
 
     return d.rewritten(change) if choices.facts else d
+
+
+def both_before(d: Draft, choices: Choices) -> Draft:
+    """New users with "a stroke and heart failure in the year before" had both then."""
+    index = d.index
+    if not (choices.facts and d.conjoined and index and is_entry_event(index)) or d.listed:
+        return d
+
+    def spread(criterion: Criterion) -> Criterion:
+        items = list(conjuncts(criterion))
+        for at in reversed(range(len(items) - 1)):
+            one, last = items[at : at + 2]
+            if not (isinstance(one, Has) and isinstance(last, Has) and one.events.plain and one.events != index):
+                continue
+            windows, topics = last.events.windows, (*one.events.topics, *last.events.topics)
+            before = windows and all(_is_before_the_index(window) for window in windows)
+            alike = len({topic.domain for topic in topics}) == 1 and (one.events.topics, "ever") not in d.manners
+            if before and alike and choices.pick("scope", open=True) == "each":
+                items[at] = replace(one, events=replace(one.events, windows=windows))
+        return all_of(*items)
+
+    d = replace(d, cohort=spread(d.cohort))
+    return d.with_measure(numerator=spread(d.numerator)) if d.share == "patients" else d
+
+
+def _is_before_the_index(window: Window) -> bool:
+    at, days = window.anchor, window.days
+    stated = isinstance(at, Reference) and not (at.events.topics or at.domain or at.optional or at.history)
+    return bool(stated and days and days.high in (0, -1) and (days.low or at == BASELINE))
 
 
 def taken_then(d: Draft, choices: Choices) -> Draft:

@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     DEATH,
     INPATIENT,
     Anchor,
+    CountPatients,
     CountRecords,
     Events,
     Exit,
@@ -31,6 +32,7 @@ from clues_core.records.definition import (
     Topic,
     Window,
     all_of,
+    conjuncts,
     find,
     rewrite,
 )
@@ -64,6 +66,11 @@ def repeats(d: Draft, _: Choices) -> Draft:
     if stated is None:
         return d
     named, clean = stated
+    several = [has for has in conjuncts(d.cohort) if isinstance(has, Has) and (has.count.low or 0) > 1]
+    if isinstance(measure, CountPatients) and clean and len(several) == 1 and named in ((), several[0].events.topics):
+        (has,) = several
+        if has.events.topics[0].domain == "condition" and not (has.apart or any(find(d.cohort, Anchor))):
+            return d.rewritten(lambda part: replace(part, washout=clean) if part == has.events else part)
     if not isinstance(measure, Rate | CountRecords) or named not in ((), measure.events.topics):
         raise Declined("Repeat episodes are counted in a rate or a count of them, as in “the rate of pneumonia”.")
     if clean and any(topic.domain == "drug" for topic in measure.events.topics):

@@ -9,7 +9,7 @@ from clues_core.cohort.edits import CLEAN_DAYS, exit_for
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.visits import is_tie
-from clues_core.cohort.plan import takes_time
+from clues_core.cohort.plan import required_records, takes_time
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
@@ -158,9 +158,12 @@ def _endless(share: Share) -> Window | None:
 
 
 def risk_once_qualified(d: Draft, choices: Choices) -> Draft:
-    """A horizon that names no start runs from the second diagnosis, or from the end of the years on a drug."""
+    """A horizon that names no start runs from the second diagnosis or illness, or from the end of years on a drug."""
     unsaid = len(d.windows) == 1 and d.windows[0].anchor == Reference() and d.share in ("risk", "cumulative")
-    return replace(d, share="cumulative", qualified=True) if choices.facts and unsaid and takes_time(d.cohort) else d
+    required = required_records(d.cohort)
+    both = len(required) > 1 and all(e.plain and e.topics[0].domain == "condition" for e in required)
+    later = takes_time(d.cohort) or both
+    return replace(d, share="cumulative", qualified=True) if choices.facts and unsaid and later else d
 
 
 def horizon(share: Share) -> Window | None:

@@ -9,16 +9,19 @@ from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
 _TITLE = (
-    "[a|the] ([baseline] [patient] characteristics [table]|baseline (table|profile|demographics)|table (1|one))"
-    " (for|of)|(characterize|characterise|profile) [the]"
+    "[a|the] [standard] ([baseline] [patient|cohort] characteristics [table]|baseline (table|profile|demographics)"
+    "|table (1|one)|cohort (description|profile)) ([at (index|baseline)] (for|of)|(at|as of) [their] first)"
+    "|(characterize|characterise|profile) [the]"
 )
+_LOOKS = "look like [at (baseline|index)]"
+_AGAIN = "(in|as) a [standard] table (1|one)"
+_AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
 _AGE = "[<stat>] age [<band>]"
 _SEX = "sex|gender|<percentage> <sex>"
 _LEADS = "[,|:] [with|in terms of|including|include|report|give|show|summarize|summarise|describe|covering] [the|their]"
-_LIST = f"{_AGE} [,|and] ({_SEX})|({_SEX}) [,|and] {_AGE}"
-_IN_THE_TABLE = (
-    "(,|and|, and) [<prior>|baseline|common] (<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
-)
+_LIST = f"{_AGE} [,|and] ({_SEX})|({_SEX}) [,|and] {_AGE}|demographics"
+_IN_THE_TABLE = "(,|and|, and) [the] [<commonest>] [<prior>|baseline]"
+_IN_THE_TABLE += " (comedications|<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
 _HAD = "[<prior> [year]|baseline] [history of|use of]"
 _TABULATED = f", (describe|summarize|summarise|tabulate) [the|their] (age|{_HAD} <term>) , <term>"
 _ROWS = "[,] (:|including|include|such as|covering|showing) [<prior>|history of] <term>"
@@ -31,6 +34,7 @@ _WHERE = (
 
 def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
     """With a note on where they are."""
+    tokens, given = _titled(tokens), tokens
     words, kept = row(tokens), tokens
     title = start_of(_TITLE, words)
     for sentence in sentences(tokens):
@@ -43,8 +47,29 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
     if title is not None:
         said = tokens[title : end_of(_TITLE, words, title)]
         at = next(at for at, token in enumerate(kept) if token is said[0])
-        kept = [*kept[:at], *standing_for(said, ["the", "number", "of"]), *kept[at + len(said) :]]
-    return kept, [f"{_WHERE}."] * (kept != tokens)
+        plain = "the number of" + " patients with first" * (said[-1].text == "first")
+        kept = [*kept[:at], *standing_for(said, plain.split()), *kept[at + len(said) :]]
+        kept = _swapped(_swapped(kept, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>")
+        kept = _swapped(kept, "[,] with one column for women and one for men", ", women versus men")
+    return kept, [f"{_WHERE}."] * (kept != given)
+
+
+def _titled(tokens: Words) -> Words:
+    """ "What do they look like at baseline?" and "Who starts it? Give age and sex" ask for that table."""
+    if has(_LOOKS, tokens) and has("what do", tokens) and has("baseline|index", tokens):
+        return _swapped(_swapped(tokens, "what do", "table 1 for"), _LOOKS, "")
+    if has(f"who ~start §drug ? {_LEADS} ({_LIST})", tokens):
+        return _swapped(tokens, "who ~start", "table 1 for patients who started")
+    return tokens
+
+
+def _swapped(tokens: Words, pattern: str, plain: str, after: str = "") -> Words:
+    words = row(tokens)
+    for at in range(len(words)):
+        start = end_of(after, words, at) if after else at
+        if (start or not after) and (end := end_of(pattern, words, start)):
+            return [*tokens[:start], *standing_for(tokens[start:end], plain.split()), *tokens[end:]]
+    return tokens
 
 
 def _listed(sentence: Words, *, titled: bool) -> list[Token]:

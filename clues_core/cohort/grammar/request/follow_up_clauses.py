@@ -41,9 +41,8 @@ _LEAVING = (
     "|[their] last observation|loss of observation|[database|study|cohort] exit [from the (database|data|study)]"
     "|(they leave|leaving) [the] (database|data|study|observation|plan)"
 )
-_SUPPLY = (
-    "[the|their] [first|last] [continuous] (supply|<noun.treatment>|exposure|drug|use) [episode]|the first episode"
-)
+_SUPPLY = "[the|their] [first|last] [continuous] (supply|<noun.treatment>|exposure|drug|use|course) [episode]"
+_SUPPLY += "|the first episode"
 _STOPPING = (
     f"<discontinuation>|(stopping|they (stop|discontinue)) [<the_drug>]|[the] end of ({_SUPPLY})"
     f"|({_SUPPLY}) (runs out|ends|stops|end)"
@@ -58,13 +57,14 @@ Said = list[Words]
 def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
     """The request without those clauses, and the settings that they make."""
     c, kept, settings = Cursor(tokens, Choices(), ANY_DAY), list[Token](), Said()
+    rated = has("<person_time>", tokens)
     while (start := c.at) < len(tokens):
         apart = (
             not kept
             or c.last in (*".?!,;(", "and")
             or c.sees("with|if we|censoring|followed|follow|following|until|from|after")
         )
-        found = _clause(c, followed=has(_FOLLOWED, kept)) if apart else None
+        found = _clause(c, followed=has(_FOLLOWED, kept) or (rated and c.sees("until"))) if apart else None
         if found is None:
             kept.append(tokens[start])
             c.advance()
@@ -195,6 +195,9 @@ def _date(c: Cursor) -> Said | None:
 
 
 def _stop(c: Cursor) -> Said | None:
+    if c.take("(a|any) [treatment|supply] gap [in (supply|treatment)] (of more than|longer than|over|exceeding)"):
+        days = amounts.span(c)
+        return [say("on treatment"), say(f"allowing a gap of {days} days")] if days else None
     after = amounts.span(c)
     if (after is not None and not c.take("<after>|past|beyond")) or not c.take(_STOPPING):
         return None

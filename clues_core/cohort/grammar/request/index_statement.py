@@ -1,6 +1,6 @@
 """A sentence that declares the index, as "Index is the first prescription" or "Use each patient's first stay"."""
 
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import end_of, start_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words, say
 
@@ -10,6 +10,7 @@ _USE = "(use|take) [only]"
 _FIRST = "[the|their|each <patients>] <first>"
 _ONCE = "(per|for each) <patients>"
 _AS_INDEX = "as [the] (index [date|event]|time zero)"
+_LABEL = "\\( index [date|event] [(=|is|:) [the] first (diagnosis|prescription|exposure|one)] \\)"
 _NOUNS = {
     "diagnosis": "diagnosis|§condition",
     "prescription": "prescription|exposure|dispensing|fill|§drug",
@@ -20,8 +21,9 @@ _NOUNS = {
 
 def with_the_index(tokens: Words) -> tuple[Words, list[Words]]:
     """As a criterion, with the setting that holds the planner to it."""
+    tokens, settings = _without_label(tokens)
     first, *others = [*sentences(tokens)] or [[]]
-    kept, settings = list(first), list[Words]()
+    kept = list(first)
     for sentence in others:
         words = row(sentence)
         declared, used = end_of(_INDEX, words, 0), end_of(_USE, words, 0)
@@ -37,6 +39,18 @@ def with_the_index(tokens: Words) -> tuple[Words, list[Words]]:
         term = [token for token in sentence[start : start + 3] if token.topics][: kind != "visit"]
         settings.append(say("entering on their first", kind, term))
     return kept, settings
+
+
+def _without_label(tokens: Words) -> tuple[Words, list[Words]]:
+    """An item of a list can say it in brackets: "First metformin in 2020 (index)"."""
+    for sentence in sentences(tokens):
+        words = row(sentence)
+        terms = [token for token in sentence if token.topics]
+        if (at := start_of(_LABEL, words)) is not None and len(terms) == 1 and (kind := _kind(sentence[:at])):
+            gone = set(map(id, sentence[at : end_of(_LABEL, words, at)]))
+            setting = say("entering on their first", kind, terms * (kind != "visit"))
+            return [token for token in tokens if id(token) not in gone], [setting]
+    return tokens, []
 
 
 def _kind(words: Words) -> str:

@@ -37,7 +37,7 @@ def _points_back(words: list[str], at: int) -> int:
     ):
         return 0
     if words[at] in ("those", "these") and matcher(
-        "<own_clause>" if words[at] == "those" else "<restricted>|<nouns>|<term>|:"
+        "<own_clause>" if words[at] == "those" else "[<quantity>] (<restricted>|<nouns>|<term>|:)"
     )(words, end):
         return 0
     alone = end == at + 1 and words[at] != "them" and words[at - 1 : at] not in (["of"], ["among"], ["for"], ["in"])

@@ -25,7 +25,10 @@ _MEASURING = {"percent", "stat", "group", "series", "spread", "change"}
 _INSTRUCTING = ("using", "take", "count", "consider", "look", "base")
 _SETTING_OUT = ("taking", "using", "counting", "considering")
 _NARROWING = ("while", "during", "after", "before", "following", "without", "within", "once")
-_COURTESY = "[many] thanks|thank you|let me know (if|when|whether)|(i|we) would appreciate (whatever|anything|any help)"
+_COURTESY = (
+    "[many] thanks|thank you|let me know (if|when|whether)|(i|we) would appreciate (whatever|anything|any help)"
+    "|no (commentary|explanation|narrative|chart|charts|formatting) [is] (needed|required|necessary)"
+)
 _IDLE = {"asking", "work", "link", "stop", "end"}
 
 

@@ -110,6 +110,27 @@ _WHY = {
     "<annually>|annual|by year & <prevalence>|<percentage> & with & <visit> [in|during] (that|each|the same) year": (
         "Each year is out of those under observation in it. For those with a visit, ask for one year at a time."
     ),
+    "(some|one|any) but not all|all [of] their (<visit>|<nouns>) [were] (in|at|for)": (
+        "Say what they had and what they lacked, as in “an ER visit but no outpatient visit”."
+    ),
+    "§drug (throughout|for (the (whole|entire)|all) [year] [of]) §year": (
+        "The planner cannot test that every day of a period is covered. Say “in 2020”, or “for at least 300 days”."
+    ),
+    f"<admitted> (for|with) §condition and §condition {_END}": (
+        "It is unclear whether one stay is for both. Say “or”, or “admitted for … who also have …”."
+    ),
+    "new use (episodes|starts)": "The planner counts new users. For starts, ask for prescriptions “with a washout”.",
+    f"(with|had|have|has|of) [a|an] non §condition ({_END}|in|and|or|who)": (
+        "Name the kinds that count, or say “… other than …”."
+    ),
+    "many (women|men) and <stage.child>": "Join them with “or”, or compare them with “versus”.",
+    f"(had|have) §condition only in §year {_END}": "Say “in 2020”, or “in 2020 but not before 2020”.",
+    "in [at least] <quantity> [<or_more>] (different|separate|distinct) [calendar] (years|months)": (
+        "The planner cannot count years or months with a record. Say “at least 365 days apart”."
+    ),
+    f"many <patients> (got|received|took) §drug first {_END}": "Say first of which drugs, or after which diagnosis.",
+    f"<visit.emergency> followed by [a|an] <visit.inpatient> {_END}": "Say how soon, as in “within 1 day”.",
+    f"~survive (their|the|a|an) [first] §condition {_END}": "Say for how long, as in “survived 30 days after it”.",
     "number of refills|<quantity> [<or_more>] refills": "Say how many prescriptions, the first one included.",
     "(diagnoses|prescriptions) [of <term>] , [at least] one [of them] (in|within)": (
         "Give each as a criterion, as in “at least 2 diagnoses of …, and a diagnosis of … in the year before”."

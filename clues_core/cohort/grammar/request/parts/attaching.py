@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.request.parts.dating import enter_on
 from clues_core.cohort.grammar.request.parts.items import VISITS, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothing
 from clues_core.cohort.grammar.request.parts.scanning import Amount
-from clues_core.cohort.grammar.request.parts.state import Gathering
+from clues_core.cohort.grammar.request.parts.state import FOLLOWING, Gathering
 
 _SUPPOSED = "may might can could will would possible potential eligible qualify due"
 
@@ -62,6 +62,7 @@ def records(g: Gathering) -> bool:
     foreseen = g.request.cue("risk") and found.led_by("will")  # "the chance that they will"
     foreseen = foreseen and not found.led_by("some many lots them")
     supposed = (found.led_by(_SUPPOSED) and not foreseen) or (found.led_by("should") and found.led_by("who been"))
+    supposed = supposed or (found.led_by("risk") and found.lead[-1] in ("of", "for") and not g.request.cue(FOLLOWING))
     if supposed and found.heads and not found.led_by("you i we") and (g.begun or g.line.name):
         unfit(row.parts[start].tokens, "The records say what happened, not what could or should.")
     if found.is_index and row.sees("period"):  # "with index dates from 2010 to 2020"

@@ -66,6 +66,9 @@ def time(g: Gathering) -> bool:
     if limit is None:
         return False
     limit.tokens = row.tokens_since(start)
+    if current and current.negated and limit.side == "after" and row.parts[start].led_by("until till"):
+        current.negated, current.marks = False, current.marks | {"first"}  # "not diagnosed until after their stroke"
+        g.request.restated.add("no")
     if current and not g.link and _is_taken_that_long(current, limit, row.parts[start]):
         unfit(limit.tokens, "Say “within a year after …” for any use, or “after … for at least a year” for its total.")
     if row.parts[start].lead[:1] == ("which",) and current and any(one.anchor for one in current.limits):

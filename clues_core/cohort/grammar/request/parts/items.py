@@ -152,6 +152,7 @@ class Mention(Item):
     eras: list[Period] = field(default_factory=list)  # further periods, each of which is a group
     dated_last: bool = False  # the period followed the one anchor, and so could be the anchor's
     added: set[str] = field(default_factory=set)  # the marks that later words gave it
+    treats: bool = False  # it was given for an illness that is named
     resumes: "Mention | None" = None  # the earlier mention of the same records
 
     @property
@@ -185,6 +186,10 @@ class Mention(Item):
         on = self.lead[-1:] == ("on",) or self.lead[-2:] in (("on", "a"), ("on", "an"))
         on = on or any(head.tokens[0].text.endswith("ated") for head in self.heads)  # "anticoagulated"
         return self.kind == "drug" and (self.form == "taking" or on) and not self.count
+
+    @property
+    def is_lifelong(self) -> bool:
+        return "ever" in self.marks or self.led_by("ever") or any(token.text == "never" for token in self.tokens)
 
     @property
     def is_taken_then(self) -> bool:
@@ -282,15 +287,25 @@ class Mention(Item):
                 self.times(),
             )
         if self.kind == "death" and len(self.heads) == 1:
-            return say("did", no, "later" * ("later" in marks), "die", "in hospital" * bool(self.setting), self.times())
+            return say(
+                "did",
+                no,
+                "ever" * self.is_lifelong,
+                "later" * ("later" in marks),
+                "die",
+                "in hospital" * bool(self.setting),
+                self.times(),
+            )
         if {"new", "users"} <= marks and not self.negated and (self.washout is not None or "first" not in marks):
             return say("are new users of", drug, self.times())
         treated = all(domain_of(head) in ("drug", "procedure") for head in self.heads)
-        taking = self.is_state
+        taking, ever = self.is_state, self.is_lifelong
         verb = (
             "developed" if "develop" in marks and self.kind not in ("measurement", "procedure")
             else "started" if "start" in marks and treated
-            else "are taking" if taking and not (self.led_by("been had were was ever") or "ever" in marks)
+            else "are taking" if taking and not (self.led_by("been had were was") or ever)
+            else "were taking" if taking and self.led_by("was were") and not (ever or marks or self.limited)
+            else "were treated with" if self.treats and not (marks or self.limited or self.count or ever)
             else "are living with" if self.is_lasting
             else "get" if self.kind == "condition" and self.lead[-1:] == ("get",)
             else "have"
@@ -306,7 +321,7 @@ class Mention(Item):
         count = str(self.count) if self.count else "" if self.heads else "any"
         if self.values and "first" in marks and self.led_by("a an their whose") and not count:
             count = "a"  # the first value, not the first that is so high
-        shown = replace(self, said="") if verb == "are taking" else self  # to be on a drug is no record of it
+        shown = replace(self, said="") if verb.endswith("taking") else self  # to be on a drug is no record of it
         records = shown.records(skip="first" if verb == "started" else "")
         records = (
             say("record of", records)
@@ -316,7 +331,11 @@ class Mention(Item):
         adverbs = "currently " * ("now" in marks) + "concurrently" * ("together" in marks and len(self.heads) == 1)
         together = "at the same time" * ("together" in marks and len(self.heads) > 1)
         both = "both" * ("both" in marks and "and" in self.links)
-        return say(no, adverbs, verb, both, count, records, together, self.times())
+        if verb == "have" and not (self.limited or self.count or self.links or marks - {"ever"} or ever):
+            described = self.lead[-2:] in (("with", "a"), ("with", "an")) or self.lead[-1:] == ("with",)
+            verb = "with" if described and not no else verb
+        no = "had been" * (self.led_by("had") and self.led_by("been") and not (no or ever or self.limited)) or no
+        return say(no, "ever" * ever, adverbs, verb, both, count, records, together, self.times())
 
 
 def domain_of(head: Part) -> str:

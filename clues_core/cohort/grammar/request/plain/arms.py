@@ -161,6 +161,7 @@ def _mark_versus(r: Request) -> None:
         )
     ]
     joins = [i for i in joins if not i.line.name and (i.of_people or i.led_by("in for among"))]
+    joins = joins or [b for a, b in pairwise(r.mentions) if b.link == "and" and a.reason and b.reason and not lists]
     lists = [one for one in lists if "and" in one.links] or lists if not joins else []
     if len(lists) + len(joins) != 1:
         if r.groups and not (lists and cue.part.value == "often") and not joins:

@@ -79,7 +79,9 @@ def joined(items: Sequence[Item]) -> Words:
             else clause
         )
         shares_verb = (
-            link == "or" and isinstance(before, Mention) and clause[0].text == _clause(before)[0].text == "have"
+            link == "or"
+            and isinstance(before, Mention)
+            and {clause[0].text, _clause(before)[0].text} <= {"have", "with"}
         )
         said = say("" if not at else link if link in ("and", "or") else "who", clause[shares_verb:])
         if at and not link and _is_on_it(before, item):

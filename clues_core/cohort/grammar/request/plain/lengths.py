@@ -111,6 +111,7 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     loose = any(m.link == "and" or m.lead[:1] == ("to",) for m in r.mentions if m not in drugs and not m.of_people)
     # "After how long do they get the first?"
     given = any("first" in m.marks and m.led_by("receive get") for m in drugs)
+    given = given or any(m.marks == {"start"} and any(one.side == "before" for one in r.limits) for m in drugs)
     of_another = any(
         m.lead == ("of",) and m not in drugs and not m.of_people for m in own[:1]
     )  # "duration of psoriasis"

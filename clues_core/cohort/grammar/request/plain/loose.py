@@ -53,6 +53,8 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "Any stay that ended then would count. Date the admission.")
         if m.is_state and not m.negated and any(one.is_a_moment and one.side == "after" for one in m.limits):
             unfit(m.tokens, "Say “within …” for any use by then, or ask how many are still taking it.")
+        if m.kind == "measurement" and any(one.is_a_moment and one.side == "after" for one in m.limits):
+            unfit(m.tokens, "Give a window around that day, as in “150 to 210 days after”.")
         if "start" in m.marks and has("~add", m.tokens) and not m.limits and len(r.mentions) > 1:
             m.marks.add("later")
         if _may_leave_out_records(r, m):
@@ -100,6 +102,8 @@ def loose_words(r: Request) -> None:
             starts = (o for o in r.mentions if "start" in o.marks and o.heads and not o.limits)
             if any(referring.is_a_kind(o.heads[0], m.heads[0]) for o in starts):
                 unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
+        if m.kind == "condition" and m.tokens[0].text == "prevalent" and m.period and not m.limits:
+            m.marks, m.lead = m.marks - {"prior"}, (*m.lead, "living")
         if m.kind == "measurement" and "now" in m.marks:  # "a current BMI over 30"
             m.marks = m.marks - {"now"} | {"last"}
         if "stay" in m.marks:

@@ -80,6 +80,9 @@ def ongoing(r: Request) -> None:
         for limit in (one for one in m.limits if one.side == "same" and (m.is_state or "ongoing" in m.marks)):
             limit.side, limit.anchor = "at", limit.anchor or Mention(marks={"baseline"})
             m.marks -= {"prior", "ongoing"}
+        inside = m.kind == "visit" and (m.heads[0].kind, m.heads[0].value) == ("setting", "inpatient")
+        if inside and m.period and m.period.start == m.period.end:  # "were in hospital on 1 March"
+            m.marks.add("ongoing")
         if "ongoing" not in m.marks:
             continue
         day = m.period or r.period

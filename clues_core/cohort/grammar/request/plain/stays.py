@@ -31,7 +31,10 @@ def recorded_in_it(r: Request) -> None:
     opened: list[Mention] = []  # the stays whose clause an "and" goes on
     for m in r.mentions[1:]:
         stay = r.mentions[r.mentions.index(m) - 1]
-        plain = m.kind in ("condition", "procedure") and not (m.negated or m.limited or m.count or m.marks - {"both"})
+        tested = m.kind == "measurement" and m.lead[1:2] == ("which",) and not stay.of_people
+        plain = (tested or m.kind in ("condition", "procedure")) and not (
+            m.negated or m.limited or m.count or m.marks - {"both"}
+        )
         if stay.kind == "visit" and m.lead[:2] == ("in", "which") and not plain:
             if m.negated or m.limits or stay.negated or not stay.of_people:
                 unfit(m.tokens, "Say “… during” the visit.")

@@ -5,13 +5,28 @@ from itertools import pairwise, takewhile
 
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
-from clues_core.cohort.grammar.request.plain import drugs, loose, moments, periods, persons, presence, referring, stays
+from clues_core.cohort.grammar.request.plain import (
+    drugs,
+    loose,
+    moments,
+    periods,
+    persons,
+    presence,
+    referring,
+    stays,
+    ties,
+)
 
 
 def tidy(r: Request) -> None:
     for step in (
         referring.declared_first,
         stays.that_admission,
+        ties.from_one_to_another,
+        ties.became,
+        ties.baseline_of_both,
+        ties.last_of_the_test,
+        ties.treated_with,
         _alternatives,
         _of_the_next,
         _case_definition,
@@ -61,6 +76,7 @@ def tidy(r: Request) -> None:
         presence.aged_then,
         periods.dated_by_another,
         loose.loose_words,
+        ties.check_none_is_passed_over,
     ):
         step(r)
 

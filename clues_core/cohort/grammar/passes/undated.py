@@ -1,0 +1,143 @@
+"""Records with no time of their own, beside the record that patients enter on: "admitted for an MI and had PCI"."""
+
+from dataclasses import replace
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
+from clues_core.cohort.plan import is_entry_event, required_records
+from clues_core.records.definition import (
+    DEATH,
+    Anchor,
+    CountPatients,
+    Criterion,
+    Events,
+    Has,
+    Not,
+    Observed,
+    Range,
+    Share,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    negate,
+)
+
+_DAYS = {"before": Range(None, -1), "by": Range(None, 0), "after": Range(1)}
+
+
+def beside_the_index(d: Draft, choices: Choices) -> Draft:
+    """ "Ever" stays on offer, so the verdict shows whether the time matters."""
+    asked = isinstance(d.measure, Share) and d.share in ("patients", "prevalence", "event")
+    if not choices.facts or d.listed or d.per_entry or d.design.same_day or not (index := _moment(d, choices)):
+        return d
+    if not (asked or d.follows or d.measure == CountPatients()):
+        return d
+    dating = {anchor.events.topics for anchor in find((d.cohort, d.measure, d.strata), Anchor)}
+
+    def dated(item: Criterion, *, outcome: bool) -> Criterion:
+        has = item.item if isinstance(item, Not) else item
+        if type(has) is not Has or has != Has(Events(has.events.topics, has.events.value, first=has.events.first)):
+            return item
+        events, lacked = has.events, has is not item
+        if events.topics in (*dating, index.topics) or (events.topics, "ever") in d.manners:
+            return item
+        if _is_of_a_kind(events, index, choices) or len({topic.domain for topic in events.topics}) > 1:
+            return item
+        options = _options(events, index, d, choices, lacked=lacked, outcome=outcome)
+        key = "asked_when" if outcome else "ruled_out_when" if lacked else "taken_when"
+        if not options or (when := choices.pick(key, open=True, among=options)) == "ever":
+            return item
+        choices.made.pop("current_use", None)
+        has = Has(replace(events, windows=(_window(when, index, events),)))
+        return negate(has) if lacked else has
+
+    items = conjuncts(d.cohort)
+    last = items[-1] if d.measure == CountPatients() and not d.conjoined else None
+    said = last and any((events.topics, "did") in d.manners for events in find(last, Events))
+    cohort = all_of(*(dated(item, outcome=bool(said and item is last and items[1:])) for item in items))
+    d = replace(d, cohort=cohort)
+    return d.with_measure(numerator=all_of(*(dated(i, outcome=True) for i in conjuncts(d.numerator)))) if asked else d
+
+
+def _moment(d: Draft, choices: Choices) -> Events | None:
+    """The record that patients enter on or are followed from, or else the one thing that happened to them."""
+    starts = [getattr(d.measure, "start", None), *(window.anchor for window in find(d.numerator, Window))]
+    named = [one.events for one in starts if d.follows and isinstance(one, Anchor) and one.events.topics]
+    required = required_records(d.cohort)
+    found = next((e for e in required for start in named if e.topics == start.topics), None)
+    if found is None and d.index and (d.follows or (is_entry_event(d.index) and not _treats(d.index, d))):
+        found = d.index
+    if found is None and len(happened := [events for events in required if _happened(events, d, choices)]) == 1:
+        found = happened[0]
+    return None if found is None or any(find(found, Reference)) else found
+
+
+def _treats(events: Events, d: Draft) -> bool:
+    return events.plain and (events.topics, "treated") in d.manners
+
+
+def _happened(events: Events, d: Draft, choices: Choices) -> bool:
+    """A death or "a stroke", where "asthma" is a state."""
+    if events.topics[0].domain != "condition":
+        return events.topics == (DEATH,)
+    return bool(choices.facts and choices.facts.course(events.topics).acute) or (events.topics, "a") in d.manners
+
+
+def _is_of_a_kind(events: Events, index: Events, choices: Choices) -> bool:
+    facts = choices.facts
+    pairs = [(a, b) for a in events.topics for b in index.topics if a.is_set and b.is_set]
+    return any(facts and (facts.contains(a, b) or facts.contains(b, a)) for a, b in pairs)
+
+
+def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacked: bool, outcome: bool) -> list[str]:
+    """When such records could be meant, the likeliest first."""
+    domain, entered = events.topics[0].domain, is_entry_event(index)
+    treated = entered and index.topics[0].domain in ("drug", "procedure")
+    stay = index.topics[0].domain == "visit" and any(map(is_tie, index.windows))
+    if (events.topics, "had") in d.manners and domain != "death":
+        return ["before", "ever"]
+    taken = domain == "drug" and events.topics in d.states and not events.first
+    if taken and ((events.topics, "was") in d.manners or (d.follows and not lacked)):
+        diagnosed = index.first and index.topics[0].domain == "condition" and not _happened(index, d, choices)
+        return ["ever", "covers", "after"] if diagnosed or (lacked and d.follows) else ["covers", "ever"]
+    if d.follows and not outcome:
+        return _at_entry(domain, index, d, lacked=lacked)
+    if _treats(events, d) and index.topics[0].domain == "condition" and not entered:
+        return ["soon", "ever"] if choices.facts and choices.facts.course(index.topics).acute else ["ever", "soon"]
+    if not entered:
+        return ["ever", "covers"] * (lacked and domain == "drug")
+    if not outcome:
+        return ["ever", "by"] * (lacked and domain in ("condition", "drug", "procedure"))
+    if domain == "death":
+        return ["ever", "during"] * stay
+    if domain == "observation" or (domain == "condition" and not _happened(events, d, choices)):
+        return ["ever", "by"]
+    if stay and domain != "visit":
+        return ["ever", "during"] if taken else ["during", "ever"]
+    if domain == "measurement":
+        return ["ever", "by", "after"]
+    return ["after", "ever"] if treated and domain in ("condition", "visit") else ["ever", "after"]
+
+
+def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool) -> list[str]:
+    """To leave out of a followed cohort those who fall ill later would look into their future."""
+    if any(seen.after for seen in find(d.cohort, Observed)):
+        return []  # a landmark, and not the index, is when they qualify
+    if lacked:
+        return ["by", "ever"] if domain == "condition" else ["ever", "by"] * (domain == "drug")
+    from_an_illness = isinstance(d.measure, Share) and index.topics[0].domain == "condition" and not d.qualified
+    return ["ever", "by"] * (domain == "condition" and from_an_illness)
+
+
+def _window(when: str, index: Events, events: Events) -> Window:
+    if when == "during":
+        return Window(Anchor(index, "any"), None, "inside")
+    if when == "soon":
+        return Window(Anchor(index, "any"), Range(0, 30))
+    if when == "covers":
+        return Window(Anchor(index), None, "covers")
+    given = when == "after" and events.topics[0].domain in ("drug", "procedure")  # often on the day itself
+    return Window(Anchor(index), Range(0) if given else _DAYS[when])
