@@ -246,9 +246,17 @@ def _limited(d: Definition, period: Period, carried: Callable[[Events], bool]) -
         return narrowed(_with(d, cohort=cohort, measure=measure), [Enrolled(period)])
     if entry is None:
         return narrowed(d, [Enrolled(period)])
-    undated = [c for c in conjuncts(d.cohort.criterion) if isinstance(c, OnRecords) and c.events.plain]
-    others = any(c.events != entry.events[0] or not isinstance(c, Has) for c in undated)
-    if isinstance(measure, CountPatients) and entry.events[0].plain and others:
+    on_records = [c for c in conjuncts(d.cohort.criterion) if isinstance(c, OnRecords)]
+    undated = [c for c in on_records if replace(c.events, value=None).plain]
+    others = [c.events for c in undated if c.events != entry.events[0] or not isinstance(c, Has)]
+    behind = entry.events[0].topics[0].domain != "condition" and all(e.topics[0].domain == "condition" for e in others)
+    if isinstance(measure, CountPatients) and entry.events[0].plain and others and not behind:
+        if (
+            entry.events[0].topics[0].domain == "condition"
+            and len(others) == 1
+            and others[0].topics[0].domain != "condition"
+        ):
+            return with_records(d, others[0], replace(others[0], period=period))  # and not the illness behind it
         raise Declined("The period could be that of several records. Name one, as in “only asthma in 2020”.")
     # An age at the first diagnosis is not one at the first of those in the period.
     ever = isinstance(measure, Summary) and measure.at == INDEX and entry.which == "first" and not entry.atlas

@@ -115,6 +115,8 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "asked_when": ("When did that happen?", _BESIDE_THE_INDEX),
     "taken_when": ("When did they have it?", _BESIDE_THE_INDEX),
     "ruled_out_when": ("When does it rule patients out?", _BESIDE_THE_INDEX),
+    "lately": ("Counted back from when?", {"index": "From the index date", "data": "From the end of the data"}),
+    "value_when": ("Which value is that of the day?", {"last": "The last by then", "day": "Only one of that day"}),
     "known_by": ("Diagnosed by when?", {"ever": "At any time", "index": "By the index date"}),
     "visit_link": (
         "With that diagnosis in what sense?", {"visit": "Recorded in that visit", "known": "Known by the end of it"}

@@ -50,16 +50,17 @@ def test_without_an_index_or_with_ever_the_whole_history_counts(planner, questio
     assert not any(word in planner.read(question).text for word in ("after", "before", "running", "during"))
 
 
-def test_those_on_a_drug_at_admission_are_as_in_separate_sql(workbench, demo_database, tmp_path):
-    question = "How many patients hospitalized for pneumonia were on lisinopril?"
+def test_those_on_a_drug_when_they_fell_ill_are_as_in_separate_sql(workbench, demo_database, tmp_path):
+    question = "How many patients who had acute bronchitis were on amoxicillin?"
     sql = """
-        with stay as (
-            select v.person_id, min(visit_start_date) as day from visit_occurrence v
-            join condition_occurrence using (visit_occurrence_id)
-            join concept_ancestor on descendant_concept_id = condition_concept_id and ancestor_concept_id = 255848
-            where visit_concept_id = 9201 group by 1)
-        select count(distinct person_id) from stay join drug_exposure using (person_id)
-        join concept_ancestor on descendant_concept_id = drug_concept_id and ancestor_concept_id = 1308216
+        with kind as (
+            select lower(concept_name) as name, descendant_concept_id as id
+            from concept join concept_ancestor on ancestor_concept_id = concept_id),
+        ill as (
+            select person_id, min(condition_start_date) as day from condition_occurrence
+            join kind on id = condition_concept_id and name = 'acute bronchitis' group by 1)
+        select count(distinct person_id) from ill join drug_exposure using (person_id)
+        join kind on id = drug_concept_id and name = 'amoxicillin'
         where day between drug_exposure_start_date and drug_exposure_end_date"""
     with duckdb.connect(shutil.copy(demo_database, tmp_path / "own.duckdb")) as db:
         ((expected,),) = db.sql(sql).fetchall()
@@ -142,8 +143,73 @@ def test_two_kinds_of_stay_are_as_long_side_by_side_as_apart(workbench):
          "How many patients took dupilumab, by year of their first dupilumab?"),
         ("How many patients had anemia in 2021?", "extend it to 2019 through 2022",
          "How many patients had anemia from 2019 to 2022?"),
+        ("How many patients had a stroke since 2015?", "and before 2020",
+         "How many patients had a stroke from 2015 to 2019?"),
+        ("How many patients with COPD had an ER visit?", "in 2020",
+         "How many patients with COPD had an ER visit in 2020?"),
+        ("How many patients with asthma had an HbA1c above 8?", "in 2023",
+         "How many patients with asthma had an HbA1c above 8 in 2023?"),
+        ("How many patients had at least 2 HbA1c above 9?", "what about above 8",
+         "How many patients had at least 2 HbA1c above 8?"),
+        ("How many women have asthma?", "how many men?", "How many men have asthma?"),
+        ("How many women have asthma?", "men too", "How many patients have asthma?"),
+        ("How many patients aged 40 to 75 have asthma?", "up to age 80",
+         "How many patients aged 40 to 80 have asthma?"),
+        ("What is the incidence of stroke in patients with AF?", "what about in diabetics?",
+         "What is the incidence of stroke in diabetics?"),
     ],
 )  # fmt: skip
-def test_a_follow_up_counts_from_the_first_record(planner, question, follow_up, plain):
+def test_a_follow_up_gives_the_whole_question(planner, question, follow_up, plain):
     changed = planner.follow_up(follow_up, planner.read(question), 1)[0]
     assert changed.definition == planner.read(plain).definition
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("Incidence of stroke in new users of apixaban with no stroke in the past year", "0 to 365 days before entry"),
+        ("Among new users of apixaban, what proportion had a recent hospitalisation?", "0 to 365 days before entry"),
+        ("Inclusion:\n- Started apixaban\nExclusion:\n- GI bleed within 6 months", "0 to 180 days before entry"),
+        ("Inclusion:\n- Asthma\nExclusion:\n- GI bleed within 12 months", "hemorrhage in 2024"),
+        ("How many patients with AF started apixaban or warfarin in the last 2 years?", "from 2023 to 2024"),
+        ("how many diabetics haven't had an A1c in 12 months", "in 2024"),
+    ],
+)
+def test_the_past_is_counted_back_from_the_index_where_there_is_one(planner, question, said):
+    assert said in planner.read(question).text
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("What percentage of diabetics who had an MI died within 30 days?", "of myocardial infarction."),
+        ("How many AF patients on warfarin had a GI bleed within 90 days?", "first prescription of warfarin."),
+        ("What is the 1-year risk of stroke among new users of warfarin from 2015 to 2018?", "days from 2015 to 2018"),
+        ("What share of warfarin starters died or were hospitalised for GI bleed within 1 year?", "died 0 to 365 days"),
+        ("What is the incidence proportion of type 2 diabetes in 2020?", "mellitus in 2019 or earlier"),
+        ("What is the in-hospital mortality after CABG?", "died during entry"),
+        ("What share of heart failure patients had an ER visit within 7 days of discharge?", "after the end of entry"),
+        ("What percentage of patients had an HbA1c above 9 at diabetes diagnosis?", "Entry: their earliest diagnosis"),
+        ("What share of statin initiators had 2 prescriptions in the first 6 months?", "0 to 180 days after entry"),
+        ("What is the incidence of dementia in new users of sertraline with a 1-year lag?", "365 days after entry"),
+        ("Incidence of stroke in AF patients until warfarin initiation", "Censor: at a prescription of warfarin"),
+        ("Inclusion:\n- Asthma\nExclusion:\n- BMI < 18 or > 40", "[Ratio]” above 40"),
+        ("Inclusion:\n- Men over 50 or women over 60\n- Asthma", "or (are female and were aged over 60"),
+        ("How many patients have psoriasis? This is for our 2023 annual report.", "diagnosis of psoriasis."),
+    ],
+)  # fmt: skip
+def test_a_time_goes_to_what_happened_and_not_to_the_illness_behind_it(planner, question, said):
+    assert said in planner.read(question).text
+
+
+@pytest.mark.parametrize(
+    ("question", "follow_up"),
+    [
+        ("How many patients have asthma but not COPD?", "also heart failure"),
+        ("How many patients have asthma or COPD?", "drop COPD"),
+        ("How many patients with AF are on warfarin?", "how many aren't on any anticoagulant?"),
+    ],
+)
+def test_a_follow_up_that_could_turn_a_rule_round_is_declined(planner, question, follow_up):
+    with pytest.raises(Declined):
+        planner.follow_up(follow_up, planner.read(question), 1)

@@ -16,7 +16,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.describe import describe
 from clues_core.cohort.describe.values import quoted
 from clues_core.cohort.entry import checked, define
-from clues_core.cohort.facts import Course, Facts
+from clues_core.cohort.facts import Course, Facts, Kin
 from clues_core.cohort.grammar.cohort_names import speaks_of_entering
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
@@ -195,22 +195,22 @@ class Reader:
             ids = {i for topic in topics for i in self._vocabulary.patients.among(self._vocabulary.members(own(topic)))}
             return self._course(domain, tuple(sorted(ids)))
 
-        def term(topic: Topic) -> Term:
-            found = self.worded(source, given).matches[topic.domain, topic.name]
-            return self._vocabulary.with_sets(source.sets).term(*found)
+        def term(topic: Topic) -> Term | None:
+            """None for one that only the earlier question names."""
+            found = self.worded(source, given).matches.get((topic.domain, topic.name))
+            return self._vocabulary.with_sets(source.sets).term(*found) if found else None
 
         def ids(topic: Topic) -> set[int]:
             if (topic.domain, topic.name) in earlier:
                 return set(self._vocabulary.members(own(topic)))
-            named = (topic.domain, topic.name) in self.worded(source, given).matches
-            return set(term(topic).concept_ids) if named else set()
+            return set(named.concept_ids) if (named := term(topic)) else set()
 
         observed, filled = self._profile.filled("observation_period"), self._profile.filled
         returns = observed and self._profile.periods_repeat
         return Facts(
             course,
             observed,
-            lambda topic: self._kin(term(topic)),
+            lambda topic: self._kin(named) if (named := term(topic)) else Kin(),
             returns,
             filled("concept_ancestor"),
             holds=lambda wider, own: not ids(own).isdisjoint(ids(wider)),

@@ -84,6 +84,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     one_day.state_on_the_day,
     states.lasting_into_period,
     denominators.observed_in_period,
+    denominators.at_risk_in_period,
     denominators.known_when_counted,
     denominators.per_user,
     denominators.present_for_records,
@@ -95,6 +96,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     index.observed_before_index,
     stays.discharge_of_index,
     stays.before_discharge,
+    drug_use.refills_from_start,
     drug_use.count_from_start,
     drug_use.other_drugs,
     # Each reference becomes a record.

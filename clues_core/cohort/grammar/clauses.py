@@ -99,6 +99,7 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     if not (lead.negated or lead.adverbs - {"now"}) and (use := courses.staying_on(c)) is not None:
         return Clause(use, finite=True, negated=False, helped=helped)
     if not lead.adverbs - {"after"} and (use := courses.stopping(c, negated=lead.negated)) is not None:
+        _note_manners(c, [Phrase(has.events, noun="one") for has in find(use, Has)], start, None)
         return Clause(use, finite=True, negated=lead.negated, helped=helped)
     if not lead.adverbs - {"after"} and (course := courses.switch(c) or courses.survival(c)) is not None:
         return None if lead.negated else Clause(course, finite=True, negated=False, helped=helped)
@@ -186,7 +187,7 @@ def _is_illness(found: Phrase) -> bool:
 def _is_an_event(found: Phrase) -> bool:
     """ "A stroke", but not "an anxiety disorder"."""
     lasting = any(re.search("disorder|disease|syndrome|tumor|neoplas|cancer", t.name) for t in found.events.topics)
-    return found.noun is None and not (_is_illness(found) or lasting)
+    return found.events.topics[0].domain == "condition" and found.noun is None and not (_is_illness(found) or lasting)
 
 
 def _one_day(found: Phrase) -> date | None:

@@ -15,10 +15,18 @@ from clues_core.cohort.grammar.protocol import with_dates
 from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row
 from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.sequel_amounts import with_amount
+from clues_core.cohort.grammar.sequel_bounds import (
+    a_year_on,
+    closes_a_range,
+    of_others,
+    one_end_moved,
+    one_limit_moved,
+    other_end,
+)
 from clues_core.cohort.grammar.sequel_records import aged, in_full, inherited, is_all, limited
-from clues_core.cohort.grammar.sequel_references import THE_ENTRY, from_the_entry, named_before
+from clues_core.cohort.grammar.sequel_references import THE_ENTRY, from_the_entry, named_before, what_happened
 from clues_core.cohort.grammar.sequel_rules import AsAShare, recast
-from clues_core.cohort.grammar.sequel_soundness import checked_edit
+from clues_core.cohort.grammar.sequel_soundness import check_what_it_adds_to, checked_edit
 from clues_core.cohort.grammar.sequel_terms import WIDENS, several, swap
 from clues_core.cohort.grammar.sequel_wording import reworded
 from clues_core.cohort.grammar.soundness import apart
@@ -35,7 +43,6 @@ from clues_core.records.definition import (
     Definition,
     Events,
     Not,
-    Period,
     Range,
     Share,
     Stratum,
@@ -71,13 +78,15 @@ def followed(
     if changed := several(earlier, tokens, choices):
         return changed
     words, instead = _body(tokens, choices)
+    goes_on = row(tokens)[:1] == ["and"] and not has("what about|instead", tokens)
+    check_what_it_adds_to(earlier, tokens)
     if not words:
         raise Declined("Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”.")
 
     words = from_the_entry(earlier, named_before(earlier, words, choices.facts))
 
     def plan_of(said: Sequence[Token]) -> Plan:
-        lead = [*tokenise("Among patients who have a record of"), THE_ENTRY]
+        lead = [*tokenise("Among patients who have a record of"), what_happened(earlier, said, choices) or THE_ENTRY]
         lead = lead if earlier.cohort.entry else tokenise("Among all patients")
         plan = plan_of_request([*(replace(t, span=(0, 0)) for t in (*lead, Token(".", "."))), *said], choices, today)
         try:
@@ -94,13 +103,14 @@ def followed(
         order = sorted(CATALOGUE["these"][1], key=lambda option: (option == "numerator") == alike)
         outcome = isinstance(earlier.measure, Share) and choices.pick("these", open=True, among=order) == "numerator"
         plan = inherited(earlier, _dated(plan_of(words), earlier, words))
-        changed = amendments.measured(amendments.those_counted(earlier, numerator=outcome), plan)
+        whom = earlier if has("<earlier>|they", tokens) else of_others(earlier, conjuncts(plan.cohort))
+        changed = amendments.measured(amendments.those_counted(whom, numerator=outcome), plan)
         return checked_edit(earlier, changed, words, choices.facts)
     if changed := _lifted(earlier, words):
         return changed
-    if changed := _a_year_on(earlier, words):
+    if changed := a_year_on(earlier, words):
         return changed
-    if changed := _one_end_moved(earlier, Cursor(words, choices, today)):
+    if changed := one_end_moved(earlier, Cursor(words, choices, today)):
         return changed
     if _widens(tokens):
         raise Declined(WIDENS)
@@ -108,7 +118,7 @@ def followed(
     if has("instead", tokens) and has("<by> <group>", words):
         changed = changed.model_copy(update={"strata": (), "change": False})
     words = in_full(changed, words)
-    changed = _limits(changed, words, plan_of, Cursor(words, choices, today), instead=instead)
+    changed = _limits(changed, words, plan_of, Cursor(words, choices, today), instead=instead, closes=goes_on)
     return checked_edit(earlier, changed, words, choices.facts)
 
 
@@ -178,44 +188,26 @@ def _lifted(d: Definition, words: list[Token]) -> Definition | None:
     return None
 
 
-def _a_year_on(d: Definition, words: list[Token]) -> Definition | None:
-    """ "The year after", "the previous year"."""
-    years = {period for period in find(d, Period) if period.start}
-    if len(years) == 1 and is_all("[for] the year (after|before) [that]|the (next|following|previous) year", words):
-        (old,), step = years, -1 if has("before|previous", words) else 1
-        if old.start and (old.start, old.end) == (date(old.start.year, 1, 1), date(old.start.year, 12, 31)):
-            year = old.start.year + step
-            return amendments.in_period(d, Period(date(year, 1, 1), date(year, 12, 31)))
-    return None
-
-
-def _one_end_moved(d: Definition, c: Cursor) -> Definition | None:
-    """ "Extend it to 2020", "start in 2015"."""
-    move = "(extend|move|push|change|set|shift) [the]"
-    later = c.take(f"(extend [it|that|the period]|{move} end [date|year]) (to|through|until)|end [it] (in|at)")
-    earlier = not later and c.take(f"(start|begin) [it] (in|from|at)|{move} start [date|year] [back] to")
-    said = periods.bare(c) if later or earlier else None
-    old = next((period for period in find(d, Period) if period.start), Period())
-    if not (said and c.done):
-        return None
-    whole = said.start and said.end and said.start.year != said.end.year  # "extend it to 2019 through 2022"
-    start, end = (said.start, said.end) if whole else (old.start, said.end) if later else (said.start, old.end)
-    if start and end and end < start:
-        raise Declined("The period would end before it starts.")
-    return amendments.in_period(d, Period(start, end))
-
-
 def _limits(
-    d: Definition, words: list[Token], plan_of: Callable[[Sequence[Token]], Plan], c: Cursor, *, instead: bool
+    d: Definition,
+    words: list[Token],
+    plan_of: Callable[[Sequence[Token]], Plan],
+    c: Cursor,
+    *,
+    instead: bool,
+    closes: bool,
 ) -> Definition:
-    """Further criteria, a period and breakdowns."""
+    """Further criteria, a period and breakdowns. With `closes`, the words go on from the earlier ones."""
     dated = has("<term>|<visit>|<dead>|<admitted>|<born>|<observed>|<nouns>|<excluding>|<not>|without", words)
     while not c.done and not dated:
         start = c.at
         c.take("<restricting>")
         if period := periods.period(c) or periods.bare(c):
             c.take("only")
-            d, words = amendments.in_period(d, period, partial(_carried, c.choices)), words[:start] + words[c.at :]
+            d, words = (
+                amendments.in_period(d, other_end(d, period), partial(_carried, c.choices)),
+                words[:start] + words[c.at :],
+            )
             break
         c.advance(start + 1)
     if not words:
@@ -237,6 +229,9 @@ def _limits(
         items = [item for item in items if not isinstance(item, Alive)]
     kinds = {amendments.kind_of(item) for item in items} - {""}
     kinds |= {"race", "ethnicity"} if instead and kinds & {"race", "ethnicity"} else set()
+    if age and (wider := one_limit_moved(d, age)):
+        items, instead = [wider if item is age else item for item in items], True
+    instead = instead and not (age and closes and closes_a_range(d, age))
     instead = instead or bool(age and any(apart(old.ranges, age.ranges) for old in find(d.cohort, Age)))
     kinds -= set() if instead else {"age"}  # "only over 50" narrows an age limit, and does not replace it
     later = any(met_later(item, events) for item in items for events in find(d.cohort.entry, Events))

@@ -36,6 +36,7 @@ from clues_core.records.definition import (
 )
 
 _OF_PATIENTS = "<people>|anyone|anybody|everyone|who|whose|<prior>|history|(those|ones) (with|without|on|taking)"
+_NO_AGE = 15  # a limit near a lab's own is a value, if it is this small
 _ANEW = "Ask the whole question anew, or change it in the form."
 BARE_NUMBER = "Say what the number is of, as in “aged over 65” or “HbA1c above 9”."
 
@@ -72,6 +73,13 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
         and is_all("taken for at least <quantity> <unit>", rest)
     ):
         return [*tokens_of("patients who took"), term_of(drugs.pop()), *rest[1:]]
+    given = [topic for topic in sets if topic.domain in ("drug", "procedure")]
+    if (
+        len(given) == 1 < len(sets)
+        and d.measure == CountPatients()
+        and is_all("<compare> (once|twice|<quantity> times)", rest)
+    ):
+        return [*tokens_of("patients who had"), term_of(given[0]), *rest]
     if len(sets) == 1 and own is None and not has("<term>", words):
         times = rest[end_of("[<patients>] diagnosed", row(rest), 0) * (sets[0].domain == "condition") :]
         if is_all("<compare> (once|twice|<quantity> times)", times) and all(e.plain for e in _records(d)):
@@ -84,7 +92,8 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
     if end_of("day|days|night|nights|week|weeks", unit, 0) and (visits or any(e.length for e in every)):
         return [*tokens_of("count visits lasting"), *rest]
     tests = {e.topics for e in every if e.topics[0].domain == "measurement" and (e.value or e == own)}
-    if len(tests) == 1 and unit == ["%"]:
+    small = not unit and not (rest[end - 1].text.isdigit() and int(rest[end - 1].text) > _NO_AGE)
+    if len(tests) == 1 and (unit == ["%"] or (small and _may_be_an_amount(rest[end - 1].text, every, alone=False))):
         return [term_of(tests.pop()[0]), *rest]
     drugs = {replace(t, strength=None) for e in every for t in e.topics if t.strength or e == own}
     if len(drugs) == 1 and unit == ["mg"] and (drug := drugs.pop()).is_set:

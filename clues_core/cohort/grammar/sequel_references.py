@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from clues_core.cohort.decisions import Choices
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
@@ -17,9 +18,11 @@ from clues_core.records.definition import (
     CountPatients,
     Definition,
     Events,
+    Has,
     Period,
     Summary,
     Topic,
+    conjuncts,
     find,
 )
 
@@ -35,6 +38,7 @@ _ENTERING = {
     "procedure": "(the|their) [first] (procedure|operation|surgery)",
 }
 _POINTS_BACK = "(of|at|<before>|<after>) (the|their|that) [first]"
+_UNSAID_START = "within <quantity> <unit> (.|?|,)|afterwards|afterward|beforehand|then|later|subsequently"
 _COUNTED = "[<term>] (<visit>|<nouns>|stays|<patients>)"
 _A_KIND = re.compile(
     r"(?i)\W*(?:(?:and|now|only|just|same|thing|what|how|about|for|in|with|those|sorry,?|i|meant?) )*"
@@ -90,6 +94,20 @@ def from_the_entry(d: Definition, words: list[Token]) -> list[Token]:
             lead = tokens_of("at") if seen[at] == "when" else [words[at]]
             return [*words[:at], *lead, replace(THE_ENTRY, span=words[end - 1].span), *words[end:]]
     return words
+
+
+def what_happened(d: Definition, words: Sequence[Token], choices: Choices) -> Token | None:
+    """After diabetics with a stroke, "within a year" is more likely counted from the stroke than from the diabetes."""
+    entered = d.cohort.entry.events if d.cohort.entry else ()
+    others = [item.events for item in conjuncts(d.cohort.criterion) if isinstance(item, Has) and item.events.plain]
+    unsaid = has(_UNSAID_START, [*words, Token(".", ".")]) and THE_ENTRY.topics not in [t.topics for t in words]
+    if not (unsaid and len(entered) == len(others) == 1 and entered[0].plain and _entered(d) == {"condition"}):
+        return None
+    (topic, *more), first = others[0].topics, entered[0].topics[0]
+    if more or not topic.is_set or topic.domain not in ("condition", "drug", "procedure"):
+        return None
+    names = {name: name for name in (topic.name, first.name)}
+    return term_of(topic) if choices.pick("reference", open=True, among=names) == topic.name else None
 
 
 def _with_the_illness(d: Definition, words: list[Token]) -> list[Token]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from clues_core.cohort import amendments
 from clues_core.cohort.facts import Facts
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import PEOPLE_ENDINGS, end_of
 from clues_core.cohort.grammar.request.idioms import has, row
-from clues_core.cohort.grammar.sequel_records import BARE_NUMBER, is_all
+from clues_core.cohort.grammar.sequel_records import BARE_NUMBER, is_all, sets_in
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
@@ -44,10 +44,33 @@ def checked_edit(earlier: Definition, d: Definition, words: Sequence[Token], fac
     return d
 
 
+def check_what_it_adds_to(earlier: Definition, tokens: Sequence[Token]) -> None:
+    """After "exclude COPD", "and heart failure" could be left out too, be required, or replace a term."""
+    words = [token for token in tokens if token.text not in ("?", ".")]
+    terms = [token.topics[0] for token in words if token.topics]
+    rules = [rule.criterion for rule in earlier.cohort.rules]
+    if is_all("(and|also|and also) [(those|<patients>) (with|on)] [<prior>|history of] <term>", words):
+        alike = [topic for topic in sets_in(earlier.cohort) if topic.domain == terms[0].domain]
+        if any(isinstance(rule, Not) and any(find(rule, Has)) for rule in rules) or (alike[1:] and len(words) == 2):
+            raise Declined("It is unclear what that adds to. Say “exclude …”, “only those with …” or “… instead”.")
+    listed = [events.topics for events in find(earlier.cohort, Events) if len(events.topics) > 1]
+    if is_all("(drop|remove|without) <term>", words) and any(terms[0] in topics for topics in listed):
+        raise Declined("That could take the term off the list, or leave out its patients. Say “only …” or “exclude …”.")
+
+
 def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: Facts | None) -> Iterator[str]:
     items, before = conjuncts(d.cohort.criterion), (earlier.cohort, earlier.measure)
-    if any(Not(Has(Events(events.topics))) in items for events in required_records(d.cohort.criterion)):
-        yield f"The same records would be both required and ruled out. {_ANEW}"
+    never = [
+        topic
+        for item in items
+        if isinstance(item, Not) and isinstance(item.item, Has) and item.item == Has(Events(item.item.events.topics))
+        for topic in item.item.events.topics
+    ]
+    for events in (*required_records(d.cohort.criterion), *find(d.cohort.entry, Events)):
+        if facts and all(
+            any(a == b or (a.is_set and b.is_set and facts.contains(a, b)) for a in never) for b in events.topics
+        ):
+            yield f"The same records would be both required and ruled out. {_ANEW}"
     known = {topic for topic in find(before, Topic) if topic.is_set}
     kept = known & set(find((d.cohort, d.measure), Topic))
     old = list(find(before, Events))
@@ -110,7 +133,8 @@ def _of_a_further_rule(
     if dated and topic.domain == "visit" and events.plain and has("were <admitted>", words) and not has("ever", words):
         yield "A stay at any time would count. Add “for it”, “in 2020” or “ever”."
     bare = end_of("<term> (,|and)", row(words), 0)  # the words that narrow are then about something else
-    if alike and (bare or not has(_NARROWS, words)):
+    whose = words[0].text == "in" or words[-1].text.endswith(PEOPLE_ENDINGS)
+    if alike and (bare or not (whose or has(_NARROWS, words))):
         yield "It is unclear whether that narrows or replaces. Say “only those with …”, or “… instead”."
     if facts and topic.is_set and events.plain and not has("<people>|ones|who|<measure>", words):
         yield from (f"Name one kind of {one.name} at a time." for one in alike if facts.contains(one, topic))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clues_core.cohort import amendments
 from clues_core.cohort.decisions import Choices
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import PEOPLE_ENDINGS, end_of
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.sequel_records import is_all, sets_in
 from clues_core.cohort.grammar.tokens import Token
@@ -97,7 +97,7 @@ def _in_place(d: Definition, new: Topic, words: list[Token], choices: Choices) -
     alike = dict(sorted(alike.items(), key=lambda one: not (facts and facts.contains(new, Topic(new.domain, one[0])))))
     if has("outcome", words):
         among = alike = options(d.measure)
-    elif has("<people>", words):  # other patients, and the same outcome
+    elif has("<people>", words) or _names_whom(d, words):  # other patients, and the same outcome
         among = options(d.cohort.entry) | also | alike
     elif has("with", words):
         among = also | alike
@@ -107,6 +107,12 @@ def _in_place(d: Definition, new: Topic, words: list[Token], choices: Choices) -
         among = alike
     picked = choices.pick("swap", open=True, among=among) if alike else ""
     return _swapped(d, Topic(new.domain, picked), new, choices) if picked else None
+
+
+def _names_whom(d: Definition, words: list[Token]) -> bool:
+    """Of a measure with an outcome, "in COPD" and "diabetics" say whose it is."""
+    people = any(token.topics and token.text.endswith(PEOPLE_ENDINGS) for token in words)
+    return bool(sets_in(d.measure)) and (people or words[0].text in ("in", "among"))
 
 
 def _narrower(d: Definition, new: Topic, choices: Choices) -> Definition | None:

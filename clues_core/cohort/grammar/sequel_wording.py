@@ -50,7 +50,8 @@ _PLAIN = (
     ),
     (f"^ {_TREND}|year by year", "by year"),
     ("month by month", "by month"),
-    ("^ (~include|add) [the] (men|women) [too|as well] $", "both sexes"),
+    ("^ (~include|add) [the] (men|women) [too|as well] $|^ (men|women) (too|as well) $", "both sexes"),
+    ("^ (lower|raise) the age to", "make it"),
     ("^ take out", "remove"),
     ("^ for (those|<patients>) with", "among patients with"),
     ("^ which age (group|band) (has|had) the most $", "by age group"),
@@ -82,6 +83,11 @@ def reworded(d: Definition, tokens: Sequence[Token]) -> list[Token]:
     idle += [("^ (make|change|set) (it|that) [to]", "what about aged")] * (ages and is_all(_ANOTHER_LIMIT, words))
     idle += [(f"^ {_LENGTHENED}", "make it")] * is_all(f"{_LENGTHENED} <quantity> <unit> [.|?]", words)
     idle += [("(too|as well) $", "")] * is_all("with [a|an] <term> (too|as well) [.|?]", words)
+    idle += [("^ (what|how) about the", "in the")] * is_all(
+        "(what|how) about the (last|past) [<quantity>] <unit> [.|?]", words
+    )
+    other = "how many [<be>] [on|taking|with|have|had]"
+    idle += [(f"^ {other}", "what about")] * is_all(f"{other} <term> instead [.|?]|how many in §year [.|?]", words)
     for pattern, plain in (*_PLAIN, *idle):
         seen = ["^", *row(words[: len(words) - (bool(words) and words[-1].text in "?.")]), "$"]
         if found := next(((at, end) for at in range(len(seen)) if (end := end_of(pattern, seen, at))), None):

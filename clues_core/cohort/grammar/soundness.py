@@ -237,6 +237,8 @@ def _of_records(plan: Plan, required: list[Events]) -> Iterator[str]:
     undated = any(events.plain and events.topics[0].domain == "procedure" for events in required)
     if getattr(m, "of", "") == "entries" and undated and DISCHARGE in find(m, Topic):
         yield "Any later discharge would count. Name the admissions, as in “after an admission for …”."
+    if not required and any(isinstance(item, AnyOf) and DISCHARGE in find(item, Topic) for item in _asked(plan)):
+        yield "It would be out of everyone. Say “What percentage of patients admitted for … died or were readmitted?”."
     if any(events.ongoing and events.topics[0].domain == "measurement" for events in find(plan, Events)):
         yield "A lab value is of one day. Say “their last …”."
     repeated = {item.events.topics for item in _asked(plan) if isinstance(item, Has) and _is_a_repeat(item.events)}

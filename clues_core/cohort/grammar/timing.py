@@ -159,9 +159,20 @@ def _covering(c: Cursor, events: Events) -> Window | None:
         acute = target and c.choices.facts and c.choices.facts.course(events.topics).acute
         if target and c.choices.pick("present", open=True, among=("covers", "by") if acute else None) == "by":
             return Window(target, Range(None, 0))
+    elif c.choices.facts and all(t.domain == "measurement" for t in events.topics) and not events.windows:
+        return _value_then(c, events, _at_the_time(c))
     else:
         return None
     return Window(target, None, "covers") if target else None
+
+
+def _value_then(c: Cursor, events: Events, target: Anchor | None) -> Window | None:
+    """Few are tested on the very day, so "HbA1c at diagnosis" is the last value by then."""
+    if target is None or any(topic.domain == "visit" for topic in target.events.topics):
+        return None
+    if c.choices.pick("value_when", open=True) == "day":
+        return Window(target, Range(0, 0))
+    return Window(Anchor(Events(events.topics, windows=(Window(target, Range(None, 0)),)), "last"), Range(0, 0))
 
 
 def _at_the_time(c: Cursor) -> Anchor | None:

@@ -15,6 +15,7 @@ from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.defined_terms import with_definitions
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
 from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.lately import with_the_past_settled
 from clues_core.cohort.grammar.request.later_sentences import check_unit
 from clues_core.cohort.grammar.request.listed_terms import with_the_terms
 from clues_core.cohort.grammar.request.parts.items import unfit
@@ -53,6 +54,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens = with_one_horizon(tokens, choices)
+    tokens = with_the_past_settled(list(tokens), choices) if choices.facts else tokens
     found = _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
     check_unit(tokens, found.measure)
     return found

@@ -88,7 +88,8 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
         for item in conjuncts(part):
             inner = item.item if isinstance(item, Not) else item
             own = inner.events if isinstance(inner, OnRecords) else Events(())
-            for timing in own.windows:
+            picked = [w for t in own.windows if t.anchor.events.topics == own.topics for w in t.anchor.events.windows]
+            for timing in (*own.windows, *picked * bool(choices.facts)):  # "the last value before their stroke"
                 events = timing.anchor.events
                 earlier = choices.facts and part is numerator and _is_an_earlier_one(timing, own)
                 if events.topics in (entered if earlier else known) or is_tie(timing):

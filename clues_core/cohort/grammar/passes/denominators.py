@@ -70,6 +70,29 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
 
 
+def at_risk_in_period(d: Draft, choices: Choices) -> Draft:
+    """The "cumulative incidence in 2020" of a lasting illness is out of those who did not have it yet."""
+    case, facts = d.numerator, choices.facts
+    period = case.events.period if isinstance(case, Has) and case == Has(case.events) else None
+    if not (facts and isinstance(case, Has) and period and period.start) or any(
+        w.days for w in case.events.windows if not getattr(w.anchor, "optional", False)
+    ):
+        return d
+    topics = case.events.topics
+    new = d.share in ("risk", "cumulative") or "onset" in choices.made
+    if (
+        not new
+        or topics[0].domain != "condition"
+        or facts.course(topics).acute
+        or topics in [e.topics for e in find(d.cohort, Events)]
+    ):
+        return d
+    if choices.pick("earlier_cases", open=True) == "in":
+        return d
+    earlier = Events(topics, period=Period(None, period.start - timedelta(days=1)))
+    return replace(d, cohort=all_of(d.cohort, Not(Has(earlier))))
+
+
 def _users_then(item: Criterion, period: Period, d: Draft, choices: Choices) -> Criterion:
     """Those "taking a statin" in 2020 had one in that year."""
     drug = isinstance(item, Has) and item == Has(Events(item.events.topics)) and item.events.topics in d.states

@@ -37,6 +37,11 @@ from clues_core.records.definition import (
 )
 
 
+def _hangs_ahead(window: Window) -> bool:
+    """Whether it is counted onward from a record that the words leave unsaid."""
+    return window.anchor == Reference() and bool(window.days and window.days.low is not None and window.days.low >= 0)
+
+
 @dataclass(frozen=True)
 class Draft:
     """The parts of a plan, and what the sketch left loose. See the sketch for those fields."""
@@ -140,7 +145,10 @@ class Draft:
         # In a list of criteria, the index is what the others hang from.
         named = {window.anchor.events.topics for window in find(self.cohort, Window)} if self.listed else ()
         treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]
-        return index_of(treated or free, follows=self.follows, dated=not self.listed)
+        ahead = any(_hangs_ahead(window) for window in find(self.cohort, Window)) and not self.listed
+        if (self.follows or ahead) and any((e.topics, "a") in self.manners for e in free):  # "diabetics with an MI"
+            free = [e for e in free if not (e.plain and e.topics in self.states and e.topics[0].domain == "condition")]
+        return index_of(treated or free, follows=self.follows or ahead, dated=not self.listed)
 
     @property
     def yearly(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.facts import Kin
 from clues_core.cohort.grammar.courses import Persistent
-from clues_core.cohort.grammar.events import Reference, UnsaidGap
+from clues_core.cohort.grammar.events import BASELINE, Reference, UnsaidGap
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.products import UNSAID_DRUG, Placed
 from clues_core.cohort.grammar.unread import Undated
@@ -120,6 +120,19 @@ def time_to_stop(d: Draft, choices: Choices) -> Draft:
         start = m.start or (None if d.windows else Reference())
         m = replace(m, start=_start(d, stop)) if _means_start(start, stop) else m
     return replace(d, measure=m)
+
+
+def refills_from_start(d: Draft, choices: Choices) -> Draft:
+    """The "two prescriptions in the first 6 months" of new users include the one that they start on."""
+    index = d.index
+
+    def change(part: Any) -> Any:
+        own = isinstance(part, Has) and index and part.events.topics == index.topics and (part.count.low or 0) > 1
+        if not own or [window.anchor for window in part.events.windows] != [Reference()]:
+            return part
+        return replace(part, events=replace(part.events, windows=(replace(part.events.windows[0], anchor=BASELINE),)))
+
+    return d.rewritten(change) if choices.facts and index and is_entry_event(index) else d
 
 
 def count_from_start(d: Draft, choices: Choices) -> Draft:

@@ -136,7 +136,7 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
     if d.measured is not None:
         d = d.with_measure(events=limited(d.measured, d.period, d.windows))
     elif isinstance(d.measure, Share):
-        started = [window for window in d.windows if window.anchor.events.topics]
+        started = [window for window in d.windows if window.anchor.events.topics or d.index]
         if d.period and choices.facts and any(w.days and w.days.high for w in (*find(d.numerator, Window), *started)):
             raise Undated("It is unclear which record the period is of. Put it right after that record.")
         *asked, last = conjuncts(d.numerator) or (d.numerator,)

@@ -1,5 +1,6 @@
 """Which of several records a time limit is said of."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, TypeGuard
@@ -8,6 +9,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import is_entry_event
+from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
     AnyOf,
@@ -63,14 +65,32 @@ def either_then(d: Draft, choices: Choices) -> Draft:
         items = part.items if isinstance(part, AnyOf) and part.at_least == 1 else ()
         records = [item.events for item in items if isinstance(item, Has) and item == Has(item.events)]
         if not records or len(records) < len(items) or all(events.topics != (DEATH,) for events in records):
-            return part
+            return _each_by_then(part, items, d)
         *others, last = records
         timed = Events(last.topics, period=last.period, windows=tuple(w for w in last.windows if w.days))
         if last.plain or last != timed or not all(events.plain for events in others):
-            return part
+            return _each_by_then(part, items, d)
         return Has(replace(last, topics=tuple(topic for events in records for topic in events.topics)))
 
     return d.rewritten(change) if choices.facts else d
+
+
+def _each_by_then(whole: Any, items: Sequence[Criterion], d: Draft) -> Any:
+    """In "were admitted for a bleed or died within a year", the year is that of each outcome."""
+    windows = [w for w in find(items[-1:], Window) if w.days and w.days.low in (0, 1) and w.days.high]
+    timeless = [
+        item for item in items[:-1] if not any(w.days for w in find(item, Window)) and not any(find(item, Period))
+    ]
+    timeless = [item for item in timeless if any((e.topics, "did") in d.manners for e in find(item, Events))]
+    if not (windows and timeless) or any((e.topics, "ever") in d.manners for e in find(tuple(timeless), Events)):
+        return whole
+    if len(windows) > 1 or not all(isinstance(item, Has) for item in items):
+        raise Declined("It is unclear which outcomes the time is of. Ask for one at a time.")
+
+    def timed(item: Any) -> Criterion:
+        return replace(item, events=replace(item.events, windows=(*item.events.windows, *windows)))
+
+    return replace(whole, items=tuple(timed(item) if item in timeless else item for item in items))
 
 
 def both_before(d: Draft, choices: Choices) -> Draft:

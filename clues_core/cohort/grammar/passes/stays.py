@@ -83,20 +83,36 @@ def require_stay(d: Draft, choices: Choices) -> Draft:
 
 
 def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
-    """After an operation or an acute illness, "discharge" and "in hospital" are of the stay for it."""
+    """After an operation or an illness, "discharge" and "in hospital" are of the stay for it."""
     facts, required = choices.facts, required_records(d.cohort)
-    dating = [Events(a.events.topics) for a in find((d.cohort, d.windows), Anchor) if a.events.topics]
+    dating = [Events(a.events.topics) for a in find((d.cohort, d.numerator, d.windows), Anchor) if a.events.topics]
+    required = required or [events for events in dict.fromkeys(dating) if events.topics[0].domain == "condition"]
     done = _procedures(required) or list(dict.fromkeys(_procedures(dating)))
     if facts and len(required) == 1 and required[0].topics[0].domain == "condition":
-        done = required * facts.course(required[0].topics).acute
+        left = Events((DISCHARGE,)) in [anchor.events for anchor in find((d.numerator, d.windows), Anchor)]
+        acute = facts.course(required[0].topics).acute
+        done = required * (acute or (left and not _visits(d) and choices.pick("stays", open=True) == "for"))
     dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
     counted = d.cohort if isinstance(d.measure, CountPatients) else d.numerator
-    discharged = any(anchor.events in dates for anchor in find(counted, Anchor))
+    discharged = any(anchor.events in dates for anchor in find((counted, d.windows), Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
         return d
     tie = Window(Anchor(Events(done[0].topics), "any"), None, "same-visit")
     stay = Events((INPATIENT,), period=done[0].period, windows=(tie,))
-    return replace(d, cohort=all_of(Has(stay), d.cohort))
+
+    def others(windows: tuple[Window, ...]) -> tuple[Window, ...]:
+        """The stay says what "after" it did."""
+        return tuple(w for w in windows if w.anchor.events.topics != done[0].topics or w.days != Range(1))
+
+    asked = rewrite(
+        d.measure, lambda p: replace(p, windows=others(p.windows)) if isinstance(p, Events) and p.windows[1:] else p
+    )
+    return replace(
+        d,
+        cohort=all_of(Has(stay), d.cohort),
+        measure=asked,
+        windows=others(d.windows) or d.windows * (not any(find(d.numerator, Window))),
+    )
 
 
 def _procedures(records: list[Events]) -> list[Events]:
@@ -158,17 +174,20 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
     if _follows_a_discharge(index):
         return d
 
+    own = Anchor(Events((DISCHARGE,), windows=(Window(Anchor(index), Range(0, 0), anchor_date="end"),)))
+
     def tied(part: Any) -> Any:
-        if not (isinstance(part, Window) and part.days and part.anchor.events == Events((DISCHARGE,))):
+        if not (isinstance(part, Window) and part.anchor.events == Events((DISCHARGE,))):
             return part
+        if not part.days:
+            return replace(part, anchor=own) if part.span == "covers" else part
         every = d.per_entry or (d.design.first is None and choices.pick("index", open=True) == "any")
         return replace(part, anchor=Anchor(index, "any" if every else "first"), anchor_date="end")
 
     cohort, measure = rewrite((d.cohort, d.measure), tied)
     for name in ("at", "start"):
         if isinstance(at := getattr(measure, name, None), Anchor) and at.events == Events((DISCHARGE,)):
-            own = replace(at.events, windows=(Window(Anchor(index), Range(0, 0), anchor_date="end"),))
-            measure = replace(measure, **{name: Anchor(own)})  # type: ignore[arg-type]
+            measure = replace(measure, **{name: own})  # type: ignore[arg-type]
     return replace(d, cohort=cohort, measure=measure)
 
 

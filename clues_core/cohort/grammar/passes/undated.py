@@ -107,6 +107,13 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
         return _at_entry(domain, index, d, lacked=lacked)
     if _treats(events, d) and index.topics[0].domain == "condition" and not entered:
         return ["soon", "ever"] if choices.facts and choices.facts.course(index.topics).acute else ["ever", "soon"]
+    if not entered and outcome and domain in ("visit", "death") and index.topics[0].domain == "condition":
+        acute = choices.facts and choices.facts.course(index.topics).acute
+        return (
+            ["ever", "after"] * (domain == "visit")
+            if not acute
+            else ["soon", "ever"][:: 1 if domain == "visit" else -1]
+        )
     if not entered:
         return ["ever", "covers"] * (lacked and domain == "drug")
     if not outcome:

@@ -95,6 +95,7 @@ def _clause(c: Cursor, *, followed: bool) -> tuple[Words, Said] | None:
         ends = [say("as assigned")]
     else:
         ends = _ends(c, least=2) if followed and c.take("until") else None
+        ends = ends or (_until_a_start(c) if followed and c.last == "until" else None)
     whole = c.done or c.sees(_CLAUSE_ENDS) or c.last == "landmark"
     return (origin, [one for one in said + ends if one]) if ends is not None and whole else None
 
@@ -103,6 +104,8 @@ def _clause(c: Cursor, *, followed: bool) -> tuple[Words, Said] | None:
 def _start(c: Cursor) -> tuple[Words, Said] | None:
     if c.take(f"({_OPENS_A_START}|from|after) (that|the|this) landmark [date|day]"):
         return [], [say("starting once they qualify")]
+    if (lag := _lag(c)) is not None:
+        return say(f"at least {lag + 1} days after the index date"), [say("starting late")]
     if not c.take(_OPENS_A_START):
         return None
     next_day = c.take("[the] day after")
@@ -124,6 +127,14 @@ def _start(c: Cursor) -> tuple[Words, Said] | None:
     return say(days and f"at least {days} days", origin), [
         say("starting the next day" * next_day, days and "starting late")
     ]
+
+
+@rule
+def _lag(c: Cursor) -> int | None:
+    """ "a 1-year lag", "a lag of 90 days"."""
+    named = c.take("a (lag|latency) [period] of")
+    days = amounts.span(c)
+    return days if named or c.take("(lag|latency) [period]") else None
 
 
 def _unnamed(c: Cursor, at: int) -> str:
@@ -153,6 +164,15 @@ def _ends(c: Cursor, least: int = 1) -> Said | None:
     said = [one for item in found for one in item or ()]
     only_a_cap = len(found) == 1 and has("time at risk", said[0])
     return [say("with censoring" * (not only_a_cap)), *said]
+
+
+@rule
+def _until_a_start(c: Cursor) -> Said | None:
+    """Alone, "until a stroke" could be the outcome. "Until they start warfarin" is not."""
+    start, found = c.at, _record(c)
+    return (
+        [say("with censoring"), *found] if found and {"start", "starting", "initiation"} & set(c.since(start)) else None
+    )
 
 
 @rule

@@ -60,7 +60,10 @@ class _Stretch:
     @property
     def limits(self) -> bool:
         """Whether it has words that no title or purpose would have."""
-        return any(map(_is_a_limit, self.parts)) or has("<limiting>", self.tokens)
+        limits = [at for at, part in enumerate(self.parts) if _is_a_limit(part)]
+        due = has("(<be> due|deadline <be>) [in|on|by] (§number|§word §year)", self.tokens) and not self.named
+        own = [at for at in limits if self.parts[at].kind != "period" or not (due or _dates_work(self, at))]
+        return bool(own) or has("<limiting>", self.tokens)
 
     @property
     def names_work(self) -> bool:
@@ -260,7 +263,13 @@ def _names_work(s: _Stretch, at: int) -> bool:
     topic = any(
         one.kind == "work" and other.lead[:1] in (("on",), ("about",)) for one, other in pairwise(s.parts[: at + 1])
     )
-    return topic or any(part.kind == "work" for part in following)
+    return topic or s.parts[at + 1].lead[:1] == ("meeting",) or any(part.kind == "work" for part in following)
+
+
+def _dates_work(s: _Stretch, at: int) -> bool:
+    """ "Our 2023 annual report", where "the 2023 study cohort" would date records."""
+    named = s.parts[at].led_by("our the my") and has("for (our|the|my) §year", s.tokens) and _names_work(s, at)
+    return named and not (s.named or has("<people>|data|analysis|study|audit", s.tokens))
 
 
 def _asked_at(tokens: list[Token]) -> int:

@@ -8,6 +8,8 @@ _COUNTED = "(<quantity> [<or_more>]|single) (prescription|prescriptions|fill|fil
 _USERS = "§drug (<users>|initiators|starters)|(<users>|initiators) of §drug|(started|starting) §drug"
 _LEFT = "discharged [alive] (after|following|from|with)"
 
+_COMBINED = "§drug plus [a|an] §drug|combination [therapy|treatment] (with|of) §drug and [a|an] §drug"
+_VALUE = "<compare> §number [%|§word / §word|mmhg]"
 _WENT = "(<admitted>|<attend.emergency>)"
 _REASON = "(for|with|due to|because of) [a|an] [diagnosis of] §condition [or §condition]"
 _SOME = "[at least] (§number|one|two|three|four|five) [<or_more>]"
@@ -25,7 +27,32 @@ _SHARED = (
 
 
 def completed(tokens: Words) -> Words:
-    return _of_both(_for_it(_from_discharge(_of_their_drug(tokens))))
+    return _of_both(_for_it(_from_discharge(_of_their_drug(_either_value(_of_a_drug(tokens))))))
+
+
+def _of_a_drug(tokens: Words) -> Words:
+    """ "Warfarin-experienced" is an earlier use, and "warfarin plus aspirin" a use at the same time."""
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)):
+        if end := end_of("§drug experienced <patients>", words, at):
+            return say(tokens[:at], tokens[at + 2 : end], "with a history of", [tokens[at]], tokens[end:])
+        if end := end_of("(are|were) §drug experienced", words, at):
+            return say(tokens[:at], "had a history of", [tokens[at + 1]], tokens[end:])
+        if (end := end_of(_COMBINED, words, at)) and end_of(".|?|,|<versus>", words, end):
+            one, other = ([token] for token in tokens[at:end] if token.topics)
+            return say(tokens[:at], one, "together with", other, tokens[end:])
+    return tokens
+
+
+def _either_value(tokens: Words) -> Words:
+    """In "a BMI under 18 or over 40", both numbers are of the BMI."""
+    words = row(tokens)
+    for at in range(len(tokens)):
+        first = end_of(f"§measurement [<noun.measurement>] [of] {_VALUE} [,] or", words, at)
+        second = first and end_of(_VALUE, words, first)
+        if second and not end_of("<years>|<years_old>|<unit>|<term>|<nouns>|<visit>", words, second):
+            return say(tokens[:first], [tokens[at]], tokens[first:])
+    return tokens
 
 
 def _for_it(tokens: Words) -> Words:

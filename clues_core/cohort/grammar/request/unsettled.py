@@ -9,6 +9,7 @@ from clues_core.cohort.grammar.unread import Unanswerable
 _BRIEF = "(<setting.emergency>|<setting.outpatient>|<visit.emergency>|<visit.outpatient>)"
 _ED = "[the|an] <setting.emergency>"
 _DAY = "on (§number §word §year|§word §number [,] §year|§year)"
+_NO_CAUSES = "The planner does not read causes of death."
 _END = "(.|?|,)"
 # Each pattern of a key, parted by " & ", must be in the text.
 _WHY = {
@@ -52,7 +53,7 @@ _WHY = {
     f"(how many|number of) deaths & <patients> (on|taking) §drug (in|during) §year {_END}": (
         "It is unclear what the year is of. Say “died in 2022 while taking …”."
     ),
-    "<stopped> §drug after (their|the) first (prescription|fill)": "Say “never had a second prescription of …”.",
+    "<stopped> [§drug] after (their|the) first (prescription|fill)": "Say “never had a second prescription of …”.",
     "by (discharge (year|quarter|month)|(year|quarter|month) of discharge)": (
         "A stay is dated by its first day. Say “by year of admission”."
     ),
@@ -104,9 +105,7 @@ _WHY = {
     "<incidence>|rate & (by|per) (year|month|quarter) (of <follow_up>|(since|after) (<term>|<drug_start>|diagnosis))": (
         "A rate is broken down by the calendar. Ask for each stretch, as in “from day 366 to day 730”."
     ),
-    "§condition <mortality> per §number (<sex>|people|population)|or death (from|due to) §condition": (
-        "The planner does not read causes of death."
-    ),
+    "§condition <mortality> per §number (<sex>|people|population)|or death (from|due to) §condition": _NO_CAUSES,
     "<annually>|annual|by year & <prevalence>|<percentage> & with & <visit> [in|during] (that|each|the same) year": (
         "Each year is out of those under observation in it. For those with a visit, ask for one year at a time."
     ),
@@ -131,6 +130,28 @@ _WHY = {
     f"many <patients> (got|received|took) §drug first {_END}": "Say first of which drugs, or after which diagnosis.",
     f"<visit.emergency> followed by [a|an] <visit.inpatient> {_END}": "Say how soon, as in “within 1 day”.",
     f"~survive (their|the|a|an) [first] §condition {_END}": "Say for how long, as in “survived 30 days after it”.",
+    "<incidence>|rate|time to|<risk> & (§condition|<death>) or [first] [a|an] <visit> (for|with) §condition"
+    "|§condition <visit> or (<death>|§condition)|<visit> for §condition or <death>": (
+        "A stay for an illness cannot be joined with another outcome here. Ask “what percentage … within a year?”."
+    ),
+    "<prevalence> of §condition [, §condition] [, §condition] [,] and §condition": (
+        "Ask for one illness at a time, or say “both”. Table 1 gives the commonest at baseline."
+    ),
+    "(on|received|receive|to|started|got) §condition (treatment|therapy)|treated for §condition within": (
+        "Name the treatment, as in “alendronate or risedronate”."
+    ),
+    "many & (on|taking) §drug [in] (each|every|per|by) (month|quarter)": (
+        "A series counts prescriptions by their first day. Say “were prescribed …”."
+    ),
+    "<stat> number of (drugs|medications|medicines|conditions|comorbidities)": (
+        "The planner counts records per patient, not different ones. Say “prescriptions” or “diagnoses”."
+    ),
+    f"<incidence>|rate & (§condition <patients>|<patients> with §condition) before <verb.starting> §drug {_END}": (
+        "Say “censoring at …”, for the time until a drug is started."
+    ),
+    "(many|of) §condition deaths|§condition <mortality> per §number (in|by)": _NO_CAUSES,
+    "still (on|taking) §drug (<monotherapy>|alone)": "Say “still on …, with no … in the year after starting it”.",
+    "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
     "number of refills|<quantity> [<or_more>] refills": "Say how many prescriptions, the first one included.",
     "(diagnoses|prescriptions) [of <term>] , [at least] one [of them] (in|within)": (
         "Give each as a criterion, as in “at least 2 diagnoses of …, and a diagnosis of … in the year before”."

@@ -319,6 +319,8 @@ class Mention(Item):
         ):
             return say(no, verb, str(self.count), "of", self.terms(","), self.times())
         count = str(self.count) if self.count else "" if self.heads else "any"
+        if self.kind == "condition" and self.lead[-1:] in (("a",), ("an",)) and not (count or self.said or marks):
+            count = "a"  # "a stroke" happens, where "asthma" lasts
         if self.values and "first" in marks and self.led_by("a an their whose") and not count:
             count = "a"  # the first value, not the first that is so high
         shown = replace(self, said="") if verb.endswith("taking") else self  # to be on a drug is no record of it

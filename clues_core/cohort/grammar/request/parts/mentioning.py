@@ -217,7 +217,9 @@ def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
         and row.peek().lead in ((), ("related",))
         and (row.peek(1).lead or not row.sees("term record", 1) or row.peek(1).value.endswith("verb"))
     )
-    any_visit = row.sees("visit.any") and (found.names_people or row.peek().tokens[0].text != "visits")
+    any_visit = row.sees("visit.any") and (
+        found.names_people or (row.peek().tokens[0].text != "visits" and found.lead[-1:] not in (("a",), ("an",)))
+    )
     if visit and found.kind in ("condition", "procedure") and not (row.sees("visit.discharge") or any_visit):
         found.reason, found.links = Mention(heads=found.heads, links=found.links), []  # "heart failure admissions"
         found.said = found.form = ""

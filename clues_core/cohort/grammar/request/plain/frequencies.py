@@ -95,6 +95,8 @@ def readmissions(r: Request) -> Words | None:
     of_stays = of_stays or (r.cue("percent") and any(one.anchor and one.anchor.reason for one in r.limits))
     if not again or not (of_stays or r.cue("rate risk") or (r.horizon and not r.cue("count"))):
         return None
+    if any(item.link == "or" for item in r.items[r.items.index(again) :][:2]):
+        unfit(again.tokens, "Ask “what percentage of patients admitted for … died or were readmitted within 30 days?”.")
     r.items.remove(again)
     days, stay = r.horizon, next((m for m in r.mentions if m.about == {"inpatient"}), None)
     loosen(r, -1)

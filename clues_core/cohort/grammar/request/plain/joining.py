@@ -50,6 +50,13 @@ def _left_out(items: list[Item]) -> Iterator[list[Item]]:
 
 def joined(items: Sequence[Item]) -> Words:
     words: Words = []
+    sexes = [at for at, item in enumerate(items) if item.kind == "sex"]
+    if len(sexes) == 2 and not sexes[0] and 1 < sexes[1] == len(items) / 2 and items[sexes[1]].link in ("or", ", or"):
+        one, other = (
+            [t for item in own for t in say("and" * (item is not own[0]), item.clause())]
+            for own in (items[: sexes[1]], items[sexes[1] :])
+        )
+        return say("(", one, ") or (", other, ")")  # "men over 45 or women over 55"
     _commas_before_or(items)
     for at, item in enumerate(items):
         before, link = items[at - 1], item.link if at else ""

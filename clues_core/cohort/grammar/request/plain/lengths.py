@@ -134,10 +134,13 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         first = [f"in the first {one.span.days} days" for one in over[:1] if one.span]
         return say("adherence to", drug.terms("or"), replace(drug, washout=None).times(), *first)
     stop = [one for one in drug.limits if one.side == "before" and one.anchor and one.anchor.marks == {"stop"}]
-    if drug.kind == "drug" and (stop or "first" in drug.marks or "gap" in " ".join(r.blocks) + typed(r.settings)):
+    new = any({"new", "users"} <= m.marks for m in drugs)
+    if drug.kind == "drug" and (
+        stop or new or "first" in drug.marks or "gap" in " ".join(r.blocks) + typed(r.settings)
+    ):
         drug.limits = [one for one in drug.limits if one not in stop]
         r.notes.append("The length of the first episode is taken as the time until the drug is stopped.")
-        r.items.append(replace(drug, marks={"start"}, said="", form="", lead=(), link=""))
+        r.items.append(replace(drug, marks={"new", "users"} if new else {"start"}, said="", form="", lead=(), link=""))
         return say("time to discontinuation of", drug.terms("or"))
     if "first" in drug.marks:
         unfit(drug.tokens, "The planner gives the length of every episode, not of the first alone.")

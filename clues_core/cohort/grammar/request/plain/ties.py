@@ -74,6 +74,10 @@ def treated_with(r: Request) -> None:
 def check_none_is_passed_over(r: Request) -> None:
     for one, other, between in _neighbours(r):
         whom = other.of_people and (other.end in r.people or other.names_people or "users" in other.marks)
-        loose = between in _ALONE and not (whom or other.is_state or other.limits or one.limits)
+        loose = (
+            between in _ALONE
+            and one.kind not in ("death", "visit")
+            and not (whom or other.is_state or other.limits or one.limits)
+        )
         if (loose and len(r.cues) == len([c for c in r.cues if c.name == "count"])) or _OF_A_CAUSE & set(between):
             unfit([*one.tokens, *other.tokens], _WHY)

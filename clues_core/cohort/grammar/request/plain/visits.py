@@ -61,8 +61,8 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         limits = [Limit("on_before")]  # the visits of "patients with asthma" need not be for it
     r.restated.add("mark.again")
     each, limit = say("any (", visit.records(), visit.times(), ")"), limits[0] if limits else Limit("during")
-    if limit.side == "before" and not limit.span and limit.anchor and limit.anchor.about == {"discharge"}:
-        limit = Limit("during")
+    if not limit.span and limit.anchor and limit.anchor.about == {"discharge"}:
+        limit = Limit("during") if limit.side == "before" else unfit(limit.tokens, "Say “during the stay”.")
     if limit.span:
         left = limit.anchor and limit.anchor.about == {"discharge"}
         again = m.about == visit.about or "readmitted" in m.marks

@@ -1,0 +1,78 @@
+"""Whether "the past year" ends with the data, or on each patient's index date."""
+
+from collections.abc import Iterator
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.idioms import has, row, standing_for
+from clues_core.cohort.grammar.request.parts.items import Words
+
+_SPAN = "[<quantity>] <unit>"
+_ENDS = ".|?|,|;|\\)|and|or|but|by|§include|§exclude"
+_PAST = f"(in|within|during|over) [the] (past|last) {_SPAN}"
+_USERS = "(<new>|first time) <users>|initiators|starters"
+_STARTS = f"{_USERS}|<verb.started>|<verb.starting>|newly|<first> <term>|<verb.underwent>|<verb.undergoing>"
+_HAD = "had (been|used|taken|had|received|filled|undergone)"
+_RECORD = "<term>|<visit>|<admitted>"
+
+
+def with_the_past_settled(tokens: Words, choices: Choices) -> Words:
+    return _of_the_index(_not_lately(_in_a_list(tokens)), choices)
+
+
+def _places(pattern: str, tokens: Words) -> Iterator[tuple[int, int]]:
+    """Where the pattern ends a clause, from the last to the first."""
+    words = [*row(tokens), "."]
+    found = {end: at for at in reversed(range(len(tokens))) if (end := end_of(pattern, words, at))}
+    return ((at, end) for end, at in found.items() if end_of(_ENDS, words, end))
+
+
+def _put(tokens: Words, at: int, end: int, words: str, *rest: Words) -> Words:
+    return [*tokens[:at], *standing_for(tokens[at:end], words.split()), *(t for one in rest for t in one)]
+
+
+def _in_a_list(tokens: Words) -> Words:
+    """A protocol rules out "a bleed within 6 months", and wants a test "within 90 days of screening", beforehand."""
+    if not has("§include|§exclude", tokens):
+        return tokens
+    for at, end in _places(f"within {_SPAN} of (baseline|screening|enrollment|enrolment|randomization)", tokens):
+        tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 : end - 2], tokens[end:])
+    for at, _ in _places(f"within {_SPAN}", tokens):
+        start = max((n for n in range(at) if tokens[n].text in ("§include", "§exclude")), default=0)
+        line = tokens[start:at]
+        if has("§exclude", line) and not has("<death>|<dead>|<readmitted>|<stopped>|~switch|§number|then", line):
+            tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 :])
+    return tokens
+
+
+def _not_lately(tokens: Words) -> Words:
+    """Those who "have not had a test in a year" have had none in the last one."""
+    for at, end in _places(f"(in|for) [over|more than|at least] {_SPAN}", tokens):
+        clause = tokens[max(at - 7, 0) : at]
+        if has("(have|has) (not|had no|not had)", clause) and not has(f"{_STARTS}|<after>|<before>", tokens):
+            span = tokens[end_of("(in|for) [over|more than|at least] [a]", row(tokens), at) : end]
+            tokens = _put(tokens, at, end, "in the last", span, tokens[end:])
+    return tokens
+
+
+def _of_the_index(tokens: Words, choices: Choices) -> Words:
+    """It can only hang from an index that is named before the records that it limits."""
+    for at, end in _places(f"{_PAST}|recent ({_RECORD})", tokens):
+        recent, before = tokens[at].text == "recent", tokens[:at]
+        named = [n for n in range(at + 2 * recent) if end_of(_RECORD, row(tokens), n)]
+        earlier = tokens[: named[-1]] if len(named) > 1 else []
+        if not (has(_STARTS, earlier) or (earlier and has(_HAD, before))) or has("most", before[-1:]):
+            continue
+        if has(_STARTS, tokens[named[-2] + 1 : at]) or has("or|<versus>|/", tokens[named[-2] : named[-1]]) * (
+            len(named) == 2
+        ):
+            continue  # the time is that of the start itself
+        likely = has(f"{_USERS}|{_HAD}|§exclude|<incidence>|<risk>", before)
+        if choices.pick("lately", open=True, among=None if likely else ("data", "index")) == "data":
+            continue
+        if recent:
+            tokens = [*before, *tokens[at + 1 : end], *_put(tokens[at:], 0, 1, "in the previous year", tokens[end:])]
+        else:
+            span = tokens[end_of("(in|within|during|over) [the] (past|last)", row(tokens), at) : end]
+            tokens = _put(tokens, at, end, "in the previous", span, tokens[end:])
+    return tokens
