@@ -203,14 +203,14 @@ class Reader:
         def ids(topic: Topic) -> set[int]:
             if (topic.domain, topic.name) in earlier:
                 return set(self._vocabulary.members(own(topic)))
-            return set(named.concept_ids) if (named := term(topic)) else set()
+            return set(found.concept_ids) if (found := term(topic)) else set()
 
         observed, filled = self._profile.filled("observation_period"), self._profile.filled
         returns = observed and self._profile.periods_repeat
         return Facts(
             course,
             observed,
-            lambda topic: self._kin(named) if (named := term(topic)) else Kin(),
+            lambda topic: self._kin(found) if (found := term(topic)) else Kin(),
             returns,
             filled("concept_ancestor"),
             holds=lambda wider, own: not ids(own).isdisjoint(ids(wider)),

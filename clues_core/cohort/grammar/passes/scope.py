@@ -87,7 +87,7 @@ def _each_by_then(whole: Any, items: Sequence[Criterion], d: Draft) -> Any:
     if len(windows) > 1 or not all(isinstance(item, Has) for item in items):
         raise Declined("It is unclear which outcomes the time is of. Ask for one at a time.")
 
-    def timed(item: Any) -> Criterion:
+    def timed(item: Any) -> Any:
         return replace(item, events=replace(item.events, windows=(*item.events.windows, *windows)))
 
     return replace(whole, items=tuple(timed(item) if item in timeless else item for item in items))

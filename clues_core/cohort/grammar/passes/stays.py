@@ -85,7 +85,8 @@ def require_stay(d: Draft, choices: Choices) -> Draft:
 def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
     """After an operation or an illness, "discharge" and "in hospital" are of the stay for it."""
     facts, required = choices.facts, required_records(d.cohort)
-    dating = [Events(a.events.topics) for a in find((d.cohort, d.numerator, d.windows), Anchor) if a.events.topics]
+    windows = [window for window in find((d.cohort, d.numerator, d.windows), Window) if not is_tie(window)]
+    dating = [Events(window.anchor.events.topics) for window in windows if window.anchor.events.topics]
     required = required or [events for events in dict.fromkeys(dating) if events.topics[0].domain == "condition"]
     done = _procedures(required) or list(dict.fromkeys(_procedures(dating)))
     if facts and len(required) == 1 and required[0].topics[0].domain == "condition":
