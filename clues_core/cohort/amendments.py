@@ -249,12 +249,12 @@ def _limited(d: Definition, period: Period, carried: Callable[[Events], bool]) -
     on_records = [c for c in conjuncts(d.cohort.criterion) if isinstance(c, OnRecords)]
     undated = [c for c in on_records if replace(c.events, value=None).plain]
     others = [c.events for c in undated if c.events != entry.events[0] or not isinstance(c, Has)]
-    behind = entry.events[0].topics[0].domain != "condition" and all(e.topics[0].domain == "condition" for e in others)
+    behind = entry.events[0].topics[0].domain == "visit" and all(e.topics[0].domain == "condition" for e in others)
     if isinstance(measure, CountPatients) and entry.events[0].plain and others and not behind:
         if (
             entry.events[0].topics[0].domain == "condition"
             and len(others) == 1
-            and others[0].topics[0].domain != "condition"
+            and others[0].topics[0].domain in ("measurement", "visit", "death")
         ):
             return with_records(d, others[0], replace(others[0], period=period))  # and not the illness behind it
         raise Declined("The period could be that of several records. Name one, as in “only asthma in 2020”.")

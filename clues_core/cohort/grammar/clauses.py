@@ -158,7 +158,10 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
 def _note_manners(c: Cursor, records: list[Phrase], start: int, verb: str | None) -> None:
     words, led = c.since(start), c.since(max(start - 1, 0))  # in "users ever had", the noun has taken the word
     said = {
-        "ever": any(end_of("never|<any_time>|on record", led, at) for at in range(len(led))),
+        "ever": any(
+            end_of("never|<any_time>|on record|(have|has) [not] (had|been|taken|undergone)", led, at)
+            for at in range(len(led))
+        ),
         "did": verb not in ("with", "taking"),
         "was": verb == "taking" and bool({"was", "were"} & set(words)),
         "treated": verb == "treated",

@@ -147,7 +147,13 @@ def _with_and_without(text: Words, *, marked: bool) -> Split | None:
         if rest and (found := ends(f"{link} {rest}", text, at)):
             after = text[max(found) :]
             atoms = _atoms(after)
-            if atoms and atoms[0].topics and atoms[0].start < 5 and not _has(_PAUSE, after[: atoms[0].start]):
+            whose = before == "users" and not ends("of", after, 0)  # "warfarin users and non-users with AF"
+            if (
+                atoms
+                and atoms[0].topics
+                and atoms[0].start < 5
+                and not (whose or _has(_PAUSE, after[: atoms[0].start]))
+            ):
                 term, joined = after[atoms[0].start : atoms[0].end], _joins_another(after[atoms[0].end :])
                 return None if joined else _lacking((*text[:at], *after), term, atoms[0].topics)
     return None

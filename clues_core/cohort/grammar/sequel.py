@@ -55,6 +55,7 @@ from clues_core.records.definition import (
 )
 
 _DATES_AN_AGE = "at|when|<now>|current"
+_WHAT_TO_CHANGE = "Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”."
 _OF_THOSE = "how many [of] [<people>] (were|was|are|lasted|happened|occurred)"  # of records, after a count of them
 _LIFTED = {
     "age": "(any|all) (age|ages)|<lifting> age [<limit>]",
@@ -69,6 +70,8 @@ def followed(
     earlier: Definition, tokens: Sequence[Token], choices: Choices, today: date, as_a_share: AsAShare
 ) -> Definition:
     """Its concept sets are still the earlier ones."""
+    if not tokens:
+        raise Declined(_WHAT_TO_CHANGE)
     tokens = reworded(earlier, tokens) or tokens
     opening = max(matcher("[<once_more>] [<once_more>]")(row(tokens), 0))
     if changed := with_amount(earlier, in_plain_words(tokens[opening:])):
@@ -81,7 +84,7 @@ def followed(
     goes_on = row(tokens)[:1] == ["and"] and not has("what about|instead", tokens)
     check_what_it_adds_to(earlier, tokens)
     if not words:
-        raise Declined("Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”.")
+        raise Declined(_WHAT_TO_CHANGE)
 
     words = from_the_entry(earlier, named_before(earlier, words, choices.facts))
 
@@ -198,6 +201,7 @@ def _limits(
     closes: bool,
 ) -> Definition:
     """Further criteria, a period and breakdowns. With `closes`, the words go on from the earlier ones."""
+    anew = instead and not closes
     dated = has("<term>|<visit>|<dead>|<admitted>|<born>|<observed>|<nouns>|<excluding>|<not>|without", words)
     while not c.done and not dated:
         start = c.at
@@ -205,7 +209,7 @@ def _limits(
         if period := periods.period(c) or periods.bare(c):
             c.take("only")
             d, words = (
-                amendments.in_period(d, other_end(d, period), partial(_carried, c.choices)),
+                amendments.in_period(d, period if anew else other_end(d, period), partial(_carried, c.choices)),
                 words[:start] + words[c.at :],
             )
             break
@@ -229,7 +233,7 @@ def _limits(
         items = [item for item in items if not isinstance(item, Alive)]
     kinds = {amendments.kind_of(item) for item in items} - {""}
     kinds |= {"race", "ethnicity"} if instead and kinds & {"race", "ethnicity"} else set()
-    if age and (wider := one_limit_moved(d, age)):
+    if age and not anew and (wider := one_limit_moved(d, age)):
         items, instead = [wider if item is age else item for item in items], True
     instead = instead and not (age and closes and closes_a_range(d, age))
     instead = instead or bool(age and any(apart(old.ranges, age.ranges) for old in find(d.cohort, Age)))

@@ -31,7 +31,8 @@ def one_end_moved(d: Definition, c: Cursor) -> Definition | None:
     move = "(extend|move|push|change|set|shift) [the]"
     later = c.take(f"(extend [it|that|the period]|{move} end [date|year]) (to|through|until)|end [it] (in|at)")
     old = next((period for period in find(d, Period) if period.start), Period())
-    later = later or bool(old.start and c.take("[only] (up to|through|until|till)"))
+    onward = not later and bool(old.start and c.take("[only] (up to|through|until|till)"))
+    later = later or onward
     earlier = not later and c.take(f"(start|begin) [it] (in|from|at)|{move} start [date|year] [back] to|go back to")
     said = periods.bare(c) if later or earlier else None
     if not (said and c.done):
@@ -39,6 +40,8 @@ def one_end_moved(d: Definition, c: Cursor) -> Definition | None:
     whole = said.start and said.end and said.start.year != said.end.year  # "extend it to 2019 through 2022"
     start, end = (said.start, said.end) if whole else (old.start, said.end) if later else (said.start, old.end)
     if start and end and end < start:
+        if onward:
+            return None
         raise Declined("The period would end before it starts.")
     return amendments.in_period(d, Period(start, end))
 

@@ -73,7 +73,7 @@ def in_full(d: Definition, words: list[Token]) -> list[Token]:
         and is_all("taken for at least <quantity> <unit>", rest)
     ):
         return [*tokens_of("patients who took"), term_of(drugs.pop()), *rest[1:]]
-    given = [topic for topic in sets if topic.domain in ("drug", "procedure")]
+    given = [topic for topic in sets if topic.domain in ("drug", "procedure") and topic not in sets_in(d.cohort.entry)]
     if (
         len(given) == 1 < len(sets)
         and d.measure == CountPatients()

@@ -104,7 +104,9 @@ def what_happened(d: Definition, words: Sequence[Token], choices: Choices) -> To
     if not (unsaid and len(entered) == len(others) == 1 and entered[0].plain and _entered(d) == {"condition"}):
         return None
     (topic, *more), first = others[0].topics, entered[0].topics[0]
-    if more or not topic.is_set or topic.domain not in ("condition", "drug", "procedure"):
+    if more or not (topic.is_set and choices.facts) or choices.facts.course((first,)).acute:
+        return None
+    if not (topic.domain in ("drug", "procedure") or choices.facts.course((topic,)).acute):
         return None
     names = {name: name for name in (topic.name, first.name)}
     return term_of(topic) if choices.pick("reference", open=True, among=names) == topic.name else None

@@ -51,7 +51,9 @@ def check_what_it_adds_to(earlier: Definition, tokens: Sequence[Token]) -> None:
     rules = [rule.criterion for rule in earlier.cohort.rules]
     if is_all("(and|also|and also) [(those|<patients>) (with|on)] [<prior>|history of] <term>", words):
         alike = [topic for topic in sets_in(earlier.cohort) if topic.domain == terms[0].domain]
-        if any(isinstance(rule, Not) and any(find(rule, Has)) for rule in rules) or (alike[1:] and len(words) == 2):
+        lacked = [topic for rule in rules if isinstance(rule, Not) for topic in sets_in(rule)]
+        whom = terms[0].domain == "observation" and lacked  # "and smokers"
+        if whom or set(lacked) & set(alike) or (alike[1:] and len(words) == 2):
             raise Declined("It is unclear what that adds to. Say “exclude …”, “only those with …” or “… instead”.")
     listed = [events.topics for events in find(earlier.cohort, Events) if len(events.topics) > 1]
     if is_all("(drop|remove|without) <term>", words) and any(terms[0] in topics for topics in listed):

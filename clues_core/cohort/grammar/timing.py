@@ -7,7 +7,17 @@ from typing import Any
 from clues_core.cohort.grammar import amounts, periods, qualifiers
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
-from clues_core.cohort.grammar.topics import alternatives, narrow
+from clues_core.cohort.grammar.implied import (
+    at_baseline,
+    implied_side,
+    is_loose,
+    on_a_drug,
+    side_of,
+    since_earlier,
+    value_then,
+    with_a_drug,
+)
+from clues_core.cohort.grammar.topics import narrow
 from clues_core.cohort.grammar.visits import is_tie, place, reason
 from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, When, Which, Window
 from clues_core.records.definition.events import CLINICAL
@@ -49,7 +59,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         other = anchor(c)
         return found.timed(Window(other, None, "same-visit")) if other else None
     if not c.context.undated_age and c.take("at (baseline|[the] index [date]|cohort entry)"):
-        return _at_baseline(c, found)
+        return at_baseline(c, found)
     if c.take("for the first time"):
         return found.limited(first=True)
     if c.take("<any_time>|\\( <any_time> \\)|on record"):
@@ -67,7 +77,7 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         return found.limited(ongoing=day[1]) if day and day[0] == day[1] else None
     if not events.ages and (ages := qualifiers.ages(c)) is not None:
         return found.limited(ages=ages)
-    if time and (drug := _on_a_drug(c, events) or _with_a_drug(c, events)) is not None:
+    if time and (drug := on_a_drug(c, events) or with_a_drug(c, events)) is not None:
         return found.timed(drug)
     if not time or (c.sees("together with") and events.topics[0].domain != "drug"):
         return None
@@ -78,68 +88,13 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
     if events.period is None and (period := periods.period(c)) is not None:
         period = replace(period, start=None) if known else period
         return found.limited(period=period)
-    if (limit := _covering(c, events) or timing(c, side=c.context.side or _implied_side(events))) is None:
+    if (limit := _covering(c, events) or timing(c, side=c.context.side or implied_side(events))) is None:
         return None
-    if (since := _since_earlier(found, limit)) is not None:
+    if (since := since_earlier(found, limit)) is not None:
         return since
     # A stated window replaces the loose "previously" or "later" that came before it.
-    kept = tuple(t for t in events.windows if not _loose(t) or _side(t) not in (_side(limit), 0))
+    kept = tuple(t for t in events.windows if not is_loose(t) or side_of(t) not in (side_of(limit), 0))
     return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
-
-
-@rule
-def _on_a_drug(c: Cursor, events: Events) -> Window | None:
-    """A bleed or a lab value "on warfarin" is one while taking it. Patients "with AF on warfarin" just have both."""
-    facts, domain = c.choices.facts, events.topics[0].domain
-    if c.context.described or not (facts and events.topics[0].name and c.take("on [a|an]") and c.term):
-        return None
-    sudden = domain == "condition" and facts.course(events.topics).acute
-    drug = alternatives(c, "drug", "<or>") if sudden or domain == "measurement" else None
-    ends = c.done or c.sees("?|.|,|<by>|among|in|from|between|since")
-    return Window(Anchor(Events(drug), "any"), None, "inside") if drug and ends else None
-
-
-@rule
-def _with_a_drug(c: Cursor, events: Events) -> Window | None:
-    """To take "aspirin with warfarin" is to take them at the same time."""
-    taken = c.choices.facts and events.plain and events.topics[0].domain == "drug" and not c.context.described
-    drug = alternatives(c, "drug", "<or>") if taken and not c.last and c.take("with [a|an]") and c.term else None
-    ends = c.done or c.sees("?|.|,|<by>|among|in|from|between|since")
-    return Window(Anchor(Events(drug), "any"), None, "overlaps") if drug and ends else None
-
-
-def _at_baseline(c: Cursor, found: Phrase) -> Phrase:
-    """A diagnosis at baseline came before the index. A drug "at baseline" is still being taken."""
-    kept = tuple(window for window in found.events.windows if not _loose(window))
-    drugs = all(topic.domain == "drug" for topic in found.events.topics)
-    lab = found.events.topics[0].domain == "measurement" and not (found.count or found.events.first or kept)
-    if lab and c.choices.facts:  # the last before, as in "baseline HbA1c"
-        earlier = Events(found.events.topics, windows=(before_or_after(c, "before", BASELINE),))
-        return found.timed(Window(Anchor(earlier, "last"), Range(0, 0)))
-    if drugs and c.choices.pick("present", open=True, among=("covers", "by")) == "covers":
-        return found.limited(windows=(*kept, Window(BASELINE, None, "covers")))
-    return found.limited(windows=(*kept, before_or_after(c, "before", BASELINE)))
-
-
-def _since_earlier(found: Phrase, limit: Window) -> Phrase | None:
-    """A repeat or a readmission follows its own kind. Day 0 is left out, or a record would follow itself."""
-    events, window, target = found.events, limit.days, limit.anchor
-    discharge = Anchor(Events((DISCHARGE,)), "any")
-    implied = discharge if Window(discharge, Range(1)) in events.windows else found.repeat
-    if window is None or window.low is None or window.low < 0 or window.high == 0 or limit.reads_anchor_end:
-        return None
-    if implied and (_loose(limit) or (isinstance(target, Reference) and target.events == implied.events)):
-        target = implied
-    elif not (events.topics == (INPATIENT,) and target.events.topics == (DISCHARGE,)):
-        return None
-    kept = tuple(t for t in events.windows if t != Window(target, Range(1)))
-    return found.limited(windows=(*kept, Window(target, Range(max(window.low, 1), window.high))))
-
-
-def _implied_side(events: Events) -> str:
-    own = (events.topics, (DISCHARGE,))
-    loose = [_side(t) for t in events.windows if _loose(t) or t.anchor.events.topics in own]
-    return "before" if -1 in loose else "after" if 1 in loose or events.topics == (DEATH,) else ""
 
 
 @rule
@@ -154,25 +109,16 @@ def _covering(c: Cursor, events: Events) -> Window | None:
     elif all(t.domain == "condition" for t in events.topics):
         target = _at_the_time(c)
         c.note(moment=target)
-        if target and any(_loose(window) and _side(window) < 0 for window in events.windows):  # "a prior stroke"
+        if target and any(is_loose(window) and side_of(window) < 0 for window in events.windows):  # "a prior stroke"
             return before_or_after(c, "before", target)
         acute = target and c.choices.facts and c.choices.facts.course(events.topics).acute
         if target and c.choices.pick("present", open=True, among=("covers", "by") if acute else None) == "by":
             return Window(target, Range(None, 0))
-    elif c.choices.facts and all(t.domain == "measurement" for t in events.topics) and not events.windows:
-        return _value_then(c, events, _at_the_time(c))
+    elif all(t.domain == "measurement" for t in events.topics) and not events.windows:
+        return value_then(c, events, _at_the_time(c))
     else:
         return None
     return Window(target, None, "covers") if target else None
-
-
-def _value_then(c: Cursor, events: Events, target: Anchor | None) -> Window | None:
-    """Few are tested on the very day, so "HbA1c at diagnosis" is the last value by then."""
-    if target is None or any(topic.domain == "visit" for topic in target.events.topics):
-        return None
-    if c.choices.pick("value_when", open=True) == "day":
-        return Window(target, Range(0, 0))
-    return Window(Anchor(Events(events.topics, windows=(Window(target, Range(None, 0)),)), "last"), Range(0, 0))
 
 
 def _at_the_time(c: Cursor) -> Anchor | None:
@@ -181,20 +127,11 @@ def _at_the_time(c: Cursor) -> Anchor | None:
     return Reference() if c.take("at (the|that) time") else None
 
 
-def _loose(limit: Window) -> bool:
-    return isinstance(limit.anchor, Reference) and not limit.anchor.events.topics and not limit.anchor.domain
-
-
-def _side(limit: Window) -> int:
-    window = limit.days
-    return 0 if window is None else 1 if window.low is not None and window.low >= 0 else -1
-
-
 @rule
 def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     """ "aspirin after a stroke in 2010": the year, or an age, can belong to either."""
     at = limit.anchor
-    if _loose(limit) or not isinstance(at, Anchor):
+    if is_loose(limit) or not isinstance(at, Anchor):
         return None
     # Those who are followed from "starting X in 2010" started it then.
     follows = limit.days and limit.days.low is not None and limit.days.high is not None

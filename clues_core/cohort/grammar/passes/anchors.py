@@ -11,6 +11,7 @@ from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    DEATH,
     Age,
     Anchor,
     CountPatients,
@@ -30,11 +31,13 @@ from clues_core.records.definition import (
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
-    if d.age_day and d.follows and Reference() in find(d.numerator, Reference) and choices.facts:
+    horizon = Reference() in find(d.numerator, Reference)
+    if choices.facts and ((d.age_day and d.follows and horizon) or (d.state_day and d.follows and d.states)):
         raise Declined("The planner counts a window from a record, not from a date. Give the window's own dates.")
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
     hung = [w for w in find(d.cohort, Window) if w.days] + [*find(d.cohort, Age), *find(d.cohort, Observed), *d.strata]
     counts = isinstance(d.measure, CountPatients) and not d.listed and len(hung) == 1
+    counts = counts or all((DEATH,) in [e.topics for e in required_records(one)] for one in (d.cohort, d.numerator))
     references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index, counts=counts)
     # In "what share of those with prior B had A?", B is not before A, or all of them would have A.
     loose = list(find(tuple(required_records(d.cohort)), Reference))
@@ -96,6 +99,8 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                     continue
                 if part is cohort and (item is inner or d.listed):  # an exclusion in a list requires nothing
                     continue
+                if part is numerator and own.topics == (DEATH,) and (DEATH,) in entered:
+                    continue  # a share of deaths is out of all of them
                 if part is numerator and d.share == "patients":
                     order = ("all", "anchored") if item is inner and not choices.facts else ("anchored", "all")
                     if choices.pick("denominator", open=True, among=order) == "all":

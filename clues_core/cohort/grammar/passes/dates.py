@@ -7,7 +7,9 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import References
+from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.plan import is_entry_event, normal, required_records
+from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
     DEATH,
@@ -104,6 +106,17 @@ def _in_timing(anchor: Anchor, measure: Measure) -> bool:
 
 def date_strata(d: Draft, choices: Choices) -> Draft:
     references = References(d.datable, choices)
+    named = [s.at for s in d.strata if s.by in CALENDAR and isinstance(s.at, Anchor) and s.at != UNDATED]
+    own = list(find(d.measured, Topic))
+    if (
+        choices.facts
+        and isinstance(d.measure, Rate)
+        and d.measure.start
+        and any(not set(at.events.topics) & set(own) for at in named)
+    ):
+        raise Declined(
+            "A rate is broken down by the calendar. For years of entry, say “diagnosed in 2010-2014 versus 2015-2019”."
+        )
     strata = [
         replace(s, at=None) if d.yearly and s.by in CALENDAR else _date_group(s, references, d, choices)
         for s in d.strata

@@ -37,6 +37,10 @@ from clues_core.records.definition import (
 )
 
 
+def _only_later(events: Events) -> bool:
+    return [(window.anchor, window.days) for window in events.windows] == [(Reference(optional=True), Range(1))]
+
+
 def _hangs_ahead(window: Window) -> bool:
     """Whether it is counted onward from a record that the words leave unsaid."""
     return window.anchor == Reference() and bool(window.days and window.days.low is not None and window.days.low >= 0)
@@ -141,14 +145,25 @@ class Draft:
             e for e in required_records(self.cohort)
             if all(r.events.topics or (r.domain and e.topics in anchors) for r in find(e, Reference))
         ]  # fmt: skip
+        developed = [e for e in required_records(self.cohort) if e.topics in self.onsets and _only_later(e)]
+        ahead = any(_hangs_ahead(window) for window in find(self.cohort, Window)) and not self.listed
+        if (self.follows or ahead) and developed and all(self._is_behind(e, named_first=False) for e in free):
+            return developed[-1]  # "those with diabetes who developed kidney disease"
         free = [e for e in free if e.topics[0].domain == self.design.index] or free
         # In a list of criteria, the index is what the others hang from.
         named = {window.anchor.events.topics for window in find(self.cohort, Window)} if self.listed else ()
         treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]
-        ahead = any(_hangs_ahead(window) for window in find(self.cohort, Window)) and not self.listed
         if (self.follows or ahead) and any((e.topics, "a") in self.manners for e in free):  # "diabetics with an MI"
-            free = [e for e in free if not (e.plain and e.topics in self.states and e.topics[0].domain == "condition")]
+            event = max(at for at, e in enumerate(free) if (e.topics, "a") in self.manners)
+            free = [e for at, e in enumerate(free) if not self._is_behind(e, named_first=at < event)]
         return index_of(treated or free, follows=self.follows or ahead, dated=not self.listed)
+
+    def _is_behind(self, events: Events, *, named_first: bool) -> bool:
+        """Whether it only says who the patients are, beside something that happened to them."""
+        domain = events.topics[0].domain
+        return events.plain and (
+            events.topics in self.states if domain == "condition" else domain == "drug" and named_first
+        )
 
     @property
     def yearly(self) -> bool:

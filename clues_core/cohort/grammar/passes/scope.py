@@ -82,6 +82,7 @@ def _each_by_then(whole: Any, items: Sequence[Criterion], d: Draft) -> Any:
         item for item in items[:-1] if not any(w.days for w in find(item, Window)) and not any(find(item, Period))
     ]
     timeless = [item for item in timeless if any((e.topics, "did") in d.manners for e in find(item, Events))]
+    timeless = [item for item in timeless if not (isinstance(item, Has) and item.events.topics in d.states)]
     if not (windows and timeless) or any((e.topics, "ever") in d.manners for e in find(tuple(timeless), Events)):
         return whole
     if len(windows) > 1 or not all(isinstance(item, Has) for item in items):
@@ -108,6 +109,7 @@ def both_before(d: Draft, choices: Choices) -> Draft:
             windows, topics = last.events.windows, (*one.events.topics, *last.events.topics)
             before = windows and all(_is_before_the_index(window) for window in windows)
             alike = len({topic.domain for topic in topics}) == 1 and (one.events.topics, "ever") not in d.manners
+            alike = alike and ((one.events.topics, "a") in d.manners) >= ((last.events.topics, "a") in d.manners)
             if before and alike and choices.pick("scope", open=True) == "each":
                 items[at] = replace(one, events=replace(one.events, windows=windows))
         return all_of(*items)

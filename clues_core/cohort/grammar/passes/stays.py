@@ -85,17 +85,21 @@ def require_stay(d: Draft, choices: Choices) -> Draft:
 def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
     """After an operation or an illness, "discharge" and "in hospital" are of the stay for it."""
     facts, required = choices.facts, required_records(d.cohort)
+    at = getattr(d.measure, "at", None)
     windows = [window for window in find((d.cohort, d.numerator, d.windows), Window) if not is_tie(window)]
     dating = [Events(window.anchor.events.topics) for window in windows if window.anchor.events.topics]
     required = required or [events for events in dict.fromkeys(dating) if events.topics[0].domain == "condition"]
     done = _procedures(required) or list(dict.fromkeys(_procedures(dating)))
     if facts and len(required) == 1 and required[0].topics[0].domain == "condition":
-        left = Events((DISCHARGE,)) in [anchor.events for anchor in find((d.numerator, d.windows), Anchor)]
+        left = Events((DISCHARGE,)) in [anchor.events for anchor in find((d.numerator, d.windows, at), Anchor)]
         acute = facts.course(required[0].topics).acute
-        done = required * (acute or (left and not _visits(d) and choices.pick("stays", open=True) == "for"))
+        order = ("all", "for") if Anchor(Events((DISCHARGE,)), "any") in find(d.numerator, Anchor) else None
+        done = required * (
+            acute or (left and not _visits(d) and choices.pick("stays", open=True, among=order) == "for")
+        )
     dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
     counted = d.cohort if isinstance(d.measure, CountPatients) else d.numerator
-    discharged = any(anchor.events in dates for anchor in find((counted, d.windows), Anchor))
+    discharged = any(anchor.events in dates for anchor in find((counted, d.windows, at), Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
         return d
     tie = Window(Anchor(Events(done[0].topics), "any"), None, "same-visit")

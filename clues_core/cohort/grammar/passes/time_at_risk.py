@@ -162,7 +162,10 @@ def risk_once_qualified(d: Draft, choices: Choices) -> Draft:
     unsaid = len(d.windows) == 1 and d.windows[0].anchor == Reference() and d.share in ("risk", "cumulative")
     required = required_records(d.cohort)
     both = len(required) > 1 and all(e.plain and e.topics[0].domain == "condition" for e in required)
-    later = takes_time(d.cohort) or both
+    acute = [e for e in required if both and choices.facts and choices.facts.course(e.topics).acute]
+    if unsaid and len(acute) == 1:  # "diabetics with MI" are followed from the MI
+        return replace(d, windows=(replace(d.windows[0], anchor=Reference(acute[0])),))
+    later = takes_time(d.cohort) or (both and not acute)
     return replace(d, share="cumulative", qualified=True) if choices.facts and unsaid and later else d
 
 

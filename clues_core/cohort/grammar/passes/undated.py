@@ -9,6 +9,7 @@ from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
     DEATH,
+    INPATIENT,
     Anchor,
     CountPatients,
     Criterion,
@@ -31,8 +32,10 @@ _DAYS = {"before": Range(None, -1), "by": Range(None, 0), "after": Range(1)}
 def beside_the_index(d: Draft, choices: Choices) -> Draft:
     """ "Ever" stays on offer, so the verdict shows whether the time matters."""
     asked = isinstance(d.measure, Share) and d.share in ("patients", "prevalence", "event")
-    if not choices.facts or d.listed or d.per_entry or d.design.same_day or not (index := _moment(d, choices)):
+    if not choices.facts or (d.listed and not d.follows) or d.per_entry or not (index := _moment(d, choices)):
         return d
+    if getattr(d.measure, "quantity", "") == "value":
+        return _values_in_the_stay(d, index, choices)
     if not (asked or d.follows or d.measure == CountPatients()):
         return d
     dating = {anchor.events.topics for anchor in find((d.cohort, d.measure, d.strata), Anchor)}
@@ -62,6 +65,16 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
     return d.with_measure(numerator=all_of(*(dated(i, outcome=True) for i in conjuncts(d.numerator)))) if asked else d
 
 
+def _values_in_the_stay(d: Draft, index: Events, choices: Choices) -> Draft:
+    """The creatinine of those "admitted with kidney injury" is that of the stay."""
+    stay = index.topics[0].domain == "visit" and any(map(is_tie, index.windows))
+    if not (stay and d.measured and d.measured.plain):
+        return d
+    if choices.pick("asked_when", open=True, among=("during", "ever")) == "ever":
+        return d
+    return d.with_measure(events=replace(d.measured, windows=(_window("during", index, d.measured),)))
+
+
 def _moment(d: Draft, choices: Choices) -> Events | None:
     """The record that patients enter on or are followed from, or else the one thing that happened to them."""
     starts = [getattr(d.measure, "start", None), *(window.anchor for window in find(d.numerator, Window))]
@@ -83,7 +96,11 @@ def _happened(events: Events, d: Draft, choices: Choices) -> bool:
     """A death or "a stroke", where "asthma" is a state."""
     if events.topics[0].domain != "condition":
         return events.topics == (DEATH,)
-    return bool(choices.facts and choices.facts.course(events.topics).acute) or (events.topics, "a") in d.manners
+    return _is_acute(events, choices) or (events.topics, "a") in d.manners
+
+
+def _is_acute(events: Events, choices: Choices) -> bool:
+    return bool(choices.facts and choices.facts.course(events.topics).acute)
 
 
 def _is_of_a_kind(events: Events, index: Events, choices: Choices) -> bool:
@@ -94,39 +111,52 @@ def _is_of_a_kind(events: Events, index: Events, choices: Choices) -> bool:
 
 def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacked: bool, outcome: bool) -> list[str]:
     """When such records could be meant, the likeliest first."""
-    domain, entered = events.topics[0].domain, is_entry_event(index)
-    treated = entered and index.topics[0].domain in ("drug", "procedure")
-    stay = index.topics[0].domain == "visit" and any(map(is_tie, index.windows))
+    domain, ill = events.topics[0].domain, index.topics[0].domain == "condition" and not is_entry_event(index)
+    if _treats(events, d) and ill:
+        return ["soon", "ever"] if _is_acute(index, choices) else ["ever", "soon"]
     if (events.topics, "had") in d.manners and domain != "death":
         return ["before", "ever"]
     taken = domain == "drug" and events.topics in d.states and not events.first
     if taken and ((events.topics, "was") in d.manners or (d.follows and not lacked)):
-        diagnosed = index.first and index.topics[0].domain == "condition" and not _happened(index, d, choices)
-        return ["ever", "covers", "after"] if diagnosed or (lacked and d.follows) else ["covers", "ever"]
+        unsure = (lacked and d.follows) or not (d.follows or _is_a_moment_of(events, index, d, choices))
+        return ["ever", "covers", "after"] if unsure else ["covers", "ever"]
     if d.follows and not outcome:
         return _at_entry(domain, index, d, lacked=lacked)
-    if _treats(events, d) and index.topics[0].domain == "condition" and not entered:
-        return ["soon", "ever"] if choices.facts and choices.facts.course(index.topics).acute else ["ever", "soon"]
-    if not entered and outcome and domain in ("visit", "death") and index.topics[0].domain == "condition":
-        acute = choices.facts and choices.facts.course(index.topics).acute
-        return (
-            ["ever", "after"] * (domain == "visit")
-            if not acute
-            else ["soon", "ever"][:: 1 if domain == "visit" else -1]
-        )
-    if not entered:
+    if not is_entry_event(index):
+        if outcome and ill and events.topics == (INPATIENT,) and _is_acute(index, choices):
+            return ["soon", "ever"]
+        if outcome and ill and domain in ("visit", "death"):
+            return ["ever", "after" if domain == "visit" else "soon"]
         return ["ever", "covers"] * (lacked and domain == "drug")
     if not outcome:
         return ["ever", "by"] * (lacked and domain in ("condition", "drug", "procedure"))
+    return _as_an_outcome(events, index, d, choices)
+
+
+def _is_a_moment_of(drug: Events, index: Events, d: Draft, choices: Choices) -> bool:
+    """ "Had a stroke and were on it" is about that day. "With a DVT" and "newly diagnosed" are about its treatment."""
+    records = required_records(d.cohort)
+    if drug in records and records.index(drug) < records.index(index):
+        return False
+    if index.topics[0].domain != "condition":
+        return True
+    return _happened(index, d, choices) and (index.first or (index.topics, "did") in d.manners)
+
+
+def _as_an_outcome(events: Events, index: Events, d: Draft, choices: Choices) -> list[str]:
+    """Of what is asked about those who started a drug, had an operation or were admitted."""
+    domain, entry = events.topics[0].domain, index.topics[0].domain
+    stay = entry == "visit" and any(map(is_tie, index.windows))
+    state = domain == "observation" or (domain == "condition" and not _happened(events, d, choices))
     if domain == "death":
         return ["ever", "during"] * stay
-    if domain == "observation" or (domain == "condition" and not _happened(events, d, choices)):
+    if state or (events.topics, "did") not in d.manners:
         return ["ever", "by"]
     if stay and domain != "visit":
-        return ["ever", "during"] if taken else ["during", "ever"]
+        return ["during", "ever"]
     if domain == "measurement":
         return ["ever", "by", "after"]
-    return ["after", "ever"] if treated and domain in ("condition", "visit") else ["ever", "after"]
+    return ["after", "ever"] if entry == "drug" and domain in ("condition", "visit") else ["ever", "after"]
 
 
 def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool) -> list[str]:

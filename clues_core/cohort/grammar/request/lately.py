@@ -13,6 +13,7 @@ _PAST = f"(in|within|during|over) [the] (past|last) {_SPAN}"
 _USERS = "(<new>|first time) <users>|initiators|starters"
 _STARTS = f"{_USERS}|<verb.started>|<verb.starting>|newly|<first> <term>|<verb.underwent>|<verb.undergoing>"
 _HAD = "had (been|used|taken|had|received|filled|undergone)"
+_LACKS = "no|without|<excluding>"
 _RECORD = "<term>|<visit>|<admitted>"
 
 
@@ -38,9 +39,11 @@ def _in_a_list(tokens: Words) -> Words:
     for at, end in _places(f"within {_SPAN} of (baseline|screening|enrollment|enrolment|randomization)", tokens):
         tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 : end - 2], tokens[end:])
     for at, _ in _places(f"within {_SPAN}", tokens):
-        start = max((n for n in range(at) if tokens[n].text in ("§include", "§exclude")), default=0)
+        start = max((n for n in range(at) if tokens[n].text.startswith("§")), default=0)
         line = tokens[start:at]
-        if has("§exclude", line) and not has("<death>|<dead>|<readmitted>|<stopped>|~switch|§number|then", line):
+        if has("§exclude", line) and not has(
+            "<measure>|<death>|<dead>|<readmitted>|<stopped>|~switch|§number|then", line
+        ):
             tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 :])
     return tokens
 
@@ -49,7 +52,14 @@ def _not_lately(tokens: Words) -> Words:
     """Those who "have not had a test in a year" have had none in the last one."""
     for at, end in _places(f"(in|for) [over|more than|at least] {_SPAN}", tokens):
         clause = tokens[max(at - 7, 0) : at]
-        if has("(have|has) (not|had no|not had)", clause) and not has(f"{_STARTS}|<after>|<before>", tokens):
+        lasted = tokens[at].text == "for" and not has(
+            "had|seen|visited|attended", clause
+        )  # "not in hospital for a week"
+        if (
+            not lasted
+            and has("(have|has) (not|had no|not had)", clause)
+            and not has(f"{_STARTS}|<after>|<before>", tokens)
+        ):
             span = tokens[end_of("(in|for) [over|more than|at least] [a]", row(tokens), at) : end]
             tokens = _put(tokens, at, end, "in the last", span, tokens[end:])
     return tokens
@@ -59,15 +69,16 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
     """It can only hang from an index that is named before the records that it limits."""
     for at, end in _places(f"{_PAST}|recent ({_RECORD})", tokens):
         recent, before = tokens[at].text == "recent", tokens[:at]
-        named = [n for n in range(at + 2 * recent) if end_of(_RECORD, row(tokens), n)]
-        earlier = tokens[: named[-1]] if len(named) > 1 else []
-        if not (has(_STARTS, earlier) or (earlier and has(_HAD, before))) or has("most", before[-1:]):
+        start = _start_of_the_list(tokens[: at + 2 * recent])
+        earlier = tokens[:start]
+        perfect = has("(a|an) §condition", earlier) and has(_HAD, before)
+        if not (has(_RECORD, earlier) and (perfect or has(_STARTS, earlier))) or has("most|there", before[-1:]):
             continue
-        if has(_STARTS, tokens[named[-2] + 1 : at]) or has("or|<versus>|/", tokens[named[-2] : named[-1]]) * (
-            len(named) == 2
+        if has(f"{_STARTS}|(<other_measure>|rates) of", tokens[max(start - 3, 0) : at]) and not has(
+            _LACKS, before[-6:]
         ):
-            continue  # the time is that of the start itself
-        likely = has(f"{_USERS}|{_HAD}|§exclude|<incidence>|<risk>", before)
+            continue  # the time is that of the start itself, or of the measure
+        likely = perfect or has(f"{_USERS}|§exclude|<incidence>|<risk>", before)
         if choices.pick("lately", open=True, among=None if likely else ("data", "index")) == "data":
             continue
         if recent:
@@ -76,3 +87,12 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
             span = tokens[end_of("(in|within|during|over) [the] (past|last)", row(tokens), at) : end]
             tokens = _put(tokens, at, end, "in the previous", span, tokens[end:])
     return tokens
+
+
+def _start_of_the_list(tokens: Words) -> int:
+    """Of the last records that are named, as in "warfarin, aspirin or heparin"."""
+    words = row(tokens)
+    start = max((at for at in range(len(words)) if end_of(_RECORD, words, at)), default=0)
+    while start > 1 and words[start - 1] in ("or", ",", "/", "versus") and end_of("<term>", words, start - 2):
+        start -= 2
+    return start

@@ -2,6 +2,7 @@
 
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row
+from clues_core.cohort.grammar.request.named_groups import with_groups_named
 from clues_core.cohort.grammar.request.parts.items import Words, say
 
 _COUNTED = "(<quantity> [<or_more>]|single) (prescription|prescriptions|fill|fills|dispensings)|number of fills"
@@ -27,7 +28,9 @@ _SHARED = (
 
 
 def completed(tokens: Words) -> Words:
-    return _of_both(_for_it(_from_discharge(_of_their_drug(_either_value(_of_a_drug(tokens))))))
+    return _of_both(
+        _for_it(_from_discharge(_of_their_drug(_either_value(_of_a_drug(_of_the_dead(with_groups_named(tokens)))))))
+    )
 
 
 def _of_a_drug(tokens: Words) -> Words:
@@ -44,13 +47,29 @@ def _of_a_drug(tokens: Words) -> Words:
     return tokens
 
 
+def _of_the_dead(tokens: Words) -> Words:
+    """A "share of deaths" is out of those who died."""
+    words = row(tokens)
+    start = end_of("(what|what is the) <percentage> of [all|the] deaths", words, 0)
+    for at in range(start, len(words)) if start else ():
+        end = end_of("[that] (occurred|occur|happened|happen|were|took place)", words, at)
+        if end and end_of("before|after|within|during|at|in ([the] hospital|§year)", words, end):
+            return say("among patients who died", tokens[start:at], ", what percentage died", tokens[end:])
+    return tokens
+
+
 def _either_value(tokens: Words) -> Words:
     """In "a BMI under 18 or over 40", both numbers are of the BMI."""
     words = row(tokens)
     for at in range(len(tokens)):
         first = end_of(f"§measurement [<noun.measurement>] [of] {_VALUE} [,] or", words, at)
         second = first and end_of(_VALUE, words, first)
-        if second and not end_of("<years>|<years_old>|<unit>|<term>|<nouns>|<visit>", words, second):
+        sides = {
+            bool(end_of("<compare.over>|<compare.from>", words, n))
+            for n in range(at, second)
+            if end_of("<compare>", words, n)
+        }
+        if len(sides) == 2 and not end_of("<years>|<years_old>|<unit>|<term>|<nouns>|<visit>", words, second):
             return say(tokens[:first], [tokens[at]], tokens[first:])
     return tokens
 

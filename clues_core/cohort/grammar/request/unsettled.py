@@ -10,6 +10,7 @@ _BRIEF = "(<setting.emergency>|<setting.outpatient>|<visit.emergency>|<visit.out
 _ED = "[the|an] <setting.emergency>"
 _DAY = "on (§number §word §year|§word §number [,] §year|§year)"
 _NO_CAUSES = "The planner does not read causes of death."
+_IN_WHOM = "in (§year|<people>|<new>|<term>)"
 _END = "(.|?|,)"
 # Each pattern of a key, parted by " & ", must be in the text.
 _WHY = {
@@ -29,9 +30,6 @@ _WHY = {
     f"admission rate (from|in|for) {_ED}|(<admitted>|<visit.inpatient>) [came|come] [in] (through|via|from) {_ED}"
     f"|of <setting.emergency> <patients> <be> <admitted> {_END}": (
         "Say how soon, as in “What share of ER visits were followed by an admission within 1 day?”."
-    ),
-    "<percentage> of [all|the] deaths & in [the] hospital": (
-        "Ask how many patients died in hospital, and how many died."
     ),
     "of [all|the] <visit.inpatient> & (were|are) [a] [<quantity> <unit>] <readmission>": (
         "The planner looks ahead from a stay. Ask for the readmission rate."
@@ -130,16 +128,16 @@ _WHY = {
     f"many <patients> (got|received|took) §drug first {_END}": "Say first of which drugs, or after which diagnosis.",
     f"<visit.emergency> followed by [a|an] <visit.inpatient> {_END}": "Say how soon, as in “within 1 day”.",
     f"~survive (their|the|a|an) [first] §condition {_END}": "Say for how long, as in “survived 30 days after it”.",
-    "<incidence>|rate|time to|<risk> & (§condition|<death>) or [first] [a|an] <visit> (for|with) §condition"
-    "|§condition <visit> or (<death>|§condition)|<visit> for §condition or <death>": (
+    "((<incidence>|rate|<risk>) of|time to) [a|an|first]"
+    " ((§condition|<death>) or [first|a|an] <visit> (for|with) §condition"
+    "|§condition <visit> or (<death>|§condition)|<visit> for §condition or <death>)": (
         "A stay for an illness cannot be joined with another outcome here. Ask “what percentage … within a year?”."
     ),
-    "<prevalence> of §condition [, §condition] [, §condition] [,] and §condition": (
+    f"<prevalence> of §condition [, §condition] [, §condition] [,] and §condition ({_END}|among|at|by|{_IN_WHOM})": (
         "Ask for one illness at a time, or say “both”. Table 1 gives the commonest at baseline."
     ),
-    "(on|received|receive|to|started|got) §condition (treatment|therapy)|treated for §condition within": (
-        "Name the treatment, as in “alendronate or risedronate”."
-    ),
+    "(on|received|receive|to|started|got) §condition (treatment|therapy) (.|?|,|at|within|in|after)"
+    "|treated for §condition within <quantity>": ("Name the treatment, as in “alendronate or risedronate”."),
     "many & (on|taking) §drug [in] (each|every|per|by) (month|quarter)": (
         "A series counts prescriptions by their first day. Say “were prescribed …”."
     ),
@@ -152,12 +150,20 @@ _WHY = {
     "(many|of) §condition deaths|§condition <mortality> per §number (in|by)": _NO_CAUSES,
     "still (on|taking) §drug (<monotherapy>|alone)": "Say “still on …, with no … in the year after starting it”.",
     "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
+    "<prevalence> of §condition at (age|ages|the age of) §number": "Say “among patients aged 50 in 2020”.",
+    "(by|per|each) (year|month|quarter) (since|after|before) (<term>|<verb.starting>|death|their)"
+    "|(by|per|each) (month|quarter) in the [<quantity>] <unit> (after|before)": (
+        "A breakdown is by the calendar. Ask for each stretch, as in “from day 366 to day 730”."
+    ),
+    "duration of §condition (at|before|in <patients> (<verb.starting>|who <verb.started>))": (
+        "Say “the time from their first … to …”."
+    ),
     "number of refills|<quantity> [<or_more>] refills": "Say how many prescriptions, the first one included.",
     "(diagnoses|prescriptions) [of <term>] , [at least] one [of them] (in|within)": (
         "Give each as a criterion, as in “at least 2 diagnoses of …, and a diagnosis of … in the year before”."
     ),
     f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}": (
-        "A risk is counted from a record, not from birth. Ask for the prevalence at an age."
+        "A risk is counted from a record, not from birth. Ask for the prevalence among those of some age in a year."
     ),
 }
 

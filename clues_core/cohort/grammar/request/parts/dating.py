@@ -66,7 +66,13 @@ def time(g: Gathering) -> bool:
     if limit is None:
         return False
     limit.tokens = row.tokens_since(start)
-    if current and current.negated and limit.side == "after" and row.parts[start].led_by("until till"):
+    if (
+        current
+        and current.negated
+        and limit.side == "after"
+        and not limit.span
+        and row.parts[start].led_by("until till")
+    ):
         current.negated, current.marks = False, current.marks | {"first"}  # "not diagnosed until after their stroke"
         g.request.restated.add("no")
     if current and not g.link and _is_taken_that_long(current, limit, row.parts[start]):

@@ -189,7 +189,13 @@ class Mention(Item):
 
     @property
     def is_lifelong(self) -> bool:
-        return "ever" in self.marks or self.led_by("ever") or any(token.text == "never" for token in self.tokens)
+        perfect = self.led_by("have has") and self.lead[-1:] != ("have",) and self.led_by("had") and not self.limited
+        return (
+            perfect
+            or "ever" in self.marks
+            or self.led_by("ever")
+            or any(token.text == "never" for token in self.tokens)
+        )
 
     @property
     def is_taken_then(self) -> bool:
@@ -300,12 +306,13 @@ class Mention(Item):
             return say("are new users of", drug, self.times())
         treated = all(domain_of(head) in ("drug", "procedure") for head in self.heads)
         taking, ever = self.is_state, self.is_lifelong
+        bare = not (ever or marks or self.limited or self.count)
         verb = (
             "developed" if "develop" in marks and self.kind not in ("measurement", "procedure")
             else "started" if "start" in marks and treated
             else "are taking" if taking and not (self.led_by("been had were was") or ever)
-            else "were taking" if taking and self.led_by("was were") and not (ever or marks or self.limited)
-            else "were treated with" if self.treats and not (marks or self.limited or self.count or ever)
+            else "were taking" if taking and self.led_by("was were") and bare and not self.led_by("placed")
+            else "were treated with" if self.treats and bare
             else "are living with" if self.is_lasting
             else "get" if self.kind == "condition" and self.lead[-1:] == ("get",)
             else "have"
@@ -333,7 +340,7 @@ class Mention(Item):
         adverbs = "currently " * ("now" in marks) + "concurrently" * ("together" in marks and len(self.heads) == 1)
         together = "at the same time" * ("together" in marks and len(self.heads) > 1)
         both = "both" * ("both" in marks and "and" in self.links)
-        if verb == "have" and not (self.limited or self.count or self.links or marks - {"ever"} or ever):
+        if verb == "have" and bare and not self.links:
             described = self.lead[-2:] in (("with", "a"), ("with", "an")) or self.lead[-1:] == ("with",)
             verb = "with" if described and not no else verb
         no = "had been" * (self.led_by("had") and self.led_by("been") and not (no or ever or self.limited)) or no

@@ -227,6 +227,12 @@ def _lacking(r: Request, seconds: list[Item]) -> Arms | None:
             if second.heads
             else [m for m in earlier if m.of_people and not m.led_by("have get to")]
         )
+        if "users" in second.marks and not second.heads:
+            same = [m for m in same if m.kind == "drug"]
+        if second.heads and not same and any(second.about < m.about for m in earlier):
+            unfit(
+                second.tokens, "Put what the groups share first, as in “Among patients with AF, … with and without …”."
+            )
         if len(same) > 1 and any(token.text == "neither" for token in second.tokens):
             unfit(second.tokens, _UNCLEAR)
         having = same[-1] if same else None

@@ -28,7 +28,9 @@ def survival(r: Request) -> Words | None:
     alive = next(
         (f for f in r.items if isinstance(f, Fact) and f.about in ("survived", "alive") and not f.negated), None
     )
-    alive = None if alive and alive.led_by("who") and r.items[-1] is not alive else alive  # it says whom it is of
+    later = r.items[r.items.index(alive) + 1 :] if alive else []
+    whom = alive and later and (alive.led_by("who") or (not is_finite(alive) and any(map(is_finite, later))))
+    alive = None if whom else alive
     cue = r.cue("survival") or (alive and r.cue("percent risk" if alive.amount else "time"))
     if not cue:
         return None
@@ -225,6 +227,9 @@ def frequency(r: Request) -> Words | None:
         if stay and not stay.count:
             return share_of_visits(r, stay, [target])
         return say("what percentage", "of patients" * (not r.items), target.clause())
+    of = [m for m in r.mentions if m.place == target.end and m.lead in (("of",), ("for",)) and m.kind == "condition"]
+    if target.kind == "death" and of and r.mentions[1:] and not (target.limits or r.limits or of[0].of_people):
+        r.limits = [Limit("after", anchor=replace(of[0], marks={"first"}))]  # "the mortality of MI in statin users"
     starts = [m for m in r.mentions if "start" in m.marks and m.limits and not m.negated and not m.line.role]
     if len(starts) == 1 and name != "prevalence" and not any(one.anchor for one in (*target.limits, *r.limits)):
         start = Mention(heads=starts[0].heads, links=starts[0].links, marks={"first"})  # it hangs from another record

@@ -41,7 +41,7 @@ def loosen(r: Request, place: int) -> None:
             own = not limit.anchor or not limit.anchor.heads or limit.anchor.about == m.about
             if (
                 limit.side in ("after", "on_after", "")
-                and not m.negated
+                and not (m.negated or (r.has_lacking and limit.span and m.led_by("who")))
                 and (own or (undated and m.kind == "condition"))
             ):
                 m.limits.remove(limit)

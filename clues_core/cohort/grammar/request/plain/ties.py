@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.request.parts.whole import Request
 
 _ARTICLES = ("a", "an", "the", "their")
 _OF_A_CAUSE = {"related", "associated", "upon", "place", "found", "based", "according"}
-_ALONE = {("from",), ("to",), ("of",), ("on",), ("into",), ("onto",)}
+_ALONE = {("from",), ("to",), ("of",), ("into",), ("onto",)}
 _WHY = "The data does not say how two records are related. Say when, as in “within 30 days after” or “while taking”."
 
 
@@ -72,6 +72,11 @@ def treated_with(r: Request) -> None:
 
 
 def check_none_is_passed_over(r: Request) -> None:
+    unread = not (r.is_a_group or r.cue("time compare stay survival"))
+    for m, following in pairwise([*r.mentions, None]) if unread else ():
+        until = following and following.lead[:1] == ("to",) and m.lead[:1] == ("from",)
+        if m and (until or "between" in m.lead) and not (m.of_people and m.end in r.people):
+            unfit(m.tokens, "Give each limit apart, as in “after their first … and before …”.")
     for one, other, between in _neighbours(r):
         whom = other.of_people and (other.end in r.people or other.names_people or "users" in other.marks)
         loose = (
