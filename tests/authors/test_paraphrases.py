@@ -210,7 +210,6 @@ def test_the_words_say_it_and_read_back(read, question, said):
         "Average number of lab tests per admission",
         "What share of women's visits were ED visits?",
         "What percent of ED patients were admitted?",
-        "What percent of deaths were in hospital?",
         "Average length of stay for patients discharged in 2023",
         "Average length of stay of patients who died in hospital",
         "What share of admissions in 2023 were readmissions?",

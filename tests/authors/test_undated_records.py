@@ -213,3 +213,42 @@ def test_a_time_goes_to_what_happened_and_not_to_the_illness_behind_it(planner, 
 def test_a_follow_up_that_could_turn_a_rule_round_is_declined(planner, question, follow_up):
     with pytest.raises(Declined):
         planner.follow_up(follow_up, planner.read(question), 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "plain"),
+    [
+        ("5-year survival for lung cancer and pancreatic cancer",
+         "5-year survival for lung cancer versus pancreatic cancer"),
+        ("Incidence of GI bleed in warfarin users and apixaban users",
+         "Incidence of GI bleed in warfarin users versus apixaban users"),
+        ("Compare the incidence of stroke in warfarin users and non-users among patients with AF",
+         "Among patients with AF, compare the incidence of stroke in warfarin users versus non-users"),
+        ("What percent of deaths were in hospital?", "Among patients who died, what percentage died in hospital?"),
+        ("What is the 30-day case fatality of MI in statin users?",
+         "What is the 30-day mortality after MI in statin users?"),
+        ("Among statin users who had a stroke, what is the 30-day mortality?",
+         "What is the 30-day mortality after a stroke in statin users?"),
+        ("How many patients with diabetes had been hospitalized in the past year?",
+         "How many patients with diabetes were hospitalized in 2024?"),
+        ("How many patients who were taking warfarin died?", "How many patients took warfarin and died?"),
+        ("Inclusion: new users of warfarin\nExclusion: cancer\nOutcome: stroke within 1 year",
+         "What is the 1-year risk of stroke in new users of warfarin without cancer?"),
+    ],
+)  # fmt: skip
+def test_the_same_patients_are_measured_in_the_same_way(planner, words, plain):
+    def meaning(question):
+        arms = planner.read(question).definition.arms()
+        return [(arm.cohort.entry, arm.cohort.criterion, arm.measure) for arm in arms]
+
+    assert meaning(words) == meaning(plain)
+
+
+def test_a_share_of_deaths_is_out_of_all_deaths(planner):
+    assert planner.read("What percent of deaths were in hospital?").text.startswith("Among patients who died, give")
+
+
+@pytest.mark.parametrize("follow_up", ["in", "what about"])
+def test_a_follow_up_that_says_nothing_is_declined(planner, follow_up):
+    with pytest.raises(Declined, match="what to change"):
+        planner.follow_up(follow_up, planner.read("How many patients have asthma?"), 1)

@@ -31,8 +31,8 @@ from clues_core.records.definition import (
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
-    horizon = Reference() in find(d.numerator, Reference)
-    if choices.facts and ((d.age_day and d.follows and horizon) or (d.state_day and d.follows and d.states)):
+    horizon, dated = Reference() in find(d.numerator, Reference), getattr(d.measure, "period", None)
+    if choices.facts and ((d.age_day and d.follows and horizon) or (d.state_day and d.follows and not dated)):
         raise Declined("The planner counts a window from a record, not from a date. Give the window's own dates.")
     # Only windows may refer to the numerator's records: the denominator's ages must not depend on them.
     hung = [w for w in find(d.cohort, Window) if w.days] + [*find(d.cohort, Age), *find(d.cohort, Observed), *d.strata]

@@ -150,7 +150,7 @@ _WHY = {
     "(many|of) §condition deaths|§condition <mortality> per §number (in|by)": _NO_CAUSES,
     "still (on|taking) §drug (<monotherapy>|alone)": "Say “still on …, with no … in the year after starting it”.",
     "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
-    "<prevalence> of §condition at (age|ages|the age of) §number": "Say “among patients aged 50 in 2020”.",
+    "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?)": "Say “among patients aged 50 in 2020”.",
     "(by|per|each) (year|month|quarter) (since|after|before) (<term>|<verb.starting>|death|their)"
     "|(by|per|each) (month|quarter) in the [<quantity>] <unit> (after|before)": (
         "A breakdown is by the calendar. Ask for each stretch, as in “from day 366 to day 730”."

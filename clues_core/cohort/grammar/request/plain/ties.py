@@ -75,7 +75,8 @@ def check_none_is_passed_over(r: Request) -> None:
     unread = not (r.is_a_group or r.cue("time compare stay survival"))
     for m, following in pairwise([*r.mentions, None]) if unread else ():
         until = following and following.lead[:1] == ("to",) and m.lead[:1] == ("from",)
-        if m and (until or "between" in m.lead) and not (m.of_people and m.end in r.people):
+        between = m and "between" in m.lead[-2:] and PEOPLE not in m.lead
+        if m and (until or between) and not (m.of_people and m.end in r.people):
             unfit(m.tokens, "Give each limit apart, as in “after their first … and before …”.")
     for one, other, between in _neighbours(r):
         whom = other.of_people and (other.end in r.people or other.names_people or "users" in other.marks)
