@@ -252,3 +252,49 @@ def test_a_share_of_deaths_is_out_of_all_deaths(planner):
 def test_a_follow_up_that_says_nothing_is_declined(planner, follow_up):
     with pytest.raises(Declined, match="what to change"):
         planner.follow_up(follow_up, planner.read("How many patients have asthma?"), 1)
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "Thanks for the COPD numbers.",
+        "I need this by June 2024.",
+        "This is for the 2022 report.",
+        "This is for the emergency department.",
+        "We want to start them on apixaban.",
+        "They don't have to be on metformin.",
+        "Some may have died.",
+    ],
+)
+def test_an_aside_is_no_criterion_and_is_named(planner, aside):
+    question = "How many patients have asthma?"
+    found = planner.read(f"{question} {aside}")
+    assert found.definition == planner.read(question).definition
+    assert any("Taken as background" in notice.message for notice in found.notices)
+
+
+@pytest.mark.parametrize("more", ["I need it by sex.", "I need it for 2020.", "I need it for women."])
+def test_a_sentence_that_looks_like_an_aside_can_still_limit(planner, more):
+    question = "How many patients have asthma?"
+    assert planner.read(f"{question} {more}").definition != planner.read(question).definition
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("Inclusion:\n- BMI ≥ 40, or BMI ≥ 35 with type 2 diabetes", "at least 40 or (have"),
+        ("Inclusion:\n- AF\nExclusion:\n- Age > 80 and creatinine > 1.5", "do not meet (were aged over 80"),
+        ("Inclusion:\n- Started apixaban\nExclusion:\n- Current use of aspirin", "aspirin still running at entry"),
+        ("How many patients have yet to have a colonoscopy?", "no procedure record of colonoscopy"),
+        ("What share of patients with AF were first diagnosed in the ER?", "fibrillation made in any emergency"),
+        ("How many first admissions for COPD were there in 2019?", "on the same day as date A"),
+        ("What is the 1-year risk of death after a second heart failure hospitalisation?", "failure after date A"),
+        ("What is the rate of pneumonia in patients with COPD?", "pneumonia after their first"),
+        ("What proportion of warfarin users in 2019 had a GI bleed?", "hemorrhage in 2019"),
+        ("What share of dupilumab starters had received at least two courses of prednisone?", "prednisone before"),
+        ("What is the recurrence rate of pneumonia within one year?", "pneumonia 1 to 365 days after"),
+        ("What was the mean age at death in 2020?", "death in 2020"),
+    ],
+)
+def test_stock_phrases(planner, question, said):
+    assert said in planner.read(question).text

@@ -84,6 +84,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     one_day.state_on_the_day,
     states.lasting_into_period,
     denominators.observed_in_period,
+    denominators.in_their_year,
     denominators.at_risk_in_period,
     denominators.known_when_counted,
     denominators.per_user,

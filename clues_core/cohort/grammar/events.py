@@ -6,7 +6,7 @@ from typing import cast
 from clues_core.cohort.grammar import amounts, periods, products
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.topics import DOMAINS, Topics, alternatives, narrow, topics
-from clues_core.cohort.grammar.visits import named_visit, reason, setting, shared_reason
+from clues_core.cohort.grammar.visits import is_tie, named_visit, reason, setting, shared_reason
 from clues_core.records.definition import DISCHARGE, Anchor, Dated, Events, Has, Range, Topic, Unit, Which, Window
 from clues_core.records.definition.events import Domain
 
@@ -62,11 +62,17 @@ class Phrase:
     @property
     def repeat(self) -> Anchor | None:
         """For "a second stroke", the first one."""
-        first = Anchor(Events(self.events.topics))
+        first = Anchor(_such(self.events))
         return first if Window(first, Range(1)) in self.events.windows else None
 
     def timed(self, timing: Window) -> "Phrase":
         return self.limited(windows=(*self.events.windows, timing))
+
+
+def _such(events: Events) -> Events:
+    """A "second admission for asthma" follows the first for asthma."""
+    stay = any(topic.domain == "visit" for topic in events.topics)
+    return Events(events.topics, windows=tuple(filter(is_tie, events.windows)) * stay)
 
 
 def before_or_after(c: Cursor, side: str, to: Dated) -> Window:
@@ -129,7 +135,7 @@ def phrase(c: Cursor, hint: str | None, *, union: bool = False) -> Phrase | None
         c.complaint = "Say “at least 2 different …” for another drug, or “a second prescription of …” for a repeat."
         return None
     if again:
-        found = found.timed(Window(Anchor(Events(about)), Range(1)))
+        found = found.timed(Window(Anchor(_such(found.events)), Range(1)))
     return _counted(c, found, different=different)
 
 

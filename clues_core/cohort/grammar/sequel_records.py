@@ -162,7 +162,8 @@ def _may_be_of_records(d: Definition, item: Criterion, words: Sequence[Token]) -
         and item == Has(Events(item.events.topics))
         and is_all("[both|all] <nouns>|death|deaths", words)
     )
-    return alike or where or what or bool(why and domains)
+    died = domains == {"death"} and own is not None and own.topics[0].domain == "visit" and has("deaths", words)
+    return alike or where or what or died or bool(why and domains)
 
 
 def _required(d: Definition) -> list[Criterion]:

@@ -20,6 +20,7 @@ from clues_core.records.definition import (
     Enrolled,
     Events,
     Has,
+    Measure,
     Not,
     Period,
     Rate,
@@ -89,6 +90,7 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
         earlier.groups,
     ):
         yield "That would not break the answer down. Name the groups, as in “simvastatin versus atorvastatin”."
+    yield from _of_the_figure(earlier.measure, d.measure, words)
     yield from _of_records(earlier, d, words)
     dating = [s.at.events.topics for s in d.strata if s not in earlier.strata and isinstance(s.at, Anchor)]
     if isinstance(d.measure, Share) and any(one.events.topics in dating for one in find(d.measure, Has)):
@@ -102,6 +104,17 @@ def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: F
     values = own and own.topics[0].domain == "measurement" and d.measure != earlier.measure
     if values and aged and not has("<aged>|old|older|younger|<stage>|<years_old>", words):
         yield BARE_NUMBER
+
+
+def _of_the_figure(old: Measure, new: Measure, words: Sequence[Token]) -> Iterator[str]:
+    """After a rate, "how many events?" asks for no count of the cohort."""
+    parts = "how many [events|cases|deaths] [(is|was) that]|out of how many|how many [<patients>] in total"
+    whole = isinstance(old, Rate | Risk) or (isinstance(old, Share) and has("out|total", words))
+    if new == CountPatients() and whole and is_all(parts, words):
+        yield "The answer's table has those numbers beside the figure."
+    timed = isinstance(old, Share) and old.follow_up
+    if timed and isinstance(new, Rate) and not has("<incidence>|<person_time>", words):
+        yield "The earlier time limit would be lost. Give it again, as in “1-year mortality”."
 
 
 def _of_records(earlier: Definition, d: Definition, words: Sequence[Token]) -> Iterator[str]:

@@ -149,6 +149,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
         once = getattr(at, "domain", "") == "condition"  # "by year of diagnosis"
         once = once or any(anchor.events.washout is not None for anchor in find(d.cohort, Anchor))  # rules hang from it
         once = once or bool(d.index and d.index.washout is not None and any(find(d.cohort, Age)))
+        once = once or (aged is not None and bool(d.index and d.index.washout is not None))
         once = once or d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
     looks_back = d.datable and any(w.days and w.days.high in (0, -1) for w in d.datable[-1].windows)

@@ -70,6 +70,25 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(*(_by(item, Period(None, period.end)) for item in conjuncts(d.cohort))))
 
 
+def in_their_year(d: Draft, choices: Choices) -> Draft:
+    """The share of "warfarin users in 2019" who had a bleed had it in that year."""
+    case, required = d.numerator, required_records(d.cohort)
+    dated = [
+        e for e in required if e.period and e.period.start and e.period.end and e == Events(e.topics, period=e.period)
+    ]
+    if not (
+        choices.facts and d.share == "patients" and isinstance(case, Has) and case.events.plain and len(dated) == 1
+    ):
+        return d
+    lasts = (
+        case.events.topics[0].domain in ("condition", "observation")
+        and not choices.facts.course(case.events.topics).acute
+    )
+    if dated[0].topics[0].domain != "drug" or lasts or (case.events.topics, "ever") in d.manners:
+        return d
+    return d.with_measure(numerator=_by(case, dated[0].period)) if choices.pick("made_when", open=True) == "then" else d
+
+
 def at_risk_in_period(d: Draft, choices: Choices) -> Draft:
     """The "cumulative incidence in 2020" of a lasting illness is out of those who did not have it yet."""
     case, facts = d.numerator, choices.facts

@@ -87,9 +87,11 @@ class References:
                     windows.append(own)
                     continue
                 meant = self._choose(anchor, others)
+                if timing.span == "inside" and meant.washout is not None and not anchor.said:  # "while on it"
+                    meant = Events(meant.topics)
                 anchor = normal(Anchor(meant, self._which(anchor, meant, timing, events)))
             windows.append(replace(timing, anchor=anchor))
-        return replace(events, windows=tuple(windows))
+        return replace(events, windows=tuple(dict.fromkeys(windows)))
 
     def _dated_kin(self, events: Events, timing: Window) -> Window | None:
         """ "An MI in 2017 and no MI in the five years before" is counted from that MI, which is itself left out."""

@@ -153,8 +153,9 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
 
 def risk_from_entry(d: Draft, choices: Choices) -> Draft:
     """A risk among patients with a record is that from the record on."""
-    # So is a "rate of bleeding" among those who took a drug, and any rate of visits.
-    visits = all(topic.domain == "visit" for topic in find(d.numerator, Topic))
+    # So is a "rate of bleeding" among those who took a drug, and any rate of visits or of an acute illness.
+    about = tuple(find(d.numerator, Topic))
+    visits = all(topic.domain == "visit" for topic in about) or (choices.facts and choices.facts.course(about).acute)
     treated = choices.facts and d.share == "event" and d.index and (visits or d.index.topics[0].domain == "drug")
     treated = treated and "rate" in choices.made and not any(find(d.numerator, Window))
     if not (d.share in ("risk", "cumulative") or treated) or d.windows or not required_records(d.cohort):

@@ -108,7 +108,8 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
     ]
     periods = {events.period for events in stated}
     shared = any(has.events in stated or has.events.period in periods for has in find(d.numerator, Has))
-    order = ("carried", "recorded") if d.all_along or shared else None
+    asked = any(has.events.plain and has.events.topics[0].domain != "condition" for has in find(d.numerator, Has))
+    order = ("carried", "recorded") if d.all_along or shared or asked else None
     if len(periods) != 1 or choices.pick("prevalent", open=True, among=order) == "recorded":
         return d
     period = periods.pop() or Period()

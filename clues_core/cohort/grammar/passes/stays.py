@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
+    CALENDAR,
     DISCHARGE,
     INPATIENT,
     Anchor,
@@ -42,7 +43,8 @@ def first_such_stay(d: Draft, choices: Choices) -> Draft:
             )
         ties = tuple(filter(is_tie, part.windows))
         such = Events(part.topics, windows=ties)
-        if not ties or replace(part, first=False) == such:
+        dated = d.period or part == d.measured or any(stratum.by in CALENDAR for stratum in d.strata)
+        if not ties or (replace(part, first=False) == such and (d.follows or not dated)):
             return such if ties else part
         if part.period and choices.pick("first_of", open=True, among=_FIRST_STAY) == "next":
             return replace(part, first=False)
@@ -99,7 +101,10 @@ def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
         )
     dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
     counted = d.cohort if isinstance(d.measure, CountPatients) else d.numerator
-    discharged = any(anchor.events in dates for anchor in find((counted, d.windows, at), Anchor))
+    made_there = {
+        w.anchor for e in find(counted, Events) if e.topics in [r.topics for r in required] for w in e.windows
+    }
+    discharged = any(a.events in dates and a not in made_there for a in find((counted, d.windows, at), Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
         return d
     tie = Window(Anchor(Events(done[0].topics), "any"), None, "same-visit")

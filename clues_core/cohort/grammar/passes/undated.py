@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     CountPatients,
     Criterion,
     Events,
+    Exposed,
     Has,
     Not,
     Observed,
@@ -42,6 +43,10 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
 
     def dated(item: Criterion, *, outcome: bool) -> Criterion:
         has = item.item if isinstance(item, Not) else item
+        if isinstance(has, Has | Exposed) and has.events.plain and has != Has(has.events) and has is item:
+            earlier = (has.events.topics, "had") in d.manners and has.events.topics != index.topics
+            if earlier and choices.pick("asked_when", open=True, among=("before", "ever")) == "before":
+                return replace(has, events=replace(has.events, windows=(_window("before", index, has.events),)))
         if type(has) is not Has or has != Has(Events(has.events.topics, has.events.value, first=has.events.first)):
             return item
         events, lacked = has.events, has is not item

@@ -82,6 +82,8 @@ def _clause(c: Cursor, *, followed: bool) -> tuple[Words, Said] | None:
     """What follow-up starts at stays in the request, since it can name the index."""
     told = c.sees("follow")
     c.take("with|apply|if we [only]")
+    if (longest := _longest(c)) is not None:
+        return [], longest
     start = _start(c)
     origin, said = start or (list[Token](), Said())
     if start or (not c.sees(_OPENS_AN_END) and c.take(_FOLLOW)):
@@ -130,9 +132,17 @@ def _start(c: Cursor) -> tuple[Words, Said] | None:
 
 
 @rule
+def _longest(c: Cursor) -> Said | None:
+    """ "a 2-year maximum follow-up"."""
+    named = c.take("a maximum <follow_up> of")
+    days = amounts.span(c)
+    return [say(f"with a {days} days time at risk")] if days and (named or c.take("maximum <follow_up>")) else None
+
+
+@rule
 def _lag(c: Cursor) -> int | None:
     """ "a 1-year lag", "a lag of 90 days"."""
-    named = c.take("a (lag|latency) [period] of")
+    named = c.take("a (lag|latency) [period] of|(excluding|ignoring) (cases|events|outcomes) (in|within) the first")
     days = amounts.span(c)
     return days if named or c.take("(lag|latency) [period]") else None
 
@@ -243,7 +253,7 @@ def _horizon(c: Cursor) -> Said | None:
 
 
 def _record(c: Cursor) -> Said | None:
-    c.take(f"[a|an|the|their] [first] [({_RECORD}) [to|of|on]]|they (start|switch to)")
+    c.take(f"[a|an|the|their] [first] [({_RECORD}) [to|of|on]]|they (start|switch to) [a|an|any]")
     if not (term := c.term):
         return None
     c.advance()

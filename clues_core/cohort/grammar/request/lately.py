@@ -13,12 +13,14 @@ _PAST = f"(in|within|during|over) [the] (past|last) {_SPAN}"
 _USERS = "(<new>|first time) <users>|initiators|starters"
 _STARTS = f"{_USERS}|<verb.started>|<verb.starting>|newly|<first> <term>|<verb.underwent>|<verb.undergoing>"
 _HAD = "had (been|used|taken|had|received|filled|undergone)"
+_EVENTS = f"{_STARTS}|<admitted>|<visit>|§procedure"
+_AHEAD = "<measure>|<death>|<dead>|<readmitted>|<stopped>|~switch|<quantity> [<or_more>] (<nouns>|<visit>|<term>)|then"
 _LACKS = "no|without|<excluding>"
 _RECORD = "<term>|<visit>|<admitted>"
 
 
 def with_the_past_settled(tokens: Words, choices: Choices) -> Words:
-    return _of_the_index(_not_lately(_in_a_list(tokens)), choices)
+    return _at_entry(_of_the_index(_not_lately(_in_a_list(tokens)), choices), choices)
 
 
 def _places(pattern: str, tokens: Words) -> Iterator[tuple[int, int]]:
@@ -40,10 +42,10 @@ def _in_a_list(tokens: Words) -> Words:
         tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 : end - 2], tokens[end:])
     for at, _ in _places(f"within {_SPAN}", tokens):
         start = max((n for n in range(at) if tokens[n].text.startswith("§")), default=0)
-        line = tokens[start:at]
-        if has("§exclude", line) and not has(
-            "<measure>|<death>|<dead>|<readmitted>|<stopped>|~switch|§number|then", line
-        ):
+        item = max((n for n in range(start, at) if tokens[n].text in (",", ";", "or")), default=start)
+        line, own = tokens[start:at], tokens[item:at]
+        tested = has("§include", line) and has("§measurement" + "|<visit>" * (not has(_EVENTS, tokens[:start])), line)
+        if tested or (has("§exclude", line) and not has(_AHEAD, own)):
             tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 :])
     return tokens
 
@@ -72,7 +74,7 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
         start = _start_of_the_list(tokens[: at + 2 * recent])
         earlier = tokens[:start]
         perfect = has("(a|an) §condition", earlier) and has(_HAD, before)
-        if not (has(_RECORD, earlier) and (perfect or has(_STARTS, earlier))) or has("most|there", before[-1:]):
+        if not (has(_RECORD, earlier) and (perfect or _has_an_index(earlier))) or has("most|there", before[-1:]):
             continue
         if has(f"{_STARTS}|(<other_measure>|rates) of", tokens[max(start - 3, 0) : at]) and not has(
             _LACKS, before[-6:]
@@ -86,6 +88,25 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
         else:
             span = tokens[end_of("(in|within|during|over) [the] (past|last)", row(tokens), at) : end]
             tokens = _put(tokens, at, end, "in the previous", span, tokens[end:])
+    return tokens
+
+
+def _has_an_index(tokens: Words) -> bool:
+    return has(_STARTS, tokens) or (
+        has("§include", tokens) and has("(<admitted>|<visit.inpatient>) [with|for] [<term>] in §year", tokens)
+    )
+
+
+def _at_entry(tokens: Words, choices: Choices) -> Words:
+    """In a list of criteria for those who start something, "currently taking" is said of that day."""
+    for at, end in _places("(§include|§exclude) (currently (taking|on|using)|current [use of]) §drug", tokens):
+        if _has_an_index(tokens[:at]) and choices.pick("lately", open=True) == "index":
+            drug = tokens[end - 1 : end]
+            tokens = [
+                *_put(tokens, at + 1, end - 1, "taking", drug),
+                *standing_for(drug, ["at", "baseline"]),
+                *tokens[end:],
+            ]
     return tokens
 
 

@@ -11,6 +11,11 @@ _LEFT = "discharged [alive] (after|following|from|with)"
 
 _COMBINED = "§drug plus [a|an] §drug|combination [therapy|treatment] (with|of) §drug and [a|an] §drug"
 _VALUE = "<compare> §number [%|§word / §word|mmhg]"
+_PLACES = {
+    "inpatient": "in [the] hospital|as inpatients|(in|during) (a|an) (<visit.inpatient>|inpatient setting)",
+    "emergency": "(in|at) the <setting.emergency>",
+    "outpatient": "as outpatients|in (an|the) outpatient setting",
+}
 _WENT = "(<admitted>|<attend.emergency>)"
 _REASON = "(for|with|due to|because of) [a|an] [diagnosis of] §condition [or §condition]"
 _SOME = "[at least] (§number|one|two|three|four|five) [<or_more>]"
@@ -28,9 +33,10 @@ _SHARED = (
 
 
 def completed(tokens: Words) -> Words:
-    return _of_both(
-        _for_it(_from_discharge(_of_their_drug(_either_value(_of_a_drug(_of_the_dead(with_groups_named(tokens)))))))
-    )
+    steps = (with_groups_named, _where_diagnosed, _of_the_dead, _of_a_drug, _either_value, _of_their_drug)
+    for step in (*steps, _from_discharge, _for_it, _of_both):
+        tokens = step(tokens)
+    return tokens
 
 
 def _of_a_drug(tokens: Words) -> Words:
@@ -44,6 +50,19 @@ def _of_a_drug(tokens: Words) -> Words:
         if (end := end_of(_COMBINED, words, at)) and end_of(".|?|,|<versus>", words, end):
             one, other = ([token] for token in tokens[at:end] if token.topics)
             return say(tokens[:at], one, "together with", other, tokens[end:])
+    return tokens
+
+
+def _where_diagnosed(tokens: Words) -> Words:
+    """The share of those with an illness who "were diagnosed in the ER" had that illness recorded there."""
+    words = row(tokens)
+    ill = [token for token, word in zip(tokens, words, strict=True) if word == "§condition"]
+    for at in range(len(tokens)) if len(ill) == 1 and has("<percentage>", tokens) else ():
+        said = end_of("(were|are) [first] diagnosed", words, at)
+        kind = next((k for k, place in _PLACES.items() if said and end_of(place, words, said)), None)
+        if kind and ill[0] in tokens[:at]:
+            first, end = "first" * (said - at == 3), end_of(_PLACES[kind], words, said)
+            return say(tokens[:at], "had a", first, "diagnosis of", ill, "in an", kind, "visit", tokens[end:])
     return tokens
 
 

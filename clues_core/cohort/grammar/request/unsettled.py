@@ -138,25 +138,40 @@ _WHY = {
     ),
     "(on|received|receive|to|started|got) §condition (treatment|therapy) (.|?|,|at|within|in|after)"
     "|treated for §condition within <quantity>": ("Name the treatment, as in “alendronate or risedronate”."),
-    "many & (on|taking) §drug [in] (each|every|per|by) (month|quarter)": (
+    "many|number & (on|taking) §drug [in] (each|every|per|by) (month|quarter)": (
         "A series counts prescriptions by their first day. Say “were prescribed …”."
     ),
     "<stat> number of (drugs|medications|medicines|conditions|comorbidities)": (
         "The planner counts records per patient, not different ones. Say “prescriptions” or “diagnoses”."
     ),
-    f"<incidence>|rate & (§condition <patients>|<patients> with §condition) before <verb.starting> §drug {_END}": (
+    f"<incidence>|rate & (§condition <patients>|<patients> with §condition) before"
+    f" (<verb.starting>|they <verb.started>) [a|an|any] §drug {_END}": (
         "Say “censoring at …”, for the time until a drug is started."
     ),
     "(many|of) §condition deaths|§condition <mortality> per §number (in|by)": _NO_CAUSES,
     "still (on|taking) §drug (<monotherapy>|alone)": "Say “still on …, with no … in the year after starting it”.",
     "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
-    "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?)": "Say “among patients aged 50 in 2020”.",
+    "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?)": (
+        "Say “among patients aged 50 in 2020”."
+    ),
     "(by|per|each) (year|month|quarter) (since|after|before) (<term>|<verb.starting>|death|their)"
     "|(by|per|each) (month|quarter) in the [<quantity>] <unit> (after|before)": (
         "A breakdown is by the calendar. Ask for each stretch, as in “from day 366 to day 730”."
     ),
     "duration of §condition (at|before|in <patients> (<verb.starting>|who <verb.started>))": (
         "Say “the time from their first … to …”."
+    ),
+    "(are|is|were) (about|going) to (start|have|get|be|undergo)": "The records say what happened, not what will.",
+    "§include (if (<sex>|on|taking|they)|for <sex> (:|,)|<sex> must|<people> (on|with|taking) <term> must)": (
+        "The planner reads no conditions. Say who is left out, as in “Exclusion: women aged 55 or younger”."
+    ),
+    "§include with or without": "Leave out an item that limits nobody.",
+    "§exclude <concurrent> §drug and §drug": "Say “aspirin together with clopidogrel”.",
+    "§number \\( or <compare>|§measurement <compare> §number [,] or <compare> §number (with|if)": (
+        "Give each alternative in full, as in “BMI over 30, or BMI over 27 with hypertension”."
+    ),
+    "many <patients> (had|got|took) [a|an] (<visit>|<term>) every year (from|between|since)": (
+        "Say “by year”, or name each year that is required."
     ),
     "number of refills|<quantity> [<or_more>] refills": "Say how many prescriptions, the first one included.",
     "(diagnoses|prescriptions) [of <term>] , [at least] one [of them] (in|within)": (

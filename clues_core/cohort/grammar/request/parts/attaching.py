@@ -59,9 +59,12 @@ def records(g: Gathering) -> bool:
     found = mentioning.mention(row)
     if found is None:
         return False
+    asked = not g.line.name and any(cue.line is g.line and cue.name in ("count", "percent") for cue in g.request.cues)
     foreseen = g.request.cue("risk") and found.led_by("will")  # "the chance that they will"
     foreseen = foreseen and not found.led_by("some many lots them")
-    supposed = (found.led_by(_SUPPOSED) and not foreseen) or (found.led_by("should") and found.led_by("who been"))
+    supposed = (found.led_by(_SUPPOSED) and not foreseen) or (
+        found.led_by("should") and (found.led_by("who been") or asked)
+    )
     supposed = supposed or (found.led_by("risk") and found.lead[-1] in ("of", "for") and not g.request.cue(FOLLOWING))
     if supposed and found.heads and not found.led_by("you i we") and (g.begun or g.line.name):
         unfit(row.parts[start].tokens, "The records say what happened, not what could or should.")

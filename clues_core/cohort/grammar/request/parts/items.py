@@ -343,7 +343,10 @@ class Mention(Item):
         if verb == "have" and bare and not self.links:
             described = self.lead[-2:] in (("with", "a"), ("with", "an")) or self.lead[-1:] == ("with",)
             verb = "with" if described and not no else verb
-        no = "had been" * (self.led_by("had") and self.led_by("been") and not (no or ever or self.limited)) or no
+        no = (
+            "had been" * (self.led_by("had") and self.led_by("been received") and not (no or ever or self.limited))
+            or no
+        )
         return say(no, "ever" * ever, adverbs, verb, both, count, records, together, self.times())
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts.dating import year_of
 from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, dates, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
@@ -205,6 +206,8 @@ def frequency(r: Request) -> Words | None:
             "Ask for one outcome at a time, or join them with “or”.",
         )
     take_out(r, target, cue)
+    if "again" in target.marks and target.kind == "condition" and not (r.mentions or r.anchors):
+        _from_the_first(r, target)
     if r.period and any(token.text == "fatality" for token in target.tokens) and not (r.horizon or r.limits):
         unfit(target.tokens, "Say within what time, as in “30-day case fatality”.")
     for again in [m for m in r.mentions if m.about == target.about and m.kind == "visit" and not m.negated]:
@@ -265,6 +268,19 @@ def frequency(r: Request) -> Words | None:
     return say(
         "the", horizon_of(r), lifetime, _FREQUENCIES[name], "of", target.records(skip=skip), target.last, ".", times
     )
+
+
+def _from_the_first(r: Request, again: Mention) -> None:
+    """Only those who had it can have it again, from the next day on."""
+    first = Mention(heads=again.heads, links=again.links, marks={"first"})
+    spans = [one.span for one in (*again.limits, *r.limits) if one.span and not one.span.open and one.side != "before"]
+    days = [span.days for span in spans] + [r.horizon] * bool(r.horizon)
+    if len(days) > 1 or len(spans) < len(again.limits) + len(r.limits):
+        unfit(again.tokens, "Say “after their first …”.")
+    r.restated |= {"mark.again", *spans}
+    r.items.append(replace(first, marks=set()))
+    r.limits, r.horizon = [Limit("after", Amount(1, days[0], unit="1") if days else None, first)], None
+    again.marks, again.limits = again.marks - {"again"}, []
 
 
 def _washout_from_observation(r: Request) -> None:

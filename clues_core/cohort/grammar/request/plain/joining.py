@@ -36,9 +36,10 @@ def _left_out(items: list[Item]) -> Iterator[list[Item]]:
             unfit(item.tokens, "It is a negation in an exclusion.")
         if item is part[0]:
             continue
+        both = bool(item.line.name) and len(items) == 2 and items[0].kind != item.kind == "measurement"
         goes_on = (item.led_by("who") and PEOPLE not in item.lead) or (
             item.link == "and"
-            and (item.led_by(f"{FINITE} on with") or getattr(item, "form", "") == "taking")
+            and (item.led_by(f"{FINITE} on with") or getattr(item, "form", "") == "taking" or both)
             and PEOPLE not in item.lead
         )
         if item.link and not goes_on:
@@ -50,13 +51,8 @@ def _left_out(items: list[Item]) -> Iterator[list[Item]]:
 
 def joined(items: Sequence[Item]) -> Words:
     words: Words = []
-    sexes = [at for at, item in enumerate(items) if item.kind == "sex"]
-    if len(sexes) == 2 and not sexes[0] and 1 < sexes[1] == len(items) / 2 and items[sexes[1]].link in ("or", ", or"):
-        one, other = (
-            [t for item in own for t in say("and" * (item is not own[0]), item.clause())]
-            for own in (items[: sexes[1]], items[sexes[1] :])
-        )
-        return say("(", one, ") or (", other, ")")  # "men over 45 or women over 55"
+    if cut := _second_alternative(items):
+        return say("(", _all_of(items[:cut]), ") or (", _all_of(items[cut:]), ")")
     _commas_before_or(items)
     for at, item in enumerate(items):
         before, link = items[at - 1], item.link if at else ""
@@ -102,6 +98,19 @@ def joined(items: Sequence[Item]) -> Words:
             else said
         )
     return words
+
+
+def _second_alternative(items: Sequence[Item]) -> int:
+    """Where it starts in "men over 45 or women over 55" and "aged 75, or aged 65 with diabetes"."""
+    ors = [at for at, item in enumerate(items) if at and item.link in ("or", ", or")]
+    if len(ors) != 1 or ors[0] == len(items) - 1 or any(item.negated for item in items):
+        return 0
+    first, second = ((item.kind, getattr(item, "about", "")) for item in (items[0], items[ors[0]]))
+    return ors[0] if first == second and (items[ors[0]].link == ", or" or ors[0] > 1) else 0
+
+
+def _all_of(items: Sequence[Item]) -> Words:
+    return [token for item in items for token in say("and" * (item is not items[0]), item.clause())]
 
 
 def _is_on_it(record: Item, drug: Item) -> bool:

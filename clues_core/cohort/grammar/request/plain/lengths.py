@@ -127,7 +127,7 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         unfit(cue.part.tokens, "Say “the time from their first … to …”.")
     if cue.name == "adherence":
         over = [one for one in r.limits if one.side == "after" and one.span and not one.span.open]
-        over = [one for one in over if not one.anchor or one.anchor.about == drug.about]
+        over = [one for one in over if not one.anchor or one.anchor.about in (drug.about, set())]
         r.limits = [one for one in r.limits if one not in over[:1]]
         if "new" in drug.marks:
             r.items.append(drug.as_cohort())
