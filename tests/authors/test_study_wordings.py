@@ -35,7 +35,7 @@ def read(demo_database):
         ("Among COPD patients, how many smoke?", "Count patients"),
         ("How many patients had a stroke or died in 2020?", "accident or death) in 2020"),
         ("How many patients were prescribed warfarin for AF in 2020?", "warfarin in 2020"),
-        ("How many patients had a stroke diagnosed in hospital?", "in the same visit as entry"),
+        ("How many patients had a stroke diagnosed in hospital?", "made in any inpatient visit"),
         ("How many patients had an ER visit or hospitalization for asthma?", "visit or inpatient visit) carr"),
         ("How many patients had an asthma-related ER visit or admission?", "(emergency visit or inpatient visit) carr"),
         ("How many patients were admitted or went to the ER for asthma?", "inpatient visit carrying"),

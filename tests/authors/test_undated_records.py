@@ -292,7 +292,7 @@ def test_a_sentence_that_looks_like_an_aside_can_still_limit(planner, more):
         ("What is the rate of pneumonia in patients with COPD?", "pneumonia after their first"),
         ("What proportion of warfarin users in 2019 had a GI bleed?", "hemorrhage in 2019"),
         ("What share of dupilumab starters had received at least two courses of prednisone?", "prednisone before"),
-        ("What is the recurrence rate of pneumonia within one year?", "pneumonia 1 to 365 days after"),
+        ("What is the 1-year risk of recurrent DVT?", "Entry: their earliest diagnosis of deep venous thrombosis"),
         ("What was the mean age at death in 2020?", "death in 2020"),
     ],
 )

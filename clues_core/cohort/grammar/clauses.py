@@ -165,7 +165,7 @@ def _note_manners(c: Cursor, records: list[Phrase], start: int, verb: str | None
         "did": verb not in ("with", "taking"),
         "was": verb == "taking" and bool({"was", "were"} & set(words)),
         "treated": verb == "treated",
-        "had": bool(end_of("had [not] [already] (been|received|taken|tried|undergone)", words, 0)),
+        "had": bool(end_of("[do] had [not] [already] (been|received|taken|tried|undergone)", words, 0)),
     }
     manners = [(one.events.topics, name) for one in records for name, holds in said.items() if holds]
     manners += [(one.events.topics, "a") for one in records if _is_an_event(one)]

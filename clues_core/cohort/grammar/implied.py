@@ -23,7 +23,7 @@ def on_a_drug(c: Cursor, events: Events) -> Window | None:
 def with_a_drug(c: Cursor, events: Events) -> Window | None:
     """To take "aspirin with warfarin" is to take them at the same time."""
     taken = c.choices.facts and events.plain and events.topics[0].domain == "drug" and not c.context.described
-    taken = taken and end_of("<verb>", c.since(max(c.at - 2, 0)), 0)
+    taken = taken and bool(end_of("<verb>", c.since(max(c.at - 2, 0)), 0))
     drug = alternatives(c, "drug", "<or>") if taken and not c.last and c.take("with [a|an]") and c.term else None
     ends = c.done or c.sees("?|.|,|<by>|among|in|from|between|since")
     return Window(Anchor(Events(drug), "any"), None, "overlaps") if drug and ends else None

@@ -191,6 +191,8 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
         if outcome.topics in from_then or Not(Has(Events(outcome.topics))) in conjuncts(plan.cohort):
             yield "Nobody in this cohort could have the outcome. Say “with no prior …”."
         start = measure.start.events if measure.start else None
+        if start is None and _is_a_repeat(outcome):
+            yield "Those who never had it would be at risk of a repeat. Say “after their first …”."
         for events in (events for events in required if events.topics == outcome.topics and events != start):
             later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)
             if later or (events.plain and start and start.topics != events.topics):

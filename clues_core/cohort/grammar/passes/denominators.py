@@ -86,7 +86,8 @@ def in_their_year(d: Draft, choices: Choices) -> Draft:
     )
     if dated[0].topics[0].domain != "drug" or lasts or (case.events.topics, "ever") in d.manners:
         return d
-    return d.with_measure(numerator=_by(case, dated[0].period)) if choices.pick("made_when", open=True) == "then" else d
+    then = replace(case, events=replace(case.events, period=dated[0].period))
+    return d.with_measure(numerator=then) if choices.pick("made_when", open=True) == "then" else d
 
 
 def at_risk_in_period(d: Draft, choices: Choices) -> Draft:

@@ -101,9 +101,7 @@ def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
         )
     dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
     counted = d.cohort if isinstance(d.measure, CountPatients) else d.numerator
-    made_there = {
-        w.anchor for e in find(counted, Events) if e.topics in [r.topics for r in required] for w in e.windows
-    }
+    made_there = {w.anchor for e in find(counted, Events) if done and e.topics == done[0].topics for w in e.windows}
     discharged = any(a.events in dates and a not in made_there for a in find((counted, d.windows, at), Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
         return d

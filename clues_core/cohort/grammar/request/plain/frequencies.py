@@ -206,7 +206,8 @@ def frequency(r: Request) -> Words | None:
             "Ask for one outcome at a time, or join them with “or”.",
         )
     take_out(r, target, cue)
-    if "again" in target.marks and target.kind == "condition" and not (r.mentions or r.anchors):
+    recurs = "again" in target.marks and target.kind == "condition" and name in ("risk", "cumulative")
+    if recurs and not (r.mentions or r.anchors):
         _from_the_first(r, target)
     if r.period and any(token.text == "fatality" for token in target.tokens) and not (r.horizon or r.limits):
         unfit(target.tokens, "Say within what time, as in “30-day case fatality”.")

@@ -103,7 +103,7 @@ def joined(items: Sequence[Item]) -> Words:
 def _second_alternative(items: Sequence[Item]) -> int:
     """Where it starts in "men over 45 or women over 55" and "aged 75, or aged 65 with diabetes"."""
     ors = [at for at, item in enumerate(items) if at and item.link in ("or", ", or")]
-    if len(ors) != 1 or ors[0] == len(items) - 1 or any(item.negated for item in items):
+    if len(ors) != 1 or ors[0] == len(items) - 1 or any(item.negated or not item.line.name for item in items):
         return 0
     first, second = ((item.kind, getattr(item, "about", "")) for item in (items[0], items[ors[0]]))
     return ors[0] if first == second and (items[ors[0]].link == ", or" or ors[0] > 1) else 0

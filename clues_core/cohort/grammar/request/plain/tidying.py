@@ -76,6 +76,7 @@ def tidy(r: Request) -> None:
         presence.aged_then,
         periods.dated_by_another,
         loose.loose_words,
+        ties.check_no_interval_is_lost,
         ties.check_none_is_passed_over,
     ):
         step(r)

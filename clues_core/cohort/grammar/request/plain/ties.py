@@ -1,6 +1,6 @@
 """The small words between two records, as in "from A to B". To pass over them would only require both."""
 
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Limit, Mention, unfit
@@ -72,12 +72,6 @@ def treated_with(r: Request) -> None:
 
 
 def check_none_is_passed_over(r: Request) -> None:
-    unread = not (r.is_a_group or r.cue("time compare stay survival"))
-    for m, following in pairwise([*r.mentions, None]) if unread else ():
-        until = following and following.lead[:1] == ("to",) and m.lead[:1] == ("from",)
-        between = m and "between" in m.lead[-2:] and PEOPLE not in m.lead
-        if m and (until or between) and not (m.of_people and m.end in r.people):
-            unfit(m.tokens, "Give each limit apart, as in “after their first … and before …”.")
     for one, other, between in _neighbours(r):
         whom = other.of_people and (other.end in r.people or other.names_people or "users" in other.marks)
         loose = (
@@ -87,3 +81,12 @@ def check_none_is_passed_over(r: Request) -> None:
         )
         if (loose and len(r.cues) == len([c for c in r.cues if c.name == "count"])) or _OF_A_CAUSE & set(between):
             unfit([*one.tokens, *other.tokens], _WHY)
+
+
+def check_no_interval_is_lost(r: Request) -> None:
+    """ "Between A and B" and "from A to B" would only require both."""
+    for m, following in zip_longest(r.mentions, r.mentions[1:]):
+        until = following and following.lead[:1] == ("to",) and m.lead[:1] == ("from",)
+        named = until or ("between" in m.lead[-2:] and PEOPLE not in m.lead)
+        if named and not (r.is_a_group or r.cue("time compare stay survival") or (m.of_people and m.end in r.people)):
+            unfit(m.tokens, "Give each limit apart, as in “after their first … and before …”.")
