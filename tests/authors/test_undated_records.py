@@ -293,6 +293,7 @@ def test_a_sentence_that_looks_like_an_aside_can_still_limit(planner, more):
         ("What proportion of warfarin users in 2019 had a GI bleed?", "hemorrhage in 2019"),
         ("What share of dupilumab starters had received at least two courses of prednisone?", "prednisone before"),
         ("What is the 1-year risk of recurrent DVT?", "Entry: their earliest diagnosis of deep venous thrombosis"),
+        ("What is the incidence of stroke after a first stroke?", "accident after entry"),
         ("What was the mean age at death in 2020?", "death in 2020"),
     ],
 )

@@ -141,6 +141,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     settings.repeats,
     time_at_risk.episodes,
     settings.first_outcome,
+    time_at_risk.next_such,
     time_at_risk.lasting,
     denominators.living,
     denominators.one_sex,

@@ -84,6 +84,16 @@ def from_that_day(d: Draft, choices: Choices) -> Draft:
     return d.with_measure(period=replace(period, start=days[0]))
 
 
+def next_such(d: Draft, choices: Choices) -> Draft:
+    """Nobody with a stroke is at risk of a first one, so the incidence "after a stroke" is that of the next."""
+    rate = d.measure
+    if not (choices.facts and isinstance(rate, Rate) and rate.events.plain) or rate.recurrent or rate.start is None:
+        return d
+    if rate.start.events.topics != rate.events.topics or rate.events.topics[0].domain != "condition":
+        return d
+    return d.with_measure(events=replace(rate.events, windows=(Window(rate.start, Range(1)),)))
+
+
 def episodes(d: Draft, choices: Choices) -> Draft:
     """An acute outcome can come again. Where it seldom does, a cohort is followed to its first."""
     rate = d.measure
