@@ -159,13 +159,14 @@ def _note_manners(c: Cursor, records: list[Phrase], start: int, verb: str | None
     words, led = c.since(start), c.since(max(start - 1, 0))  # in "users ever had", the noun has taken the word
     said = {
         "ever": any(
-            end_of("never|<any_time>|on record|(have|has) [not] (had|been|taken|undergone)", led, at)
+            end_of("never|<any_time>|on record|(have|has) [not] (had|been|taken|undergone|died)|dead", led, at)
             for at in range(len(led))
         ),
         "did": verb not in ("with", "taking"),
         "was": verb == "taking" and bool({"was", "were"} & set(words)),
         "treated": verb == "treated",
-        "had": bool(end_of("[do] had [not] [already] (been|received|taken|tried|undergone)", words, 0)),
+        "had": bool(end_of("[do] had [not] [already] (been|received|taken|tried|used|undergone)", words, 0)),
+        "been": "been" in words and "received" not in words,
     }
     manners = [(one.events.topics, name) for one in records for name, holds in said.items() if holds]
     manners += [(one.events.topics, "a") for one in records if _is_an_event(one)]

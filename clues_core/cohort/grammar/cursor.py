@@ -38,7 +38,7 @@ class Context:
     period: Period | None = None  # the last that was named
     states: tuple[tuple[Topic, ...], ...] = ()  # what patients are said to have or take, with no word for a record
     onsets: tuple[tuple[Topic, ...], ...] = ()  # those that they "develop", "go on to have" or are "diagnosed with"
-    # How records are spoken of: "ever", "did" (with a verb), "was" (on a drug), "had" (been), "treated", "a".
+    # How records are spoken of: "ever", "did" (with a verb), "was" (on a drug), "had", "been", "treated", "a".
     manners: tuple[tuple[tuple[Topic, ...], str], ...] = ()
     state_day: date | None = None  # on which they have an illness
     age_day: date | None = None  # on which an age is taken

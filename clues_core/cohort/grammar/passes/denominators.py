@@ -40,6 +40,8 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         return d
     period = next((item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled)), None)
     if period is None:
+        if Has(Events((DEATH,))) in conjuncts(d.cohort) and DEATH in find(d.numerator, Topic):
+            return d  # a share of deaths is out of all of them
         periods = {_period_of(has.events, d.today) for has in find(d.numerator, Has)}
         period = periods.pop() if len(periods) == 1 else None
         if period and period.end and not period.start and not d.index and any(find(d.cohort, Age)):
@@ -84,7 +86,11 @@ def in_their_year(d: Draft, choices: Choices) -> Draft:
         case.events.topics[0].domain in ("condition", "observation")
         and not choices.facts.course(case.events.topics).acute
     )
-    if dated[0].topics[0].domain != "drug" or lasts or (case.events.topics, "ever") in d.manners:
+    if (
+        dated[0].topics[0].domain != "drug"
+        or lasts
+        or any((case.events.topics, how) in d.manners for how in ("ever", "had"))
+    ):
         return d
     then = replace(case, events=replace(case.events, period=dated[0].period))
     return d.with_measure(numerator=then) if choices.pick("made_when", open=True) == "then" else d

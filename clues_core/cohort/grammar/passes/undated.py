@@ -119,8 +119,9 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
     domain, ill = events.topics[0].domain, index.topics[0].domain == "condition" and not is_entry_event(index)
     if _treats(events, d) and ill:
         return ["soon", "ever"] if _is_acute(index, choices) else ["ever", "soon"]
-    if (events.topics, "had") in d.manners and domain != "death":
-        return ["before", "ever"]
+    if (events.topics, "had") in d.manners and domain != "death":  # "with an MI had received PCI" is no history
+        sure = index.topics[0].domain == "drug" or (domain == "drug" and (events.topics, "been") in d.manners)
+        return ["before", "ever"] if sure else ["ever", "before"]
     taken = domain == "drug" and events.topics in d.states and not events.first
     if taken and ((events.topics, "was") in d.manners or (d.follows and not lacked)):
         unsure = (lacked and d.follows) or not (d.follows or _is_a_moment_of(events, index, d, choices))

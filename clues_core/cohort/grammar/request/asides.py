@@ -1,35 +1,34 @@
 """Sentences beside a question that name a date or a term, and still say nothing of who is counted."""
 
-from clues_core.cohort.grammar.request.idioms import has, sentences
+from clues_core.cohort.grammar.periods import MONTHS
+from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.request.parts.items import Words
-from clues_core.cohort.grammar.tokens import Token, typed
+from clues_core.cohort.grammar.tokens import typed
 
 _WE = "(i|we)"
-_FIGURES = "(<counted>|results|table|report|data|one|help)"
-# Each pattern of a kind, parted by " & ", must be in the sentence.
-_KINDS = (
+_FIGURES = "(<counted>|results|table|report|data)"
+_OCCASION = "(report|audit|meeting|review|budget)"
+_DAY = f"[monday|tuesday|wednesday|thursday|friday] [,] [§number] ({'|'.join(MONTHS)}) [§number [,]] §year"
+_NEED = f"([{_WE}] [would|will] (need|like|want) (it|this|them|that)|[please] send [it|this])"
+# Each is a whole sentence, so that no limit can hide in the rest of it.
+_ASIDES = (
     # What was done before, or is for another day.
-    f"^ [many] (thanks|thank you) [again] for (the|your|those|sending) [the] [§word] [<term>|§year] {_FIGURES} $",
-    f"^ you [already] (sent|gave) (me|us)|^ {_WE} [already] have the <term> {_FIGURES} $|^ last time {_WE} (got|had)",
-    f"^ {_WE} will ask about",
+    f"[many] (thanks|thank you) [again] for (the|your|those) [<term>|§year] {_FIGURES}",
+    f"you [already] (sent|gave) (me|us) the {_FIGURES} for (<sex>|<term>|§year)",
+    f"{_WE} [already] have the <term> {_FIGURES}|last time {_WE} (got|had) §number|{_WE} will ask about <term> later",
     # When it is needed, and for whom.
-    f"^ [{_WE}] [would|will] (need|like|want) (it|this|them|that) (by|before|for) & §year",
-    "^ [please] send [it|this] (by|before) & §year",
-    "^ we have a (meeting|deadline|call)",
-    "^ (this|it) is for (the|our|my|a|an) [§year] [§word] (report|audit|meeting|review|budget|clinic|team) $",
-    "^ (this|it) is for the <setting> [clinic|team|department] $",
+    f"{_NEED} (by ({_DAY}|the end of §year)|for the {_OCCASION} (in|on) {_DAY}) [please]",
+    f"we have a (meeting|deadline|call) (on|in) {_DAY}|{_WE} are starting a study in §year",
+    f"(this|it) is for (the|our|my) ([§year] [annual] {_OCCASION}|<setting> [clinic|team|department])",
     # What will be done with the patients.
-    f"^ {_WE} (want|plan|hope|would like|are going|intend) to (start|put|switch|move|offer|invite|give) them",
-    f"^ {_WE} (are|am) (switching|moving) to",
-    f"^ {_WE} (are|am) (planning|starting|opening|setting up) (a|an) (clinic|service|study)",
+    f"{_WE} (want|plan|hope|would like|are going|intend) to (start|put|switch|move) them (on|to) [a|an] <term>",
+    f"{_WE} are (switching|moving) to <term> [next (year|month)]",
     # What they may or may not have.
-    "^ (some|many|a few|not all) [of them] (may|might|will|could)|^ they do not (have|need) to",
+    "(some|not all) [of them] (may|might|will) (have died|(be on|have) [a|an] <term>)",
+    "they do not (have|need) to (be on|have) [a|an] <term>",
 )
-_OCCASION = "monday|tuesday|wednesday|thursday|friday|meeting|audit|board|report|review"
-_NARROWS = (
-    "only|just|must|<excluding>|~include|~restrict|~limit|~count|but|so|how|what|which|<group>|<annually>|<measure>"
-)
-_LEANS = "<earlier>|<it>|same|now|again|instead|too|others|rest|how many <verb_ahead>|eligible|<restricted>"
+_LEANS = "<earlier>|<it>|same|now|again|instead|too|others|rest|eligible|(how many|<percentage>) (who|<verb_ahead>)"
 
 
 def without_asides(tokens: Words) -> tuple[Words, list[str]]:
@@ -43,12 +42,5 @@ def without_asides(tokens: Words) -> tuple[Words, list[str]]:
 
 
 def _is_an_aside(sentence: Words) -> bool:
-    words = [token for token in sentence if token.text not in (".", "!")]
-    whole = [Token("^", "^"), *words, Token("$", "$")]
-    if not any(all(has(one, whole) for one in kind.split(" & ")) for kind in _KINDS) or has(
-        "?|§include|§exclude", words
-    ):
-        return False
-    said = [token for token in words if token.text != "count"]  # "the count for women"
-    timed = has("need|like|want", words[:4]) and has("for", words)  # "I need it for 2020" dates the records
-    return not has(_NARROWS, said) and not (timed and not has(_OCCASION, words))
+    words = row([token for token in sentence if token.text not in (".", "!")])
+    return any(len(words) in matcher(aside)(words, 0) for aside in _ASIDES)

@@ -13,7 +13,7 @@ _PAST = f"(in|within|during|over) [the] (past|last) {_SPAN}"
 _USERS = "(<new>|first time) <users>|initiators|starters"
 _STARTS = f"{_USERS}|<verb.started>|<verb.starting>|newly|<first> <term>|<verb.underwent>|<verb.undergoing>"
 _HAD = "had (been|used|taken|had|received|filled|undergone)"
-_EVENTS = f"{_STARTS}|<admitted>|<visit>|§procedure"
+_EVENTS = f"{_STARTS}|<new>|diagnosed|<admitted>|<visit>|§procedure"
 _AHEAD = "<measure>|<death>|<dead>|<readmitted>|<stopped>|~switch|<quantity> [<or_more>] (<nouns>|<visit>|<term>)|then"
 _LACKS = "no|without|<excluding>"
 _RECORD = "<term>|<visit>|<admitted>"
@@ -40,11 +40,12 @@ def _in_a_list(tokens: Words) -> Words:
         return tokens
     for at, end in _places(f"within {_SPAN} of (baseline|screening|enrollment|enrolment|randomization)", tokens):
         tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 : end - 2], tokens[end:])
-    for at, _ in _places(f"within {_SPAN}", tokens):
+    for at, end in _places(f"within {_SPAN}", tokens):
         start = max((n for n in range(at) if tokens[n].text.startswith("§")), default=0)
-        item = max((n for n in range(start, at) if tokens[n].text in (",", ";", "or")), default=start)
+        item = max((n for n in range(start + 1, at) if end_of(",|;|<unit> or", row(tokens), n)), default=start)
         line, own = tokens[start:at], tokens[item:at]
-        tested = has("§include", line) and has("§measurement" + "|<visit>" * (not has(_EVENTS, tokens[:start])), line)
+        recent = has("§measurement", line) or (has("<visit>", line) and has("month|months|year|years", tokens[at:end]))
+        tested = has("§include", line) and recent and not has(_EVENTS, tokens[:start])
         if tested or (has("§exclude", line) and not has(_AHEAD, own)):
             tokens = _put(tokens, at, at + 1, "within the past", tokens[at + 1 :])
     return tokens

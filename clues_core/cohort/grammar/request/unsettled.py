@@ -162,7 +162,8 @@ _WHY = {
         "Say “the time from their first … to …”."
     ),
     "(are|is|were) (about|going) to (start|have|get|be|undergo)": "The records say what happened, not what will.",
-    "§include (if (<sex>|on|taking|they)|for <sex> (:|,)|<sex> must|<people> (on|with|taking) <term> must)": (
+    "§include (if (<sex>|on|taking|they)|for <sex> (:|,)|<sex> must)"
+    "|<term> [.] §include <people> (on|with|taking) <term> must": (
         "The planner reads no conditions. Say who is left out, as in “Exclusion: women aged 55 or younger”."
     ),
     "§include with or without": "Leave out an item that limits nobody.",

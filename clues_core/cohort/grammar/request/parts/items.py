@@ -343,11 +343,9 @@ class Mention(Item):
         if verb == "have" and bare and not self.links:
             described = self.lead[-2:] in (("with", "a"), ("with", "an")) or self.lead[-1:] == ("with",)
             verb = "with" if described and not no else verb
-        no = (
-            "had been" * (self.led_by("had") and self.led_by("been received") and not (no or ever or self.limited))
-            or no
-        )
-        return say(no, "ever" * ever, adverbs, verb, both, count, records, together, self.times())
+        earlier = self.led_by("had") and self.led_by("been received" if self.count else "been")
+        had = "had been" * (earlier and not (no or ever or self.limited))
+        return say(had, no, "ever" * ever, adverbs, verb, both, count, records, together, self.times())
 
 
 def domain_of(head: Part) -> str:

@@ -232,7 +232,9 @@ def frequency(r: Request) -> Words | None:
             return share_of_visits(r, stay, [target])
         return say("what percentage", "of patients" * (not r.items), target.clause())
     of = [m for m in r.mentions if m.place == target.end and m.lead in (("of",), ("for",)) and m.kind == "condition"]
-    if target.kind == "death" and of and r.mentions[1:] and not (target.limits or r.limits or of[0].of_people):
+    whose = [m for m in r.mentions if m not in of]
+    entered = any(m.marks & {"start", "new", "first"} or m.kind in ("procedure", "visit") for m in whose)
+    if target.kind == "death" and of and whose and not entered and not (target.limits or r.limits or of[0].of_people):
         r.limits = [Limit("after", anchor=replace(of[0], marks={"first"}))]  # "the mortality of MI in statin users"
     starts = [m for m in r.mentions if "start" in m.marks and m.limits and not m.negated and not m.line.role]
     if len(starts) == 1 and name != "prevalence" and not any(one.anchor for one in (*target.limits, *r.limits)):
