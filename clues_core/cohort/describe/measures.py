@@ -121,6 +121,8 @@ class MeasureDescriber(Describer):
                 text = (
                     f"give the Aalen-Johansen risk of {self.events(outcome)} at {days} days after {self._anchor(start)}"
                 )
+                if competing and outcome == Events((DEATH,)):
+                    return text
                 return f"{text}, with death {'competing' if competing else 'censoring'}"
             case Brands(topic):
                 return f"list the branded drugs for {self._topic(topic, False)}"

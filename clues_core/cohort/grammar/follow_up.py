@@ -12,6 +12,7 @@ from clues_core.cohort.grammar.topics import topics
 from clues_core.cohort.grammar.visits import reason
 from clues_core.cohort.plan import is_entry_event, required_records, takes_time
 from clues_core.records.definition import (
+    DEATH,
     DISCHARGE,
     INPATIENT,
     Anchor,
@@ -39,8 +40,10 @@ def stated_risk(c: Cursor, s: Sketch) -> Measure | None:
     start = anchor(c) if days and c.take("after") else None
     if not (outcome and days and start):
         return None
-    competing = c.take(", with death competing")
-    return Risk(start, outcome.events, days, competing) if competing or c.take(", with death censoring") else None
+    if c.take(", with death censoring"):
+        return Risk(start, outcome.events, days, False)
+    competing = c.take(", with death competing") or outcome.events == Events((DEATH,))
+    return Risk(start, outcome.events, days, True) if competing else None
 
 
 @rule

@@ -56,6 +56,11 @@ def check_what_it_adds_to(earlier: Definition, tokens: Sequence[Token]) -> None:
         whom = terms[0].domain == "observation" and lacked  # "and smokers"
         if whom or set(lacked) & set(alike) or (alike[1:] and len(words) == 2):
             raise Declined("It is unclear what that adds to. Say “exclude …”, “only those with …” or “… instead”.")
+    counted = amendments.own_records(earlier) if isinstance(earlier.measure, CountRecords) else None
+    if counted and counted.topics[0].domain == "visit" and is_all("(<excluding>|without) §condition", words):
+        raise Declined(
+            "That could leave out those visits, or all visits of those patients. Say “exclude patients with …”."
+        )
     listed = [events.topics for events in find(earlier.cohort, Events) if len(events.topics) > 1]
     if is_all("(drop|remove|without) <term>", words) and any(terms[0] in topics for topics in listed):
         raise Declined("That could take the term off the list, or leave out its patients. Say “only …” or “exclude …”.")

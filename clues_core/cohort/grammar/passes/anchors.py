@@ -102,7 +102,9 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                 if part is numerator and own.topics == (DEATH,) and (DEATH,) in entered:
                     continue  # a share of deaths is out of all of them
                 if part is numerator and d.share == "patients":
-                    order = ("all", "anchored") if item is inner and not choices.facts else ("anchored", "all")
+                    where = own.topics in entered and events.topics[0].domain == "visit"  # their illness was found
+                    of_all = item is inner and (where or not choices.facts)
+                    order = ("all", "anchored") if of_all else ("anchored", "all")
                     if choices.pick("denominator", open=True, among=order) == "all":
                         continue
                 needed.append(Has(events))

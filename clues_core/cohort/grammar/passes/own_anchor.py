@@ -7,7 +7,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.errors import Declined
-from clues_core.records.definition import DISCHARGE, INPATIENT, Events, Has, Range, Topic, Window
+from clues_core.records.definition import DISCHARGE, INPATIENT, Anchor, Events, Has, Range, Topic, Window
 
 
 def not_its_own_anchor(d: Draft, choices: Choices) -> Draft:
@@ -35,7 +35,10 @@ def _same_visit(events: Events, window: Window) -> bool:
 def _met_by_its_anchor(events: Events, facts: Facts) -> bool:
     if len(events.windows) != 1 or events != Events(events.topics, windows=events.windows):
         return False
-    others = events.windows[0].anchor.events.topics
+    anchor = events.windows[0].anchor
+    others = anchor.events.topics
+    if anchor == Anchor(Events(events.topics), "any") and all(t.domain in ("condition", "procedure") for t in others):
+        return True
     wider = [topic for topic in events.topics if topic.domain != "visit" and topic not in others]
     return bool(others) and all(any(_takes_in(topic, other, facts) for topic in wider) for other in others)
 

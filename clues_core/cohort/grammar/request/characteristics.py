@@ -9,7 +9,8 @@ from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
 _TITLE = (
-    "[a|the] [standard] ([baseline] [patient|cohort] characteristics [table]|baseline (table|profile|demographics)"
+    "[a|the] [standard] ([baseline] [patient|cohort] characteristics [table]"
+    "|baseline (table|profile|profiles|demographics)"
     "|table (1|one)|cohort (description|profile)) ([at (index|baseline)] (for|of)|(at|as of) [their] first)"
     "|(characterize|characterise|profile) [the]"
 )

@@ -18,10 +18,22 @@ _GROUPS = (
     ("(in|among) <stage>", "[in|among] <stage>"),
     ("<people> [aged] <compare> §number", f"[aged] <compare> §number ({_ENDS})"),
 )
+_ERA = "§year (-|to|through) §year"
+_FOLLOWED = "<survival>|<mortality>|<risk>|<incidence>|<stat>|persistence"
+_AUXILIARIES = ("do", "does", "did", "are", "is", "were", "was", "have", "has", "had")
+_USE = "take|use|receive|get|have|had|taken|used|received|taking|using|receiving|on|prescribed|given|undergo|undergone"
+_YES_AND_NO = "|".join(f"{verb} (and|or|/) {verb} not" for verb in _AUXILIARIES)
+# Both sides of one term, which is left to follow.
+_BOTH_SIDES = (
+    f"[who] ({_YES_AND_NO}) ({_USE}|treated with|diagnosed with)",
+    f"[who (were|have|had)] ever (and|or|/) never ({_USE}|treated with)",
+    "[who (were|are)] (treated (and|or) (not treated|untreated) with|exposed (and|or) (not exposed|unexposed) to)",
+)
 
 
 def with_groups_named(tokens: Words) -> Words:
     """Few patients are in both groups, and a figure for those few would look like the one that was asked for."""
+    tokens = _eras(_both_sides(tokens))
     if not has(_MEASURED, tokens) or has("both|<versus>|<comparing>|§include|§exclude|<excluding>", tokens):
         return tokens
     words = [*row(tokens), "."]
@@ -30,6 +42,28 @@ def with_groups_named(tokens: Words) -> Words:
             end = end_of(one, words, at)
             if end and words[end] == "and" and end_of(other, words, end + 1) and not _is_a_range(tokens[at : end + 4]):
                 return [*tokens[:end], *standing_for(tokens[end : end + 1], ["versus"]), *tokens[end + 1 :]]
+    return tokens
+
+
+def _both_sides(tokens: Words) -> Words:
+    """Those "who do and do not take warfarin" are those with and without it."""
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)):
+        end = max(end_of(pattern, words, at) for pattern in _BOTH_SIDES)
+        if end and end_of("[a|an|any] <term>", words, end):
+            return [*tokens[:at], *standing_for(tokens[at:end], ["with", "and", "without"]), *tokens[end:]]
+        if end_of(_YES_AND_NO, words, at):
+            return [*tokens[: at + 1], *standing_for(tokens[at + 1 : at + 2], ["versus"]), *tokens[at + 2 :]]
+    return tokens
+
+
+def _eras(tokens: Words) -> Words:
+    """The survival of those "diagnosed in 2005-2012 and in 2013-2020" is not of those diagnosed in both."""
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)) if has(_FOLLOWED, tokens) and not has("both|<versus>", tokens) else ():
+        end = end_of(f"(in|from|during) {_ERA}", words, at)
+        if end and end_of(f"and [in|from|during] {_ERA}", words, end):
+            return [*tokens[:end], *standing_for(tokens[end : end + 1], ["versus"]), *tokens[end + 1 :]]
     return tokens
 
 

@@ -1,6 +1,6 @@
 """Words that a request leaves out because it has said them already."""
 
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import end_of, start_of
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.request.named_groups import with_groups_named
 from clues_core.cohort.grammar.request.parts.items import Words, say
@@ -18,6 +18,8 @@ _PLACES = {
 }
 _WENT = "(<admitted>|<attend.emergency>)"
 _REASON = "(for|with|due to|because of) [a|an] [diagnosis of] §condition [or §condition]"
+_PRESENT_THEN = "(<observed>|<alive>) (on|in|during|at|as of) [§number §word|§word §number [,]] §year"
+_USING_NOW = "currently (on|taking|using) [a|an] §drug|current (§drug <users>|<users> of §drug)"
 _SOME = "[at least] (§number|one|two|three|four|five) [<or_more>]"
 _IN_A_SETTING = f"{_SOME} <setting>"
 _CODES = "(diagnosis|diagnoses|code|codes|claim|claims)"
@@ -34,7 +36,7 @@ _SHARED = (
 
 def completed(tokens: Words) -> Words:
     steps = (with_groups_named, _where_diagnosed, _of_the_dead, _of_a_drug, _either_value, _of_their_drug)
-    for step in (*steps, _from_discharge, _for_it, _of_both):
+    for step in (*steps, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _current_then, _noun_first):
         tokens = step(tokens)
     return tokens
 
@@ -133,4 +135,46 @@ def _from_discharge(tokens: Words) -> Words:
     for at in range(left, len(tokens)):
         if (end := end_of("within <quantity> <unit>", words, at)) and words[end] in (".", "?", ","):
             return say(tokens[:end], "of discharge", tokens[end:])
+    return tokens
+
+
+def _after_an_earlier_one(tokens: Words) -> Words:
+    """A visit "within 30 days of another" hangs from any of its kind, and not from the first or the second."""
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)):
+        start = end_of("(a|an|a second|a repeat|another)", words, at)
+        named = start and end_of("<visit>|§condition|§procedure", words, start)
+        window = named and end_of("within <quantity> <unit> (of|after|following)", words, named)
+        other = window and end_of("another|(a|an|any) (earlier|previous|prior)", words, window)
+        if not other:
+            continue
+        kind, again = tokens[start:named], end_of("<visit>|<term>", words, other)
+        end = again or end_of("one", words, other) or other
+        same = not again or [t.topics or t.text for t in tokens[other:end]] == [t.topics or t.text for t in kind]
+        if same and words[end] in (".", "?", ","):
+            return say(tokens[:at], "a", tokens[start : window - 1], "after any", kind, tokens[end:])
+    return tokens
+
+
+def _current_then(tokens: Words) -> Words:
+    """Those observed on a past day who "were currently on" a drug were on it then."""
+    words = row(tokens)
+    dated = start_of(_PRESENT_THEN, words)
+    if dated is None:
+        return tokens
+    when = tokens[end_of("<observed>|<alive>", words, dated) : end_of(_PRESENT_THEN, words, dated)]
+    for at in range(len(tokens)):
+        end = end_of(f"(were|was) ({_USING_NOW})", words, at)
+        if end and (end == len(words) or words[end] in (".", "?", ",")):
+            return say(tokens[: at + 1], "taking", [t for t in tokens[at:end] if t.topics], when, tokens[end:])
+    return tokens
+
+
+def _noun_first(tokens: Words) -> Words:
+    """ "Hospitalised-with-pneumonia patients" had the illness in that stay."""
+    words = row(tokens)
+    for at in range(len(tokens)):
+        end = end_of("(of|among|many|in) <admitted> (with|for) §condition", words, at)
+        if end and (people := end_of("<patients>", words, end)):
+            return say(tokens[: at + 1], tokens[end:people], tokens[at + 1 : end], tokens[people:])
     return tokens

@@ -116,6 +116,10 @@ _WHY = {
     f"<admitted> (for|with) §condition and §condition {_END}": (
         "It is unclear whether one stay is for both. Say “or”, or “admitted for … who also have …”."
     ),
+    "(kaplan meier|km) (curve|estimate) (for|of) [a|an] §condition"
+    " ((after|following) [a|an|first|starting] <term>|(among|in) (<new>|<term>|<patients> (with|on|taking)))": (
+        "Name the outcome, as in “stroke-free survival after …” or “the 5-year risk of stroke, using Kaplan-Meier”."
+    ),
     "new use (episodes|starts)": "The planner counts new users. For starts, ask for prescriptions “with a washout”.",
     f"(with|had|have|has|of) [a|an] non §condition ({_END}|in|and|or|who)": (
         "Name the kinds that count, or say “… other than …”."

@@ -23,6 +23,8 @@ from clues_core.cohort.grammar.request.plain.visits import share_of_visits
 
 _FREQUENCIES = {"point": "point prevalence", "prevalence": "prevalence", "cumulative": "cumulative incidence"}
 _FREQUENCIES |= {"incidence": "incidence", "risk": "risk", "rate": "rate"}
+_EVERY_USE = ("prescribing", "prescribed", "dispensed")
+_EVERY_RECORD = ("records", "codes", "claims")
 
 
 def survival(r: Request) -> Words | None:
@@ -264,7 +266,10 @@ def frequency(r: Request) -> Words | None:
     if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not r.cue("incidence"):
         every = is_plural(target) and target.kind in ("drug", "procedure", "measurement")
         every = every or (target.kind == "measurement" and not target.values)
-        every = every or (target.kind == "drug" and any(token.text == "prescribing" for token in target.tokens))
+        every = every or (target.kind == "drug" and any(token.text in _EVERY_USE for token in target.tokens))
+        timed = any("person" in block for block in r.blocks)
+        if timed and target.kind == "condition" and any(token.text in _EVERY_RECORD for token in target.tokens):
+            return say("the", horizon_of(r), "event rate of", target.records(skip=skip), target.last, ".", times)
         if every or (target.form == "many" and target.tokens[-1].text == "episodes"):
             r.settings[:0] = say(". counting repeat episodes")
     target.said = target.said if target.said != "any" else ""

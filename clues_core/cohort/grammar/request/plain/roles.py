@@ -96,7 +96,8 @@ def predicate(r: Request, cue: Cue | None) -> list[Item]:
     if start is None and any(item.line.name for item in r.items):
         return []
     within = (at for at, i in enumerate(items) if at and (scopes(i) or (i.lead == ("in",) and i.kind == "condition")))
-    near = items[: next(within, None)]
+    bracketed = items[0].lead[:1] == ("of",) and items[-1].link == "comma" and items[-1].led_by("who")
+    near = items[: next((at for at in within if not (bracketed and items[at].link == "comma")), None)]
     if start is None and items[0].place > cue.place and items[0].lead[:1] == ("of",):
         for loose in (
             item for item in r.items if item.place < cue.place and item.line is cue.line and not item.of_people

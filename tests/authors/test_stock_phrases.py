@@ -1,0 +1,126 @@
+"""Turns of phrase that epidemiologists use, each beside what it means."""
+
+import pytest
+
+from clues_core.errors import Declined
+from tests.authors.test_planner import opened
+
+
+@pytest.fixture(scope="module")
+def planner(demo_database):
+    return opened(demo_database)[0]
+
+
+def test_two_kinds_of_stay_are_as_long_side_by_side_as_apart(workbench):
+    asked = "Mean length of stay for {} admissions"
+    both = workbench.ask(asked.format("pneumonia admissions versus heart failure")).answers[0].table.rows
+    apart = [workbench.ask(asked.format(name)).answers[0].table.rows[0] for name in ("pneumonia", "heart failure")]
+    assert [row[1:] for row in both] == apart
+
+
+@pytest.mark.parametrize(
+    ("words", "plain"),
+    [
+        ("5-year survival for lung cancer and pancreatic cancer",
+         "5-year survival for lung cancer versus pancreatic cancer"),
+        ("Incidence of GI bleed in warfarin users and apixaban users",
+         "Incidence of GI bleed in warfarin users versus apixaban users"),
+        ("Compare the incidence of stroke in warfarin users and non-users among patients with AF",
+         "Among patients with AF, compare the incidence of stroke in warfarin users versus non-users"),
+        ("What percent of deaths were in hospital?", "Among patients who died, what percentage died in hospital?"),
+        ("What is the 30-day case fatality of MI in statin users?",
+         "What is the 30-day mortality after MI in statin users?"),
+        ("Among statin users who had a stroke, what is the 30-day mortality?",
+         "What is the 30-day mortality after a stroke in statin users?"),
+        ("How many patients with diabetes had been hospitalized in the past year?",
+         "How many patients with diabetes were hospitalized in 2024?"),
+        ("How many patients who were taking warfarin died?", "How many patients took warfarin and died?"),
+        ("Inclusion: new users of warfarin\nExclusion: cancer\nOutcome: stroke within 1 year",
+         "What is the 1-year risk of stroke in new users of warfarin without cancer?"),
+    ],
+)  # fmt: skip
+def test_the_same_patients_are_measured_in_the_same_way(planner, words, plain):
+    def meaning(question):
+        arms = planner.read(question).definition.arms()
+        return [(arm.cohort.entry, arm.cohort.criterion, arm.measure) for arm in arms]
+
+    assert meaning(words) == meaning(plain)
+
+
+def test_a_share_of_deaths_is_out_of_all_deaths(planner):
+    assert planner.read("What percent of deaths were in hospital?").text.startswith("Among patients who died, give")
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("Inclusion:\n- BMI ≥ 40, or BMI ≥ 35 with type 2 diabetes", "at least 40 or (have"),
+        ("Inclusion:\n- AF\nExclusion:\n- Age > 80 and creatinine > 1.5", "do not meet (were aged over 80"),
+        ("Inclusion:\n- Started apixaban\nExclusion:\n- Current use of aspirin", "aspirin still running at entry"),
+        ("How many patients have yet to have a colonoscopy?", "no procedure record of colonoscopy"),
+        ("What share of patients with AF were first diagnosed in the ER?", "fibrillation made in any emergency"),
+        ("How many first admissions for COPD were there in 2019?", "on the same day as date A"),
+        ("What is the 1-year risk of death after a second heart failure hospitalisation?", "failure after date A"),
+        ("What is the rate of pneumonia in patients with COPD?", "pneumonia after their first"),
+        ("What proportion of warfarin users in 2019 had a GI bleed?", "hemorrhage in 2019"),
+        ("What share of dupilumab starters had received at least two courses of prednisone?", "prednisone before"),
+        ("What is the 1-year risk of recurrent DVT?", "Entry: their earliest diagnosis of deep venous thrombosis"),
+        ("What is the incidence of stroke after a first stroke?", "accident after entry"),
+        ("What was the mean age at death in 2020?", "death in 2020"),
+    ],
+)
+def test_stock_phrases(planner, question, said):
+    assert said in planner.read(question).text
+
+
+@pytest.mark.parametrize(
+    "whom",
+    [
+        "who do and don't take",
+        "who did or did not receive",
+        "who were and were not treated with",
+        "ever and never on",
+        "treated and untreated with",
+    ],
+)
+def test_both_sides_of_a_term_are_two_groups(planner, whom):
+    asked = "What is the mean age of AF patients {} warfarin?"
+    assert planner.read(asked.format(whom)).definition == planner.read(asked.format("with and without")).definition
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Mean age of COPD patients who were and were not admitted",
+        "Kaplan-Meier curve for stroke after AF diagnosis",
+    ],
+)
+def test_a_group_or_an_outcome_is_not_taken_for_a_criterion(planner, question):
+    with pytest.raises(Declined):
+        planner.read(question)
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("How many patients had an ER visit within 30 days of another?", "1 to 30 days after any emergency visit"),
+        ("How many patients had a stroke within 30 days after any stroke?", "1 to 30 days after any diagnosis"),
+        ("How many patients had a second PCI within 90 days of a previous one?", "1 to 90 days after any procedure"),
+        (
+            "What is the share of women, alive and observed in 2020, who had a colonoscopy?",
+            "percentage who have a procedure",
+        ),
+        ("How many patients observed on 1 May 2020 were currently on prednisone?", "ongoing on 2020-05-01"),
+        ("How often is sumatriptan prescribed per 1,000 person-years?", "event rate of prescriptions"),
+        ("How many asthma records are there per 1000 person-years?", "diagnoses of asthma per 1,000 person-years."),
+        ("5-year survival of lung cancer diagnosed in 2005-2012 and in 2013-2020", "Group “2013"),
+        ("What share of hospitalised-with-pneumonia patients died within 30 days?", "carrying any diagnosis"),
+        ("What share of AF patients had their first diagnosis during a hospital stay?", "who have a diagnosis of"),
+        ("How many new users of apixaban are there with a 365-day observed washout?", "washout of 365 days"),
+        ("What is the 1-year risk of death after MI, allowing for censoring?", "death at 365 days after entry."),
+    ],
+)
+def test_a_reading_says_what_was_asked_and_reads_back(planner, question, said):
+    found = planner.read(question)
+    assert said in found.text
+    assert planner.read(found.text).definition == found.definition
