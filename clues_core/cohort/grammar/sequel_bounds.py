@@ -33,7 +33,8 @@ def one_end_moved(d: Definition, c: Cursor) -> Definition | None:
     old = next((period for period in find(d, Period) if period.start), Period())
     onward = not later and bool(old.start and c.take("[only] (up to|through|until|till)"))
     later = later or onward
-    earlier = not later and c.take(f"(start|begin) [it] (in|from|at)|{move} start [date|year] [back] to|go back to")
+    back = "(go|going|(extend|take|push|stretch) [it|that|the period]) back (to|as far as)"
+    earlier = not later and c.take(f"(start|begin) [it] (in|from|at)|{move} start [date|year] [back] to|{back}")
     said = periods.bare(c) if later or earlier else None
     if not (said and c.done):
         return None

@@ -131,7 +131,8 @@ def _users_then(item: Criterion, period: Period, d: Draft, choices: Choices) -> 
 def known_when_counted(d: Draft, choices: Choices) -> Draft:
     """Those "with COPD and observed on 30 June" had it by then."""
     days = [i.period.end for i in conjuncts(d.cohort) if isinstance(i, Enrolled) and i.period.end]
-    days = days or [date(i.at, 12, 31) for i in conjuncts(d.cohort) if isinstance(i, Alive) and isinstance(i.at, int)]
+    years = [i.at for i in conjuncts(d.cohort) if isinstance(i, Alive) and isinstance(i.at, int)]
+    days = days or [d.age_day if d.age_day and d.age_day.year == year else date(year, 12, 31) for year in years]
     if not (choices.facts and len(days) == 1 and d.measure == CountPatients()) or choices.lifelong or days == [d.today]:
         return d
     ill = [i for i in conjuncts(d.cohort) if isinstance(i, Has) and i.events.topics[0].domain == "condition"]

@@ -96,6 +96,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
             return True
         if choices.facts and (at := _age_measured(d)) and at.events.topics == index.topics:
             return True
+        if choices.facts and not choices.ever and _is_a_moment(index, d):
+            return choices.pick("history", open=True) == "before"
         dated = index.topics[0].domain == "drug" or (
             index.period is not None and (d.listed or bool(choices.facts and index.period.start))
         )
@@ -127,6 +129,15 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
 
     cohort, measure, strata, windows = rewrite((d.cohort, d.measure, d.strata, d.windows), settle)
     return replace(d, cohort=cohort, measure=measure, strata=strata, windows=windows)
+
+
+def _is_a_moment(index: Events, d: Draft) -> bool:
+    """An illness that patients "had", as they have a stroke, or that something else is counted from."""
+    dates = [*find((d.cohort, d.measure, d.strata, d.windows), Anchor), d.age_at]
+    named = (at for at in dates if isinstance(at, Anchor) and not getattr(at, "optional", False))
+    hung = any(at.events.topics == index.topics or getattr(at, "domain", None) == "condition" for at in named)
+    happened = all((index.topics, manner) in d.manners for manner in ("a", "did"))
+    return index.topics[0].domain == "condition" and (hung or happened)
 
 
 def known_by_index(d: Draft, choices: Choices) -> Draft:

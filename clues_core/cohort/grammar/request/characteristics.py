@@ -25,7 +25,7 @@ _IN_THE_TABLE = "(,|and|, and) [the] [<commonest>] [<prior>|baseline]"
 _IN_THE_TABLE += " (comedications|<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
 _HAD = "[<prior> [year]|baseline] [history of|use of]"
 _TABULATED = f", (describe|summarize|summarise|tabulate) [the|their] (age|{_HAD} <term>) , <term>"
-_ROWS = "[,] (:|including|include|such as|covering|showing) [<prior>|history of] <term>"
+_ROWS = "[,] (:|including|include|such as|covering|showing) [the <percentage> with] [<prior>|history of] <term>"
 _WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
 _WHERE = (
     "Table 1, under “What was counted”, gives age, sex, prior observation and the commonest earlier "

@@ -14,6 +14,8 @@ _CRITERION = "would be taken for a criterion. Say it in the question itself."
 _MAY_WIDEN = "could add patients or leave some out. Say “or”, or “only”."
 _DEFINES = "as [a|an|the] (case|cases|event|events|outcome)|count (a|an) (<visit>|<noun>) if"
 _MOVES_THE_INDEX = "(second|last|later) [one|<noun>] (as|is|=) [the] (index|entry)|index = the second"
+_MOVES_THE_INDEX += "|(entry|entering|index|indexed|indexing) (on|at) the second (one|.|,)"
+_ALSO = "also (show|give|report|tell|list|calculate|compute|estimate|provide|include|want|need|like)"
 _RECORDS = "<term>|<visit>|<setting>|<admitted>|<readmission>|readmissions|<death>"
 # Of a sentence after the question. Each pattern of a key, parted by " & ", must be in it.
 _WHY = {
@@ -40,6 +42,8 @@ def check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
         _decline(sentence, "moves the index. Say “before their second diagnosis”, or use the form.")
     if sentence[0].text[0] == "§" or not before:
         return
+    if has("<measure>", before) and all(has(one, sentence) for one in (_ALSO, "<measure>", f"{_RECORDS}|age")):
+        _decline(sentence, "asks for a second figure. Ask for one at a time.")
     marked = [Token("^", "^"), *(token for token in sentence if token.text not in ".?!"), Token("$", "$")]
     for patterns, why in _WHY.items() if has("<measure>", before) and not has("how|what|which", sentence) else ():
         if all(has(pattern, marked) for pattern in patterns.split(" & ")):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 _KEY = r"(?i)\(?(\+|plus) (is|=|means) [a-z ]+[,;] (-|minus) (is|=|means) (exclu|ruled)[a-z ]+[).]"  # to a signed list
+_NO_EXCLUSIONS = r"(?im)^ *exclusions?( criteria)?:?\s+([-*•] *)?(none|n/a)\.? *$(?!\s*([-*•]|\(?\d))"
 _MARKS = [
     [form.format(mark) for mark in marks] for form in ("({})", "{})", "{}.") for marks in ("123456789", "abcdefgh")
 ]
@@ -11,6 +12,8 @@ _MARKS = [
 
 def plainly_marked(text: str) -> str:
     text = re.sub(r"(?im)^( *)\[((?:in|ex)clu\w+)\]", r"\1 \2:", text)  # "[Exclusion] stroke"
+    text = re.sub(r"(?m)^( *)\[(\d\d?)\](?= )", r"\1(\2)", text)
+    text = re.sub(_NO_EXCLUSIONS, lambda found: " " * len(found[0]), text)
     text = re.sub(_KEY, lambda key: " " * len(key[0]), text)
     if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
         text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)

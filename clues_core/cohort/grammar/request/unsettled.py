@@ -120,6 +120,10 @@ _WHY = {
     " ((after|following) [a|an|first|starting] <term>|(among|in) (<new>|<term>|<patients> (with|on|taking)))": (
         "Name the outcome, as in “stroke-free survival after …” or “the 5-year risk of stroke, using Kaplan-Meier”."
     ),
+    "(i|we) meant": "The request corrects itself. Ask it anew, with only what you meant.",
+    "~switch|switching & (count|counts|counted|treated) as (continuing|continuation|persistent|persistence)": (
+        "Name the drugs that count as continuing, as in “stopped statins”."
+    ),
     "new use (episodes|starts)": "The planner counts new users. For starts, ask for prescriptions “with a washout”.",
     f"(with|had|have|has|of) [a|an] non §condition ({_END}|in|and|or|who)": (
         "Name the kinds that count, or say “… other than …”."
