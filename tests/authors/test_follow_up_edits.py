@@ -22,6 +22,8 @@ def planner(demo_database):
          "How many patients took dupilumab, by year of their first dupilumab?"),
         ("How many patients had anemia in 2021?", "extend it to 2019 through 2022",
          "How many patients had anemia from 2019 to 2022?"),
+        ("How many patients had anemia in 2021?", "extend that back to 2019",
+         "How many patients had anemia from 2019 to 2021?"),
         ("How many patients had a stroke since 2015?", "and before 2020",
          "How many patients had a stroke from 2015 to 2019?"),
         ("How many patients with COPD had an ER visit?", "in 2020",

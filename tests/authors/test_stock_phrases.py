@@ -124,3 +124,61 @@ def test_a_reading_says_what_was_asked_and_reads_back(planner, question, said):
     found = planner.read(question)
     assert said in found.text
     assert planner.read(found.text).definition == found.definition
+
+
+@pytest.mark.parametrize(
+    ("words", "plain"),
+    [
+        ("How many patients with asthma did not come in during 2020?", "How many asthmatics had no visit in 2020?"),
+        ("In patients with COPD, how often is anemia also recorded?", "What percentage of COPD patients have anemia?"),
+        ("Survival after lung cancer, with the number at risk each year", "Survival after lung cancer"),
+        ("How many have asthma? Anyone with COPD won't be eligible.", "How many patients have asthma but not COPD?"),
+        ("Inclusion:\n- Asthma\nExclusion: None", "Inclusion:\n- Asthma"),
+        ("Inclusion:\n[1] Asthma\n[2] Anemia", "Inclusion:\n- Asthma\n- Anemia"),
+    ],
+)
+def test_a_turn_of_phrase_is_read_as_its_plain_form(planner, words, plain):
+    assert planner.read(words).definition == planner.read(plain).definition
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("How many patients with COPD were alive on 1 January 2020?", "disease on 2020-01-01 or earlier"),
+        ("How many patients who had a stroke had a history of anemia?", "anemia before their first"),
+        ("Inclusion:\n- AF\n- Warfarin after diagnosis\nExclusion:\n- Prior stroke", "accident before entry"),
+    ],
+)
+def test_an_illness_is_known_by_the_day_that_the_question_turns_on(planner, question, said):
+    assert said in planner.read(question).text
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What is the mean age {}of patients with a history of hypertension who had an ischemic stroke?",
+        "How many patients over 65 {}with a history of hypertension had an ischemic stroke?",
+    ],
+)
+def test_an_age_is_taken_at_the_event_and_not_at_its_history(planner, question):
+    dated = planner.read(question.format("at their first ischemic stroke "))
+    assert planner.read(question.format("")).definition == dated.definition
+
+
+@pytest.mark.parametrize(
+    ("question", "why"),
+    [
+        ("How many patients have asthma? Also give me the mean age.", "second figure"),
+        ("How many patients have asthma? Sorry, I meant COPD.", "corrects itself"),
+        ("Table 1 for warfarin users, showing the percentage with diabetes", "several figures"),
+        ("How many have anemia? Require two diagnoses, with entry on the second.", "moves the index"),
+        ("What share stopped simvastatin? Switching to atorvastatin counts as continuing.", "count as continuing"),
+        (
+            "How many patients with anemia died in 2019, and what share is that of the anemia patients alive in 2019?",
+            "whom the share is out of",
+        ),
+    ],
+)
+def test_a_request_that_one_definition_cannot_hold_is_declined_with_its_cause(planner, question, why):
+    with pytest.raises(Declined, match=why):
+        planner.read(question)

@@ -48,6 +48,12 @@ def _is_later(events: Events | None) -> bool:
     return bool(events) and Window(Reference(), Range(1)) in events.windows  # type: ignore[union-attr]
 
 
+def _is_history(events: Events, required: Sequence[Events]) -> bool:
+    """An illness at any time before another one that the patients have."""
+    before = [w.anchor.events for w in events.windows if w.days in (Range(None, -1), Range(None, 0))]
+    return any(all(e.topics[0].domain == "condition" for e in (events, later)) for later in before if later in required)
+
+
 def name_of(events: Events) -> str:
     return " or ".join(t.name or (t.codes[0][0] if t.codes else t.domain) for t in events.topics)
 
@@ -190,6 +196,8 @@ class References:
         if not isinstance(anchor, Reference):
             return normal(anchor) if isinstance(anchor, Anchor) else anchor
         candidates = self._candidates(anchor)
+        if self._choices.facts and not (anchor.dated or last):  # nobody means the age at a history
+            candidates = sorted(candidates, key=lambda events: _is_history(events, self.required))
         events = self._choose(anchor, candidates[::-1] if last else candidates)
         return normal(Anchor(events, anchor.which if anchor.said or anchor.index else which))  # type: ignore[arg-type]
 
