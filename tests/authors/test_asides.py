@@ -2,13 +2,6 @@
 
 import pytest
 
-from tests.authors.test_planner import opened
-
-
-@pytest.fixture(scope="module")
-def planner(demo_database):
-    return opened(demo_database)[0]
-
 
 @pytest.mark.parametrize(
     "aside",

@@ -2,14 +2,7 @@
 
 import pytest
 
-from tests.authors.test_planner import opened
-
 STARTERS = "How many new users of apixaban are there?"
-
-
-@pytest.fixture(scope="module")
-def planner(demo_database):
-    return opened(demo_database)[0]
 
 
 @pytest.mark.parametrize(

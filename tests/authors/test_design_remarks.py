@@ -4,17 +4,11 @@ import pytest
 
 from clues_core.errors import Declined
 from clues_core.records.definition import Risk, Survival
-from tests.authors.test_planner import opened
 from tests.tiny import Patient, TinyDatabase
 
 BLEEDS = "What is the incidence of GI bleed in new users of warfarin"
 FLU = "What is the rate of pneumonia per 1,000 person-years in patients with COPD"
 STROKE = "What percentage of patients with atrial fibrillation had a stroke within 3 years after diagnosis"
-
-
-@pytest.fixture(scope="module")
-def read(demo_database):
-    return opened(demo_database)[0].read
 
 
 @pytest.mark.parametrize(

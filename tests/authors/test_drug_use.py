@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from clues_core.errors import Declined
-from tests.authors.test_planner import opened
+from tests.authors.planners import opened
 from tests.tiny import Patient, TinyDatabase, answer
 
 # Worked out from drug_era and drug_strength, which the planner's SQL does not read.

@@ -6,17 +6,11 @@ import pytest
 
 from clues_core.errors import Declined
 from clues_core.records.definition import Period
-from tests.authors.test_planner import opened
 from tests.tiny import Patient, TinyDatabase
 
 BLEEDS = "What is the incidence of GI bleed in new users of warfarin"
 COMPARED = "Compare the incidence of GI bleed in new users of warfarin versus apixaban"
 SURVIVAL = "What is the 5-year survival after a colon cancer diagnosis"
-
-
-@pytest.fixture(scope="module")
-def read(demo_database):
-    return opened(demo_database)[0].read
 
 
 def names(records):

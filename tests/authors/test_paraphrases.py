@@ -3,12 +3,7 @@
 import pytest
 
 from clues_core.errors import Declined
-from tests.authors.test_planner import opened
-
-
-@pytest.fixture(scope="module")
-def read(demo_database):
-    return opened(demo_database)[0].read
+from tests.authors.planners import opened
 
 
 @pytest.mark.parametrize(

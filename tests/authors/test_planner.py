@@ -3,24 +3,10 @@ import random
 
 import pytest
 
-from clues_core.authors.planner.planner import Planner
 from clues_core.cohort.grammar.phrases import WORDS
 from clues_core.errors import Declined
-from clues_core.omop.concepts import Vocabulary
-from clues_core.omop.profile import Profile
-from clues_core.warehouse import DuckWarehouse
+from tests.authors.planners import opened
 from tests.tiny import answer
-
-
-def opened(path):
-    warehouse = DuckWarehouse(path)
-    return Planner(Vocabulary(warehouse), Profile(warehouse)), warehouse
-
-
-@pytest.fixture(scope="module")
-def planner(demo_database):
-    return opened(demo_database)[0]
-
 
 SAME = [
     ["How many women have asthma?", "Number of female patients with asthma", "count asthmatic women",

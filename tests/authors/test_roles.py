@@ -3,15 +3,9 @@
 import pytest
 
 from clues_core.errors import Declined
-from tests.authors.test_planner import opened
 
 # The first is not read by the strict grammar, so each question is read both ways.
 FRAMES = ["{}, kindly dig it", "{}?"]
-
-
-@pytest.fixture(scope="module")
-def read(demo_database):
-    return opened(demo_database)[0].read
 
 
 @pytest.mark.parametrize("frame", FRAMES)

@@ -3,12 +3,6 @@
 import pytest
 
 from clues_core.errors import Declined
-from tests.authors.test_planner import opened
-
-
-@pytest.fixture(scope="module")
-def planner(demo_database):
-    return opened(demo_database)[0]
 
 
 def test_two_kinds_of_stay_are_as_long_side_by_side_as_apart(workbench):
@@ -67,6 +61,9 @@ def test_a_share_of_deaths_is_out_of_all_deaths(planner):
         ("What is the 1-year risk of recurrent DVT?", "Entry: their earliest diagnosis of deep venous thrombosis"),
         ("What is the incidence of stroke after a first stroke?", "accident after entry"),
         ("What was the mean age at death in 2020?", "death in 2020"),
+        ("How many patients with COPD were alive on 1 January 2020?", "disease on 2020-01-01 or earlier"),
+        ("How many patients who had a stroke had a history of anemia?", "anemia before their first"),
+        ("Inclusion:\n- AF\n- Warfarin after diagnosis\nExclusion:\n- Prior stroke", "accident before entry"),
     ],
 )
 def test_stock_phrases(planner, question, said):
@@ -139,18 +136,6 @@ def test_a_reading_says_what_was_asked_and_reads_back(planner, question, said):
 )
 def test_a_turn_of_phrase_is_read_as_its_plain_form(planner, words, plain):
     assert planner.read(words).definition == planner.read(plain).definition
-
-
-@pytest.mark.parametrize(
-    ("question", "said"),
-    [
-        ("How many patients with COPD were alive on 1 January 2020?", "disease on 2020-01-01 or earlier"),
-        ("How many patients who had a stroke had a history of anemia?", "anemia before their first"),
-        ("Inclusion:\n- AF\n- Warfarin after diagnosis\nExclusion:\n- Prior stroke", "accident before entry"),
-    ],
-)
-def test_an_illness_is_known_by_the_day_that_the_question_turns_on(planner, question, said):
-    assert said in planner.read(question).text
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,6 @@ import duckdb
 import pytest
 
 from clues_core.errors import Declined
-from tests.authors.test_planner import opened
-
-
-@pytest.fixture(scope="module")
-def planner(demo_database):
-    return opened(demo_database)[0]
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,6 @@ import pytest
 
 from clues_core.errors import Declined
 from clues_core.records.definition import Events, find
-from tests.authors.test_planner import opened
-
-
-@pytest.fixture(scope="module")
-def read(demo_database):
-    return opened(demo_database)[0].read
 
 
 @pytest.mark.parametrize(

@@ -68,16 +68,13 @@ def _never_meant(plan: Plan, facts: Facts) -> Iterator[str]:
     for item in (item.item for item in conjuncts(plan.cohort) if isinstance(item, Not)):
         if len(each := conjuncts(item)) > 2 and all(isinstance(one, Has) and one.events.plain for one in each):
             yield "Only those with all of them would be left out. Join them with “or”."
-    asked = [item for item in _asked(plan) if isinstance(item, Has) and item.events.plain]
-    if (
-        _asked(plan)[1:]
-        and set(asked) & set(conjuncts(plan.cohort))
-        and set(conjuncts(plan.cohort)) - set(_asked(plan))
-    ):
+    asked, rules = _asked(plan), set(conjuncts(plan.cohort))
+    plain = [item for item in asked if isinstance(item, Has) and item.events.plain]
+    if len(asked) > 1 and rules.intersection(plain) and rules.difference(asked):
         yield "It is unclear whom the share is out of. Say “Among patients with …, what percentage …?”."
     that_day = [t for e in required_records(plan.cohort) if _of_one_day(e) for t in e.topics if t.domain == "drug"]
-    for events in (item.events for item in _asked(plan) if isinstance(item, Has) and item.events.plain):
-        if any(facts.contains(wider, topic) for wider in that_day for topic in events.topics):
+    for has in plain:
+        if any(facts.contains(wider, topic) for wider in that_day for topic in has.events.topics):
             yield "Use at any time would count, and not only on that day. Give the date with each drug."
     for has in find(plan, Has):
         if has.events.first and len(has.events.topics) == 1 and (has.count.low or 0) > 1 and has.unit == "records":

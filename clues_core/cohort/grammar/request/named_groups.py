@@ -41,7 +41,7 @@ def with_groups_named(tokens: Words) -> Words:
         for at in range(len(tokens)):
             end = end_of(one, words, at)
             if end and words[end] == "and" and end_of(other, words, end + 1) and not _is_a_range(tokens[at : end + 4]):
-                return [*tokens[:end], *standing_for(tokens[end : end + 1], ["versus"]), *tokens[end + 1 :]]
+                return _versus(tokens, end)
     return tokens
 
 
@@ -53,7 +53,7 @@ def _both_sides(tokens: Words) -> Words:
         if end and end_of("[a|an|any] <term>", words, end):
             return [*tokens[:at], *standing_for(tokens[at:end], ["with", "and", "without"]), *tokens[end:]]
         if end_of(_YES_AND_NO, words, at):
-            return [*tokens[: at + 1], *standing_for(tokens[at + 1 : at + 2], ["versus"]), *tokens[at + 2 :]]
+            return _versus(tokens, at + 1)
     return tokens
 
 
@@ -63,8 +63,12 @@ def _eras(tokens: Words) -> Words:
     for at in range(len(tokens)) if has(_FOLLOWED, tokens) and not has("both|<versus>", tokens) else ():
         end = end_of(f"(in|from|during) {_ERA}", words, at)
         if end and end_of(f"and [in|from|during] {_ERA}", words, end):
-            return [*tokens[:end], *standing_for(tokens[end : end + 1], ["versus"]), *tokens[end + 1 :]]
+            return _versus(tokens, end)
     return tokens
+
+
+def _versus(tokens: Words, at: int) -> Words:
+    return [*tokens[:at], *standing_for(tokens[at : at + 1], ["versus"]), *tokens[at + 1 :]]
 
 
 def _is_a_range(tokens: Words) -> bool:
