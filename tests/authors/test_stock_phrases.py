@@ -155,6 +155,10 @@ def test_an_age_is_taken_at_the_event_and_not_at_its_history(planner, question):
     [
         ("How many patients have asthma? Also give me the mean age.", "second figure"),
         ("How many patients have asthma? Sorry, I meant COPD.", "corrects itself"),
+        ("Among patients with COPD, what percentage did and did not receive prednisone?", "two shares"),
+        ("Percentage of COPD patients with and without anemia", "two shares"),
+        ("Among patients with COPD, what percentage have and do not have anemia?", "two shares"),
+        ("Among patients with COPD, what percentage received prednisone versus did not?", "two shares"),
         ("Table 1 for warfarin users, showing the percentage with diabetes", "several figures"),
         ("How many have anemia? Require two diagnoses, with entry on the second.", "moves the index"),
         ("What share stopped simvastatin? Switching to atorvastatin counts as continuing.", "count as continuing"),
