@@ -176,6 +176,7 @@ class Choices:
     ever: bool = False  # the words ask who "ever" had a record, which is then no index
     lifelong: bool = False  # some word reaches over a whole history, so no time limit is spread to other records
     such: bool = False  # the words say "the first such", so it is among the records that were named
+    at_baseline: bool = False  # the words ask for Table 1, so a history is that before the index
     treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:

@@ -11,6 +11,9 @@ STARTERS = "How many new users of apixaban are there?"
         "Describe the baseline characteristics of new users of apixaban.",
         "Give me a Table 1 for new apixaban users with age, sex and comorbidities.",
         "Characterize new users of apixaban in terms of age and sex.",
+        "Make a covariate balance table for new users of apixaban.",
+        "Pre-index comorbidities and comedications in new users of apixaban",
+        "Profile of new users of apixaban",
     ],
 )
 def test_the_cohort_is_counted_and_table_1_is_named(planner, words):
@@ -31,3 +34,8 @@ def test_characteristics_that_table_1_may_lack_are_marked_and_never_become_crite
     closest = planner.closest(words)
     assert closest.reading == planner.read(STARTERS).text
     assert len(closest.words) == 1
+
+
+def test_a_history_that_divides_the_table_is_that_before_the_index(planner):
+    found = planner.read("Table 1 of stroke patients, stratified by history of AF")
+    assert "no diagnosis of atrial fibrillation before entry" in found.text

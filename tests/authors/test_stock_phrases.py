@@ -157,6 +157,15 @@ def test_an_age_is_taken_at_the_event_and_not_at_its_history(planner, question):
         ("How many patients have asthma? Sorry, I meant COPD.", "corrects itself"),
         ("Among patients with COPD, what percentage did and did not receive prednisone?", "two shares"),
         ("Percentage of COPD patients with and without anemia", "two shares"),
+        ("Among COPD patients, percent on prednisone vs not", "two shares"),
+        ("Among patients with AF, what percentage with versus without warfarin?", "two shares"),
+        ("How many had pneumonia and then a stroke within 30 days of starting warfarin?", "lose its order"),
+        ("Median time to readmission or death after a COPD hospitalization", "one of them"),
+        ("How many people left the database alive during 2021?", "observed in"),
+        ("For how many eczema patients was hydrocortisone the first treatment?", "first of"),
+        ("How often is amoxicillin prescribed at an outpatient visit for asthma?", "percentage of visits"),
+        ("From discharge after a heart failure admission, what is the median time to death?", "after discharge"),
+        ("Mean LDL in statin users, by drug", "Name the drugs"),
         ("Among patients with COPD, what percentage have and do not have anemia?", "two shares"),
         ("Among patients with COPD, what percentage received prednisone versus did not?", "two shares"),
         ("Table 1 for warfarin users, showing the percentage with diabetes", "several figures"),
@@ -171,3 +180,23 @@ def test_an_age_is_taken_at_the_event_and_not_at_its_history(planner, question):
 def test_a_request_that_one_definition_cannot_hold_is_declined_with_its_cause(planner, question, why):
     with pytest.raises(Declined, match=why):
         planner.read(question)
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("How many patients on metformin added sitagliptin?", "during any prescription of metformin"),
+        (
+            "Among metformin initiators, what proportion added glipizide within a year?",
+            "0 to 365 days after entry during any prescription of metformin",
+        ),
+        (
+            "Within a year of starting sertraline, what proportion switch to venlafaxine?",
+            "Among patients who have a prescription of sertraline,",
+        ),
+        ("How long do dementia patients survive from the day they start donepezil?", "median Kaplan-Meier survival"),
+        ("How many patients started warfarin or apixaban, by drug?", "Group “apixaban”"),
+    ],
+)
+def test_a_drug_keeps_its_part_in_the_design(planner, question, said):
+    assert said in planner.read(question).text

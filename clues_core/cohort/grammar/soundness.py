@@ -127,7 +127,8 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
         both = low is not None and high is not None and low >= high and Range(0, 0) not in (one.days, other.days)
         if both and replace(one, days=other.days, anchor=other.anchor) == other and _one_date(one, other):
             yield "A record would have to be both before and after the same date. Say which."
-    for one, other in pairs:
+    outcomes = [events for events in find(plan, Events) if events.topics[0].domain != "drug"]  # a drug can be added
+    for one, other in (pair for events in outcomes for pair in permutations(events.windows, 2)):
         drug = one.anchor.events.topics[0].domain == "drug" and _one_date(one, other)
         if drug and one.days is None and other.days and other.days.low == 0 and one.anchor != other.anchor:
             yield "A record would have to be both during the drug and soon after its start. Ask for a rate."

@@ -13,6 +13,8 @@ from clues_core.cohort.grammar.cursor import plain_words
 from clues_core.cohort.grammar.parse import causal_words, parse
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.asides import without_asides
+from clues_core.cohort.grammar.request.audit import check_roles
+from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
 from clues_core.cohort.grammar.request.defined_terms import with_definitions
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
 from clues_core.cohort.grammar.request.idioms import has
@@ -53,6 +55,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.ever = has("(have|has|had|were|was) ever", tokens)
     choices.lifelong = has("ever|never|history|previous|previously|<any_time>|any time|<users>|also had any", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
+    choices.at_baseline = asks_for_table_1(tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens, notes = without_asides(list(tokens))
     choices.notes += notes
@@ -60,6 +63,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     tokens = with_the_past_settled(list(tokens), choices) if choices.facts else tokens
     found = _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
     check_unit(tokens, found.measure)
+    check_roles(tokens, found)
     return found
 
 

@@ -92,7 +92,7 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
     def holds_before() -> bool:
         if index is None:
             return False
-        if d.follows or is_entry_event(index) or index.topics[0].domain == "cohort":
+        if d.follows or choices.at_baseline or is_entry_event(index) or index.topics[0].domain == "cohort":
             return True
         if choices.facts and (at := _age_measured(d)) and at.events.topics == index.topics:
             return True

@@ -140,6 +140,10 @@ def limit_measure(d: Draft, choices: Choices) -> Draft:
         if d.period and choices.facts and any(w.days and w.days.high for w in (*find(d.numerator, Window), *started)):
             raise Undated("It is unclear which record the period is of. Put it right after that record.")
         *asked, last = conjuncts(d.numerator) or (d.numerator,)
+        counted_from = {window.anchor.events.topics for window in d.windows}
+        if whom := [i for i in asked if choices.facts and is_undated(i) and tuple(find(i, Topic)) in counted_from]:
+            # Those who switch "within a year of starting A" are among those who started it.
+            d, asked = replace(d, cohort=all_of(*whom, d.cohort)), [item for item in asked if item not in whom]
         if choices.facts and d.period:  # it says when, of all that is asked
             asked = [_limit_last(item, d.period, ()) if is_undated(item) else item for item in asked]
         if choices.facts and d.windows and len({t.domain for t in find((*asked, last), Topic)}) == 1:

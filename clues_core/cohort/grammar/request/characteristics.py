@@ -1,5 +1,6 @@
 """A request to describe a cohort at baseline. It is a count, since every run has its Table 1."""
 
+from collections.abc import Sequence
 from typing import NoReturn
 
 from clues_core.cohort.grammar.phrases import end_of, start_of
@@ -8,13 +9,18 @@ from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
+_ROWS_OF_IT = "characteristics|covariates|case mix|<comorbidities> and comedications"
+_TABLE = (
+    f"[smds (for|of|in)] [baseline|pre index] [patient|cohort] ({_ROWS_OF_IT}) [table]|table (1|one)"
+    "|baseline (table|profile|profiles|demographics)|(descriptive|[covariate] balance) table"
+    "|cohort (description|profile)"
+)
 _TITLE = (
-    "[a|the] [standard] ([baseline] [patient|cohort] characteristics [table]"
-    "|baseline (table|profile|profiles|demographics)"
-    "|table (1|one)|cohort (description|profile)) ([at (index|baseline)] (for|of)|(at|as of) [their] first)"
-    "|(characterize|characterise|profile) [the]"
+    f"[a|the] [standard] ({_TABLE}) ([at (index|baseline)] (for|of|in|between)|(at|as of) [their] first)"
+    "|(characterize|characterise) [the]"
 )
 _LOOKS = "look like [at (baseline|index)]"
+_ASKED_FOR = f"(give|show|send) [me|us] a ({_TABLE}) [please] [.]"
 _AGAIN = "(in|as) a [standard] table (1|one)"
 _AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
 _AGE = "[<stat>] age [<band>]"
@@ -51,6 +57,7 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
         plain = "the number of" + " patients with first" * (said[-1].text == "first")
         kept = [*kept[:at], *standing_for(said, plain.split()), *kept[at + len(said) :]]
         kept = _swapped(_swapped(kept, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>")
+        kept = _swapped(kept, "at diagnosis", "", after="§condition <patients>")  # that is when the table is taken
         kept = _swapped(kept, "[,] with one column for women and one for men", ", women versus men")
     return kept, [f"{_WHERE}."] * (kept != given)
 
@@ -61,7 +68,19 @@ def _titled(tokens: Words) -> Words:
         return _swapped(_swapped(tokens, "what do", "table 1 for"), _LOOKS, "")
     if has(f"who ~start §drug ? {_LEADS} ({_LIST})", tokens):
         return _swapped(tokens, "who ~start", "table 1 for patients who started")
+    if has("who ~start §drug ?", tokens[:4]) and has(_ASKED_FOR, tokens):
+        return _swapped(_swapped(tokens, _ASKED_FOR, ""), "who ~start", "table 1 for patients who started")
+    if has(f"describe [the] <patients> {_AT_THEIR_FIRST}", tokens) and has(_LIST, tokens):
+        return _swapped(tokens, "describe", "table 1 for")
+    for sentence in sentences(tokens):  # elsewhere a profile is a set of criteria
+        if end := end_of("[please|(can|could) you] [a|the] profile [of] [the]", row(sentence), 0):
+            at = next(at for at, token in enumerate(tokens) if token is sentence[0])
+            return [*tokens[:at], *standing_for(sentence[:end], ["table", "1", "for"]), *tokens[at + end :]]
     return tokens
+
+
+def asks_for_table_1(tokens: Sequence[Token]) -> bool:
+    return has(_TITLE, _titled(list(tokens)))
 
 
 def _swapped(tokens: Words, pattern: str, plain: str, after: str = "") -> Words:

@@ -1,52 +1,16 @@
-"""The layout of a request: greeting and signature, headings, and the items of lists."""
+"""The layout of a request: greeting and signature, and the items of lists."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
 
 from clues_core.cohort.grammar.phrases import WORDS
+from clues_core.cohort.grammar.request.headings import LISTS, heading_at
 from clues_core.cohort.grammar.request.numbering import plainly_marked
 from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
-_SECTION = r"((key|main|protocol|section|study|trial) )?(\d[\d.]* )?"
-# What a heading says of the text below it. Each role but "ask" is a word of the grammar's own.
-_HEADINGS = {
-    "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|must meet (neither|none)"
-    r"|(who )?we (exclude|do not want|don.t want|can(.|no)t( \w+)?)"
-    r"|ruled out( if| by)?|barred|prohibited|ec(?=:)|who (doesn.t|does not)( count)?|no to( all)?|(and |but )none of"
-    rf"|{_SECTION}exc(l|lu(sions?|de[ds]?|ding))?\.?"
-    r"( criteria| criterion| list| if| those with)?|(must not|cannot|can.t|should not) have"
-    r"|(subjects|patients|participants|they) (must|should) not|(and|but) (who )?(do|did) not have"
-    r"|(not |in)eligible( if( any( of)?)?)?|not (allowed|permitted|wanted)|no entry|(to|will|should) be excluded"
-    r"|disqualif\w+( if)?|(leave|rule|screen) out|remove|drop|(and |but )?without|but not|(needs? |has |have )?none of"
-    r"|(\w+ )?do(es)? not qualify if( they)?",
-    "§include": r"(criteria |who.s |who is )?in|yes(?=:)|must meet( both| all)?"
-    r"|(who )?we (need|want|include|can \w+)|looking for|who counts"
-    r"|yes to( all)?|ic(?=:)|to be enrolled|(key|main) criteria"
-    rf"|({_SECTION}inc(l|lu(sions?|de[ds]?|ding))?\.?"
-    r"|eligib(le|ility)|entry|selection|cohort)"
-    r"( criteria| criterion| definition| list| if)?|criteri(a|on)|((study|target|base|patient) )?(population|cohort)"
-    r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
-    r"|time zero"
-    r"|require(ments?|d)|must have|(subjects|patients|participants|they) (must|should)"
-    r"|needs( all of)?|(eligible|include) if all( apply| of)?"
-    r"|(to|will|should) be included|filters?|sex|gender|demographics|denominator|labs?",
-    "§include aged": r"ages?( range| group)?",
-    "§outcome": r"(primary )?(outcomes?|endpoints?|numerator)( of interest)?",
-    "by": r"(stratif(y|ied)|broken down|break ?down|group(ed)?|split)( by)?|strata|stratification|subgroups?",
-    "in": r"((study|time|calendar|observation) )?(period|time ?frame)|years?|dates|date range|study window",
-    "§follow": r"follow[- ]?up( time| period)?|time at risk|risk window|horizon",
-    "with a washout of": r"wash-?out( period)?",
-    "§aside": r"subject|re|title|background|context|purpose|from|to|cc|deadline|due",
-    "ask": r"(research |my |the |our )?(question|request|ask)|q|outputs?|measure|metric|task|goal|objective|aim"
-    r"|results?|report|deliverable|analysis|notes?|p\.?s\.?|need(ed)?|wanted",
-}
-_HEADING = re.compile(
-    r"[#*_\s]*(?:"
-    + "|".join(f"(?P<h{n}>{pattern})" for n, pattern in enumerate(_HEADINGS.values()))
-    + r")(?: #?\d\d?)?(?P<how> \((?:all|any|must)[\w ]*\))?[*_\s]*(?::[*_]*|(?<!\w)(?:--|[-–—=]) |$)",
-    re.I,
-)
 _MEASURED = r"\W*(conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|criterion|labs?)\b"
 # Asked with no words on what it is of.
 _A_SHARE = (
@@ -54,7 +18,6 @@ _A_SHARE = (
 )
 _SHORT = {"fx": "fracture", "dz": "disease", "ca": "cancer"}  # as the last word of a term
 _NO = re.compile(r"(?i)(no|not|never|without)\b")
-_LISTS = ("§include", "§exclude")
 _BULLET = re.compile(
     r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔✗✘❌]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])"
     r"|(?:[IE]C?|INC ?|EXC ?)\d{1,2}:?\s+|[-•](?=[^\W\d])"
@@ -87,7 +50,14 @@ _SIGN_OFF = re.compile(
 _ASKS = re.compile(
     r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)|counts?\b(?! [<>=≥≤o])"
     r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif"
-    r"|please|(can|could) you|^(i|we)\b)"
+    r"|please|(can|could) you|^(i|we)\b|what (percent|share|fraction))"
+)
+_OPENS_A_QUESTION = re.compile(r"(?i)\s*(how|what|count|please)\b")
+# A figure that is asked for in a few words, at the end of a list without marks. "Mean BMI over 30" is an item.
+_A_FIGURE = re.compile(
+    r"(?i)\W*?(?:(?:mean|average|avg|median)\b(?!.*(?:[<>≥≤]|\b(?:over|under|above|below|least|between|or)\b))"
+    r"|(?:percent\w*|pct|share|fraction|distribution|split|by (?:sex|gender|age|race|ethnicity|year))\b|%"
+    r"|(?:n|total|number|size)\W*$|.*\b(?:mortality|per [\d,]+ (?:person|patient|py))\b)"
 )
 # The words that lead to a list: "patients who meet all of the following criteria:".
 _LEAD_IN = re.compile(
@@ -100,6 +70,9 @@ _LEAD_IN = re.compile(
     r"| below|(?<=following)|(?<=these))"
     r"\s*[:?.]?\s*$"
 )
+_ADDS = re.compile(r"(?i)\s*(and|plus|but|also)\b")
+_BINDS = re.compile(r"(?i)\b(and|with|no|not|never|without|exclu\w*)\b")
+_DATES = re.compile(r"(?i)\b(19\d\d|20\d\d|within|before|after|since|prior|last|past|times|twice)\b")
 _CHANGES_A_LIST = re.compile(
     r"(?i)\b(any|each|either|one|two|three|\d|none|no|not|never|without|neither|exclu\w*|except)\b"
 )
@@ -113,6 +86,8 @@ class _Piece:
     indent: int = 0
     listed: bool = False
     heading: str = ""  # as typed, in lower case
+    either: bool = False  # it is a heading under which any one item is enough
+    name: str = ""  # of its rule, where that is not its own text
 
 
 def laid_out(text: str) -> list[Token]:
@@ -126,7 +101,7 @@ def laid_out(text: str) -> list[Token]:
     tokens: list[Token] = []
     for piece in _nested(text, _with_outcome(text, list(_pieces(text, end)))):
         own = tokenise(text[piece.start : piece.end], piece.start)
-        said, span = " ".join(text[piece.start : piece.end].split()), (piece.start, piece.start)
+        said, span = piece.name or " ".join(text[piece.start : piece.end].split()), (piece.start, piece.start)
         if piece.role in ("or", ",", ":") and tokens and tokens[-1].text in (".", ";", ","):
             tokens.pop()  # the sentence goes on
         tokens += [Token(word, said if word[0] == "§" else word, span=span) for word in piece.role.split() if own]
@@ -146,9 +121,12 @@ def _is_signature(text: str, closing: re.Match[str]) -> bool:
     """A last line such as "- Stroke" is an item where others stand above it."""
     above = text[: closing.start()].rstrip().rpartition("\n")[2]
     dashed = closing[0].lstrip()[0] in "-–—"
-    return not (
-        dashed and (_BULLET.match(above) or _HEADING.match(above) or above.endswith(":") or _LEAD_IN.search(above))
-    )
+    return not (dashed and (_BULLET.match(above) or _headed(above) or above.endswith(":") or _LEAD_IN.search(above)))
+
+
+def _headed(line: str, *, alone: bool = False) -> bool:
+    heading = heading_at(line, 0, len(line))
+    return heading is not None and not (alone and line[heading.end :].strip())
 
 
 def _lines(text: str) -> Iterator[tuple[int, int]]:
@@ -162,12 +140,14 @@ def _lines(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _wrapped(line: str, gap: str, following: str) -> bool:
-    if gap.count("\n") > 1 or _BULLET.match(following) or _HEADING.match(following) or _HEADING.fullmatch(line):
+    if gap.count("\n") > 1 or _BULLET.match(following) or _headed(following) or _headed(line, alone=True):
         return False
     if line.rstrip()[-1] in ".?!:;":
         return False
     unfinished = re.search(r"(?i)(\b(an?|the|of|with|and|or|in|on|for|to|by|who|had|have|has|were|than)|,)\s*$", line)
-    return bool(unfinished) or (following.split()[0].islower() and (len(line) > 45 or _ASKS.search(line) is not None))
+    anew = _OPENS_A_QUESTION.match(following) or _A_FIGURE.match(following)
+    runs_on = following.split()[0].islower() and not anew and (len(line) > 45 or _ASKS.search(line) is not None)
+    return bool(unfinished) or runs_on
 
 
 def _pieces(text: str, end: int) -> Iterator[_Piece]:
@@ -182,15 +162,26 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
         at = bullet.end() if bullet else at
         ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
         for first, last in zip([at, *ends], [*ends, to], strict=True):
-            heading, opens = _HEADING.match(text, first, last), bool(bullet) and first == at
-            if heading and (heading["h0"] or "any" not in (heading["how"] or "")):  # any one exclusion is enough anyway
-                role = next(role for n, role in enumerate(_HEADINGS) if heading[f"h{n}"])
-                first = heading.end()
-                if not text[first:last].strip():
+            heading, opens = heading_at(text, first, last), bool(bullet) and first == at
+            alone = heading is not None and not text[heading.end : last].strip()
+            if alone and (first > at or not text[to:end].strip()) and text[first:last].rstrip()[-1] != ":":
+                heading = None  # no list follows
+            if heading and heading.either and not (section == "§exclude" and not heading.role):
+                if alone:
+                    section = section if bullet and section else "§include"
+                    yield _Piece(first, last, "§include", indent, bool(bullet), either=True)
+                    continue
+                if heading.role:
+                    first, role = heading.end, "§include any of"
+                else:
+                    role, heading = section or "§include" * bool(bullet), None
+            elif heading:
+                first, role = heading.end, heading.role or section
+                if alone:
                     section = role
-                elif role.startswith(_LISTS) and not bullet:
-                    section = role if role in _LISTS else ""
-            elif _asks(text[first:last], item=opens) or (first > at and not role.startswith(_LISTS)):
+                elif role.startswith(LISTS) and not bullet:
+                    section = role if role in LISTS else ""
+            elif _asks(text[first:last], item=opens) or (first > at and not role.startswith(LISTS)):
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else ""
             elif first == at:
@@ -200,14 +191,12 @@ def _pieces(text: str, end: int) -> Iterator[_Piece]:
             if not text[first:last].strip():
                 continue
             said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role
-            yield from _items(
-                text, _Piece(first, last, said, indent, bool(bullet), heading[0].lower() if heading else "")
-            )
+            yield from _items(text, _Piece(first, last, said, indent, bool(bullet), heading.said if heading else ""))
 
 
 def _asks(sentence: str, *, item: bool) -> bool:
     """The last item of a list can carry the question mark of the words that led to it."""
-    return bool(_ASKS.search(sentence.rstrip("? ") if item else sentence))
+    return bool(_ASKS.search(sentence.rstrip("? ") if item else sentence) or (not item and _A_FIGURE.match(sentence)))
 
 
 def _with_outcome(text: str, pieces: list[_Piece]) -> list[_Piece]:
@@ -230,7 +219,7 @@ def _items(text: str, piece: _Piece) -> Iterator[_Piece]:
     if lead and not piece.role and (lead["how"] or "all").lower() == "all" and "criteria" in lead[0].lower():
         yield replace(piece, end=piece.start + lead.start())
         piece = replace(piece, start=colon + 1, role="§include")
-    if not piece.role.startswith(_LISTS):
+    if not piece.role.startswith(LISTS):
         yield piece
         return
     at = bullet.end() if (bullet := _BULLET.match(text, piece.start, piece.end)) else piece.start
@@ -246,7 +235,12 @@ def _nested(text: str, pieces: list[_Piece]) -> Iterator[_Piece]:
     begun = False
     while pieces:
         piece = pieces.pop(0)
-        after_a_list, begun = begun, begun or piece.role in _LISTS
+        after_a_list, begun = begun, begun or piece.role in LISTS
+        if piece.either:
+            count = len(list(takewhile(partial(_is_under, text, piece, pieces[:1]), pieces)))
+            yield from _alternatives(text, piece, pieces[:count])
+            pieces = pieces[count:]
+            continue
         said = text[piece.start : piece.end].rstrip()
         lead = _LEAD_IN.search(said)
         count = 0
@@ -257,7 +251,7 @@ def _nested(text: str, pieces: list[_Piece]) -> Iterator[_Piece]:
             )
         below, pieces = pieces[:count], pieces[count:]
         how = (lead["how"] or "all").lower() if lead else ""
-        listed = below or any(other.role.startswith(_LISTS) for other in pieces) or not piece.role
+        listed = below or any(other.role.startswith(LISTS) for other in pieces) or not piece.role
         if lead and listed and how in ("all", "none") and not re.search(r"(?i)\b(not|of)\s*$", said[: lead.start()]):
             if below or pieces or "criteria" in lead[0]:
                 piece = replace(piece, end=piece.start + lead.start())
@@ -273,6 +267,23 @@ def _nested(text: str, pieces: list[_Piece]) -> Iterator[_Piece]:
             unclear = after_a_list and not piece.role
             yield piece
             pieces[:0] = [replace(item, role="§unclear") for item in below] if unclear else below
+
+
+def _is_under(text: str, heading: _Piece, first: list[_Piece], item: _Piece) -> bool:
+    alike = _same_list(item, first[0]) and item.role == "§include" and not (item.either or item.heading)
+    deeper = item.indent > heading.indent or not heading.listed
+    return alike and deeper and item.indent >= first[0].indent and not _ADDS.match(text, item.start)
+
+
+def _alternatives(text: str, heading: _Piece, items: list[_Piece]) -> Iterator[_Piece]:
+    """They are read as one sentence, so none may have words that could be taken to cover its neighbours."""
+    said = [text[item.start : item.end].strip(" .,;") for item in items]
+    tied = any(_BINDS.search(one) for one in said) or any(_DATES.search(one) for one in said[1:])
+    if not items or tied or len({item.indent for item in items}) > 1:
+        yield from (replace(item, role="§unclear") for item in items or [heading])
+        return
+    yield replace(items[0], name=f"Any of: {'; '.join(said)}")
+    yield from (replace(item, role="or") for item in items[1:])
 
 
 def _same_list(piece: _Piece, first: _Piece) -> bool:

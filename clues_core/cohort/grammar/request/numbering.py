@@ -16,16 +16,27 @@ def plainly_marked(text: str) -> str:
     text = re.sub(_NO_EXCLUSIONS, lambda found: " " * len(found[0]), text)
     text = re.sub(_KEY, lambda key: " " * len(key[0]), text)
     if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
-        text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
+        text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", _dashed, text)
     if re.search(r"(?m)^ *1 ?[-–] [a-z]", text):  # so "2 - cancer" is no count
-        text = re.sub(r"(?m)^( *)(\d\d? ?[-–])(?= [a-z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
-    if len(re.findall(r"(?m)^ *\d\.\d\d? +[A-Z]", text)) > 1:  # numbered as in a protocol
-        text = re.sub(r"(?m)^( *)(\d\.\d\d?)(?= +[A-Z])", lambda found: found[1] + "-".rjust(len(found[2])), text)
+        text = re.sub(r"(?m)^( *)(\d\d? ?[-–])(?= [a-z])", _dashed, text)
+    if len(re.findall(r"(?m)^ *\d(?:\.\d\d?)+ +[A-Z]", text)) > 1:  # numbered as in a protocol
+        text = re.sub(r"(?m)^( *)(\d(?:\.\d\d?)+)(?= +[A-Z])", _dashed, text)
+    text = re.sub(r"(?m)^( +)(\d\.\d)(?= +(?!mg|mcg|g |or |to |and )[a-z])", _dashed, text)  # under its item
+    text = re.sub(r"(?m)^( *)(=>|->)(?= [^\W\d])", _dashed, text)
+    text = re.sub(r"(?im)^( *)(step \d ?[-–:.])(?= )", lambda found: " " * len(found[0]), text)
+    if all(re.search(rf"(?m)^ *{mark} ?[-–] \w", text) for mark in "AB"):
+        text = re.sub(r"(?m)^( *)([A-H] ?[-–])(?= )", _dashed, text)
+    if all(re.search(rf"(?m)^ *{number}\.[a-zA-Z]", text) for number in (1, 2)):
+        text = re.sub(r"(?m)^( *)(\d\.)(?=[a-zA-Z])", _dashed, text)
     for marks in _MARKS:
         gaps = list(_inline(text, marks))
         for start, end in gaps if len(gaps) > 1 and not re.search(r"\bor\W*\w\W* ", text[gaps[0][1] :]) else ():
             text = text[:start] + "\n".rjust(end - start) + text[end:]
     return text
+
+
+def _dashed(found: re.Match[str]) -> str:
+    return found[1] + "-".rjust(len(found[2]))
 
 
 def _inline(text: str, marks: list[str]) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Questions that lean on an earlier one."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from clues_core.cohort.grammar.phrases import end_of, matcher
 from clues_core.cohort.grammar.request.idioms import has, row
@@ -21,11 +22,19 @@ def check_stands_alone(tokens: Sequence[Token]) -> None:
     if said is None and (end := end_of("<sequel>", words, start)):
         opens = has("<own_question>|just (following|checking|confirming|asking)", tokens)
         said = None if opens else words[start:end]
-    if said:
+    if said and not _is_of_the_list(tokens):
         raise FollowsNothing(
             f"“{' '.join(said)}” refers to an earlier question. Ask it as a follow-up, or name the patients.",
             words=[" ".join(said)],
         )
+
+
+def _is_of_the_list(tokens: Sequence[Token]) -> bool:
+    """ "What share of these died?", above a list. "How many of these have:" leads into it."""
+    above = list(takewhile(lambda token: token.text != "§include", tokens))
+    asked = has("<earlier> [ever] (<verb_ahead>|~end|~die)|count for these", above) and above[-1].text != ":"
+    whole = has("<term>|<dead>|count for these", above) and not has("<restricted>|following|below|and", above)
+    return len(above) < len(tokens) and asked and whole
 
 
 def _points_back(words: list[str], at: int) -> int:

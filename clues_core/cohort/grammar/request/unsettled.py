@@ -158,6 +158,9 @@ _WHY = {
     ),
     "(many|of) §condition deaths|§condition <mortality> per §number (in|by)": _NO_CAUSES,
     "still (on|taking) §drug (<monotherapy>|alone)": "Say “still on …, with no … in the year after starting it”.",
+    "(many|<percentage>) [of] [the] <people> [who] [have|had] (left|leave) (the|our) <data>": (
+        "Say “observed in 2021 but not in 2022”."
+    ),
     "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
     "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?)": (
         "Say “among patients aged 50 in 2020”."

@@ -81,7 +81,7 @@ def records(g: Gathering) -> bool:
     idle = not (found.heads or found.said or found.negated or found.marks - {"ever", "both", "either"})
     if (idle and not previous) or says_nothing(found, g.request, row):
         return True
-    if (same := resumed(found, g.request, previous, g.link, row)) is not None:
+    if (same := resumed(found, g.request, previous, g.link, row, g.line)) is not None:
         if "among" in g.lead and not g.request.cue("time") and same.marks & {"stop", "develop"}:
             unfit(found.tokens, "Name the term that it is said of.")
         if "among" in g.lead and same.values and g.request.cue("percent"):
@@ -125,6 +125,9 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
             unfit(found.tokens, "Name one or two kinds of visit.")
         previous.setting = where
         return True
+    own = not (found.marks or found.count or found.negated or found.links or g.row.sees("people"))
+    if found.kind == "visit" != previous.kind and placed and found.reason and own and g.request.cue("rate"):
+        unfit(found.tokens, "Say of what, as in “What percentage of visits for … had …?”.")
     dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
     dated = dated and g.row.parts[found.place - 1].kind != "each"  # "visits in 2020 per patient with asthma"
     if (

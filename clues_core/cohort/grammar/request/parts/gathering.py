@@ -74,6 +74,8 @@ def _person(g: Gathering) -> bool:
     row, start = g.row, g.row.at
     if part := row.take("people"):
         g.request.people.append(start)
+        everyone = part.led_by("all whole entire") or part.tokens[0].text in ("everyone", "everybody")
+        g.request.out_of_all |= everyone and row.sees("percent measure.prevalence", -2)
         g.lead, g.of_people, g.begun = (*g.lead, *part.lead, PEOPLE), True, True
         if g.current and g.current.kind == "visit" and not part.lead and not g.current.limited:
             mentioning.take_reason(row, g.current)  # "hospitalised patients with pneumonia"
@@ -150,7 +152,7 @@ def _logic(g: Gathering) -> bool:
     elif part := row.take("exclude"):
         if part.value == "besides" and not row.sees("people sex stage race minor"):
             unfit([*part.tokens, *row.peek().tokens])
-        if row.sees("term") and row.sees("record", 1) and part.tokens[0].text.startswith(("ignor", "disregard")):
+        if row.sees("term") and row.sees("record period", 1) and part.tokens[0].text.startswith(("ignor", "disregard")):
             unfit(part.tokens, "Patients can be excluded, or time at risk can start late: “from day 31 to day 365”.")
         if g.line.role == "exclude" and (g.own() or not g.line.name):
             unfit(part.tokens, "It is an exception to an exclusion.")

@@ -262,6 +262,9 @@ def _alive(row: Row) -> Fact | None:
     if period := row.take("period"):
         return Fact(about="alive", options=[say("alive")], period=period.value)
     row.take("side.after" if row.sees("span unit", 1) else "")
+    if row.sees("unit") and row.peek().lead == ("from", "the") and row.peek().value.unit == "1":
+        row.at += 1  # "from the day they start"
+        return Fact(about="alive", options=[say("alive")], anchor=anchoring.anchor(row))
     span = row.take("span unit")
     if span is None:
         row.take("mark.now")

@@ -37,7 +37,9 @@ def says_nothing(found: Mention, request: Request, row: Row) -> bool:
     return verb and named_later and all(m.kind != found.said for m in (*request.mentions, *request.anchors))
 
 
-def resumed(found: Mention, request: Request, current: Mention | None, link: str, row: Row) -> Mention | None:
+def resumed(
+    found: Mention, request: Request, current: Mention | None, link: str, row: Row, line: Line
+) -> Mention | None:
     """The earlier mention that took these words. Otherwise they stand as an item, with its terms if they lack any."""
     of_a_course = bool(found.marks & {"stop", "stay", "restart"})
     dated = row.sees(_LIMITS) or bool(found.marks & {"prior", "history"})
@@ -47,7 +49,8 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
             return None  # "... than people without" is settled with the groups
         if not (found.said or "users" in found.marks):
             unfit(found.tokens)
-    if "first" in found.marks and found.said and "as" in found.lead[-2:] and not request.cue("top"):
+    ranks = "as" in found.lead[-2:] or (found.said == "treatment" and found.lead == ("the",) and not found.heads)
+    if "first" in found.marks and found.said and ranks and not request.cue("top"):
         unfit(found.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
     if "both" in found.marks and "start" in found.marks and not found.heads:
         unfit(found.tokens, "Name the drugs.")
@@ -66,7 +69,10 @@ def resumed(found: Mention, request: Request, current: Mention | None, link: str
         same.negated, same.of_people, same.lead = found.negated, False, found.lead  # "HbA1c was not measured"
     if "first" in found.marks and found.about == {"any"} and any(a.kind == "visit" for a in request.anchors):
         unfit(found.tokens, "Name the visit.")
-    if _stands_apart(found, same, link, row, adjacent=same is current):
+    left_out = line.role == "exclude" != same.line.role and same is not current
+    if left_out and (found.said, same.kind) == ("condition", "condition") and row.sees("period") and not found.marks:
+        found.marks.add("first")  # those "diagnosed after 2020" were not so before
+    if left_out or _stands_apart(found, same, link, row, adjacent=same is current):
         if {"new", "users"} <= found.marks and not (found.heads or found.negated):  # "for A, do new users stay?"
             same.marks, found.marks = same.marks | {"new", "users"}, found.marks - {"new", "users"}
         grouped = request.cue("compare") or any("versus" in (m.link, *m.links) for m in request.mentions)

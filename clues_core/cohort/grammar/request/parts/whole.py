@@ -62,6 +62,7 @@ class Request:
     settings: Words = field(default_factory=list)  # those that were remarks of their own
     scaled_at: int = -1  # the place after a scale
     defined_at: int = -1  # the place of "defined as"
+    out_of_all: bool = False  # "what share of all patients"
     is_a_group: bool = False  # of several that are compared
     has_lacking: bool = False  # the other group is those who lack what this one has
     notes: list[str] = field(default_factory=list)

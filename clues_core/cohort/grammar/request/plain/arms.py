@@ -12,6 +12,7 @@ from clues_core.cohort.grammar.tokens import typed
 from clues_core.records.definition import Period, Topic
 
 _UNCLEAR = "It is unclear which words belong to which group."
+_EACH = (("by",), ("per",), ("each",))
 _BANDS = {"range": "{:g} to {:g}", "under": "under {:g}", "over": "over {:g}", "upto": "up to {:g}"}
 _BANDS |= {"from": "{:g} and over", "exact": "{:g}", "": "{:g}"}
 
@@ -29,6 +30,7 @@ def arms(r: Request) -> Arms:
             m.eras, m.again = [m.again[1]], None
     if any(m.eras for m in r.mentions):
         return _eras(r)
+    _by_drug(r)
     _mark_versus(r)
     lists = [at for at, one in enumerate(_lists(r)) if "versus" in one.links]
     seconds = [item for item in r.items if item.link in ("versus", "status")]
@@ -39,6 +41,21 @@ def arms(r: Request) -> Arms:
     if not seconds:
         return Arms([r])
     return _lacking(r, seconds) or _between_items(r, seconds)
+
+
+def _by_drug(r: Request) -> None:
+    """ "By drug" and "for each drug" make groups of the drugs that are listed."""
+    for by in [m for m in r.mentions if m.kind == "drug" and not m.heads and m.lead[-1:] in _EACH]:
+        if by.limited or by.marks or r.cue("top"):
+            continue
+        named = (one for one in _lists(r) if isinstance(one, Mention) and one.kind == "drug" and one.links)
+        listed = [one for one in named if not (one.negated or one.line.role)]
+        if len(listed) == 1 and "both" not in listed[0].marks:
+            if "versus" not in listed[0].links:
+                listed[0].links = ["versus"] * len(listed[0].links)
+            r.items.remove(by)
+        elif by.form == "kinds" and by.lead[-1] == "by":
+            unfit(by.tokens, "Name the drugs, as in “warfarin versus apixaban”.")
 
 
 def _eras(r: Request) -> Arms:

@@ -92,6 +92,9 @@ def switches(r: Request) -> None:
             m.last, m.after_term = say("from", old[0].terms()), say("other than", old[0].terms())
         elif not following and (not m.led_by("to") or "different" in m.marks):
             unfit(m.tokens, "Say from which drug to which.")
+        starts = [one.anchor for one in (*m.limits, *r.limits) if one.anchor and "start" in one.anchor.marks]
+        if r.mentions == [m] and len(starts) == 1 and starts[0].heads:  # "within a year of starting A" says who
+            r.items.insert(0, starts[0].as_cohort(marks={"start"}))
     for m in r.mentions:
         if (
             m.lead[:1] == ("to",)

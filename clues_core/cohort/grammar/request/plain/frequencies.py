@@ -178,6 +178,8 @@ def frequency(r: Request) -> Words | None:
     if not (name := frequency_asked(r)):
         return None
     cue = r.cue(name) or r.cue("incidence") or r.cue("compare count percent")
+    if r.out_of_all and cue and r.items[1:] and all(item.line is not cue.line for item in r.items):
+        return None  # all the lines together are what is counted
     dying = [m for m in r.mentions if m.heads and (m.heads[0].kind, m.heads[0].value) == ("death", "rate")]
     outcomes = [item for item in r.items if item.line.role == "outcome"]
     target: Item | None = dying[0] if dying else outcomes[0] if outcomes else beside(r, cue) if cue else None

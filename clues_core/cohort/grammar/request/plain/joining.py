@@ -22,6 +22,21 @@ def rules(items: Sequence[Item]) -> Words:
     return words
 
 
+def all_met(items: Sequence[Item]) -> Words:
+    """As `rules`, but in one clause, of which a share can be asked."""
+    lines = [list(own) for _, own in groupby(items, lambda item: id(item.line))]
+    clauses: list[Words] = []
+    for own in sorted(lines, key=lambda own: own[0].line.role == "exclude"):
+        if own[0].line.role == "exclude":
+            for part in _left_out(own):
+                plain = all(item.link in ("", "and") for item in part[1:])
+                clauses.append(say("do not meet (", _all_of(part) if plain else joined(part), ")"))
+        else:
+            apart = len(lines) > 1 and any(item.link.endswith("or") for item in own[1:])
+            clauses.append(say("(" * apart, joined(own), ")" * apart))
+    return [token for at, clause in enumerate(clauses) for token in say("and" * bool(at), clause)]
+
+
 def _left_out(items: list[Item]) -> Iterator[list[Item]]:
     """Any one item of a list is enough. Words that go on about the same patients all hold."""
     part = items[:1]
@@ -36,7 +51,9 @@ def _left_out(items: list[Item]) -> Iterator[list[Item]]:
             unfit(item.tokens, "It is a negation in an exclusion.")
         if item is part[0]:
             continue
-        both = bool(item.line.name) and len(items) == 2 and items[0].kind != item.kind == "measurement"
+        kinds = {one.kind for one in items}  # "male and over 80"
+        both = items[0].kind != item.kind == "measurement" or kinds == {"sex", "age"}
+        both = both and bool(item.line.name) and len(items) == 2
         goes_on = (item.led_by("who") and PEOPLE not in item.lead) or (
             item.link == "and"
             and (item.led_by(f"{FINITE} on with") or getattr(item, "form", "") == "taking" or both)
@@ -62,8 +79,6 @@ def joined(items: Sequence[Item]) -> Words:
         verbs = link == "comma" and item.led_by(FINITE) and before.led_by(FINITE) and not item.line.name
         if verbs and getattr(item, "links", [])[:1] == ["or"] and not (item.negated or before.negated):
             unfit(item.tokens, "It is unclear what “or” joins. List the terms, as in “a stroke, an MI or death”.")
-        if at and item.line is not before.line:
-            link = "and"
         if (
             link == "or"
             and isinstance(item, Mention)
@@ -76,11 +91,6 @@ def joined(items: Sequence[Item]) -> Words:
         if link == "or" and at > 1 and before.link == "comma" and not item.line.name and before.kind != item.kind:
             unfit(item.tokens, "It is unclear what “or” joins. Put it in brackets.")
         clause = _clause(item)
-        clause = (
-            say("do not meet (", clause, ")")
-            if item.line.role == "exclude" and item.line is not items[0].line
-            else clause
-        )
         shares_verb = (
             link == "or"
             and isinstance(before, Mention)

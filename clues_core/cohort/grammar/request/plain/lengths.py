@@ -79,6 +79,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         end = ends[0]
         if end.negated or end.count or end.lead == ("on",):  # time on a drug is no time to it
             unfit(end.tokens)
+        if "or" in [item.link for item in r.items[r.items.index(end) :][:2]]:
+            unfit(end.tokens, "Ask for the time to one of them, or “what percentage had either within …?”.")
         if "readmitted" in end.marks and not starts:
             unfit(end.tokens, "Say from when, as in “from discharge”.")
         r.items[:] = [

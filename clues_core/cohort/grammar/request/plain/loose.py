@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.state import FOLLOWING
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain import referring
@@ -55,8 +55,10 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "Say “within …” for any use by then, or ask how many are still taking it.")
         if m.kind == "measurement" and any(one.is_a_moment and one.side == "after" for one in m.limits):
             unfit(m.tokens, "Give a window around that day, as in “150 to 210 days after”.")
-        if "start" in m.marks and has("~add", m.tokens) and not m.limits and len(r.mentions) > 1:
-            m.marks.add("later")
+        if "start" in m.marks and has("~add", m.tokens) and len(r.mentions) > 1:
+            _add_on(r, m)
+        if m.line.name and (why := _doubt_in_a_list(r, m)):
+            unfit(m.tokens, why)
         if _may_leave_out_records(r, m):
             unfit(m.tokens, "It could be said of the records or of the patients. Say “excluding patients with …”.")
         if _is_asked_twice(r, m):
@@ -116,6 +118,30 @@ def loose_words(r: Request) -> None:
             m.marks |= {"users"} if m.washout is not None else set()
         if isinstance(m, Mention) and m.washout is not None:
             m.marks |= {"new", "users"}
+
+
+def _add_on(r: Request, added: Mention) -> None:
+    """A drug that is added is started while the other is still taken."""
+    taken = [
+        m for m in r.mentions if m.kind == "drug" and m.heads and m is not added and not (m.negated or m.line.role)
+    ]
+    timed = any(one.span for one in (*added.limits, *r.limits))
+    if len(taken) == 1 and added.kind == "drug" and not (added.negated or r.cue("time top") or r.is_a_group):
+        if all(one.side != "during" for one in added.limits):
+            own = Mention(heads=taken[0].heads, links=taken[0].links, lead=("any",))
+            added.limits.append(Limit("during", anchor=own))
+            added.marks |= set() if timed else {"later"}
+    elif not added.limits:
+        added.marks.add("later")
+
+
+def _doubt_in_a_list(r: Request, m: Mention) -> str:
+    others = [o for o in r.mentions if o.heads and o is not m and not (o.negated or o.line.role)]
+    if not m.heads and m.period and not m.count and any(o.kind == m.kind and o.place > m.place for o in others):
+        return "Put the term that it is said of above it."
+    if m.kind == "condition" and m.tokens[-1].text == "first" and not m.limited and others:
+        return "" if any("later" in o.marks or o.limits for o in others) else "Say before what."
+    return ""
 
 
 def _may_leave_out_records(r: Request, m: Mention) -> bool:

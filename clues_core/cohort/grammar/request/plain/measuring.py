@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.frequencies import (
@@ -15,7 +15,7 @@ from clues_core.cohort.grammar.request.plain.frequencies import (
     readmissions,
     survival,
 )
-from clues_core.cohort.grammar.request.plain.joining import joined
+from clues_core.cohort.grammar.request.plain.joining import all_met, joined
 from clues_core.cohort.grammar.request.plain.per_people import per_people
 from clues_core.cohort.grammar.request.plain.rankings import ranking, strengths
 from clues_core.cohort.grammar.request.plain.roles import (
@@ -38,6 +38,7 @@ from clues_core.errors import Declined
 _HARMLESS = {"count", "how", "spread", "compare", "change", "varies"}
 _SAID_OF_PEOPLE = "who whoever suffer suffers suffering suffered carry show present experience contract catch sustain"
 _OF_PATIENTS = {"users", "stop", "stay", "switch", "naive"}
+_OUT_OF = (("of",), ("among",), ("amongst",), ("in",), ("for",), ("out",))
 _DEGREES = ("longer", "shorter", "older", "younger", "higher", "lower")
 
 
@@ -118,12 +119,16 @@ def _share(r: Request) -> Words | None:
     if not cue:
         return None
     asked = predicate(r, cue) if follows(r, cue) or not counts else predicate(r, counts[0])
-    if not asked and any(item.line.name for item in r.items):
-        asked = [item for item in r.items if item.line.name]
+    own = [item for item in r.items if item.line is cue.line]
+    if r.out_of_all and not own and not any(item.line.role == "outcome" for item in r.items):
+        asked = list(r.items)
+    elif not asked and any(item.line.name for item in r.items):  # "percent female", or "the share of women who qualify"
+        whom = not own or own[0].lead[:1] in _OUT_OF
+        asked = [item for item in r.items if item.line.name] if whom else own
     if not asked:
         unfit(cue.part.tokens, "Say what the percentage is of.")
     whom = (scopes(asked[0]) and len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")
-    if whom and asked[0].place < cue.place:
+    if whom and asked[0].place < cue.place and not r.out_of_all:
         unfit(cue.part.tokens, "It is unclear whom it is out of. Say “Among patients with …, what percentage had …”.")
     if asked == r.items and not r.people and any(m.kind == "visit" and is_plural(m) for m in r.mentions[1:]):
         unfit(cue.part.tokens, "It is unclear whether the percentage is of visits or of patients.")
@@ -164,6 +169,15 @@ def _share(r: Request) -> Words | None:
     for m in (m for m in asked if isinstance(m, Mention) and "again" in m.marks and m.heads and not m.negated):
         if all(other.about != m.about for other in r.mentions):  # only those who had it can have it again
             r.items.append(Mention(heads=m.heads, links=m.links, reason=m.reason))
+    _join_the_window(r, asked)
+    date_the_start(r, [one for m in asked if isinstance(m, Mention) and not m.period for one in m.limits])
+    if days := horizon_of(r):
+        r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))
+    words = all_met(asked)
+    return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
+
+
+def _join_the_window(r: Request, asked: list[Item]) -> None:
     own = [one for m in asked if isinstance(m, Mention) for one in m.limits]
     if len(own) == len(r.limits) == 1 and own[0].span and not (own[0].anchor or r.limits[0].span):
         start = r.limits.pop()  # "after a stroke, aspirin within 30 days"
@@ -172,11 +186,6 @@ def _share(r: Request) -> Words | None:
             start.anchor.marks.add("first")
     elif len(own) == len(r.limits) == 1 and own[0].anchor and not (own[0].span or r.limits[0].anchor):
         own[0].span = r.limits.pop().span  # "aspirin after a stroke, what share within 30 days"
-    date_the_start(r, [one for m in asked if isinstance(m, Mention) and not m.period for one in m.limits])
-    if days := horizon_of(r):
-        r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))
-    words = joined(asked)
-    return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
 
 
 def _outcome_apart(r: Request) -> Mention | None:

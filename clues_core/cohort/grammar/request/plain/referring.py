@@ -61,6 +61,9 @@ def in_turn(r: Request) -> None:
         )
         past = any(one.side.endswith("before") for one in before.limits)  # it is itself behind the index
         if loose and before.heads and not (before.negated or past):
+            for first in r.mentions[: r.mentions.index(before)][-1:]:  # "A, B within 3 days, then C"
+                for one in (one for one in before.limits if one.span and not (one.anchor or first.negated)):
+                    one.side, one.anchor = one.side or "after", replace(first, marks=set(), lead=("their",))
             anchor = replace(before, marks=set(), lead=("their",))
             m.limits = [replace(one, side=one.side or "after", anchor=anchor) for one in m.limits or [Limit()]]
             m.marks.discard("later")

@@ -23,6 +23,8 @@ def discharged(r: Request) -> None:
     for m in (m for m in r.mentions if m.about == {"discharge"} and len(m.limits) == 1 and not m.period):
         stay = m.limits[0].anchor
         if stay and stay.about == {"inpatient"} and m.limits[0].side == "after" and not m.limits[0].span:
+            if m.lead[:1] == ("from",):  # the time would be counted from the admission
+                unfit(m.tokens, "Say “after discharge” right after what is measured.")
             m.heads, m.reason, m.limits = stay.heads, stay.reason, []
 
 

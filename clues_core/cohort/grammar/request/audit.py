@@ -1,0 +1,102 @@
+"""A last guard on any reading, however it was made: each term must have kept the part that the request gave it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NoReturn
+
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.headings import LISTS
+from clues_core.cohort.grammar.request.idioms import has, row, sentences
+from clues_core.cohort.grammar.tokens import Token, typed
+from clues_core.cohort.grammar.unread import Unanswerable, Unread
+from clues_core.records.definition import Anchor, Cohort, Definition, Events, Index, Not, Share, Topic, conjuncts, find
+
+_ASKS = "[,|:] (<question>|<percentage>)|.|?"
+_BOTH_SIDES = "with (and|<versus>) without|[who] (do|did|are|were|have|had) [<verb>] (and|or|/) §word not"
+_ASKS_WHO_MEETS_IT = "~meet|~qualify|eligible|~fit|~pass|~match|~satisfy|~fulfil|~fulfill|following|criteria"
+_OF_PERSONS = "<dead>|<death>|~die|<aged>|<compare>|<age_compare>|<visit>|<admitted>|<readmitted>|<stage>"
+_NOT_ONE_POPULATION = "<versus>|<comparing>|and|,|no|non|not|never|without|naive|free|<excluding>|<other_than>"
+
+
+def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
+    if definition.groups or isinstance(definition.measure, Share):
+        _check_out_of(tokens, definition)
+    _check_order(tokens, definition)
+    items = [sentence for sentence in sentences(tokens) if sentence[0].text in LISTS]
+    for item in items:
+        _check_item(item, definition)
+    if isinstance(definition.measure, Share) and not has(_ASKS_WHO_MEETS_IT, tokens):
+        kept, limited = _names((definition.cohort, definition.groups)), definition.cohort != Cohort()
+        for item in (item for item in items if limited and _terms(item) and not _terms(item) & kept):
+            _decline(
+                item, "could be what the percentage is of, or whom it is out of. Ask “what percentage of them …?”."
+            )
+
+
+def _check_order(tokens: Sequence[Token], definition: Definition) -> None:
+    """In "A and then B within 30 days of C", the window must not take the place of the order."""
+    words = row(tokens)
+    for at in range(len(words)):
+        if end := end_of("<term> and then [had|got] [a|an] <term>", words, at):
+            first, then = _terms(tokens[at : at + 1]), _terms(tokens[end - 1 : end])
+            windows = [e.windows for e in find(_parts(definition), Events) if _names(e.topics) & then and e.windows]
+            entries = tuple(arm.cohort.entry for arm in definition.arms()) * any(find(tuple(windows), Index))
+            if windows and not first & _names((*windows, entries)):
+                _decline(list(tokens[at:end]), "would lose its order. Say “… after …, and within … of …”.")
+
+
+def _parts(definition: Definition) -> object:
+    return definition.cohort, definition.groups, definition.measure, definition.strata
+
+
+def _check_item(item: list[Token], definition: Definition) -> None:
+    terms, parts = _terms(item), _parts(definition)
+    if terms and not terms & _names(parts):
+        _decline(item, "would be lost. Word it as a criterion of its own.")
+    ruled_out = (*find(parts, Not), *(one for topic in find(parts, Topic) for one in topic.minus))
+    denies = item[0].text == "§exclude" and not has("no|not|never|without|<observation>|<follow_up>", item)
+    own = terms and not has(_OF_PERSONS, item)  # in "died within 30 days of the stroke", the term only dates it
+    if denies and not (terms & _names(ruled_out) if own else ruled_out):
+        _decline(item, "would leave nobody out. Name the term that it is said of.")
+
+
+def _terms(tokens: Sequence[Token]) -> set[str]:
+    return {topic.name for token in tokens for topic in token.topics}
+
+
+def _names(parts: object) -> set[str]:
+    return {topic.name for topic in find(parts, Topic)}
+
+
+def _decline(item: list[Token], why: str) -> NoReturn:
+    said = typed(item).strip(" .")
+    raise Unread(f"“{said}” {why}", [said], item)
+
+
+def _check_out_of(tokens: Sequence[Token], definition: Definition) -> None:
+    """Whom a figure is said to be among is whom it is out of, in every group."""
+    required = [_required(arm) for arm in definition.arms()]
+    for whom in (whom for whom in _populations(tokens) if not (definition.groups and has("or", whom))):
+        for names in (_terms([token]) for token in whom if token.topics):
+            if not all(names & own for own in required):
+                raise Unanswerable(
+                    f"That asks for two shares, or leaves unclear whether the figure is out of “{typed(whom)}”. Ask "
+                    "for one side, as in “Among …, what percentage received …?”."
+                )
+
+
+def _populations(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    """The words in "among patients with COPD, what …" and in "the share of COPD patients with and without …"."""
+    for sentence in sentences(tokens):
+        words = [*row(sentence), "."]
+        for at in range(len(sentence)):
+            among = end_of("among|amongst|out of" + "|in|of|for" * (at == 0), words, at)
+            start, ends = (among, _ASKS) if among else (end_of("<percentage> of", words, at), _BOTH_SIDES)
+            end = next((to for to in range(start, len(words)) if start and end_of(ends, words, to)), start)
+            whom, before = sentence[start:end], sentence[max(at - 2, 0) : at]
+            if has("<people>", whom) and not has(_NOT_ONE_POPULATION, whom) and not has("<versus>|and", before):
+                yield whom
+
+
+def _required(arm: Definition) -> set[str]:
+    rules = tuple(rule for rule in conjuncts(arm.cohort.criterion) if not isinstance(rule, Not))
+    return _names((arm.cohort.entry, rules, tuple(find(arm.measure, Anchor))))

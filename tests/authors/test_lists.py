@@ -1,0 +1,128 @@
+"""Lists of criteria, however they are headed and whatever is asked of them."""
+
+import pytest
+
+from clues_core.errors import Declined
+
+PLAIN = "Inclusion:\n- asthma\n- albuterol\nExclusion:\n- COPD\n"
+
+
+def meaning(reading):
+    """Without the rules' names, which are the lines as typed."""
+    cohort = reading.definition.cohort
+    return cohort.entry, cohort.criterion, reading.definition.measure, reading.definition.strata
+
+
+@pytest.mark.parametrize(
+    ("included", "excluded"),
+    [
+        ("4.1 Inclusion Criteria", "4.2 Exclusion Criteria"),
+        ("Criteria for inclusion", "Reasons for exclusion"),
+        ("Suitable patients", "Unsuitable patients"),
+        ("Patients we'd approach", "Patients we'd skip"),
+        ("People we are counting", "People we are not counting"),
+        ("Patients with:", "Patients without:"),
+        ("Patients with both of the following:", "and neither of the following:"),
+        ("To qualify, both must apply:", "Does not qualify if:"),
+        ("Individuals are retained if:", "Individuals are dropped if:"),
+        ("Denominator:", "Denominator exclusions:"),
+        ("Include if all true", "Exclude if any true"),
+        ("MUST", "MUST NOT"),
+    ],
+)
+def test_a_heading_is_read_by_its_parts(read, included, excluded):
+    found = read(f"{included}\n- asthma\n- albuterol\n{excluded}\n- COPD\nHow many patients?")
+    assert found.definition == read(f"{PLAIN}How many patients?").definition
+
+
+@pytest.mark.parametrize("parted", [":", "\t", " |", " ->", " ="])
+def test_a_heading_can_stand_before_each_item(read, parted):
+    text = f"Inclusion{parted} asthma\nInclusion{parted} albuterol\nExclusion{parted} COPD\nHow many patients?"
+    assert meaning(read(text)) == meaning(read(f"{PLAIN}How many patients?"))
+
+
+@pytest.mark.parametrize(
+    "heading", ["Not excluded:", "Not required:", "Patients may also have:", "Exclude if all apply:", "Nice to have:"]
+)
+def test_items_that_are_neither_required_nor_each_ruled_out_are_declined(read, heading):
+    with pytest.raises(Declined):
+        read(f"Inclusion:\n- asthma\n{heading}\n- COPD\n- obesity\nHow many patients?")
+
+
+@pytest.mark.parametrize(
+    "heading", ["Inclusion (any one of):", "Inclusion criteria (any of)", "Include anyone with either"]
+)
+def test_any_one_item_can_be_enough(read, heading):
+    found = read(f"{heading}\n- warfarin\n- apixaban\nExclusion:\n- COPD\nHow many patients?")
+    assert meaning(found) == meaning(read("Inclusion:\n- warfarin or apixaban\nExclusion:\n- COPD\nHow many patients?"))
+
+
+def test_a_limit_of_one_alternative_does_not_spread_to_the_others(read):
+    with pytest.raises(Declined):
+        read("Inclusion (any of):\n- warfarin\n- apixaban in 2020\nHow many patients?")
+
+
+@pytest.mark.parametrize(
+    ("terse", "full"),
+    [
+        ("Percent who died", "What percentage of them died?"),
+        ("PERCENT FEMALE?", "What percentage of them are female?"),
+        ("Proportion given prednisone?", "What percentage of them received prednisone?"),
+        ("% with anemia", "What percentage of them have anemia?"),
+        ("split by sex", "How many patients, by sex?"),
+    ],
+)
+@pytest.mark.parametrize("bullet", ["- ", ""])
+def test_the_list_is_whom_a_terse_figure_is_out_of(read, terse, full, bullet):
+    assert meaning(read(PLAIN.replace("- ", bullet) + terse)) == meaning(read(PLAIN + full))
+
+
+def test_a_question_above_the_list_can_point_to_it(read):
+    found = read(f"What percentage of these patients had anemia?\n{PLAIN}")
+    assert meaning(found) == meaning(read(f"{PLAIN}What percentage of them had anemia?"))
+    with pytest.raises(Declined, match="earlier question"):
+        read("How many of these patients have:\n- asthma\n- COPD")
+
+
+def test_a_question_in_lower_case_is_no_part_of_the_last_item(read):
+    text = "Inclusion\n- anemia\nExclusion\n- GI hemorrhage in the 6 months before diagnosis\n"
+    assert read(f"{text}how many pts").definition == read(f"{text}How many patients?").definition
+
+
+@pytest.mark.parametrize(
+    ("item", "rule"),
+    [
+        ("diagnosed before 2012", "no first diagnosis of asthma in 2011 or earlier"),
+        ("diagnosed after 2020", "no first diagnosis of asthma in 2021 or later"),
+        ("first prescription before 2010", "no first prescription of albuterol in 2009 or earlier"),
+        ("male and over 80", "do not meet (are male and were aged over 80"),
+    ],
+)
+def test_an_exclusion_without_a_term_leaves_patients_out(read, item, rule):
+    assert rule in read(f"Inclusion:\n- asthma\n- albuterol\nExclusion:\n- {item}\nHow many patients?").text
+
+
+def test_the_share_who_qualify_keeps_each_exclusion_whole(read):
+    text = "Exclusion:\n- COPD\n- women with anemia\nInclusion:\n- asthma\nWhat share of all patients are eligible?"
+    assert read(text).text == (
+        "Among all patients, give the percentage who have a diagnosis of asthma and have no diagnosis of chronic "
+        "obstructive lung disease and do not meet (are female and have a diagnosis of anemia)."
+    )
+
+
+def test_lines_without_marks_are_all_what_a_share_of_everyone_is_of(read):
+    found = read("migraine\nno sumatriptan\nno stroke\nwhat % of everyone is that")
+    assert found.text.startswith("Among all patients, give the percentage who have a diagnosis of migraine and have no")
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (f"{PLAIN}Percent of women", "whom it is out of"),
+        ("Exclusion:\n- first diagnosis before 2013\nInclusion:\n- asthma\nHow many?", "above it"),
+        ("Inclusion:\n- retinal edema\n- diabetes first\nHow many?", "before what"),
+    ],
+)
+def test_an_item_with_an_unclear_part_is_declined(read, text, why):
+    with pytest.raises(Declined, match=why):
+        read(text)
