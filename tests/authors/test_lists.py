@@ -3,14 +3,15 @@
 import pytest
 
 from clues_core.errors import Declined
+from clues_core.records.definition import conjuncts
 
 PLAIN = "Inclusion:\n- asthma\n- albuterol\nExclusion:\n- COPD\n"
 
 
 def meaning(reading):
-    """Without the rules' names, which are the lines as typed."""
+    """Without the rules' names, which are the lines as typed, and their order."""
     cohort = reading.definition.cohort
-    return cohort.entry, cohort.criterion, reading.definition.measure, reading.definition.strata
+    return cohort.entry, set(conjuncts(cohort.criterion)), reading.definition.measure, reading.definition.strata
 
 
 @pytest.mark.parametrize(
@@ -57,9 +58,16 @@ def test_any_one_item_can_be_enough(read, heading):
     assert meaning(found) == meaning(read("Inclusion:\n- warfarin or apixaban\nExclusion:\n- COPD\nHow many patients?"))
 
 
-def test_a_limit_of_one_alternative_does_not_spread_to_the_others(read):
-    with pytest.raises(Declined):
-        read("Inclusion (any of):\n- warfarin\n- apixaban in 2020\nHow many patients?")
+@pytest.mark.parametrize("asked", ["How many patients?", "What percentage of all patients qualify?"])
+@pytest.mark.parametrize(
+    ("items", "said"),
+    [
+        ("- warfarin\n- apixaban in 2020", "prescription of warfarin or have a prescription of apixaban in 2020"),
+        ("- ER visit for asthma\n- anemia", "diagnosis of asthma or have a diagnosis of anemia"),
+    ],
+)
+def test_a_limit_of_one_alternative_does_not_spread_to_the_others(read, items, said, asked):
+    assert said in read(f"Any of:\n{items}\n{asked}").text
 
 
 @pytest.mark.parametrize(
@@ -95,6 +103,7 @@ def test_a_question_in_lower_case_is_no_part_of_the_last_item(read):
         ("diagnosed before 2012", "no first diagnosis of asthma in 2011 or earlier"),
         ("diagnosed after 2020", "no first diagnosis of asthma in 2021 or later"),
         ("first prescription before 2010", "no first prescription of albuterol in 2009 or earlier"),
+        ("men and children", "are not male and were not aged under 18"),
         ("male and over 80", "do not meet (are male and were aged over 80"),
     ],
 )
@@ -126,3 +135,61 @@ def test_lines_without_marks_are_all_what_a_share_of_everyone_is_of(read):
 def test_an_item_with_an_unclear_part_is_declined(read, text, why):
     with pytest.raises(Declined, match=why):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "excluded",
+    [
+        "Patients with:\n- COPD",
+        "Patients meeting any of the following criteria:\n1. COPD",
+        "Conditions:\n- COPD",
+        "- Diagnosis: COPD",
+        "- Patients with:\n  - COPD",
+    ],
+)
+def test_a_subheading_does_not_turn_exclusions_into_inclusions(read, excluded):
+    found = read(f"Inclusion:\n- asthma\n- albuterol\nExclusion:\n{excluded}\nHow many patients?")
+    assert meaning(found) == meaning(read(f"{PLAIN}How many patients?"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Inclusion:\n- asthma\n- None of:\n  - COPD\n- albuterol",
+        "Inclusion:\n1. asthma\n2. Must not have:\na) COPD\n3. albuterol",
+        "Inclusion: asthma\nExcept: COPD\nalbuterol",
+    ],
+)
+def test_a_subheading_covers_only_its_own_items(read, text):
+    assert meaning(read(f"{text}\nHow many patients?")) == meaning(read(f"{PLAIN}How many patients?"))
+
+
+@pytest.mark.parametrize("following", ["Must also have:\n", "All of:\n", "And:\n", "\n"])
+def test_alternatives_end_with_their_section(read, following):
+    found = read(f"One of:\n- warfarin\n- apixaban\n{following}- asthma\nHow many patients?")
+    assert meaning(found) == meaning(read("Inclusion:\n- warfarin or apixaban\n- asthma\nHow many patients?"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Inclusion:\n- psoriasis\nAlso include:\n- eczema",
+        "Inclusion:\n- asthma\nExclusion:\n- Both:\n  - warfarin\n  - aspirin",
+        "Inclusion:\n- asthma\n- Anticoagulant:\n  - warfarin\n  - apixaban",
+        "Must meet 2 criteria:\n- stroke\n- asthma\n- diabetes",
+        "Cohort 1: warfarin users\nCohort 2: apixaban users",
+        "Inclusion:\n- ER visit for asthma\nExclusion:\n- Visits before 2018",
+    ],
+)
+def test_a_list_that_is_no_row_of_requirements_is_declined(read, text):
+    with pytest.raises(Declined):
+        read(f"{text}\nHow many patients?")
+
+
+@pytest.mark.parametrize("asked", ["What percentage of women qualify?", "What percentage of women are eligible?"])
+def test_the_share_who_qualify_can_be_out_of_some_patients(read, asked):
+    assert read(PLAIN + asked).text.startswith("Among patients who are female, give the percentage who have")
+
+
+def test_a_date_alone_is_that_of_the_one_record(read):
+    assert "no first diagnosis of asthma in 2011 or earlier" in read("Inclusion: asthma\nExclusion: before 2012").text

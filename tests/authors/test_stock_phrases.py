@@ -158,6 +158,8 @@ def test_an_age_is_taken_at_the_event_and_not_at_its_history(planner, question):
         ("Among patients with COPD, what percentage did and did not receive prednisone?", "two shares"),
         ("Percentage of COPD patients with and without anemia", "two shares"),
         ("Among COPD patients, percent on prednisone vs not", "two shares"),
+        ("What percentage of AF patients take and do not take warfarin?", "two shares"),
+        ("What share of women take and do not take alendronate?", "two shares"),
         ("Among patients with AF, what percentage with versus without warfarin?", "two shares"),
         ("How many had pneumonia and then a stroke within 30 days of starting warfarin?", "lose its order"),
         ("Median time to readmission or death after a COPD hospitalization", "one of them"),
@@ -196,7 +198,31 @@ def test_a_request_that_one_definition_cannot_hold_is_declined_with_its_cause(pl
         ),
         ("How long do dementia patients survive from the day they start donepezil?", "median Kaplan-Meier survival"),
         ("How many patients started warfarin or apixaban, by drug?", "Group “apixaban”"),
+        ("Mean LDL in the year after starting atorvastatin or simvastatin, by drug", "Group “simvastatin”"),
+        ("How many patients received adalimumab on top of methotrexate?", "during any prescription of methotrexate"),
     ],
 )
 def test_a_drug_keeps_its_part_in_the_design(planner, question, said):
     assert said in planner.read(question).text
+
+
+@pytest.mark.parametrize(
+    ("question", "plain"),
+    [
+        (
+            "Monthly pneumonia hospitalization rate per 100,000 in 2017",
+            "How many hospitalizations for pneumonia were there per 100,000 people, by month in 2017?",
+        ),
+        (
+            "Yearly proportion of heart failure admissions followed by a 30-day readmission",
+            "30-day readmission rate after heart failure admission, by year",
+        ),
+        ("Survival at 6, 12 and 24 months after lung cancer", "Survival at 6 months after lung cancer"),
+        (
+            "How many admissions had both pneumonia and anemia coded?",
+            "How many admissions in which both pneumonia and anemia were recorded?",
+        ),
+    ],
+)
+def test_two_wordings_of_a_series_or_a_stay_give_one_definition(planner, question, plain):
+    assert planner.read(question).definition == planner.read(plain).definition

@@ -8,28 +8,22 @@ from clues_core.cohort.grammar.request.headings import LISTS
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unanswerable, Unread
-from clues_core.records.definition import Anchor, Cohort, Definition, Events, Index, Not, Share, Topic, conjuncts, find
+from clues_core.records.definition import Anchor, Definition, Events, Index, Not, Share, Topic, Trait, conjuncts, find
 
 _ASKS = "[,|:] (<question>|<percentage>)|.|?"
-_BOTH_SIDES = "with (and|<versus>) without|[who] (do|did|are|were|have|had) [<verb>] (and|or|/) §word not"
-_ASKS_WHO_MEETS_IT = "~meet|~qualify|eligible|~fit|~pass|~match|~satisfy|~fulfil|~fulfill|following|criteria"
+_BOTH_SIDES = "with (and|<versus>) without|[who] [are|were] §word (and|or|/) [do|did|are|were|have|had] not"
 _OF_PERSONS = "<dead>|<death>|~die|<aged>|<compare>|<age_compare>|<visit>|<admitted>|<readmitted>|<stage>"
-_NOT_ONE_POPULATION = "<versus>|<comparing>|and|,|no|non|not|never|without|naive|free|<excluding>|<other_than>"
+_NOT_ONE_POPULATION = (
+    "<versus>|<comparing>|and|,|no|non|not|never|without|neither|~lack|naive|free|<excluding>|<other_than>"
+)
 
 
 def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
     if definition.groups or isinstance(definition.measure, Share):
         _check_out_of(tokens, definition)
     _check_order(tokens, definition)
-    items = [sentence for sentence in sentences(tokens) if sentence[0].text in LISTS]
-    for item in items:
+    for item in (sentence for sentence in sentences(tokens) if sentence[0].text in LISTS):
         _check_item(item, definition)
-    if isinstance(definition.measure, Share) and not has(_ASKS_WHO_MEETS_IT, tokens):
-        kept, limited = _names((definition.cohort, definition.groups)), definition.cohort != Cohort()
-        for item in (item for item in items if limited and _terms(item) and not _terms(item) & kept):
-            _decline(
-                item, "could be what the percentage is of, or whom it is out of. Ask “what percentage of them …?”."
-            )
 
 
 def _check_order(tokens: Sequence[Token], definition: Definition) -> None:
@@ -74,14 +68,16 @@ def _decline(item: list[Token], why: str) -> NoReturn:
 
 def _check_out_of(tokens: Sequence[Token], definition: Definition) -> None:
     """Whom a figure is said to be among is whom it is out of, in every group."""
-    required = [_required(arm) for arm in definition.arms()]
+    arms = definition.arms()
     for whom in (whom for whom in _populations(tokens) if not (definition.groups and has("or", whom))):
-        for names in (_terms([token]) for token in whom if token.topics):
-            if not all(names & own for own in required):
-                raise Unanswerable(
-                    f"That asks for two shares, or leaves unclear whether the figure is out of “{typed(whom)}”. Ask "
-                    "for one side, as in “Among …, what percentage received …?”."
-                )
+        # "For patients with asthma, what is the prevalence?" names nothing else that it could be of.
+        terms = [_terms([token]) for token in whom if token.topics and (arms[1:] or _terms(tokens) != _terms(whom))]
+        lost = not all(names & _required(arm) for names in terms for arm in arms)
+        if lost or (has("<sex>", whom) and not has("or", whom) and not all(any(find(a.cohort, Trait)) for a in arms)):
+            raise Unanswerable(
+                f"That asks for two shares, or leaves unclear whether the figure is out of “{typed(whom)}”. Ask for "
+                "one side, as in “Among …, what percentage received …?”."
+            )
 
 
 def _populations(tokens: Sequence[Token]) -> Iterator[list[Token]]:

@@ -72,15 +72,13 @@ def _titled(tokens: Words) -> Words:
         return _swapped(_swapped(tokens, _ASKED_FOR, ""), "who ~start", "table 1 for patients who started")
     if has(f"describe [the] <patients> {_AT_THEIR_FIRST}", tokens) and has(_LIST, tokens):
         return _swapped(tokens, "describe", "table 1 for")
-    for sentence in sentences(tokens):  # elsewhere a profile is a set of criteria
-        if end := end_of("[please|(can|could) you] [a|the] profile [of] [the]", row(sentence), 0):
-            at = next(at for at, token in enumerate(tokens) if token is sentence[0])
-            return [*tokens[:at], *standing_for(sentence[:end], ["table", "1", "for"]), *tokens[at + end :]]
-    return tokens
+    if has(f"{_TITLE}|(this|that) profile", tokens):  # "this profile" is a set of criteria
+        return tokens
+    return _swapped(tokens, "[a|the] profile [of]", "table 1 for")
 
 
 def asks_for_table_1(tokens: Sequence[Token]) -> bool:
-    return has(_TITLE, _titled(list(tokens)))
+    return has(f"{_TITLE}|{_TABLE}", _titled(list(tokens)))
 
 
 def _swapped(tokens: Words, pattern: str, plain: str, after: str = "") -> Words:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from clues_core.cohort.grammar.phrases import end_of, start_of
+from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.tokens import tokenise
 
 LISTS = ("§include", "§exclude")
@@ -12,7 +12,8 @@ _LABELS = {
     "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|ec?(?=:)|who (doesn.t|does not)( count)?|no to( all)?"
     r"|(who )?we can(.|no)t( \w+)?|no entry",
     "§include": r"(criteria |who.s |who is )?in|yes(?=:)|ic?(?=:)|(who )?we can \w+|looking for|who counts"
-    r"|yes to( all)?|((study|target|base|patient) )?(population|cohort)( definition| list)?|pop(?=:)|cases"
+    r"|yes to( all)?|((study|target|base|patient) )?(population|cohort)( definition| list)?"
+    r"|pop(?=:)|cases|(exposed|target) group"
     r"|patients|conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|index( event| date)?"
     r"|time zero|filters?|sex|gender|demographics|denominator|labs?",
     "§include aged": r"ages?( range| group)?",
@@ -33,66 +34,123 @@ _LABEL = re.compile(
     re.I,
 )
 _OPENING = re.compile(rf"[#*_\s]*(?:\d[\d.]* )?(?P<words>[^\t]+?)(?: #?\d\d?)?{_PARTED}")
-_RUNS_ON = re.compile(r"(?i)\s*(?:(?:the|our) )?(?P<words>(?:in|ex)clusion criteri(?:a|on))(?: are| is)? (?=\w)")
+_RUNS_ON = re.compile(
+    r"(?i)\s*(?:(?:the|our) )?(?P<words>(?:in|ex)clusion criteri(?:a|on)(?: are| is)?"
+    r"|\w+ (?:are|will be) (?:not )?(?:\w+ed|eligible|ineligible) if(?= they )) (?=\w)"
+)
 # The parts of a list's heading. Any other word could say who is counted, and so makes it no heading.
 _PARTS = {
     "out": "~exclude|exclusion|exclusions|exc|excl|ineligible|unsuitable|~disqualify|disqualifiers|~drop|~remove|~skip"
-    "|fail|barred|prohibited|except|(leave|left|rule|ruled|screen) out|out of scope",
+    "|fail|barred|prohibited|(leave|left|rule|ruled|screen) out|out of scope",
     "in": "~include|inclusion|inclusions|inc|incl|eligible|eligibility|~qualify|suitable|enrol|enroll|enrolled"
     "|enrolment|enrollment|~recruit|~retain|~keep|approach|pass|take part|in scope|(screen|rule) in|entry|enter"
     "|selection|counted|counting",
     "allowed": "allowed|permitted|may|can",
-    "needed": "~need|~require|requirement|requirements",
-    "holds": "must|should|~want|have|has|had|with|~meet|criteria|criterion|plus",
-    "no": "not|non|without|none [of]|neither [of]|cant",
-    "any": "(any [one]|either|[at least] (one|1) [or more]) of|either|at least one|any (one|true|apply)|\\( any \\)",
-    "all": "all",
-    "together": "both|(if|when|with) [they] [have|meet] all|\\( all",
-    "idle": "<patients>|a|an|the|this|these|those|our|we|they|who|that|is|are|be|will|would|do|does|did|to|of|for|if"
-    "|when|by|and|but|also|only|any|following|below|list|definition|conditions|drugs|medications|reasons|key|main"
-    "|additional|protocol|section|study|trial|denominator|means|true|apply|§number|\\(|\\)|,|.",
+    "must": "must|should|~want",
+    "needed": "~need|~require|requirement|requirements|have to",
+    "holds": "have|has|had|with|~meet|meeting|criteria|criterion|plus|and|all",
+    "no": "not|non|without|none [of]|neither [of]|cant|except",
+    "any": "(any|either|[at least] (one|1) [or more]) of|any [one]|either|[at least] one",
+    "together": "both|(if|when|with|have|~meet|meeting) [they] [have|meet] all|\\( all",
+    # These widen, permit, or ask for some of the items.
+    "doubt": "also [be] (~include|eligible)|(may|can) [also] (have|be (with|included))|allowed if|not all|only one",
+    "idle": "[any] <patients>|a|an|the|this|these|those|our|we|they|who|that|is|are|be|will|would|do|does|did|to|of"
+    "|for|if|when|by|but|also|only|following|below|list|definition|conditions|drugs|medications|reasons|key|main"
+    "|additional|(protocol|section) [§number]|study|trial|denominator|means|true|apply|\\(|\\)|,|.",
 }
+_WHOLE = r"(?i)\bin\b|yes|\bic?\b|looking|\bwe\b|who|pop|cohort|group|cases|index|time zero|denominator"
 
 
 @dataclass(frozen=True)
 class Heading:
-    role: str  # empty where it only says that any one item is enough
+    role: str
     end: int
     said: str  # in lower case
-    either: bool = False
+    either: bool = False  # any one item is enough
+    together: bool = False  # all of them are meant at once
+    # It does not itself say who is in or out, as "Patients with" does not, so it can stand under one that does.
+    minor: bool = False
+
+    def under_an_exclusion(self) -> str:
+        if self.together or self.role == "§exclude":
+            return "§unclear"
+        return self.role.replace("§include", "§exclude")
+
+
+@dataclass
+class Section:
+    """The items under a heading."""
+
+    role: str = ""
+    heading: Heading | None = None  # where it has a line of its own
+    indent: int = -1
+    mark: str = ""  # the shape of its bullet, where the heading is itself an item
+    outer: "Section | None" = None  # what such a heading stands under
+    deeper: bool = False  # its items are indented, or marked otherwise
+    items: int = 0
+
+    @property
+    def either(self) -> bool:
+        return bool(self.heading and self.heading.either and self.role == "§include")
+
+    def at(self, indent: int, mark: str) -> "Section":
+        """The section that a line is in."""
+        below = indent > self.indent or (indent == self.indent and mark != self.mark)
+        if self.outer and self.deeper and not below:
+            return self.outer.at(indent, mark)
+        self.deeper = self.deeper or below
+        return self
+
+    def role_of(self, heading: Heading, *, item: bool, alone: bool) -> str:
+        """Under "Exclusion", those "with any of" a list are left out."""
+        own = self.heading and self.heading.minor and self.heading.role == "§exclude"  # "Without:" has no subheadings
+        if not (heading.minor and self.role == "§exclude") or (own and self.items and not item):
+            return heading.role
+        inherited = self.heading and self.heading.role != "§exclude"
+        if item or inherited or (self.heading and not self.items):
+            return heading.under_an_exclusion()
+        return "§unclear" if alone and heading.role != "§exclude" else heading.role
 
 
 def heading_at(text: str, start: int, end: int) -> Heading | None:
-    if label := _LABEL.match(text, start, end):
-        return Heading(next(role for n, role in enumerate(_LABELS) if label[f"h{n}"]), label.end(), label[0].lower())
-    for found in filter(None, (_OPENING.match(text, start, end), _RUNS_ON.match(text, start, end))):
-        parts = _parts(found["words"])
-        if (role := _role(parts)) is not None:
-            return Heading(role, found.end(), found[0].lower(), "any" in parts and role != "§exclude")
+    if (label := _LABEL.match(text, start, end)) and (found := _labelled(text, label)):
+        return found
+    for opening in filter(None, (_OPENING.match(text, start, end), _RUNS_ON.match(text, start, end))):
+        parts = _parts(opening["words"])
+        if role := _role(parts):
+            either, minor = "any" in parts and role == "§include", parts.isdisjoint(("in", "out", "must", "allowed"))
+            together = "together" in parts or "all" in opening[0].lower().split()
+            return Heading(role, opening.end(), opening[0].lower(), either, together, minor)
     return None
 
 
-def _parts(said: str) -> list[str]:
+def _labelled(text: str, label: re.Match[str]) -> Heading | None:
+    role, said = next(role for n, role in enumerate(_LABELS) if label[f"h{n}"]), label[0].lower()
+    if said.strip() == "e:" and not re.search(r"(?m)^\W*I:", text):  # it is also short for "exposure"
+        return None
+    if re.search(r"(cohort|population|group) #?\d", said):  # several cohorts are no criteria of one
+        role = "§unclear"
+    minor = (role.startswith("§include") and not re.search(_WHOLE, said)) or said.strip() == "no:"
+    return Heading(role, label.end(), said, minor=minor)
+
+
+def _parts(said: str) -> set[str]:
     """Nothing, unless each word is accounted for."""
-    words, parts, at = [token.text for token in tokenise(said)], [], 0
-    if start_of("(may|can) [also] (have|be with)|§number (of|or more)", words[words[:1] == ["1"] :]) is not None:
-        return []  # that limits nobody, or asks for some of the items
+    words, parts, at = [token.text for token in tokenise(said)], set[str](), 0
     while at < len(words):
         kind = max(_PARTS, key=lambda kind: end_of(_PARTS[kind], words, at))
         if not (at := end_of(_PARTS[kind], words, at)):
-            return []
-        parts.append(kind)
+            return set()
+        # "Not required" makes the items optional, and "needs none of" rules them out.
+        parts.add("doubt" if "no" in parts and kind in ("no", "needed") else kind)
     return parts
 
 
-def _role(parts: list[str]) -> str | None:
-    """None where it could mean either, or no more than that the items are optional."""
-    denied = parts.count("no")
-    if denied > 1 or (denied and {"out", "needed"} & set(parts) and parts[-1] != "no") or {"in", "out"} <= set(parts):
-        return None
-    if "out" in parts or denied:
-        # Only the patients with all of them would be left out.
-        return "§unclear" if "together" in parts or (denied and "out" in parts) else "§exclude"
-    if {"in", "needed", "holds", "together"} & set(parts):
-        return "§include"
-    return "" if "any" in parts else "§include" if "all" in parts and "allowed" not in parts else None
+def _role(parts: set[str]) -> str:
+    if "doubt" in parts or {"no", "out"} <= parts:
+        return "§unclear"
+    if {"in", "out"} <= parts:
+        return ""  # the title of both lists
+    if parts & {"out", "no"}:
+        return "§unclear" if "together" in parts else "§exclude"  # only those with all of them would be left out
+    return "§include" if parts & {"in", "must", "needed", "holds", "any", "together"} else ""

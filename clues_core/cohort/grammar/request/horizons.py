@@ -24,8 +24,9 @@ def with_one_horizon(tokens: Sequence[Token], choices: Choices) -> list[Token]:
             continue
         # A survival curve has each year anyway.
         led = words[at] in ("at", "by") or (words[end : end + 1] == ["after"] and has("<risk>", tokens[:at]))
-        led = led and not has("<aged>|survival", tokens[max(at - 2, 0) : at])
         times = _times(tokens[at : end - 1])
+        yearly = all("year" in time for time in times)
+        led = led and not has("<aged>" + "|survival" * yearly, tokens[max(at - 2, 0) : at])
         days = [p.value.days for time in times.values() for p in scanned(time, ANY_DAY) if p.kind in ("span", "unit")]
         named = end_of(f"[all cause|overall] ({_MEASURES})", words, end)
         if (led or named) and len(days) == len(times) and days == sorted(days) and days[-1] <= _LONGEST:

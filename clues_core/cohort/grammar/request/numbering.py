@@ -24,8 +24,6 @@ def plainly_marked(text: str) -> str:
     text = re.sub(r"(?m)^( +)(\d\.\d)(?= +(?!mg|mcg|g |or |to |and )[a-z])", _dashed, text)  # under its item
     text = re.sub(r"(?m)^( *)(=>|->)(?= [^\W\d])", _dashed, text)
     text = re.sub(r"(?im)^( *)(step \d ?[-–:.])(?= )", lambda found: " " * len(found[0]), text)
-    if all(re.search(rf"(?m)^ *{mark} ?[-–] \w", text) for mark in "AB"):
-        text = re.sub(r"(?m)^( *)([A-H] ?[-–])(?= )", _dashed, text)
     if all(re.search(rf"(?m)^ *{number}\.[a-zA-Z]", text) for number in (1, 2)):
         text = re.sub(r"(?m)^( *)(\d\.)(?=[a-zA-Z])", _dashed, text)
     for marks in _MARKS:

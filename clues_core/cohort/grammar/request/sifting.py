@@ -218,6 +218,7 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         asked and "compare" in s.kinds and "unknown" not in s.kinds,
         asked and s.tokens[0].text in _INSTRUCTING,
         "standard" in s.kinds,
+        has("(inclusion|criteria) [\\(] [§word] [§word] [§word] [\\)] [.] : <term>", s.tokens),
         {"index", "term"} <= s.kinds,
         not whole and has("(,|:) count <term>", s.tokens),
         not whole and row(s.tokens[-2:]) == ["age", ","],  # the first of "age, sex and …"

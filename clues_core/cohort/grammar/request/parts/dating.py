@@ -319,9 +319,21 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
             current.period = period
         g.request.period, g.request.period_tokens = period, tokens
     else:
-        unfit(tokens)
+        _date_the_one_record(g, period, start)
     g.link = ""
     return True
+
+
+def _date_the_one_record(g: Gathering, period: Period | None, start: int) -> None:
+    """An item that is only a date, below the one record that is required."""
+    required = [m for m in g.request.mentions if m.heads and not (m.negated or m.line.role)]
+    if len(required) != 1 or g.own() or not g.line.name or not g.row.sees("stop end") or required[0].period:
+        unfit(g.row.tokens_since(start))
+    if g.line.role == "exclude":
+        named = required[0]
+        g.add(Mention(heads=named.heads, links=named.links, reason=named.reason, marks={"first"}, period=period), start)
+    else:
+        required[0].period = period
 
 
 def _is_another_era(g: Gathering, current: Mention, period: Period) -> bool:

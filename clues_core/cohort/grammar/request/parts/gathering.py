@@ -41,8 +41,12 @@ def gathered(parts: Sequence[Part]) -> Request:
 def _layout(g: Gathering) -> bool:
     if not (part := g.row.take("stop heading")):
         return False
+    last = g.request.items[-1].line if g.request.items else None
     g.close(part)
-    if part.value in ("§include", "§exclude"):
+    if part.value == "§or" and last and last.name and last.role != "exclude":
+        last.role = "either"
+        g.line = Line("either", last.name)
+    elif part.value in ("§include", "§exclude"):
         left_out = part.value == "§exclude"
         g.line = Line("exclude" * left_out, "Excluded: " * left_out + part.tokens[0].typed)
     elif part.value == "§outcome":

@@ -57,8 +57,9 @@ def dates(period: Period | None) -> str:
 class Line:
     """A sentence, an item of a list, or the part of a sentence that says who is left out."""
 
-    role: str = ""  # "exclude" or "outcome"
+    role: str = ""  # "exclude", "outcome", or "either" for one of several alternatives with the same name
     name: str = ""  # of an item of a list
+    closing: tuple[str, ...] = ()  # the small words after its last part
 
 
 @dataclass(eq=False)

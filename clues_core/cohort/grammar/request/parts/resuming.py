@@ -70,8 +70,18 @@ def resumed(
     if "first" in found.marks and found.about == {"any"} and any(a.kind == "visit" for a in request.anchors):
         unfit(found.tokens, "Name the visit.")
     left_out = line.role == "exclude" != same.line.role and same is not current
-    if left_out and (found.said, same.kind) == ("condition", "condition") and row.sees("period") and not found.marks:
+    if (
+        left_out
+        and (found.said, same.kind) == ("condition", "condition")
+        and row.sees("period side")
+        and not found.marks
+    ):
         found.marks.add("first")  # those "diagnosed after 2020" were not so before
+    if left_out and found.kind == "visit" and found.heads:
+        unfit(found.tokens, "It could leave out visits or patients. Say it of the visit that is required.")
+    counted = any(cue.line is line and cue.name == "count" and cue.place == found.place - 1 for cue in request.cues)
+    if counted and same.line.name and (found.form == "many" or found.tokens[-1].text.endswith("s")):
+        unfit(found.tokens, "A list gives patients. To count records, name them in the question.")
     if left_out or _stands_apart(found, same, link, row, adjacent=same is current):
         if {"new", "users"} <= found.marks and not (found.heads or found.negated):  # "for A, do new users stay?"
             same.marks, found.marks = same.marks | {"new", "users"}, found.marks - {"new", "users"}

@@ -172,7 +172,7 @@ def _mark_versus(r: Request) -> None:
             i.link
             or (
                 i.lead[:1] in (("with",), ("to",))
-                and i.of_people
+                and (i.of_people or i.lead[1:2] == ("that",))
                 and (PEOPLE in i.lead[:3] or "that" in i.lead or "users" in getattr(i, "marks", ()))
             )
         )
@@ -215,6 +215,9 @@ def _within_a_list(r: Request, places: list[int]) -> Arms:
     if "and" in first.links or any(item.link == "and" and not item.lead and not item.negated for item in following):
         unfit(first.tokens, _UNCLEAR)
     cuts = [0, *(at + 1 for at, link in enumerate(first.links) if link == "versus"), len(first.links) + 1]
+    if isinstance(first, Mention) and first in r.anchors and "start" in first.marks and r.cue("stat") and not r.people:
+        r.items.append(first.as_cohort(marks={"start"}))  # "after starting A versus B" says who is in each group
+        places = [at for at, one in enumerate(_lists(r)) if "versus" in one.links]
     requests, names = [], []
     for start, end in pairwise(cuts):
         own = deepcopy(r)

@@ -133,7 +133,13 @@ def readmissions(r: Request) -> Words | None:
     r.items += [stay] * replace(stay, period=None).limited
     cause = again.reason is not None and stay.reason is not again.reason and say("for", again.reason.terms("or"))
     return say(
-        "the", f"{days} days" * bool(days), "readmission rate", cause, "after", stay.records(), dates(stay.period)
+        "the",
+        f"{days} days" * bool(days),
+        "readmission rate",
+        cause,
+        "after",
+        stay.records(skip="later"),
+        dates(stay.period),
     )
 
 
@@ -188,7 +194,7 @@ def frequency(r: Request) -> Words | None:
     if target is None and cue and cue.name == "compare":
         target = next((item for item in follows(r, cue) if item.led_by("to")), None)
     if target is None and not cue:  # "pneumonia admissions per 1,000 person-years"
-        target = next((m for m in r.mentions[:1] if not m.of_people), None)
+        target = next((m for m in [m for m in r.mentions if not m.line.name][:1] if not m.of_people), None)
     if target is None and cue:
         free = [m for m in r.mentions if not m.of_people and not m.line.role and not m.line.name and not scopes(m)]
         asked = predicate(r, cue)

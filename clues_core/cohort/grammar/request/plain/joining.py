@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Item, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.tokens import Token
@@ -13,28 +13,41 @@ from clues_core.cohort.grammar.tokens import Token
 def rules(items: Sequence[Item]) -> Words:
     """One sentence for each line, or for each group that a line leaves out."""
     words: Words = []
-    for _, own in groupby(items, lambda item: id(item.line)):
-        listed = list(own)
-        line = listed[0].line
-        for part in _left_out(listed) if line.role == "exclude" else [listed]:
+    for own in _by_rule(items):
+        line = own[0].line
+        for part in _left_out(own) if line.role == "exclude" else [own]:
             mark = Token("§unless" if line.role == "exclude" else "§rule", line.name)
-            words += say([mark], "patients who", joined(part), ".")
+            words += say([mark], "patients who", _any_of(part) if line.role == "either" else joined(part), ".")
     return words
 
 
 def all_met(items: Sequence[Item]) -> Words:
     """As `rules`, but in one clause, of which a share can be asked."""
-    lines = [list(own) for _, own in groupby(items, lambda item: id(item.line))]
-    clauses: list[Words] = []
+    lines, clauses = _by_rule(items), list[Words]()
     for own in sorted(lines, key=lambda own: own[0].line.role == "exclude"):
         if own[0].line.role == "exclude":
-            for part in _left_out(own):
-                plain = all(item.link in ("", "and") for item in part[1:])
-                clauses.append(say("do not meet (", _all_of(part) if plain else joined(part), ")"))
+            clauses += [say("do not meet", _bracketed(part)) for part in _left_out(own)]
+        elif own[0].line.role == "either":
+            clauses.append(say("(", _any_of(own), ")"))
         else:
             apart = len(lines) > 1 and any(item.link.endswith("or") for item in own[1:])
             clauses.append(say("(" * apart, joined(own), ")" * apart))
     return [token for at, clause in enumerate(clauses) for token in say("and" * bool(at), clause)]
+
+
+def _by_rule(items: Sequence[Item]) -> list[list[Item]]:
+    lines = groupby(items, lambda item: item.line.name if item.line.role == "either" else id(item.line))
+    return [list(own) for _, own in lines]
+
+
+def _any_of(items: Sequence[Item]) -> Words:
+    """Each in brackets, so that no limit of one covers another."""
+    lines = [list(own) for _, own in groupby(items, lambda item: id(item.line))]
+    return [token for at, own in enumerate(lines) for token in say("or" * bool(at), _bracketed(own))]
+
+
+def _bracketed(items: Sequence[Item]) -> Words:
+    return say("(", _all_of(items) if all(item.link in ("", "and") for item in items[1:]) else joined(items), ")")
 
 
 def _left_out(items: list[Item]) -> Iterator[list[Item]]:
@@ -51,8 +64,7 @@ def _left_out(items: list[Item]) -> Iterator[list[Item]]:
             unfit(item.tokens, "It is a negation in an exclusion.")
         if item is part[0]:
             continue
-        kinds = {one.kind for one in items}  # "male and over 80"
-        both = items[0].kind != item.kind == "measurement" or kinds == {"sex", "age"}
+        both = items[0].kind != item.kind == "measurement" or _are_traits(items)
         both = both and bool(item.line.name) and len(items) == 2
         goes_on = (item.led_by("who") and PEOPLE not in item.lead) or (
             item.link == "and"
@@ -64,6 +76,14 @@ def _left_out(items: list[Item]) -> Iterator[list[Item]]:
             part = []
         part.append(item)
     yield part
+
+
+def _are_traits(items: list[Item]) -> bool:
+    """ "Male and over 80" is said of the same patients, and "men and children" is not."""
+    words = {token.text for item in items for token in item.tokens}
+    nouns = any(word[0].isdigit() and word[-1] == "s" for word in words)
+    aged = any(isinstance(item, Fact) and item.about == "age" for item in items)
+    return aged and bool(words & {"male", "female"}) and not nouns
 
 
 def joined(items: Sequence[Item]) -> Words:

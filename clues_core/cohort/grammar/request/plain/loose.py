@@ -126,7 +126,10 @@ def _add_on(r: Request, added: Mention) -> None:
         m for m in r.mentions if m.kind == "drug" and m.heads and m is not added and not (m.negated or m.line.role)
     ]
     timed = any(one.span for one in (*added.limits, *r.limits))
-    if len(taken) == 1 and added.kind == "drug" and not (added.negated or r.cue("time top") or r.is_a_group):
+    if has("users", added.tokens):
+        unfit(added.tokens, "Join them with “or”.")
+    still = len(taken) == 1 and not taken[0].marks & {"stop", "prior", "history"}
+    if still and added.kind == "drug" and not (added.negated or r.cue("time top") or r.is_a_group):
         if all(one.side != "during" for one in added.limits):
             own = Mention(heads=taken[0].heads, links=taken[0].links, lead=("any",))
             added.limits.append(Limit("during", anchor=own))
@@ -137,6 +140,11 @@ def _add_on(r: Request, added: Mention) -> None:
 
 def _doubt_in_a_list(r: Request, m: Mention) -> str:
     others = [o for o in r.mentions if o.heads and o is not m and not (o.negated or o.line.role)]
+    if any((head.kind, head.value) == ("death", "rate") for head in m.heads) and r.cue("count"):
+        return "As a criterion, say “died”."
+    ages = [f for f in r.items if isinstance(f, Fact) and f.line is m.line and f.kind == "age"]
+    if m.line.role == "either" and any(not (age.anchor or age.period) for age in ages):
+        return "Say when the age is taken, as in “before age 50”."
     if not m.heads and m.period and not m.count and any(o.kind == m.kind and o.place > m.place for o in others):
         return "Put the term that it is said of above it."
     if m.kind == "condition" and m.tokens[-1].text == "first" and not m.limited and others:

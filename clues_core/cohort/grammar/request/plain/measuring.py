@@ -39,6 +39,7 @@ _HARMLESS = {"count", "how", "spread", "compare", "change", "varies"}
 _SAID_OF_PEOPLE = "who whoever suffer suffers suffering suffered carry show present experience contract catch sustain"
 _OF_PATIENTS = {"users", "stop", "stay", "switch", "naive"}
 _OUT_OF = (("of",), ("among",), ("amongst",), ("in",), ("for",), ("out",))
+_QUALIFY = "eligible qualify qualifies included meet meets fit fits pass match satisfy"
 _DEGREES = ("longer", "shorter", "older", "younger", "higher", "lower")
 
 
@@ -122,9 +123,8 @@ def _share(r: Request) -> Words | None:
     own = [item for item in r.items if item.line is cue.line]
     if r.out_of_all and not own and not any(item.line.role == "outcome" for item in r.items):
         asked = list(r.items)
-    elif not asked and any(item.line.name for item in r.items):  # "percent female", or "the share of women who qualify"
-        whom = not own or own[0].lead[:1] in _OUT_OF
-        asked = [item for item in r.items if item.line.name] if whom else own
+    elif not asked and any(item.line.name for item in r.items):
+        asked = _of_a_list(r, cue, own)
     if not asked:
         unfit(cue.part.tokens, "Say what the percentage is of.")
     whom = (scopes(asked[0]) and len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")
@@ -174,7 +174,18 @@ def _share(r: Request) -> Words | None:
     if days := horizon_of(r):
         r.limits.append(Limit("after", Amount(int(days.split()[0]), unit="1")))
     words = all_met(asked)
-    return say("what percentage", "of patients" * (not r.items), "do" * (words[0].text != "are"), words)
+    return say(
+        "what percentage", "of patients" * (not r.items), "do" * (words[0].text not in ("are", "(", "do")), words
+    )
+
+
+def _of_a_list(r: Request, cue: Cue, own: list[Item]) -> list[Item]:
+    """In "percent female" the list is whom it is out of, and in "the share of women who qualify" what it is of."""
+    listed = [item for item in r.items if item.line.name]
+    qualify = r.out_of_all or not set(cue.line.closing).isdisjoint(_QUALIFY.split())
+    if own and own[0].lead == ("of",) and not (qualify or cue.line.closing) and listed[0].place < cue.place:
+        unfit(own[0].tokens, "It could be what the percentage is of, or whom it is out of.")
+    return listed if qualify or not own or own[0].lead[:1] in _OUT_OF else own
 
 
 def _join_the_window(r: Request, asked: list[Item]) -> None:
@@ -237,7 +248,7 @@ def _count(r: Request) -> Words | None:
         ):
             target.reason = m  # "how many visits had a diagnosis of asthma"
             r.items.remove(m)
-        elif target.kind == "visit" and is_in_it(m):
+        elif target.kind == "visit" and (is_in_it(m) or _is_coded(m)):
             named = [[head] for head in m.heads] if "and" in m.links else [m.heads]
             for heads in named:
                 target.last += say("carrying any", Mention(heads=heads, links=m.links).terms("or"))
@@ -263,6 +274,11 @@ def _count(r: Request) -> Words | None:
     if target.said == "any" and target.form == "many" and any(t.text in ("cases", "events") for t in target.tokens):
         return say("how many cases of", replace(target, said="").records(), target.times())
     return say("how many", target.records(many=many), target.times())
+
+
+def _is_coded(m: Mention) -> bool:
+    """ "How many admissions had both A and B?"."""
+    return m.kind == "condition" and m.marks == {"both"} and not (m.negated or m.limited or m.count)
 
 
 def _asks_which(m: Mention) -> bool:

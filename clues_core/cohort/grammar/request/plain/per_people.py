@@ -20,7 +20,8 @@ def per_people(r: Request) -> Words | None:
     given = target.form == "verb" and (r.cue("observed") or series - {"year"})
     users = bool(target.kind == "drug" and target.heads and ("users" in target.marks or given))
     cases = target.kind == "condition" and target.said != "condition"  # which could be patients or their records
-    records = is_plural(target) and not cases and (not target.of_people or target.link == "comma")
+    each = is_plural(target) or (target.kind == "visit" and bool(series - {"year"}))  # "the monthly admission rate"
+    records = each and not cases and (not target.of_people or target.link == "comma")
     plain = not (target.negated or target.count or target.limits or target.marks - {"users"} or r.limits)
     observed = [f for f in r.items if isinstance(f, Fact) and f.about == "enrolled" and f.period and not f.negated]
     undated = r.cue("rate") and not (series or observed or r.period or any(m.period for m in r.mentions))

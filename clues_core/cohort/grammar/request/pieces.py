@@ -1,0 +1,263 @@
+"""Cuts a request into its sentences and the items of its lists, and says what part each has."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS
+from clues_core.cohort.grammar.request.headings import LISTS, Section, heading_at
+
+_MEASURED = r"\W*(conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|criterion|labs?)\b"
+# Asked with no words on what it is of.
+_A_SHARE = (
+    r"(?i)\b(percent(age)?|proportion|share|prevalence|incidence|risk)( (figure|table|needed|please|for \d+))*[.,?]"
+)
+_NO = re.compile(r"(?i)(no|not|never|without)\b")
+_BULLET = re.compile(
+    r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔✗✘❌]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])"
+    r"|(?:[IE]C?|INC ?|EXC ?)\d{1,2}:?\s+|[-•](?=[^\W\d])"
+    r"|\(?(?:[IE]?\d{1,2}|[a-hA-H]|[ivx]{1,4})[.)]\s+|\d{1,2} ?[-–] (?=[A-Z]|\d+ \w+ of))"
+)
+_SENTENCE_END = re.compile(
+    r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\b[Ii]ncl)(?<!\b[Ee]xcl)(?<!\bINCL)(?<!\bEXCL)"
+    r"(?<!\b\w\.\w)(?<!^\d)(?<!^\d\d)[.?!]+\s+"
+)
+_INLINE_ITEM = re.compile(r";\s*(?:and\s+)?|,?\s+(?:and\s+)?\(?(?:\d|[a-h])\)\s+")
+_ASKS = re.compile(
+    r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)|counts?\b(?! [<>=≥≤o])"
+    r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif"
+    r"|please|(can|could) you|^(i|we)\b|what (percent|share|fraction))"
+)
+_OPENS_A_QUESTION = re.compile(r"(?i)\s*(how|what|count|please)\b")
+# A figure that is asked for in a few words, at the end of a list without marks. "Mean BMI over 30" is an item.
+_A_FIGURE = re.compile(
+    r"(?i)\W*?(?:(?:mean|average|avg|median)\b(?!.*(?:[<>≥≤]|\b(?:over|under|above|below|least|between|or)\b))"
+    r"|(?:percent\w*|pct|share|fraction|distribution|split|by (?:sex|gender|age|race|ethnicity|year))\b|%"
+    r"|(?:n|total|number|size)\W*$|.*\b(?:mortality|per [\d,]+ (?:person|patient|py))\b)"
+)
+# The words that lead to a list: "patients who meet all of the following criteria:".
+_LEAD_IN = re.compile(
+    r"(?i)\s*(?:\b(?:who|that|which)\s+)?(?:\b(?:would|must|should|do|does)\s+)?"
+    r"(?:\b(?:meet|meets|meeting|match|matches|matching|satisfy|satisfying|fit|fits|fitting"
+    r"|fulfil+|have|has|with|are|using)\s+)?"
+    r"(?:(?P<how>all|none|any|(?:at least )?one(?: or more)?) of\s+)?\b(?:the following|these|the|this|our)"
+    r"(?: (?:inclusion|eligibility|and|exclusion|study|trial))*"
+    r"(?: (?:criteria|conditions|requirements|characteristics|definition|rules)(?: below)?"
+    r"| below|(?<=following)|(?<=these))"
+    r"\s*[:?.]?\s*$"
+)
+_ADDS = re.compile(r"(?i)\s*(and|plus|but|also)\b")
+_OF_ALL = re.compile(r"(?i)\b(only|adults?|aged?|women|men|female|male|no|not)\b")
+_CHANGES_A_LIST = re.compile(
+    r"(?i)\b(any|each|either|one|two|three|\d|none|no|not|never|without|neither|exclu\w*|except)\b"
+)
+
+
+@dataclass(frozen=True)
+class Piece:
+    start: int
+    end: int
+    role: str = ""
+    indent: int = 0
+    listed: bool = False
+    heading: str = ""  # as typed, in lower case
+    under: int = -1  # the place of its heading, if any one item under that is enough
+    name: str = ""  # of its rule, where that is not its own text
+
+
+def pieces_of(text: str, end: int) -> Iterator[Piece]:
+    pieces = list(_with_kinds_marked(text, _with_outcome(text, list(_pieces(text, end)))))
+    return _nested(text, list(_alternatives(text, pieces)))
+
+
+def leads_to_an_item(line: str) -> bool:
+    return bool(_BULLET.match(line) or _headed(line) or line.endswith(":") or _LEAD_IN.search(line))
+
+
+def _headed(line: str, *, alone: bool = False) -> bool:
+    heading = heading_at(line, 0, len(line))
+    return heading is not None and not (alone and line[heading.end :].strip())
+
+
+def _lines(text: str) -> Iterator[tuple[int, int]]:
+    """A line that was only wrapped is joined to the next."""
+    lines = [line.span() for line in re.finditer(r"[^\r\n]+", text) if line[0].strip()]
+    while lines:
+        at, to = lines.pop(0)
+        while lines and _wrapped(text[at:to], text[to : lines[0][0]], text[slice(*lines[0])]):
+            to = lines.pop(0)[1]
+        yield at, to
+
+
+def _wrapped(line: str, gap: str, following: str) -> bool:
+    if gap.count("\n") > 1 or _BULLET.match(following) or _headed(following) or _headed(line, alone=True):
+        return False
+    if line.rstrip()[-1] in ".?!:;":
+        return False
+    unfinished = re.search(r"(?i)(\b(an?|the|of|with|and|or|in|on|for|to|by|who|had|have|has|were|than)|,)\s*$", line)
+    anew = _OPENS_A_QUESTION.match(following) or (_A_FIGURE.match(following) and not _ASKS.search(line))
+    runs_on = following.split()[0].islower() and not anew and (len(line) > 45 or _ASKS.search(line) is not None)
+    return bool(unfinished) or runs_on
+
+
+def _pieces(text: str, end: int) -> Iterator[Piece]:
+    section, bulleted, ended = Section(), False, 0  # whether the last line was an item with a mark, and its end
+    was_spaced = False  # in a list with empty lines throughout, one ends nothing
+    signed = re.search(r"(?m)^ *\+ ", text) is not None  # then a dash before an item is a minus
+    plus: int | None = None  # the indent of this list's items with a plus
+    for at, to in _lines(text[:end]):
+        bullet = _BULLET.match(text, at, to)
+        indent, role = len(text[at:to]) - len(text[at:to].lstrip()), ""
+        mark = re.sub(r"\d+", "1", re.sub("[a-zA-Z]+", "a", bullet[0].strip())) if bullet else ""
+        section, spaced = section.at(indent, mark), text.count("\n", ended, at) > 1
+        over = bulleted and not bullet and not _headed(text[at:to], alone=True)
+        over = over or (section.either and spaced and section.items > bool(bullet) and not (bullet and was_spaced))
+        section, bulleted, ended, was_spaced = Section() if over else section, bool(bullet), to, spaced
+        plus = indent if bullet and "+" in bullet[0] else plus if bullet else None
+        at = bullet.end() if bullet else at
+        ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
+        for first, last in zip([at, *ends], [*ends, to], strict=True):
+            heading, opens, under = heading_at(text, first, last), bool(bullet) and first == at, -1
+            alone = heading is not None and not text[heading.end : last].strip()
+            if alone and (first > at or not text[to:end].strip()) and text[first:last].rstrip()[-1] != ":":
+                heading = None  # no list follows
+            if heading:
+                role, first = section.role_of(heading, item=bool(bullet), alone=alone), heading.end
+                if alone:
+                    section = Section(role, heading, indent, mark, section if bullet else None)
+                elif role in LISTS and not (bullet or (heading.minor and role == "§exclude")):
+                    section = Section(role)
+                elif not bullet and role.startswith("§include"):
+                    section = Section()
+                role += " any of" * (heading.either and role == "§include" and not alone)
+            elif _asks(text, first, last, item=opens) or (first > at and not role.startswith(LISTS)):
+                role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
+                section = section if bullet else Section()
+            elif first == at:
+                dash = "|[-–]" * (signed and (not section.role or plus == indent) and not _NO.match(text, first))
+                minus = bullet and re.search(r"EC?\d|EXC|[✗✘❌]" + dash, bullet[0])
+                role = "§exclude" if minus else section.role or "§include" * bool(bullet)
+                if section.heading and section.either and not (minus or _ADDS.match(text, first)):
+                    under = section.heading.end
+                section.items += 1
+            if not text[first:last].strip():
+                continue
+            said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role
+            piece = Piece(first, last, said, indent, bool(bullet), heading.said if heading else "", under)
+            yield from _items(text, piece)
+
+
+def _asks(text: str, start: int, end: int, *, item: bool) -> bool:
+    """The last item of a list can carry the question mark of the words that led to it."""
+    terse = not item and _A_FIGURE.match(text, start, end) and not _ASKS.search(text[end:])
+    return bool(terse or _ASKS.search(text[start:end].rstrip("? ") if item else text[start:end]))
+
+
+def _with_outcome(text: str, pieces: list[Piece]) -> list[Piece]:
+    """Where a share is out of a "Population:", the "Condition:" or "Drug:" beside it is what the share is of."""
+    named = [p for p in pieces if p.role == "§include" and re.match(_MEASURED, p.heading)]
+    out_of = any(re.search("population|denominator", p.heading) for p in pieces)
+    if len(named) != 1 or not out_of or not re.search(_A_SHARE, text) or any(p.role == "§outcome" for p in pieces):
+        return pieces
+    return [replace(p, role="§outcome") if p in named else p for p in pieces]
+
+
+def _has_preposition(period: str) -> bool:
+    return bool(re.match(r"(?i)\s*(in|from|between|since|during|before|after|on)\b", period))
+
+
+def _items(text: str, piece: Piece) -> Iterator[Piece]:
+    """Several items on one line. A list can also follow the words that lead to it, after a colon."""
+    colon = text.find(":", piece.start, piece.end)
+    lead = _LEAD_IN.search(text[piece.start : colon]) if colon > 0 and text[colon + 1 : piece.end].strip() else None
+    if lead and not piece.role and (lead["how"] or "all").lower() == "all" and "criteria" in lead[0].lower():
+        yield replace(piece, end=piece.start + lead.start())
+        piece = replace(piece, start=colon + 1, role="§include")
+    if not piece.role.startswith(LISTS) or piece.role.endswith("any of"):
+        yield piece
+        return
+    at = bullet.end() if (bullet := _BULLET.match(text, piece.start, piece.end)) else piece.start
+    for gap in _INLINE_ITEM.finditer(text, at, piece.end):
+        if text.count("(", at, gap.start()) == text.count(")", at, gap.start()):
+            yield replace(piece, start=at, end=gap.start())
+            at = gap.end()
+    yield replace(piece, start=at)
+
+
+def _nested(text: str, pieces: list[Piece]) -> Iterator[Piece]:
+    """The words that lead to a list say whether all, any or none of its items must hold."""
+    begun = False
+    while pieces:
+        piece = pieces.pop(0)
+        after_a_list, begun = begun, begun or piece.role in LISTS
+        said = text[piece.start : piece.end].rstrip()
+        lead = _LEAD_IN.search(said)
+        count = 0
+        if (said.endswith(":") or lead) and pieces and (pieces[0].listed or (not pieces[0].role and said[-1] == ":")):
+            level = pieces[0].indent
+            count = next(
+                (n for n, p in enumerate(pieces) if p.indent < level or not _same_list(p, pieces[0])), len(pieces)
+            )
+        below, pieces = pieces[:count], pieces[count:]
+        how = (lead["how"] or "all").lower() if lead else ""
+        listed = below or any(other.role.startswith(LISTS) for other in pieces) or not piece.role
+        if lead and listed and how in ("all", "none") and not re.search(r"(?i)\b(not|of)\s*$", said[: lead.start()]):
+            if below or pieces or "criteria" in lead[0]:
+                piece = replace(piece, end=piece.start + lead.start())
+            yield piece
+            role = "§exclude" if how == "none" or piece.role == "§exclude" else "§include"
+            pieces[:0] = [replace(item, role=role) if item.role in ("", "§include") else item for item in below]
+        elif below and _CHANGES_A_LIST.search(said.rpartition(",")[2]):
+            yield replace(piece, end=piece.start + len(said.rstrip(":?.")))
+            link = "or" if how.startswith(("any", "one", "at least one")) or "either" in said.lower() else ","
+            yield from (replace(item, role=link if n else ":") for n, item in enumerate(below))
+        else:
+            # Under a heading such as "Nice to have", an item is neither required nor left out.
+            unclear = after_a_list and not piece.role
+            yield piece
+            pieces[:0] = [replace(item, role="§unclear") for item in below] if unclear else below
+
+
+def _alternatives(text: str, pieces: list[Piece]) -> Iterator[Piece]:
+    """Where any one item is enough, they are one rule."""
+    for under, own in groupby(pieces, lambda piece: piece.under):
+        items = [piece if under < 0 else _without_or(text, piece) for piece in own]
+        if under < 0:
+            yield from items
+        elif len({(item.indent, item.listed) for item in items}) > 1 or _ends_in_a_limit(text, items):
+            yield from (replace(item, role="§unclear") for item in items)
+        else:
+            said = "; ".join(text[item.start : item.end].strip(" .,;") for item in items)
+            yield replace(items[0], name=f"Any of: {said}")
+            yield from (replace(item, role="§or") for item in items[1:])
+
+
+def _without_or(text: str, piece: Piece) -> Piece:
+    found = re.fullmatch(r"(?is)(?:\s*or )?(.*?)(?:[,;]? or\s*)?", text[piece.start : piece.end])
+    assert found
+    return replace(piece, start=piece.start + found.start(1), end=piece.start + found.end(1))
+
+
+def _ends_in_a_limit(text: str, items: list[Piece]) -> bool:
+    """Without marks, nothing shows whether "adults only" is one more alternative."""
+    return not items[-1].listed and bool(_OF_ALL.search(text, items[-1].start, items[-1].end))
+
+
+def _with_kinds_marked(text: str, pieces: list[Piece]) -> Iterator[Piece]:
+    """Terms that are indented under a term could be kinds of it, of which one is enough."""
+    for at, piece in enumerate(pieces):
+        above = next((one for one in reversed(pieces[:at]) if one.indent < piece.indent), None)
+        nested = above and above.listed and above.role == piece.role == "§include" and piece.under < 0
+        leads = nested and above and _LEAD_IN.search(text[above.start : above.end])
+        beside = [one for one in pieces[max(at - 1, 0) : at + 2] if one.indent == piece.indent]
+        terms = [one for one in beside if _opens_with_a_name(text[one.start : one.end])]
+        yield replace(piece, role="§unclear") if nested and not leads and piece in terms and terms[1:] else piece
+
+
+def _opens_with_a_name(item: str) -> bool:
+    return any(not (word in WORDS or word in PART_WORDS or word[0].isdigit()) for word in item.lower().split()[:1])
+
+
+def _same_list(piece: Piece, first: Piece) -> bool:
+    return (piece.listed, piece.role) == (first.listed, first.role)
