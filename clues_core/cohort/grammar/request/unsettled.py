@@ -161,6 +161,12 @@ _WHY = {
     "(many|<percentage>) [of] [the] <people> [who] [have|had] (left|leave) (the|our) <data>": (
         "Say “observed in 2021 but not in 2022”."
     ),
+    "(clinic|service|programme|program) for [older] (<stage>|<sex>) . how many <patients>": (
+        "It is unclear whether the first sentence limits who is counted. Say who in the question."
+    ),
+    "<incidence>|rate & (all|every|each) (treatment|exposure) (episodes|episode|courses|periods)": (
+        "Time on treatment is that of each patient's first course. To join courses, allow a longer gap."
+    ),
     "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
     "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?)": (
         "Say “among patients aged 50 in 2020”."

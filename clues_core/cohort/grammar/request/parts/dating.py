@@ -102,6 +102,8 @@ def time(g: Gathering) -> bool:
             dated.span = limit.span
         else:
             current.limits.append(limit)
+    elif row.parts[start].lead == ("given",) and not g.own() and [m.kind for m in g.request.mentions[-1:]] == ["drug"]:
+        g.request.mentions[-1].limits.append(limit)  # a line of its own, below the drug
     elif (
         not (limit.anchor or limit.span or limit.side == "none")
         or (g.link in ("and", "or", ", or") and current)
@@ -279,6 +281,8 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
         enter_on(g, anchor)  # "within 30 days of a diagnosis made in 2020"
         current = g.current
     both = g.row.parts[start - 1]
+    if (both.kind, both.value) == ("both", "both") and not (current or g.own()) and g.request.mentions[1:]:
+        unfit(tokens, "Give the period with each.")
     if current and (both.kind, both.value) == ("both", "both") and not both.led_by("in for"):  # "both in 2022"
         for m in (m for m in g.request.mentions[-2:] if m.line is current.line):
             m.period = m.period or period

@@ -130,6 +130,8 @@ def _share(r: Request) -> Words | None:
     whom = (scopes(asked[0]) and len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")
     if whom and asked[0].place < cue.place and not r.out_of_all:
         unfit(cue.part.tokens, "It is unclear whom it is out of. Say “Among patients with …, what percentage had …”.")
+    if asked == r.items and r.groups and cue.link == "and" and r.cue("count") and not follows(r, cue):
+        unfit(cue.part.tokens, "It could be out of these patients or of everyone. Ask for one figure.")
     if asked == r.items and not r.people and any(m.kind == "visit" and is_plural(m) for m in r.mentions[1:]):
         unfit(cue.part.tokens, "It is unclear whether the percentage is of visits or of patients.")
     first = next(iter(follows(r, cue)), None)
