@@ -39,3 +39,8 @@ def test_characteristics_that_table_1_may_lack_are_marked_and_never_become_crite
 def test_a_history_that_divides_the_table_is_that_before_the_index(planner):
     found = planner.read("Table 1 of stroke patients, stratified by history of AF")
     assert "no diagnosis of atrial fibrillation before entry" in found.text
+
+
+def test_a_figure_that_is_only_meant_for_the_table_keeps_its_history(planner):
+    question = "How many patients with diabetes have a history of stroke?"
+    assert planner.read(f"{question} I need it for Table 1.").definition == planner.read(question).definition

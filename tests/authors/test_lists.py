@@ -76,6 +76,9 @@ def test_a_limit_of_one_alternative_does_not_spread_to_the_others(read, items, s
         ("Percent who died", "What percentage of them died?"),
         ("PERCENT FEMALE?", "What percentage of them are female?"),
         ("Proportion given prednisone?", "What percentage of them received prednisone?"),
+        ("Percent of women", "What percentage of them are female?"),
+        ("What percentage of those who qualify are women?", "What percentage of them are female?"),
+        ("Proportion of patients who died", "What percentage of them died?"),
         ("% with anemia", "What percentage of them have anemia?"),
         ("split by sex", "How many patients, by sex?"),
     ],
@@ -127,7 +130,6 @@ def test_lines_without_marks_are_all_what_a_share_of_everyone_is_of(read):
 @pytest.mark.parametrize(
     ("text", "why"),
     [
-        (f"{PLAIN}Percent of women", "whom it is out of"),
         ("Exclusion:\n- first diagnosis before 2013\nInclusion:\n- asthma\nHow many?", "above it"),
         ("Inclusion:\n- retinal edema\n- diabetes first\nHow many?", "before what"),
     ],
@@ -158,13 +160,15 @@ def test_a_subheading_does_not_turn_exclusions_into_inclusions(read, excluded):
         "Inclusion:\n- asthma\n- None of:\n  - COPD\n- albuterol",
         "Inclusion:\n1. asthma\n2. Must not have:\na) COPD\n3. albuterol",
         "Inclusion: asthma\nExcept: COPD\nalbuterol",
+        "Inclusion:\n- asthma\nWithout:\n  - COPD\n- albuterol",
+        "Patients are eligible if they have asthma. Patients are excluded if they have COPD. They must have albuterol.",
     ],
 )
 def test_a_subheading_covers_only_its_own_items(read, text):
     assert meaning(read(f"{text}\nHow many patients?")) == meaning(read(f"{PLAIN}How many patients?"))
 
 
-@pytest.mark.parametrize("following", ["Must also have:\n", "All of:\n", "And:\n", "\n"])
+@pytest.mark.parametrize("following", ["Must also have:\n", "All of:\n", "And:\n"])
 def test_alternatives_end_with_their_section(read, following):
     found = read(f"One of:\n- warfarin\n- apixaban\n{following}- asthma\nHow many patients?")
     assert meaning(found) == meaning(read("Inclusion:\n- warfarin or apixaban\n- asthma\nHow many patients?"))
@@ -176,6 +180,12 @@ def test_alternatives_end_with_their_section(read, following):
         "Inclusion:\n- psoriasis\nAlso include:\n- eczema",
         "Inclusion:\n- asthma\nExclusion:\n- Both:\n  - warfarin\n  - aspirin",
         "Inclusion:\n- asthma\n- Anticoagulant:\n  - warfarin\n  - apixaban",
+        "Inclusion:\n- stroke\nOR\n- anemia",
+        "Any of:\n- psoriasis\n- eczema\n\n- asthma",
+        "Inclusion: asthma\nExclusion: COPD\nAdults only",
+        "Inclusion: COPD\nExclusion: asthma\nBetween 2015 and 2020",
+        "Diagnosis: asthma\nExclusions:\nSex: female",
+        "Inclusion:\n- COPD\nExclusion:\n- stroke\n  - diagnosed after 2015",
         "Must meet 2 criteria:\n- stroke\n- asthma\n- diabetes",
         "Cohort 1: warfarin users\nCohort 2: apixaban users",
         "Inclusion:\n- ER visit for asthma\nExclusion:\n- Visits before 2018",
@@ -193,3 +203,38 @@ def test_the_share_who_qualify_can_be_out_of_some_patients(read, asked):
 
 def test_a_date_alone_is_that_of_the_one_record(read):
     assert "no first diagnosis of asthma in 2011 or earlier" in read("Inclusion: asthma\nExclusion: before 2012").text
+
+
+def test_a_wrapped_item_does_not_end_the_exclusions(read):
+    text = "Inclusion:\n- COPD\nExclusion:\n- stroke or heart{}failure\n- lung cancer\nHow many?"
+    assert read(text.format("\n  ")).definition == read(text.format(" ")).definition
+
+
+@pytest.mark.parametrize(
+    ("listed", "inline"),
+    [
+        (
+            "Any of:\n- admitted for pneumonia\n- admitted for influenza\nExclusion:\n- prior COPD\nHow many?",
+            "Inclusion:\n- admitted for pneumonia or influenza\nExclusion:\n- prior COPD\nHow many?",
+        ),
+        (
+            "Any of the following:\n- Exposure: warfarin\n- Exposure: apixaban\nHow many?",
+            "Inclusion:\n- warfarin or apixaban\nHow many?",
+        ),
+        (
+            "Denominator:\n- diabetes\nNumerator:\nAny of:\n- atorvastatin\n- simvastatin\nWhat percentage?",
+            "Among patients with diabetes, what percentage have atorvastatin or simvastatin?",
+        ),
+        (
+            "What percentage of women have:\n- osteoporosis\n- alendronate",
+            "Among women, what percentage have osteoporosis and alendronate?",
+        ),
+    ],
+)
+def test_a_list_means_what_its_sentence_does(read, listed, inline):
+    assert meaning(read(listed)) == meaning(read(inline))
+
+
+def test_a_condition_is_the_outcome_only_where_no_other_is_named(read):
+    found = read("Population: adults\nCondition: atrial fibrillation\nWhat is the 1-year stroke risk?")
+    assert "risk of diagnosis of cerebrovascular accident" in found.text.replace("of a ", "of ")

@@ -78,7 +78,9 @@ def _titled(tokens: Words) -> Words:
 
 
 def asks_for_table_1(tokens: Sequence[Token]) -> bool:
-    return has(f"{_TITLE}|{_TABLE}", _titled(list(tokens)))
+    """In "I need it for Table 1", the question itself asks for something else."""
+    named = [one for one in sentences(_titled(list(tokens))) if has(f"{_TITLE}|{_TABLE}", one)]
+    return any(not has(f"§aside|(for|of|as) [the|our|my] ({_TABLE})", one) or has(_TITLE, one) for one in named)
 
 
 def _swapped(tokens: Words, pattern: str, plain: str, after: str = "") -> Words:

@@ -70,46 +70,7 @@ class Heading:
     together: bool = False  # all of them are meant at once
     # It does not itself say who is in or out, as "Patients with" does not, so it can stand under one that does.
     minor: bool = False
-
-    def under_an_exclusion(self) -> str:
-        if self.together or self.role == "§exclude":
-            return "§unclear"
-        return self.role.replace("§include", "§exclude")
-
-
-@dataclass
-class Section:
-    """The items under a heading."""
-
-    role: str = ""
-    heading: Heading | None = None  # where it has a line of its own
-    indent: int = -1
-    mark: str = ""  # the shape of its bullet, where the heading is itself an item
-    outer: "Section | None" = None  # what such a heading stands under
-    deeper: bool = False  # its items are indented, or marked otherwise
-    items: int = 0
-
-    @property
-    def either(self) -> bool:
-        return bool(self.heading and self.heading.either and self.role == "§include")
-
-    def at(self, indent: int, mark: str) -> "Section":
-        """The section that a line is in."""
-        below = indent > self.indent or (indent == self.indent and mark != self.mark)
-        if self.outer and self.deeper and not below:
-            return self.outer.at(indent, mark)
-        self.deeper = self.deeper or below
-        return self
-
-    def role_of(self, heading: Heading, *, item: bool, alone: bool) -> str:
-        """Under "Exclusion", those "with any of" a list are left out."""
-        own = self.heading and self.heading.minor and self.heading.role == "§exclude"  # "Without:" has no subheadings
-        if not (heading.minor and self.role == "§exclude") or (own and self.items and not item):
-            return heading.role
-        inherited = self.heading and self.heading.role != "§exclude"
-        if item or inherited or (self.heading and not self.items):
-            return heading.under_an_exclusion()
-        return "§unclear" if alone and heading.role != "§exclude" else heading.role
+    runs_on: bool = False  # it opens a sentence of prose, and covers no more
 
 
 def heading_at(text: str, start: int, end: int) -> Heading | None:
@@ -120,7 +81,7 @@ def heading_at(text: str, start: int, end: int) -> Heading | None:
         if role := _role(parts):
             either, minor = "any" in parts and role == "§include", parts.isdisjoint(("in", "out", "must", "allowed"))
             together = "together" in parts or "all" in opening[0].lower().split()
-            return Heading(role, opening.end(), opening[0].lower(), either, together, minor)
+            return Heading(role, opening.end(), opening[0].lower(), either, together, minor, opening.re is _RUNS_ON)
     return None
 
 

@@ -49,6 +49,8 @@ def laid_out(text: str) -> list[Token]:
         tokens += [
             replace(t, text=_SHORT.get(t.text, t.text)) if _ends_a_term(own, n) else t for n, t in enumerate(own)
         ]
+        if piece.leads and {"percentage", "percent", "proportion", "share", "fraction", "%"} & {t.text for t in own}:
+            tokens.append(Token("qualify", "qualify", span=(piece.end, piece.end)))
         if own and own[-1].text not in (".", "?", "!") and (piece.role or piece.end < len(text[:end].rstrip())):
             tokens.append(Token(".", ".", span=(piece.end, piece.end)))
     return tokens

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS
-from clues_core.cohort.grammar.request.headings import LISTS, Section, heading_at
+from clues_core.cohort.grammar.request.headings import LISTS, heading_at
+from clues_core.cohort.grammar.request.sections import UNCLEAR, Place, Section
 
 _MEASURED = r"\W*(conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|criterion|labs?)\b"
 # Asked with no words on what it is of.
 _A_SHARE = (
-    r"(?i)\b(percent(age)?|proportion|share|prevalence|incidence|risk)( (figure|table|needed|please|for \d+))*[.,?]"
+    r"(?im)(^\W*|[:.] |\b(the|what|a|as|annual|point|period|give|need) )"
+    r"(percent(age)?|proportion|share|prevalence|incidence|risk)( (figure|table|needed|please|(for|in) \d+))*[.,?]"
 )
 _NO = re.compile(r"(?i)(no|not|never|without)\b")
 _BULLET = re.compile(
@@ -25,7 +27,8 @@ _SENTENCE_END = re.compile(
 )
 _INLINE_ITEM = re.compile(r";\s*(?:and\s+)?|,?\s+(?:and\s+)?\(?(?:\d|[a-h])\)\s+")
 _ASKS = re.compile(
-    r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)|counts?\b(?! [<>=≥≤o])"
+    r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)"
+    r"|(head)?(counts?|cnt)\b(?! [<>=≥≤o])"
     r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif"
     r"|please|(can|could) you|^(i|we)\b|what (percent|share|fraction))"
 )
@@ -34,7 +37,7 @@ _OPENS_A_QUESTION = re.compile(r"(?i)\s*(how|what|count|please)\b")
 _A_FIGURE = re.compile(
     r"(?i)\W*?(?:(?:mean|average|avg|median)\b(?!.*(?:[<>≥≤]|\b(?:over|under|above|below|least|between|or)\b))"
     r"|(?:percent\w*|pct|share|fraction|distribution|split|by (?:sex|gender|age|race|ethnicity|year))\b|%"
-    r"|(?:n|total|number|size)\W*$|.*\b(?:mortality|per [\d,]+ (?:person|patient|py))\b)"
+    r"|(?:n|number) (?:of|with)\b|(?:n|total|number|size)\W*$|.*\b(?:mortality|per [\d,]+ (?:person|patient|py))\b)"
 )
 # The words that lead to a list: "patients who meet all of the following criteria:".
 _LEAD_IN = re.compile(
@@ -63,6 +66,7 @@ class Piece:
     listed: bool = False
     heading: str = ""  # as typed, in lower case
     under: int = -1  # the place of its heading, if any one item under that is enough
+    leads: bool = False  # words such as "meet these criteria" were cut from its end
     name: str = ""  # of its rule, where that is not its own text
 
 
@@ -93,6 +97,9 @@ def _lines(text: str) -> Iterator[tuple[int, int]]:
 def _wrapped(line: str, gap: str, following: str) -> bool:
     if gap.count("\n") > 1 or _BULLET.match(following) or _headed(following) or _headed(line, alone=True):
         return False
+    indented = len(following) - len(following.lstrip()) > len(line) - len(line.lstrip())
+    if _BULLET.match(line) and indented and line.rstrip()[-1] != ":" and not _ASKS.search(following):
+        return not _headed(_BULLET.sub("", line, count=1), alone=True)
     if line.rstrip()[-1] in ".?!:;":
         return False
     unfinished = re.search(r"(?i)(\b(an?|the|of|with|and|or|in|on|for|to|by|who|had|have|has|were|than)|,)\s*$", line)
@@ -102,49 +109,50 @@ def _wrapped(line: str, gap: str, following: str) -> bool:
 
 
 def _pieces(text: str, end: int) -> Iterator[Piece]:
-    section, bulleted, ended = Section(), False, 0  # whether the last line was an item with a mark, and its end
-    was_spaced = False  # in a list with empty lines throughout, one ends nothing
+    section, ended = Section(), 0
     signed = re.search(r"(?m)^ *\+ ", text) is not None  # then a dash before an item is a minus
     plus: int | None = None  # the indent of this list's items with a plus
     for at, to in _lines(text[:end]):
         bullet = _BULLET.match(text, at, to)
-        indent, role = len(text[at:to]) - len(text[at:to].lstrip()), ""
         mark = re.sub(r"\d+", "1", re.sub("[a-zA-Z]+", "a", bullet[0].strip())) if bullet else ""
-        section, spaced = section.at(indent, mark), text.count("\n", ended, at) > 1
-        over = bulleted and not bullet and not _headed(text[at:to], alone=True)
-        over = over or (section.either and spaced and section.items > bool(bullet) and not (bullet and was_spaced))
-        section, bulleted, ended, was_spaced = Section() if over else section, bool(bullet), to, spaced
-        plus = indent if bullet and "+" in bullet[0] else plus if bullet else None
+        line = Place(len(text[at:to]) - len(text[at:to].lstrip()), mark, text.count("\n", ended, at) > 1)
+        role, ended, is_last = "", to, not text[to:end].strip()
+        if text[at:to].strip().lower() == "or" and section.first:
+            idle = section.role == "§exclude" or section.under >= 0
+            yield from [] if idle else [Piece(at, to, UNCLEAR)]
+            continue
+        section = section.at(line, headed=_headed(text[at:to], alone=True))
+        plus = line.indent if "+" in mark else plus if bullet else None
         at = bullet.end() if bullet else at
         ends = [at + found.end() for found in _SENTENCE_END.finditer(text[at:to])]
+        heading = None
         for first, last in zip([at, *ends], [*ends, to], strict=True):
-            heading, opens, under = heading_at(text, first, last), bool(bullet) and first == at, -1
+            role, under = "" if heading and heading.runs_on else role, -1
+            heading = heading_at(text, first, last)
             alone = heading is not None and not text[heading.end : last].strip()
-            if alone and (first > at or not text[to:end].strip()) and text[first:last].rstrip()[-1] != ":":
+            if alone and (first > at or is_last) and text[first:last].rstrip()[-1] != ":":
                 heading = None  # no list follows
             if heading:
-                role, first = section.role_of(heading, item=bool(bullet), alone=alone), heading.end
-                if alone:
-                    section = Section(role, heading, indent, mark, section if bullet else None)
-                elif role in LISTS and not (bullet or (heading.minor and role == "§exclude")):
-                    section = Section(role)
-                elif not bullet and role.startswith("§include"):
-                    section = Section()
-                role += " any of" * (heading.either and role == "§include" and not alone)
-            elif _asks(text, first, last, item=opens) or (first > at and not role.startswith(LISTS)):
+                role, first, before = section.role_of(heading, line, alone=alone), heading.end, section
+                section = section.after(heading, role, line, alone=alone)
+                under = section.under if section is before and role.startswith("§include") else -1
+                role += " any of" * (heading.either and role in ("§include", "§outcome") and not alone)
+            elif _asks(text, first, last, item=bool(bullet) and first == at) or (
+                first > at and not role.startswith(LISTS)
+            ):
                 role = "§aside" if role == "§aside" and "?" not in text[first:last] else ""
                 section = section if bullet else Section()
             elif first == at:
-                dash = "|[-–]" * (signed and (not section.role or plus == indent) and not _NO.match(text, first))
+                dash = "|[-–]" * (signed and (not section.role or plus == line.indent) and not _NO.match(text, first))
                 minus = bullet and re.search(r"EC?\d|EXC|[✗✘❌]" + dash, bullet[0])
-                role = "§exclude" if minus else section.role or "§include" * bool(bullet)
-                if section.heading and section.either and not (minus or _ADDS.match(text, first)):
-                    under = section.heading.end
-                section.items += 1
+                role = section.item(text[first:last], line, could_ask=is_last and not _ASKS.search(text))
+                role, under = "§exclude" if minus else role, -1 if minus or _ADDS.match(text, first) else section.under
+            elif section.under >= 0:
+                role = UNCLEAR  # a second sentence of one alternative
             if not text[first:last].strip():
                 continue
             said = "" if role == "ask" or (role == "in" and _has_preposition(text[first:last])) else role
-            piece = Piece(first, last, said, indent, bool(bullet), heading.said if heading else "", under)
+            piece = Piece(first, last, said, line.indent, bool(bullet), heading.said if heading else "", under)
             yield from _items(text, piece)
 
 
@@ -204,10 +212,13 @@ def _nested(text: str, pieces: list[Piece]) -> Iterator[Piece]:
         listed = below or any(other.role.startswith(LISTS) for other in pieces) or not piece.role
         if lead and listed and how in ("all", "none") and not re.search(r"(?i)\b(not|of)\s*$", said[: lead.start()]):
             if below or pieces or "criteria" in lead[0]:
-                piece = replace(piece, end=piece.start + lead.start())
+                piece = replace(piece, end=piece.start + lead.start(), leads=not piece.role)
             yield piece
             role = "§exclude" if how == "none" or piece.role == "§exclude" else "§include"
             pieces[:0] = [replace(item, role=role) if item.role in ("", "§include") else item for item in below]
+        elif below and lead and piece.role == "§include" and lead[0].split()[0] == "with" and how != "all":
+            yield replace(piece, end=piece.start + len(said[: lead.start()].rstrip(", ")))  # "AF, with one of …"
+            yield from _alternatives(text, [replace(item, under=piece.end) for item in below])
         elif below and _CHANGES_A_LIST.search(said.rpartition(",")[2]):
             yield replace(piece, end=piece.start + len(said.rstrip(":?.")))
             link = "or" if how.startswith(("any", "one", "at least one")) or "either" in said.lower() else ","
@@ -216,7 +227,7 @@ def _nested(text: str, pieces: list[Piece]) -> Iterator[Piece]:
             # Under a heading such as "Nice to have", an item is neither required nor left out.
             unclear = after_a_list and not piece.role
             yield piece
-            pieces[:0] = [replace(item, role="§unclear") for item in below] if unclear else below
+            pieces[:0] = [replace(item, role=UNCLEAR) for item in below] if unclear else below
 
 
 def _alternatives(text: str, pieces: list[Piece]) -> Iterator[Piece]:
@@ -226,11 +237,12 @@ def _alternatives(text: str, pieces: list[Piece]) -> Iterator[Piece]:
         if under < 0:
             yield from items
         elif len({(item.indent, item.listed) for item in items}) > 1 or _ends_in_a_limit(text, items):
-            yield from (replace(item, role="§unclear") for item in items)
+            yield from (replace(item, role=UNCLEAR) for item in items)
         else:
             said = "; ".join(text[item.start : item.end].strip(" .,;") for item in items)
             yield replace(items[0], name=f"Any of: {said}")
-            yield from (replace(item, role="§or") for item in items[1:])
+            for item in items[1:]:  # outcomes are one sentence
+                yield replace(item, role="or" if item.role == "§outcome" else item.role.replace("§include", "§or"))
 
 
 def _without_or(text: str, piece: Piece) -> Piece:
@@ -252,7 +264,18 @@ def _with_kinds_marked(text: str, pieces: list[Piece]) -> Iterator[Piece]:
         leads = nested and above and _LEAD_IN.search(text[above.start : above.end])
         beside = [one for one in pieces[max(at - 1, 0) : at + 2] if one.indent == piece.indent]
         terms = [one for one in beside if _opens_with_a_name(text[one.start : one.end])]
-        yield replace(piece, role="§unclear") if nested and not leads and piece in terms and terms[1:] else piece
+        kinds = nested and not leads and piece in terms and terms[1:]
+        # Under an exclusion, any such item could narrow it or add to it.
+        narrows = (
+            above and above.listed and above.role == piece.role == "§exclude" and _is_in_one_list(text, above, piece)
+        )
+        yield replace(piece, role=UNCLEAR) if kinds or narrows else piece
+
+
+def _is_in_one_list(text: str, above: Piece, piece: Piece) -> bool:
+    between = text[above.end : piece.start].splitlines()
+    headed = any(_headed(_BULLET.sub("", line, count=1), alone=True) for line in between if line.strip())
+    return not (headed or _LEAD_IN.search(text[above.start : above.end]))
 
 
 def _opens_with_a_name(item: str) -> bool:

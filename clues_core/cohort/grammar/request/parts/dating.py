@@ -331,7 +331,15 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
 def _date_the_one_record(g: Gathering, period: Period | None, start: int) -> None:
     """An item that is only a date, below the one record that is required."""
     required = [m for m in g.request.mentions if m.heads and not (m.negated or m.line.role)]
-    if len(required) != 1 or g.own() or not g.line.name or not g.row.sees("stop end") or required[0].period:
+    required += [m for m in g.request.mentions[-1:] if m.line.role == "exclude" and "first" not in m.marks]
+    if (
+        len(required) != 1
+        or required[0].line.role
+        or g.own()
+        or not g.line.name
+        or not g.row.sees("stop end")
+        or required[0].period
+    ):
         unfit(g.row.tokens_since(start))
     if g.line.role == "exclude":
         named = required[0]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clues_core.cohort.grammar.request.parts import mentioning, persons
+from clues_core.cohort.grammar.request.parts import alternatives, mentioning, persons
 from clues_core.cohort.grammar.request.parts.attaching import amount, records
 from clues_core.cohort.grammar.request.parts.dating import enter_on, time, year_of, years_last
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
@@ -35,6 +35,8 @@ def gathered(parts: Sequence[Part]) -> Request:
         if not any(step(g) for step in steps):
             unfit(g.row.peek().tokens)
     g.close(g.row.peek())
+    alternatives.merge(g.request)
+    alternatives.check_dated(g.request)
     return g.request
 
 
@@ -43,6 +45,8 @@ def _layout(g: Gathering) -> bool:
         return False
     last = g.request.items[-1].line if g.request.items else None
     g.close(part)
+    if "§or" not in (part.value, g.row.peek().value):
+        alternatives.merge(g.request)
     if part.value == "§or" and last and last.name and last.role != "exclude":
         last.role = "either"
         g.line = Line("either", last.name)

@@ -77,6 +77,9 @@ def resumed(
         and not found.marks
     ):
         found.marks.add("first")  # those "diagnosed after 2020" were not so before
+    nearer = [m for m in request.mentions[-1:] if m.line.role == "exclude" and m.line.name and not m.resumes]
+    if left_out and any(m.kind == same.kind and m.heads for m in nearer):
+        unfit(found.tokens, "It could be said of more than one term.")
     if left_out and found.kind == "visit" and found.heads:
         unfit(found.tokens, "It could leave out visits or patients. Say it of the visit that is required.")
     counted = any(cue.line is line and cue.name == "count" and cue.place == found.place - 1 for cue in request.cues)

@@ -46,11 +46,13 @@ def arms(r: Request) -> Arms:
 def _by_drug(r: Request) -> None:
     """ "By drug" and "for each drug" make groups of the drugs that are listed."""
     for by in [m for m in r.mentions if m.kind == "drug" and not m.heads and m.lead[-1:] in _EACH]:
-        if by.limited or by.marks or r.cue("top"):
+        washed = by.lead[-1] == "each" and any(owner.washout is not None for owner in r.owners)  # "for each drug"
+        if by.limited or by.marks or r.cue("top") or washed:
             continue
         named = (one for one in _lists(r) if isinstance(one, Mention) and one.kind == "drug" and one.links)
         listed = [one for one in named if not (one.negated or one.line.role)]
-        if len(listed) == 1 and "both" not in listed[0].marks:
+        others = [m for m in r.mentions if m.kind == "drug" and m.form == "many" and m.heads and m not in listed]
+        if len(listed) == 1 and "both" not in listed[0].marks and not others:
             if "versus" not in listed[0].links:
                 listed[0].links = ["versus"] * len(listed[0].links)
             r.items.remove(by)

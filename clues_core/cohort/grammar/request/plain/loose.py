@@ -126,7 +126,8 @@ def _add_on(r: Request, added: Mention) -> None:
         m for m in r.mentions if m.kind == "drug" and m.heads and m is not added and not (m.negated or m.line.role)
     ]
     timed = any(one.span for one in (*added.limits, *r.limits))
-    if has("users", added.tokens):
+    told = added.tokens[0].text == "add" and not added.lead and all(c.line is not added.line for c in r.cues)
+    if has("users", added.tokens) or told:
         unfit(added.tokens, "Join them with “or”.")
     still = len(taken) == 1 and not taken[0].marks & {"stop", "prior", "history"}
     if still and added.kind == "drug" and not (added.negated or r.cue("time top") or r.is_a_group):

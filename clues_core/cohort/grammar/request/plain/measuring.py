@@ -38,8 +38,10 @@ from clues_core.errors import Declined
 _HARMLESS = {"count", "how", "spread", "compare", "change", "varies"}
 _SAID_OF_PEOPLE = "who whoever suffer suffers suffering suffered carry show present experience contract catch sustain"
 _OF_PATIENTS = {"users", "stop", "stay", "switch", "naive"}
-_OUT_OF = (("of",), ("among",), ("amongst",), ("in",), ("for",), ("out",))
-_QUALIFY = "eligible qualify qualifies included meet meets fit fits pass match satisfy"
+_OUT_OF = (("among",), ("amongst",), ("in",), ("for",), ("out",))
+# The last words of a question that asks who meets the list, or leads into it.
+_QUALIFY = "eligible qualify qualifies included meet meets fit fits pass match satisfy enroll recruit"
+_QUALIFY += " have has had is are were with on who received got"
 _DEGREES = ("longer", "shorter", "older", "younger", "higher", "lower")
 
 
@@ -184,10 +186,11 @@ def _share(r: Request) -> Words | None:
 def _of_a_list(r: Request, cue: Cue, own: list[Item]) -> list[Item]:
     """In "percent female" the list is whom it is out of, and in "the share of women who qualify" what it is of."""
     listed = [item for item in r.items if item.line.name]
-    qualify = r.out_of_all or not set(cue.line.closing).isdisjoint(_QUALIFY.split())
-    if own and own[0].lead == ("of",) and not (qualify or cue.line.closing) and listed[0].place < cue.place:
-        unfit(own[0].tokens, "It could be what the percentage is of, or whom it is out of.")
-    return listed if qualify or not own or own[0].lead[:1] in _OUT_OF else own
+    if not own or r.out_of_all or own[0].lead[:2] == ("of", "all"):
+        return listed
+    of_them = own[0].lead[:1] != ("of",) and any(at >= own[-1].end for at in r.people)  # "among those eligible"
+    qualify = not set(cue.line.closing).isdisjoint(_QUALIFY.split()) and not of_them
+    return listed if qualify or own[0].lead[:1] in _OUT_OF else own
 
 
 def _join_the_window(r: Request, asked: list[Item]) -> None:

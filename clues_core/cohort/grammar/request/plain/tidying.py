@@ -20,7 +20,6 @@ from clues_core.cohort.grammar.request.plain import (
 
 def tidy(r: Request) -> None:
     for step in (
-        _one_of_the_terms,
         referring.declared_first,
         stays.that_admission,
         ties.from_one_to_another,
@@ -81,19 +80,6 @@ def tidy(r: Request) -> None:
         ties.check_none_is_passed_over,
     ):
         step(r)
-
-
-def _one_of_the_terms(r: Request) -> None:
-    """Alternatives that are only terms are one kind of record, which can be the index."""
-    for name in {item.line.name for item in r.items if item.line.role == "either"}:
-        own = [item for item in r.items if item.line.name == name]
-        terms = [m for m in own if isinstance(m, Mention) and m.heads and "and" not in m.links]
-        plain = not any(m.limited or m.marks or m.count or m.reason or m.negated or m.setting for m in terms)
-        if plain and len({id(m.line) for m in terms}) == len(own):
-            heads, first = [head for m in terms for head in m.heads], terms[0]
-            first.heads, first.links, first.line.role = heads, ["or"] * (len(heads) - 1), ""
-            first.said = first.form = ""
-            r.items[:] = [item for item in r.items if item not in terms[1:]]
 
 
 def _alternatives(r: Request) -> None:
