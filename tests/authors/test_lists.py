@@ -130,6 +130,8 @@ def test_lines_without_marks_are_all_what_a_share_of_everyone_is_of(read):
 @pytest.mark.parametrize(
     ("text", "why"),
     [
+        (f"{PLAIN}What share of our diabetics make the cut?", "whom it is out of"),
+        ("What percentage of diabetics take:\n- metformin\n- lisinopril", "whom it is out of"),
         ("Exclusion:\n- first diagnosis before 2013\nInclusion:\n- asthma\nHow many?", "above it"),
         ("Inclusion:\n- retinal edema\n- diabetes first\nHow many?", "before what"),
     ],

@@ -58,6 +58,6 @@ class Gathering:
         dangling = dangling or (self.outer is not None and not self.own() and self.row.sees("exclude", -2))
         if self.link in ("or", ", or", "versus") or (dangling and not (self.current and self.current.form == "many")):
             unfit(self.row.peek(-2).tokens)
-        self.line.closing = (*self.row.peek(-2).lead * self.row.sees("link.comma", -2), *end.lead)
+        self.line.closing = (*self.row.peek(-2).lead, ":") * self.row.sees("link.comma", -2) + end.lead
         self.line, self.outer, self.current, self.link, self.lead = Line(), None, None, "", ()
         self.of_people = self.begun = False

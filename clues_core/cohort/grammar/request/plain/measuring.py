@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.frequencies import (
@@ -40,8 +40,8 @@ _SAID_OF_PEOPLE = "who whoever suffer suffers suffering suffered carry show pres
 _OF_PATIENTS = {"users", "stop", "stay", "switch", "naive"}
 _OUT_OF = (("among",), ("amongst",), ("in",), ("for",), ("out",))
 # The last words of a question that asks who meets the list, or leads into it.
-_QUALIFY = "eligible qualify qualifies included meet meets fit fits pass match satisfy enroll recruit"
-_QUALIFY += " have has had is are were with on who received got"
+_QUALIFY = "eligible|~qualify|included|~meet|~fit|~pass|~match|~satisfy|enroll|recruit"
+_LEADS_ON = "(have|has|had|are|were|with|on|who|received|got) [:] $|is (this|that|it)"
 _DEGREES = ("longer", "shorter", "older", "younger", "higher", "lower")
 
 
@@ -189,8 +189,13 @@ def _of_a_list(r: Request, cue: Cue, own: list[Item]) -> list[Item]:
     if not own or r.out_of_all or own[0].lead[:2] == ("of", "all"):
         return listed
     of_them = own[0].lead[:1] != ("of",) and any(at >= own[-1].end for at in r.people)  # "among those eligible"
-    qualify = not set(cue.line.closing).isdisjoint(_QUALIFY.split()) and not of_them
-    return listed if qualify or own[0].lead[:1] in _OUT_OF else own
+    qualify = has(f"{_QUALIFY}|{_LEADS_ON}", say(*cue.line.closing, "$")) and not of_them
+    if qualify or own[0].lead[:1] in _OUT_OF or (own[0].lead[:1] == ("of",) and "as" in cue.lead):
+        return listed
+    described = PEOPLE in own[0].lead or own[0].led_by("them these") or own[0].kind in ("sex", "death")
+    if own[0].lead[:1] == ("of",) and (cue.line.closing or not described):
+        unfit(own[0].tokens, "It could be what the percentage is of, or whom it is out of.")
+    return own
 
 
 def _join_the_window(r: Request, asked: list[Item]) -> None:
