@@ -240,3 +240,19 @@ def test_a_list_means_what_its_sentence_does(read, listed, inline):
 def test_a_condition_is_the_outcome_only_where_no_other_is_named(read):
     found = read("Population: adults\nCondition: atrial fibrillation\nWhat is the 1-year stroke risk?")
     assert "risk of diagnosis of cerebrovascular accident" in found.text.replace("of a ", "of ")
+
+
+@pytest.mark.parametrize("item", ["item 1", "#1", "the above"])
+def test_an_item_can_point_to_the_first(read, item):
+    text = "1. menopause\n2. estradiol started after {}\nHow many?"
+    assert meaning(read(text.format(item))) == meaning(read(text.format("their menopause")))
+
+
+def test_a_title_with_a_number_does_not_take_the_list_with_it(read):
+    text = "From the protocol, section 4:\n4.1 Inclusion: asthma; albuterol\n4.2 Exclusion: COPD\nHow many patients?"
+    assert meaning(read(text)) == meaning(read(f"{PLAIN}How many patients?"))
+
+
+def test_a_drug_that_dates_the_age_dates_the_history_too(read):
+    text = "Inclusion:\n- Age 18 or older at first dupilumab\nExclusion:\n- Prior methotrexate\nHow many?"
+    assert "no prescription of methotrexate before entry" in read(text).text

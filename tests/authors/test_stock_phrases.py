@@ -168,6 +168,9 @@ def test_an_age_is_taken_at_the_event_and_not_at_its_history(planner, question):
         ("How often is amoxicillin prescribed at an outpatient visit for asthma?", "percentage of visits"),
         ("From discharge after a heart failure admission, what is the median time to death?", "after discharge"),
         ("Mean LDL in statin users, by drug", "Name the drugs"),
+        ("Incidence of hip fracture from prednisone start until 60 days after it is stopped", "on treatment"),
+        ("gi bleed while on aspirin + clopidogrel, n?", "one drug"),
+        ("How many patients started warfarin in the last six months of 2024?", "Give the dates"),
         ("We are planning a clinic for older adults. How many patients have dementia?", "limits who is counted"),
         ("Rate of GI bleed on warfarin, counting all treatment episodes", "first course"),
         ("Patients with hypertension by ethnicity; give n and percent", "or of everyone"),
@@ -223,6 +226,16 @@ def test_a_drug_keeps_its_part_in_the_design(planner, question, said):
             "30-day readmission rate after heart failure admission, by year",
         ),
         ("Asthma codes per 1000 person-years", "Event rate of diagnoses of asthma per 1000 person-years"),
+        (
+            "How many patients with osteoporosis were 75 or older on the day they began alendronate?",
+            "How many patients with osteoporosis were 75 or older when they began alendronate?",
+        ),
+        (
+            "10-year risk of dementia after a first stroke, given that many die first",
+            "10-year risk of dementia after a first stroke, with death as a competing risk",
+        ),
+        ("Hip fracture rate in ages 65-74, 75-84 and 85+", "Incidence of hip fracture at ages 65-74, 75-84 and 85+"),
+        ("Distribution of ER visits per patient in 2018", "Quartiles of the number of ER visits per patient in 2018"),
         ("Survival at 6, 12 and 24 months after lung cancer", "Survival at 6 months after lung cancer"),
         (
             "How many admissions had both pneumonia and anemia coded?",
@@ -230,5 +243,5 @@ def test_a_drug_keeps_its_part_in_the_design(planner, question, said):
         ),
     ],
 )
-def test_two_wordings_of_a_series_or_a_stay_give_one_definition(planner, question, plain):
+def test_two_wordings_give_one_definition(planner, question, plain):
     assert planner.read(question).definition == planner.read(plain).definition

@@ -102,7 +102,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
             index.period is not None and (d.listed or bool(choices.facts and index.period.start))
         )
         # In a list, to be on a drug is not to start it.
-        started = dated and not (d.listed and index.period is None) and not (choices.ever and index.plain)
+        aged = any(isinstance(age.at, Anchor) and age.at.events.topics == index.topics for age in find(d.cohort, Age))
+        started = dated and not (d.listed and index.period is None and not aged) and not (choices.ever and index.plain)
         return choices.pick("history", open=dated, among=None if started else ("ever", "before")) == "before"
 
     def naive_before() -> bool:

@@ -12,15 +12,15 @@ from clues_core.cohort.grammar.unread import Unread
 _ROWS_OF_IT = "characteristics|covariates|case mix|<comorbidities> and comedications"
 _TABLE = (
     f"[smds (for|of|in)] [baseline|pre index] [patient|cohort] ({_ROWS_OF_IT}) [table]|table (1|one)"
-    "|baseline (table|profile|profiles|demographics)|(descriptive|[covariate] balance) table"
+    "|baseline (table|profile|profiles|demographics)|(descriptive|smd|[covariate] balance) table"
     "|cohort (description|profile)"
 )
 _TITLE = (
-    f"[a|the] [standard] ({_TABLE}) ([at (index|baseline)] (for|of|in|between)|(at|as of) [their] first)"
+    f"[a|the] [standard] ({_TABLE}) ([at (index|baseline)] (for|of|in|between|comparing)|(at|as of) [their] first)"
     "|(characterize|characterise) [the]"
 )
 _LOOKS = "look like [at (baseline|index)]"
-_ASKED_FOR = f"(give|show|send) [me|us] a ({_TABLE}) [please] [.]"
+_ASKED_FOR = f"[(give|show|send) [me|us]] a ({_TABLE}) [,] [please] [.]"
 _AGAIN = "(in|as) a [standard] table (1|one)"
 _AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
 _AGE = "[<stat>] age [<band>]"

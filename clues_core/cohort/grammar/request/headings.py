@@ -24,7 +24,7 @@ _LABELS = {
     "with a washout of": r"wash-?out( period)?",
     "§aside": r"subject|re|title|background|context|purpose|from|to|cc|deadline|due",
     "ask": r"(research |my |the |our |requested )?(question|request|ask|figure)|q|outputs?|measure|metric|task|goal"
-    r"|objective|aim|results?|report|deliverable|analysis|statistic|notes?|p\.?s\.?|(what (i|we) )?need(ed)?|wanted",
+    r"|objective|aim|results?|report|deliverable|analysis|statistic|notes?|p\.?s\.?|(what (i|we) )?need(ed)?|want(ed)?",
 }
 _PARTED = r"[*_ ]*(?::[*_]*|(?<!\w)(?:--|[-=]>|[-–—=|])(?: |$)|\t|$)"
 _LABEL = re.compile(
@@ -41,7 +41,7 @@ _RUNS_ON = re.compile(
 # The parts of a list's heading. Any other word could say who is counted, and so makes it no heading.
 _PARTS = {
     "out": "~exclude|exclusion|exclusions|exc|excl|ineligible|unsuitable|~disqualify|disqualifiers|~drop|~remove|~skip"
-    "|fail|barred|prohibited|(leave|left|rule|ruled|screen) out|out of scope",
+    "|~omit|fail|barred|prohibited|(leave|left|rule|ruled|screen) out|out of scope",
     "in": "~include|inclusion|inclusions|inc|incl|eligible|eligibility|~qualify|suitable|enrol|enroll|enrolled"
     "|enrolment|enrollment|~recruit|~retain|~keep|approach|pass|take part|in scope|(screen|rule) in|entry|enter"
     "|selection|counted|counting",
@@ -56,7 +56,7 @@ _PARTS = {
     "doubt": "also [be] (~include|eligible)|(may|can) [also] (have|be (with|included))|allowed if|not all|only one",
     "idle": "[any] <patients>|a|an|the|this|these|those|our|we|they|who|that|is|are|be|will|would|do|does|did|to|of"
     "|for|if|when|by|but|also|only|following|below|list|definition|conditions|drugs|medications|reasons|key|main"
-    "|additional|(protocol|section) [§number]|study|trial|denominator|means|true|apply|\\(|\\)|,|.",
+    "|additional|(protocol|section) [§number]|study|trial|denominator|means|true|apply|applies|enough|\\(|\\)|,|.",
 }
 _WHOLE = r"(?i)\bin\b|yes|\bic?\b|looking|\bwe\b|who|pop|cohort|group|cases|index|time zero|denominator"
 

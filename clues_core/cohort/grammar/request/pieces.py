@@ -19,7 +19,7 @@ _NO = re.compile(r"(?i)(no|not|never|without)\b")
 _BULLET = re.compile(
     r"\s*(?:(?:[-*] )?\[[ x]?\]\s+|[☐☑✔✗✘❌]\s*|[-*•–—·▪●◦o+✓]\s+|>\s+(?=[^\W\d])"
     r"|(?:[IE]C?|INC ?|EXC ?)\d{1,2}:?\s+|[-•](?=[^\W\d])"
-    r"|\(?(?:[IE]?\d{1,2}|[a-hA-H]|[ivx]{1,4})[.)]\s+|\d{1,2} ?[-–] (?=[A-Z]|\d+ \w+ of))"
+    r"|#\d\s+|\(?(?:[IE]?\d{1,2}[a-h]?|[a-hA-H]|[ivx]{1,4}|I[IV]{0,2})[.)]\s+|\d{1,2} ?[-–] (?=[A-Z]|\d+ \w+ of))"
 )
 _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bProf)(?<!\bapprox)(?<!\b[Ii]ncl)(?<!\b[Ee]xcl)(?<!\bINCL)(?<!\bEXCL)"
@@ -30,14 +30,15 @@ _ASKS = re.compile(
     r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)"
     r"|(head)?(counts?|cnt)\b(?! [<>=≥≤o])"
     r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif"
-    r"|please|(can|could) you|^(i|we)\b|what (percent|share|fraction))"
+    r"|please|(can|could) you|^(i|we)\b|what (percent|share|fraction)|what (?=%))"
 )
 _OPENS_A_QUESTION = re.compile(r"(?i)\s*(how|what|count|please)\b")
 # A figure that is asked for in a few words, at the end of a list without marks. "Mean BMI over 30" is an item.
 _A_FIGURE = re.compile(
     r"(?i)\W*?(?:(?:mean|average|avg|median)\b(?!.*(?:[<>≥≤]|\b(?:over|under|above|below|least|between|or)\b))"
     r"|(?:percent\w*|pct|share|fraction|distribution|split|by (?:sex|gender|age|race|ethnicity|year))\b|%"
-    r"|(?:n|number) (?:of|with)\b|(?:n|total|number|size)\W*$|.*\b(?:mortality|per [\d,]+ (?:person|patient|py))\b)"
+    r"|(?:n|number) (?:of|with)\b|(?:n|total|number|size)\W*$"
+    r"|.*\b(?:mortality|survival|per [\d,]+ (?:person|patient|py))\b)"
 )
 # The words that lead to a list: "patients who meet all of the following criteria:".
 _LEAD_IN = re.compile(
@@ -219,7 +220,7 @@ def _nested(text: str, pieces: list[Piece]) -> Iterator[Piece]:
         elif below and lead and piece.role == "§include" and lead[0].split()[0] == "with" and how != "all":
             yield replace(piece, end=piece.start + len(said[: lead.start()].rstrip(", ")))  # "AF, with one of …"
             yield from _alternatives(text, [replace(item, under=piece.end) for item in below])
-        elif below and _CHANGES_A_LIST.search(said.rpartition(",")[2]):
+        elif below and not below[0].heading and _CHANGES_A_LIST.search(said.rpartition(",")[2]):
             yield replace(piece, end=piece.start + len(said.rstrip(":?.")))
             link = "or" if how.startswith(("any", "one", "at least one")) or "either" in said.lower() else ","
             yield from (replace(item, role=link if n else ":") for n, item in enumerate(below))

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import pairwise
 
 from clues_core.cohort.grammar.phrases import end_of
-from clues_core.cohort.grammar.request.idioms import has, row, standing_for
+from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
 from clues_core.cohort.grammar.tokens import Token
@@ -20,6 +21,8 @@ _LENGTH = (
     "the (full|whole|entire) (year|period|lookback|look back)|the washout [period])"
 )
 _BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
+_ITEM_1 = "(#|item|criterion) 1|i1|\\( (1|a) \\)"
+_NOT_IT = "no|not|without|<visit>|<admitted>|<dead>|second|§number <nouns>"
 _NOT_THE_NEAREST = (
     ("(<risk>|<incidence>) of [developing] [a|an] §condition", "§condition who (did|do|had) not [already] (have|had)"),
     ("§drug", "§condition who first (received|took|started|used)"),
@@ -27,7 +30,7 @@ _NOT_THE_NEAREST = (
 
 
 def spelt_out(tokens: Sequence[Token]) -> Words:
-    kept = _with_the_term(_with_the_others(list(tokens)))
+    kept = _with_the_items(_with_the_term(_with_the_others(list(tokens))))
     if not has(f"{_DAY}|{_YEAR_END}|{_YEAR_START}|{_LENGTH}|that year", kept):
         return kept
     parts = scanned(kept, ANY_DAY)
@@ -43,6 +46,24 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
             end, words = found
             kept[at:end] = standing_for(kept[at:end], words.split())
     return kept
+
+
+def _with_the_items(tokens: Words) -> Words:
+    """In a list, "after item 1" and "after the above" are after the one term of that item."""
+    items = [one for one in sentences(tokens) if one[0].text in ("§include", "§exclude", "§or")]
+    meant: dict[int, Words] = {}
+    for before, item in pairwise(items):
+        words = row(item)
+        for at in (at for at in range(1, len(words)) if words[at - 1] in ("after", "before", "of", "to", "following")):
+            first, above = end_of(_ITEM_1, words, at), end_of("the above", words, at)
+            named = items[0] if first else before
+            terms = [token for token in named if token.topics]
+            alone = len(terms) == 1 and named[0].text == "§include" and items[1][0].text != "§or"
+            if (end := first or above) and alone and words[end : end + 1] == ["."] and not has(_NOT_IT, named):
+                said = standing_for(item[at:end], ["their"])
+                meant |= {id(token): [] for token in item[at:end]}
+                meant[id(item[at])] = [*said, replace(terms[0], span=said[0].span)]
+    return [new for token in tokens for new in meant.get(id(token), [token])]
 
 
 def _with_the_others(tokens: Words) -> Words:

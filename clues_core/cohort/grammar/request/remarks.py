@@ -128,7 +128,9 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
     if terms and not treated:
         return []
     censors = has("kaplan|km|death|deaths|die", clause)
-    competes = has("competing|competes|aalen|(death|deaths) into account|some [<patients>] [will] die", clause)
+    competes = has(
+        "competing|competes|aalen|(death|deaths) into account|(some|many|most) [<patients>] [will] die", clause
+    )
     death = "competing" if competes else "censoring" * censors
     return say(f"with death {death}" if death else "with censoring", ". on treatment" * treated)
 

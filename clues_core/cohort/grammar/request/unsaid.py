@@ -35,9 +35,19 @@ _SHARED = (
 
 
 def completed(tokens: Words) -> Words:
-    steps = (with_groups_named, _where_diagnosed, _of_the_dead, _of_a_drug, _either_value, _of_their_drug)
+    steps = (with_groups_named, _where_diagnosed, _of_the_dead, _of_a_drug, _either_value, _of_their_drug, _age_then)
     for step in (*steps, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _current_then, _noun_first):
         tokens = step(tokens)
+    return tokens
+
+
+def _age_then(tokens: Words) -> Words:
+    """In "were 75 or older on the day they began it", the day is that of the age and of no earlier record."""
+    words = row(tokens)
+    for at in range(len(tokens)):
+        end = end_of("(were|was|are|aged) [<compare>] §number [<years_old>] [<or_more>|<or_less>]", words, at)
+        if end and end_of("on the day they", words, end):
+            return say(tokens[:end], "when", tokens[end + 3 :])
     return tokens
 
 

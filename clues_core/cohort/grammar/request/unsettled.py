@@ -167,6 +167,14 @@ _WHY = {
     "<incidence>|rate & (all|every|each) (treatment|exposure) (episodes|episode|courses|periods)": (
         "Time on treatment is that of each patient's first course. To join courses, allow a longer gap."
     ),
+    "§drug (start|initiation) (until|to) <quantity> <unit> after": (
+        "Say “on treatment, censoring 60 days after supply runs out”."
+    ),
+    "while (on|taking) §drug (+|&) §drug": "The planner reads the time on one drug. Ask for each apart.",
+    "<prevalence> of [baseline] §condition \\( §measurement <compare> §number [§word] [/] [§word] ,": (
+        "Ask for the lab value itself, as in “what percentage had a last hemoglobin below 12?”."
+    ),
+    "(first|last) <quantity> <unit> of §year": "Give the dates, as in “from July 2024 to December 2024”.",
     "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
     "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?)": (
         "Say “among patients aged 50 in 2020”."

@@ -160,6 +160,16 @@ def frequency_asked(r: Request) -> str:
         return "incidence"
     if ((dying and not name) or of_users) and _has_no_start(r):
         return "incidence"
+    bands = (
+        r.is_a_group and not r.limits and [item.kind for item in r.items if not isinstance(item, Mention)] == ["age"]
+    )
+    if (
+        name == "rate"
+        and bands
+        and len(r.mentions) == 1
+        and not (r.cue("percent") or r.horizon or r.blocks or r.period)
+    ):
+        return "incidence"  # patients move from one age band to the next
     if name == "rate" and r.cue("percent") and not often:
         return ""
     common = ("prevalent", "common") if r.groups and not r.cue("count") else ("prevalent",)

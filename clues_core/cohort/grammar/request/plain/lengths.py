@@ -63,7 +63,9 @@ def length_of_time(r: Request, cue: Cue) -> Words:
             unfit(left.tokens, "Date the stays by their admission.")
         for later in (m for m in stays if "later" in m.marks and cue.name == "time"):
             unfit(later.tokens, "Say “the time from … to …”.")
-        reasons = [m for m in follows(r, cue)[:1] if m.lead == ("for",) and m.kind in ("condition", "procedure")]
+        reasons = [
+            m for m in follows(r, cue)[:1] if m.lead in (("for",), ("with",)) and m.kind in ("condition", "procedure")
+        ]
         for reason in (m for m in r.mentions if m in reasons and not (stays or m.of_people or m.limited or m.marks)):
             head = replace(reason.heads[0], kind="visit", value="inpatient")  # "length of stay for hip fracture"
             reason.reason, reason.heads, reason.links = Mention(heads=reason.heads, links=reason.links), [head], []

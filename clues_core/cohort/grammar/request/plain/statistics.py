@@ -32,7 +32,8 @@ def statistic(r: Request) -> Words | None:
         and sum(has("<stat.min>|<stat.max>", c.part.tokens) for c in stats) == 1
     ):
         unfit(stats[1].part.tokens, "A statistic is taken over all values, or over each patient's first or last.")
-    head = say("the", " and ".join(dict.fromkeys(names)) or ("quartiles" if cue.name == "spread" else "mean"))
+    spread = cue.name == "spread" or (cue.name == "each" and r.cue("spread") and not r.groups)
+    head = say("the", " and ".join(dict.fromkeys(names)) or ("quartiles" if spread else "mean"))
     quantities = {c.name for c in r.cues} & {"age", "stay", "time", "adherence", "observation"}
     if len(quantities - {"time"}) > 1:
         unfit(r.cues[-1].part.tokens, "Ask for one measure at a time.")
