@@ -3,6 +3,8 @@
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
+from clues_core.cohort.grammar.tokens import Token
+from clues_core.cohort.grammar.unread import Unanswerable
 
 _MEASURED = "<other_measure>|rates|<discontinuation>"
 _OUTCOME = "(<survival>|<mortality>|rate|rates|<discontinuation>|persistence)"
@@ -30,11 +32,19 @@ _BOTH_SIDES = (
     f"[who (were|have|had)] ever (and|or|/) never ({_USE}|treated with)",
     "[who (were|are)] (treated (and|or) (not treated|untreated) with|exposed (and|or) (not exposed|unexposed) to)",
 )
+# A share with both sides as all that it asks. As two groups, they would become whom it is out of.
+_SHARE_OF_BOTH = (
+    "<percentage> [of them|of [the|all] (<people> with <term>|<term> <people>)] [who] [are|were]"
+    f" (with and without|({_USE}) and (do|did) not ({_USE})|({_USE}) §drug <versus> (do|did) not) [[a|an|any] <term>]"
+    " [in §year] (.|?)"
+)
 
 
 def with_groups_named(tokens: Words) -> Words:
     """Few patients are in both groups, and a figure for those few would look like the one that was asked for."""
     tokens = _eras(_both_sides(tokens))
+    if has(_SHARE_OF_BOTH, [*tokens, Token(".", ".")]):
+        raise Unanswerable("That asks for two shares. Ask for one side, as in “what percentage received …?”.")
     if not has(_MEASURED, tokens) or has("both|<versus>|<comparing>|§include|§exclude|<excluding>", tokens):
         return tokens
     words = [*row(tokens), "."]
