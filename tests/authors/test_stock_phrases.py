@@ -64,6 +64,20 @@ def test_a_share_of_deaths_is_out_of_all_deaths(planner):
         ("How many patients with COPD were alive on 1 January 2020?", "disease on 2020-01-01 or earlier"),
         ("How many patients who had a stroke had a history of anemia?", "anemia before their first"),
         ("Inclusion:\n- AF\n- Warfarin after diagnosis\nExclusion:\n- Prior stroke", "accident before entry"),
+        ("How many patients on metformin added sitagliptin?", "during any prescription of metformin"),
+        (
+            "Among metformin initiators, what proportion added glipizide within a year?",
+            "0 to 365 days after entry during any prescription of metformin",
+        ),
+        (
+            "Within a year of starting sertraline, what proportion switch to venlafaxine?",
+            "Among patients who have a prescription of sertraline,",
+        ),
+        ("How long do dementia patients survive from the day they start donepezil?", "median Kaplan-Meier survival"),
+        ("How many patients started warfarin or apixaban, by drug?", "Group “apixaban”"),
+        ("pneumonia\namoxicillin\ngiven within a week of diagnosis\npercent died", "amoxicillin 0 to 7 days after"),
+        ("Mean LDL in the year after starting atorvastatin or simvastatin, by drug", "Group “simvastatin”"),
+        ("How many patients received adalimumab on top of methotrexate?", "during any prescription of methotrexate"),
     ],
 )
 def test_stock_phrases(planner, question, said):
@@ -132,6 +146,30 @@ def test_a_reading_says_what_was_asked_and_reads_back(planner, question, said):
         ("How many have asthma? Anyone with COPD won't be eligible.", "How many patients have asthma but not COPD?"),
         ("Inclusion:\n- Asthma\nExclusion: None", "Inclusion:\n- Asthma"),
         ("Inclusion:\n[1] Asthma\n[2] Anemia", "Inclusion:\n- Asthma\n- Anemia"),
+        (
+            "Monthly pneumonia hospitalization rate per 100,000 in 2017",
+            "How many hospitalizations for pneumonia were there per 100,000 people, by month in 2017?",
+        ),
+        (
+            "Yearly proportion of heart failure admissions followed by a 30-day readmission",
+            "30-day readmission rate after heart failure admission, by year",
+        ),
+        ("Asthma codes per 1000 person-years", "Event rate of diagnoses of asthma per 1000 person-years"),
+        (
+            "How many patients with osteoporosis were 75 or older on the day they began alendronate?",
+            "How many patients with osteoporosis were 75 or older when they began alendronate?",
+        ),
+        (
+            "10-year risk of dementia after a first stroke, given that many die first",
+            "10-year risk of dementia after a first stroke, with death as a competing risk",
+        ),
+        ("Hip fracture rate in ages 65-74, 75-84 and 85+", "Incidence of hip fracture at ages 65-74, 75-84 and 85+"),
+        ("Distribution of ER visits per patient in 2018", "Quartiles of the number of ER visits per patient in 2018"),
+        ("Survival at 6, 12 and 24 months after lung cancer", "Survival at 6 months after lung cancer"),
+        (
+            "How many admissions had both pneumonia and anemia coded?",
+            "How many admissions in which both pneumonia and anemia were recorded?",
+        ),
     ],
 )
 def test_a_turn_of_phrase_is_read_as_its_plain_form(planner, words, plain):
@@ -194,59 +232,3 @@ def test_an_age_is_taken_at_the_event_and_not_at_its_history(planner, question):
 def test_a_request_that_one_definition_cannot_hold_is_declined_with_its_cause(planner, question, why):
     with pytest.raises(Declined, match=why):
         planner.read(question)
-
-
-@pytest.mark.parametrize(
-    ("question", "said"),
-    [
-        ("How many patients on metformin added sitagliptin?", "during any prescription of metformin"),
-        (
-            "Among metformin initiators, what proportion added glipizide within a year?",
-            "0 to 365 days after entry during any prescription of metformin",
-        ),
-        (
-            "Within a year of starting sertraline, what proportion switch to venlafaxine?",
-            "Among patients who have a prescription of sertraline,",
-        ),
-        ("How long do dementia patients survive from the day they start donepezil?", "median Kaplan-Meier survival"),
-        ("How many patients started warfarin or apixaban, by drug?", "Group “apixaban”"),
-        ("pneumonia\namoxicillin\ngiven within a week of diagnosis\npercent died", "amoxicillin 0 to 7 days after"),
-        ("Mean LDL in the year after starting atorvastatin or simvastatin, by drug", "Group “simvastatin”"),
-        ("How many patients received adalimumab on top of methotrexate?", "during any prescription of methotrexate"),
-    ],
-)
-def test_a_drug_keeps_its_part_in_the_design(planner, question, said):
-    assert said in planner.read(question).text
-
-
-@pytest.mark.parametrize(
-    ("question", "plain"),
-    [
-        (
-            "Monthly pneumonia hospitalization rate per 100,000 in 2017",
-            "How many hospitalizations for pneumonia were there per 100,000 people, by month in 2017?",
-        ),
-        (
-            "Yearly proportion of heart failure admissions followed by a 30-day readmission",
-            "30-day readmission rate after heart failure admission, by year",
-        ),
-        ("Asthma codes per 1000 person-years", "Event rate of diagnoses of asthma per 1000 person-years"),
-        (
-            "How many patients with osteoporosis were 75 or older on the day they began alendronate?",
-            "How many patients with osteoporosis were 75 or older when they began alendronate?",
-        ),
-        (
-            "10-year risk of dementia after a first stroke, given that many die first",
-            "10-year risk of dementia after a first stroke, with death as a competing risk",
-        ),
-        ("Hip fracture rate in ages 65-74, 75-84 and 85+", "Incidence of hip fracture at ages 65-74, 75-84 and 85+"),
-        ("Distribution of ER visits per patient in 2018", "Quartiles of the number of ER visits per patient in 2018"),
-        ("Survival at 6, 12 and 24 months after lung cancer", "Survival at 6 months after lung cancer"),
-        (
-            "How many admissions had both pneumonia and anemia coded?",
-            "How many admissions in which both pneumonia and anemia were recorded?",
-        ),
-    ],
-)
-def test_two_wordings_give_one_definition(planner, question, plain):
-    assert planner.read(question).definition == planner.read(plain).definition

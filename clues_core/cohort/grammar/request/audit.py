@@ -22,8 +22,8 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
     if definition.groups or isinstance(definition.measure, Share):
         _check_out_of(tokens, definition)
     _check_order(tokens, definition)
-    for item in (sentence for sentence in sentences(tokens) if sentence[0].text in LISTS):
-        _check_item(item, definition)
+    if items := [sentence for sentence in sentences(tokens) if sentence[0].text in LISTS]:
+        _check_items(items, definition)
 
 
 def _check_order(tokens: Sequence[Token], definition: Definition) -> None:
@@ -42,15 +42,18 @@ def _parts(definition: Definition) -> object:
     return definition.cohort, definition.groups, definition.measure, definition.strata
 
 
-def _check_item(item: list[Token], definition: Definition) -> None:
-    terms, parts = _terms(item), _parts(definition)
-    if terms and not terms & _names(parts):
-        _decline(item, "would be lost. Word it as a criterion of its own.")
+def _check_items(items: list[list[Token]], definition: Definition) -> None:
+    parts = _parts(definition)
     ruled_out = (*find(parts, Not), *(one for topic in find(parts, Topic) for one in topic.minus))
-    denies = item[0].text == "§exclude" and not has("no|not|never|without|<observation>|<follow_up>", item)
-    own = terms and not has(_OF_PERSONS, item)  # in "died within 30 days of the stroke", the term only dates it
-    if denies and not (terms & _names(ruled_out) if own else ruled_out):
-        _decline(item, "would leave nobody out. Name the term that it is said of.")
+    named, denied = _names(parts), _names(ruled_out)
+    for item in items:
+        terms = _terms(item)
+        if terms and not terms & named:
+            _decline(item, "would be lost. Word it as a criterion of its own.")
+        denies = item[0].text == "§exclude" and not has("no|not|never|without|<observation>|<follow_up>", item)
+        own = terms and not has(_OF_PERSONS, item)  # in "died within 30 days of the stroke", the term only dates it
+        if denies and not (terms & denied if own else ruled_out):
+            _decline(item, "would leave nobody out. Name the term that it is said of.")
 
 
 def _terms(tokens: Sequence[Token]) -> set[str]:

@@ -7,6 +7,7 @@ from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.tokens import tokenise
 
 LISTS = ("§include", "§exclude")
+UNCLEAR = "§unclear"
 # Names of fields. Each role but "ask" is a word of the grammar's own.
 _LABELS = {
     "§exclude": r"(criteria |who.s |who is )?out|no(?=:)|ec?(?=:)|who (doesn.t|does not)( count)?|no to( all)?"
@@ -90,7 +91,7 @@ def _labelled(text: str, label: re.Match[str]) -> Heading | None:
     if said.strip() == "e:" and not re.search(r"(?m)^\W*I:", text):  # it is also short for "exposure"
         return None
     if re.search(r"(cohort|population|group) #?\d", said):  # several cohorts are no criteria of one
-        role = "§unclear"
+        role = UNCLEAR
     minor = (role.startswith("§include") and not re.search(_WHOLE, said)) or said.strip() == "no:"
     return Heading(role, label.end(), said, minor=minor)
 
@@ -109,9 +110,9 @@ def _parts(said: str) -> set[str]:
 
 def _role(parts: set[str]) -> str:
     if "doubt" in parts or {"no", "out"} <= parts:
-        return "§unclear"
+        return UNCLEAR
     if {"in", "out"} <= parts:
         return ""  # the title of both lists
     if parts & {"out", "no"}:
-        return "§unclear" if "together" in parts else "§exclude"  # only those with all of them would be left out
+        return UNCLEAR if "together" in parts else "§exclude"  # only those with all of them would be left out
     return "§include" if parts & {"in", "must", "needed", "holds", "any", "together"} else ""

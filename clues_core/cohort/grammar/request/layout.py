@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from clues_core.cohort.grammar.phrases import WORDS
-from clues_core.cohort.grammar.request.numbering import plainly_marked
+from clues_core.cohort.grammar.request.numbering import blanked, plainly_marked
 from clues_core.cohort.grammar.request.pieces import leads_to_an_item, pieces_of
 from clues_core.cohort.grammar.tokens import Token, normalised, tokenise
 
@@ -36,7 +36,7 @@ def laid_out(text: str) -> list[Token]:
     greeting = _GREETING.match(text, subject.end() if (subject := re.match(r"(?i)\s*(subject|re):.*\n", text)) else 0)
     if greeting:
         text = text[: greeting.start()] + "\n".rjust(len(greeting[0])) + text[greeting.end() :]
-    text = re.sub(r"(?im)^sent from my \w+\.?$", lambda footer: " " * len(footer[0]), text)
+    text = blanked(r"(?im)^sent from my \w+\.?$", text)
     closing = _SIGN_OFF.search(text, max(0, len(text) - 400))
     end = closing.start() if closing and text[: closing.start()].strip() and _is_signature(text, closing) else len(text)
     tokens: list[Token] = []

@@ -13,8 +13,8 @@ _MARKS = [
 def plainly_marked(text: str) -> str:
     text = re.sub(r"(?im)^( *)\[((?:in|ex)clu\w+)\]", r"\1 \2:", text)  # "[Exclusion] stroke"
     text = re.sub(r"(?m)^( *)\[(\d\d?)\](?= )", r"\1(\2)", text)
-    text = re.sub(_NO_EXCLUSIONS, lambda found: " " * len(found[0]), text)
-    text = re.sub(_KEY, lambda key: " " * len(key[0]), text)
+    text = blanked(_NO_EXCLUSIONS, text)
+    text = blanked(_KEY, text)
     if all(re.search(rf"(?m)^ *{number} +[A-Z]", text) for number in (1, 2)):  # numbered without a mark
         text = re.sub(r"(?m)^( *)(\d\d?)(?= +[A-Z])", _dashed, text)
     if re.search(r"(?m)^ *1 ?[-–] [a-z]", text):  # so "2 - cancer" is no count
@@ -23,7 +23,7 @@ def plainly_marked(text: str) -> str:
         text = re.sub(r"(?m)^( *)(\d(?:\.\d\d?)+)(?= +[A-Z])", _dashed, text)
     text = re.sub(r"(?m)^( +)(\d\.\d)(?= +(?!mg|mcg|g |or |to |and )[a-z])", _dashed, text)  # under its item
     text = re.sub(r"(?m)^( *)(=>|->)(?= [^\W\d])", _dashed, text)
-    text = re.sub(r"(?im)^( *)(step \d ?[-–:.])(?= )", lambda found: " " * len(found[0]), text)
+    text = blanked(r"(?im)^( *)(step \d ?[-–:.])(?= )", text)
     if all(re.search(rf"(?m)^ *{number}\.[a-zA-Z]", text) for number in (1, 2)):
         text = re.sub(r"(?m)^( *)(\d\.)(?=[a-zA-Z])", _dashed, text)
     for marks in _MARKS:
@@ -31,6 +31,10 @@ def plainly_marked(text: str) -> str:
         for start, end in gaps if len(gaps) > 1 and not re.search(r"\bor\W*\w\W* ", text[gaps[0][1] :]) else ():
             text = text[:start] + "\n".rjust(end - start) + text[end:]
     return text
+
+
+def blanked(pattern: str, text: str) -> str:
+    return re.sub(pattern, lambda found: " " * len(found[0]), text)
 
 
 def _dashed(found: re.Match[str]) -> str:

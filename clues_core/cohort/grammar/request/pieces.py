@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from clues_core.cohort.grammar.phrases import PART_WORDS, WORDS
-from clues_core.cohort.grammar.request.headings import LISTS, heading_at
-from clues_core.cohort.grammar.request.sections import UNCLEAR, Place, Section
+from clues_core.cohort.grammar.request.headings import LISTS, UNCLEAR, heading_at
+from clues_core.cohort.grammar.request.sections import Place, Section
 
 _MEASURED = r"\W*(conditions?|diagnos[ie]s|exposure|drugs?|medications?|treatment|procedure|criterion|labs?)\b"
 # Asked with no words on what it is of.
@@ -85,6 +85,11 @@ def _headed(line: str, *, alone: bool = False) -> bool:
     return heading is not None and not (alone and line[heading.end :].strip())
 
 
+def _is_a_heading(line: str) -> bool:
+    """With or without a bullet."""
+    return _headed(_BULLET.sub("", line, count=1), alone=True)
+
+
 def _lines(text: str) -> Iterator[tuple[int, int]]:
     """A line that was only wrapped is joined to the next."""
     lines = [line.span() for line in re.finditer(r"[^\r\n]+", text) if line[0].strip()]
@@ -100,7 +105,7 @@ def _wrapped(line: str, gap: str, following: str) -> bool:
         return False
     indented = len(following) - len(following.lstrip()) > len(line) - len(line.lstrip())
     if _BULLET.match(line) and indented and line.rstrip()[-1] != ":" and not _ASKS.search(following):
-        return not _headed(_BULLET.sub("", line, count=1), alone=True)
+        return not _is_a_heading(line)
     if line.rstrip()[-1] in ".?!:;":
         return False
     unfinished = re.search(r"(?i)(\b(an?|the|of|with|and|or|in|on|for|to|by|who|had|have|has|were|than)|,)\s*$", line)
@@ -258,25 +263,19 @@ def _ends_in_a_limit(text: str, items: list[Piece]) -> bool:
 
 
 def _with_kinds_marked(text: str, pieces: list[Piece]) -> Iterator[Piece]:
-    """Terms that are indented under a term could be kinds of it, of which one is enough."""
+    """An item that is indented under another could be a kind of it, narrow it or add to it."""
     for at, piece in enumerate(pieces):
         above = next((one for one in reversed(pieces[:at]) if one.indent < piece.indent), None)
-        nested = above and above.listed and above.role == piece.role == "§include" and piece.under < 0
-        leads = nested and above and _LEAD_IN.search(text[above.start : above.end])
-        beside = [one for one in pieces[max(at - 1, 0) : at + 2] if one.indent == piece.indent]
-        terms = [one for one in beside if _opens_with_a_name(text[one.start : one.end])]
-        kinds = nested and not leads and piece in terms and terms[1:]
-        # Under an exclusion, any such item could narrow it or add to it.
-        narrows = (
-            above and above.listed and above.role == piece.role == "§exclude" and _is_in_one_list(text, above, piece)
-        )
-        yield replace(piece, role=UNCLEAR) if kinds or narrows else piece
-
-
-def _is_in_one_list(text: str, above: Piece, piece: Piece) -> bool:
-    between = text[above.end : piece.start].splitlines()
-    headed = any(_headed(_BULLET.sub("", line, count=1), alone=True) for line in between if line.strip())
-    return not (headed or _LEAD_IN.search(text[above.start : above.end]))
+        nested = above and above.listed and above.role == piece.role in LISTS
+        if not (above and nested) or _LEAD_IN.search(text[above.start : above.end]):
+            unclear = False
+        elif piece.role == "§exclude":
+            unclear = not any(_is_a_heading(one) for one in text[above.end : piece.start].splitlines() if one.strip())
+        else:  # of several terms, one could be enough
+            beside = [one for one in pieces[max(at - 1, 0) : at + 2] if one.indent == piece.indent]
+            terms = [one for one in beside if _opens_with_a_name(text[one.start : one.end])]
+            unclear = piece.under < 0 and piece in terms and len(terms) > 1
+        yield replace(piece, role=UNCLEAR) if unclear else piece
 
 
 def _opens_with_a_name(item: str) -> bool:

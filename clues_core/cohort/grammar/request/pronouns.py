@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.headings import LISTS
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Part, scanned
@@ -50,7 +51,7 @@ def spelt_out(tokens: Sequence[Token]) -> Words:
 
 def _with_the_items(tokens: Words) -> Words:
     """In a list, "after item 1" and "after the above" are after the one term of that item."""
-    items = [one for one in sentences(tokens) if one[0].text in ("§include", "§exclude", "§or")]
+    items = [one for one in sentences(tokens) if one[0].text in (*LISTS, "§or")]
     meant: dict[int, Words] = {}
     for before, item in pairwise(items):
         words = row(item)

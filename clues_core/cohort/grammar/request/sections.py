@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from clues_core.cohort.grammar.request.headings import LISTS, Heading
+from clues_core.cohort.grammar.request.headings import LISTS, UNCLEAR, Heading
 
-UNCLEAR = "§unclear"
 _REQUIRES = re.compile(r"(?i).*\b(only|must|should)\b(?! (once|one|not))")
 _A_PERIOD = re.compile(r"(?i)\s*(in|between|from|since|during) \d")
 

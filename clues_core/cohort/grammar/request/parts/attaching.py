@@ -140,11 +140,7 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     ):
         previous.reason = found  # "went to the ER in 2020 with asthma"
         return True
-    cause = (
-        previous.kind == "death"
-        and set(lead) & {"of", "from", "due"}
-        and "death.rate" not in [f"{h.kind}.{h.value}" for h in previous.heads]
-    )
+    cause = previous.kind == "death" and set(lead) & {"of", "from", "due"} and not previous.is_mortality
     if cause and not g.row.sees("people sex stage") and "users" not in found.marks:
         unfit([*previous.tokens, *found.tokens], "The planner does not read causes of death.")
     if lead[-1:] in (("was",), ("is",)) and previous.kind == found.kind and not found.said:

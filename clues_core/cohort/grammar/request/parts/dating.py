@@ -330,22 +330,16 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
 
 def _date_the_one_record(g: Gathering, period: Period | None, start: int) -> None:
     """An item that is only a date, below the one record that is required."""
-    required = [m for m in g.request.mentions if m.heads and not (m.negated or m.line.role)]
-    required += [m for m in g.request.mentions[-1:] if m.line.role == "exclude" and "first" not in m.marks]
-    if (
-        len(required) != 1
-        or required[0].line.role
-        or g.own()
-        or not g.line.name
-        or not g.row.sees("stop end")
-        or required[0].period
-    ):
+    required = [m for m in g.request.mentions if m.is_required]
+    nearer = any(m.line.role == "exclude" and "first" not in m.marks for m in g.request.mentions[-1:])
+    alone = g.line.name and not g.own() and g.row.sees("stop end")
+    if len(required) != 1 or required[0].period or nearer or not alone:
         unfit(g.row.tokens_since(start))
+    (named,) = required
     if g.line.role == "exclude":
-        named = required[0]
         g.add(Mention(heads=named.heads, links=named.links, reason=named.reason, marks={"first"}, period=period), start)
     else:
-        required[0].period = period
+        named.period = period
 
 
 def _is_another_era(g: Gathering, current: Mention, period: Period) -> bool:

@@ -165,6 +165,15 @@ class Mention(Item):
         return "baseline" in self.marks and not (self.heads or self.said)
 
     @property
+    def is_required(self) -> bool:
+        """It names records that every patient has."""
+        return bool(self.heads) and not (self.negated or self.line.role)
+
+    @property
+    def is_mortality(self) -> bool:
+        return any((head.kind, head.value) == ("death", "rate") for head in self.heads)
+
+    @property
     def names_people(self) -> bool:
         """ "smokers", "diabetics"."""
         return (

@@ -9,7 +9,7 @@ from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 
 
 def dose(r: Request, cue: Cue) -> Words:
-    drugs = [m for m in r.mentions if m.kind == "drug" and m.heads and not (m.negated or m.line.role)]
+    drugs = [m for m in r.mentions if m.kind == "drug" and m.is_required]
     own = [m for m in drugs if not m.of_people] or drugs
     if len({frozenset(m.about) for m in own}) != 1 or len(own[0].heads) > 1:
         unfit(cue.part.tokens, "Say of which one drug.")

@@ -144,7 +144,7 @@ def readmissions(r: Request) -> Words | None:
 
 
 def frequency_asked(r: Request) -> str:
-    dying = any(head.value == "rate" for m in r.mentions for head in m.heads if head.kind == "death")
+    dying = any(m.is_mortality for m in r.mentions)
     timed = any("person" in block for block in r.blocks)
     name = next((name for name in _FREQUENCIES if r.cue(name)), "")
     often = any(cue.part.value == "often" for cue in r.cues) and not r.cue("count")
@@ -160,15 +160,7 @@ def frequency_asked(r: Request) -> str:
         return "incidence"
     if ((dying and not name) or of_users) and _has_no_start(r):
         return "incidence"
-    bands = (
-        r.is_a_group and not r.limits and [item.kind for item in r.items if not isinstance(item, Mention)] == ["age"]
-    )
-    if (
-        name == "rate"
-        and bands
-        and len(r.mentions) == 1
-        and not (r.cue("percent") or r.horizon or r.blocks or r.period)
-    ):
+    if name == "rate" and _is_by_age_bands(r):
         return "incidence"  # patients move from one age band to the next
     if name == "rate" and r.cue("percent") and not often:
         return ""
@@ -176,6 +168,13 @@ def frequency_asked(r: Request) -> str:
     if not name and any(token.text in common for cue in r.cues for token in cue.part.tokens):
         return "prevalence"
     return name or ("incidence" if timed else "risk" if dying or outcome else "rate" if often else "")
+
+
+def _is_by_age_bands(r: Request) -> bool:
+    """One outcome, in groups that differ only in age."""
+    facts = [item.kind for item in r.items if not isinstance(item, Mention)]
+    more = r.limits or r.cue("percent") or r.horizon or r.blocks or r.period
+    return r.is_a_group and facts == ["age"] and len(r.mentions) == 1 and not more
 
 
 def _compares_an_illness(r: Request) -> bool:
@@ -204,7 +203,8 @@ def frequency(r: Request) -> Words | None:
     if target is None and cue and cue.name == "compare":
         target = next((item for item in follows(r, cue) if item.led_by("to")), None)
     if target is None and not cue:  # "pneumonia admissions per 1,000 person-years"
-        target = next((m for m in [m for m in r.mentions if not m.line.name][:1] if not m.of_people), None)
+        unlisted = [m for m in r.mentions if not m.line.name]
+        target = next((m for m in unlisted[:1] if not m.of_people), None)
     if target is None and cue:
         free = [m for m in r.mentions if not m.of_people and not m.line.role and not m.line.name and not scopes(m)]
         asked = predicate(r, cue)

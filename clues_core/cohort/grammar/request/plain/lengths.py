@@ -163,7 +163,7 @@ def _is_begun(cue: Cue, drug: Mention) -> bool:
 
 def _course_after(r: Request, cue: Cue, starts: list[tuple[Request | Mention, Limit]]) -> Words | None:
     """The time on a drug "after PCI" is that of its first course from then on."""
-    drugs = [m for m in r.mentions if m.kind == "drug" and m.heads and not (m.negated or m.line.role)]
+    drugs = [m for m in r.mentions if m.kind == "drug" and m.is_required]
     if len(drugs) != 1 or len(starts) != 1:
         return None
     (drug,), ((owner, start),) = drugs, starts

@@ -122,9 +122,7 @@ def loose_words(r: Request) -> None:
 
 def _add_on(r: Request, added: Mention) -> None:
     """A drug that is added is started while the other is still taken."""
-    taken = [
-        m for m in r.mentions if m.kind == "drug" and m.heads and m is not added and not (m.negated or m.line.role)
-    ]
+    taken = [m for m in r.mentions if m.kind == "drug" and m.is_required and m is not added]
     timed = any(one.span for one in (*added.limits, *r.limits))
     told = added.tokens[0].text == "add" and not added.lead and all(c.line is not added.line for c in r.cues)
     if has("users", added.tokens) or told:
@@ -140,8 +138,8 @@ def _add_on(r: Request, added: Mention) -> None:
 
 
 def _doubt_in_a_list(r: Request, m: Mention) -> str:
-    others = [o for o in r.mentions if o.heads and o is not m and not (o.negated or o.line.role)]
-    if any((head.kind, head.value) == ("death", "rate") for head in m.heads) and r.cue("count"):
+    others = [o for o in r.mentions if o.is_required and o is not m]
+    if m.is_mortality and r.cue("count"):
         return "As a criterion, say “died”."
     ages = [f for f in r.items if isinstance(f, Fact) and f.line is m.line and f.kind == "age"]
     if m.line.role == "either" and any(not (age.anchor or age.period) for age in ages):

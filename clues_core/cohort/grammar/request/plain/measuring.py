@@ -75,7 +75,7 @@ def measure(r: Request) -> Words:
                 *names.split(),
                 *([asked, "incidence" * (asked == "cumulative")] if frame is frequency else []),
             }
-            for m in (m for m in r.mentions if any((h.kind, h.value) == ("death", "rate") for h in m.heads)):
+            for m in (m for m in r.mentions if m.is_mortality):
                 unfit(m.tokens, "Ask for one measure at a time.")
             if other := next((cue for cue in r.cues if cue.name not in taken), None):
                 why = "Say when, or for how long." if other.name == "observed" else "Ask for one measure at a time."
