@@ -34,6 +34,7 @@ from clues_core.records.definition import (
     negate,
 )
 
+_ADULT = 18
 _AGE_MARKS = {"age", "aged", "ages", "old", "older", "younger", "years", "their", "are", "were"}
 _FINITE_VERBS = {"had", "suffer", "develop", "took", "take", "received", "underwent", "started"}
 
@@ -130,6 +131,8 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
     alone = replace(lead, adverbs=lead.adverbs - {"during"}) if objects.links == ["and"] else lead
     if c.choices.facts and "exposed" in c.since(start) and all(map(_one_day, objects.phrases)):
         verb = "taking"
+    if c.choices.facts and _is_behind(c.since(start), verb):
+        objects.phrases = [_before_then(c, found) for found in objects.phrases]
     adjusted = [_adjust(c, found, verb, lead if at else alone) for at, found in enumerate(objects.phrases)]
     objects.phrases = [found for found in adjusted if found]
     _note_manners(c, objects.phrases, start, verb)
@@ -153,6 +156,18 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         helped or without or no,
         min(sides, default=""),
     )
+
+
+def _is_behind(words: list[str], verb: str | None) -> bool:
+    perfect = "had [not|already|previously] (received|tried|used|taken|had|been (prescribed|given|treated))|ever|never"
+    return verb != "taking" and any(end_of(perfect, words, at) for at in range(min(len(words), 3)))
+
+
+def _before_then(c: Cursor, found: Phrase) -> Phrase:
+    """What patients "had tried when they started" another drug need not be in use on that day."""
+    drug = all(topic.domain == "drug" for topic in found.events.topics)
+    then = [window for window in found.events.windows if window.span == "covers"]
+    return found.limited(windows=(before_or_after(c, "before", then[0].anchor),)) if drug and then else found
 
 
 def _note_manners(c: Cursor, records: list[Phrase], start: int, verb: str | None) -> None:
@@ -315,7 +330,9 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
     start, before, after_lab = c.at, c.last, c.context.lab_last
     found = people.age(c, marked=lead.be or before == "(" or c.at == c.context.noun_end, own_verb=lead.be)
     # After a lab test, a bare "over 9" is more likely its value.
-    if found and after_lab and not _AGE_MARKS & {before, *c.since(start)}:
+    small = found and all(max(one.low or 0, one.high or 0) < _ADULT for one in getattr(found, "ranges", ()))
+    marks = _AGE_MARKS - {"are", "were"} if small else _AGE_MARKS
+    if found and after_lab and not marks & {before, *c.since(start)}:
         c.complaint = "It is unclear whether the number is an age or a lab value. Say “aged”, or put it after the test."
         return None
     counts_records = c.sees("<noun>|<nouns>|<visit>|<setting>|<different>|<logged>|separate|of") or c.term

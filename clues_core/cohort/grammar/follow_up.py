@@ -130,6 +130,10 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
     later = s.rate.events.first or s.design.censoring or any(map(takes_time, s.cohort))
     later = later or any(Phrase(window.anchor.events).repeat for window in s.windows)
 
+    topics = s.rate.events.topics
+    recurs = topics[0].domain == "visit" or (topics[0].domain == "condition" and c.choices.facts.course(topics).acute)
+    annual = recurs and any(group.by == "year" for group in s.groups)  # a share of each year would lose the repeats
+
     def followed(events: Events) -> bool:
         if s.share == "risk":  # of death
             return events.topics[0].domain != "visit" and not (events.period or any(g.by == "year" for g in s.groups))
@@ -137,7 +141,7 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
 
     if treated or (endless and later):
         as_rate(c, s)
-    elif endless and not s.period and any(map(followed, required_records(all_of(*s.cohort)))):
+    elif endless and (annual or (not s.period and any(map(followed, required_records(all_of(*s.cohort)))))):
         c.choices.made.pop("rate", None)  # with no horizon, a share mostly tells how long they are seen
         if c.choices.pick("rate", open=True, among=("incidence", "share")) == "incidence":
             _take_rate(s, s.rate)

@@ -42,6 +42,10 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
         return None
     if s.cohort and c.choices.facts and c.since(0)[0] == "" and c.sees("of") and not set(c.since(0)) & _PEOPLE:
         return None  # in "colonoscopy, % of adults", the term is what is asked
+    if s.cohort and c.choices.facts and c.sees("of") and "," in c.since(0) and not c.sees("of (<patients>|them|these)"):
+        before = c.since(0)
+        if not (set(before) & _PEOPLE or end_of("<among>|out|§rule|<after>|<excluding>", before, 0)):
+            return None  # as in "last HbA1c under 7, % of diabetics"
     c.take("of (them|these|those) [patients]" if s.cohort else "[among <patients>] of")
     opening = c.at
     subject = None if s.cohort and c.sees("<finite>") else population(c)

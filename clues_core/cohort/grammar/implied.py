@@ -37,6 +37,8 @@ def at_baseline(c: Cursor, found: Phrase) -> Phrase:
     if lab and c.choices.facts:  # the last before, as in "baseline HbA1c"
         earlier = Events(found.events.topics, windows=(before_or_after(c, "before", BASELINE),))
         return found.timed(Window(Anchor(earlier, "last"), Range(0, 0)))
+    if c.choices.facts and found.events.topics[0].domain == "visit" and c.last != "baseline":  # "in hospital at index"
+        return found.limited(windows=(*kept, Window(BASELINE, None, "covers")))
     if drugs and c.choices.pick("present", open=True, among=("covers", "by")) == "covers":
         return found.limited(windows=(*kept, Window(BASELINE, None, "covers")))
     return found.limited(windows=(*kept, before_or_after(c, "before", BASELINE)))

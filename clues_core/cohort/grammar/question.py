@@ -68,6 +68,8 @@ def question(c: Cursor) -> Sketch | None:
     follow_up.rate_over_time(c, s)
     if s.age_at and s.measure is None and not any(find(tuple(s.cohort), Age)) and all(g.by != "age" for g in s.groups):
         return None  # the age is what is asked for
+    if s.measure is None and s.groups and c.since(0)[:2] in (["", "in"], ["", "among"]) and s.cohort[1:]:
+        return None  # in "pneumonia in COPD patients by year", the year is that of the term named first
     if s.measure is None and s.cohort:
         s.measure = CountPatients()
     if c.context.compares and not s.groups:
@@ -292,6 +294,8 @@ def _scale(c: Cursor, s: Sketch) -> bool | None:
 def _more_statistics(c: Cursor, s: Sketch) -> bool | None:
     if not isinstance(s.measure, Summary):
         return None
+    if s.measure.statistics in (("min",), ("max",)) and c.last == "," and c.choices.facts:
+        return None  # "lowest eGFR, median" is a median of each patient's lowest
     c.take("<statistics>|on")
     named = groups.statistics(c)
     if named is None:

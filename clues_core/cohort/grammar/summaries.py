@@ -31,6 +31,9 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
         if c.sees("per"):
             return None
         named = ("total",)
+        if found.quantity == "episode":  # the sum is the same for either unit
+            c.choices.made.pop("duration", None)
+            found = replace(found, quantity="covered")
     if found is None and named and not long:
         found = _age(c) or _dose(c) or _per_patient(c, s) or _value(c)
     if (
@@ -45,9 +48,8 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
 
 
 def _adds_up(found: Summary) -> bool:
-    """The "total duration" of a drug is more likely each patient's."""
     stays = found.quantity == "duration" and found.events and found.events.topics == (INPATIENT,)
-    return bool(stays) or found.quantity in ("observed", "follow-up", "history")
+    return bool(stays) or found.quantity in ("observed", "follow-up", "history", "episode")
 
 
 @rule

@@ -54,6 +54,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.of_everyone = has("of everyone|(whole|entire) population", tokens)
     choices.ever = has("(have|has|had|were|was) ever", tokens)
     choices.lifelong = has("ever|never|history|previous|previously|<any_time>|any time|<users>|also had any", tokens)
+    choices.users = has("<users>", tokens) and not has("ever|former|past|previous|prior|history", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.at_baseline = asks_for_table_1(tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)

@@ -15,6 +15,7 @@ from clues_core.records.definition import (
     Age,
     Anchor,
     CountPatients,
+    CountRecords,
     Events,
     Has,
     Not,
@@ -49,6 +50,8 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
         d = replace(d, cohort=rewrite(d.cohort, lambda part: each if part == first else part))
     if isinstance(d.measure, Share):
         return d.with_measure(numerator=references.windows(d.numerator))
+    if isinstance(d.measure, CountRecords) and not required_records(d.cohort):
+        references = References([d.measure.events], choices, counts=True)
     return d if d.measured is None else d.with_measure(events=references.windows(Has(d.measured)).events)  # type: ignore[union-attr]
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import is_entry_event, normal, required_records
 from clues_core.records.definition import (
     DEATH,
@@ -28,6 +30,7 @@ from clues_core.records.definition import (
     Summary,
     Topic,
     Trait,
+    Window,
     all_of,
     conjuncts,
     find,
@@ -60,7 +63,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
     if stretch and happened and choices.pick("made_when", open=True) == "then":
         then = _by(asked, period) if asked != Has(Events((DEATH,))) else Has(Events((DEATH,), period=period))
         d = d.with_measure(numerator=then if asked is d.numerator else Not(then))
-    d = replace(d, cohort=all_of(*(_users_then(item, period, d, choices) for item in conjuncts(d.cohort))))
+    d = _had_it_then(d, period, choices)
     if period.end is None or period.end >= d.today:
         return d
     illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))
@@ -119,13 +122,37 @@ def at_risk_in_period(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(d.cohort, Not(Has(earlier))))
 
 
-def _users_then(item: Criterion, period: Period, d: Draft, choices: Choices) -> Criterion:
-    """Those "taking a statin" in 2020 had one in that year."""
-    drug = isinstance(item, Has) and item == Has(Events(item.events.topics)) and item.events.topics in d.states
-    drug = drug and all(topic.domain == "drug" for topic in find(item, Topic))
-    if not (drug and period.start and period.end and period.start != period.end) or choices.ever:
-        return item
-    return _by(item, period) if choices.pick("users_when", open=True) == "then" else item
+def _had_it_then(d: Draft, period: Period, choices: Choices) -> Draft:
+    """In a share of 2020, those "taking a statin", "in hospital" or "with influenza" were so in that year."""
+    if not (period.start and period.end and period.start != period.end) or choices.ever:
+        return d
+    for has in (item for item in conjuncts(d.cohort) if isinstance(item, Has) and item == Has(item.events)):
+        events, likely = has.events, is_of_the_period(has.events, d, choices)
+        if likely is None or events != Events(events.topics, windows=tuple(filter(is_tie, events.windows))):
+            continue
+        if choices.pick("users_when", open=True, among=None if likely else ("by", "then")) == "then":
+            d = d.rewritten(partial(_dated, events, period))
+    return d
+
+
+def _dated(events: Events, period: Period, part: object) -> object:
+    if isinstance(part, Has | Anchor) and part.events == events:
+        return replace(part, events=replace(events, period=period))
+    return part
+
+
+def is_of_the_period(events: Events, d: Draft, choices: Choices) -> bool | None:
+    """Whether that is the likelier reading, or None where nobody would mean it."""
+    domain, asked = events.topics[0].domain, {topic.domain for topic in find(d.numerator, Topic)}
+    if domain == "drug":
+        return events.topics in d.states or choices.users
+    if domain == "visit":
+        return (events.topics, "ever") not in d.manners
+    if any(is_tie(window) and window.anchor.events.topics == events.topics for window in find(d.cohort, Window)):
+        return None  # the stay for it is dated
+    course = choices.facts.course(events.topics) if choices.facts and domain == "condition" else None
+    # A drug or a test can be for an MI of long ago, but not for such a bronchitis.
+    return course.recurs_often or asked <= {"visit", "procedure", "death"} if course and course.acute else None
 
 
 def known_when_counted(d: Draft, choices: Choices) -> Draft:
@@ -153,6 +180,16 @@ def per_user(d: Draft, choices: Choices) -> Draft:
     ):
         return d
     return replace(d, cohort=all_of(d.cohort, Has(events)))
+
+
+def of_their_drug(d: Draft, choices: Choices) -> Draft:
+    """The "prescriptions per statin user" are those of statins."""
+    events = d.measured if getattr(d.measure, "quantity", "") == "records" else None
+    used = [e for e in required_records(d.cohort) if all(t.domain == "drug" and t.name for t in e.topics)]
+    if not (choices.facts and choices.users and events and events.topics == (Topic("drug"),) and len(used) == 1):
+        return d
+    own = choices.pick("whose", open=True) == "own"
+    return d.with_measure(events=replace(events, topics=used[0].topics)) if own else d
 
 
 def present_for_records(d: Draft, choices: Choices) -> Draft:

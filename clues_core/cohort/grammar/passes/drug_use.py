@@ -82,8 +82,20 @@ def users_who_stop(d: Draft, choices: Choices) -> Draft:
     open_ended = (d.measure, *find(d.cohort, Not), *find(d.cohort, Persistent)) if choices.facts else ()
     for topics in dict.fromkeys(events.topics for events in _stops(open_ended)):
         if not any(_bare(use.topics) == _bare(topics) for use in _uses(d)):
-            d = replace(d, cohort=all_of(d.cohort, Has(Events(topics))))
+            d = replace(d, cohort=all_of(d.cohort, Has(Events(topics, windows=_from_the_event(d, choices)))))
     return d
+
+
+def _from_the_event(d: Draft, choices: Choices) -> tuple[Window, ...]:
+    """Those with an MI who are "still on" a drug a year later took it from the MI on."""
+    required = required_records(d.cohort)
+    if not (choices.facts and len(required) == 1 and isinstance(d.numerator, Persistent)) or any(
+        find(required[0], Reference)
+    ):
+        return ()
+    (event,) = required
+    sudden = event.topics[0].domain == "procedure" or choices.facts.course(event.topics).acute
+    return (Window(Anchor(event), Range(0)),) if sudden else ()
 
 
 def _start(d: Draft, stop: Events) -> Anchor:

@@ -10,6 +10,7 @@ from clues_core.records.definition import (
     DEATH,
     Age,
     Alive,
+    Anchor,
     Criterion,
     Enrolled,
     Events,
@@ -18,6 +19,7 @@ from clues_core.records.definition import (
     Period,
     Range,
     Topic,
+    Window,
     all_of,
     conjuncts,
     find,
@@ -105,3 +107,25 @@ def state_on_the_day(d: Draft, choices: Choices) -> Draft:
         return change(part) if isinstance(part, Events) and part.windows and not part.period else part
 
     return replace(d, cohort=rewrite(d.cohort, change), measure=rewrite(d.measure, same_day))
+
+
+def value_on_the_day(d: Draft, choices: Choices) -> Draft:
+    """Few are tested on the very day, so a BMI "on 1 January" is the last by then."""
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Anchor) and part.which == "last" and (known := _by_then(part.events, choices)):
+            return replace(part, events=known)
+        valued = isinstance(part, Events) and part.value and not part.windows
+        if valued and (known := _by_then(replace(part, value=None), choices)):
+            return replace(part, period=None, windows=(Window(Anchor(known, "last"), Range(0, 0)),))
+        return part
+
+    return d.rewritten(change) if choices.facts else d
+
+
+def _by_then(events: Events, choices: Choices) -> Events | None:
+    day = events.period
+    if not (day and day.start == day.end and events == Events(events.topics, period=day)):
+        return None
+    last = events.topics[0].domain == "measurement" and choices.pick("value_when", open=True) == "last"
+    return replace(events, period=Period(None, day.end)) if last else None

@@ -7,16 +7,17 @@ from typing import Literal
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
-from clues_core.cohort.grammar.passes.denominators import throughout
+from clues_core.cohort.grammar.passes.denominators import is_of_the_period, throughout
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.unread import Undated
-from clues_core.cohort.plan import is_entry_event, required_records
+from clues_core.cohort.plan import index_of, is_entry_event, required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
     DEATH,
+    Anchor,
     AnnualPrevalence,
     Enrolled,
     Events,
@@ -41,6 +42,16 @@ def join_horizon(d: Draft, _: Choices) -> Draft:
     horizon, start = sorted(d.windows, key=lambda window: window.anchor != Reference())
     joined = horizon.anchor == Reference() and start.days in (Range(0), Range(1))
     return replace(d, windows=(replace(start, days=horizon.days),)) if joined else d
+
+
+def start_of_the_window(d: Draft, choices: Choices) -> Draft:
+    """So has "after surgery, what share had a DVT within 90 days?"."""
+    own = [w for w in find(d.numerator, Window) if w.anchor == Reference() and w.days and w.days.low in (0, 1)]
+    if not (choices.facts and len(own) == len(d.windows) == 1 and d.windows[0].days in (Range(0), Range(1))):
+        return d
+    joined = replace(d.windows[0], days=own[0].days)
+    numerator = rewrite(d.numerator, lambda part: joined if part == own[0] else part)
+    return replace(d.with_measure(numerator=numerator), windows=())
 
 
 def share_of_starts(d: Draft, choices: Choices) -> Draft:
@@ -133,7 +144,9 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
             isinstance(d.numerator, Has) and d.numerator == Has(d.numerator.events) and not d.numerator.events.windows
         )
         fits = choices.facts and unsaid and plain and not d.windows
-        of_everyone = bool(fits) and choices.pick("by_year", open=True) == "calendar"
+        entered = d.share == "patients" and d.index and _is_of_its_year(d.index, d, choices)
+        order = ("index", "calendar") if entered else None
+        of_everyone = bool(fits) and choices.pick("by_year", open=True, among=order) == "calendar"
     if not (isinstance(d.measure, Share) and by_year and (_is_prevalence(d) or of_everyone)):
         return d
     case = d.numerator
@@ -147,8 +160,18 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
     )
     carried = d.share == "lifetime" or (bool(_is_prevalence(d) or state) and _carried(d, choices))
     events, period = replace(case.events, period=None), d.period or case.events.period
-    start = BASELINE if choices.facts and required_records(d.cohort) else None
+    start: Anchor | None = BASELINE if choices.facts and required_records(d.cohort) else None
+    taken = index_of(required_records(d.cohort), follows=True)
+    if start and taken and taken != d.index and taken.plain:  # or the years before the drug would count as on it
+        start = Anchor(taken)
     return replace(d, measure=AnnualPrevalence(events, carried, period, d.measure.per, start), period=None)
+
+
+def _is_of_its_year(index: Events, d: Draft, choices: Choices) -> bool:
+    """Each year has its own new users and its own bronchitis, but those who had an MI may die in any."""
+    if DEATH in find(d.numerator, Topic):
+        return False
+    return bool(is_of_the_period(index, d, choices)) if index.topics[0].domain == "condition" else is_entry_event(index)
 
 
 def risk_from_entry(d: Draft, choices: Choices) -> Draft:

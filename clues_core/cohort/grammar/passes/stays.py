@@ -171,7 +171,9 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
     if len(required) != 1 or not required[0].plain or required[0].topics[0].domain not in ("condition", "procedure"):
         return d
     tied = replace(stays, windows=(Window(Anchor(required[0], "any"), None, "same-visit"),))
-    return d.with_measure(events=tied) if choices.pick("stays", open=True) == "for" else d
+    in_all = "total" in getattr(d.measure, "statistics", ()) and choices.facts.course(required[0].topics).chronic
+    order = ("all", "for") if in_all else None
+    return d.with_measure(events=tied) if choices.pick("stays", open=True, among=order) == "for" else d
 
 
 def discharge_of_index(d: Draft, choices: Choices) -> Draft:

@@ -8,6 +8,7 @@ from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
+    CALENDAR,
     DEATH,
     INPATIENT,
     Anchor,
@@ -36,7 +37,7 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
     if not choices.facts or (d.listed and not d.follows) or d.per_entry or not (index := _moment(d, choices)):
         return d
     if getattr(d.measure, "quantity", "") == "value":
-        return _values_in_the_stay(d, index, choices)
+        return _values_then(d, index, choices)
     if not (asked or d.follows or d.measure == CountPatients()):
         return d
     dating = {anchor.events.topics for anchor in find((d.cohort, d.measure, d.strata), Anchor)}
@@ -59,7 +60,9 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
         if not options or (when := choices.pick(key, open=True, among=options)) == "ever":
             return item
         choices.made.pop("current_use", None)
-        has = Has(replace(events, windows=(_window(when, index, events),)))
+        window = _window(when, index, events)
+        window = replace(window, anchor=Anchor(index)) if when == "soon" and _is_a_series(d) else window
+        has = Has(replace(events, windows=(window,)))
         return negate(has) if lacked else has
 
     items = conjuncts(d.cohort)
@@ -70,14 +73,18 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
     return d.with_measure(numerator=all_of(*(dated(i, outcome=True) for i in conjuncts(d.numerator)))) if asked else d
 
 
-def _values_in_the_stay(d: Draft, index: Events, choices: Choices) -> Draft:
-    """The creatinine of those "admitted with kidney injury" is that of the stay."""
+def _values_then(d: Draft, index: Events, choices: Choices) -> Draft:
+    """The creatinine of those "admitted with kidney injury" is that of the stay, and of new users the last before."""
     stay = index.topics[0].domain == "visit" and any(map(is_tie, index.windows))
-    if not (stay and d.measured and d.measured.plain):
+    begun = index.topics[0].domain != "visit" and is_entry_event(index)
+    if not ((stay or begun) and d.measured and d.measured.plain):
         return d
-    if choices.pick("asked_when", open=True, among=("during", "ever")) == "ever":
+    when = choices.pick("asked_when", open=True, among=("during", "ever") if stay else ("by", "ever", "after"))
+    if when == "ever":
         return d
-    return d.with_measure(events=replace(d.measured, windows=(_window("during", index, d.measured),)))
+    values = replace(d.measured, windows=(_window(when, index, d.measured),))
+    last = replace(d.measured, windows=(Window(Anchor(values, "last"), Range(0, 0)),))
+    return d.with_measure(events=last if when == "by" else values)
 
 
 def _moment(d: Draft, choices: Choices) -> Events | None:
@@ -91,6 +98,10 @@ def _moment(d: Draft, choices: Choices) -> Events | None:
     if found is None and len(happened := [events for events in required if _happened(events, d, choices)]) == 1:
         found = happened[0]
     return None if found is None or any(find(found, Reference)) else found
+
+
+def _is_a_series(d: Draft) -> bool:
+    return isinstance(d.measure, Share) and any(stratum.by in CALENDAR for stratum in d.strata)
 
 
 def _treats(events: Events, d: Draft) -> bool:
@@ -129,7 +140,8 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
     if d.follows and not outcome:
         return _at_entry(domain, index, d, lacked=lacked)
     if not is_entry_event(index):
-        if outcome and ill and events.topics == (INPATIENT,) and _is_acute(index, choices):
+        yearly = domain in ("drug", "procedure") and _is_a_series(d)
+        if outcome and ill and (yearly or events.topics == (INPATIENT,)) and _is_acute(index, choices):
             return ["soon", "ever"]
         if outcome and ill and domain in ("visit", "death"):
             return ["ever", "after" if domain == "visit" else "soon"]
@@ -156,6 +168,8 @@ def _as_an_outcome(events: Events, index: Events, d: Draft, choices: Choices) ->
     state = domain == "observation" or (domain == "condition" and not _happened(events, d, choices))
     if domain == "death":
         return ["ever", "during"] * stay
+    if state and d.share == "prevalence":
+        return ["by", "ever"]
     if state or (events.topics, "did") not in d.manners:
         return ["ever", "by"]
     if stay and domain != "visit":

@@ -20,7 +20,7 @@ def with_one_horizon(tokens: Sequence[Token], choices: Choices) -> list[Token]:
     words = ["^", *row(tokens)]
     for at in range(len(tokens)) if has(_MEASURES, tokens) else ():
         end = end_of(_SEVERAL, words, at + 1)
-        if not end or has("<aged>|<compare>|<to>|§number", tokens[max(at - 1, 0) : at]):
+        if not end or has("<aged>|<compare>|<to>|§number|between", tokens[max(at - 1, 0) : at]):
             continue
         # A survival curve has each year anyway.
         led = words[at] in ("at", "by") or (words[end : end + 1] == ["after"] and has("<risk>", tokens[:at]))

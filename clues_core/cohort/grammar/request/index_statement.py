@@ -6,6 +6,7 @@ from clues_core.cohort.grammar.request.parts.items import Words, say
 
 _INDEX = "[the] (index [date|event]|[cohort] entry [date]|time zero) (is|=|:|will be) [the date of|at|on]"
 _INDEX += "|index [<patients>|them|each patient] (on|at)"
+_INDEX += "|(<patients>|they) (enter|join) [the (cohort|study)] (at|on|with) [the date of]"
 _USE = "(use|take) [only]"
 _FIRST = "[the|their|each <patients>] <first>"
 _ONCE = "(per|for each) <patients>"
@@ -22,11 +23,12 @@ _NOUNS = {
 def with_the_index(tokens: Words) -> tuple[Words, list[Words]]:
     """As a criterion, with the setting that holds the planner to it."""
     tokens, settings = _without_label(tokens)
-    first, *others = [*sentences(tokens)] or [[]]
-    kept = list(first)
-    for sentence in others:
-        words = row(sentence)
-        declared, used = end_of(_INDEX, words, 0), end_of(_USE, words, 0)
+    said = list(sentences(tokens))
+    kept: Words = []
+    for sentence in said:
+        words, opens = row(sentence), sentence is said[0]
+        declared = end_of(_INDEX, words, 0) * (not opens or (len(said) > 1 and not has("<measure>", sentence)))
+        used = end_of(_USE, words, 0) * (not opens)
         start = end_of(_FIRST, words, declared or used) if declared or used else 0
         kind = _kind(sentence[start : start + 3]) if start else ""
         closes = next((at for at in range(start, len(words)) if end_of(f"{_ONCE}|{_AS_INDEX}", words, at)), 0)

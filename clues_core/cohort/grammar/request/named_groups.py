@@ -15,6 +15,10 @@ _GROUPS = (
     (f"(in|of|for|among) <term> {_WHO}", f"[in|of|for|among] <term> {_WHO}"),
     (f"{_OUTCOME} (for|in|of) §condition [, §condition] [,]", f"[for|in] §condition ({_ENDS})"),
     (f"{_OUTCOME} (for|of) (§drug|§procedure) [, <term>] [,]", f"[for] (§drug|§procedure) ({_ENDS})"),
+    (
+        "(rates|risks|<stat> §measurement) [of [a|an] (§condition|<visit>|<death>)] for (§drug|§procedure)",
+        "for (§drug|§procedure)",
+    ),
     ("age at [first] diagnosis (of|for) §condition", f"[of|for] §condition ({_ENDS})"),
     ("<stat> §measurement in §condition", f"[in] §condition ({_ENDS})"),
     ("(in|among) <stage>", "[in|among] <stage>"),

@@ -101,7 +101,7 @@ def _without_labels(parts: list[Part]) -> tuple[list[Part], list[str]]:
         short = end == at + 2 and parts[at + 1].tokens[0].typed.isupper()  # "bypass surgery (CABG)"
         start -= short and at > 1 and parts[at - 1].value == f"{parts[at + 1].value}.one"
         known = start
-        while start > 0 and parts[start - 1].kind == "unknown" and at - start < 4:
+        while start > 0 and _is_in_a_name(parts, start - 1) and at - start < 4:
             start -= 1
         if (
             start < known
@@ -125,6 +125,12 @@ def _without_labels(parts: list[Part]) -> tuple[list[Part], list[str]]:
             ]
             parts[start : end + 1] = [replace(listed[0], lead=parts[start].lead), *listed[1:]]
     return parts, notes
+
+
+def _is_in_a_name(parts: list[Part], at: int) -> bool:
+    """A number is, between unknown words: "an IL-17 inhibitor"."""
+    around = [part.kind for part in parts[max(at - 1, 0) : at + 2]]
+    return parts[at].kind == "unknown" or (around == ["unknown", "number", "unknown"] and not parts[at].value.open)
 
 
 def _question(r: Request) -> Words:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from clues_core.cohort.grammar.phrases import end_of, entries, lemma, matcher
+from clues_core.cohort.grammar.request.cohort_statement import with_the_cohort
 from clues_core.cohort.grammar.request.follow_up_clauses import without_follow_up
 from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences, with_units
 from clues_core.cohort.grammar.request.index_statement import with_the_index
@@ -44,7 +45,8 @@ _ALIVE += "|survived (to discharge|the (stay|admission))"
 def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
     """The request without its remarks, and the settings that they make."""
     kept, settings = without_follow_up(with_units(tokens))
-    kept, declared = with_the_index(_mended(kept) if settings or len(kept) != len(tokens) else kept)
+    kept = with_the_cohort(_mended(kept) if settings or len(kept) != len(tokens) else kept)
+    kept, declared = with_the_index(kept)
     kept, settings = in_plain_words(kept), settings + declared
     whole = len(kept)
     for sentence in list(sentences(kept)):

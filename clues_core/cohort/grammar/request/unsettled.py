@@ -37,7 +37,7 @@ _WHY = {
     f"(how many|number of) non {_BRIEF} (<visit>|were|are|in)|same day (<visit.discharge>|<visit.inpatient>)": (
         "Name the kinds of visit, or their length, as in “admissions lasting under 1 day”."
     ),
-    "(all [of] (their|the)|every) §measurement [<noun>|<nouns>] [were|was] <compare>": (
+    "(all [of] (their|the)|every|had all) §measurement [<noun>|<nouns>] [were|was] <compare>": (
         "Say that they had a result, and none beyond the limit, as in “an HbA1c but no HbA1c of 7 or more”."
     ),
     f"§measurement [<noun>|<logged>] [in §year] , (how many|what <percentage>) <be> <compare> §number {_END}": (
@@ -73,9 +73,7 @@ _WHY = {
     "§year (to|-|through|and) §year & (at|after) (one|1) year & (observed|followed) for the (whole|full|entire) year": (
         "It is unclear which year is meant. Say “observed for at least 365 days afterwards”."
     ),
-    "^ (among|of) [all] (<visit.inpatient>|stays|<visit.emergency>) & how often (was|were)": (
-        "Say of what, as in “What percentage of admissions for … had …?”."
-    ),
+    "running (total|totals|count|sum)": "A series gives each interval's own figure, and no running total.",
     "^ how often (was|is|were|are) & (preceded|predated) by": (
         "Say out of whom, as in “Among patients with a first stroke, what percentage had warfarin before it?”."
     ),
@@ -135,7 +133,6 @@ _WHY = {
     ),
     f"many <patients> (got|received|took) §drug first {_END}": "Say first of which drugs, or after which diagnosis.",
     f"<visit.emergency> followed by [a|an] <visit.inpatient> {_END}": "Say how soon, as in “within 1 day”.",
-    f"~survive (their|the|a|an) [first] §condition {_END}": "Say for how long, as in “survived 30 days after it”.",
     "((<incidence>|rate|<risk>) of|time to) [a|an|first]"
     " ((§condition|<death>) or [first|a|an] <visit> (for|with) §condition"
     "|§condition <visit> or (<death>|§condition)|<visit> for §condition or <death>)": (
@@ -199,7 +196,7 @@ _WHY = {
     "many <patients> (had|got|took) [a|an] (<visit>|<term>) every year (from|between|since)": (
         "Say “by year”, or name each year that is required."
     ),
-    "number of refills|<quantity> [<or_more>] refills": "Say how many prescriptions, the first one included.",
+    "(number of|how many|<quantity> [<or_more>]) [§drug] refills": "Say how many prescriptions, the first included.",
     "(diagnoses|prescriptions) [of <term>] , [at least] one [of them] (in|within)": (
         "Give each as a criterion, as in “at least 2 diagnoses of …, and a diagnosis of … in the year before”."
     ),

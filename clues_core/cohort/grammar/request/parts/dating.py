@@ -66,6 +66,7 @@ def time(g: Gathering) -> bool:
     if limit is None:
         return False
     limit.tokens = row.tokens_since(start)
+    limit.is_asked = any(part.led_by(FINITE) for part in row.parts[current.end : start + 1]) if current else False
     if (
         current
         and current.negated

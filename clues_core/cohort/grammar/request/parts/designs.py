@@ -7,6 +7,7 @@ from clues_core.cohort.grammar.request.parts.items import Limit, Mention, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.state import Gathering
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
+from clues_core.records.definition import CALENDAR
 
 _BY = "by per each every across according into divided split separate"
 _CALENDAR = {"365": "year", "30": "month"}
@@ -56,6 +57,7 @@ def breakdown(g: Gathering) -> bool:
     row.at += 1
     dated = by in ("age", "year", "month", "quarter") and (row.peek().lead[:1] == ("of",) or by == "age")
     groups.append(Breakdown(by, 0, anchor=persons.moment(row, of=by != "age") if dated else None))
+    groups[-1].holds_them = by not in CALENDAR and part.led_by("each") and part.led_by("is are was were into")
     if by == "age" and row.sees("period") and row.peek().value.start == row.peek().value.end:
         groups[-1].day = row.peek().value
         row.at += 1

@@ -84,6 +84,13 @@ def _person(g: Gathering) -> bool:
         g.request.people.append(start)
         everyone = part.led_by("all whole entire") or part.tokens[0].text in ("everyone", "everybody")
         g.request.out_of_all |= everyone and row.sees("percent measure.prevalence", -2)
+        unit = (
+            g.link == "comma"
+            and set(part.lead) <= {"unique", "distinct"}
+            and row.sees("stop end link.close")
+            and not row.peek().lead
+        )
+        g.request.of_patients |= unit or (row.sees("count.count") and not row.peek().lead)
         g.lead, g.of_people, g.begun = (*g.lead, *part.lead, PEOPLE), True, True
         if g.current and g.current.kind == "visit" and not part.lead and not g.current.limited:
             mentioning.take_reason(row, g.current)  # "hospitalised patients with pneumonia"

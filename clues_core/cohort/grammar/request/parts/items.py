@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any, NoReturn
 
 from clues_core.cohort.grammar.phrases import PEOPLE_ENDINGS, names_events
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import NOTHING_ASKED, Unread
@@ -98,6 +99,7 @@ class Limit:
     anchor: "Mention | None" = None
     tokens: list[Token] = field(default_factory=list)
     is_a_moment: bool = False  # "a year after", and not "within a year after"
+    is_asked: bool = False  # it follows the question's own verb, as in "was diagnosed after"
     of_a_state: bool = True  # "on aspirin at the time of", where a whole domain's records are made at a visit
 
     def words(self) -> Words:
@@ -111,7 +113,7 @@ class Limit:
                 self.side, "during"
             )
             if self.anchor and self.anchor.is_index and self.side == "at":
-                return say("at baseline")
+                return say("at index" if has("index", self.anchor.tokens) else "at baseline")
             return say(said, anchor) if anchor else say("on the same day" if self.side == "same" else "at the time")
         side = {"on_after": "on or after", "on_before": "on or before", "around": "before or after", "": "of"}
         if span is None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning
-from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say
+from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.listing import HEADS
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
@@ -244,6 +244,8 @@ def _observed(row: Row) -> Fact | None:
     if span.comparison in ("upto", "exact"):
         row.at = start
         return None
+    if row.sees("period") and not side and not anchor and row.peek().tokens[0].text in ("in", "during"):
+        unfit(row.tokens_since(start), "Say “observed in 2020”, or “observed throughout 2020”.")
     option = say(f"observed for at least {span.days + (span.comparison == 'over')} days", side)
     short = span.comparison == "under"
     return Fact(about=f"observed {side}".strip(), amount=span, options=[option], anchor=anchor, negated=short)

@@ -30,7 +30,9 @@ def settle_ranks(g: Gathering) -> None:
     if bare and any(map(_ranks, parts)):
         g.request.top = int(parts[bare[0]].value.low)
         parts[bare[0] + 1] = replace(parts[bare[0] + 1], lead=(*parts[bare[0]].lead, *parts[bare[0] + 1].lead))
-        del parts[bare[0] - (bare[0] > 0 and parts[bare[0] - 1].value == "first") : bare[0] + 1]  # "the first five"
+        after = parts[bare[0] + 1].value == "first" and parts[bare[0] + 2].kind in ("stop", "end")
+        before = bare[0] > 0 and parts[bare[0] - 1].value == "first"  # "the first five"
+        del parts[bare[0] - before : bare[0] + 1 + after]
 
 
 def _first_word(part: Part) -> str:

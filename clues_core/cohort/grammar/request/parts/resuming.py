@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Line, Mention, unfit
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.scanning import Row
@@ -83,8 +84,9 @@ def resumed(
     if left_out and found.kind == "visit" and found.heads:
         unfit(found.tokens, "It could leave out visits or patients. Say it of the visit that is required.")
     counted = any(cue.line is line and cue.name == "count" and cue.place == found.place - 1 for cue in request.cues)
-    if counted and same.line.name and (found.form == "many" or found.tokens[-1].text.endswith("s")):
-        unfit(found.tokens, "A list gives patients. To count records, name them in the question.")
+    whom = same.line.name or (same.of_people and same.line is not line)
+    if counted and whom and (found.form == "many" or found.tokens[-1].text.endswith("s")):
+        unfit(found.tokens, "The words before it give patients. To count records, name them in the question.")
     if left_out or _stands_apart(found, same, link, row, adjacent=same is current):
         if {"new", "users"} <= found.marks and not (found.heads or found.negated):  # "for A, do new users stay?"
             same.marks, found.marks = same.marks | {"new", "users"}, found.marks - {"new", "users"}
@@ -118,7 +120,7 @@ def _is_a_domain(found: Mention, row: Row) -> bool:
 def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacent: bool) -> bool:
     """Whether the words are about further records of the same terms."""
     if same.negated and not found.negated and adjacent and not link:
-        return False
+        return "develop" in found.marks
     share = any(part.kind == "percent" for part in row.parts)
     is_asked = found.led_by(FINITE) and not (
         found.led_by("who") or found.heads or link or same.led_by(f"whose {FINITE}")
@@ -150,6 +152,7 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
         )
         definite = definite or (not found.lead and found.tokens[0].text in ("admission", "stay"))  # as in a list
         plain = not (found.values or found.reason or found.count or "back" in found.marks) and len(found.heads) == 1
+        plain = plain and not has("at least", found.tokens)
         alike = [m for m in earlier if m.about == found.about or (found.about == {"any"} and m.kind == "visit")]
         if found.negated and alike and "first" not in found.marks and found.kind == "drug":
             found.resumes = alike[-1]

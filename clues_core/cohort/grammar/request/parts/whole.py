@@ -34,6 +34,7 @@ class Breakdown:
     width: int = 0
     day: Period | None = None  # on which the age is taken
     anchor: Mention | None = None
+    holds_them: bool = False  # patients "are in each" group
 
     @property
     def awaits_a_date(self) -> bool:
@@ -62,6 +63,7 @@ class Request:
     settings: Words = field(default_factory=list)  # those that were remarks of their own
     scaled_at: int = -1  # the place after a scale
     defined_at: int = -1  # the place of "defined as"
+    of_patients: bool = False  # "patient count", "(patients)"
     out_of_all: bool = False  # "what share of all patients"
     is_a_group: bool = False  # of several that are compared
     has_lacking: bool = False  # the other group is those who lack what this one has

@@ -1,8 +1,9 @@
 """Requests for a number of patients or of records."""
 
 from dataclasses import replace
+from itertools import combinations
 
-from clues_core.cohort.grammar.request.parts.items import Fact, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
@@ -11,6 +12,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     is_finite,
     is_plural,
     predicate,
+    scopes,
     take_out,
 )
 from clues_core.cohort.grammar.request.plain.visits import is_in_it
@@ -25,6 +27,11 @@ def count(r: Request) -> Words | None:
     asking = [cue for cue in cues if cue.part.value != "count" and follows(r, cue)]
     if len(asking) > 1 and follows(r, asking[0]) != follows(r, asking[1])[: len(follows(r, asking[0]))]:
         unfit(asking[1].part.tokens, "Ask one question at a time.")
+    for one, other in combinations([cue for cue in cues if any(m.place == cue.place + 1 for m in r.mentions)], 2):
+        if other.link == "and" and one.part.value == other.part.value and not r.is_a_group:
+            unfit(other.part.tokens, "Ask one question at a time, or compare them with “versus”.")
+    for cue in (cue for cue in cues if cue.lead[-1:] == ("by",) or cue.lead[-2:] == ("by", "the")):
+        unfit(cue.part.tokens, "Patients cannot be broken down by a number of records. Ask for its quartiles.")
     if degree := next((c for c in r.cues if c.name == "compare" and c.part.tokens[-1].text in _DEGREES), None):
         unfit(degree.part.tokens, "Say what to measure, as in “the mean length of stay”.")
     if r.is_a_group and not cues and (r.horizon or r.limits):
@@ -98,6 +105,8 @@ def _asks_which(m: Mention) -> bool:
 
 def _counted(r: Request, cues: list[Cue]) -> Mention | None:
     """The records that are counted, where it is not patients."""
+    if r.of_patients and not any(cue.part.value != "count" for cue in cues):
+        return None
     plain = [
         m for m in r.mentions if not (m.count or m.negated or m.line.role or m.line.name or m.marks & _OF_PATIENTS)
     ]
@@ -138,6 +147,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
                 continue  # "n warfarin with bleeding"
             if (
                 is_plural(found)
+                or (found.names_events and found.place == cue.place + 1 and cue.part.value == "many")
                 or found.form in ("one", "kinds")
                 or found.kind == "visit"
                 or bare
@@ -147,9 +157,15 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
     if not cues and len(nouns := [m for m in plain if is_plural(m) and not m.lead and not m.link]) == 1:
         return nouns[0]  # "asthma patients ED visits by year"
     first = r.items[0] if r.items else None
-    if not (cues or r.people) and plain == r.mentions == [first] and plain[0].names_events:
-        plain[0].said, plain[0].form = plain[0].kind, "many"
-        return plain[0]  # "cardioversions per year"
+    if isinstance(first, Mention) and first in plain and not first.of_people:
+        second = next(iter(r.items[1:]), None)
+        alone = scopes(second) if second and r.groups else not r.people and r.mentions == [first]
+        if first.names_events and alone and not cues:
+            first.said, first.form = first.kind, "many"
+            return first  # "cardioversions per year"
+        titled = second and second.link == "comma" and second.lead[:1] == (PEOPLE,)
+        if titled and is_plural(first) and cues and first.place < cues[0].place:
+            unfit(first.tokens, "It is unclear whether they are counted, or the patients.")
     asks_people = (
         (any(cue.part.value == "many" for cue in cues) and r.people) or any(p > cues[-1].place for p in r.people)
         if cues

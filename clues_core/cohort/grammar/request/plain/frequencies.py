@@ -229,7 +229,8 @@ def frequency(r: Request) -> Words | None:
     recurs = "again" in target.marks and target.kind == "condition" and name in ("risk", "cumulative")
     if recurs and not (r.mentions or r.anchors):
         _from_the_first(r, target)
-    if r.period and any(token.text == "fatality" for token in target.tokens) and not (r.horizon or r.limits):
+    dated = r.horizon or r.limits or target.limits or target.setting or any(m.limits for m in r.mentions)
+    if any(token.text == "fatality" for token in target.tokens) and not dated:
         unfit(target.tokens, "Say within what time, as in “30-day case fatality”.")
     for again in [m for m in r.mentions if m.about == target.about and m.kind == "visit" and not m.negated]:
         named = (is_plural(again) and not again.of_people) or (

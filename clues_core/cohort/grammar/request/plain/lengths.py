@@ -51,6 +51,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     if cue.name == "time" and not (starts or ends) and len(ill) == len(begun) == 1 and _is_begun(cue, begun[0]):
         r.limits.append(Limit("after", anchor=replace(ill[0], marks={"first"})))
         starts, ends = [(r, r.limits[-1])], begun
+    if cue.name == "time" and not starts and (back := _time_back(r, cue)):
+        return back
     if cue.name == "time" and (course := _course_after(r, cue, starts)):
         return course
     stayed = any(
@@ -154,6 +156,20 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         "drug" if drug.form in ("one", "many") and has("~prescription|scripts|fills|dispensings", drug.tokens) else ""
     )
     return say("duration of", episode, drug.records(skip="first"), drug.times())
+
+
+def _time_back(r: Request, cue: Cue) -> Words | None:
+    """ "How long before a stroke was AF diagnosed?" is the time from the AF to the stroke."""
+    earlier = [m for m in follows(r, cue) if isinstance(m, Mention) and not (is_cohort(m) or m.negated or m.limited)]
+    for limit in r.limits if len(earlier) == len(r.limits) == 1 else ():
+        if limit.side == "before" and limit.anchor and not limit.span and limit.anchor.place == cue.place + 2:
+            named = [m for m in r.mentions if m.kind == limit.anchor.kind and m not in earlier]
+            end = limit.anchor if limit.anchor.heads else named[0] if len(named) == 1 else unfit(limit.tokens)
+            r.limits.clear()
+            r.items.remove(earlier[0])
+            start, end = (Mention(heads=m.heads, links=m.links, marks={"first"}) for m in (earlier[0], end))
+            return say("time from", start.as_anchor(), "until", end.as_anchor())
+    return None
 
 
 def _is_begun(cue: Cue, drug: Mention) -> bool:

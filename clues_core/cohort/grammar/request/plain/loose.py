@@ -11,6 +11,7 @@ from clues_core.cohort.grammar.request.plain.roles import is_plural
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 
 _FIRST_COURSE = "first [continuous|treatment] (course|episode)"
+_ADULT = 18
 _AN_AGE = "<aged>|<stage>|<years>|<years_old>|older|younger|§decade"
 
 
@@ -20,8 +21,10 @@ def loose_words(r: Request) -> None:
             several = sum(not m.negated and not m.line.role for m in r.mentions) > 1 and fact.line.name
             fact.anchor = Mention(marks={"baseline"}) if several else None
     for lab, age in combinations(r.items, 2) if not r.cue("stat") else ():
-        picked = isinstance(lab, Mention) and lab.kind == "measurement" and lab.marks & {"first", "last"}
-        if picked and not getattr(lab, "values", ()) and age.kind == "age" and not has(_AN_AGE, age.tokens):
+        if not (isinstance(lab, Mention) and lab.kind == "measurement" and isinstance(age, Fact) and age.amount):
+            continue
+        doubt = lab.marks & {"first", "last"} or age.negated or age.amount.low < _ADULT or age.led_by("that which")
+        if doubt and not lab.values and age.kind == "age" and not has(_AN_AGE, age.tokens):
             unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
     for anchor in (one.anchor for owner in r.owners for one in owner.limits if one.side == "during"):
         if anchor and has(_FIRST_COURSE, anchor.tokens) and not (r.cue(FOLLOWING) or r.blocks):
@@ -106,6 +109,8 @@ def loose_words(r: Request) -> None:
                 unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
         if m.kind == "condition" and m.tokens[0].text == "prevalent" and m.period and not m.limits:
             m.marks, m.lead = m.marks - {"prior"}, (*m.lead, "living")
+        if m.kind == "measurement" and "develop" in m.marks and len(r.mentions) > 1 and not (m.limits or r.limits):
+            m.marks.add("later")  # "reached an HbA1c below 7"
         if m.kind == "measurement" and "now" in m.marks:  # "a current BMI over 30"
             m.marks = m.marks - {"now"} | {"last"}
         if "stay" in m.marks:

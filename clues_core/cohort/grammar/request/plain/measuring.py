@@ -20,6 +20,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
 )
 from clues_core.cohort.grammar.request.plain.shares import share
 from clues_core.cohort.grammar.request.plain.statistics import statistic
+from clues_core.cohort.grammar.request.plain.visits import per_records
 from clues_core.cohort.grammar.unread import NOTHING_ASKED
 from clues_core.errors import Declined
 
@@ -35,6 +36,7 @@ def measure(r: Request) -> Words:
         (survival, "survival percent risk rate stat time"),
         (persistence, "persistence percent rate stat"),
         (statistic, "stat age stay time each adherence observation rate dose starting_dose dose_unit"),
+        (per_records, "rate risk incidence"),
         (per_people, "rate observed"),
         (readmissions, "rate risk percent"),
         (frequency, "percent rate"),

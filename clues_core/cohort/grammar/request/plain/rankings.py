@@ -7,6 +7,7 @@ from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, 
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.doses import is_the_start
 from clues_core.cohort.grammar.request.plain.roles import is_plural, take_out
+from clues_core.cohort.grammar.request.plain.visits import ages_of
 
 
 def ranking(r: Request) -> Words | None:
@@ -49,8 +50,8 @@ def ranking(r: Request) -> Words | None:
         visit = visits[0] if len(visits) == 1 else unfit(target.tokens)
         r.items.remove(visit)
         target.limits, target.period = [Limit("during", anchor=replace(visit, lead=("any",)))], visit.period
-        for age in [f for f in r.items if isinstance(f, Fact) and f.about == "age" and f.is_plain]:
-            target.last += say(f"at age {age.amount}")
+        for age in [f for f in r.items if isinstance(f, Fact) and f.kind == "age" and f.is_plain]:
+            target.last += say(f"at age {ages_of(age)}")
             r.items.remove(age)
     if "first" in target.marks or "start" in target.marks or target.after_term:
         start = next((one.anchor for one in (*target.limits, *r.limits) if one.side == "after" and not one.span), None)

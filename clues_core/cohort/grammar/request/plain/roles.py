@@ -130,14 +130,23 @@ def _ends_it(item: Item) -> bool:
 def _before_the_whole(r: Request, cue: Cue, whole: list[Item]) -> list[Item]:
     """ "Men make up what share of those with asthma?", "Aspirin was given to what share of them?", "A - % of B"."""
     part = [item for item in r.items if item.place < cue.place and item.line is cue.line]
+    made_up = next((at for at, item in enumerate(whole) if item.lead[:2] in (("make", "of"), ("make", "among"))), 0)
+    if made_up and not part:
+        return whole[:made_up]
     if cue.name != "percent" or not (part and whole) or whole[0].lead[:1] != ("of",) or any(map(is_finite, whole)):
         return []
+    if cue.lead[-2:] in (("as", "a"), ("as", "the")) or cue.lead[-1:] == ("as",):
+        return part[next((at + 1 for at, i in enumerate(part[:-1]) if scopes(i) and part[at + 1].link), 0) :]
     if part[0].lead[:1] and part[0].lead[0] in (*_SCOPE, *["of"] * part[0].of_people):
         return []
     said = not cue.link and not set(cue.lead).isdisjoint(_MAKES_UP.split())
     terse = cue.link == "comma" and whole[0].of_people and PEOPLE not in whole[0].lead
-    terse = terse and not any(item.of_people for item in part)
-    return part if said or (terse and not any(map(has_verb, whole))) else []
+    terse = terse and not any(map(has_verb, whole))
+    if terse and any(item.of_people for item in part):
+        if whole[0].end in r.people:  # "Women, % of asthma patients"
+            unfit(whole[0].tokens, "It is unclear which of them the percentage is out of. Say “Among …”.")
+        return []
+    return part if said or terse else []
 
 
 def scopes(item: Item) -> bool:

@@ -16,7 +16,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     predicate,
     scopes,
 )
-from clues_core.cohort.grammar.request.plain.visits import is_followed_each, share_of_visits
+from clues_core.cohort.grammar.request.plain.visits import is_taken_each, share_of_visits
 
 _OUT_OF = (("among",), ("amongst",), ("in",), ("for",), ("out",))
 # The last words of a question that asks who meets the list, or leads into it.
@@ -61,6 +61,11 @@ def share(r: Request) -> Words | None:
         asked = _of_a_list(r, cue, own)
     if not asked:
         unfit(cue.part.tokens, "Say what the percentage is of.")
+    if asked == r.items and r.groups and (spread or any(group.holds_them for group in r.groups)) and asked[0].of_people:
+        unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
+    if "as" in cue.lead and isinstance(asked[0], Mention) and is_plural(asked[0]) and not asked[0].of_people:
+        unfit(asked[0].tokens, "Say “What percentage of visits were …?”, or “What percentage of patients had …?”.")
+    asked = _turned_round(r, asked)
     whom = (scopes(asked[0]) and len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")
     if whom and asked[0].place < cue.place and not r.out_of_all:
         unfit(cue.part.tokens, "It is unclear whom it is out of. Say “Among patients with …, what percentage had …”.")
@@ -76,8 +81,11 @@ def share(r: Request) -> Words | None:
     if isinstance(first, Mention) and asked == [first] and first.reason and is_plural(first) and not first.of_people:
         asked, first.reason = [first.reason], None  # "the share of stays for pneumonia"
     whole = first if first not in asked else next((m for m in r.mentions[:1] if m.lead[:1] == ("of",)), None)
-    if isinstance(whole, Mention) and whole not in asked and is_followed_each(whole, asked):
+    whole = whole or next((m for m in r.mentions[:1] if m.lead[:1] in _OUT_OF and m.place < cue.place), None)
+    if isinstance(whole, Mention) and whole not in asked and is_taken_each(whole, asked):
         return share_of_visits(r, whole, asked)
+    if isinstance(whole, Mention) and whole not in asked and whole.place < cue.place and _is_of_records(r, whole):
+        unfit(whole.tokens, "A percentage is of patients, not of records.")
     cases = first and first.kind == "condition" and has("cases", first.tokens) and first not in asked
     if (
         isinstance(first, Mention)
@@ -113,6 +121,29 @@ def share(r: Request) -> Words | None:
     return say(
         "what percentage", "of patients" * (not r.items), "do" * (words[0].text not in ("are", "(", "do")), words
     )
+
+
+def _is_of_records(r: Request, whole: Mention) -> bool:
+    """ "Of all prescriptions, what share …"."""
+    plural = (is_plural(whole) or whole.names_events) and whole.kind != "visit" and not has("cases", whole.tokens)
+    return plural and not (whole.of_people or whole.count or r.people)
+
+
+def _turned_round(r: Request, asked: list[Item]) -> list[Item]:
+    """ "What share of heart failure came after an MI?" is out of those with heart failure."""
+    (m, *more) = asked
+    if more or not isinstance(m, Mention) or m.lead[:1] != ("of",) or m.of_people or len(m.limits) != 1:
+        return asked
+    (limit,), sides = m.limits, {"after": "before", "before": "after"}
+    if not (limit.is_asked and limit.anchor and limit.anchor.heads and limit.side in sides) or is_plural(m):
+        return asked
+    m.limits, m.lead, m.of_people = [], ("among", PEOPLE), True
+    own = Mention(heads=m.heads, links=m.links, reason=m.reason, marks={"first"})
+    other = replace(
+        limit.anchor, line=m.line, lead=("had",), limits=[replace(limit, side=sides[limit.side], anchor=own)]
+    )
+    r.items.append(other)
+    return [other]
 
 
 def _of_a_list(r: Request, cue: Cue, own: list[Item]) -> list[Item]:

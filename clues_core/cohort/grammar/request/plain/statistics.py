@@ -5,7 +5,7 @@ from dataclasses import replace
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.dating import year_of
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words, say, unfit
-from clues_core.cohort.grammar.request.parts.whole import Request
+from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.doses import dose
 from clues_core.cohort.grammar.request.plain.lengths import length_of_time
 from clues_core.cohort.grammar.request.plain.roles import beside, follows, is_plural, take_out
@@ -19,6 +19,8 @@ def statistic(r: Request) -> Words | None:
         cue = r.cue("compare")  # "how does HbA1c compare between them?"
     if not cue and not (lab and (cue := r.cue("spread")) and not r.groups):
         return None
+    if not r.cue("stat") and any(one.part.value == "many" and one.place + 1 in r.people for one in r.cues):
+        unfit(cue.part.tokens, "The question asks how many patients. Ask for one measure at a time.")
     names = [
         c.part.value if c.part.value != "other" else " ".join(t.text for t in c.part.tokens)
         for c in r.cues
@@ -28,7 +30,7 @@ def statistic(r: Request) -> Words | None:
     if (
         len(stats) == 2
         and not r.cue("dose starting_dose")
-        and (not stats[1].link or stats[1].lead == ("on",) or any(m.lead == ("per",) for m in r.mentions))
+        and (not stats[1].link or stats[1].lead == ("on",) or _are_apart(r, stats))
         and sum(has("<stat.min>|<stat.max>", c.part.tokens) for c in stats) == 1
     ):
         unfit(stats[1].part.tokens, "A statistic is taken over all values, or over each patient's first or last.")
@@ -108,3 +110,9 @@ def statistic(r: Request) -> Words | None:
         unfit(lab.tokens, "The planner can take the first value ever, but not the first from a date on.")
     lab.said = ""
     return say(head, lab.records(), lab.times())
+
+
+def _are_apart(r: Request, stats: list[Cue]) -> bool:
+    """In "the lowest eGFR of each patient, median", the second is taken over the first."""
+    between = any(stats[0].place < item.place < stats[1].place for item in r.items)
+    return (between and stats[1].link == "comma") or any(m.lead == ("per",) for m in r.mentions)

@@ -14,6 +14,7 @@ from clues_core.cohort.grammar.request.plain import (
     presence,
     referring,
     stays,
+    subjects,
     ties,
 )
 
@@ -21,6 +22,9 @@ from clues_core.cohort.grammar.request.plain import (
 def tidy(r: Request) -> None:
     for step in (
         referring.declared_first,
+        subjects.of_a_frequency,
+        subjects.deaths_per_people,
+        subjects.survived_it,
         stays.that_admission,
         ties.from_one_to_another,
         ties.became,
@@ -38,6 +42,7 @@ def tidy(r: Request) -> None:
         drugs.given_for,
         drugs.as_their_first,
         drugs.began_with,
+        subjects.came_first,
         drugs.no_other,
         drugs.alone_as_defined,
         drugs.until_stopped,
@@ -75,6 +80,7 @@ def tidy(r: Request) -> None:
         periods.of_the_verb,
         presence.aged_then,
         periods.dated_by_another,
+        subjects.dates_the_breakdown,
         loose.loose_words,
         ties.check_no_interval_is_lost,
         ties.check_none_is_passed_over,

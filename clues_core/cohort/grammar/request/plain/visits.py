@@ -5,6 +5,7 @@ from dataclasses import replace
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.persons import STAGES
+from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_plural
 
@@ -25,12 +26,36 @@ def is_in_it(m: Mention) -> bool:
     return inside and plain and all(one.side in ("during", "at") and _is_of_it(one) for one in m.limits)
 
 
-def is_followed_each(m: Mention, asked: list[Item]) -> bool:
-    """Episodes, procedures and prescriptions are followed as visits are. A chronic illness has many records."""
+def ages_of(age: Fact) -> Amount:
+    return age.amount or STAGES.get(age.options[0][0].text) or unfit(age.tokens, "Give the ages.")
+
+
+def _are_traits(asked: list[Item]) -> bool:
+    return all(isinstance(item, Fact) and item.is_plain and item.kind in _AT_A_VISIT for item in asked)
+
+
+def is_taken_each(m: Mention, asked: list[Item]) -> bool:
+    """Episodes, procedures and prescriptions can be rows, as visits are. A chronic illness has many records."""
     events = has("episodes", m.tokens) or m.names_events
     each = events if m.kind == "condition" else m.kind in ("drug", "procedure") and is_plural(m)
     timed = any(one.span for item in asked if isinstance(item, Mention) for one in item.limits)
-    return bool(each and timed and m.heads) and not (m.of_people or m.marks or m.count or m.negated)
+    return bool(each and (timed or _are_traits(asked)) and m.heads) and not (
+        m.of_people or m.marks or m.count or m.negated
+    )
+
+
+def per_records(r: Request) -> Words | None:
+    """ "Per 100 admissions" is out of them, and not of patients or of their time."""
+    whole = next((m for m in r.mentions if m.place == r.scaled_at and not (m.lead or m.of_people)), None)
+    if whole is None or not (is_plural(whole) or whole.names_events):
+        return None
+    asked: list[Item] = [m for m in r.mentions if m.place < whole.place and not m.of_people]
+    in_it = whole.kind == "visit" and not any(
+        isinstance(m, Mention) and (m.kind == "visit" or is_plural(m)) for m in asked
+    )
+    if len(asked) != 1 or not (in_it or is_taken_each(whole, asked)):
+        unfit(whole.tokens, "Say when, as in “What percentage of … were followed by … within 30 days?”.")
+    return share_of_visits(r, whole, asked)
 
 
 def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
@@ -38,7 +63,7 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
     r.items[:] = [item for item in r.items if item not in asked]
     r.notes += ["Each record counts once, even if it repeats the one before."] * (visit.kind == "condition")
     (m, *more), others = asked, [other for other in r.mentions if other is not visit]
-    if not others and all(isinstance(item, Fact) and item.is_plain and item.kind in _AT_A_VISIT for item in asked):
+    if not others and _are_traits(asked):
         visit.period, r.period = visit.period or r.period, None
         each = say("at any (", visit.records(), visit.times(), ")")
         said = [say("and" * bool(n), item.clause(), each * (item.kind == "age")) for n, item in enumerate(asked)]
@@ -54,8 +79,7 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         unfit(m.tokens, "Say when, as in “within 30 days after the visit”.")
     r.limits.clear()
     for age in [item for item in r.items if isinstance(item, Fact) and item.kind == "age" and item.is_plain]:
-        ages = age.amount or STAGES.get(age.options[0][0].text) or unfit(age.tokens, "Give the ages.")
-        visit.last += say(f"at age {ages}")
+        visit.last += say(f"at age {ages_of(age)}")
         r.items.remove(age)
     if not limits and m.kind == "condition" and (m.names_people or PEOPLE in m.lead or m.end in r.people):
         limits = [Limit("on_before")]  # the visits of "patients with asthma" need not be for it
