@@ -14,6 +14,10 @@ STARTERS = "How many new users of apixaban are there?"
         "Make a covariate balance table for new users of apixaban.",
         "Pre-index comorbidities and comedications in new users of apixaban",
         "Profile of new users of apixaban",
+        "Pre-treatment profile of new users of apixaban",
+        "What did new users of apixaban look like at baseline?",
+        "Characterise new users of apixaban at index",
+        "What are the baseline comorbidities of new users of apixaban?",
     ],
 )
 def test_the_cohort_is_counted_and_table_1_is_named(planner, words):
@@ -34,6 +38,18 @@ def test_characteristics_that_table_1_may_lack_are_marked_and_never_become_crite
     closest = planner.closest(words)
     assert closest.reading == planner.read(STARTERS).text
     assert len(closest.words) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        ("How well balanced are sertraline and fluoxetine new users on age and sex?", ["sertraline", "fluoxetine"]),
+        ("Table 1: atorvastatin, simvastatin and rosuvastatin", ["atorvastatin", "simvastatin", "rosuvastatin"]),
+        ("Characterise the hip fracture cohort, with separate columns for men and women", ["female", "male"]),
+    ],
+)
+def test_each_column_is_a_group(planner, words, names):
+    assert [group.name for group in planner.read(words).definition.groups] == names
 
 
 def test_a_history_that_divides_the_table_is_that_before_the_index(planner):

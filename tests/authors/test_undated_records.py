@@ -105,7 +105,6 @@ def test_the_words_mean_the_plain_ones(planner, words, plain):
         "How many patients survived their MI?",
         "How many patients were on metformin for the whole of 2020?",
         "How many patients had influenza in 2 different years?",
-        "How long before MI did patients start a statin?",
         "What is the mean HbA1c 6 months after starting metformin?",
     ],
 )

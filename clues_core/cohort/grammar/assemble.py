@@ -94,6 +94,8 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     states.prior_to_each,
     denominators.aged_when_observed,
     one_day.value_on_the_day,
+    undated.treated_for_it,
+    undated.since_they_entered,
     undated.beside_the_index,
     index.known_by_index,
     index.observed_before_index,

@@ -136,7 +136,8 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
 
     def followed(events: Events) -> bool:
         if s.share == "risk":  # of death
-            return events.topics[0].domain != "visit" and not (events.period or any(g.by == "year" for g in s.groups))
+            dated = events.period and not events.first
+            return events.topics[0].domain != "visit" and not (dated or any(g.by == "year" for g in s.groups))
         return events.topics[0].domain == "drug" and is_entry_event(events)
 
     if treated or (endless and later):

@@ -79,7 +79,7 @@ def share(c: Cursor, s: Sketch) -> Measure | None:
     if not subject.clauses:
         cut = 0
     if c.choices.facts and subject.predicate is None and (own := _said_of_the_last(c, parts[-1], opening)):
-        parts, cut = [*parts[:-1], own, parts[-1]], len(parts)
+        parts, cut = [*parts[:-1], own, _once(parts[-1])], len(parts)
     s.cohort += parts[:cut] + left_out[::-1]
     s.groups += subject.groups
     s.share = "patients"
@@ -93,6 +93,14 @@ def _said_of_the_last(c: Cursor, last: Criterion, start: int) -> Has | None:
         words[at] == "" and end_of("<finite> [been] (diagnosed|prescribed)", words, at + 1) for at in range(len(words))
     )
     return Has(Events(last.events.topics)) if asked and isinstance(last, Has) and not last.events.plain else None
+
+
+def _once(last: Criterion) -> Criterion:
+    """They "were diagnosed" at their first record."""
+    if not (isinstance(last, Has) and last == Has(last.events) and last.events.topics[0].domain == "condition"):
+        return last
+    since = any(ages.low for ages in last.events.ages) or (last.events.period and last.events.period.start)
+    return Has(replace(last.events, first=True)) if since else last
 
 
 @rule

@@ -64,6 +64,8 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
     while (to := end_of(f"(to|-|or|and|,|/) [{kind}]", words, end)) and (high := _number(words, to)):
         if words[end] == "and" and (kind == "type" or "both" in words[:at]):
             return None
+        if words[end] == "to" and "from" in words[max(at - 5, 0) : at]:  # from one stage to another is no range
+            break
         stages += range(stages[-1] + 1, high + 1) if words[end] in ("to", "-") else [high]
         end = to + 1
     if kind == "type" and len(stages) == 1:

@@ -60,7 +60,7 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
     if any(getattr(window.anchor, "optional", False) for window in find(d.cohort, Window)):
         dates += [seen.anchor for seen in find(d.cohort, Observed) if isinstance(seen.anchor, Anchor)]
     hung = any(isinstance(w.anchor, Reference) for w in find(d.cohort, Window))
-    if (at := _age_measured(d)) and (hung or (d.period and not known)):
+    if (at := _age_measured(d)) and (hung or ((d.period or d.follows or d.share == "event") and not known)):
         dates.append(at)
     if d.measured and d.measured.topics[0].domain == "visit":  # "the visit" is the one that is measured
         known |= {d.measured.topics, (Topic("visit"),)}

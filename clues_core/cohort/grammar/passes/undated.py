@@ -1,6 +1,7 @@
 """Records with no time of their own, beside the record that patients enter on: "admitted for an MI and had PCI"."""
 
 from dataclasses import replace
+from typing import Any
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
@@ -14,11 +15,13 @@ from clues_core.records.definition import (
     Anchor,
     CountPatients,
     Criterion,
+    Enrolled,
     Events,
     Exposed,
     Has,
     Not,
     Observed,
+    Period,
     Range,
     Share,
     Window,
@@ -198,3 +201,38 @@ def _window(when: str, index: Events, events: Events) -> Window:
         return Window(Anchor(index), None, "covers")
     given = when == "after" and events.topics[0].domain in ("drug", "procedure")  # often on the day itself
     return Window(Anchor(index), Range(0) if given else _DAYS[when])
+
+
+def since_they_entered(d: Draft, choices: Choices) -> Draft:
+    """Of those who started a drug in 2015, an MI "by 2020" is one after the start."""
+    days = [one.period for one in conjuncts(d.cohort) if isinstance(one, Enrolled)]
+    began = d.index.period if d.index and d.index.period and d.index.period.start else next(iter(days), None)
+    if not (choices.facts and began and began.start and began.end) or d.listed:
+        return d
+    start, end = began.start, began.end
+
+    def change(part: Any) -> Any:
+        until = part.period.end if isinstance(part, Events) and part.period and not part.period.start else None
+        if not (until and until > end and part == Events(part.topics, period=part.period)):
+            return part
+        happened = part.topics[0].domain == "visit" or (_happened(part, d, choices) and part.topics != (DEATH,))
+        if not happened or choices.pick("asked_when", open=True, among=("after", "ever")) == "ever":
+            return part
+        if d.index and began is d.index.period:
+            return replace(part, windows=(_window("after", d.index, part),))
+        return replace(part, period=Period(start, until))
+
+    return d.rewritten(change)
+
+
+def treated_for_it(d: Draft, choices: Choices) -> Draft:
+    """Those with pneumonia who are followed once "treated with" a drug are followed from that prescription."""
+    required = required_records(d.cohort)
+    ill = [events for events in required if events.plain and _is_acute(events, choices)]
+    drugs = [events for events in required if _treats(events, d) and events.topics[0].domain == "drug"]
+    if not (d.follows and len(ill) == len(drugs) == 1 and d.index == drugs[0]):
+        return d
+    if choices.pick("taken_when", open=True, among=("soon", "ever")) == "ever":
+        return d
+    given = Has(replace(drugs[0], windows=(_window("soon", ill[0], drugs[0]),)))
+    return replace(d, cohort=all_of(*(given if item == Has(drugs[0]) else item for item in conjuncts(d.cohort))))

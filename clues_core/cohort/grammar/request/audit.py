@@ -75,6 +75,9 @@ def _check_out_of(tokens: Sequence[Token], definition: Definition) -> None:
     for whom in (whom for whom in _populations(tokens) if not (definition.groups and has("or", whom))):
         # "For patients with asthma, what is the prevalence?" names nothing else that it could be of.
         terms = [_terms([token]) for token in whom if token.topics and (arms[1:] or _terms(tokens) != _terms(whom))]
+        terms = [
+            names for names in terms if not any(names & set(token.broader) for token in whom)
+        ]  # a class of another
         lost = not all(names & _required(arm) for names in terms for arm in arms)
         if lost or (has("<sex>", whom) and not has("or", whom) and not all(any(find(a.cohort, Trait)) for a in arms)):
             raise Unanswerable(

@@ -9,34 +9,59 @@ from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
-_ROWS_OF_IT = "characteristics|covariates|case mix|<comorbidities> and comedications"
+_ROWS_OF_IT = "characteristics|covariates|case mix|<comorbidities> and comedications|descriptive (stats|statistics)"
+_THEN = "baseline|pre (index|treatment)"
 _TABLE = (
-    f"[smds (for|of|in)] [baseline|pre index] [patient|cohort] ({_ROWS_OF_IT}) [table]|table (1|one)"
-    "|baseline (table|profile|profiles|demographics)|(descriptive|smd|[covariate] balance) table"
-    "|cohort (description|profile)"
+    f"[smds (for|of|in)] [{_THEN}] [patient|cohort|clinical|demographic [and clinical]] ({_ROWS_OF_IT}) [table]"
+    f"|table (1|one)|({_THEN}) (table|profile|profiles|demographics|snapshot)"
+    "|(descriptive|smd|covariate|[covariate] balance|usual first) table|cohort (description|profile)"
+    "|(patient|clinical) (profile|snapshot)"
 )
+_NAME = f"[a|the] [standard|usual|unadjusted] [<quantity> column] ({_TABLE})"
 _TITLE = (
-    f"[a|the] [standard] ({_TABLE}) ([at (index|baseline)] (for|of|in|between|comparing)|(at|as of) [their] first)"
+    f"{_NAME} ([at (index|baseline)] (for|of|in|between|comparing|among)|(at|as of) [their] first)"
     "|(characterize|characterise) [the]"
 )
-_LOOKS = "look like [at (baseline|index)]"
-_ASKED_FOR = f"[(give|show|send) [me|us]] a ({_TABLE}) [,] [please] [.]"
+_AT_BASELINE = (
+    "[,] [each] (at|as of) [the|their] (<baseline>|treatment (start|initiation)|initiation|first (dose|prescription))"
+)
+_LOOKS = f"look like [{_AT_BASELINE}]"
+_ASKED_FOR = f"[(give|show|send) [me|us]] a [standard] ({_TABLE}) [will do] [,] [please] [.]"
 _AGAIN = "(in|as) a [standard] table (1|one)"
 _AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
-_AGE = "[<stat>] age [<band>]"
+_WHEN_THEY = "(at the time|on the day|when) they"
+_SEXES = "(men and women|women and men|each sex)"
+_COLUMNS = f"[,] with (one column for (women|men) and one for (men|women)|[a] separate (column|columns) for {_SEXES})"
+_AGE = "[<stat>] age [<band>] [\\( <stat> [, <stat>] \\)]"
 _SEX = "sex|gender|<percentage> <sex>"
-_LEADS = "[,|:] [with|in terms of|including|include|report|give|show|summarize|summarise|describe|covering] [the|their]"
+_LEADS = (
+    "[,|:] [with|on|in terms of|including|include|report|give|show|summarize|summarise|describe|covering] [the|their]"
+)
 _LIST = f"{_AGE} [,|and] ({_SEX})|({_SEX}) [,|and] {_AGE}|demographics"
-_IN_THE_TABLE = "(,|and|, and) [the] [<commonest>] [<prior>|baseline]"
-_IN_THE_TABLE += " (comedications|<comorbidities>|comorbidity|conditions|medications|drugs|<observation>)"
+_IN_THE_TABLE = "(,|and|, and) [the] [<commonest>] [years of] [<prior>|baseline] (comedications|<comorbidities>"
+_IN_THE_TABLE += "|comorbidity|conditions|diagnoses|medications|drugs|<observation>|[medical] history)"
 _HAD = "[<prior> [year]|baseline] [history of|use of]"
 _TABULATED = f", (describe|summarize|summarise|tabulate) [the|their] (age|{_HAD} <term>) , <term>"
 _ROWS = "[,] (:|including|include|such as|covering|showing) [the <percentage> with] [<prior>|history of] <term>"
 _WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
+_WHOSE += f"|{_AT_BASELINE}|at first diagnosis"
 _WHERE = (
     "Table 1, under “What was counted”, gives age, sex, prior observation and the commonest earlier "
     "conditions and drugs"
 )
+# Other ways to ask for the table: what must be in the text, and the words that give way to its title or to nothing.
+_ASKING: tuple[tuple[tuple[str, ...], dict[str, str]], ...] = (
+    (("what ~do", _LOOKS, "baseline|index"), {"what ~do": "table 1 for", _LOOKS: ""}),
+    ((f"who (~start|~get) §drug ? {_LEADS} ({_LIST})",), {"who (~start|~get)": "table 1 for patients who started"}),
+    (("^ who ~start §drug ?", _ASKED_FOR), {_ASKED_FOR: "", "who ~start": "table 1 for patients who started"}),
+    ((f"describe [the] <patients> {_AT_THEIR_FIRST}",), {"describe": "table 1 for"}),
+    (("^ describe [the] (<people>|<new>|<term>)", f"({_AT_BASELINE}|at diagnosis) $"), {"describe": "table 1 for"}),
+    (("how [well] (balanced|similar|comparable) (are|were)", _LIST),
+     {"how [well] §word (are|were)": "table 1 comparing"}),
+    (("^ put", f"side by side on ({_LIST})"), {"put": "table 1 comparing", "side by side": ""}),
+    ((f"^ {_NAME} : §drug [, §drug] [, §drug] [,] (and|<versus>) §drug",), {":": "comparing patients who started"}),
+    (("^ [what are] [the] baseline (<comorbidities>|medications) (of|in|among)",), {"baseline §word": "table 1"}),
+)  # fmt: skip
 
 
 def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
@@ -55,23 +80,47 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
         said = tokens[title : end_of(_TITLE, words, title)]
         at = next(at for at, token in enumerate(kept) if token is said[0])
         plain = "the number of" + " patients with first" * (said[-1].text == "first")
-        kept = [*kept[:at], *standing_for(said, plain.split()), *kept[at + len(said) :]]
-        kept = _swapped(_swapped(kept, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>")
-        kept = _swapped(kept, "at diagnosis", "", after="§condition <patients>")  # that is when the table is taken
-        kept = _swapped(kept, "[,] with one column for women and one for men", ", women versus men")
+        kept = _of_the_cohort([*kept[:at], *standing_for(said, plain.split()), *kept[at + len(said) :]])
+        kept = _as_columns(kept, compared=said[-1].text in ("between", "comparing"))
     return kept, [f"{_WHERE}."] * (kept != given)
+
+
+def _of_the_cohort(tokens: Words) -> Words:
+    """The table is taken at the index, so words for that day only say who is in it."""
+    tokens = _swapped(_swapped(tokens, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>")
+    if has("<patients> with §condition|§condition <patients>", tokens) and not has("§drug|§procedure|<visit>", tokens):
+        tokens = _swapped(tokens, "at [their] [first] diagnosis", "", before=".|?|,|$")
+    tokens = _swapped(tokens, _WHEN_THEY, "who", after="<people> [with <term>]")
+    of_a_term = has(f"<term> {_AT_BASELINE}", tokens) and has("(with|without|on|taking) [a|an|no] <term>", tokens)
+    if not (of_a_term or has("<aged>|<compare>", tokens)):  # or it is the day of that criterion
+        tokens = _swapped(tokens, _AT_BASELINE, "", before=".|?|,|$")
+    return tokens
+
+
+def _as_columns(tokens: Words, *, compared: bool) -> Words:
+    tokens = _swapped(tokens, _COLUMNS, ", women versus men")
+    listed = "(§drug|§condition) [, <term>] [, <term>] [,] and"
+    if not compared or has("<versus>|with and without", tokens) or not has(f"{listed} <term>", tokens):
+        return tokens
+    start = start_of(f"{listed} <term>", row(tokens)) or 0
+    end = end_of(listed, row(tokens), start)
+    terms = [token for token in tokens[start:end] if token.topics]
+    apart = [token for term in terms for token in (term, *standing_for(tokens[end - 1 : end], ["versus"]))]
+    return [*tokens[:start], *apart, *tokens[end:]]
 
 
 def _titled(tokens: Words) -> Words:
     """ "What do they look like at baseline?" and "Who starts it? Give age and sex" ask for that table."""
-    if has(_LOOKS, tokens) and has("what do", tokens) and has("baseline|index", tokens):
-        return _swapped(_swapped(tokens, "what do", "table 1 for"), _LOOKS, "")
-    if has(f"who ~start §drug ? {_LEADS} ({_LIST})", tokens):
-        return _swapped(tokens, "who ~start", "table 1 for patients who started")
-    if has("who ~start §drug ?", tokens[:4]) and has(_ASKED_FOR, tokens):
-        return _swapped(_swapped(tokens, _ASKED_FOR, ""), "who ~start", "table 1 for patients who started")
-    if has(f"describe [the] <patients> {_AT_THEIR_FIRST}", tokens) and has(_LIST, tokens):
-        return _swapped(tokens, "describe", "table 1 for")
+    whole = [
+        Token("^", "^"),
+        *(token for token in tokens if token is not tokens[-1] or token.text not in ".?"),
+        Token("$", "$"),
+    ]
+    for patterns, changes in _ASKING:
+        if all(has(pattern, whole) or has(pattern, tokens) for pattern in patterns):
+            for words, plain in changes.items():
+                tokens = _swapped(tokens, words, plain)
+            return tokens
     if has(f"{_TITLE}|(this|that) profile", tokens):  # "this profile" is a set of criteria
         return tokens
     return _swapped(tokens, "[a|the] profile [of]", "table 1 for")
@@ -83,11 +132,12 @@ def asks_for_table_1(tokens: Sequence[Token]) -> bool:
     return any(not has(f"§aside|(for|of|as) [the|our|my] ({_TABLE})", one) or has(_TITLE, one) for one in named)
 
 
-def _swapped(tokens: Words, pattern: str, plain: str, after: str = "") -> Words:
-    words = row(tokens)
-    for at in range(len(words)):
+def _swapped(tokens: Words, pattern: str, plain: str, *, after: str = "", before: str = "") -> Words:
+    words = [*row(tokens), "$"]
+    for at in range(len(tokens)):
         start = end_of(after, words, at) if after else at
-        if (start or not after) and (end := end_of(pattern, words, start)):
+        end = (start or not after) and end_of(pattern, words, start)
+        if end and (not before or end_of(before, words, end)):
             return [*tokens[:start], *standing_for(tokens[start:end], plain.split()), *tokens[end:]]
     return tokens
 

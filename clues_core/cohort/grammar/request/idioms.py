@@ -16,6 +16,7 @@ from clues_core.errors import Declined
 
 _SHORT_UNITS = {"d": "days", "w": "weeks", "wk": "weeks", "wks": "weeks", "m": "months", "mo": "months"}
 _SHORT_UNITS |= {"mos": "months", "mth": "months", "mths": "months", "months": "months", "x": "times"}
+_REACH = 6  # how many words can stand before the braces
 _ENDS = (".", "?", "!")
 
 
@@ -28,8 +29,8 @@ class _Idiom:
 
 
 @cache
-def _idioms() -> tuple[_Idiom, ...]:
-    text = files(__package__).joinpath("idioms.txt").read_text(encoding="utf-8")
+def _idioms(name: str) -> tuple[_Idiom, ...]:
+    text = files(__package__).joinpath(name).read_text(encoding="utf-8")
     found = re.findall(r"(?m)^(?!#)(.*?)\{(.*)\}(.*?)=>(.*)$", text)
     return tuple(_Idiom(matcher(a), matcher(b), matcher(c), tuple(plain.split())) for a, b, c, plain in found)
 
@@ -70,7 +71,11 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
     plain = [replace(t, text=t.text[:-1]) if _is_false_plural(t) else t for t in plain]
     plain = [token for sentence in sentences(plain) if not _only_thanks(sentence) for token in sentence]
     plain = [token for token in with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
-    return [token for sentence in sentences(_with_days_before(plain)) for token in _reworded(sentence)]
+    return [token for sentence in sentences(_with_days_before(plain)) for token in _reworded(sentence, "idioms.txt")]
+
+
+def without_misleading(tokens: Sequence[Token]) -> list[Token]:
+    return [token for sentence in sentences(tokens) for token in _reworded(sentence, "misleading.txt")]
 
 
 def _with_days_before(tokens: list[Token]) -> list[Token]:
@@ -102,13 +107,13 @@ def _is_false_plural(token: Token) -> bool:
     return not token.topics and token.text not in WORDS and bool(matcher("<people>")([stem], 0))
 
 
-def _reworded(sentence: list[Token]) -> list[Token]:
+def _reworded(sentence: list[Token], table: str) -> list[Token]:
     words = ["^", *row(sentence), "$"]
-    for idiom in _idioms():
+    for idiom in _idioms(table):
         at = 1
         while at < len(words) - 1:
             end = max((e for e in idiom.words(words, at) if e < len(words) and idiom.after(words, e)), default=at)
-            if end > at and any(at in idiom.before(words, start) for start in range(max(at - 4, 0), at + 1)):
+            if end > at and any(at in idiom.before(words, start) for start in range(max(at - _REACH, 0), at + 1)):
                 new = standing_for(sentence[at - 1 : end - 1], idiom.plain)
                 sentence[at - 1 : end - 1], words[at:end] = new, row(new)
                 at += len(new)

@@ -6,11 +6,12 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.idioms import has, row, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
+from clues_core.cohort.grammar.tokens import Token
 
 _SPAN = "[<quantity>] <unit>"
 _ENDS = ".|?|,|;|\\)|and|or|but|by|§include|§exclude"
 _PAST = f"(in|within|during|over) [the] (past|last) {_SPAN}"
-_USERS = "(<new>|first time) <users>|initiators|starters"
+_USERS = "(<new>|first time) [§drug] <users>|initiators|starters"
 _STARTS = f"{_USERS}|<verb.started>|<verb.starting>|newly|<first> <term>|<verb.underwent>|<verb.undergoing>"
 _HAD = "had (been|used|taken|had|received|filled|undergone)"
 _EVENTS = f"{_STARTS}|<new>|diagnosed|<admitted>|<visit>|§procedure"
@@ -81,7 +82,11 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
             _LACKS, before[-6:]
         ):
             continue  # the time is that of the start itself, or of the measure
-        likely = perfect or has(f"{_USERS}|§exclude|<incidence>|<risk>", before)
+        likely = perfect or has(
+            "(<verb.started> [a|an] §drug|§procedure) (with|without) [no] [a|an|any] [<prior>] $",
+            [*earlier, Token("$", "$")],
+        )
+        likely = likely or has(f"{_USERS}|§exclude|<incidence>|<risk>", before)
         if choices.pick("lately", open=True, among=None if likely else ("data", "index")) == "data":
             continue
         if recent:
@@ -93,7 +98,7 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
 
 
 def _has_an_index(tokens: Words) -> bool:
-    return has(_STARTS, tokens) or (
+    return has(f"{_STARTS}|had [a|an] §procedure (with|without)", tokens) or (
         has("§include", tokens) and has("(<admitted>|<visit.inpatient>) [with|for] [<term>] in §year", tokens)
     )
 

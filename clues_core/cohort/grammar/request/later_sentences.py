@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NoReturn
 
-from clues_core.cohort.grammar.phrases import matcher
+from clues_core.cohort.grammar.phrases import matcher, names_events
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
@@ -22,6 +22,9 @@ _WHY = {
     "^ (include|count) (anyone|anybody) (with|on|taking) & <term>": _MAY_WIDEN,
     "^ (include|count) [both] <term> [(and|or) <term>] $": _MAY_WIDEN,
     "~include|~count & too|as well|also (count|counts) & <term>|<death>": _MAY_WIDEN,
+    "^ we [<adverb>] (~stop|~start|~begin|~prescribe|~switch|~introduce|~give) & §drug|it": (
+        "is about your practice, and would be taken for a criterion."
+    ),
     f"(can|may) be included|(fine|ok|okay) if & {_RECORDS}": "allows what is allowed anyway, and would require it.",
     f"^ [a|the] (case|cases) (is|are|must|need|needs|have|means) & {_RECORDS}": _CRITERION,
     "^ (it|the (<term>|<noun>|bleed)) (must|should|has to) be (in|from|during|diagnosed in|made in|recorded in)"
@@ -30,6 +33,7 @@ _WHY = {
 }
 _ONLY_COUNT = "^ (only (count|include)|count only)"
 _OF_PATIENTS = "(count|want) (distinct|unique) <patients>|count (each|every) <patients> [only|just] once"
+_PERSONS = "<people>|<first>|<new>|newly"
 _OF_RECORDS = "count (<visit>|<nouns>|stays) [,] (not|rather than) <patients>"
 
 
@@ -59,7 +63,10 @@ def check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
 
 
 def check_unit(tokens: Sequence[Token], measure: Measure) -> None:
-    """A sentence on what is counted must hold of the reading."""
+    """What the request says is counted must hold of the reading."""
+    for at, token in enumerate(tokens) if measure == CountPatients() and not has(_PERSONS, tokens) else ():
+        if token.topics and names_events(token) and has("how many", tokens[max(at - 2, 0) : at]):
+            _decline([token], "would be counted as patients. Ask “How many patients had …?”.")
     other = _OF_PATIENTS if isinstance(measure, CountRecords) else _OF_RECORDS if measure == CountPatients() else ""
     for sentence in list(sentences(tokens))[1:] if other else ():
         if has(other, sentence):

@@ -11,7 +11,9 @@ _TOTAL = "the total length of stay"
 _PLAIN = (
     (rf"\( in {_UNIT} \)|[,] [expressed|measured|given|reported] in [person|patient] {_UNIT}", ""),
     (f"(<how_many>|total) (person|patient) {_UNIT} of (observation|follow up)", "total follow up"),
-    ("(<how_many>|total) [inpatient|hospital] bed days|how many days (were|are) spent in [the] hospital", _TOTAL),
+    (f"(<how_many>|total) (person|patient) {_UNIT} (of|during)", "the total duration of"),
+    ("(<how_many>|total) ([inpatient|hospital] bed|inpatient|hospital) days", _TOTAL),
+    ("how many days (were|are) spent in [the] hospital", _TOTAL),
     (f"how many {_UNIT} of (records|observation|data|history)", "how long observed"),
     (f"how many {_UNIT}", "how long"),
 )

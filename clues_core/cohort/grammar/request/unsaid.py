@@ -1,11 +1,10 @@
 """Words that a request leaves out because it has said them already."""
 
-from collections.abc import Callable
-
 from clues_core.cohort.grammar.phrases import end_of, start_of
-from clues_core.cohort.grammar.request.idioms import has, row, standing_for
+from clues_core.cohort.grammar.request.idioms import has, row, without_misleading
 from clues_core.cohort.grammar.request.named_groups import with_groups_named
 from clues_core.cohort.grammar.request.parts.items import Words, say
+from clues_core.cohort.grammar.request.reordering import in_plain_order
 
 _COUNTED = "(<quantity> [<or_more>]|single) (prescription|prescriptions|fill|fills|dispensings)|number of fills"
 _USERS = "§drug (<users>|initiators|starters)|(<users>|initiators) of §drug|(started|starting) §drug"
@@ -24,7 +23,6 @@ _PRESENT = "(<observed>|<alive>|in (the|our) <data>)"
 _PRESENT_THEN = f"{_PRESENT} (on|in|during|at|as of) [§number §word|§word §number [,]] §year"
 _USING_NOW = "currently (on|taking|using) [a|an] §drug|current (§drug <users>|<users> of §drug)"
 _USING_NOW += "|(a|an) current (§drug <noun.drug>|<noun.drug> (of|for) [a|an] §drug)"
-_PERCENT = "\\( [in] % \\)"
 _SOME = "[at least] (§number|one|two|three|four|five) [<or_more>]"
 _IN_A_SETTING = f"{_SOME} <setting>"
 _CODES = "(diagnosis|diagnoses|code|codes|claim|claims)"
@@ -40,28 +38,11 @@ _SHARED = (
 
 
 def completed(tokens: Words) -> Words:
-    steps: tuple[Callable[[Words], Words], ...] = (
-        with_groups_named,
-        _where_diagnosed,
-        _of_the_dead,
-        _of_a_drug,
-        _either_value,
-        _of_their_drug,
-        _age_then,
-    )
-    steps += (_in_percent, _days_in_all, _of_the_stays, _first_of_them, _only_from)
-    for step in (*steps, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _current_then, _noun_first):
+    for step in (
+        with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
+        _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _current_then,
+    ):  # fmt: skip
         tokens = step(tokens)
-    return tokens
-
-
-def _age_then(tokens: Words) -> Words:
-    """In "were 75 or older on the day they began it", the day is that of the age and of no earlier record."""
-    words = row(tokens)
-    for at in range(len(tokens)):
-        end = end_of("(were|was|are|aged) [<compare>] §number [<years_old>] [<or_more>|<or_less>]", words, at)
-        if end and end_of("on the day they", words, end):
-            return say(tokens[:end], "when", tokens[end + 3 :])
     return tokens
 
 
@@ -89,17 +70,6 @@ def _where_diagnosed(tokens: Words) -> Words:
         if kind and ill[0] in tokens[:at]:
             first, end = "first" * (said - at == 3), end_of(_PLACES[kind], words, said)
             return say(tokens[:at], "had a", first, "diagnosis of", ill, "in an", kind, "visit", tokens[end:])
-    return tokens
-
-
-def _of_the_dead(tokens: Words) -> Words:
-    """A "share of deaths" is out of those who died."""
-    words = row(tokens)
-    start = end_of("(what|what is the) <percentage> of [all|the] deaths", words, 0)
-    for at in range(start, len(words)) if start else ():
-        end = end_of("[that] (occurred|occur|happened|happen|were|took place)", words, at)
-        if end and end_of("before|after|within|during|at|in ([the] hospital|§year)", words, end):
-            return say("among patients who died", tokens[start:at], ", what percentage died", tokens[end:])
     return tokens
 
 
@@ -194,43 +164,6 @@ def _current_then(tokens: Words) -> Words:
     return tokens
 
 
-def _noun_first(tokens: Words) -> Words:
-    """ "Hospitalised-with-pneumonia patients" had the illness in that stay."""
-    words = row(tokens)
-    for at in range(len(tokens)):
-        end = end_of("(of|among|many|in) <admitted> (with|for) §condition", words, at)
-        if end and (people := end_of("<patients>", words, end)):
-            return say(tokens[: at + 1], tokens[end:people], tokens[at + 1 : end], tokens[people:])
-    return tokens
-
-
-def _in_percent(tokens: Words) -> Words:
-    """A title that names no measure can give it as a unit: "Hypertension in diabetics (%)"."""
-    words = row(tokens)
-    at = start_of(_PERCENT, words)
-    if at is None or has("<measure>|<counted>|§measurement|<adherence>|persistence", [*tokens[:at], *tokens[at + 3 :]]):
-        return tokens
-    end = end_of(_PERCENT, words, at)
-    return say(tokens[: at + 1], standing_for(tokens[at + 1 : end - 1], ["percent"]), tokens[end - 1 :])
-
-
-def _days_in_all(tokens: Words) -> Words:
-    """ "How many days did patients spend in hospital?" asks for no single stay."""
-    words = row(tokens)
-    at = start_of("how many (days|nights) (did|were|of §drug did)", words)
-    if (
-        at is None
-        or not has("(~spend|~get|~receive|<admitted>) (in|§word §year|?|,)", tokens)
-        or has("per|each", tokens)
-    ):
-        return tokens
-    each = has("<stat>|<usually>", tokens)
-    if words[at + 3] == "of":
-        said = ["how", "many", "days", "per", "patient"] if each else ["total", "duration"]
-        return say(tokens[:at], standing_for(tokens[at : at + 3], said), tokens[at + 3 :])
-    return tokens if each else say(tokens[:at], "total", tokens[at:])
-
-
 def _first_of_them(tokens: Words) -> Words:
     """After "albuterol fills", "the first one" is a fill."""
     words = row(tokens)
@@ -241,29 +174,3 @@ def _first_of_them(tokens: Words) -> Words:
         return tokens
     one = words.index("one", at)
     return say(tokens[:one], named, tokens[one + 1 :])
-
-
-def _only_from(tokens: Words) -> Words:
-    """Those who "were not diagnosed with it until 2015" were first diagnosed then or later."""
-    words = row(tokens)
-    for at in range(len(tokens)):
-        end = end_of("(were|was) not <verb> [a|an] <term> (until|till)", words, at)
-        since = end and end_of("§year|[the] age [of] §number", words, end)
-        if since:
-            when = (
-                say("since", tokens[end:since])
-                if since == end + 1
-                else say("at age", tokens[since - 1 : since], "or older")
-            )
-            return say(tokens[: at + 1], "first", tokens[at + 2 : end - 1], when, tokens[since:])
-    return tokens
-
-
-def _of_the_stays(tokens: Words) -> Words:
-    """ "Among admissions for it, how often was PCI performed?" is a share of them."""
-    words = row(tokens)
-    at = start_of("how often (was|were|is|are)", words)
-    stays = end_of("(among|of|for|in) [all] [<term>] <visit>", words, 0)
-    if not (at and stays and words[stays - 1].endswith("s")) or has("<people>", tokens[:at]):
-        return tokens
-    return say(tokens[:at], standing_for(tokens[at : at + 2], ["in", "what", "percentage"]), tokens[at + 2 :])

@@ -193,14 +193,34 @@ _WHY = {
     "§number \\( or <compare>|§measurement <compare> §number [,] or <compare> §number (with|if)": (
         "Give each alternative in full, as in “BMI over 30, or BMI over 27 with hypertension”."
     ),
-    "many <patients> (had|got|took) [a|an] (<visit>|<term>) every year (from|between|since)": (
-        "Say “by year”, or name each year that is required."
+    "(many|<percentage> of) (<people>|<term>) & (had|got|took|filled) [a|an|at least (one|1)] (<visit>|<term>) [<noun>]"
+    " [in] every (year|quarter|month) (from|between|since|in|of)"
+    "|at least (one|1) (<visit>|<term>) [<noun>] in each year": ("Say “by year”, or name each year that is required."),
+    "how many|what <percentage> & (had|have|has|got|with) [a] (more|fewer|<higher>) (<term>|<visit>|<nouns>)"
+    " & than (in|of|before|after|<term>|<visit>)": "The planner cannot compare two figures of each patient.",
+    "from §drug [at] §number <mass> to §number": "Say “took 40 mg, and later 80 mg”, with the drug's name in each.",
+    "(<incidence>|rate|<risk>|<mortality>) & (past|previous|former) [§drug] <users>": (
+        "Say from when they are followed, as in “after stopping …”."
+    ),
+    "<setting> (<versus>|or) <setting> (§condition|diagnosis) & <other_measure>|rate & <versus>": (
+        "Name each group in full, as in “inpatient pneumonia versus outpatient pneumonia”."
+    ),
+    "(.|?|,) [and] (<sex>|<stage>|<minor>) (too|as well)": "They are counted anyway. Leave those words out.",
+    "(out of|of|in) every (five|ten|5|10|20) (<people>|§condition) & how many": "Ask for the percentage.",
+    "one in how many": "Ask for the percentage.",
+    "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
+    "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (
+        "Ask for the first drug after a diagnosis, or name a class, as in “whose first statin was …”."
+    ),
+    "after [at least|more than] <quantity> <unit> (of|on) §drug & how many": (
+        "Give each limit apart, as in “took it for at least a year, and had … at least a year after starting it”."
     ),
     "(number of|how many|<quantity> [<or_more>]) [§drug] refills": "Say how many prescriptions, the first included.",
     "(diagnoses|prescriptions) [of <term>] , [at least] one [of them] (in|within)": (
         "Give each as a criterion, as in “at least 2 diagnoses of …, and a diagnosis of … in the year before”."
     ),
-    f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}": (
+    f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}"
+    "|<risk> of [developing] [a|an] (<term>|dying|death) between [the] (age|ages)": (
         "A risk is counted from a record, not from birth. Ask for the prevalence among those of some age in a year."
     ),
 }

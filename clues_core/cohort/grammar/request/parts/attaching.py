@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import mentioning
 from clues_core.cohort.grammar.request.parts.dating import enter_on
-from clues_core.cohort.grammar.request.parts.items import VISITS, Limit, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, VISITS, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothing
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.state import FOLLOWING, Gathering
@@ -84,8 +84,13 @@ def records(g: Gathering) -> bool:
     if (same := resumed(found, g.request, previous, g.link, row, g.line)) is not None:
         if "among" in g.lead and not g.request.cue("time") and same.marks & {"stop", "develop"}:
             unfit(found.tokens, "Name the term that it is said of.")
-        if "among" in g.lead and same.values and g.request.cue("percent"):
-            unfit(found.tokens, "Name the test, as in “among patients with an HbA1c in 2020”.")
+        if PEOPLE in g.lead and same.values and g.request.cue("percent"):  # "of those tested"
+            tested = same.as_cohort(values=[], marks=set(), limits=[], count=None, negated=False)
+            g.request.items.insert(0, replace(tested, place=-1, end=0))
+            g.current, g.link, g.lead = None, "", ()
+            if not row.sees("stop end link.close"):
+                unfit(found.tokens, "Name the test, as in “among patients with an HbA1c in 2020”.")
+            return True
         g.current, g.link, g.begun = same, "" if g.link != "status" else g.link, True
         same.tokens += found.tokens
         return True
@@ -140,10 +145,11 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     ):
         previous.reason = found  # "went to the ER in 2020 with asthma"
         return True
+    passive = g.row.sees("record") and g.row.peek().value.endswith("verb")  # "in how many smokers was it diagnosed?"
     cause = previous.kind == "death" and set(lead) & {"of", "from", "due"} and not previous.is_mortality
     if cause and not g.row.sees("people sex stage") and "users" not in found.marks:
         unfit([*previous.tokens, *found.tokens], "The planner does not read causes of death.")
-    if lead[-1:] in (("was",), ("is",)) and previous.kind == found.kind and not found.said:
+    if lead[-1:] in (("was",), ("is",)) and previous.kind == found.kind and not (found.said or passive):
         if "first" not in previous.marks or previous.limited:
             unfit([*previous.tokens, *found.tokens])
         found.marks.add("first")  # "whose first anticoagulant was warfarin"

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from itertools import combinations
+from itertools import pairwise
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
-from clues_core.cohort.grammar.request.parts.items import Limit, Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.listing import HEADS
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Part, Row
@@ -84,6 +84,12 @@ def time(g: Gathering) -> bool:
         earlier.heads, earlier.links = earlier.heads + limit.anchor.heads, [*earlier.links, "versus"]  # type: ignore[union-attr]
         g.link = ""
         return True
+    leads = limit.span and limit.side == "after" and not limit.anchor and row.peek().led_by(FINITE)
+    if g.link == "and" and current and leads and (found := mentioning.mention(row)):  # "and in the next week got it"
+        found.limits.append(limit)
+        g.add(found, start)
+        g.current = found
+        return True
     if row.parts[start - 1].kind == "meaning" or (g.link == "or" and g.request.limits and not current):
         unfit(limit.tokens, "Give the whole window at once, as in “0 to 7 days before”.")
     if g.link == "versus" or (g.link in ("and", "or") and limit.side == "at"):
@@ -120,6 +126,17 @@ def time(g: Gathering) -> bool:
         g.start_of = start_of
         if row.sees("period") and g.request.cue(FOLLOWING):
             enter_on(g, start_of)
+    eras = row.sees("period") and row.sees("link.versus", 1) and row.sees("period", 2) and not year_of(row.peek().value)
+    if (
+        start_of
+        and start_of.heads
+        and limit.side == "after"
+        and eras
+        and g.current
+        and g.current.about != start_of.about
+    ):
+        start_of.marks.add("first")
+        enter_on(g, start_of)  # "after an MI in 2010-2014 versus 2015-2019"
     if start_of and start_of.heads and limit in g.request.limits and not g.current and row.sees("period"):
         enter_on(g, start_of)  # "Within 14 days of an ER visit in 2019, ..."
     return True
@@ -281,6 +298,9 @@ def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> 
     if anchor and anchor.heads and g.row.parts[start].led_by("made happened occurred occurring performed done"):
         enter_on(g, anchor)  # "within 30 days of a diagnosis made in 2020"
         current = g.current
+    if g.link == "versus" and (born := [f for f in g.request.items[-1:] if isinstance(f, Fact) and f.about == "born"]):
+        g.add(replace(born[0], period=period), start)
+        return True
     both = g.row.parts[start - 1]
     if (both.kind, both.value) == ("both", "both") and not (current or g.own()) and g.request.mentions[1:]:
         unfit(tokens, "Give the period with each.")
@@ -345,8 +365,15 @@ def _date_the_one_record(g: Gathering, period: Period | None, start: int) -> Non
 
 def _is_another_era(g: Gathering, current: Mention, period: Period) -> bool:
     """ "Diagnosed in 2005-2009, 2010-2014 and 2015-2019", "in 2015-2022 compared with 2005-2014"."""
-    eras = [one for one in (current.period, *current.eras, period) if one and one.start and one.end]
-    apart = all(a.end < b.start or b.end < a.start for a, b in combinations(eras, 2))  # type: ignore[operator]
+    eras = [
+        one
+        for one in (current.period, *current.eras, period)
+        if one and (g.link == "versus" or (one.start and one.end))
+    ]
+    apart = all(
+        (a.end or date.max) < (b.start or date.min)
+        for a, b in pairwise(sorted(eras, key=lambda e: e.start or date.min))
+    )
     linked = g.link in ("comma", "versus") or (g.link == "and" and bool(current.eras or g.request.cue("compare")))
     long = len(eras) == len(current.eras) + 2 and not any(map(year_of, eras))
     return linked and long and apart and not (current.negated or g.line.name or g.line.role)

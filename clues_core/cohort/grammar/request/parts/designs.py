@@ -57,6 +57,7 @@ def breakdown(g: Gathering) -> bool:
     row.at += 1
     dated = by in ("age", "year", "month", "quarter") and (row.peek().lead[:1] == ("of",) or by == "age")
     groups.append(Breakdown(by, 0, anchor=persons.moment(row, of=by != "age") if dated else None))
+    groups[-1].is_a_unit = part.lead == ("per",) and any(cue.part.value == "many" for cue in g.request.cues)
     groups[-1].holds_them = by not in CALENDAR and part.led_by("each") and part.led_by("is are was were into")
     if by == "age" and row.sees("period") and row.peek().value.start == row.peek().value.end:
         groups[-1].day = row.peek().value

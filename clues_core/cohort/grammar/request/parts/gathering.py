@@ -13,7 +13,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE, OPENERS
 from clues_core.cohort.grammar.request.parts.qualifying import qualifying
 from clues_core.cohort.grammar.request.parts.ranks import settle_ranks
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
-from clues_core.cohort.grammar.request.parts.state import CUES, Gathering
+from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
 from clues_core.cohort.grammar.request.parts.turns import (
     check_including,
     check_none_adds,
@@ -104,7 +104,10 @@ def _person(g: Gathering) -> bool:
     start_of = g.last_anchor
     aged = row.sees("age.age", row.sees("side.before side.after")) and row.peek().lead in ((), ("at",))
     its_own = row.sees("age.age", row.sees("side")) and row.peek().led_by("that which")  # "that they had before 70"
-    if start_of and start_of is g.start_of and (its_own or (aged and (row.peek().lead or row.sees("side")))):
+    followed = g.request.cue(FOLLOWING) or (g.current and g.current.is_mortality)
+    after = g.current and [one.side for one in g.current.limits[-1:]] == ["after"]
+    begins = start_of and (start_of is g.start_of or (followed and after and start_of.heads))
+    if start_of and begins and (its_own or (aged and (row.peek().lead or row.sees("side")))):
         enter_on(g, start_of)  # "within a year of starting dialysis before age 70"
     elif start_of and start_of.heads and row.peek().led_by("made") and row.sees("age.age", row.sees("side")):
         enter_on(g, start_of)  # "within a year of a diagnosis made before age 5"
@@ -205,6 +208,8 @@ def _only(g: Gathering) -> bool:
     harmless = harmless or bool(new_case and not g.link)
     verb = row.sees("record.drug.verb record.drug.taking number", 1)
     drug = g.current and g.current.kind == "drug" and not g.link and row.sees("term", -1)
+    if drug and row.sees("mark.first span", 1) and row.peek(1).led_by("for in during"):
+        unfit(part.tokens, "Say “alone”, or name the time in which they did not take it.")
     if drug and row.sees("period", 1):  # "on metformin only in 2018"
         if not any(other.kind == "no" for other in row.parts[row.at :]):
             unfit(part.tokens, "Say “alone”, or name the time in which they did not take it.")

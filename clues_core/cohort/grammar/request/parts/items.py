@@ -290,6 +290,9 @@ class Mention(Item):
         no, marks, drug = "not" if self.negated else "", self.marks, self.terms("or") or say("it")
         if "switch" in marks:
             return say(no, "switched", self.last, "to", self.terms("or"), *(one.words() for one in self.limits))
+        if marks & {"stop", "stay"} and "and" in self.links and not self.negated:
+            each = [replace(self, heads=[head], links=[]).clause() for head in self.heads]
+            return say(each[0], *(say("and", one) for one in each[1:]))
         if marks & {"stop", "stay"}:
             return say(no, "stopped" if "stop" in marks else "still on", drug, self.times())
         if "naive" in marks:

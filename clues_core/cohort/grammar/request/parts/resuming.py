@@ -50,12 +50,17 @@ def resumed(
             return None  # "... than people without" is settled with the groups
         if not (found.said or "users" in found.marks):
             unfit(found.tokens)
+    if found.negated and not found.heads and has("preceded|predated", row.peek().tokens):
+        unfit([*found.tokens, *row.peek().tokens], "Say “with no … in the 30 days before it”.")
     ranks = "as" in found.lead[-2:] or (found.said == "treatment" and found.lead == ("the",) and not found.heads)
     if "first" in found.marks and found.said and ranks and not request.cue("top"):
         unfit(found.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
     if "both" in found.marks and "start" in found.marks and not found.heads:
         unfit(found.tokens, "Name the drugs.")
     same = _meant(found, request, current, row)
+    tests = [part for part in row.parts[row.at :] if (part.kind, part.value) == ("term", "measurement")]
+    if same is None and not found.heads and (found.said, found.form) == ("measurement", "verb") and len(tests) == 1:
+        found.heads = tests  # "of those tested in 2020, how many had an HbA1c above 9?"
     if same is None:
         if not (found.heads or of_a_course or _is_a_domain(found, row)):
             unfit(found.tokens)
@@ -93,6 +98,9 @@ def resumed(
         grouped = request.cue("compare") or any("versus" in (m.link, *m.links) for m in request.mentions)
         if not found.heads and (not of_a_course or (len(request.mentions) > 1 and not grouped)):
             found.heads, found.links, found.reason = list(same.heads), ["or"] * len(same.links), same.reason
+        when = row.sees("period side age stage") and not (found.marks or found.negated or same.limited)
+        if when and (found.said, found.form) == ("condition", "verb") and same.of_people:
+            found.marks.add("first")  # those who have it "were diagnosed" once
         found.resumes = same
         return None
     if found.marks == {"first"} and same.period and row.sees("then"):  # "the first of that year" is not the first ever
@@ -138,7 +146,7 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
         found.count and share and is_asked and same.led_by("given on with"),
         found.count and (same.count or "users" in same.marks),
         share and same.of_people and found.form == "verb" and not found.led_by("who") and row.peek().led_by("it"),
-        share and is_asked and same.of_people and row.sees(f"{_LIMITS} number age"),
+        share and is_asked and same.of_people and row.sees(f"{_LIMITS} number age stage"),
         (found.after_term or (row.sees("number") and row.peek().value.is_dose)) and share,
     ))  # fmt: skip
 

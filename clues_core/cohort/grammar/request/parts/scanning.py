@@ -27,7 +27,7 @@ _AHEAD = {
     "than": "than",
     "median": "median",
     "with": "with",
-    "to": "to [a|an] §term",
+    "to": "to [a|an|a different|another] §term",
     "at": "at",
     "given": "[being] (~give|~prescribe|~diagnose|~take|~use)",
     "measured": "[the] <other_measure>",

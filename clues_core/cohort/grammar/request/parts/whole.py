@@ -34,6 +34,7 @@ class Breakdown:
     width: int = 0
     day: Period | None = None  # on which the age is taken
     anchor: Mention | None = None
+    is_a_unit: bool = False  # "per year"
     holds_them: bool = False  # patients "are in each" group
 
     @property

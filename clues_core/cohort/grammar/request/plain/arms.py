@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Mention, dates, unfit
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.tokens import typed
@@ -73,6 +74,8 @@ def _eras(r: Request) -> Arms:
 
 
 def _name_of(era: Period) -> str:
+    if not (era.start and era.end):
+        return re.sub("-01-01|-12-31", "", dates(era))
     return " to ".join(dict.fromkeys(re.sub("from |-01-01|-12-31", "", dates(era)).split(" to ")))
 
 
@@ -104,6 +107,9 @@ def _mark_versus(r: Request) -> None:
     if any("versus" in one.links or one.link in ("versus", "status") for one in _lists(r)):
         return
     bands = [item for item in r.items if isinstance(item, Fact) and item.about == "age" and not item.line.name]
+    for lab in (m for m in r.mentions if m.values and len(bands) > 1 and m.end + 1 == bands[0].place):
+        if not has("<aged>|<years>|<years_old>|older|younger", [token for band in bands for token in band.tokens]):
+            unfit(lab.tokens, "Ask for each range of values apart, or say “aged”.")
     ranges = sum(bool(band.amount and band.amount.high) for band in bands)
     cue = cue or (
         r.cue("incidence prevalence rate risk stat") if ranges > 1 and "or" not in [b.link for b in bands] else None
@@ -247,7 +253,11 @@ def _lacking(r: Request, seconds: list[Item]) -> Arms | None:
         same = (
             [m for m in earlier if m.about == second.about]
             if second.heads
-            else [m for m in earlier if m.of_people and not m.led_by("have get to")]
+            else [
+                m
+                for m in earlier
+                if m.of_people and not m.led_by("have get to") and (m.kind != "measurement" or m.values)
+            ]
         )
         if "users" in second.marks and not second.heads:
             same = [m for m in same if m.kind == "drug"]

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from itertools import combinations
 
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Limit, Mention, Words, say, unfit
+from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
@@ -52,11 +54,20 @@ def count(r: Request) -> Words | None:
     if (target := _counted(r, cues)) is None:
         for m in (m for m in r.mentions if cues and m.line is not cues[0].line and m.led_by("give show send")):
             unfit(m.tokens, "Ask one question at a time.")
+        for m in r.mentions[:1] if cues else ():  # "The cohort is admissions. How many were for it?"
+            asked = follows(r, cues[-1])[:1]
+            if (
+                m.kind == "visit"
+                and is_plural(m)
+                and any(i.lead[:2] in (("were", "for"), ("were", "by")) for i in asked)
+            ):
+                unfit(m.tokens, "Name them in the question, as in “How many admissions in 2020 were for …?”.")
         return say("how many patients")
     if target.marks & {"first", "new"} and target.kind == "condition":
         target.said = ""
         return say("how many patients")
-    for m in [m for m in r.mentions if not m.of_people and m.place > target.place and m.line is target.line]:
+    later = [m for m in r.mentions if m.place > target.place and m.line is target.line]
+    for m in [m for m in later if not m.of_people or _died_in_it(m)]:
         if target.kind == "visit" and m.period and not target.period and is_in_it(replace(m, period=None)):
             target.period, m.period = m.period, None
         if (
@@ -70,6 +81,14 @@ def count(r: Request) -> Words | None:
             named = [[head] for head in m.heads] if "and" in m.links else [m.heads]
             for heads in named:
                 target.last += say("carrying any", Mention(heads=heads, links=m.links).terms("or"))
+            r.items.remove(m)
+        elif target.kind == "visit" and _died_in_it(m):
+            target.last += say("still running at their death")
+            r.items.remove(m)
+        elif target.kind == "visit" and (span := _followed_within(target, m)):
+            target.limits.append(
+                Limit("before", span, Mention(heads=m.heads, links=m.links, reason=m.reason, lead=("any",)))
+            )
             r.items.remove(m)
         elif target.kind == "drug" and m.kind == "condition" and m.lead[:1] == ("for",):
             unfit(m.tokens, "The data does not say what a drug was for. Say “within 7 days after” the diagnosis.")
@@ -94,6 +113,24 @@ def count(r: Request) -> Words | None:
     return say("how many", target.records(many=many), target.times())
 
 
+def _died_in_it(m: Mention) -> bool:
+    there = m.setting or "which" in m.lead or "where" in m.lead or any(one.side == "during" for one in m.limits)
+    return m.kind == "death" and bool(there) and not (m.negated or m.period or any(one.span for one in m.limits))
+
+
+def _followed_within(target: Mention, m: Mention) -> Amount | None:
+    """Visits that "were followed by an admission within 7 days" came that long before one."""
+    spans = [
+        one.span for one in m.limits if one.side in ("", "after") and not one.anchor and one.span and not one.span.open
+    ]
+    plain = m.heads and not (m.negated or m.count or m.period or m.values) and m.about != target.about
+    return (
+        spans[0]
+        if plain and m.marks == {"later"} and has("followed", m.tokens) and len(m.limits) == len(spans) == 1
+        else None
+    )
+
+
 def _is_coded(m: Mention) -> bool:
     """ "How many admissions had both A and B?"."""
     return m.kind == "condition" and m.marks == {"both"} and not (m.negated or m.limited or m.count)
@@ -112,6 +149,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
     ]
     if times := next((cue for cue in cues if cue.part.value == "times"), None):
         asked = [m for m in predicate(r, times) if m in plain]
+        asked = [m for m in asked if has_verb(m)] if len(asked) > 1 and asked[0].of_people else asked
         return asked[0] if len(asked) == 1 and isinstance(asked[0], Mention) else unfit(times.part.tokens)
     for cue in cues:
         ends = cue.part.tokens[-1].span[1]
@@ -159,7 +197,7 @@ def _counted(r: Request, cues: list[Cue]) -> Mention | None:
     first = r.items[0] if r.items else None
     if isinstance(first, Mention) and first in plain and not first.of_people:
         second = next(iter(r.items[1:]), None)
-        alone = scopes(second) if second and r.groups else not r.people and r.mentions == [first]
+        alone = (not r.people and r.mentions == [first]) or bool(second and r.groups and scopes(second))
         if first.names_events and alone and not cues:
             first.said, first.form = first.kind, "many"
             return first  # "cardioversions per year"

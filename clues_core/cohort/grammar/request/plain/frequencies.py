@@ -179,7 +179,8 @@ def _is_by_age_bands(r: Request) -> bool:
 
 def _compares_an_illness(r: Request) -> bool:
     """ "Compare bleeding in users of A and of B" asks for no count of those who bleed."""
-    first = next((m for cue in r.cues for m in r.mentions[:1] if m.place == cue.place + 1), None)
+    places = [cue.place + 1 for cue in r.cues] or [0] * any(map(scopes, r.items[1:2]))
+    first = next((m for m in r.mentions[:1] if m.place in places), None)
     return bool(first and first.kind == "condition" and not (first.of_people or first.limited) and r.items[1:])
 
 
@@ -205,6 +206,7 @@ def frequency(r: Request) -> Words | None:
     if target is None and not cue:  # "pneumonia admissions per 1,000 person-years"
         unlisted = [m for m in r.mentions if not m.line.name]
         target = next((m for m in unlisted[:1] if not m.of_people), None)
+        target = target or next((m for m in unlisted[1:2] if m.link == "comma" and is_plural(m)), None)
     if target is None and cue:
         free = [m for m in r.mentions if not m.of_people and not m.line.role and not m.line.name and not scopes(m)]
         asked = predicate(r, cue)
@@ -226,7 +228,7 @@ def frequency(r: Request) -> Words | None:
             "Ask for one outcome at a time, or join them with “or”.",
         )
     take_out(r, target, cue)
-    recurs = "again" in target.marks and target.kind == "condition" and name in ("risk", "cumulative")
+    recurs = "again" in target.marks and target.kind == "condition" and name in ("risk", "cumulative", "incidence")
     if recurs and not (r.mentions or r.anchors):
         _from_the_first(r, target)
     dated = r.horizon or r.limits or target.limits or target.setting or any(m.limits for m in r.mentions)
@@ -249,6 +251,9 @@ def frequency(r: Request) -> Words | None:
         )
     if target.kind == "death" and (target.setting or any(one.side == "during" for one in target.limits)):
         stay = next((m for m in r.mentions if m.kind == "visit" and is_plural(m) and not m.of_people), None)
+        if not (stay or r.mentions or r.people or target.limits):  # "in-hospital mortality" is that of all stays
+            stay = Mention(heads=[replace(target.heads[0], kind="visit", value="inpatient")])
+            r.items.append(stay)
         if stay and not stay.count:
             return share_of_visits(r, stay, [target])
         return say("what percentage", "of patients" * (not r.items), target.clause())

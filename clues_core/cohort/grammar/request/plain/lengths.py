@@ -129,7 +129,7 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         if item not in drugs and not (isinstance(item, Mention) and not item.heads and "stay" in item.marks)
     ]
     drug = next(m for m in drugs if m.heads)
-    if drug.kind == "condition" and any(one.side == "at" for one in drug.limits):
+    if any(one.side == "at" for one in drug.limits):
         unfit(cue.part.tokens, "Say “the time from their first … to …”.")
     if cue.name == "adherence":
         over = [one for one in r.limits if one.side == "after" and one.span and not one.span.open]

@@ -162,7 +162,7 @@ def _may_leave_out_records(r: Request, m: Mention) -> bool:
         return False
     counted = [o for o in r.mentions[:1] if is_plural(o) and not (o.of_people or o.count or o.line.role)]
     kinds = {o.kind for o in counted} | ({"visit", "death"} if r.cue("stay") else set())
-    return m.kind in kinds
+    return m.kind in kinds or (m.kind == "condition" and not m.lead and any(o.kind == "visit" for o in counted))
 
 
 def _is_asked_twice(r: Request, m: Mention) -> bool:

@@ -34,6 +34,22 @@ def at_that_time(r: Request) -> None:
         m.limits, m.marks = [replace(limit, side=side)], m.marks - {"prior", "history", "ever", "known"}
         r.limits.remove(limit)
         r.items.insert(0, anchor.as_cohort(marks=set(anchor.marks)))
+    for m in (
+        m
+        for m in r.mentions[:1]
+        if [(one.side, bool(one.anchor and one.anchor.heads)) for one in m.limits] == [("at", True)]
+    ):
+        if (cue := r.cue("prevalence")) and not r.is_a_group:  # that "at diagnosis" is a share on that day
+            cue.part, m.lead = replace(cue.part, kind="percent", value="percent"), ("have",)
+
+
+def current_users(r: Request) -> None:
+    """A rate among "current users" is that on treatment."""
+    dated = r.period or r.limits or any(m.limited for m in r.mentions)
+    for m in (m for m in r.mentions if m.marks == {"now", "users"} and m.kind == "drug" and not m.negated):
+        if r.cue("incidence rate") and not (dated or r.has_lacking):
+            m.marks = {"users"}
+            r.blocks.append("on treatment")
 
 
 def beside_a_drug(r: Request) -> None:

@@ -19,6 +19,8 @@ def per_people(r: Request) -> Words | None:
     # By year, or in one period, those who are prescribed a drug are an ordinary share.
     given = target.form == "verb" and (r.cue("observed") or series - {"year"})
     users = bool(target.kind == "drug" and target.heads and ("users" in target.marks or given))
+    if target.names_events and target.kind == "condition" and not target.said:  # "strokes per 1,000 patients"
+        target.said, target.form = "condition", "many"
     cases = target.kind == "condition" and target.said != "condition"  # which could be patients or their records
     each = is_plural(target) or (target.kind == "visit" and bool(series - {"year"}))  # "the monthly admission rate"
     records = each and not cases and (not target.of_people or target.link == "comma")

@@ -22,6 +22,14 @@ def repeats(r: Request) -> None:
                 )
 
 
+def another_kind(r: Request) -> None:
+    """For those with breast cancer, "another cancer" is none of the breast."""
+    for own, m in pairwise(r.mentions):
+        wider = len(own.heads) == len(m.heads) == 1 and own.about != m.about and is_a_kind(own.heads[0], m.heads[0])
+        if wider and m.kind == "condition" and has("another", m.tokens):
+            unfit(m.tokens, "A second record of the same illness would count. Name the other kinds.")
+
+
 def declared_first(r: Request) -> None:
     """The record that a sentence declares to be the index is the one that the question has named already."""
     if not has("entering on their first", r.settings):

@@ -90,7 +90,7 @@ def share(r: Request) -> Words | None:
     if (
         isinstance(first, Mention)
         and (is_plural(first) or events)
-        and not (first.of_people or is_finite(first) or cases)
+        and not (first.of_people or is_finite(first) or cases or first.negated)
     ):
         if first.kind == "visit" and first not in asked:
             return share_of_visits(r, first, asked)

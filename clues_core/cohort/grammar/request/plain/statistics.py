@@ -15,7 +15,8 @@ def statistic(r: Request) -> Words | None:
     cue = r.cue("stat") or r.cue("age stay time each adherence dose starting_dose")
     cue = cue or next((one for one in r.cues if one.name == "observation" and "total" in one.lead), None)
     lab = next((m for m in r.mentions if m.kind == "measurement" and m.heads and not (m.values or m.negated)), None)
-    if lab and r.is_a_group and not lab.of_people and all(one.name in ("compare", "how") for one in r.cues):
+    compared = lab and (not lab.of_people or any(one.place + 1 == lab.place for one in r.cues))
+    if compared and r.is_a_group and all(one.name in ("compare", "how") for one in r.cues):
         cue = r.cue("compare")  # "how does HbA1c compare between them?"
     if not cue and not (lab and (cue := r.cue("spread")) and not r.groups):
         return None
@@ -90,7 +91,7 @@ def statistic(r: Request) -> Words | None:
         words = take_out(r, counted, cue).records(many=True)
         if users and counted.kind in ("drug", "procedure") and counted.heads:  # out of those who have one
             r.items.append(counted.as_cohort(form="", marks=set(), period=counted.period or r.period))
-        yearly = [group for group in r.groups if group.by == "year" and r.cue("each")]
+        yearly = [group for group in r.groups if group.by == "year" and (r.cue("each") or group.is_a_unit)]
         r.groups[:] = [group for group in r.groups if group not in yearly]
         return (
             say("the mean annual number of", words, ".", counted.times())

@@ -17,6 +17,7 @@ from clues_core.cohort.grammar.request.plain import (
     subjects,
     ties,
 )
+from clues_core.cohort.grammar.request.plain.roles import is_finite
 
 
 def tidy(r: Request) -> None:
@@ -47,6 +48,7 @@ def tidy(r: Request) -> None:
         drugs.alone_as_defined,
         drugs.until_stopped,
         moments.still_on,
+        moments.current_users,
         moments.beside_a_drug,
         moments.ongoing,
         moments.starting_strength,
@@ -62,6 +64,7 @@ def tidy(r: Request) -> None:
         drugs.restarts,
         drugs.members,
         stays.returns,
+        referring.another_kind,
         referring.repeats,
         referring.in_turn,
         referring.named_anchors,
@@ -149,7 +152,8 @@ def _treated_for(r: Request) -> None:
         if (m.said, m.kind) == ("treatment", "condition") and m.marks & {"start", "first", "new", "stop"}:
             unfit(m.tokens, "Name the treatment.")
         if (m.said, m.form, m.kind) == ("treatment", "verb", "condition"):
-            if not m.led_by("for"):
+            asked = m.negated or (is_finite(m) and m is not r.mentions[0])  # the diagnosis would pass for the treatment
+            if asked or not m.led_by("for"):
                 unfit(m.tokens, "Name the treatment.")
             m.said = ""
             r.notes.append("“Treated for” was read as having that diagnosis.")

@@ -1,0 +1,84 @@
+"""Which time is meant, where a tense, a verb or the kind of record tells."""
+
+import pytest
+
+from clues_core.errors import Declined
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        # The year of a share is also that of a stay, a use or a short illness.
+        ("What percentage of hospitalized patients died in 2020?", "an inpatient visit in 2020 and"),
+        ("What is the in-hospital mortality for pneumonia in 2020?", "Entry: every inpatient visit in 2020"),
+        ("What proportion of bronchitis patients got antibiotics in 2019?", "bronchitis in 2019 and"),
+        ("What percentage of statin users took atorvastatin in 2020?", "statins in 2020 and"),
+        ("What percentage of diabetics had a statin in 2019?", "diabetes mellitus in 2019 or earlier"),
+        ("What percentage of new users of apixaban had CKD, by year?", "by year of entry"),
+        ("How many 2020 stroke patients died?", "cerebrovascular accident in 2020 and died."),
+        # Order.
+        ("How many patients had never received methotrexate when they started adalimumab?", "methotrexate before"),
+        ("How many statin users had an MI first?", "infarction before their first prescription of statins"),
+        ("How many patients started insulin without having had metformin?", "no prescription of metformin before"),
+        ("How many patients stopped metformin once they developed CKD?", "after their first diagnosis of chronic"),
+        ("How many patients had a GI bleed that was not preceded by an NSAID?", "no prescription of NSAIDs before"),
+        ("How many patients started a statin later than 90 days after an MI?", "at least 91 days after"),
+        ("How many patients started a statin no later than 90 days after an MI?", "0 to 90 days after"),
+        ("How many patients were not diagnosed with asthma until 2015?", "first diagnosis of asthma in 2015 or later"),
+        ("How many patients went from CKD stage 3 to stage 4?",
+         "after their first diagnosis of chronic kidney disease"),
+        ("How long before MI did patients start a statin?", "from their first prescription of statins to"),
+        ("What percentage of diabetics were diagnosed after age 60?", "a first diagnosis of diabetes mellitus at age"),
+        ("How many patients died on warfarin?", "died during any prescription of warfarin"),
+        ("How many patients with dementia died aged 90 or more?", "died at age 90 or older"),
+        # From the index.
+        ("Of patients who started statins in 2015, how many had an MI by 2020?", "2020 or earlier after entry"),
+        ("After knee replacement, what percentage of obese patients have a DVT within 90 days?",
+         "0 to 90 days after their first procedure record"),
+        ("What is the risk of stroke between 30 days and 1 year after MI?", "30 to 365 days after"),
+        ("Incidence of GI bleed by age at warfarin initiation", "person-years after entry"),
+        ("Incidence of dementia after a stroke before age 60", "cerebrovascular accident at age under 60"),
+        ("What is the annual stroke rate in AF patients on warfarin?",
+         "Entry: their earliest prescription of warfarin"),
+        ("What is the incidence of GI bleeding among current users of warfarin?", "end of continuous prescriptions"),
+        ("What percentage of MI patients were still on clopidogrel at 12 months?",
+         "clopidogrel on or after their first"),
+        ("30-day mortality in pneumonia patients treated with azithromycin",
+         "0 to 30 days after any diagnosis of pneu"),
+        ("How many patients started warfarin with no anticoagulant in the past year?", "1 to 365 days before"),
+        ("How many new users of apixaban were hospitalized at index?", "still running at entry"),
+        ("Mortality after MI in 2010-2014 versus 2015-2019", "incidence of death"),
+        # Lab values.
+        ("Mean HbA1c among new users of metformin", "on or before entry"),
+        ("What percentage of new users of metformin reached an HbA1c below 7?", "below 7 after entry"),
+        ("What percentage of patients had a BMI over 30 on 1 January 2020?", "on 2020-01-01 or earlier"),
+    ],
+)  # fmt: skip
+def test_the_first_reading_has_the_time_that_is_meant(read, question, said):
+    found = read(question)
+    assert said in found.text
+    assert read(found.text).definition == found.definition
+
+
+def test_those_who_had_it_in_earlier_years_stay_on_offer(planner):
+    offered = planner.interpret("What percentage of pneumonia patients were hospitalized in 2019?", 3)
+    assert any("pneumonia in 2019 or earlier" in one.text for one in offered)
+
+
+@pytest.mark.parametrize(
+    ("question", "why"),
+    [
+        ("What proportion of patients survived CABG?", "for how long"),
+        ("What is the case fatality rate of stroke?", "within what time"),
+        ("Risk of stroke between ages 60 and 70", "not from birth"),
+        ("Incidence of MI in past statin users", "from when"),
+        ("How long had patients been on warfarin when they had a GI bleed?", "time from"),
+        ("How many patients had a hip fracture after 5 years of alendronate?", "each limit apart"),
+        ("How many patients had at least one HbA1c every year from 2018 to 2020?", "each year"),
+        ("How many patients waited more than 30 days after AF diagnosis to start warfarin?", "one measure"),
+        ("Running total of dupilumab users by quarter", "running total"),
+    ],
+)
+def test_a_time_that_cannot_be_told_is_declined(read, question, why):
+    with pytest.raises(Declined, match=why):
+        read(question)
