@@ -147,7 +147,6 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "stays": ("Which stays?", {"for": "Those in which it was recorded", "all": "All stays of these patients"}),
     "earlier_cases": ("What about those who had it before?", {"out": "They are not at risk", "in": "They count too"}),
     "users_when": ("Who is it out of?", {"then": "Those with a record in that period", "by": "With one by its end"}),
-    "whose": ("Which prescriptions?", {"own": "Those of that drug", "all": "Those of any drug"}),
     "horizon": ("At which of the times that were asked for?", {}),
     "swap": ("In place of what?", {}),
     "years": ("In both years, or in either?", {"both": "In both", "either": "In either"}),
@@ -177,6 +176,7 @@ class Choices:
     ever: bool = False  # the words ask who "ever" had a record, which is then no index
     lifelong: bool = False  # some word reaches over a whole history, so no time limit is spread to other records
     users: bool = False  # the words speak of a drug's "users", who in a period are those of that period
+    past: bool = False  # the words speak of a history or of survivors, so no record is taken to be a recent one
     such: bool = False  # the words say "the first such", so it is among the records that were named
     at_baseline: bool = False  # the words ask for Table 1, so a history is that before the index
     treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came

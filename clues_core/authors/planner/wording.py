@@ -21,7 +21,9 @@ from clues_core.records.definition import Domain, Topic
 
 _MOST_SLIPS = 6
 _MOST_MENDINGS = 32
-_LEADS_TO_A_PART = "excluding except other only sole different apart aside besides ( such like including e : §include"
+_LEADS_TO_A_PART = (
+    "excluding except other only sole different another apart aside besides ( such like including e : §include"
+)
 _LINKS = frozenset({"with", "without", "in", "on", "after", "before", "during", "following", "and", "or"})
 
 

@@ -34,7 +34,7 @@ from clues_core.records.definition import (
     negate,
 )
 
-_ADULT = 18
+SELDOM_AN_AGE = 13  # a smaller number after a lab test is its value
 _AGE_MARKS = {"age", "aged", "ages", "old", "older", "younger", "years", "their", "are", "were"}
 _FINITE_VERBS = {"had", "suffer", "develop", "took", "take", "received", "underwent", "started"}
 
@@ -99,7 +99,10 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
         return Clause(use, finite, negated=False, helped=helped)
     if not (lead.negated or lead.adverbs - {"now"}) and (use := courses.staying_on(c)) is not None:
         return Clause(use, finite=True, negated=False, helped=helped)
-    if not lead.adverbs - {"after"} and (use := courses.stopping(c, negated=lead.negated)) is not None:
+    if (
+        not lead.adverbs - {"after"}
+        and (use := courses.stopping(c, negated=lead.negated, later=bool(lead.adverbs))) is not None
+    ):
         _note_manners(c, [Phrase(has.events, noun="one") for has in find(use, Has)], start, None)
         return Clause(use, finite=True, negated=lead.negated, helped=helped)
     if not lead.adverbs - {"after"} and (course := courses.switch(c) or courses.survival(c)) is not None:
@@ -159,7 +162,7 @@ def clause(c: Cursor, *, adverb: str = "", bare: bool = False, whom: bool = Fals
 
 
 def _is_behind(words: list[str], verb: str | None) -> bool:
-    perfect = "had [not|already|previously] (received|tried|used|taken|had|been (prescribed|given|treated))|ever|never"
+    perfect = "had [not] (received|tried|used|taken|had)|had (already|previously)|ever|never"
     return verb != "taking" and any(end_of(perfect, words, at) for at in range(min(len(words), 3)))
 
 
@@ -330,7 +333,7 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
     start, before, after_lab = c.at, c.last, c.context.lab_last
     found = people.age(c, marked=lead.be or before == "(" or c.at == c.context.noun_end, own_verb=lead.be)
     # After a lab test, a bare "over 9" is more likely its value.
-    small = found and all(max(one.low or 0, one.high or 0) < _ADULT for one in getattr(found, "ranges", ()))
+    small = found and all(max(one.low or 0, one.high or 0) < SELDOM_AN_AGE for one in getattr(found, "ranges", ()))
     marks = _AGE_MARKS - {"are", "were"} if small else _AGE_MARKS
     if found and after_lab and not marks & {before, *c.since(start)}:
         c.complaint = "It is unclear whether the number is an age or a lab value. Say “aged”, or put it after the test."

@@ -19,6 +19,7 @@ from clues_core.records.definition import (
     Observed,
     Range,
     Threshold,
+    Topic,
     Window,
     all_of,
 )
@@ -130,6 +131,7 @@ def switch(c: Cursor) -> Criterion | None:
     days = limit.days if limit and own and limit == Window(limit.anchor, limit.days) else None
     if limit and not (days and days.high and days.low in (0, 1)):
         return None
+    old, new = _apart_from(c, old, new), _apart_from(c, new, old)
     before, after = Events(old), Events(new)
     parts: list[Criterion] = [Has(before)]
     if c.choices.pick("switch", open=True) == "stopped":
@@ -138,6 +140,17 @@ def switch(c: Cursor) -> Criterion | None:
     start = BASELINE if at == BASELINE else Anchor(before)
     later = Has(Events(new, first=True, windows=(Window(start, Range(1, days.high if days else None)),)))
     return all_of(*parts, later)
+
+
+def _apart_from(c: Cursor, kinds: Topics, others: Topics) -> Topics:
+    """Nobody switches from atorvastatin to "a statin" that is atorvastatin."""
+
+    def without(kind: Topic) -> Topic:
+        facts = c.choices.facts
+        own = tuple(one for one in others if facts and one != kind and not one.minus and facts.contains(kind, one))
+        return replace(kind, minus=own) if own and not kind.minus else kind
+
+    return tuple(map(without, kinds))
 
 
 @rule
@@ -200,7 +213,7 @@ def staying_on(c: Cursor) -> Criterion | None:
 
 
 @rule
-def stopping(c: Cursor, *, negated: bool) -> Criterion | None:
+def stopping(c: Cursor, *, negated: bool, later: bool = False) -> Criterion | None:
     """ "stopped metformin within 6 months", "never discontinued it"."""
     about = _object(c) if c.take("<stopped>") else None
     if about is None:
@@ -212,6 +225,8 @@ def stopping(c: Cursor, *, negated: bool) -> Criterion | None:
         c.take("<the_drug>")
     if found.exposure or (found.count and not found.count.low):
         return None
+    if later and c.choices.facts and not found.events.windows:
+        found = found.timed(Window(Reference(), Range(1)))
     if not negated:
         return found.required
     window, *others = found.events.windows or (None,)

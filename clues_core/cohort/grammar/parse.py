@@ -116,6 +116,8 @@ def _in_other_words(term: Token, last: Token, meanings: Meanings) -> bool:
 
 def _points_back(earlier: Sequence[Token]) -> bool:
     words = [token.text for token in earlier[-2:]]
+    if words == ["a", "second"] and any("malignant" in t.name.lower() for token in earlier for t in token.topics):
+        return False  # a second cancer is another kind
     return words[-1] in ("the", "that", "this", "first", "second", "at", "§include") or words in _DATES_IT
 
 

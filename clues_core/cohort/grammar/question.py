@@ -300,7 +300,8 @@ def _more_statistics(c: Cursor, s: Sketch) -> bool | None:
     named = groups.statistics(c)
     if named is None:
         return None
-    s.measure = replace(s.measure, statistics=tuple(dict.fromkeys(s.measure.statistics + named)))
+    each = s.measure.quantity == "covered" and s.measure.statistics == ("total",)  # the median of each patient's total
+    s.measure = replace(s.measure, statistics=named if each else tuple(dict.fromkeys(s.measure.statistics + named)))
     return True
 
 

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from clues_core.cohort.grammar.phrases import end_of, matcher
+from clues_core.cohort.grammar.phrases import end_of, matcher, start_of
 from clues_core.cohort.grammar.tokens import Token, tokenise
 from clues_core.records.definition import Topic
 
 Meanings = Callable[[Sequence[str]], tuple[Topic, ...]]
 _WORSE = "(or|and) (worse|higher|above|greater|later|up|beyond|more (advanced|severe))|+"
+# From one stage to another is no range.
+_FROM_ONE = "(time|long|~go|~move|~progress|progression|~advance|~worsen|transition) from [§word] [§word] [§word] $"
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
 KINDS = frozenset({"stage", "stages", "type", "types"})
 _SMOKING = "smokers versus ex-smokers versus never smokers"
@@ -64,7 +66,7 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
     while (to := end_of(f"(to|-|or|and|,|/) [{kind}]", words, end)) and (high := _number(words, to)):
         if words[end] == "and" and (kind == "type" or "both" in words[:at]):
             return None
-        if words[end] == "to" and "from" in words[max(at - 5, 0) : at]:  # from one stage to another is no range
+        if words[end] == "to" and start_of(_FROM_ONE, [*words[max(at - 5, 0) : at], "$"]) is not None:
             break
         stages += range(stages[-1] + 1, high + 1) if words[end] in ("to", "-") else [high]
         end = to + 1

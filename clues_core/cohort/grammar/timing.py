@@ -236,6 +236,7 @@ def _offset(c: Cursor) -> float | None:
 def _window(c: Cursor, implied: str) -> Window | None:
     if (exact := _exact_window(c)) is not None:
         return exact
+    start = c.at
     if c.take("<soon>"):
         days: int | None = int(c.choices.pick("soon", open=True))
         lead, side = "", None
@@ -256,6 +257,8 @@ def _window(c: Cursor, implied: str) -> Window | None:
     if direction is None and side is None and lead not in ("within", "over"):
         return None
     said, target = direction or (side or "of", Window(Reference()))
+    if said == "of" and side == "after" and isinstance(target.anchor, Reference) and "first" in c.since(start):
+        target = replace(target, anchor=replace(target.anchor, indefinite=False))  # "the first 30 days of warfarin"
     if said == "of":
         said = (
             side

@@ -105,7 +105,8 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                 if part is numerator and own.topics == (DEATH,) and (DEATH,) in entered:
                     continue  # a share of deaths is out of all of them
                 if part is numerator and d.share == "patients":
-                    where = own.topics in entered and events.topics[0].domain == "visit"  # their illness was found
+                    # where their illness was found, or when their drug was started
+                    where = own.topics in entered and (own.first or events.topics[0].domain == "visit")
                     of_all = item is inner and (where or not choices.facts)
                     order = ("all", "anchored") if of_all else ("anchored", "all")
                     if choices.pick("denominator", open=True, among=order) == "all":

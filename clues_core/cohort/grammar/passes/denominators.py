@@ -127,7 +127,7 @@ def _had_it_then(d: Draft, period: Period, choices: Choices) -> Draft:
     if not (period.start and period.end and period.start != period.end) or choices.ever:
         return d
     for has in (item for item in conjuncts(d.cohort) if isinstance(item, Has) and item == Has(item.events)):
-        events, likely = has.events, is_of_the_period(has.events, d, choices)
+        events, likely = has.events, _is_of_the_period(has.events, d, choices)
         if likely is None or events != Events(events.topics, windows=tuple(filter(is_tie, events.windows))):
             continue
         if choices.pick("users_when", open=True, among=None if likely else ("by", "then")) == "then":
@@ -141,18 +141,18 @@ def _dated(events: Events, period: Period, part: object) -> object:
     return part
 
 
-def is_of_the_period(events: Events, d: Draft, choices: Choices) -> bool | None:
+def _is_of_the_period(events: Events, d: Draft, choices: Choices) -> bool | None:
     """Whether that is the likelier reading, or None where nobody would mean it."""
-    domain, asked = events.topics[0].domain, {topic.domain for topic in find(d.numerator, Topic)}
-    if domain == "drug":
-        return events.topics in d.states or choices.users
-    if domain == "visit":
-        return (events.topics, "ever") not in d.manners
-    if any(is_tie(window) and window.anchor.events.topics == events.topics for window in find(d.cohort, Window)):
-        return None  # the stay for it is dated
+    domain, asked = events.topics[0].domain, set(find(d.numerator, Topic))
+    lacked = any(find(d.numerator, Not)) and any(topic.domain == domain for topic in asked)
+    stay = any(is_tie(window) and window.anchor.events.topics == events.topics for window in find(d.cohort, Window))
+    if lacked or stay or asked & set(events.topics):  # the answer would be given, or the stay for it is dated
+        return None
+    lately = not (choices.past or (events.topics, "ever") in d.manners)
+    if domain in ("drug", "visit"):
+        return lately and (domain == "visit" or events.topics in d.states or choices.users)
     course = choices.facts.course(events.topics) if choices.facts and domain == "condition" else None
-    # A drug or a test can be for an MI of long ago, but not for such a bronchitis.
-    return course.recurs_often or asked <= {"visit", "procedure", "death"} if course and course.acute else None
+    return lately and course.recurs_often if course and course.acute else None  # an MI of long ago still counts
 
 
 def known_when_counted(d: Draft, choices: Choices) -> Draft:
@@ -182,23 +182,14 @@ def per_user(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(d.cohort, Has(events)))
 
 
-def of_their_drug(d: Draft, choices: Choices) -> Draft:
-    """The "prescriptions per statin user" are those of statins."""
-    events = d.measured if getattr(d.measure, "quantity", "") == "records" else None
-    used = [e for e in required_records(d.cohort) if all(t.domain == "drug" and t.name for t in e.topics)]
-    if not (choices.facts and choices.users and events and events.topics == (Topic("drug"),) and len(used) == 1):
-        return d
-    own = choices.pick("whose", open=True) == "own"
-    return d.with_measure(events=replace(events, topics=used[0].topics)) if own else d
-
-
 def present_for_records(d: Draft, choices: Choices) -> Draft:
     """The visits per patient in 2019 are those of the patients who were there to have any."""
     m = d.measure
     period = m.events.period if isinstance(m, Summary) and m.quantity == "records" and m.events else None
     if not (choices.facts and choices.facts.observed and period and period.start and period.end):
         return d
-    items = [_by(item, Period(None, period.end)) for item in conjuncts(d.cohort)]
+    own = Has(Events(m.events.topics)) if isinstance(m, Summary) and m.events else None  # "per admitted patient"
+    items = [_by(item, period if item == own else Period(None, period.end)) for item in conjuncts(d.cohort)]
     return d if any(find(d.cohort, Enrolled)) else replace(d, cohort=all_of(*items, Enrolled(period)))
 
 

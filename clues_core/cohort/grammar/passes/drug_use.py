@@ -88,9 +88,12 @@ def users_who_stop(d: Draft, choices: Choices) -> Draft:
 
 def _from_the_event(d: Draft, choices: Choices) -> tuple[Window, ...]:
     """Those with an MI who are "still on" a drug a year later took it from the MI on."""
-    named = [w.anchor.events for stop in _stops(d.numerator) for w in stop.windows if w.anchor.events.topics]
-    required = required_records(d.cohort) or named
-    if not (choices.facts and len(required) == 1 and _stops(d.numerator)) or any(find(required[0], Reference)):
+    required = required_records(d.cohort)
+    if (
+        not (choices.facts and isinstance(d.numerator, Persistent))
+        or len(required) != 1
+        or any(find(required[0], Reference))
+    ):
         return ()
     (event,) = required
     sudden = event.topics[0].domain == "procedure" or choices.facts.course(event.topics).acute

@@ -18,6 +18,7 @@ from clues_core.records.definition import (
     Not,
     Period,
     Range,
+    Share,
     Topic,
     Window,
     all_of,
@@ -115,7 +116,7 @@ def value_on_the_day(d: Draft, choices: Choices) -> Draft:
     def change(part: Any) -> Any:
         if isinstance(part, Anchor) and part.which == "last" and (known := _by_then(part.events, choices)):
             return replace(part, events=known)
-        valued = isinstance(part, Events) and part.value and not part.windows
+        valued = isinstance(part, Events) and part.value and not part.windows and isinstance(d.measure, Share)
         if valued and (known := _by_then(replace(part, value=None), choices)):
             return replace(part, period=None, windows=(Window(Anchor(known, "last"), Range(0, 0)),))
         return part

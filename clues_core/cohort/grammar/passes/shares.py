@@ -7,7 +7,7 @@ from typing import Literal
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
-from clues_core.cohort.grammar.passes.denominators import is_of_the_period, throughout
+from clues_core.cohort.grammar.passes.denominators import throughout
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.references import limited
 from clues_core.cohort.grammar.people import UNDATED
@@ -17,6 +17,7 @@ from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
     DEATH,
+    INPATIENT,
     Anchor,
     AnnualPrevalence,
     Enrolled,
@@ -169,9 +170,14 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
 
 def _is_of_its_year(index: Events, d: Draft, choices: Choices) -> bool:
     """Each year has its own new users and its own bronchitis, but those who had an MI may die in any."""
-    if DEATH in find(d.numerator, Topic):
+    asked = tuple(find(d.numerator, Topic))
+    if DEATH in asked or choices.past or not choices.facts:
         return False
-    return bool(is_of_the_period(index, d, choices)) if index.topics[0].domain == "condition" else is_entry_event(index)
+    if index.topics[0].domain != "condition":
+        return is_entry_event(index)
+    course, domains = choices.facts.course(index.topics), {topic.domain for topic in asked}
+    treated = domains == {"drug"} or asked == (INPATIENT,)
+    return course.acute and (domains == {"procedure"} or (treated and course.recurs_often))
 
 
 def risk_from_entry(d: Draft, choices: Choices) -> Draft:

@@ -138,6 +138,20 @@ def no_earlier_cases(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(d.cohort, Not(Has(Events(topics, windows=(before,))))))
 
 
+def new_cases(d: Draft, choices: Choices) -> Draft:
+    """Those who "develop" a lasting illness in a year did not have it before."""
+    required, facts = required_records(d.cohort), choices.facts
+    if not (facts and d.measure == CountPatients() and "onset" in choices.made and len(required) == 1):
+        return d
+    (events,) = required
+    dated = d.period or events.period or any(stratum.by in CALENDAR for stratum in d.strata)
+    if events.first or not (dated and events.topics[0].domain == "condition" and facts.course(events.topics).chronic):
+        return d
+    del choices.made["onset"]
+    first = choices.pick("onset", open=True, among=("first", "any")) == "first"
+    return d.rewritten(lambda part: replace(part, first=first) if part == events else part)
+
+
 def develops_once(d: Draft, choices: Choices) -> Draft:
     """Nor are they counted among those who "develop" it after some record."""
     facts = choices.facts

@@ -79,7 +79,7 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
 def _values_then(d: Draft, index: Events, choices: Choices) -> Draft:
     """The creatinine of those "admitted with kidney injury" is that of the stay, and of new users the last before."""
     stay = index.topics[0].domain == "visit" and any(map(is_tie, index.windows))
-    begun = index.topics[0].domain != "visit" and is_entry_event(index)
+    begun = index.topics[0].domain != "visit" and is_entry_event(index) and all(s.by not in CALENDAR for s in d.strata)
     if not ((stay or begun) and d.measured and d.measured.plain):
         return d
     when = choices.pick("asked_when", open=True, among=("during", "ever") if stay else ("by", "ever", "after"))
@@ -205,15 +205,17 @@ def _window(when: str, index: Events, events: Events) -> Window:
 
 def since_they_entered(d: Draft, choices: Choices) -> Draft:
     """Of those who started a drug in 2015, an MI "by 2020" is one after the start."""
-    days = [one.period for one in conjuncts(d.cohort) if isinstance(one, Enrolled)]
+    days = [
+        one.period for one in conjuncts(d.cohort) if isinstance(one, Enrolled) and one.period.start == one.period.end
+    ]
     began = d.index.period if d.index and d.index.period and d.index.period.start else next(iter(days), None)
-    if not (choices.facts and began and began.start and began.end) or d.listed:
+    if not (choices.facts and began and began.start and began.end) or d.listed or choices.past:
         return d
-    start, end = began.start, began.end
+    start, end, asked = began.start, began.end, required_records(all_of(d.cohort, d.numerator))
 
     def change(part: Any) -> Any:
         until = part.period.end if isinstance(part, Events) and part.period and not part.period.start else None
-        if not (until and until > end and part == Events(part.topics, period=part.period)):
+        if part not in asked or not (until and until > end and part == Events(part.topics, period=part.period)):
             return part
         happened = part.topics[0].domain == "visit" or (_happened(part, d, choices) and part.topics != (DEATH,))
         if not happened or choices.pick("asked_when", open=True, among=("after", "ever")) == "ever":
@@ -226,13 +228,19 @@ def since_they_entered(d: Draft, choices: Choices) -> Draft:
 
 
 def treated_for_it(d: Draft, choices: Choices) -> Draft:
-    """Those with pneumonia who are followed once "treated with" a drug are followed from that prescription."""
-    required = required_records(d.cohort)
-    ill = [events for events in required if events.plain and _is_acute(events, choices)]
-    drugs = [events for events in required if _treats(events, d) and events.topics[0].domain == "drug"]
-    if not (d.follows and len(ill) == len(drugs) == 1 and d.index == drugs[0]):
+    """A drug that is measured in those with pneumonia, or that they are followed from, is that for the pneumonia."""
+    required, facts = required_records(d.cohort), choices.facts
+    ill = [events for events in required if events.plain and facts and facts.course(events.topics).recurs_often]
+    ill = [events for events in ill if events.topics[0].domain == "condition" and not choices.past]
+    named = d.measured if d.measured and d.measured.plain and required == ill and not d.follows else None
+    drugs = (
+        [named] if named else [events for events in required if _treats(events, d) and d.follows and events == d.index]
+    )
+    if not (len(ill) == len(drugs) == 1 and all(topic.domain == "drug" and topic.name for topic in drugs[0].topics)):
         return d
     if choices.pick("taken_when", open=True, among=("soon", "ever")) == "ever":
         return d
+    if named:
+        return d.with_measure(events=replace(named, windows=(_window("soon", ill[0], named),)))
     given = Has(replace(drugs[0], windows=(_window("soon", ill[0], drugs[0]),)))
     return replace(d, cohort=all_of(*(given if item == Has(drugs[0]) else item for item in conjuncts(d.cohort))))

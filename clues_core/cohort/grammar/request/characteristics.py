@@ -9,7 +9,7 @@ from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
-_ROWS_OF_IT = "characteristics|covariates|case mix|<comorbidities> and comedications|descriptive (stats|statistics)"
+_ROWS_OF_IT = "characteristics|covariates|case mix|<comorbidities> and comedications"
 _THEN = "baseline|pre (index|treatment)"
 _TABLE = (
     f"[smds (for|of|in)] [{_THEN}] [patient|cohort|clinical|demographic [and clinical]] ({_ROWS_OF_IT}) [table]"
@@ -55,9 +55,11 @@ _ASKING: tuple[tuple[tuple[str, ...], dict[str, str]], ...] = (
     ((f"who (~start|~get) §drug ? {_LEADS} ({_LIST})",), {"who (~start|~get)": "table 1 for patients who started"}),
     (("^ who ~start §drug ?", _ASKED_FOR), {_ASKED_FOR: "", "who ~start": "table 1 for patients who started"}),
     ((f"describe [the] <patients> {_AT_THEIR_FIRST}",), {"describe": "table 1 for"}),
-    (("^ describe [the] (<people>|<new>|<term>)", f"({_AT_BASELINE}|at diagnosis) $"), {"describe": "table 1 for"}),
+    (("^ describe [the] [<term>] (<people>|<new>|initiators|starters)", f"({_AT_BASELINE}|at diagnosis) $"), {"describe": "table 1 for"}),
     (("how [well] (balanced|similar|comparable) (are|were)", _LIST),
      {"how [well] §word (are|were)": "table 1 comparing"}),
+    (("descriptive (stats|statistics) (for|of) (<people>|<new>|<term> (<people>|initiators|starters))",),
+     {"descriptive §word": "table 1"}),
     (("^ put", f"side by side on ({_LIST})"), {"put": "table 1 comparing", "side by side": ""}),
     ((f"^ {_NAME} : §drug [, §drug] [, §drug] [,] (and|<versus>) §drug",), {":": "comparing patients who started"}),
     (("^ [what are] [the] baseline (<comorbidities>|medications) (of|in|among)",), {"baseline §word": "table 1"}),
@@ -80,30 +82,29 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
         said = tokens[title : end_of(_TITLE, words, title)]
         at = next(at for at, token in enumerate(kept) if token is said[0])
         plain = "the number of" + " patients with first" * (said[-1].text == "first")
-        kept = _of_the_cohort([*kept[:at], *standing_for(said, plain.split()), *kept[at + len(said) :]])
-        kept = _as_columns(kept, compared=said[-1].text in ("between", "comparing"))
+        rest = _as_columns(kept[at + len(said) :], compared=said[-1].text in ("between", "comparing"))
+        kept = _of_the_cohort([*kept[:at], *standing_for(said, plain.split()), *rest])
     return kept, [f"{_WHERE}."] * (kept != given)
 
 
 def _of_the_cohort(tokens: Words) -> Words:
     """The table is taken at the index, so words for that day only say who is in it."""
     tokens = _swapped(_swapped(tokens, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>")
-    if has("<patients> with §condition|§condition <patients>", tokens) and not has("§drug|§procedure|<visit>", tokens):
-        tokens = _swapped(tokens, "at [their] [first] diagnosis", "", before=".|?|,|$")
-    tokens = _swapped(tokens, _WHEN_THEY, "who", after="<people> [with <term>]")
-    of_a_term = has(f"<term> {_AT_BASELINE}", tokens) and has("(with|without|on|taking) [a|an|no] <term>", tokens)
-    if not (of_a_term or has("<aged>|<compare>", tokens)):  # or it is the day of that criterion
-        tokens = _swapped(tokens, _AT_BASELINE, "", before=".|?|,|$")
+    tokens = _swapped(tokens, _WHEN_THEY, "who", after="<people>")
+    terms = [token for token in tokens if token.topics]
+    alone = len(terms) == 1 or (has("<term> <versus> <term>", tokens) and len({t.topics[0].domain for t in terms}) == 1)
+    if alone and not has("<aged>|<compare>|<visit>|<admitted>|no|not|without", tokens):  # or it dates a criterion
+        tokens = _swapped(tokens, f"{_AT_BASELINE}|at [their] [first] diagnosis", "", before=".|?|,|$")
     return tokens
 
 
 def _as_columns(tokens: Words, *, compared: bool) -> Words:
     tokens = _swapped(tokens, _COLUMNS, ", women versus men")
-    listed = "(§drug|§condition) [, <term>] [, <term>] [,] and"
-    if not compared or has("<versus>|with and without", tokens) or not has(f"{listed} <term>", tokens):
+    words = [*row(tokens), "."]
+    start = end_of("[patients who started|[<new>] <users> of]", words, 0)
+    end = end_of("(§drug|§condition) [, <term>] [, <term>] [,] and", words, start)
+    if not (compared and end and end_of("<term>", words, end)) or has("<versus>|with and without|to <people>", tokens):
         return tokens
-    start = start_of(f"{listed} <term>", row(tokens)) or 0
-    end = end_of(listed, row(tokens), start)
     terms = [token for token in tokens[start:end] if token.topics]
     apart = [token for term in terms for token in (term, *standing_for(tokens[end - 1 : end], ["versus"]))]
     return [*tokens[:start], *apart, *tokens[end:]]

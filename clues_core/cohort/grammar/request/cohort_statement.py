@@ -1,6 +1,6 @@
 """A sentence that states whom the question is about, as "Our cohort is …", "We study …" and "The numerator is …"."""
 
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import PEOPLE_ENDINGS, end_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.tokens import typed
@@ -16,9 +16,10 @@ _OPENING = "[(for|in) (this|our|the|my) (analysis|study|project) [,]|here [,]]"
 _DEFINED = f"({_COHORT}) ({_IS})|[i|we] (define|take) ({_COHORT}) as|(start|begin) (from|with)"
 _STUDIED = "(i|we) [am|are|will|want to|would like to] [be] (~study|~look at|~follow|~analyse|~analyze|~examine)"
 _STUDIED += "|take|look at"
-_WHO = "[all|the|all the|any] ([<new>|<term>|<race>] (<people>|initiators|starters|everybody|anybody)|§condition)"
+_WHO = "[all|the|all the|any] [<new>|<term>|<race>] (<people>|initiators|starters|everybody|anybody)"
 _NUMERATOR = "[the|our|my] numerator (is|=|:|consists of) [the number of] (<patients>|anybody) [among them|of them]"
 _WHAT_IS_IT = "(what is|give [me]|calculate|report) the (<percentage>|ratio) [please] (?|.)"
+_ANOTHER = "comparison|comparator|comparators|control group"
 _THEM = "(this|that|the) (group|cohort|sample|set)"
 
 
@@ -28,8 +29,9 @@ def with_the_cohort(tokens: Words) -> Words:
     if len(said) < 2 or has("§include|§exclude", tokens):
         return tokens
     stated = {at: plain for at, one in enumerate(said) if (plain := _criterion(one, say(*said[at + 1 :])))}
-    if len(stated) > 1:
-        second = said[list(stated)[1]]
+    beside = [at for at in stated if has(_ANOTHER, said[at][:4]) and has("<term>", say(*said[:at], *said[at + 1 :]))]
+    if beside or len(stated) > 1:
+        second = said[(beside or list(stated))[-1]]
         words = typed(second).rstrip(".")
         raise Unread(f"“{words}” states a second cohort. Compare groups with “versus”.", [words], second)
     said = [stated.get(at, one) for at, one in enumerate(said)]
@@ -44,7 +46,10 @@ def _criterion(sentence: Words, rest: Words) -> Words:
     # "We study diabetics. How many people have asthma?" could be about everyone.
     leans = not has("<people>", rest) or has(f"<earlier>|{_THEM}", rest)
     end = end_of(_DEFINED, words, opened) or end_of(_STUDIED, words, opened) * (leans and has("<measure>", rest))
-    return say(standing_for(sentence[:end], ["include"]), sentence[end:]) if end and end_of(_WHO, words, end) else []
+    who = end_of(_WHO, words, end) or any(
+        t.topics and t.text.endswith((*PEOPLE_ENDINGS, "smokers")) for t in sentence[end : end + 2]
+    )
+    return say(standing_for(sentence[:end], ["include"]), sentence[end:]) if end and who else []
 
 
 def _with_the_numerator(said: list[Words]) -> list[Words]:

@@ -49,7 +49,7 @@ def _in_percent(tokens: Words) -> Words:
     if at is None or has("<measure>|<counted>|<adherence>|persistence", [*tokens[:at], *tokens[at + 3 :]]):
         return tokens
     end = end_of(_PERCENT, words, at)
-    if words[at - 1] == "§measurement":  # the unit of the test
+    if has("§measurement [<noun.measurement>|<nouns.measurement>] \\( [in] %", tokens):  # the unit of the test
         return tokens
     return say(tokens[: at + 1], standing_for(tokens[at + 1 : end - 1], ["percent"]), tokens[end - 1 :])
 
@@ -93,7 +93,13 @@ def _only_from(tokens: Words) -> Words:
                 if since == end + 1
                 else say("at age", tokens[since - 1 : since], "or older")
             )
-            return say(tokens[: at + 1], "first", tokens[at + 2 : end - 1], when, tokens[since:])
+            return say(
+                tokens[: at + 1],
+                "first",
+                tokens[at + 2 : end - 1],
+                when,
+                tokens[end_of("[or (later|older)]", words, since) :],
+            )
     return tokens
 
 
@@ -104,9 +110,9 @@ def _if_they(tokens: Words) -> Words:
         start_of("what <percentage> of <people>", words),
         start_of("[,] if they (have|had|are|were|take|took)", words),
     )
-    if start is None or at is None or at < start or has(".|?", tokens[start:at]):
+    if start is None or at is None or at < start or has(".|?|<excluding>", tokens[start:at]):
         return tokens
-    end = next((to for to in range(at + 1, len(words)) if words[to] in (",", ".", "?")), len(words))
+    end = next((to for to in range(at + 1, len(words)) if words[to] in (".", "?")), len(words))
     whom = tokens[end_of("[,] if they", words, at) : end]
     return say(tokens[:start], "among patients who", whom, ",", tokens[start:at], tokens[end:])
 
@@ -147,12 +153,15 @@ def _how_many_do(tokens: Words) -> Words:
     for at, (before, sentence) in enumerate(pairwise(said)):
         if end_of(_VERB_LEFT_OUT, [*row(sentence), "?"], 0):
             words = row(before)
-            start = start_of(f"{_NOT_ALL}|(should|must|do|does) not|(should|must) never", words)
+            found = (start_of(pattern, words) for pattern in ("(should|must) (not|never)", _NOT_ALL, "(do|does) not"))
+            start = next((one for one in found if one is not None), None)
             if start is not None:
                 end = end_of(f"{_NOT_ALL}|§word (not|never)", words, start)
                 verb = "do" * (words[start] != "not" and words[end] != "be") or "are" * (words[end] == "be")
                 said[at] = say(before[:start], verb, before[end + (verb == "are") :])
     tokens = say(*said)
-    if has(f"{_NOT_ALL} [<term>] (<people>|§condition)", tokens):
+    if has(f"{_NOT_ALL} [<term>] (<people>|§condition)", tokens) and has(
+        "(how many|<percentage>) [of them] <finite>", tokens
+    ):
         raise Unanswerable("“Not all” says nothing of who is counted. Ask for those who do, or for those who do not.")
     return tokens

@@ -11,7 +11,6 @@ _TOTAL = "the total length of stay"
 _PLAIN = (
     (rf"\( in {_UNIT} \)|[,] [expressed|measured|given|reported] in [person|patient] {_UNIT}", ""),
     (f"(<how_many>|total) (person|patient) {_UNIT} of (observation|follow up)", "total follow up"),
-    (f"(<how_many>|total) (person|patient) {_UNIT} (of|during)", "the total duration of"),
     ("(<how_many>|total) ([inpatient|hospital] bed|inpatient|hospital) days", _TOTAL),
     ("how many days (were|are) spent in [the] hospital", _TOTAL),
     (f"how many {_UNIT} of (records|observation|data|history)", "how long observed"),
@@ -25,7 +24,7 @@ def without_unit(tokens: Words, settings: list[Words]) -> Words:
     for at in range(len(tokens)) if has(_ASKS, tokens) else ():
         for pattern, plain in _PLAIN:
             end = end_of(pattern, words, at)
-            if end and not end_of(_NO_UNIT, words, end):
+            if end and not end_of(_NO_UNIT, words, end) and not (plain == _TOTAL and has("<stat>", tokens)):
                 settings += [say("in", word) for word in words[at:end] if word in _UNITS]
                 return say(tokens[:at], plain, tokens[end:])
     return tokens

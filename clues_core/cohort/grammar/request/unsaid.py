@@ -64,8 +64,10 @@ def _where_diagnosed(tokens: Words) -> Words:
     """The share of those with an illness who "were diagnosed in the ER" had that illness recorded there."""
     words = row(tokens)
     ill = [token for token, word in zip(tokens, words, strict=True) if word == "§condition"]
-    for at in range(len(tokens)) if len(ill) == 1 and has("<percentage>", tokens) else ():
-        said = end_of("(were|are) [first] diagnosed", words, at)
+    for at in range(len(tokens)) if len(ill) == 1 and not has("§include", tokens) else ():
+        said = end_of(
+            "(were|are) (treated|managed)" + "|(were|are) [first] diagnosed" * has("<percentage>", tokens), words, at
+        )
         kind = next((k for k, place in _PLACES.items() if said and end_of(place, words, said)), None)
         if kind and ill[0] in tokens[:at]:
             first, end = "first" * (said - at == 3), end_of(_PLACES[kind], words, said)
@@ -117,6 +119,7 @@ def _of_their_drug(tokens: Words) -> Words:
     words, drugs = row(tokens), list({t.topics: t for t in tokens if row([t]) == ["§drug"]}.values())
     for at in range(len(tokens)) if len(drugs) == 1 and has(_USERS, tokens) and not has("§include", tokens) else ():
         end = 0 if words[at - 1] in ("is", "as", "means") else end_of(_COUNTED, words, at)
+        end = end or (at + 1) * bool(end_of("prescriptions per §drug <users>", words, at))
         if end and not end_of("(of|for) (<term>|a|an|any|it|the|other|anything)|<term>", words, end):
             return say(tokens[:end], "of", drugs, tokens[end:])
     return tokens

@@ -27,7 +27,8 @@ _WHY = {
     f"{_BRIEF} <stay>|<stay> (in|for|of) [the|an] {_BRIEF} ({_END}|in|by)": (
         "A length of stay is that of inpatient stays, in whole days."
     ),
-    f"admission rate (from|in|for) {_ED}|(<admitted>|<visit.inpatient>) [came|come] [in] (through|via|from) {_ED}"
+    f"admission rate (from|in|for) {_ED}"
+    f"|(<admitted>|<readmitted>|<visit.inpatient>) [came|come] [in] (through|via|from) {_ED}"
     f"|of <setting.emergency> <patients> <be> <admitted> {_END}": (
         "Say how soon, as in “What share of ER visits were followed by an admission within 1 day?”."
     ),
@@ -111,7 +112,7 @@ _WHY = {
     "§drug (throughout|for (the (whole|entire)|all) [year] [of]) §year": (
         "The planner cannot test that every day of a period is covered. Say “in 2020”, or “for at least 300 days”."
     ),
-    f"<admitted> (for|with) §condition and §condition {_END}": (
+    f"<admitted> (for|with) [both] §condition and §condition {_END}": (
         "It is unclear whether one stay is for both. Say “or”, or “admitted for … who also have …”."
     ),
     "(kaplan meier|km) (curve|estimate) (for|of) [a|an] §condition"
@@ -195,11 +196,13 @@ _WHY = {
     ),
     "(many|<percentage> of) (<people>|<term>) & (had|got|took|filled) [a|an|at least (one|1)] (<visit>|<term>) [<noun>]"
     " [in] every (year|quarter|month) (from|between|since|in|of)"
-    "|at least (one|1) (<visit>|<term>) [<noun>] in each year": ("Say “by year”, or name each year that is required."),
+    "|at least (one|1) (<visit>|<term>) [<noun>] in each year from": (
+        "Say “by year”, or name each year that is required."
+    ),
     "how many|what <percentage> & (had|have|has|got|with) [a] (more|fewer|<higher>) (<term>|<visit>|<nouns>)"
     " & than (in|of|before|after|<term>|<visit>)": "The planner cannot compare two figures of each patient.",
     "from §drug [at] §number <mass> to §number": "Say “took 40 mg, and later 80 mg”, with the drug's name in each.",
-    "(<incidence>|rate|<risk>|<mortality>) & (past|previous|former) [§drug] <users>": (
+    "(<incidence>|rate|<risk>|<mortality>) & (in|among) (past|previous|former) [§drug] <users>": (
         "Say from when they are followed, as in “after stopping …”."
     ),
     "<setting> (<versus>|or) <setting> (§condition|diagnosis) & <other_measure>|rate & <versus>": (
@@ -207,6 +210,12 @@ _WHY = {
     ),
     "(.|?|,) [and] (<sex>|<stage>|<minor>) (too|as well)": "They are counted anyway. Leave those words out.",
     "(out of|of|in) every (five|ten|5|10|20) (<people>|§condition) & how many": "Ask for the percentage.",
+    "(were|was|and) discharged within": "Give the length of the stay, as in “admissions that lasted at most 2 days”.",
+    f"(more than|at least|over) §number (days|hours) after admission {_END}": (
+        "A record of any later time would count. Add “during the stay”."
+    ),
+    "<dead> on §procedure|and left (without|with|on) [a|an] §drug": "Say when, as in “within 30 days after”.",
+    f"(had|have) both (§procedure|§condition) {_END}": "The records do not tell the side. Say “at least 2”.",
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (
@@ -231,3 +240,7 @@ def check_settled(tokens: Sequence[Token]) -> None:
     for patterns, why in _WHY.items():
         if all(has(pattern, whole) for pattern in patterns.split(" & ")):
             raise Unanswerable(why)
+    cancers = [at for at, token in enumerate(tokens) if token.topics and "malignant" in token.topics[0].name.lower()]
+    for at in (at for at in cancers if cancers[1:] and tokens[at].typed.lower() in ("cancer", "malignancy")):
+        if has("second|another|a new", tokens[max(at - 2, 0) : at]):
+            raise Unanswerable("A further record of the same cancer would count. Name the other kinds.")

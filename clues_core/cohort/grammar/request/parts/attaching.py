@@ -43,6 +43,8 @@ def amount(g: Gathering) -> bool:
             else None
         )
         row.at += 1 + row.sees("mark.different", 1)
+        if row.sees("unit") and row.peek().led_by("a per each every"):
+            unfit([*part.tokens, *row.peek().tokens], "Name the year, or say “within 12 months of each other”.")
         if row.take("days times unit") and not row.sees("times", -1):
             current.last += say("on different days")
     elif current and current.kind == "drug" and part.value.is_dose and not current.after_term:

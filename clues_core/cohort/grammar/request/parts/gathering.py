@@ -104,7 +104,9 @@ def _person(g: Gathering) -> bool:
     start_of = g.last_anchor
     aged = row.sees("age.age", row.sees("side.before side.after")) and row.peek().lead in ((), ("at",))
     its_own = row.sees("age.age", row.sees("side")) and row.peek().led_by("that which")  # "that they had before 70"
-    followed = g.request.cue(FOLLOWING) or (g.current and g.current.is_mortality)
+    followed = g.request.cue("incidence rate survival" if row.sees("side") else FOLLOWING) or (
+        g.current and g.current.is_mortality
+    )
     after = g.current and [one.side for one in g.current.limits[-1:]] == ["after"]
     begins = start_of and (start_of is g.start_of or (followed and after and start_of.heads))
     if start_of and begins and (its_own or (aged and (row.peek().lead or row.sees("side")))):

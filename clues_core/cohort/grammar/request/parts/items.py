@@ -294,7 +294,13 @@ class Mention(Item):
             each = [replace(self, heads=[head], links=[]).clause() for head in self.heads]
             return say(each[0], *(say("and", one) for one in each[1:]))
         if marks & {"stop", "stay"}:
-            return say(no, "stopped" if "stop" in marks else "still on", drug, self.times())
+            return say(
+                no,
+                "later" * ({"later", "stop"} <= marks),
+                "stopped" if "stop" in marks else "still on",
+                drug,
+                self.times(),
+            )
         if "naive" in marks:
             at_index = [one.side for one in self.limits] == ["at"] and not self.limits[0].anchor.heads  # type: ignore[union-attr]
             return say("are", no, "naive to", drug, not at_index and self.times())

@@ -138,7 +138,8 @@ def _stands_apart(found: Mention, same: Mention, link: str, row: Row, *, adjacen
     is_asked = is_asked or bool(follows_it and not found.led_by("who"))
     return any((
         found.negated != same.negated,
-        found.marks & {"stop", "stay", "again", "restart"} or (found.marks == {"several"} and share),
+        found.marks & {"stop", "stay", "again", "restart"} or (found.marks == {"several"} and (share or same.values)),
+        share and found.marks == {"start"} and same.of_people and not found.lead and row.peek().led_by("it"),
         "later" in found.marks and found.said,
         link in ("or", "versus"),
         found.said and same.limited and row.sees(_LIMITS) and not adjacent,
@@ -160,7 +161,7 @@ def _meant(found: Mention, request: Request, current: Mention | None, row: Row) 
         )
         definite = definite or (not found.lead and found.tokens[0].text in ("admission", "stay"))  # as in a list
         plain = not (found.values or found.reason or found.count or "back" in found.marks) and len(found.heads) == 1
-        plain = plain and not has("at least", found.tokens)
+        plain = plain and not (has("at least", found.tokens) or found.lead == ("per",))
         alike = [m for m in earlier if m.about == found.about or (found.about == {"any"} and m.kind == "visit")]
         if found.negated and alike and "first" not in found.marks and found.kind == "drug":
             found.resumes = alike[-1]

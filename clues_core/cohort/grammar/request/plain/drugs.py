@@ -86,7 +86,8 @@ def switches(r: Request) -> None:
         for new in following:
             m.last, m.heads, m.links, m.limits = say("from", m.terms("or")), new.heads, new.links, m.limits + new.limits
             r.items.remove(new)
-        old = [o for o in r.mentions if o is not m and len(o.heads) == 1 == len(m.heads) and not o.negated]
+        old = [o for o in r.mentions if o is not m] or [one for one in r.anchors if "start" in one.marks]
+        old = [o for o in old if len(o.heads) == 1 == len(m.heads) and not o.negated]
         old = [o for o in old if is_a_kind(o.heads[0], m.heads[0]) and o.about != m.about]
         if "different" in m.marks and len(old) == 1 and not following:  # "to a different antidepressant"
             m.last, m.after_term = say("from", old[0].terms()), say("other than", old[0].terms())

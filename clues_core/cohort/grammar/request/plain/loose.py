@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+from clues_core.cohort.grammar.clauses import SELDOM_AN_AGE
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.state import FOLLOWING
@@ -11,7 +12,6 @@ from clues_core.cohort.grammar.request.plain.roles import is_plural
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 
 _FIRST_COURSE = "first [continuous|treatment] (course|episode)"
-_ADULT = 18
 _AN_AGE = "<aged>|<stage>|<years>|<years_old>|older|younger|§decade"
 
 
@@ -23,7 +23,7 @@ def loose_words(r: Request) -> None:
     for lab, age in combinations(r.items, 2) if not r.cue("stat") else ():
         if not (isinstance(lab, Mention) and lab.kind == "measurement" and isinstance(age, Fact) and age.amount):
             continue
-        doubt = lab.marks & {"first", "last"} or age.negated or age.amount.low < _ADULT or age.led_by("that which")
+        doubt = lab.marks & {"first", "last"} or age.amount.low < SELDOM_AN_AGE or age.led_by("that which")
         if doubt and not lab.values and age.kind == "age" and not has(_AN_AGE, age.tokens):
             unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
     for anchor in (one.anchor for owner in r.owners for one in owner.limits if one.side == "during"):
@@ -87,7 +87,7 @@ def loose_words(r: Request) -> None:
         if "together" in m.marks and any(token.text == "for" for token in m.last):
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
         tried = m.negated or (m.kind == "drug" and (m.led_by("had") or m.verb) and not r.cue("top"))
-        if tried and m.heads and m.tokens[-1].text == "first":  # "without having tried it first"
+        if tried and m.heads and m.tokens[-1].text == "first" and "first" in m.marks:  # "without having tried it first"
             m.marks = m.marks - {"first"} | {"prior"}
         if m.kind == "condition" and m.tokens[-1].text == "overlap":  # that of two illnesses is having both
             m.marks.discard("together")
@@ -109,7 +109,7 @@ def loose_words(r: Request) -> None:
                 unfit(m.tokens, "Ask which of the drugs comes first after the diagnosis.")
         if m.kind == "condition" and m.tokens[0].text == "prevalent" and m.period and not m.limits:
             m.marks, m.lead = m.marks - {"prior"}, (*m.lead, "living")
-        if m.kind == "measurement" and "develop" in m.marks and len(r.mentions) > 1 and not (m.limits or r.limits):
+        if m.kind == "measurement" and "develop" in m.marks and m is not r.mentions[0] and not (m.limits or r.limits):
             m.marks.add("later")  # "reached an HbA1c below 7"
         if m.kind == "measurement" and "now" in m.marks:  # "a current BMI over 30"
             m.marks = m.marks - {"now"} | {"last"}

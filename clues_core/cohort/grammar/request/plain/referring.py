@@ -6,7 +6,7 @@ from math import inf
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, unfit
-from clues_core.cohort.grammar.request.parts.scanning import Part
+from clues_core.cohort.grammar.request.parts.scanning import Amount, Part
 from clues_core.cohort.grammar.request.parts.whole import Request
 
 
@@ -22,12 +22,17 @@ def repeats(r: Request) -> None:
                 )
 
 
-def another_kind(r: Request) -> None:
-    """For those with breast cancer, "another cancer" is none of the breast."""
-    for own, m in pairwise(r.mentions):
-        wider = len(own.heads) == len(m.heads) == 1 and own.about != m.about and is_a_kind(own.heads[0], m.heads[0])
-        if wider and m.kind == "condition" and has("another", m.tokens):
-            unfit(m.tokens, "A second record of the same illness would count. Name the other kinds.")
+def retested(r: Request) -> None:
+    """After a high value, "a repeat test within 3 months" is counted from that value, whatever its own."""
+    for high, m in pairwise(r.mentions):
+        spans = [
+            one.span for one in m.limits if one.span and not (one.anchor or one.span.open) and one.side != "before"
+        ]
+        again = m.marks & {"again", "several"} and m.about == high.about and not (m.values or high.negated)
+        if high.values and again and len(spans) == len(m.limits) == 1:
+            own = Mention(heads=high.heads, values=high.values, lead=("their",))
+            m.marks, m.limits = set(), [Limit("after", Amount(1, spans[0].days, unit="1"), own)]
+            r.restated |= {"mark.again", "mark.several", spans[0]}
 
 
 def declared_first(r: Request) -> None:

@@ -65,6 +65,8 @@ def share(r: Request) -> Words | None:
         unfit(cue.part.tokens, "A distribution is given as numbers of patients.")
     if "as" in cue.lead and isinstance(asked[0], Mention) and is_plural(asked[0]) and not asked[0].of_people:
         unfit(asked[0].tokens, "Say “What percentage of visits were …?”, or “What percentage of patients had …?”.")
+    for m in (m for m in asked if isinstance(m, Mention) and m.lead[:1] == ("among",) and is_plural(m)):
+        unfit(m.tokens, "Say “What percentage of admissions were for …?”.")
     asked = _turned_round(r, asked)
     whom = (scopes(asked[0]) and len(asked) > 1 and asked == r.items) or (asked[0].negated and cue.name == "risk")
     if whom and asked[0].place < cue.place and not r.out_of_all:
@@ -125,7 +127,7 @@ def share(r: Request) -> Words | None:
 
 def _is_of_records(r: Request, whole: Mention) -> bool:
     """ "Of all prescriptions, what share …"."""
-    plural = (is_plural(whole) or whole.names_events) and whole.kind != "visit" and not has("cases", whole.tokens)
+    plural = is_plural(whole) and whole.kind in ("drug", "procedure", "measurement")
     return plural and not (whole.of_people or whole.count or r.people)
 
 

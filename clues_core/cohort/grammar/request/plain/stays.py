@@ -66,6 +66,14 @@ def value_on_admission(r: Request) -> None:
             r.items.remove(stay)
 
 
+def died_in_the_er(r: Request) -> None:
+    for m in (m for m in r.mentions if m.kind == "death" and m.setting not in ("", "inpatient")):
+        if m.is_mortality:
+            unfit(m.tokens, "Say “What percentage of patients died during an ER visit?”.")
+        visit = replace(m.heads[0], kind="visit", value=m.setting)
+        m.limits, m.setting = [*m.limits, Limit("during", anchor=Mention(heads=[visit], lead=("any",)))], ""
+
+
 def died_there(r: Request) -> None:
     """Those who were admitted and "died in hospital" did so in that stay."""
     stays = [m for m in r.mentions if m.about == {"inpatient"} and not m.negated and m.line.role != "exclude"]
@@ -93,6 +101,8 @@ def returns(r: Request) -> None:
         left = not earlier and not any(one.anchor for one in m.limits) and bool(stays)
         earlier = stays if left else earlier
         spans = [one.span for one in m.limits if one.span and not one.span.open and one.side in ("", "after")]
+        if not earlier and m.limits and not any(one.anchor for one in (*m.limits, *r.limits)):
+            unfit(m.tokens, "Say after which visit, as in “had an ER visit for … and returned within 7 days”.")
         if not earlier or (is_plural(earlier[0]) and not earlier[0].of_people and r.cue("percent")):
             m.marks.discard("back")
             continue

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Limit, Mention, unfit
+from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Item, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import follows, has_verb, is_finite, scopes
@@ -66,6 +66,10 @@ def survived_it(r: Request) -> None:
             continue
         stays = [m for m in r.mentions if m.about == {"inpatient"} and m.is_required]
         later = [item for item in r.items if item.place > fact.place and item not in stays]
+        survives = any(item.place == fact.end and not item.link for item in r.items)  # it has an object
+        happened = any(m.kind in ("procedure", "visit") and "ever" not in m.marks for m in r.mentions)
+        if not (survives or (happened and fact.tokens[0].text != "still")):
+            continue
         if len(stays) != 1 or later or fact.line.role or r.limits or r.horizon or stays[0].limits:
             unfit(fact.tokens, "Say for how long, as in “survived 30 days after it”.")
         r.items.remove(fact)
@@ -78,17 +82,20 @@ def survived_it(r: Request) -> None:
 
 
 def came_first(r: Request) -> None:
-    """Statin users who "had an MI first" had it before the statin."""
-    for m in (m for m in r.mentions if m.marks == {"first"} and m.heads and m.tokens[-1].text == "first"):
+    """Statin users who "had an MI first" had it before the statin. For an illness, such a drug is first-line."""
+    for m in r.mentions:
+        first = m.marks == {"first"} and m.tokens[-1].text == "first"
+        begun = m.marks == {"start"} and m.lead[-1:] == ("with",) and m.kind == "drug"
         others = [o for o in r.mentions if o.is_required and o is not m]
-        if (
-            m.limited
-            or m.negated
-            or m.line.name
-            or r.cue("top time")
-            or any(o.limits or "later" in o.marks for o in others)
-        ):
+        ordered = any(o.limits or "later" in o.marks for o in others)
+        if not (m.heads and (first or begun)) or m.limited or m.negated or m.line.name or ordered or r.cue("top time"):
             continue
         others = [o for o in others if o.kind == m.kind] or others
-        if len(others) == 1 and others[0].place < m.place and not others[0].links:
+        if len(others) != 1 or others[0].place > m.place or others[0].links:
+            continue
+        if others[0].kind == "condition" and m.kind == "procedure":
+            unfit(m.tokens, "Say before what.")
+        if others[0].kind == "condition" and m.kind == "drug":
+            m.marks, m.after_term = set(), say("first line")
+        elif first:
             m.marks, m.limits = set(), [Limit("before", anchor=replace(others[0], marks={"first"}, lead=("their",)))]

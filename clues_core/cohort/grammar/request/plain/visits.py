@@ -39,7 +39,8 @@ def is_taken_each(m: Mention, asked: list[Item]) -> bool:
     events = has("episodes", m.tokens) or m.names_events
     each = events if m.kind == "condition" else m.kind in ("drug", "procedure") and is_plural(m)
     timed = any(one.span for item in asked if isinstance(item, Mention) for one in item.limits)
-    return bool(each and (timed or _are_traits(asked)) and m.heads) and not (
+    whose = [item.kind == "condition" and item.lead[-3:] == ("in", PEOPLE, "with") for item in asked] == [True]
+    return bool(each and (timed or whose or _are_traits(asked)) and m.heads) and not (
         m.of_people or m.marks or m.count or m.negated
     )
 
@@ -66,6 +67,10 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
     if not others and _are_traits(asked):
         visit.period, r.period = visit.period or r.period, None
         each = say("at any (", visit.records(), visit.times(), ")")
+        for stage in (
+            item for item in asked if isinstance(item, Fact) and item.about == "stage" and visit.kind != "visit"
+        ):
+            stage.options = [say(f"aged {ages_of(stage)}")]
         said = [say("and" * bool(n), item.clause(), each * (item.kind == "age")) for n, item in enumerate(asked)]
         return say("the percentage of entries at which they", *said)
     several = more or others or (m.kind == "visit" and "and" in getattr(m, "links", ()))
