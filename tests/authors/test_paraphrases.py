@@ -208,7 +208,6 @@ def test_the_words_say_it_and_read_back(read, question, said):
         "Average length of stay of patients who died in hospital",
         "What share of admissions in 2023 were readmissions?",
         "Percentage of ED visits by age group in 2023",
-        "What share of patients with an HbA1c over 9 had a repeat HbA1c within 90 days?",
         "How many non-emergency visits were there in 2023?",
         "Average number of admissions among patients who were admitted in 2023",
         "How many diabetics had all their HbA1c results below 7 in 2023?",

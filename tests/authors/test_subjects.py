@@ -72,6 +72,11 @@ def test_it_is_read_as_the_plain_question(read, words, plain):
          "Among patients who have a prescription of statins,"),
         ("What percent of strokes happen in people with AF?", "Entry: every diagnosis of cerebrovascular accident"),
         ("What percentage of pneumonia cases were treated as outpatients?", "pneumonia made in any outpatient visit"),
+        ("Hospitalization rate for GI bleed in new warfarin users", "carrying any diagnosis of gastrointestinal"),
+        ("Number of new statin users per 1,000 diabetics in 2019", "Among patients who have a diagnosis of diabetes"),
+        ("How many patients did not receive aspirin and clopidogrel after PCI?", "who have a procedure record of"),
+        ("How many patients used ibuprofen for less than 30 days?",
+         "do not have prescriptions of ibuprofen for at least 30"),
         ("Rates of admission for etanercept and for adalimumab", "Group “adalimumab”"),
     ],
 )  # fmt: skip
@@ -104,6 +109,9 @@ def test_the_reading_keeps_its_rows(read, question, said):
         ("How many patients have an eGFR that is not below 60?", "age or a lab value"),
         ("Mortality in patients with BMI under 25, 25-30 and over 30", "age or a lab value|range of values"),
         ("How many patients had more ER visits than admissions?", "two figures"),
+        ("What is the prevalence of diabetes with CKD?", "among patients with"),
+        ("Report the number of hospital stays by length of stay.", "broken down"),
+        ("Report the number of patients with asthma and the number of patients with COPD.", "one question"),
         ("Lowest eGFR in CKD patients, median", "over all values"),
     ],
 )

@@ -58,8 +58,26 @@ from clues_core.errors import Declined
         ("How many patients started warfarin with no anticoagulant in the past year?", "1 to 365 days before"),
         ("How many new users of apixaban were hospitalized at index?", "still running at entry"),
         ("Mortality after MI in 2010-2014 versus 2015-2019", "incidence of death"),
+        ("On-treatment incidence of GI bleed in the first year among new warfarin users",
+         "Censor: at a discontinuation"),
+        ("What percentage of MI patients died within 30 days in 2019?",
+         "earliest diagnosis of myocardial infarction in 2019."),
+        ("How many patients were hospitalized for MI in 2019 with no MI in the prior year?", "1 to 365 days before"),
+        ("Risk of GI bleed within 90 days in new naproxen users not taking warfarin",
+         "warfarin still running at entry"),
+        ("Among patients with a GI bleed before starting warfarin, what is the 1-year risk of stroke?",
+         "365 days after their first prescription of warfarin"),
+        ("How many patients had a GI bleed after aspirin and clopidogrel?",
+         "after their first prescription of clopidogrel"),
+        ("How many GI bleeds in 2019 occurred in patients taking warfarin?", "during any prescription of warfarin"),
+        # From the question's own date.
+        ("Among men with no prior MI, what percentage had an MI in 2019?", "infarction in 2018 or earlier"),
+        ("Among adults without diabetes, what percentage developed diabetes in 2019?", "mellitus in 2018 or earlier"),
+        ("Incidence of dementia in 2019 among patients with no prior stroke", "accident in 2018 or earlier"),
+        ("On 1 July 2020, how many diabetics had no HbA1c in the previous 90 days?", "from 2020-04-02 to 2020-07-01"),
+        ("What percentage of AF patients on 1 July 2020 had no warfarin in the past 90 days?", "from 2020-04-02 to"),
         # A history stays one.
-        ("Among patients with a history of pneumonia, what percentage died in 2020?", "pneumonia in 2020 or earlier"),
+        ("Among patients with a history of pneumonia, what percentage died in 2020?", "pneumonia in 2019 or earlier"),
         ("What percentage of metformin users had no metformin in 2020?", "metformin in 2020 or earlier"),
         ("How many patients who started apixaban in 2018 had never been hospitalized before 2020?",
          "no inpatient visit in 2019 or earlier."),
@@ -96,10 +114,27 @@ def test_those_who_had_it_in_earlier_years_stay_on_offer(planner):
         ("How many patients were discharged within 2 days of admission?", "length of the stay"),
         ("How many COPD patients returned to the ER within 7 days?", "after which visit"),
         ("How many diabetics had HbA1c tested at least twice a year?", "Name the year"),
-        ("How long before a GI bleed was warfarin last prescribed?", "from what to what"),
+        ("How long before a GI bleed was warfarin last prescribed?", "could not fit"),
+        ("Percentage of diabetics with no HbA1c test each year from 2018 to 2021", "those with a record"),
         ("Running total of dupilumab users by quarter", "running total"),
     ],
 )
 def test_a_time_that_cannot_be_told_is_declined(read, question, why):
     with pytest.raises(Declined, match=why):
         read(question)
+
+
+@pytest.mark.parametrize(
+    ("question", "follow_up"),
+    [
+        ("How many patients had a stroke after AF?", "how many of them died within 30 days?"),
+        ("How many patients had a GI bleed after starting warfarin?", "in 2020"),
+        ("What percentage of patients with asthma take albuterol?", "only albuterol"),
+        ("What percentage of patients with AF had a stroke?", "and died"),
+        ("How many patients have hypertension and diabetes?", "just hypertension"),
+    ],
+)
+def test_a_follow_up_that_could_be_of_either_record_is_declined(planner, question, follow_up):
+    earlier = planner.read(question)
+    with pytest.raises(Declined):
+        planner.follow_up(follow_up, earlier)

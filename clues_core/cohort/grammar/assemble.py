@@ -8,6 +8,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes import (
     ages,
     anchors,
+    calendar,
     dates,
     denominators,
     drug_use,
@@ -39,6 +40,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     form.trend_by_year,
     drug_use.users_who_stop,
     form.mean_by_default,
+    calendar.period_of_entry,
     settings.first_entry,
     stays.first_such_stay,
     named_twice.these_stays,
@@ -57,6 +59,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     time_at_risk.new_cases,
     states.history_before_each,
     scope.both_before,
+    calendar.counted_back,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.
@@ -96,6 +99,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     denominators.aged_when_observed,
     one_day.value_on_the_day,
     undated.treated_for_it,
+    undated.counted_while_taken,
     undated.since_they_entered,
     undated.beside_the_index,
     index.known_by_index,

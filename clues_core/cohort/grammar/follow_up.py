@@ -93,6 +93,8 @@ def time_at_risk(c: Cursor, s: Sketch) -> bool | None:
         return None
     if isinstance(s.measure, Share) and not (c.last == "." and c.sees("on treatment")):
         return None
+    if c.last in ("and", "versus") or c.sees("both"):
+        s.design = replace(s.design, each_time=True)
     if c.take("[both] (<all_follow_up>)"):
         s.ends.append("period")
     elif c.take("[both] <on_treatment>"):

@@ -20,6 +20,7 @@ from clues_core.records.definition import (
     Enrolled,
     Events,
     Has,
+    Index,
     Measure,
     Not,
     Period,
@@ -28,6 +29,7 @@ from clues_core.records.definition import (
     Share,
     Top,
     Topic,
+    Window,
     conjuncts,
     find,
 )
@@ -36,6 +38,7 @@ _NARROWS = (
     "<restricting>|<people>|with|without|who|whose|among|ones|also|on|taking|<finite>|<not>|no|<excluding>|<prior>"
     "|history|<before>|after|following|<verb>|<measure>"
 )
+_UNSAID_TIME = "(within <quantity> <unit>|afterwards|at the time) (.|,)"
 _ANEW = "Ask the whole question anew."
 
 
@@ -61,9 +64,28 @@ def check_what_it_adds_to(earlier: Definition, tokens: Sequence[Token]) -> None:
         raise Declined(
             "That could leave out those visits, or all visits of those patients. Say “exclude patients with …”."
         )
+    later = [e for e in required_records(earlier.cohort.criterion) if any(map(_follows_the_entry, e.windows))]
+    if earlier.measure == CountPatients() and any(events.topics[0].domain == "condition" for events in later):
+        endless = any(window.days and window.days.high is None for events in later for window in events.windows)
+        dates = endless and is_all("[<once_more>] ((in|for) §year|<by> <group.year>)", words)
+        if dates or (has("<measure>", words) and has(_UNSAID_TIME, [*words, Token(".", ".")])):
+            raise Declined("That could be counted from either record. Name it, as in “after their first stroke”.")
+    asked = {topic.domain for topic in sets_in(earlier.measure)} if isinstance(earlier.measure, Share) else set()
+    goes_on = end_of("and [then] (<dead>|<finite>|<verb.took>)", row(words), 0)
+    if asked and (goes_on or (is_all("but not <term>", words) and terms[0].domain in asked)):
+        raise Declined(f"That could limit the outcome, or who is counted. {_ANEW}")
+    required = [e.topics for e in (*find(earlier.cohort.entry, Events), *required_records(earlier.cohort.criterion))]
+    if is_all("(only|just) <term>", words) and (terms[0],) in required and len(set(required)) > 1:
+        raise Declined("That is required already. Say “without the … criterion”, or “exclude …”.")
     listed = [events.topics for events in find(earlier.cohort, Events) if len(events.topics) > 1]
     if is_all("(drop|remove|without) <term>", words) and any(terms[0] in topics for topics in listed):
         raise Declined("That could take the term off the list, or leave out its patients. Say “only …” or “exclude …”.")
+
+
+def _follows_the_entry(window: Window) -> bool:
+    return isinstance(window.anchor, Index) and bool(
+        window.days and window.days.low is not None and window.days.low >= 0
+    )
 
 
 def _faults(earlier: Definition, d: Definition, words: Sequence[Token], facts: Facts | None) -> Iterator[str]:
@@ -137,7 +159,7 @@ def _of_records(earlier: Definition, d: Definition, words: Sequence[Token]) -> I
         yield f"It is unclear whether that replaces what the percentage is of. {_ANEW}"
     had = {events.topics for events in required_records(d.cohort.criterion)}
     had |= {events.topics for events in find(d.cohort.entry, Events)}
-    if asked and d.measure != earlier.measure and all(item in [Has(Events(t)) for t in had] for item in asked):
+    if asked and (d.measure != earlier.measure or new) and all(item in [Has(Events(t)) for t in had] for item in asked):
         yield f"All of these patients have that. {_ANEW}"
 
 

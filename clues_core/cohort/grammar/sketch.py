@@ -17,6 +17,7 @@ class Design:
     """What remarks say of how patients are followed. No topics stand for whichever are meant."""
 
     censoring: str = ""  # "any", or what a death is: "competing" or "censoring"
+    each_time: bool = False  # times at risk are to be shown apart, and not as whichever ends first
     grace: int = 0  # days at risk after a drug has run out
     episodes: tuple[Topics, int | None] | None = None  # what can recur, and after how many clean days
     first: Topics | None = None  # of which only the first record counts

@@ -204,6 +204,8 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
                 yield "Everyone in this cohort would have the outcome. Name it once, as in “the rate of a stroke”."
     if isinstance(measure, Survival) and measure.outcome in required and measure.outcome.topics[1:]:
         yield "Everyone in this cohort would have the outcome. Name it once, as in “stroke-free survival”."
+    if any(isinstance(i, Has) and Not(Has(Events(i.events.topics))) in conjuncts(plan.cohort) for i in _asked(plan)):
+        yield "Nobody in this cohort could have the outcome. Say until when they had none, as in “before 2019”."
     if len(_asked(plan)) > 1 and any(isinstance(item, Enrolled) for item in _asked(plan)):
         yield "It is unclear whom the figure is out of. Say “Among patients observed on …”."
     if any(trait.trait == stratum.by for trait in find(_asked(plan), Trait) for stratum in plan.strata):

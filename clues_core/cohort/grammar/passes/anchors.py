@@ -93,6 +93,8 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
     for part in (cohort, *([] if d.share == "stated" else [numerator])):
         for item in conjuncts(part):
             inner = item.item if isinstance(item, Not) else item
+            each = list(find(inner, Has)) if choices.facts and item is not inner else []  # "not both … after it"
+            inner = each[0] if each[1:] and len({has.events.windows for has in each}) == 1 else inner
             own = inner.events if isinstance(inner, OnRecords) else Events(())
             picked = [w for t in own.windows if t.anchor.events.topics == own.topics for w in t.anchor.events.windows]
             for timing in (*own.windows, *picked * bool(choices.facts)):  # "the last value before their stroke"

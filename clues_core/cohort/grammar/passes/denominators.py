@@ -143,7 +143,7 @@ def _dated(events: Events, period: Period, part: object) -> object:
 
 def _is_of_the_period(events: Events, d: Draft, choices: Choices) -> bool | None:
     """Whether that is the likelier reading, or None where nobody would mean it."""
-    domain, asked = events.topics[0].domain, set(find(d.numerator, Topic))
+    domain, asked = events.topics[0].domain, {t for has in find(d.numerator, Has) for t in has.events.topics}
     lacked = any(find(d.numerator, Not)) and any(topic.domain == domain for topic in asked)
     stay = any(is_tie(window) and window.anchor.events.topics == events.topics for window in find(d.cohort, Window))
     if lacked or stay or asked & set(events.topics):  # the answer would be given, or the stay for it is dated

@@ -6,6 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.errors import Declined
 from clues_core.records.definition import DISCHARGE, INPATIENT, Anchor, Events, Has, Range, Topic, Window
 
@@ -36,6 +37,9 @@ def _met_by_its_anchor(events: Events, facts: Facts) -> bool:
     if len(events.windows) != 1 or events != Events(events.topics, windows=events.windows):
         return False
     anchor = events.windows[0].anchor
+    reasons = [topic for tie in filter(is_tie, anchor.events.windows) for topic in tie.anchor.events.topics]
+    if any(topic == other or _takes_in(topic, other, facts) for topic in events.topics for other in reasons):
+        return True  # it is what the stay was for
     others = anchor.events.topics
     if anchor == Anchor(Events(events.topics), "any") and all(t.domain in ("condition", "procedure") for t in others):
         return True

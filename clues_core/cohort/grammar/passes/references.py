@@ -210,5 +210,7 @@ class References:
         if at.said or at.index:
             return self.anchor(at)
         options = ["first", *([] if once else ["any"]), *([] if at.dated or not now else ["end"])]
+        noted = all(events.topics[0].domain == "observation" for events in self._candidates(at))  # "smokers over 40"
+        options.sort(key=lambda option: not (option == "end" and noted and self._choices.facts))
         picked = self._choices.pick("age_at", open=True, among=options) if len(options) > 1 else "first"
         return "end" if picked == "end" else self.anchor(at, picked)

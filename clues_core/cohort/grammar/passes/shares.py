@@ -23,6 +23,7 @@ from clues_core.records.definition import (
     Enrolled,
     Events,
     Has,
+    Not,
     Observed,
     Period,
     Range,
@@ -139,8 +140,11 @@ def annual_prevalence(d: Draft, choices: Choices) -> Draft:
     by_year = any(stratum.by == "year" for stratum in d.strata)
     mortality = d.numerator == Has(Events((DEATH,)))
     of_everyone = (mortality or d.share not in ("risk", "cumulative")) and d.share != "stated"
+    unsaid = any(s.by == "year" and s.at in (None, UNDATED) for s in d.strata)
+    lacked = choices.facts and unsaid and isinstance(d.numerator, Not) and not any(find(d.numerator, Window))
+    if lacked and of_everyone and not (d.windows or (d.index and is_entry_event(d.index))):
+        raise Declined("A share by year is of those with a record in it. Ask for that: the rest are those without.")
     if of_everyone and required_records(d.cohort) and not _is_prevalence(d):
-        unsaid = any(s.by == "year" and s.at in (None, UNDATED) for s in d.strata)
         plain = (
             isinstance(d.numerator, Has) and d.numerator == Has(d.numerator.events) and not d.numerator.events.windows
         )

@@ -165,7 +165,11 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
     after = [w.anchor.events for w in d.windows if w.days in (Range(0), Range(1)) and w.anchor.events.topics]
     if len(d.windows) == len(after) == 1 and after[0].topics[0].domain == "condition" and not required:
         d, required = replace(d, windows=()), after  # the stay "after a stroke" is the stay for it
-    own = [events for events in required if events.topics == stays.topics and not events.plain]
+    own = [
+        events
+        for events in required
+        if events.topics == stays.topics and not (events.plain or _follows_a_discharge(events))
+    ]
     if len(own) == 1:
         return d.with_measure(events=own[0]) if choices.pick("stays", open=True) == "for" else d
     if len(required) != 1 or not required[0].plain or required[0].topics[0].domain not in ("condition", "procedure"):

@@ -236,7 +236,7 @@ def end_of_time(d: Draft, choices: Choices) -> Draft:
         raise Declined("Time on treatment starts with a drug. Name it, as in “among new users of warfarin”.")
     returns = bool(choices.facts and choices.facts.returns)
     days = [int(end) for end in d.ends if end.isdigit()]
-    if d.design.censoring and len(days) == 1 and set(d.ends) == {str(days[0]), "treatment"}:  # whichever comes first
+    if len(days) == 1 and set(d.ends) == {str(days[0]), "treatment"} and not d.design.each_time:  # whichever is first
         stop = Events(start.events.topics, stopped=int(choices.pick("gap", open=True)) if d.gap is None else d.gap)
         return replace(d, exit=Exit(FixedTime(days[0]), censors=(stop,)))
     if d.ends:

@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     INPATIENT,
     Anchor,
     CountPatients,
+    CountRecords,
     Criterion,
     Enrolled,
     Events,
@@ -56,7 +57,8 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
         events, lacked = has.events, has is not item
         if events.topics in (*dating, index.topics) or (events.topics, "ever") in d.manners:
             return item
-        if _is_of_a_kind(events, index, choices) or len({topic.domain for topic in events.topics}) > 1:
+        mixed = len({topic.domain for topic in events.topics}) > 1 and not (lacked and d.follows)
+        if _is_of_a_kind(events, index, choices) or mixed:
             return item
         options = _options(events, index, d, choices, lacked=lacked, outcome=outcome)
         key = "asked_when" if outcome else "ruled_out_when" if lacked else "taken_when"
@@ -141,7 +143,7 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
         unsure = (lacked and d.follows) or not (d.follows or _is_a_moment_of(events, index, d, choices))
         return ["ever", "covers", "after"] if unsure else ["covers", "ever"]
     if d.follows and not outcome:
-        return _at_entry(domain, index, d, lacked=lacked)
+        return _at_entry(domain, index, d, lacked=lacked, taken=taken)
     if not is_entry_event(index):
         yearly = domain in ("drug", "procedure") and _is_a_series(d)
         if outcome and ill and (yearly or events.topics == (INPATIENT,)) and _is_acute(index, choices):
@@ -175,17 +177,24 @@ def _as_an_outcome(events: Events, index: Events, d: Draft, choices: Choices) ->
         return ["by", "ever"]
     if state or (events.topics, "did") not in d.manners:
         return ["ever", "by"]
-    if stay and domain != "visit":
+    acute = domain == "condition" and _is_acute(events, choices)
+    if (stay and domain != "visit") or (acute and index.topics == (INPATIENT,) and index.period):
         return ["during", "ever"]
     if domain == "measurement":
         return ["ever", "by", "after"]
-    return ["after", "ever"] if entry == "drug" and domain in ("condition", "visit") else ["ever", "after"]
+    return (
+        ["after", "ever"]
+        if (entry == "drug" and domain in ("condition", "visit")) or (entry == "procedure" and acute)
+        else ["ever", "after"]
+    )
 
 
-def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool) -> list[str]:
+def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool, taken: bool) -> list[str]:
     """To leave out of a followed cohort those who fall ill later would look into their future."""
     if any(seen.after for seen in find(d.cohort, Observed)):
         return []  # a landmark, and not the index, is when they qualify
+    if lacked and domain in ("drug", "procedure") and is_entry_event(index) and index.topics[0].domain != "condition":
+        return ["covers" if taken else "by", "ever"]
     if lacked:
         return ["by", "ever"] if domain == "condition" else ["ever", "by"] * (domain == "drug")
     from_an_illness = isinstance(d.measure, Share) and index.topics[0].domain == "condition" and not d.qualified
@@ -244,3 +253,15 @@ def treated_for_it(d: Draft, choices: Choices) -> Draft:
         return d.with_measure(events=replace(named, windows=(_window("soon", ill[0], named),)))
     given = Has(replace(drugs[0], windows=(_window("soon", ill[0], drugs[0]),)))
     return replace(d, cohort=all_of(*(given if item == Has(drugs[0]) else item for item in conjuncts(d.cohort))))
+
+
+def counted_while_taken(d: Draft, choices: Choices) -> Draft:
+    """The bleeds "in patients taking warfarin" are those while they take it."""
+    counted = d.measure.events if isinstance(d.measure, CountRecords) else None
+    taken = [e for e in required_records(d.cohort) if e.plain and e.topics in d.states and e.topics[0].domain == "drug"]
+    if not (counted and counted.topics[0].domain == "condition" and _is_acute(counted, choices)) or counted.windows:
+        return d
+    if len(taken) != 1 or choices.pick("taken_when", open=True, among=("during", "ever")) == "ever":
+        return d
+    choices.made.pop("current_use", None)
+    return d.with_measure(events=replace(counted, windows=(_window("during", taken[0], counted),)))

@@ -1,6 +1,7 @@
 """Whether "the past year" ends with the data, or on each patient's index date."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.phrases import end_of
@@ -11,6 +12,7 @@ from clues_core.cohort.grammar.tokens import Token
 _SPAN = "[<quantity>] <unit>"
 _ENDS = ".|?|,|;|\\)|and|or|but|by|§include|§exclude"
 _PAST = f"(in|within|during|over) [the] (past|last) {_SPAN}"
+_ON_A_DAY = "(on|as of) (§number §word|§word §number [,]) §year"
 _USERS = "(<new>|first time) [§drug] <users>|initiators|starters"
 _STARTS = f"{_USERS}|<verb.started>|<verb.starting>|newly|<first> <term>|<verb.underwent>|<verb.undergoing>"
 _HAD = "had (been|used|taken|had|received|filled|undergone)"
@@ -21,7 +23,18 @@ _RECORD = "<term>|<visit>|<admitted>"
 
 
 def with_the_past_settled(tokens: Words, choices: Choices) -> Words:
-    return _at_entry(_of_the_index(_not_lately(_in_a_list(tokens)), choices), choices)
+    return _at_entry(_of_the_index(_of_the_day(_not_lately(_in_a_list(tokens))), choices), choices)
+
+
+def _of_the_day(tokens: Words) -> Words:
+    """After "on 1 July 2020", "the past 90 days" are those before it."""
+    for at, end in _places(_PAST, tokens):
+        if has(_ON_A_DAY, tokens[:at]) or any(
+            has("on|of", [a]) and b.text.count("-") == 2 for a, b in pairwise(tokens[:at])
+        ):
+            span = tokens[end_of("(in|within|during|over) [the] (past|last)", row(tokens), at) : end]
+            tokens = _put(tokens, at, end, "in the previous", span, tokens[end:])
+    return tokens
 
 
 def _places(pattern: str, tokens: Words) -> Iterator[tuple[int, int]]:

@@ -33,7 +33,7 @@ _WHY = {
 }
 _ONLY_COUNT = "^ (only (count|include)|count only)"
 _OF_PATIENTS = "(count|want) (distinct|unique) <patients>|count (each|every) <patients> [only|just] once"
-_PERSONS = "<people>|<first>|<new>|newly"
+_PERSONS = "<term> <people>|<first>|<new>|newly"
 _OF_RECORDS = "count (<visit>|<nouns>|stays) [,] (not|rather than) <patients>"
 
 

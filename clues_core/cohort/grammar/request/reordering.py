@@ -15,7 +15,7 @@ _NOT_ALL = "not (all|every) [of [the|our]]"
 def in_plain_order(tokens: Words) -> Words:
     for step in (
         _of_the_dead, _noun_first, _in_percent, _days_in_all, _of_the_stays, _only_from, _if_they, _their_visits,
-        _year_last, _how_many_do,
+        _year_last, _rate_first, _how_many_do,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -164,4 +164,15 @@ def _how_many_do(tokens: Words) -> Words:
         "(how many|<percentage>) [of them] <finite>", tokens
     ):
         raise Unanswerable("“Not all” says nothing of who is counted. Ask for those who do, or for those who do not.")
+    return tokens
+
+
+def _rate_first(tokens: Words) -> Words:
+    """The "admission rate for COPD" is that of stays for it."""
+    words = row(tokens)
+    for at in range(len(tokens)):
+        visit = end_of("<visit>", words, at)
+        end = visit and end_of("(rate|rates) (for|due to) [a|an] §condition", words, visit)
+        if end and not end_of("<people>|<versus>|and|or", words, end):
+            return say(tokens[:at], [tokens[visit]], "of", tokens[at:visit], tokens[visit + 1 :])
     return tokens

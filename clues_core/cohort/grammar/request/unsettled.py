@@ -174,10 +174,10 @@ _WHY = {
     ),
     "(first|last) <quantity> <unit> of §year": "Give the dates, as in “from July 2024 to December 2024”.",
     "used to (be|take|use)": "Say “stopped …”, or name the time, as in “before 2020 but not since”.",
-    "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?)": (
+    "<prevalence> of §condition at (age|ages|the age of) §number [<to> §number] (.|?|by)": (
         "Say “among patients aged 50 in 2020”."
     ),
-    "(by|per|each) (year|month|quarter) (since|after|before) (<term>|<verb.starting>|death|their)"
+    "(by|per|each) (year|years|month|months|quarter) (since|after|before) (<term>|<verb.starting>|death|their)"
     "|(by|per|each) (month|quarter) in the [<quantity>] <unit> (after|before)": (
         "A breakdown is by the calendar. Ask for each stretch, as in “from day 366 to day 730”."
     ),
@@ -216,6 +216,7 @@ _WHY = {
     ),
     "<dead> on §procedure|and left (without|with|on) [a|an] §drug": "Say when, as in “within 30 days after”.",
     f"(had|have) both (§procedure|§condition) {_END}": "The records do not tell the side. Say “at least 2”.",
+    "number of <patients> and [of] (<nouns>|<visit>)": "Ask for one number at a time.",
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (
@@ -229,7 +230,7 @@ _WHY = {
         "Give each as a criterion, as in “at least 2 diagnoses of …, and a diagnosis of … in the year before”."
     ),
     f"lifetime <risk>|<risk> of [developing] [a|an] <term> by [the] age [of] §number {_END}"
-    "|<risk> of [developing] [a|an] (<term>|dying|death) between [the] (age|ages)": (
+    "|<risk> of [developing] [a|an] (<term>|dying|death) (between [the] (age|ages)|from age)": (
         "A risk is counted from a record, not from birth. Ask for the prevalence among those of some age in a year."
     ),
 }

@@ -78,6 +78,13 @@ def records(g: Gathering) -> bool:
     if previous and found.form in ("verb", "taking") and not found.heads and row.sees("no") and row.peek().led_by("it"):
         g.lead = ("do",)  # "of those on methotrexate, how many take it without a biologic?"
         return True
+    if previous and g.link == "and" and _is_a_further_anchor(g, previous, found):
+        limit = previous.limits[-1]
+        previous.limits.append(
+            replace(limit, anchor=replace(found, marks=limit.anchor.marks if limit.anchor else set()))
+        )
+        g.link = ""
+        return True
     if previous and not g.link and _describes(g, previous, found):
         return True
     idle = not (found.heads or found.said or found.negated or found.marks - {"ever", "both", "either"})
@@ -97,6 +104,8 @@ def records(g: Gathering) -> bool:
         same.tokens += found.tokens
         return True
     if found.heads and found.lead[:1] == ("by",) and not (found.negated or row.sees("people sex stage")):
+        if any(m.about == found.about for m in g.request.mentions):
+            unfit(found.tokens, "Name the groups, as in “simvastatin versus atorvastatin”.")
         g.link = "status"  # "by anticoagulant use" asks for those with and those without
     g.add(found, start)
     # In "died with cancer in 2020", the year is that of the death, and in "warfarin for AF in 2020" of the drug.
@@ -107,6 +116,15 @@ def records(g: Gathering) -> bool:
     )
     g.current = previous if main else found
     return True
+
+
+def _is_a_further_anchor(g: Gathering, previous: Mention, found: Mention) -> bool:
+    """A bleed "after aspirin and clopidogrel" is after both."""
+    anchor = previous.limits[-1].anchor if previous.limits else None
+    bare = found.heads and not (found.marks or found.said or found.limited or found.count or found.negated)
+    last = g.row.sees("stop end link.comma") and g.row.parts[found.place - 2].kind == "term"
+    alike = anchor and anchor.heads and anchor.kind == found.kind and set(found.lead) <= {"a", "an"}
+    return bool(bare and last and alike) and not (previous.negated or g.line.role or g.line.name)
 
 
 def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:

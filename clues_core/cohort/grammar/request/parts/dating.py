@@ -10,7 +10,7 @@ from clues_core.cohort.grammar.request.parts import anchoring, mentioning, perso
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Line, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.listing import HEADS
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
-from clues_core.cohort.grammar.request.parts.scanning import Part, Row
+from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
 from clues_core.records.definition import CALENDAR, Period
@@ -402,9 +402,14 @@ def _of_several(g: Gathering, current: Mention) -> bool:
             current.limits.append(Limit("after", part.value))
             row.at += 1
             return True
-        if part.value.high is not None or part.value.comparison in ("under", "upto", "exact"):
+        span = part.value
+        short = span.high is not None or span.comparison in ("under", "upto")
+        if span.comparison == "exact" or (short and (current.kind != "drug" or current.negated or current.marks)):
             return False
-        current.last += say(f"for at least {part.value.days + (part.value.comparison == 'over')} days")
+        if short:
+            current.shorter = Amount(span.high or span.low, unit=span.unit).days + (span.comparison != "under")
+        if not short or span.high:
+            current.last += say(f"for at least {span.days + (span.comparison == 'over')} days")
     else:
         return False
     row.at += 1

@@ -150,6 +150,7 @@ class Mention(Item):
     after_term: Words = field(default_factory=list)  # a dose, "monotherapy"
     last: Words = field(default_factory=list)  # further limits, already in the grammar's words
     washout: int | None = None
+    shorter: int | None = None  # it was taken for fewer days than these
     close: int | None = None  # within these days of each other
     again: tuple[str, Period | None] | None = None  # "and" or "or", and a second period
     eras: list[Period] = field(default_factory=list)  # further periods, each of which is a group
@@ -223,7 +224,7 @@ class Mention(Item):
 
     @property
     def limited(self) -> bool:
-        return bool(self.values or self.period or self.limits or self.last or self.after_term)
+        return bool(self.values or self.shorter or self.period or self.limits or self.last or self.after_term)
 
     @property
     def about(self) -> set[object]:
@@ -288,6 +289,9 @@ class Mention(Item):
 
     def clause(self) -> Words:
         no, marks, drug = "not" if self.negated else "", self.marks, self.terms("or") or say("it")
+        if self.shorter:
+            longer = replace(self, shorter=None, negated=True, last=say(f"for at least {self.shorter} days"), lead=())
+            return say("(", replace(self, shorter=None, lead=()).clause(), "and", longer.clause(), ")")
         if "switch" in marks:
             return say(no, "switched", self.last, "to", self.terms("or"), *(one.words() for one in self.limits))
         if marks & {"stop", "stay"} and "and" in self.links and not self.negated:

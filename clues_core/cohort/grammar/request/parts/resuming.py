@@ -55,6 +55,9 @@ def resumed(
     ranks = "as" in found.lead[-2:] or (found.said == "treatment" and found.lead == ("the",) and not found.heads)
     if "first" in found.marks and found.said and ranks and not request.cue("top"):
         unfit(found.tokens, "Name the drugs that it is the first of, and after which diagnosis.")
+    ill = {frozenset(m.about) for m in request.mentions if m.kind == "condition" and m.heads and m.line is line}
+    if link == "comma" and (found.said, found.form) == ("condition", "verb") and not found.heads and len(ill) > 1:
+        unfit(found.tokens, "It could be said of more than one term.")
     if "both" in found.marks and "start" in found.marks and not found.heads:
         unfit(found.tokens, "Name the drugs.")
     same = _meant(found, request, current, row)

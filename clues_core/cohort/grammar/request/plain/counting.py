@@ -29,7 +29,9 @@ def count(r: Request) -> Words | None:
     asking = [cue for cue in cues if cue.part.value != "count" and follows(r, cue)]
     if len(asking) > 1 and follows(r, asking[0]) != follows(r, asking[1])[: len(follows(r, asking[0]))]:
         unfit(asking[1].part.tokens, "Ask one question at a time.")
-    for one, other in combinations([cue for cue in cues if any(m.place == cue.place + 1 for m in r.mentions)], 2):
+    for one, other in combinations(
+        [cue for cue in cues if cue.place + 1 in (*r.people, *(m.place for m in r.mentions))], 2
+    ):
         if other.link == "and" and one.part.value == other.part.value and not r.is_a_group:
             unfit(other.part.tokens, "Ask one question at a time, or compare them with “versus”.")
     for cue in (cue for cue in cues if cue.lead[-1:] == ("by",) or cue.lead[-2:] == ("by", "the")):

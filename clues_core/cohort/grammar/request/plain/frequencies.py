@@ -229,6 +229,9 @@ def frequency(r: Request) -> Words | None:
             following[0].tokens if following and "and" not in target.links else target.tokens,
             "Ask for one outcome at a time, or join them with “or”.",
         )
+    for m in (m for m in following if name == "prevalence" and isinstance(m, Mention) and m.place == target.end):
+        if not (m.of_people or m.link) and (m.lead[:1] == ("with",) or (not m.lead and (m.negated or m.treats))):
+            unfit(m.tokens, "Say “among patients with …”, or “what percentage of patients have both?”.")
     take_out(r, target, cue)
     recurs = "again" in target.marks and target.kind == "condition" and name in ("risk", "cumulative", "incidence")
     if recurs and not (r.mentions or r.anchors):
@@ -253,9 +256,7 @@ def frequency(r: Request) -> Words | None:
         )
     if target.kind == "death" and (target.setting or any(one.side == "during" for one in target.limits)):
         stay = next((m for m in r.mentions if m.kind == "visit" and is_plural(m) and not m.of_people), None)
-        if not (stay or r.mentions or r.people or target.limits):  # "in-hospital mortality" is that of all stays
-            stay = Mention(heads=[replace(target.heads[0], kind="visit", value="inpatient")])
-            r.items.append(stay)
+        stay = stay or _the_stays(r, target)
         if stay and not stay.count:
             return share_of_visits(r, stay, [target])
         return say("what percentage", "of patients" * (not r.items), target.clause())
@@ -302,6 +303,20 @@ def frequency(r: Request) -> Words | None:
     return say(
         "the", horizon_of(r), lifetime, _FREQUENCIES[name], "of", target.records(skip=skip), target.last, ".", times
     )
+
+
+def _the_stays(r: Request, died: Mention) -> Mention | None:
+    """ "In-hospital mortality" is that of all stays, or of those "for" an illness."""
+    named = [m for m in r.mentions if m.place == died.end and m.lead in (("for",), ("of",)) and not m.of_people]
+    named = [m for m in named if m.kind in ("condition", "procedure") and not (m.marks or m.limits or m.negated)]
+    if died.limits or not (named or not (r.mentions or r.people)) or any(m.kind == "visit" for m in r.mentions):
+        return None
+    stay = Mention(heads=[replace(died.heads[0], kind="visit", value="inpatient")])
+    for m in named:
+        stay.reason, stay.period = Mention(heads=m.heads, links=m.links), m.period
+        r.items.remove(m)
+    r.items.insert(0, stay)
+    return stay
 
 
 def _from_the_first(r: Request, again: Mention) -> None:

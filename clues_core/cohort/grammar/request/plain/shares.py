@@ -55,6 +55,12 @@ def share(r: Request) -> Words | None:
         return None
     asked = predicate(r, cue) if follows(r, cue) or not counts else predicate(r, counts[0])
     own = [item for item in r.items if item.line is cue.line]
+    if cue is scaled and any(
+        item.place == r.scaled_at and item.of_people for item in own
+    ):  # "new users per 1,000 adults"
+        asked = [item for item in own if cue.place < item.place < r.scaled_at] or asked
+        for m in r.mentions[-1:] if not r.period and r.mentions[-1] not in asked else ():
+            r.period, m.period = m.period, None
     if r.out_of_all and not own and not any(item.line.role == "outcome" for item in r.items):
         asked = list(r.items)
     elif not asked and any(item.line.name for item in r.items):

@@ -22,6 +22,8 @@ def statistic(r: Request) -> Words | None:
         return None
     if not r.cue("stat") and any(one.part.value == "many" and one.place + 1 in r.people for one in r.cues):
         unfit(cue.part.tokens, "The question asks how many patients. Ask for one measure at a time.")
+    if cue.lead[-1:] == ("by",) and not r.cue("stat"):
+        unfit(cue.part.tokens, "An answer cannot be broken down by that. Ask for its quartiles.")
     names = [
         c.part.value if c.part.value != "other" else " ".join(t.text for t in c.part.tokens)
         for c in r.cues
@@ -84,6 +86,8 @@ def statistic(r: Request) -> Words | None:
     counted = next((m for m in r.mentions if is_plural(m) and not m.count and not m.negated), None)
     if not counted and (count := r.cue("count")) and (m := beside(r, count)) and m.names_events:
         counted, m.said, m.form = m, m.kind, "many"  # "how many exacerbations, on average?"
+    if counted and has("shortest|longest", cue.part.tokens):
+        unfit(cue.part.tokens, "Say “the longest duration of …”.")
     for visit in (m for m in r.mentions if counted and m.kind == "visit" and m.lead == ("per",)):
         unfit(visit.tokens, "Records are counted per patient, not per visit.")
     if counted and (r.cue("each count") or not lab):

@@ -73,6 +73,7 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
             stage.options = [say(f"aged {ages_of(stage)}")]
         said = [say("and" * bool(n), item.clause(), each * (item.kind == "age")) for n, item in enumerate(asked)]
         return say("the percentage of entries at which they", *said)
+    others = [other for other in others if not (other.of_people and m.kind == "death")]
     several = more or others or (m.kind == "visit" and "and" in getattr(m, "links", ()))
     if several or not isinstance(m, Mention) or m.count or m.marks - {"later", "again", "readmitted"}:
         unfit(visit.tokens, "Of records, the planner gives the share with one kind of record in or after them.")

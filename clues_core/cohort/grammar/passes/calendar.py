@@ -1,0 +1,112 @@
+"""A date or a period that the whole question is about, and what else is counted from it."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from clues_core.cohort.decisions import Choices
+from clues_core.cohort.grammar.events import Reference
+from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.plan import is_entry_event, required_records
+from clues_core.records.definition import (
+    CountPatients,
+    Enrolled,
+    Events,
+    Has,
+    Not,
+    Period,
+    Range,
+    Rate,
+    Share,
+    Window,
+    all_of,
+    conjuncts,
+    find,
+    rewrite,
+)
+
+_COUNTED_BACK = {"date": "From the stated date", "index": "From the index date"}
+
+
+def period_of_entry(d: Draft, choices: Choices) -> Draft:
+    """Those who "died within 30 days in 2019" entered in 2019, or the entrants of earlier years would dilute them."""
+    case, facts = d.numerator, choices.facts
+    if not (facts and isinstance(d.measure, Share) and d.share != "stated" and isinstance(case, Has)) or d.listed:
+        return d
+    ahead = [w for w in (*case.events.windows, *d.windows) if w.days and w.days.high and (w.days.low or 0) >= 0]
+    period, required = case.events.period or d.period, required_records(d.cohort)
+    happened = [e for e in required if is_entry_event(e) or facts.course(e.topics).acute]
+    starts = happened if len(required) > 1 else required
+    if not (ahead and period and period.start and len(starts) == 1) or (case.events.period and d.period):
+        return d
+    (start,) = starts
+    named = {w.anchor.events.topics for w in ahead if isinstance(w.anchor, Reference)} - {(), start.topics}
+    if start.period or start.windows or named or any(e.period for e in required) or any(find(d.cohort, Enrolled)):
+        return d
+    if choices.pick("period_of", open=True, among=("anchor", "outer")[: 1 + (not d.period)]) == "outer":
+        return d
+    cohort = rewrite(d.cohort, lambda part: replace(part, period=period) if part == start else part)
+    d = d.with_measure(numerator=replace(case, events=replace(case.events, period=None)))
+    return replace(d, cohort=cohort, period=None)
+
+
+def counted_back(d: Draft, choices: Choices) -> Draft:
+    """With no record to enter on, "prior" and "in the previous year" end where the question's own time begins."""
+    period = _period(d) if choices.facts and not d.listed and not d.windows else None
+    if not (period and period.start) or (d.index and not _is_a_state(d.index, d, period)):
+        return d
+    day = period.start if period.start == period.end else None
+    last = day or period.start - timedelta(days=1)
+    outcomes = {e.topics for e in (*required_records(all_of(d.cohort, d.numerator)), d.measured) if e}
+
+    def change(part: Any) -> Any:
+        if not isinstance(part, Events) or part.period or len(part.windows) != 1 or not _looks_back(part.windows[0]):
+            return part
+        if d.index and choices.pick("lately", open=True, among=_COUNTED_BACK) == "index":
+            return part
+        low = (part.windows[0].days or Range()).low
+        first = None if low is None else last + timedelta(days=low + (not day))
+        return replace(part, windows=(), period=Period(first, last))
+
+    def free_by_then(item: Any) -> Any:
+        lacked = item.item.events if isinstance(item, Not) and isinstance(item.item, Has) else None
+        own = lacked and item == Not(Has(Events(lacked.topics))) and lacked.topics in outcomes and not day
+        return Not(Has(Events(lacked.topics, period=Period(None, last)))) if lacked and own else item
+
+    cohort = all_of(*map(free_by_then, conjuncts(rewrite(d.cohort, change))))
+    measure = rewrite(d.measure, change) if day else d.measure
+    if day and d.period and (cohort, measure) != (d.cohort, d.measure) and d.share in ("", "patients"):
+        known = rewrite(cohort, lambda part: replace(part, period=Period(None, day)) if part == d.index else part)
+        cohort, d = all_of(known, Enrolled(d.period)), replace(d, period=None)  # the day has served
+    return replace(d, cohort=cohort, measure=measure)
+
+
+def _period(d: Draft) -> Period | None:
+    if isinstance(d.measure, Rate):
+        return d.period or d.measure.period
+    day = d.state_day or d.age_day
+    if d.measure == CountPatients():
+        return Period(day, day) if day else d.period if d.period and d.period.start == d.period.end else None
+    if not isinstance(d.measure, Share) or d.share == "stated":
+        return None
+    own = {
+        events.period
+        for events in required_records(d.numerator)
+        if not any(w.days for w in events.windows if not _is_unsaid(w))
+    }
+    return d.period or (own.pop() if len(own) == 1 else None) or (Period(day, day) if day else None)
+
+
+def _is_a_state(index: Events, d: Draft, period: Period) -> bool:
+    """An illness that patients have then, whenever it began."""
+    known = index.plain or (index.period in (period, Period(None, period.end)) and period.start == period.end)
+    return known and index.topics in d.states and index.topics[0].domain == "condition"
+
+
+def _is_unsaid(window: Window) -> bool:
+    at = window.anchor
+    return isinstance(at, Reference) and not (at.events.topics or at.domain or at.said or at.index)
+
+
+def _looks_back(window: Window) -> bool:
+    return _is_unsaid(window) and bool(window.days and window.days.high in (0, -1) and window.days.low != 0)
