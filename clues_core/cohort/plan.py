@@ -62,7 +62,7 @@ def takes_time(criterion: Criterion) -> bool:
     """Whether patients meet it only with a second record, or after a length of exposure."""
     return any(
         bool(getattr(item, "days", 0))
-        or (isinstance(item, Has) and (item.count.low or 0) > 1 and not item.events.windows)
+        or (isinstance(item, Has) and (item.count.low or 0) > 1 and not any(w.days for w in item.events.windows))
         for item in conjuncts(criterion)
     )
 

@@ -34,7 +34,7 @@ from clues_core.errors import Declined
         ("How many patients had a GI bleed and then stopped warfarin?", "days) after their first diagnosis of gastro"),
         ("How many patients developed CKD in 2020?", "a first diagnosis of chronic kidney disease in 2020"),
         ("How many patients were first diagnosed with COPD in hospital?", "a first diagnosis of chronic obstructive"),
-        ("How many diabetics got insulin first?", "before their first prescription of insulins"),
+        ("How many diabetics tried insulin first?", "before their first prescription of insulins"),
         ("How many patients switched from atorvastatin to another statin?", "statins other than (atorvastatin)"),
         ("How many patients had a stroke on aspirin and clopidogrel?", "aspirin during any prescription of clopid"),
         ("How many patients died in the ER?", "died during any emergency visit"),
@@ -69,13 +69,21 @@ from clues_core.errors import Declined
          "365 days after their first prescription of warfarin"),
         ("How many patients had a GI bleed after aspirin and clopidogrel?",
          "after their first prescription of clopidogrel"),
-        ("How many GI bleeds in 2019 occurred in patients taking warfarin?", "during any prescription of warfarin"),
+        ("What percent of patients admitted with COPD were readmitted or died within 30 days?", "visit 1 to 30 days"),
+        ("What share of new users of apixaban had had a GI bleed?", "before entry"),
+        ("1-year mortality in patients with at least 2 heart failure admissions", "after qualifying"),
         # From the question's own date.
         ("Among men with no prior MI, what percentage had an MI in 2019?", "infarction in 2018 or earlier"),
         ("Among adults without diabetes, what percentage developed diabetes in 2019?", "mellitus in 2018 or earlier"),
         ("Incidence of dementia in 2019 among patients with no prior stroke", "accident in 2018 or earlier"),
         ("On 1 July 2020, how many diabetics had no HbA1c in the previous 90 days?", "from 2020-04-02 to 2020-07-01"),
         ("What percentage of AF patients on 1 July 2020 had no warfarin in the past 90 days?", "from 2020-04-02 to"),
+        ("How many patients had undergone CABG as of 31 December 2019?", "in 2019 or earlier"),
+        ("How many patients died without dementia in 2020?", "died in 2020"),
+        # An entry keeps its own past, and an outcome its own year.
+        ("Incidence of stroke from 2010 to 2020 in patients with AF, excluding those with a prior stroke",
+         "before entry"),
+        ("Of patients who underwent CABG, what proportion died in 2020 within 5 years of surgery?", "died in 2020"),
         # A history stays one.
         ("Among patients with a history of pneumonia, what percentage died in 2020?", "pneumonia in 2019 or earlier"),
         ("What percentage of metformin users had no metformin in 2020?", "metformin in 2020 or earlier"),
@@ -95,9 +103,19 @@ def test_the_first_reading_has_the_time_that_is_meant(read, question, said):
     assert read(found.text).definition == found.definition
 
 
-def test_those_who_had_it_in_earlier_years_stay_on_offer(planner):
-    offered = planner.interpret("What percentage of pneumonia patients were hospitalized in 2019?", 3)
-    assert any("pneumonia in 2019 or earlier" in one.text for one in offered)
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("What percentage of pneumonia patients were hospitalized in 2019?", "pneumonia in 2019 or earlier"),
+        ("What percentage of MI patients had PCI in 2019?", "infarction in 2019 and"),
+        ("How many GI bleeds in 2019 occurred in patients taking warfarin?", "during any prescription of warfarin"),
+        ("Most common antibiotics in patients with pneumonia", "0 to 30 days after"),
+    ],
+)
+def test_the_other_time_is_a_rival(planner, question, said):
+    first, *rivals = planner.interpret(question)
+    assert said not in first.text
+    assert any(said in rival.text for rival in rivals)
 
 
 @pytest.mark.parametrize(

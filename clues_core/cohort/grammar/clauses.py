@@ -183,7 +183,7 @@ def _note_manners(c: Cursor, records: list[Phrase], start: int, verb: str | None
         "did": verb not in ("with", "taking"),
         "was": verb == "taking" and bool({"was", "were"} & set(words)),
         "treated": verb == "treated",
-        "had": bool(end_of("[do] had [not] [already] (been|received|taken|tried|used|undergone)", words, 0)),
+        "had": bool(end_of("[do] had [not] [already] (been|had|received|taken|tried|used|undergone)", words, 0)),
         "been": "been" in words and "received" not in words,
     }
     manners = [(one.events.topics, name) for one in records for name, holds in said.items() if holds]
@@ -334,7 +334,7 @@ def _ages(c: Cursor, lead: _Lead) -> Criterion | None:
     found = people.age(c, marked=lead.be or before == "(" or c.at == c.context.noun_end, own_verb=lead.be)
     # After a lab test, a bare "over 9" is more likely its value.
     small = found and all(max(one.low or 0, one.high or 0) < SELDOM_AN_AGE for one in getattr(found, "ranges", ()))
-    marks = _AGE_MARKS - {"are", "were"} if small else _AGE_MARKS
+    marks = _AGE_MARKS - {"are", "were"} if small or {"above", "below"} & set(c.since(start)) else _AGE_MARKS
     if found and after_lab and not marks & {before, *c.since(start)}:
         c.complaint = "It is unclear whether the number is an age or a lab value. Say “aged”, or put it after the test."
         return None

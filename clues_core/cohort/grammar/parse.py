@@ -76,7 +76,12 @@ def _sharing_a_noun(tagged: list[Token], meanings: Meanings) -> list[Token]:
     for at in reversed(range(len(tagged) - 2)):
         token, link, following = tagged[at : at + 3]
         following = tagged[at + 3] if following.text in ("or", "and") and at + 3 < len(tagged) else following
-        if link.text in (",", "or", "/", "and") and following.topics and " " in following.text and _may_share(token):
+        if (
+            link.text in (",", "or", "/", "and", "vs", "versus")
+            and following.topics
+            and " " in following.text
+            and _may_share(token)
+        ):
             text = f"{token.text} {following.text.split()[-1]}"
             tagged[at] = replace(token, text=text, topics=topics) if (topics := meanings(text.split())) else token
     return tagged
@@ -103,7 +108,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
         return token
     named = {other for other in terms if other.text.endswith(f" {token.text}") and earlier[-1].text not in ("a", "an")}
     named = named or {other for other in terms if earlier[-1].text != "a" and _in_other_words(other, token, meanings)}
-    joined = (f"{word} of {other.text}" for other in terms for word in {token.text, token.text.removesuffix("s")})
+    joined = {f"{token.text.removesuffix('s')} of {other.topics[0].name.lower()}" for other in terms}
     named = named or {Token(text, token.typed, topics=topics) for text in joined if (topics := meanings(text.split()))}
     return replace(named.pop(), span=token.span) if len(named) == 1 else token
 

@@ -55,7 +55,7 @@ def question(c: Cursor) -> Sketch | None:
             c.note(varies=True)
         if not (_rule(c, s) or _measure(c, s) or _block(c, s) or _frame(c, s)):
             return None
-    follows = s.share in ("risk", "cumulative", "prevalence") or isinstance(s.measure, Rate)
+    follows = s.share in ("risk", "cumulative") or (s.share == "prevalence" and s.period) or isinstance(s.measure, Rate)
     if follows and any(w.days and w.days.high is not None and w.days.high <= 0 != w.days.low for w in s.windows):
         return None  # nobody is at risk before the start, so the limit is of something else
     if c.context.how is not None and not (c.context.varies or s.change):

@@ -108,7 +108,8 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     once = [item.events for item in items if isinstance(item, Has) and item == Has(item.events)]
     ended = {topic.domain for topic in find(plan.measure, Topic) if topic.name and isinstance(plan.measure, Summary)}
     bare = [e for e in once for domain in named if e.topics == (Topic(domain),) and (e.plain or e.first)]
-    if bare or any(e.first and e.topics == (Topic(domain),) for e in once for domain in ended):
+    few = "condition" in named and any(Has(Events((Topic("condition"),)), Range(n)) in items for n in (2, 3))
+    if bare or few or any(e.first and e.topics == (Topic(domain),) for e in once for domain in ended):
         yield "Any record at all would be required, beside one that is named. Say which term is meant."
     for events in required:
         own = [w.days for w in events.windows if w.anchor == Anchor(Events(events.topics)) and w.days]
@@ -152,6 +153,8 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
     for age in (item for item in conjuncts(plan.cohort) if isinstance(item, Age) and isinstance(item.at, Anchor)):
         if any(apart(dated.ages, age.ranges) for dated in find(age.at, Events) if dated.ages):
             yield "Nobody is of both ages at one record. Say “aged 18 or older today”, or name the other date."
+    if any(_of_one_day(e) and any(w.days and (w.days.low or 0) < 0 for w in e.windows) for e in find(plan, Events)):
+        yield "Only the records of one day would count. Give the look-back's own dates."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     if {Anchor(Events((INPATIENT,)), "any"), Anchor(Events((INPATIENT,)))} <= set(find(plan, Anchor)):
@@ -196,6 +199,8 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
         if outcome.topics in from_then or Not(Has(Events(outcome.topics))) in conjuncts(plan.cohort):
             yield "Nobody in this cohort could have the outcome. Say “with no prior …”."
         start = measure.start.events if measure.start else None
+        if start is None and any(find(tuple(i for i in conjuncts(plan.cohort) if isinstance(i, AnyOf)), Has)):
+            yield "Time before patients qualify would count. Follow them from one kind of record."
         if start is None and _is_a_repeat(outcome):
             yield "Those who never had it would be at risk of a repeat. Say “after their first …”."
         for events in (events for events in required if events.topics == outcome.topics and events != start):

@@ -56,6 +56,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.lifelong = has("ever|never|history|previous|previously|<any_time>|any time|<users>|also had any", tokens)
     choices.users = has("<users>", tokens)
     choices.past = has("never|former|<prior>|previously|history|survivors|<any_time>|any (time|point)", tokens)
+    choices.given_for = has("§drug [<noun>|<nouns>|courses|prescribed|used|given] for [a|an] §condition", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.at_baseline = asks_for_table_1(tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)

@@ -7,8 +7,15 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.passes.one_day import as_of
+from clues_core.cohort.grammar.passes.scope import is_undated
+from clues_core.cohort.grammar.soundness import is_one_year
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
+    CALENDAR,
+    DEATH,
+    DISCHARGE,
     CountPatients,
     Enrolled,
     Events,
@@ -18,6 +25,7 @@ from clues_core.records.definition import (
     Range,
     Rate,
     Share,
+    Topic,
     Window,
     all_of,
     conjuncts,
@@ -33,19 +41,29 @@ def period_of_entry(d: Draft, choices: Choices) -> Draft:
     case, facts = d.numerator, choices.facts
     if not (facts and isinstance(d.measure, Share) and d.share != "stated" and isinstance(case, Has)) or d.listed:
         return d
-    ahead = [w for w in (*case.events.windows, *d.windows) if w.days and w.days.high and (w.days.low or 0) >= 0]
+    ahead = [w for w in (*case.events.windows, *d.windows) if w.days and w.days.low in (0, 1) and w.days.high]
     period, required = case.events.period or d.period, required_records(d.cohort)
-    happened = [e for e in required if is_entry_event(e) or facts.course(e.topics).acute]
-    starts = happened if len(required) > 1 else required
-    if not (ahead and period and period.start and len(starts) == 1) or (case.events.period and d.period):
+    if not (len(ahead) == 1 and period and period.start) or (case.events.period and d.period):
+        return d
+    sudden = [e for e in required if is_entry_event(e) or facts.course(e.topics).acute]
+    known = [e for e in required if e not in sudden and e.plain and e.topics[0].domain == "condition"]
+    readmitted = ahead[0].anchor.events.topics == (DISCHARGE,)
+    starts = sudden if readmitted or required[1:] else required
+    if len(starts) != 1 or not (readmitted or ahead[0].anchor == Reference()) or any(find(d.cohort, Enrolled)):
         return d
     (start,) = starts
-    named = {w.anchor.events.topics for w in ahead if isinstance(w.anchor, Reference)} - {(), start.topics}
-    if start.period or start.windows or named or any(e.period for e in required) or any(find(d.cohort, Enrolled)):
+    if (
+        start.period
+        or start.windows
+        or set(required) - {start, *known}
+        or (readmitted and start.topics[0].domain == "drug")
+    ):
         return d
     if choices.pick("period_of", open=True, among=("anchor", "outer")[: 1 + (not d.period)]) == "outer":
         return d
-    cohort = rewrite(d.cohort, lambda part: replace(part, period=period) if part == start else part)
+    dated = {e: replace(e, period=Period(None, period.end)) for e in known if period.end}
+    dated[start] = replace(start, period=period)
+    cohort = rewrite(d.cohort, lambda part: dated.get(part, part) if isinstance(part, Events) else part)
     d = d.with_measure(numerator=replace(case, events=replace(case.events, period=None)))
     return replace(d, cohort=cohort, period=None)
 
@@ -53,7 +71,9 @@ def period_of_entry(d: Draft, choices: Choices) -> Draft:
 def counted_back(d: Draft, choices: Choices) -> Draft:
     """With no record to enter on, "prior" and "in the previous year" end where the question's own time begins."""
     period = _period(d) if choices.facts and not d.listed and not d.windows else None
-    if not (period and period.start) or (d.index and not _is_a_state(d.index, d, period)):
+    if not (period and period.start) or (d.index and not _is_a_state(d.index, d, period, choices)):
+        return d
+    if any(stratum.by in CALENDAR for stratum in d.strata):  # each interval would need its own
         return d
     day = period.start if period.start == period.end else None
     last = day or period.start - timedelta(days=1)
@@ -76,7 +96,9 @@ def counted_back(d: Draft, choices: Choices) -> Draft:
     cohort = all_of(*map(free_by_then, conjuncts(rewrite(d.cohort, change))))
     measure = rewrite(d.measure, change) if day else d.measure
     if day and d.period and (cohort, measure) != (d.cohort, d.measure) and d.share in ("", "patients"):
-        known = rewrite(cohort, lambda part: replace(part, period=Period(None, day)) if part == d.index else part)
+        if DEATH in find((cohort, measure), Topic):
+            raise Undated("It is unclear whom the deaths are out of. Give their own dates.")
+        known = all_of(*(as_of(item, day, d, choices) if is_undated(item) else item for item in conjuncts(cohort)))
         cohort, d = all_of(known, Enrolled(d.period)), replace(d, period=None)  # the day has served
     return replace(d, cohort=cohort, measure=measure)
 
@@ -97,10 +119,12 @@ def _period(d: Draft) -> Period | None:
     return d.period or (own.pop() if len(own) == 1 else None) or (Period(day, day) if day else None)
 
 
-def _is_a_state(index: Events, d: Draft, period: Period) -> bool:
-    """An illness that patients have then, whenever it began."""
-    known = index.plain or (index.period in (period, Period(None, period.end)) and period.start == period.end)
-    return known and index.topics in d.states and index.topics[0].domain == "condition"
+def _is_a_state(index: Events, d: Draft, period: Period, choices: Choices) -> bool:
+    """What patients have on a day, or a lasting illness that they have in one year, whenever it began."""
+    if period.start == period.end:
+        return index.plain or (index.topics in d.states and index.period in (period, Period(None, period.end)))
+    lasts = index.topics[0].domain == "condition" and not (choices.facts and choices.facts.course(index.topics).acute)
+    return index.plain and lasts and index.topics in d.states and is_one_year(period)
 
 
 def _is_unsaid(window: Window) -> bool:

@@ -144,7 +144,13 @@ def _dated(events: Events, period: Period, part: object) -> object:
 def _is_of_the_period(events: Events, d: Draft, choices: Choices) -> bool | None:
     """Whether that is the likelier reading, or None where nobody would mean it."""
     domain, asked = events.topics[0].domain, {t for has in find(d.numerator, Has) for t in has.events.topics}
-    lacked = any(find(d.numerator, Not)) and any(topic.domain == domain for topic in asked)
+    facts = choices.facts
+    wider = (
+        t
+        for t in asked
+        if t.domain == domain and (domain == "visit" or (facts and facts.contains(t, events.topics[0])))
+    )
+    lacked = any(find(d.numerator, Not)) and any(wider)
     stay = any(is_tie(window) and window.anchor.events.topics == events.topics for window in find(d.cohort, Window))
     if lacked or stay or asked & set(events.topics):  # the answer would be given, or the stay for it is dated
         return None
@@ -189,7 +195,10 @@ def present_for_records(d: Draft, choices: Choices) -> Draft:
     if not (choices.facts and choices.facts.observed and period and period.start and period.end):
         return d
     own = Has(Events(m.events.topics)) if isinstance(m, Summary) and m.events else None  # "per admitted patient"
-    items = [_by(item, period if item == own else Period(None, period.end)) for item in conjuncts(d.cohort)]
+    items = [
+        _by(item, period if item == own and not choices.past else Period(None, period.end))
+        for item in conjuncts(d.cohort)
+    ]
     return d if any(find(d.cohort, Enrolled)) else replace(d, cohort=all_of(*items, Enrolled(period)))
 
 

@@ -52,7 +52,9 @@ def require_start(d: Draft, _: Choices) -> Draft:
     behind = [
         w.anchor for w in find(d.cohort, Window) if w.days and w.days.high in (0, -1) and type(w.anchor) is Anchor
     ]
-    if d.follows and not (named or d.listed or any(map(is_entry_event, free))):  # "with a bleed before starting it"
+    if (
+        d.follows and len(known) <= 1 and not (named or d.listed or any(map(is_entry_event, free)))
+    ):  # "with a bleed before starting it"
         named = [a.events for a in behind if a.events.topics[0].domain == "drug" and a.events.topics not in known][:1]
         named, adrift = [replace(events, first=True) for events in named], adrift or bool(named)
     needed = adrift or (d.follows and d.share != "patients")

@@ -46,7 +46,7 @@ def as_on_that_day(d: Draft, choices: Choices) -> Draft:
     undated = [item for item in items if _is_undated(item)]
     if d.period and not (d.share or aged):
         undated = undated[:-1]  # the day goes to the record that is asked about
-    items = [_as_of(item, day, d, choices) if item in undated else item for item in items]
+    items = [as_of(item, day, d, choices) if item in undated else item for item in items]
     known = any(topics[0].domain == "condition" and choices.facts.course(topics).chronic for topics in d.states)
     present = any(isinstance(item, Alive | Enrolled) or DEATH in find(item, Topic) for item in items)
     if choices.facts.observed and known and not present and d.share in ("", "patients"):
@@ -70,7 +70,7 @@ def _is_undated(item: Criterion) -> bool:
     return has.events == Events(has.events.topics, first=has.events.first, washout=has.events.washout)
 
 
-def _as_of(item: Criterion, day: date, d: Draft, choices: Choices) -> Criterion:
+def as_of(item: Criterion, day: date, d: Draft, choices: Choices) -> Criterion:
     (has,) = find(item, Has)
     if has.events.topics in d.states and has.events.topics[0].domain == "drug":
         choices.made.pop("current_use", None)

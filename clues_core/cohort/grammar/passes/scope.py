@@ -12,6 +12,8 @@ from clues_core.cohort.plan import is_entry_event
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
+    DISCHARGE,
+    Anchor,
     AnyOf,
     Criterion,
     Events,
@@ -19,12 +21,14 @@ from clues_core.records.definition import (
     Not,
     OnRecords,
     Period,
+    Range,
     Share,
     Topic,
     Window,
     all_of,
     conjuncts,
     find,
+    rewrite,
 )
 
 
@@ -78,6 +82,10 @@ def either_then(d: Draft, choices: Choices) -> Draft:
 def _each_by_then(whole: Any, items: Sequence[Criterion], d: Draft) -> Any:
     """In "were admitted for a bleed or died within a year", the year is that of each outcome."""
     windows = [w for w in find(items[-1:], Window) if w.days and w.days.low in (0, 1) and w.days.high]
+    again = Window(Anchor(Events((DISCHARGE,)), "any"), Range(1))  # "were readmitted"
+    if len(windows) == 1 and windows[0].days and again in find(items[:-1], Window):
+        bounded = replace(again, days=Range(1, windows[0].days.high))
+        return rewrite(whole, lambda part: bounded if part == again else part)
     timeless = [
         item for item in items[:-1] if not any(w.days for w in find(item, Window)) and not any(find(item, Period))
     ]

@@ -145,7 +145,11 @@ def new_cases(d: Draft, choices: Choices) -> Draft:
         return d
     (events,) = required
     dated = d.period or events.period or any(stratum.by in CALENDAR for stratum in d.strata)
-    if events.first or not (dated and events.topics[0].domain == "condition" and facts.course(events.topics).chronic):
+    if (
+        events.first
+        or events.topics not in d.onsets
+        or not (dated and events.topics[0].domain == "condition" and facts.course(events.topics).chronic)
+    ):
         return d
     del choices.made["onset"]
     first = choices.pick("onset", open=True, among=("first", "any")) == "first"

@@ -6,6 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
@@ -81,7 +82,11 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
 def _values_then(d: Draft, index: Events, choices: Choices) -> Draft:
     """The creatinine of those "admitted with kidney injury" is that of the stay, and of new users the last before."""
     stay = index.topics[0].domain == "visit" and any(map(is_tie, index.windows))
-    begun = index.topics[0].domain != "visit" and is_entry_event(index) and all(s.by not in CALENDAR for s in d.strata)
+    begun = (
+        index.topics[0].domain != "visit"
+        and is_entry_event(index)
+        and not any(s.by in CALENDAR and s.at in (None, UNDATED) for s in d.strata)
+    )
     if not ((stay or begun) and d.measured and d.measured.plain):
         return d
     when = choices.pick("asked_when", open=True, among=("during", "ever") if stay else ("by", "ever", "after"))
@@ -182,18 +187,14 @@ def _as_an_outcome(events: Events, index: Events, d: Draft, choices: Choices) ->
         return ["during", "ever"]
     if domain == "measurement":
         return ["ever", "by", "after"]
-    return (
-        ["after", "ever"]
-        if (entry == "drug" and domain in ("condition", "visit")) or (entry == "procedure" and acute)
-        else ["ever", "after"]
-    )
+    return ["after", "ever"] if entry == "drug" and domain in ("condition", "visit") else ["ever", "after"]
 
 
 def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool, taken: bool) -> list[str]:
     """To leave out of a followed cohort those who fall ill later would look into their future."""
     if any(seen.after for seen in find(d.cohort, Observed)):
         return []  # a landmark, and not the index, is when they qualify
-    if lacked and domain in ("drug", "procedure") and is_entry_event(index) and index.topics[0].domain != "condition":
+    if lacked and domain in ("drug", "procedure") and index.topics[0].domain == "drug":
         return ["covers" if taken else "by", "ever"]
     if lacked:
         return ["by", "ever"] if domain == "condition" else ["ever", "by"] * (domain == "drug")
@@ -218,13 +219,17 @@ def since_they_entered(d: Draft, choices: Choices) -> Draft:
         one.period for one in conjuncts(d.cohort) if isinstance(one, Enrolled) and one.period.start == one.period.end
     ]
     began = d.index.period if d.index and d.index.period and d.index.period.start else next(iter(days), None)
-    if not (choices.facts and began and began.start and began.end) or d.listed or choices.past:
+    if not (choices.facts and began and began.start and began.end) or d.listed:
         return d
-    start, end, asked = began.start, began.end, required_records(all_of(d.cohort, d.numerator))
+    start, end, asked = began.start, began.end, [*required_records(d.cohort), *find(d.numerator, Events)]
 
     def change(part: Any) -> Any:
         until = part.period.end if isinstance(part, Events) and part.period and not part.period.start else None
-        if part not in asked or not (until and until > end and part == Events(part.topics, period=part.period)):
+        if (
+            part not in asked
+            or (part.topics, "ever") in d.manners
+            or not (until and until > end and part == Events(part.topics, period=part.period))
+        ):
             return part
         happened = part.topics[0].domain == "visit" or (_happened(part, d, choices) and part.topics != (DEATH,))
         if not happened or choices.pick("asked_when", open=True, among=("after", "ever")) == "ever":
@@ -239,7 +244,7 @@ def since_they_entered(d: Draft, choices: Choices) -> Draft:
 def treated_for_it(d: Draft, choices: Choices) -> Draft:
     """A drug that is measured in those with pneumonia, or that they are followed from, is that for the pneumonia."""
     required, facts = required_records(d.cohort), choices.facts
-    ill = [events for events in required if events.plain and facts and facts.course(events.topics).recurs_often]
+    ill = [events for events in required if events.plain and facts and facts.course(events.topics).acute]
     ill = [events for events in ill if events.topics[0].domain == "condition" and not choices.past]
     named = d.measured if d.measured and d.measured.plain and required == ill and not d.follows else None
     drugs = (
@@ -247,7 +252,8 @@ def treated_for_it(d: Draft, choices: Choices) -> Draft:
     )
     if not (len(ill) == len(drugs) == 1 and all(topic.domain == "drug" and topic.name for topic in drugs[0].topics)):
         return d
-    if choices.pick("taken_when", open=True, among=("soon", "ever")) == "ever":
+    order = ("ever", "soon") if named and not choices.given_for else ("soon", "ever")
+    if choices.pick("taken_when", open=True, among=order) == "ever":
         return d
     if named:
         return d.with_measure(events=replace(named, windows=(_window("soon", ill[0], named),)))
@@ -256,12 +262,12 @@ def treated_for_it(d: Draft, choices: Choices) -> Draft:
 
 
 def counted_while_taken(d: Draft, choices: Choices) -> Draft:
-    """The bleeds "in patients taking warfarin" are those while they take it."""
+    """The bleeds "in patients taking warfarin" can be only those while they take it."""
     counted = d.measure.events if isinstance(d.measure, CountRecords) else None
     taken = [e for e in required_records(d.cohort) if e.plain and e.topics in d.states and e.topics[0].domain == "drug"]
     if not (counted and counted.topics[0].domain == "condition" and _is_acute(counted, choices)) or counted.windows:
         return d
-    if len(taken) != 1 or choices.pick("taken_when", open=True, among=("during", "ever")) == "ever":
+    if len(taken) != 1 or choices.pick("taken_when", open=True, among=("ever", "during")) == "ever":
         return d
     choices.made.pop("current_use", None)
     return d.with_measure(events=replace(counted, windows=(_window("during", taken[0], counted),)))

@@ -102,7 +102,7 @@ def _of_the_cohort(tokens: Words) -> Words:
 def _as_columns(tokens: Words, *, compared: bool) -> Words:
     tokens = _swapped(tokens, _COLUMNS, ", women versus men")
     words = [*row(tokens), "."]
-    start = end_of("[patients who started|[<new>] <users> of]", words, 0)
+    start = end_of("[patients who started|[<new>] <users> of|<patients> (on|with|taking)]", words, 0)
     end = end_of("(§drug|§condition) [, <term>] [, <term>] [,] and", words, start)
     if not (compared and end and end_of("<term>", words, end)) or has("<versus>|with and without|to <people>", tokens):
         return tokens

@@ -28,7 +28,7 @@ def with_the_past_settled(tokens: Words, choices: Choices) -> Words:
 
 def _of_the_day(tokens: Words) -> Words:
     """After "on 1 July 2020", "the past 90 days" are those before it."""
-    for at, end in _places(_PAST, tokens):
+    for at, end in _places(_PAST, tokens) if not has("have|has", tokens) else ():
         if has(_ON_A_DAY, tokens[:at]) or any(
             has("on|of", [a]) and b.text.count("-") == 2 for a, b in pairwise(tokens[:at])
         ):

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from clues_core.cohort.grammar.phrases import end_of, start_of
+from clues_core.cohort.grammar.phrases import PEOPLE_ENDINGS, end_of, start_of
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.unread import Unanswerable
@@ -15,7 +15,7 @@ _NOT_ALL = "not (all|every) [of [the|our]]"
 def in_plain_order(tokens: Words) -> Words:
     for step in (
         _of_the_dead, _noun_first, _in_percent, _days_in_all, _of_the_stays, _only_from, _if_they, _their_visits,
-        _year_last, _rate_first, _how_many_do,
+        _year_last, _rate_first, _died_then, _how_many_do,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -173,6 +173,17 @@ def _rate_first(tokens: Words) -> Words:
     for at in range(len(tokens)):
         visit = end_of("<visit>", words, at)
         end = visit and end_of("(rate|rates) (for|due to) [a|an] §condition", words, visit)
-        if end and not end_of("<people>|<versus>|and|or", words, end):
+        whom = end and (tokens[end - 1].text.endswith(PEOPLE_ENDINGS) or has("(all|any) cause", tokens))
+        if end and not (whom or end_of("<people>|<versus>|and|or|, <term>", words, end)):
             return say(tokens[:at], [tokens[visit]], "of", tokens[at:visit], tokens[visit + 1 :])
+    return tokens
+
+
+def _died_then(tokens: Words) -> Words:
+    """In "died without dementia in 2020", the year is that of the death."""
+    words = row(tokens)
+    for at in range(len(tokens)):
+        end = end_of("died (without|with no) [a|an|any] [<history>|diagnosis of] <term> [<noun>]", words, at)
+        if end and (year := end_of("in §year", words, end)) and not end_of("<to>|or|and", words, year):
+            return say(tokens[: at + 1], tokens[end:year], tokens[at + 1 : end], tokens[year:])
     return tokens

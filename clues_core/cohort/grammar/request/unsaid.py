@@ -64,10 +64,10 @@ def _where_diagnosed(tokens: Words) -> Words:
     """The share of those with an illness who "were diagnosed in the ER" had that illness recorded there."""
     words = row(tokens)
     ill = [token for token, word in zip(tokens, words, strict=True) if word == "§condition"]
-    for at in range(len(tokens)) if len(ill) == 1 and not has("§include", tokens) else ():
-        said = end_of(
-            "(were|are) (treated|managed)" + "|(were|are) [first] diagnosed" * has("<percentage>", tokens), words, at
-        )
+    treated = has("(treated|managed) as", tokens) and not has("no|not|without|<history>|any", tokens)
+    verbs = "(were|are) (treated|managed)" if treated else "(were|are) [first] diagnosed"
+    for at in range(len(tokens)) if len(ill) == 1 and (treated or has("<percentage>", tokens)) else ():
+        said = end_of(verbs, words, at)
         kind = next((k for k, place in _PLACES.items() if said and end_of(place, words, said)), None)
         if kind and ill[0] in tokens[:at]:
             first, end = "first" * (said - at == 3), end_of(_PLACES[kind], words, said)

@@ -29,10 +29,10 @@ _WHY = {
     ),
     f"admission rate (from|in|for) {_ED}"
     f"|(<admitted>|<readmitted>|<visit.inpatient>) [came|come] [in] (through|via|from) {_ED}"
-    f"|of <setting.emergency> <patients> <be> <admitted> {_END}": (
+    f"|(of <setting.emergency> <patients>|<attend.emergency>) [(with|for) §condition] [and] <be> <admitted> {_END}": (
         "Say how soon, as in “What share of ER visits were followed by an admission within 1 day?”."
     ),
-    "of [all|the] <visit.inpatient> & (were|are) [a] [<quantity> <unit>] <readmission>": (
+    "of [all|the] [<term>] <visit.inpatient> & (were|are) [a] [<quantity> <unit>] <readmission>": (
         "The planner looks ahead from a stay. Ask for the readmission rate."
     ),
     f"(how many|number of) non {_BRIEF} (<visit>|were|are|in)|same day (<visit.discharge>|<visit.inpatient>)": (
@@ -124,7 +124,7 @@ _WHY = {
         "Name the drugs that count as continuing, as in “stopped statins”."
     ),
     "new use (episodes|starts)": "The planner counts new users. For starts, ask for prescriptions “with a washout”.",
-    f"(with|had|have|has|of) [a|an] non §condition ({_END}|in|and|or|who)": (
+    f"((<people>|<visit>) with|had|have|has|of) [a|an] non §condition ({_END}|in|and|or|who)": (
         "Name the kinds that count, or say “… other than …”."
     ),
     "many (women|men) and <stage.child>": "Join them with “or”, or compare them with “versus”.",
@@ -202,7 +202,7 @@ _WHY = {
     "how many|what <percentage> & (had|have|has|got|with) [a] (more|fewer|<higher>) (<term>|<visit>|<nouns>)"
     " & than (in|of|before|after|<term>|<visit>)": "The planner cannot compare two figures of each patient.",
     "from §drug [at] §number <mass> to §number": "Say “took 40 mg, and later 80 mg”, with the drug's name in each.",
-    "(<incidence>|rate|<risk>|<mortality>) & (in|among) (past|previous|former) [§drug] <users>": (
+    "(<incidence>|rate|<risk>|<mortality>) & (in|among|for) (past|previous|former) [§drug] <users>": (
         "Say from when they are followed, as in “after stopping …”."
     ),
     "<setting> (<versus>|or) <setting> (§condition|diagnosis) & <other_measure>|rate & <versus>": (
@@ -210,13 +210,17 @@ _WHY = {
     ),
     "(.|?|,) [and] (<sex>|<stage>|<minor>) (too|as well)": "They are counted anyway. Leave those words out.",
     "(out of|of|in) every (five|ten|5|10|20) (<people>|§condition) & how many": "Ask for the percentage.",
-    "(were|was|and) discharged within": "Give the length of the stay, as in “admissions that lasted at most 2 days”.",
-    f"(more than|at least|over) §number (days|hours) after admission {_END}": (
+    "(were|was|and) discharged within <quantity> <unit>": (
+        "Give the length of the stay, as in “admissions that lasted at most 2 days”."
+    ),
+    f"<term> (more than|at least|over) §number (days|hours) after admission {_END}": (
         "A record of any later time would count. Add “during the stay”."
     ),
     "<dead> on §procedure|and left (without|with|on) [a|an] §drug": "Say when, as in “within 30 days after”.",
-    f"(had|have) both (§procedure|§condition) {_END}": "The records do not tell the side. Say “at least 2”.",
+    "(had|have) both (§procedure|§condition) (.|?)": "The records do not tell the side. Say “at least 2”.",
     "number of <patients> and [of] (<nouns>|<visit>)": "Ask for one number at a time.",
+    f"~reach [the] age [of] §number {_END}": "Say “were aged at least … in 2020”, or “died at age … or older”.",
+    f"(diagnoses|codes) (,|with) at least (one|1) <setting> {_END}": "Say “…, and an inpatient diagnosis of …”.",
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (
@@ -242,6 +246,10 @@ def check_settled(tokens: Sequence[Token]) -> None:
         if all(has(pattern, whole) for pattern in patterns.split(" & ")):
             raise Unanswerable(why)
     cancers = [at for at, token in enumerate(tokens) if token.topics and "malignant" in token.topics[0].name.lower()]
-    for at in (at for at in cancers if cancers[1:] and tokens[at].typed.lower() in ("cancer", "malignancy")):
+    for at in (
+        at
+        for at in cancers
+        if len({tokens[n].topics for n in cancers}) > 1 and tokens[at].typed.lower() in ("cancer", "malignancy")
+    ):
         if has("second|another|a new", tokens[max(at - 2, 0) : at]):
             raise Unanswerable("A further record of the same cancer would count. Name the other kinds.")

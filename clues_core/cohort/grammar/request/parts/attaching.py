@@ -124,7 +124,12 @@ def _is_a_further_anchor(g: Gathering, previous: Mention, found: Mention) -> boo
     bare = found.heads and not (found.marks or found.said or found.limited or found.count or found.negated)
     last = g.row.sees("stop end link.comma") and g.row.parts[found.place - 2].kind == "term"
     alike = anchor and anchor.heads and anchor.kind == found.kind and set(found.lead) <= {"a", "an"}
-    return bool(bare and last and alike) and not (previous.negated or g.line.role or g.line.name)
+    followed = g.request.cue(FOLLOWING) or previous.is_mortality  # those would be two cohorts
+    if not (anchor and bare and last and alike) or previous.negated or g.line.role or g.line.name or followed:
+        return False
+    if found.kind != "drug" and "both" not in anchor.marks:
+        unfit(found.tokens, "Say “after both …”, or “in patients with …”.")
+    return True
 
 
 def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:

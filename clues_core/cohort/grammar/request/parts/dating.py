@@ -406,6 +406,8 @@ def _of_several(g: Gathering, current: Mention) -> bool:
         short = span.high is not None or span.comparison in ("under", "upto")
         if span.comparison == "exact" or (short and (current.kind != "drug" or current.negated or current.marks)):
             return False
+        if short and g.request.cue(FOLLOWING):  # it could be how long they are followed
+            return False
         if short:
             current.shorter = Amount(span.high or span.low, unit=span.unit).days + (span.comparison != "under")
         if not short or span.high:

@@ -70,7 +70,8 @@ def mention(row: Row, *, anchor: bool = False) -> Mention | None:
 
 def _starts_anew(row: Row, found: Mention) -> bool:
     """After "diagnosis" in "at diagnosis had a stroke", the term is not what was diagnosed."""
-    if "users" in found.marks and row.peek().lead[:1] in (("with",), ("among",), ("in",)):
+    whom = "users" in found.marks or ({"start", "first"} <= found.marks and row.sees("people", 1))
+    if whom and row.peek().lead[:1] in (("with",), ("among",), ("in",)):
         return True
     return (found.marks == {"start"} and row.peek().lead[:1] == ("it",)) or (
         bool(found.said)

@@ -155,10 +155,9 @@ def frequency_asked(r: Request) -> str:
         return "cumulative"
     if dying and not (name or timed or r.horizon) and any(cue.part.value == "many" for cue in r.cues) and r.people:
         return ""
-    of_users = name == "rate" and any("users" in m.marks for m in r.mentions)
     if dying and not (name or r.horizon or r.limits) and any(group.by in ("quarter", "month") for group in r.groups):
         return "incidence"
-    if ((dying and not name) or of_users) and _has_no_start(r):
+    if ((dying and not name) or name == "rate") and _has_no_start(r):
         return "incidence"
     if name == "rate" and _is_by_age_bands(r):
         return "incidence"  # patients move from one age band to the next
@@ -309,7 +308,11 @@ def _the_stays(r: Request, died: Mention) -> Mention | None:
     """ "In-hospital mortality" is that of all stays, or of those "for" an illness."""
     named = [m for m in r.mentions if m.place == died.end and m.lead in (("for",), ("of",)) and not m.of_people]
     named = [m for m in named if m.kind in ("condition", "procedure") and not (m.marks or m.limits or m.negated)]
-    if died.limits or not (named or not (r.mentions or r.people)) or any(m.kind == "visit" for m in r.mentions):
+    if (
+        died.limits
+        or not (named or not (r.mentions or r.people))
+        or any(m.kind == "visit" or m.negated for m in r.mentions)
+    ):
         return None
     stay = Mention(heads=[replace(died.heads[0], kind="visit", value="inpatient")])
     for m in named:

@@ -162,8 +162,10 @@ def _time_back(r: Request, cue: Cue) -> Words | None:
     """ "How long before a stroke was AF diagnosed?" is the time from the AF to the stroke."""
     earlier = [m for m in follows(r, cue) if isinstance(m, Mention) and not (is_cohort(m) or m.negated or m.limited)]
     begun = all((m.kind == "condition" or m.marks & {"start", "first"}) and "last" not in m.marks for m in earlier)
-    for limit in r.limits if begun and len(earlier) == len(r.limits) == 1 else ():
+    for limit in r.limits if len(earlier) == len(r.limits) == 1 else ():
         if limit.side == "before" and limit.anchor and not limit.span and limit.anchor.place == cue.place + 2:
+            if not begun:
+                unfit(earlier[0].tokens, "Say “the time from their first … to …”.")
             named = [m for m in r.mentions if m.kind == limit.anchor.kind and m not in earlier]
             end = limit.anchor if limit.anchor.heads else named[0] if len(named) == 1 else unfit(limit.tokens)
             r.limits.clear()

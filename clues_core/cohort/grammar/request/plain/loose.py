@@ -24,6 +24,7 @@ def loose_words(r: Request) -> None:
         if not (isinstance(lab, Mention) and lab.kind == "measurement" and isinstance(age, Fact) and age.amount):
             continue
         doubt = lab.marks & {"first", "last"} or age.amount.low < SELDOM_AN_AGE or age.led_by("that which")
+        doubt = doubt or has("above|below", age.tokens)
         if doubt and not lab.values and age.kind == "age" and not has(_AN_AGE, age.tokens):
             unfit(age.tokens, "It is unclear whether the number is an age or a lab value.")
     for anchor in (one.anchor for owner in r.owners for one in owner.limits if one.side == "during"):

@@ -93,9 +93,10 @@ def came_first(r: Request) -> None:
         others = [o for o in others if o.kind == m.kind] or others
         if len(others) != 1 or others[0].place > m.place or others[0].links:
             continue
-        if others[0].kind == "condition" and m.kind == "procedure":
-            unfit(m.tokens, "Say before what.")
-        if others[0].kind == "condition" and m.kind == "drug":
+        treats = others[0].kind == "condition" and m.kind in ("drug", "procedure") and not m.led_by("had")
+        if treats and not (begun or has("tried", m.tokens)):
+            unfit(m.tokens, "Say “before …”, or “as first-line treatment”.")
+        if treats:
             m.marks, m.after_term = set(), say("first line")
         elif first:
             m.marks, m.limits = set(), [Limit("before", anchor=replace(others[0], marks={"first"}, lead=("their",)))]
