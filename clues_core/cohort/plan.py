@@ -14,6 +14,7 @@ from clues_core.records.definition import (
     Criterion,
     Events,
     Exit,
+    Figure,
     Has,
     Measure,
     Node,
@@ -27,6 +28,7 @@ from clues_core.records.definition import (
 )
 
 CLEAN_ONLY = "ignore those that end before they start or start after death"
+FIGURES: dict[Figure, str] = {"count": "the number of ", "last": "the last value of ", "any": ""}  # of a covariate
 
 
 @dataclass(frozen=True)

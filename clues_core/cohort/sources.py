@@ -88,6 +88,7 @@ class Scale:
 
     units: tuple[Unit, ...] = (Unit(),)
     operators: bool = False  # some results are such as “>60”
+    name: str = ""  # of the unit that they lead to, where it is known
 
 
 class Observation(Protocol):

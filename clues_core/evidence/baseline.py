@@ -1,19 +1,24 @@
-"""Table 1: age, sex, prior observation and the commonest earlier conditions and drugs of each group."""
+"""Table 1: age, sex, prior observation the named covariates and the commonest earlier conditions and drugs."""
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
+from clues_core.cohort.describe.protocol import covariate_words
+from clues_core.cohort.sources import Scale
 from clues_core.errors import Declined
 from clues_core.evidence.at_risk import ageless
 from clues_core.evidence.tables import Tables
-from clues_core.records import Cell
+from clues_core.records import Cell, Notice
 from clues_core.records.comparisons import Baseline, Characteristic
 from clues_core.records.definition import (
     INDEX,
     Age,
+    Anchor,
     Brands,
     Cohort,
     CountPatients,
+    Covariate,
     Definition,
     Events,
     Has,
@@ -33,6 +38,7 @@ from clues_core.review.disclosure import WITHHELD
 from clues_core.review.estimates import standardised_difference
 
 _COMMONEST = 8
+_NAMED = "Covariates"
 _EVERY_CONCEPT = 1_000_000
 Spread = tuple[float, float]  # a mean and its standard deviation
 
@@ -41,10 +47,8 @@ def baseline(tables: Tables, definition: Definition) -> Baseline:
     if isinstance(definition.measure, Brands):
         raise Declined("A list of brands comes from the vocabulary, so it has no patients to describe.")
     groups = definition.groups or (definition.cohort,)
-    arms = [
-        definition.replace(cohort=_members(group), groups=(), measure=CountPatients(), strata=(), change=False)
-        for group in groups
-    ]
+    counted = definition.replace(groups=(), measure=CountPatients(), strata=(), change=False, covariates=())
+    arms = [counted.replace(cohort=_members(group), concept_sets=definition.all_sets) for group in groups]
     counts = [int(tables.true(arm).rows[0][0] or 0) for arm in arms]
     # Half of a group that is not small must not be small either, or each masked cell could be only one number.
     hidden = [
@@ -54,6 +58,13 @@ def baseline(tables: Tables, definition: Definition) -> Baseline:
     table = _Rows(tables, [None if masked else arm for arm, masked in zip(arms, hidden, strict=True)], counts)
     indexed = all(arm.cohort.entry for arm in arms)
     rows, remarks = list(table.people(indexed=indexed)), list(_remarks(groups, indexed=indexed))
+    for covariate in definition.covariates:
+        try:
+            rows += table.named(covariate)
+            if table.warns_of(covariate):
+                remarks.append(f"The data on {_name(covariate)} come with a warning. Ask about them to see it.")
+        except Declined as refusal:
+            remarks.append(f"There is no row for {_name(covariate)}. {refusal}")
     for domain in ("condition", "drug"):
         try:
             rows += table.commonest(domain, indexed=indexed)
@@ -74,6 +85,25 @@ def _members(group: Cohort) -> Cohort:
     rules = [kept for rule in group.rules for kept in ageless(rule)]
     rules += [Rule(Not(Has(events))) for events in group.until]
     return Cohort(group.entry, tuple(rules), "first" if group.repeats else group.keep)
+
+
+def _name(covariate: Covariate) -> str:
+    return " or ".join(f"“{topic.name}”" for topic in covariate.events.topics)
+
+
+def _label(covariate: Covariate) -> str:
+    words = covariate_words(covariate)
+    return words[0].upper() + words[1:]
+
+
+def _measures(covariate: Covariate) -> Iterator[Measure]:
+    events = covariate.events
+    yield Share(Has(events))
+    if covariate.figure == "count":
+        yield Summary(("mean", "sd"), "records", events=events)
+    if covariate.figure == "last":
+        last = Events(events.topics, windows=(Window(Anchor(events, "last"), Range(0, 0)),))
+        yield Summary(("mean", "sd"), "value", events=last)
 
 
 def _remarks(groups: Sequence[Cohort], *, indexed: bool) -> Iterator[str]:
@@ -109,6 +139,31 @@ class _Rows:
             except Declined:  # the table is empty
                 return
 
+    def named(self, covariate: Covariate) -> list[Characteristic]:
+        share, *summaries = _measures(covariate)
+        parts = [int(rows[0][1] or 0) if rows else 0 for rows in self._each(share)]
+        found = [self._share(_NAMED, _label(covariate.replace(figure="any")), parts)]
+        # A mean would give away a masked number of patients who have any.
+        masked = [isinstance(value, str) for value in found[0].values]
+        for summary in summaries:
+            unit = "".join({s.name for arm in self._with(summary) for s in self._own_scales(arm, covariate)})
+            label = _label(covariate) + f", {unit}" * bool(unit)
+            found.append(self._mean(label, summary, masked).replace(section=_NAMED))
+        return found
+
+    def _own_scales(self, arm: Definition, covariate: Covariate) -> list[Scale]:
+        scales = self._tables.binding(arm).scales
+        return [scales[topic, ""] for topic in covariate.events.topics if covariate.figure == "last"]
+
+    def warns_of(self, covariate: Covariate) -> bool:
+        def warnings(measure: Measure) -> set[Notice]:
+            return {n for arm in self._with(measure) for n in self._tables.planner.bound(arm).notices if not n.note}
+
+        return any(warnings(measure) - warnings(CountPatients()) for measure in _measures(covariate))
+
+    def _with(self, measure: Measure) -> list[Definition]:
+        return [arm.replace(measure=measure) for arm in self._arms if arm]
+
     def commonest(self, domain: str, *, indexed: bool) -> list[Characteristic]:
         records = Events((Topic(domain),), windows=(Window(INDEX, Range(None, -1)),) * indexed)  # type: ignore[arg-type]
         by_ingredient = domain == "drug" and self._has_ingredients(records)
@@ -130,8 +185,8 @@ class _Rows:
 
     def _has_ingredients(self, records: Events) -> bool:
         try:
-            for arm in filter(None, self._arms):
-                self._tables.binding(arm.replace(measure=Top(records, 1, ingredients=True)))
+            for arm in self._with(Top(records, 1, ingredients=True)):
+                self._tables.binding(arm)
         except Declined:
             return False
         return True
@@ -139,12 +194,12 @@ class _Rows:
     def _each(self, measure: Measure) -> list[tuple[tuple[Cell, ...], ...]]:
         return [self._tables.true(arm.replace(measure=measure)).rows if arm else () for arm in self._arms]
 
-    def _mean(self, label: str, measure: Summary) -> Characteristic:
+    def _mean(self, label: str, measure: Measure, hidden: Sequence[bool] = ()) -> Characteristic:
         values: list[Cell] = []
         spreads: list[Spread | None] = []
-        for arm, rows in zip(self._arms, self._each(measure), strict=True):
+        for arm, rows, kept_back in zip_longest(self._arms, self._each(measure), hidden):
             mean, sd, patients = rows[0] if rows else (None, None, 0)
-            masked = arm is None or self._tables.hides(int(patients or 0))
+            masked = arm is None or kept_back or self._tables.hides(int(patients or 0))
             known = isinstance(mean, int | float) and isinstance(sd, int | float) and not masked
             spreads.append((round(float(mean or 0), 2), round(float(sd or 0), 2)) if known else None)
             values.append(WITHHELD if masked else spreads[-1] and spreads[-1][0])

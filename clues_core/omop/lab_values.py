@@ -67,7 +67,8 @@ class LabValues:
             units = tuple(replace(unit, finite_only=True) for unit in units)
             message = f"Values of “{term.text}” that are NaN or infinite were left out: {self._said(found.non_finite)}."
             notices.append(Notice(code="non-finite", message=message, note=True))
-        scale = Scale(units, operators=bool(found.censored))
+        name = (limit and limit.unit) or "".join(map(found.name, found.units[:1]))
+        scale = Scale(units, operators=bool(found.censored), name=name)
         return scale, [*notices, *self._operator_notices(found, f"“{term.text}”", scale, limit)]
 
     def as_they_stand(self, ids: Collection[int], *, units: bool, operators: bool) -> Iterator[Notice]:

@@ -41,7 +41,8 @@ def _cell(row: Characteristic, at: int) -> str:
     value, detail = row.values[at], row.details[at]
     if detail is None:
         return _count(value)
-    return f"{value:,} ({detail:.1f}%)" if row.counted else f"{value:,.1f} ({detail:,.1f})"
+    places = 2 if isinstance(value, float) and 0 < abs(value) < 2 else 1  # such as visits per patient
+    return f"{value:,} ({detail:.1f}%)" if row.counted else f"{value:,.{places}f} ({detail:,.{places}f})"
 
 
 def _count(cell: Cell) -> str:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from clues_core.errors import Declined
+
 STARTERS = "How many new users of apixaban are there?"
 
 
@@ -27,17 +29,57 @@ def test_the_cohort_is_counted_and_table_1_is_named(planner, words):
 
 
 @pytest.mark.parametrize(
+    ("words", "rows"),
+    [
+        ("Give me a Table 1 for new apixaban users with age, sex, hypertension, diabetes and prior stroke.",
+         ["hypertensive disorder before entry", "diabetes mellitus before entry", "accident before entry"]),
+        ("Table 1 for new users of apixaban: diabetes and CKD", ["diabetes mellitus", "chronic kidney disease"]),
+        ("Show age, sex and prior heart failure for new users of apixaban", ["heart failure before entry"]),
+        ("For new users of apixaban, tabulate age, prior MI, aspirin use and number of ER visits in the prior year",
+         ["infarction before entry", "aspirin 1 to 365 days before", "number of emergency visits 1 to 365 days"]),
+        ("Characterise new users of apixaban by age, sex and last HbA1c in the previous six months",
+         ["in Blood” 0 to 180 days before entry"]),
+        ("Table 1 for new users of apixaban: age, sex and smoking status", ["smoker", "ex-smoker", "never smoked"]),
+    ],
+)  # fmt: skip
+def test_named_characteristics_are_rows_and_never_criteria(planner, words, rows):
+    found = planner.read(words)
+    assert found.definition.replace(covariates=()) == planner.read(STARTERS).definition
+    lines = [line for line in found.text.splitlines() if line.startswith("Covariate: ")]
+    assert all(row in line for row, line in zip(rows, lines, strict=True))
+    assert planner.read(found.text).definition == found.definition
+
+
+def test_a_characteristic_with_unread_words_is_marked(planner):
+    closest = planner.closest("Table 1 for new users of apixaban with age, sex, diabetes and HbA1c above 9")
+    assert closest.reading == planner.read(STARTERS).text
+
+
+@pytest.mark.parametrize(
     "words",
     [
-        "Give me a Table 1 for new apixaban users with age, sex, hypertension, diabetes and prior stroke.",
-        "Table 1 for new users of apixaban: diabetes, hypertension and CKD",
-        "Show age, sex and prior heart failure for new users of apixaban",
+        "Table 1 for new users of apixaban by age, sex and diabetes",
+        "How many patients have diabetes, by age, sex and hypertension?",
+        "Table 1 of anticoagulant users: warfarin and apixaban",
+        "Table 1 for women, with age, sex and hypertension in the prior year",
     ],
 )
-def test_characteristics_that_table_1_may_lack_are_marked_and_never_become_criteria(planner, words):
-    closest = planner.closest(words)
-    assert closest.reading == planner.read(STARTERS).text
-    assert len(closest.words) == 1
+def test_a_list_that_may_be_of_columns_or_has_no_date_to_look_back_from_is_declined(planner, words):
+    with pytest.raises(Declined):
+        planner.read(words)
+
+
+def test_without_an_index_a_covariate_is_a_record_at_any_time(planner):
+    found = planner.read("Table 1 for women, with age, sex and hypertension")
+    assert found.text.endswith("Covariate: a diagnosis of hypertensive disorder.")
+
+
+@pytest.mark.parametrize("words", ["only women", "versus warfarin"])
+def test_a_follow_up_keeps_the_covariates(planner, words):
+    first = planner.read("Table 1 for new users of apixaban: age, sex and prior stroke")
+    (changed,) = planner.follow_up(words, first, 1)
+    assert changed.definition.covariates == first.definition.covariates != ()
+    assert planner.read(changed.text).definition == changed.definition
 
 
 @pytest.mark.parametrize(

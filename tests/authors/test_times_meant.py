@@ -16,6 +16,7 @@ from clues_core.errors import Declined
         ("What percentage of diabetics had a statin in 2019?", "diabetes mellitus in 2019 or earlier"),
         ("What percentage of new users of apixaban had CKD, by year?", "by year of entry"),
         ("How many 2020 stroke patients died?", "cerebrovascular accident in 2020 and died."),
+        ("What share of diabetics had received a statin as of 2020-06-30?", "mellitus on 2020-06-30 or earlier"),
         # Order.
         ("How many patients had never received methotrexate when they started adalimumab?", "methotrexate before"),
         ("How many statin users had an MI first?", "infarction before their first prescription of statins"),

@@ -21,6 +21,7 @@ from clues_core.cohort.grammar.cohort_names import speaks_of_entering
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
+from clues_core.cohort.grammar.request.covariates import Named, covariates_apart, fitted_to
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
@@ -64,7 +65,7 @@ class Source:
         """A text that can name the sets of a definition, and reads them as that does."""
         if earlier is None:
             return cls(text)
-        return cls(text, earlier.concept_sets, version_1, tables_of(earlier), cohorts=named.snapshots(earlier))
+        return cls(text, earlier.all_sets, version_1, tables_of(earlier), cohorts=named.snapshots(earlier))
 
 
 @dataclass(frozen=True)
@@ -260,26 +261,35 @@ class Reader:
             kept = [own for key, own in old.items() if key in used]
             return finished(changed, concept_sets=[*kept, *new], cohorts=named.pending(parts, changed.cohorts))
 
+        def with_rows(definition: Definition, rows: Sequence[Named]) -> Definition:
+            own = [{"events": events, "figure": figure, "concept_sets": own_sets(events)} for events, figure in rows]
+            return finished(definition, covariates=own) if own else definition
+
         sets: dict[SetKey, ConceptSet] = {}
         if source.after:
             wordings.append(self.worded(source, given))
             try:
-                definition = regrouped(source.after, wordings[0].tokens, amended)
+                definition = regrouped(source.after.replace(covariates=()), wordings[0].tokens, amended)
             except Declined:
                 if (whole := self._asked_anew(source, wordings[0].tokens, given)) is None:
                     raise
                 return whole
+            if source.after.covariates:
+                definition = finished(definition, covariates=source.after.covariates)
         elif lines:
             parts = read_protocol(source.text, plan_of)
+            rows = parts.pop("covariates")
             parts["cohorts"] = named.pending(tuple(parts.values()), parts["cohorts"])
-            definition = checked(**parts, concept_sets=own_sets(tuple(parts.values())))
+            definition = with_rows(checked(**parts, concept_sets=own_sets(tuple(parts.values()))), rows)
         else:
             wordings.append(self.worded(source, given))
             tokens = wordings[0].tokens if kept is None else tuple(kept)
             if source.version_1:
                 definition = defined(tokens, choices)
             else:
-                definition = definition_of_request(tokens, choices, self._today, defined)
+                asked, rows = covariates_apart(list(tokens))
+                definition = definition_of_request(asked, choices, self._today, defined)
+                definition = with_rows(definition, fitted_to(definition, rows))
         new = {key: matches()[key] for key, found in sets.items() if found not in source.sets}
         wide = {key: "any" for key in new if not source.version_1 and spans(sets[key], self._vocabulary)}
         keys = {topic: key for wording in wordings for topic, key in wording.choices.items() if topic in new}

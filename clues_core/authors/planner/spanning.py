@@ -24,7 +24,8 @@ def spans(own: ConceptSet, vocabulary: Vocabulary) -> bool:
 
 def tables_of(definition: Definition) -> tuple[tuple[SetKey, str], ...]:
     """The sets that it does not read in the table of their domain, each with its `table`."""
-    return tuple({(topic.domain, topic.name): topic.table for topic in find(definition, Topic) if topic.table}.items())
+    topics = (*find(tuple(own.events for own in definition.covariates), Topic), *find(definition, Topic))
+    return tuple({(topic.domain, topic.name): topic.table for topic in topics if topic.table}.items())
 
 
 def with_tables(definition: Definition, tables: Mapping[SetKey, str]) -> Definition:
@@ -34,4 +35,5 @@ def with_tables(definition: Definition, tables: Mapping[SetKey, str]) -> Definit
 
     if not tables:
         return definition
-    return definition.rewritten(change).replace(cohorts=rewrite(definition.cohorts, change))
+    covariates = tuple(own.replace(events=rewrite(own.events, change)) for own in definition.covariates)
+    return definition.rewritten(change).replace(cohorts=rewrite(definition.cohorts, change), covariates=covariates)

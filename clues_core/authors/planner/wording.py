@@ -9,6 +9,7 @@ from clues_core.authors.planner.meanings import key_of, picked
 from clues_core.cohort.grammar.cohort_names import Mention, mentions, with_cohorts
 from clues_core.cohort.grammar.parse import is_known, tag_terms
 from clues_core.cohort.grammar.phrases import WORDS
+from clues_core.cohort.grammar.request.covariates import covariates_apart
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.request.sifting import sift
 from clues_core.cohort.grammar.tokens import Token
@@ -73,7 +74,8 @@ def cohorts_in(tokens: Sequence[Token], names: Sequence[str], vocabulary: Vocabu
 def _unknown(tokens: list[Token]) -> list[str]:
     if all(map(is_known, tokens)):
         return []
-    return [token.text for token in sift(tokens).tokens if not (is_known(token) or token.quoted)]
+    asked, _ = covariates_apart(tokens)
+    return [token.text for token in sift(asked).tokens if not (is_known(token) or token.quoted)]
 
 
 def _may_name_a_part(tokens: list[Token]) -> bool:

@@ -8,11 +8,12 @@ from clues_core.cohort.describe.measures import MeasureDescriber
 from clues_core.cohort.describe.phrases import Describer, with_article
 from clues_core.cohort.describe.values import period_words, quoted
 from clues_core.cohort.entry import define, flatten
-from clues_core.cohort.plan import CLEAN_ONLY, Plan, with_outcome
+from clues_core.cohort.plan import CLEAN_ONLY, FIGURES, Plan, with_outcome
 from clues_core.records.definition import (
     Anchor,
     AnnualPrevalence,
     Cohort,
+    Covariate,
     Definition,
     Entry,
     Events,
@@ -38,6 +39,8 @@ def fits_a_sentence(definition: Definition) -> bool:
     plan = flatten(definition)
     if plan is None or definition.cohorts or any(not Describer.is_short(anchor) for anchor in find(plan, Anchor)):
         return False
+    if definition.covariates:
+        return False
     if _apart(plan.measure) or any(events.atlas for events in find(plan, Events)):
         return False
     if sum(not isinstance(item, Trait) for item in conjuncts(plan.cohort)) > _MOST_IN_A_SENTENCE:
@@ -61,12 +64,17 @@ def named_lines(cohort: Cohort) -> list[str]:
 def protocol_lines(definition: Definition) -> list[str]:
     lines = [line for cohort in definition.cohorts for line in named_lines(cohort)]
     own = _group_lines(definition) if definition.groups else _lines(definition.cohort, definition)
-    return [*lines, *own]
+    return [*lines, *own, *(f"Covariate: {covariate_words(one)}." for one in definition.covariates)]
+
+
+def covariate_words(covariate: Covariate) -> str:
+    words = MeasureDescriber(lines=True).events(covariate.events, many=covariate.figure == "count")
+    return FIGURES[covariate.figure] + (words if covariate.figure == "count" else with_article(words))
 
 
 def cohort_lines(definition: Definition) -> list[str]:
     """Without the measure, but with how records are read."""
-    lines = [line for line in protocol_lines(definition) if not line.startswith("Measure: ")]
+    lines = [line for line in protocol_lines(definition) if not line.startswith(("Measure: ", "Covariate: "))]
     lines = lines or ["Everyone in the database."]
     lines += ["Records outside the observation periods are ignored."] * definition.observed_only
     return lines + ["Observation periods are taken as recorded."] * definition.periods_as_recorded

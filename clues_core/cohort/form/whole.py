@@ -5,6 +5,7 @@ from typing import Any
 
 from clues_core.cohort import named
 from clues_core.cohort.amendments import finished
+from clues_core.cohort.describe.protocol import covariate_words
 from clues_core.cohort.form.cohorts import cohort_parts, group_adders, renamed
 from clues_core.cohort.form.controls import Offer, Part, Place, said
 from clues_core.cohort.form.measures import measure_parts
@@ -23,11 +24,13 @@ def form_of(d: Definition) -> tuple[Part, ...]:
     whole = Place(d)
     used = [own.part(own.node.name, said(cohort=own.node), [own.json()]) for own in whole.each("cohorts")]
     flags = [whole.field(name, label, "flag", folded=not getattr(d, name)) for name, label in _FLAGS.items()]
+    rows = [own.part("Covariate", covariate_words(own.node), [own.remover()]) for own in whole.each("covariates")]
     return (
         *cohort_parts(d),
         *measure_parts(d),
         Part("groups", "Comparison", "", tuple(group_adders(d))),
         *[Part("named", "Cohorts used by name", "", tuple(used))] * bool(used),
+        *[Part("covariates", "Table 1", "", tuple(rows))] * bool(rows),
         Part("whole", "The whole definition", "", (*flags, whole.json())),
     )
 

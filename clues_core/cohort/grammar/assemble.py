@@ -60,6 +60,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     states.history_before_each,
     scope.both_before,
     calendar.counted_back,
+    calendar.ill_by_then,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.

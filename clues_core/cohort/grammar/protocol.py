@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Literal
 
-from clues_core.cohort.plan import CLEAN_ONLY, Plan, normal, with_outcome
+from clues_core.cohort.plan import CLEAN_ONLY, FIGURES, Plan, normal, with_outcome
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     INDEX,
@@ -21,6 +21,7 @@ from clues_core.records.definition import (
     Events,
     Exit,
     ExposureEnd,
+    Figure,
     FixedTime,
     Has,
     ObservationEnd,
@@ -44,14 +45,14 @@ Parse = Callable[[str, Mapping[str, Topic]], Plan]
 
 _QUOTED = r'["“]([^"“”]*)["”]'
 _LINE = re.compile(
-    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|until|outcome|records|measure|date [a-z]+)"
-    rf"(?: \d+)? ?(?:{_QUOTED})?"
+    rf"(?:in {_QUOTED}, )?(entry|observation|rule|keep|exit|censor|merge|until|outcome|records|measure|covariate"
+    rf"|date [a-z]+)(?: \d+)? ?(?:{_QUOTED})?"
     r" ?: ?(.*?)\.?",
     re.IGNORECASE,
 )
 _HEADING = re.compile(rf"(?:group(?: \d+)? ?{_QUOTED}|all groups) ?:", re.IGNORECASE)
 _SPAN = r"(\d{1,6}) (day|week|month|year)s?"
-_SHARED = ("outcome", "records", "measure")  # by all groups, wherever the line stands
+_SHARED = ("outcome", "records", "measure", "covariate")  # by all groups, wherever the line stands
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _PICKS: dict[str, Pick] = {
     "earliest": "first", "first": "first", "latest": "last", "last": "last", "every": "all", "any": "all", "each": "all"
@@ -68,6 +69,7 @@ _FORMS = {
     "outcome": "a diagnosis of stroke within 30 days after entry",
     "records": CLEAN_ONLY,
     "measure": "count patients",
+    "covariate": "a diagnosis of stroke before entry",
 }
 
 
@@ -86,7 +88,7 @@ def is_protocol(text: str) -> bool:
 
 
 def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
-    """The fields of a definition, all but its concept sets."""
+    """The fields of a definition, all but its concept sets. A covariate is its records and its figure."""
     drafts: dict[str, _Draft] = {}
     groups: list[_Draft] = []
     under: list[_Draft] = []  # the groups that the last heading names
@@ -116,7 +118,7 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
         except Declined as refusal:
             raise Declined(f"Line {number}: {refusal}", words=refusal.words) from None
     own = drafts.pop("", _leading(groups) if groups else _Draft(parse, [], Cohort()))
-    if any(draft.plan or draft.outcome for draft in drafts.values()):
+    if any(draft.plan or draft.outcome or draft.covariates for draft in drafts.values()):
         raise Declined("A cohort that is used by name has no measure of its own.")
     plan = own.plan or Plan(CountPatients())
     if own.outcome:
@@ -128,13 +130,16 @@ def read_protocol(text: str, parse: Parse) -> dict[str, Any]:
         name: getattr(plan, name) for name in ("measure", "strata", "change", "observed_only", "periods_as_recorded")
     }
     parts["clean_only"] = "records" in own.seen
+    parts["covariates"] = own.covariates
     parts |= {"groups": tuple(group.cohort for group in groups)} if groups else {"cohort": own.cohort}
     return {"cohorts": tuple(draft.cohort for draft in drafts.values()), **parts}
 
 
 def _leading(groups: list["_Draft"]) -> "_Draft":
     """The group in which the measure is read. It may refer to the entry, which not every group need have."""
-    return max(groups, key=lambda group: (bool(group.plan or group.outcome), bool(group.cohort.entry)))
+    return max(
+        groups, key=lambda group: (bool(group.plan or group.outcome or group.covariates), bool(group.cohort.entry))
+    )
 
 
 def _add_to_groups(groups: list["_Draft"], label: str, name: str, body: str) -> None:
@@ -180,10 +185,11 @@ class _Draft:
     plan: Plan | None = None
     outcome: Events | None = None  # the measure's records, with their limits
     dates: dict[str, Dated] = field(default_factory=dict)
+    covariates: list[tuple[Events, Figure]] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
 
     def add(self, label: str, name: str, body: str) -> None:
-        if label in self.seen - {"rule", "censor", "until"}:
+        if label in self.seen - {"rule", "censor", "until", "covariate"}:
             raise Declined(f"There is already a line “{label.capitalize()}”. Keep one.")
         self.seen.add(label)
         cohort, exit = self.cohort, self.cohort.exit or Exit()
@@ -220,6 +226,9 @@ class _Draft:
                 cohort = replace(cohort, until=(*cohort.until, last))
             case "outcome":
                 self.outcome = self._events(body)
+            case "covariate":
+                figure = next(name for name, lead in FIGURES.items() if body.lower().startswith(lead))
+                self.covariates.append((self._events(body[len(FIGURES[figure]) :]), figure))
             case "records":
                 _match(re.escape(CLEAN_ONLY), body)
             case "measure":

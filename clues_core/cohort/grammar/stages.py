@@ -47,9 +47,14 @@ def types_apart(tokens: list[Token]) -> list[Token]:
 
 
 def smoking_apart(tokens: list[Token]) -> list[Token]:
-    """ "By smoking status" asks for a group of each."""
+    """ "By smoking status" asks for a group of each, and in a list of characteristics for a row of each."""
     words = [token.text for token in tokens]
+    listed = start_of("age , (sex|gender)", words) is not None and not {"by", "per"} & set(words)
     for at in range(len(words)):
+        if listed and end_of("(,|and) smoking status", words, at):  # as rows of Table 1
+            span = tokens[at + 1].span[0], tokens[at + 2].span[1]
+            said = [replace(token, span=span) for token in tokenise(_SMOKING.replace(" versus", ","))]
+            return [*tokens[: at + 1], *said, *tokens[at + 3 :]]
         for pattern, lead in _BY_SMOKING.items():
             if end := end_of(pattern, [*words, "."], at):
                 span, said = (tokens[at].span[0], tokens[end - 2].span[1]), tokenise(f"{lead} {_SMOKING}")

@@ -2,6 +2,7 @@
 
 from clues_core.records.definition.attributes import Dating
 from clues_core.records.definition.cohort import Cohort, Entry, Exit, ExposureEnd, FixedTime, ObservationEnd, Pick, Rule
+from clues_core.records.definition.covariates import Covariate, Figure
 from clues_core.records.definition.criteria import (
     EVERYONE,
     Adherent,

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from clues_core.records.base import Record
 from clues_core.records.concepts import ConceptSet
 from clues_core.records.definition.cohort import Cohort, per_entry_faults
+from clues_core.records.definition.covariates import Covariate
 from clues_core.records.definition.criteria import Age, conjuncts
 from clues_core.records.definition.events import CLINICAL, DEATH, OUTER, QUALIFIED, Anchor, Index, Topic
 from clues_core.records.definition.measures import (
@@ -58,6 +59,8 @@ class Definition(Record):
     groups: tuple[Cohort, ...] = ()  # named cohorts that stand side by side, in place of `cohort`
     cohorts: tuple[Cohort, ...] = ()  # those that are used by name; each may use the ones before it
     concept_sets: tuple[ConceptSet, ...] = ()
+    # Further rows of Table 1. Without any, the JSON and the repr are those of a released definition.
+    covariates: tuple[Covariate, ...] = Field(default=(), max_length=50, repr=False, exclude_if=lambda own: not own)
 
     def replace(self, **changes: Any) -> Self:
         if all(value is getattr(self, name, ...) for name, value in changes.items()):
@@ -85,6 +88,12 @@ class Definition(Record):
 
     def concept_set(self, topic: Topic) -> ConceptSet:
         return next(s for s in self.concept_sets if (s.domain, s.name) == (topic.domain, topic.name))
+
+    @property
+    def all_sets(self) -> tuple[ConceptSet, ...]:
+        """With those of the covariates. Of two with one name, the answer's is kept, since it may have been edited."""
+        sets = (*(own for covariate in self.covariates for own in covariate.concept_sets), *self.concept_sets)
+        return tuple({(own.domain, own.name): own for own in sets}.values())
 
     @model_validator(mode="before")
     @classmethod
@@ -177,6 +186,8 @@ def _index(d: Definition) -> Faults:
     of_entries = isinstance(measure, CountEntries) or (isinstance(measure, Share) and measure.of == "entries")
     if d.cohort.entry is None and (any(find((measure, d.strata), Index)) or of_entries):
         yield "measure", "it refers to the entry, and the cohort has none"
+    if d.cohort.entry is None and any(own.events.windows for own in d.covariates):
+        yield "covariates", "a covariate of Table 1 looks back from the entry, and the cohort has none"
     if not d.cohort.repeats:
         return
     if QUALIFIED in find((measure, d.strata), Index):

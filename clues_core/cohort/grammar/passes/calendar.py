@@ -68,6 +68,22 @@ def period_of_entry(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=cohort, period=None)
 
 
+def ill_by_then(d: Draft, choices: Choices) -> Draft:
+    """The share of diabetics who had been treated by a day is not out of those diagnosed years later."""
+    case, items = d.numerator, conjuncts(d.cohort)
+    if not (choices.facts and d.share == "patients" and isinstance(case, Has)) or d.listed:
+        return d
+    period, topics = case.events.period, case.events.topics
+    if not (period and period.end and not period.start and case == Has(Events(topics, period=period))):
+        return d
+    ill = [i for i in items if is_undated(i) and isinstance(i, Has) and i.events.topics[0].domain == "condition"]
+    if not ill or topics[0].domain == "condition" or any(find(d.cohort, Period)):
+        return d
+    if choices.pick("known_by", open=True, among={"index": "By that date", "ever": "At any time"}) == "ever":
+        return d
+    return replace(d, cohort=all_of(*(as_of(i, period.end, d, choices) if i in ill else i for i in items)))
+
+
 def counted_back(d: Draft, choices: Choices) -> Draft:
     """With no record to enter on, "prior" and "in the previous year" end where the question's own time begins."""
     period = _period(d) if choices.facts and not d.listed and not d.windows else None

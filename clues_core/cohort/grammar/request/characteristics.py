@@ -32,27 +32,27 @@ _AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
 _WHEN_THEY = "(at the time|on the day|when) they"
 _SEXES = "(men and women|women and men|each sex)"
 _COLUMNS = f"[,] with (one column for (women|men) and one for (men|women)|[a] separate (column|columns) for {_SEXES})"
-_AGE = "[<stat>] age [<band>] [\\( <stat> [, <stat>] \\)]"
-_SEX = "sex|gender|<percentage> <sex>"
-_LEADS = (
+AGE = "[<stat>] age [<band>] [\\( <stat> [, <stat>] \\)]"
+SEX = "sex|gender|<percentage> <sex>"
+LEADS = (
     "[,|:] [with|on|in terms of|including|include|report|give|show|summarize|summarise|describe|covering] [the|their]"
 )
-_LIST = f"{_AGE} [,|and] ({_SEX})|({_SEX}) [,|and] {_AGE}|demographics"
+_LIST = f"{AGE} [,|and] ({SEX})|({SEX}) [,|and] {AGE}|demographics"
 _IN_THE_TABLE = "(,|and|, and) [the] [<commonest>] [years of] [<prior>|baseline] (comedications|<comorbidities>"
 _IN_THE_TABLE += "|comorbidity|conditions|diagnoses|medications|drugs|<observation>|[medical] history)"
 _HAD = "[<prior> [year]|baseline] [history of|use of]"
 _TABULATED = f", (describe|summarize|summarise|tabulate) [the|their] (age|{_HAD} <term>) , <term>"
 _ROWS = "[,] (:|including|include|such as|covering|showing) [the <percentage> with] [<prior>|history of] <term>"
-_WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
-_WHOSE += f"|{_AT_BASELINE}|at first diagnosis"
+WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
+WHOSE += f"|{_AT_BASELINE}|at first diagnosis"
 _WHERE = (
-    "Table 1, under “What was counted”, gives age, sex, prior observation and the commonest earlier "
-    "conditions and drugs"
+    "Table 1, under “What was counted”, gives mean age, sex, prior observation, any covariates that the "
+    "interpretation lists, and the commonest earlier conditions and drugs"
 )
 # Other ways to ask for the table: what must be in the text, and the words that give way to its title or to nothing.
 _ASKING: tuple[tuple[tuple[str, ...], dict[str, str]], ...] = (
     (("what ~do", _LOOKS, "baseline|index"), {"what ~do": "table 1 for", _LOOKS: ""}),
-    ((f"who (~start|~get) §drug ? {_LEADS} ({_LIST})",), {"who (~start|~get)": "table 1 for patients who started"}),
+    ((f"who (~start|~get) §drug ? {LEADS} ({_LIST})",), {"who (~start|~get)": "table 1 for patients who started"}),
     (("^ who ~start §drug ?", _ASKED_FOR), {_ASKED_FOR: "", "who ~start": "table 1 for patients who started"}),
     ((f"describe [the] <patients> {_AT_THEIR_FIRST}",), {"describe": "table 1 for"}),
     (("^ describe [the] [<term>] (<people>|<new>|initiators|starters)", f"({_AT_BASELINE}|at diagnosis) $"),
@@ -147,7 +147,7 @@ def _swapped(tokens: Words, pattern: str, plain: str, *, after: str = "", before
 def _listed(sentence: Words, *, titled: bool) -> list[Token]:
     """Those that Table 1 has. A list with others is declined, or they would be taken for criteria."""
     words = row(sentence)
-    leads = f"{_LEADS} [by]" if titled else _LEADS
+    leads = f"{LEADS} [by]" if titled else LEADS
     start = start_of(f"{leads} ({_LIST})", words)
     if start is None and not has("<measure>|<counted>|by|<versus>", sentence):
         start = start_of(_TABULATED, words)
@@ -157,9 +157,9 @@ def _listed(sentence: Words, *, titled: bool) -> list[Token]:
     known = end = end_of(f"{leads} ({_LIST})", words, start)
     while further := end_of(_IN_THE_TABLE, words, end):
         end = further
-    if end == len(words) or end_of(_WHOSE, words, end):
+    if end == len(words) or end_of(WHOSE, words, end):
         return sentence[start:end] if titled or end > known else []
-    last = next((at for at in range(end, len(words)) if end_of(_WHOSE, words, at)), len(words))
+    last = next((at for at in range(end, len(words)) if end_of(WHOSE, words, at)), len(words))
     if not (words[end] in (",", "and") and has("<term>|smoking", sentence[end:last])):
         return []
     return _several(sentence[start:last])
@@ -167,5 +167,5 @@ def _listed(sentence: Words, *, titled: bool) -> list[Token]:
 
 def _several(listed: Words) -> NoReturn:
     said = typed(listed).strip(" ,:")
-    why = f"{_WHERE}. For one of your choice, ask “what percentage had a history of …?”."
+    why = f"{_WHERE}. Name covariates by their terms alone, as in “age, sex, prior stroke and last HbA1c”."
     raise Unread(f"“{said}” asks for several figures. {why}", [said], listed)

@@ -208,6 +208,7 @@ _WHY = {
     "<setting> (<versus>|or) <setting> (§condition|diagnosis) & <other_measure>|rate & <versus>": (
         "Name each group in full, as in “inpatient pneumonia versus outpatient pneumonia”."
     ),
+    f"by age [<band>] , (sex|gender) [,] and [<prior>] <term> {_END}": "Ask for groups “with and without” it.",
     "(.|?|,) [and] (<sex>|<stage>|<minor>) (too|as well)": "They are counted anyway. Leave those words out.",
     "(out of|of|in) every (five|ten|5|10|20) (<people>|§condition) & how many": "Ask for the percentage.",
     "(were|was|and) discharged within <quantity> <unit>": (
