@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from clues_core.cohort.describe.protocol import covariate_words
@@ -39,6 +40,7 @@ from clues_core.review.estimates import standardised_difference
 
 _COMMONEST = 8
 _NAMED = "Covariates"
+_MANY = 0.05
 _EVERY_CONCEPT = 1_000_000
 Spread = tuple[float, float]  # a mean and its standard deviation
 
@@ -61,6 +63,8 @@ def baseline(tables: Tables, definition: Definition) -> Baseline:
     for covariate in definition.covariates:
         try:
             rows += table.named(covariate)
+            if table.often_starts_at_entry(covariate):
+                remarks.append(f"Many first have {_name(covariate)} on the day of entry, which its row leaves out.")
             if table.warns_of(covariate):
                 remarks.append(f"The data on {_name(covariate)} come with a warning. Ask about them to see it.")
         except Declined as refusal:
@@ -131,8 +135,7 @@ class _Rows:
             yield self._mean("Age at entry, years", Summary(("mean", "sd"), "age", INDEX))
         else:
             yield self._mean("Age at the end of the data, living or not", Summary(("mean", "sd"), "age", "end"))
-        women = self._each(Share(Trait("sex", "female")))
-        yield self._share("Patients", "Female", [int(rows[0][1] or 0) if rows else 0 for rows in women])
+        yield self._share("Patients", "Female", self._parts(Share(Trait("sex", "female"))))
         if indexed and "observation_period" in self._tables.warehouse.tables:
             try:
                 yield self._mean("Prior observation, days", Summary(("mean", "sd"), "history", INDEX))
@@ -141,8 +144,7 @@ class _Rows:
 
     def named(self, covariate: Covariate) -> list[Characteristic]:
         share, *summaries = _measures(covariate)
-        parts = [int(rows[0][1] or 0) if rows else 0 for rows in self._each(share)]
-        found = [self._share(_NAMED, _label(covariate.replace(figure="any")), parts)]
+        found = [self._share(_NAMED, _label(covariate.replace(figure="any")), self._parts(share))]
         # A mean would give away a masked number of patients who have any.
         masked = [isinstance(value, str) for value in found[0].values]
         for summary in summaries:
@@ -150,6 +152,20 @@ class _Rows:
             label = _label(covariate) + f", {unit}" * bool(unit)
             found.append(self._mean(label, summary, masked).replace(section=_NAMED))
         return found
+
+    def often_starts_at_entry(self, covariate: Covariate) -> bool:
+        """An indication is often first recorded with the prescription, and would seem to be rare."""
+        events = covariate.events
+        days = next((window.days for window in events.windows), None)
+        if not (days and days.high == -1):
+            return False
+        with_the_day = replace(events, windows=(Window(INDEX, Range(days.low, 0)),))
+        before, by_then = (self._parts(Share(Has(own))) for own in (events, with_the_day))
+        gains = ((most - least, whole) for least, most, whole in zip(before, by_then, self._counts, strict=True))
+        return any(gain > _MANY * whole and not self._tables.hides(gain) for gain, whole in gains)
+
+    def _parts(self, share: Measure) -> list[int]:
+        return [int(rows[0][1] or 0) if rows else 0 for rows in self._each(share)]
 
     def _own_scales(self, arm: Definition, covariate: Covariate) -> list[Scale]:
         scales = self._tables.binding(arm).scales

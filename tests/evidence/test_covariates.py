@@ -45,6 +45,11 @@ def test_each_is_taken_before_entry(clinic, listed, values):
     assert [row.values[0] for row in table(clinic, listed).rows if row.section == "Covariates"] == values
 
 
+def test_records_of_the_day_of_entry_are_named_where_they_matter(clinic):
+    said = [remark for remark in table(clinic, "stroke and asthma").remarks if "day of entry" in remark]
+    assert said == ["Many first have “stroke” on the day of entry, which its row leaves out."]
+
+
 def test_a_mean_does_not_give_away_a_masked_count(clinic):
     rows = [row for row in table(clinic, "number of admissions", min_cell=7).rows if row.section == "Covariates"]
     assert [(row.values, row.details) for row in rows] == [(("<7",), (None,)), (("masked",), (None,))]
