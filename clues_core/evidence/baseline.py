@@ -49,8 +49,8 @@ def baseline(tables: Tables, definition: Definition) -> Baseline:
     if isinstance(definition.measure, Brands):
         raise Declined("A list of brands comes from the vocabulary, so it has no patients to describe.")
     groups = definition.groups or (definition.cohort,)
-    counted = definition.replace(groups=(), measure=CountPatients(), strata=(), change=False, covariates=())
-    arms = [counted.replace(cohort=_members(group), concept_sets=definition.all_sets) for group in groups]
+    counted = {"groups": (), "measure": CountPatients(), "strata": (), "change": False, "covariates": ()}
+    arms = [definition.replace(cohort=_members(group), concept_sets=definition.all_sets, **counted) for group in groups]
     counts = [int(tables.true(arm).rows[0][0] or 0) for arm in arms]
     # Half of a group that is not small must not be small either, or each masked cell could be only one number.
     hidden = [
@@ -63,6 +63,8 @@ def baseline(tables: Tables, definition: Definition) -> Baseline:
     for covariate in definition.covariates:
         try:
             rows += table.named(covariate)
+            if indexed and not covariate.events.windows:
+                remarks.append(f"The row of {_name(covariate)} counts records after entry too.")
             if table.often_starts_at_entry(covariate):
                 remarks.append(f"Many first have {_name(covariate)} on the day of entry, which its row leaves out.")
             if table.warns_of(covariate):

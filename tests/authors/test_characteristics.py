@@ -33,7 +33,11 @@ def test_the_cohort_is_counted_and_table_1_is_named(planner, words):
     [
         ("Give me a Table 1 for new apixaban users with age, sex, hypertension, diabetes and prior stroke.",
          ["hypertensive disorder before entry", "diabetes mellitus before entry", "accident before entry"]),
-        ("Table 1 for new users of apixaban: diabetes and CKD", ["diabetes mellitus", "chronic kidney disease"]),
+        ("Table 1 for new users of apixaban: prior diabetes and CKD", ["diabetes mellitus", "chronic kidney disease"]),
+        ("Table 1 for new users of apixaban (age; sex; BMI at baseline; obesity)", ["on or before entry", "obesity"]),
+        ("Table 1 for new users of apixaban. Report obesity, age, sex and asthma.", ["obesity", "asthma"]),
+        ("Table 1 for new users of apixaban: age, sex, prior stroke or MI in the last 12 months",
+         ["accident 1 to 365 days", "infarction 1 to 365 days", "accident or myocardial infarction) 1 to 365"]),
         ("Show age, sex and prior heart failure for new users of apixaban", ["heart failure before entry"]),
         ("For new users of apixaban, tabulate age, prior MI, aspirin use and number of ER visits in the prior year",
          ["infarction before entry", "aspirin 1 to 365 days before", "number of emergency visits 1 to 365 days"]),
@@ -60,11 +64,16 @@ def test_a_characteristic_with_unread_words_is_marked(planner):
     [
         "Table 1 for new users of apixaban by age, sex and diabetes",
         "How many patients have diabetes, by age, sex and hypertension?",
+        "Describe new users of lisinopril by age, sex, diabetes and heart failure",
+        "Table 1 for new users of apixaban: age, sex, stroke. Medications: aspirin and statins.",
+        "Table 1 for new users of apixaban, prior stroke, age, sex and BMI",
+        "Table 1 for patients with diabetes in two groups: metformin and glipizide",
+        "Table 1 for apixaban vs warfarin new users matched on age, sex and diabetes",
         "Table 1 of anticoagulant users: warfarin and apixaban",
         "Table 1 for women, with age, sex and hypertension in the prior year",
     ],
 )
-def test_a_list_that_may_be_of_columns_or_has_no_date_to_look_back_from_is_declined(planner, words):
+def test_a_list_that_may_not_be_of_rows_or_has_no_date_to_look_back_from_is_declined(planner, words):
     with pytest.raises(Declined):
         planner.read(words)
 
@@ -72,6 +81,12 @@ def test_a_list_that_may_be_of_columns_or_has_no_date_to_look_back_from_is_decli
 def test_without_an_index_a_covariate_is_a_record_at_any_time(planner):
     found = planner.read("Table 1 for women, with age, sex and hypertension")
     assert found.text.endswith("Covariate: a diagnosis of hypertensive disorder.")
+
+
+@pytest.mark.parametrize("words", ["remove stroke", "also prior MI", "and prior MI"])
+def test_a_follow_up_that_may_be_of_the_rows_is_declined(planner, words):
+    with pytest.raises(Declined, match="rows of Table 1"):
+        planner.follow_up(words, planner.read("Table 1 for new users of apixaban: age, sex and prior stroke"))
 
 
 @pytest.mark.parametrize("words", ["only women", "versus warfarin"])

@@ -66,3 +66,10 @@ def test_they_are_stored_and_can_be_removed_in_the_form(clinic):
     assert Definition.model_validate_json(definition.model_dump_json()) == definition
     (part,) = (part for part in form_of(definition) if part.key == "covariates")
     assert "covariates" not in filled(definition, next(part.controls()).key, None).model_dump_json()
+
+
+def test_an_edited_concept_set_takes_the_place_of_a_covariates_own(clinic):
+    first = clinic.planner.read("Table 1 for new users of heparin: age, asthma")
+    (stroke,) = clinic.planner.read("How many patients have stroke?").definition.concept_sets
+    edited = clinic.planner.reread(first, [stroke.replace(name="asthma")]).definition
+    assert edited.covariates[0].concept_sets[0].items == stroke.items

@@ -160,10 +160,14 @@ class Planner:
     def reread(self, interpretation: Interpretation, sets: Sequence[ConceptSet] = ()) -> Interpretation:
         """The same definition on the vocabulary as it is now, with each of `sets` in place of the one of its name."""
         definition, new = definition_of(interpretation), {_key(own): own for own in sets}
-        swapped = [new.get(_key(own), own).replace(name=own.name) for own in definition.concept_sets]
-        wide = mixed(swapped) - mixed(definition.concept_sets)  # a concept of another domain was added
-        changed = with_tables(definition.replace(concept_sets=swapped), dict.fromkeys(wide, "any"))
-        return self.changed(interpretation, changed, {})
+
+        def swapped(old: Sequence[ConceptSet]) -> tuple[ConceptSet, ...]:
+            return tuple(new.get(_key(own), own).replace(name=own.name) for own in old)
+
+        covariates = tuple(own.replace(concept_sets=swapped(own.concept_sets)) for own in definition.covariates)
+        changed = definition.replace(concept_sets=swapped(definition.concept_sets), covariates=covariates)
+        wide = mixed(changed.all_sets) - mixed(definition.all_sets)  # a concept of another domain was added
+        return self.changed(interpretation, with_tables(changed, dict.fromkeys(wide, "any")), {})
 
     def variant(self, interpretation: Interpretation, key: str, value: str) -> Definition:
         """The definition with one decision made otherwise."""

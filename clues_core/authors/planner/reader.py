@@ -21,7 +21,7 @@ from clues_core.cohort.grammar.cohort_names import speaks_of_entering
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
-from clues_core.cohort.grammar.request.covariates import Named, covariates_apart, fitted_to
+from clues_core.cohort.grammar.request.covariates import Named, check_not_of_rows, covariates_apart, fitted_to
 from clues_core.cohort.grammar.request.layout import laid_out
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
@@ -268,6 +268,8 @@ class Reader:
         sets: dict[SetKey, ConceptSet] = {}
         if source.after:
             wordings.append(self.worded(source, given))
+            if source.after.covariates:
+                check_not_of_rows(list(wordings[0].tokens))
             try:
                 definition = regrouped(source.after.replace(covariates=()), wordings[0].tokens, amended)
             except Declined:

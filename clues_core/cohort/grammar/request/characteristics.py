@@ -22,10 +22,10 @@ _TITLE = (
     f"{_NAME} ([at (index|baseline)] (for|of|in|between|comparing|among)|(at|as of) [their] first)"
     "|(characterize|characterise) [the]"
 )
-_AT_BASELINE = (
+AT_BASELINE = (
     "[,] [each] (at|as of) [the|their] (<baseline>|treatment (start|initiation)|initiation|first (dose|prescription))"
 )
-_LOOKS = f"look like [{_AT_BASELINE}]"
+_LOOKS = f"look like [{AT_BASELINE}]"
 _ASKED_FOR = f"[(give|show|send) [me|us]] a [standard] ({_TABLE}) [will do] [,] [please] [.]"
 _AGAIN = "(in|as) a [standard] table (1|one)"
 _AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
@@ -44,7 +44,7 @@ _HAD = "[<prior> [year]|baseline] [history of|use of]"
 _TABULATED = f", (describe|summarize|summarise|tabulate) [the|their] (age|{_HAD} <term>) , <term>"
 _ROWS = "[,] (:|including|include|such as|covering|showing) [the <percentage> with] [<prior>|history of] <term>"
 WHOSE = "side by side|(for|among|in|of) [the|all] (<people>|<new>|<term> (<people>|initiators|starters))|.|?"
-WHOSE += f"|{_AT_BASELINE}|at first diagnosis"
+WHOSE += f"|{AT_BASELINE}|at first diagnosis"
 _WHERE = (
     "Table 1, under “What was counted”, gives mean age, sex, prior observation, any covariates that the "
     "interpretation lists, and the commonest earlier conditions and drugs"
@@ -55,7 +55,7 @@ _ASKING: tuple[tuple[tuple[str, ...], dict[str, str]], ...] = (
     ((f"who (~start|~get) §drug ? {LEADS} ({_LIST})",), {"who (~start|~get)": "table 1 for patients who started"}),
     (("^ who ~start §drug ?", _ASKED_FOR), {_ASKED_FOR: "", "who ~start": "table 1 for patients who started"}),
     ((f"describe [the] <patients> {_AT_THEIR_FIRST}",), {"describe": "table 1 for"}),
-    (("^ describe [the] [<term>] (<people>|<new>|initiators|starters)", f"({_AT_BASELINE}|at diagnosis) $"),
+    (("^ describe [the] [<term>] (<people>|<new>|initiators|starters)", f"({AT_BASELINE}|at diagnosis) $"),
      {"describe": "table 1 for"}),
     (("how [well] (balanced|similar|comparable) (are|were)", _LIST),
      {"how [well] §word (are|were)": "table 1 comparing"}),
@@ -95,7 +95,7 @@ def _of_the_cohort(tokens: Words) -> Words:
     terms = [token for token in tokens if token.topics]
     alone = len(terms) == 1 or (has("<term> <versus> <term>", tokens) and len({t.topics[0].domain for t in terms}) == 1)
     if alone and not has("<aged>|<compare>|<visit>|<admitted>|no|not|without", tokens):  # or it dates a criterion
-        tokens = _swapped(tokens, f"{_AT_BASELINE}|at [their] [first] diagnosis", "", before=".|?|,|$")
+        tokens = _swapped(tokens, f"{AT_BASELINE}|at [their] [first] diagnosis", "", before=".|?|,|$")
     return tokens
 
 

@@ -1,48 +1,58 @@
 """The rows that a request names for Table 1, taken out so that they cannot become criteria."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from clues_core.cohort.grammar.amounts import LONGEST, named_number
+from clues_core.cohort.grammar.amounts import LONGEST, in_days, named_number
 from clues_core.cohort.grammar.phrases import end_of, family
-from clues_core.cohort.grammar.request.characteristics import AGE, LEADS, SEX, WHOSE, asks_for_table_1
+from clues_core.cohort.grammar.request.characteristics import AGE, AT_BASELINE, LEADS, SEX, WHOSE, asks_for_table_1
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
+from clues_core.errors import Declined
 from clues_core.records.definition import INDEX, Definition, Events, Figure, Range, Topic, Window
 
 Named = tuple[Events, Figure]
 
 _ALWAYS_THERE = f"{AGE}|{SEX}|demographics"
-_AND = ",|and|, and|or|, or"
+_AND = "(,|;) [and|or]|and|or"
 _EARLIER = "[any] (<prior>|[a] [<prior>] history of)"
 _BEFORE_A_TERM = (
     f"[[the] (prevalence of|<percentage> (with|on|taking))] [{_EARLIER}|baseline] [use of] [<stat.mean>]"
-    " [[the] <last>|[the] number of]"
+    " [[the] <last>|[the] number of [<prior>]]"
 )
-_AFTER_A_TERM = "[use|exposure|therapy|treatment|diagnosis|history|value|level|result|prescriptions]"
+_AFTER_A_TERM = f"[use|exposure|therapy|treatment|diagnosis|history|value|level|result|prescriptions] [{AT_BASELINE}]"
 _ITEM = f"{_BEFORE_A_TERM} (§condition|§drug|§procedure|§measurement|§observation|<visit>) {_AFTER_A_TERM}"
-_IN_THE = "(in|during|within|over) the"
 _SPAN = "[<quantity>] <unit>"
-_LOOK_BACK = f"{_IN_THE} (<prior> {_SPAN}|{_SPAN} (before|prior to|preceding) [<baseline>|initiation|starting])"
+_BEFORE = "before|prior to|preceding"
+_LOOK_BACK = (
+    f"(in|during|within|over) the ((<prior>|last) {_SPAN}|{_SPAN} ({_BEFORE}) [<baseline>|initiation|starting])"
+)
 _SMDS = "[,] (with|and|plus) [the] (smd|smds|(standardised|standardized) [mean] differences)"
+_SHOWN = ":|\\(|[,] (report|reporting|show|showing|tabulate|covering|summarize|summarise) [the|their]"
+_NOT_CRUDE = "~match|~adjust|adjusted|weighted|weighting|controlling|propensity"
+_OF_THE_COHORT = (
+    "only|<excluding>|without|<versus>|how many|what (<percentage>|is)|who|among|with|by|instead|~restrict|same"
+)
 
 
 @dataclass(frozen=True)
 class _Item:
-    topic: Topic
+    topics: tuple[Topic, ...]
     figure: Figure
     days: int | None  # of its own look-back
-    history: bool  # a look-back after the list does not reach it
+    history: bool
 
 
 def covariates_apart(tokens: Words) -> tuple[Words, list[Named]]:
     """What is left asks for Table 1. A list that is not read to its end stays, and is declined later."""
-    offset = 0
-    for sentence in sentences(tokens):
+    end = 0
+    for sentence in sentences(tokens) if has(f"{_ALWAYS_THERE}|{_EARLIER}|<last>", tokens) else ():
+        offset, end = end, end + len(sentence)
         for start in range(len(sentence)):
             if found := _without_the_list(sentence, start, tokens):
-                rest = [*tokens[:offset], *found[0], *tokens[offset + len(sentence) :]]
-                return (rest, found[1]) if asks_for_table_1(rest) else (tokens, [])
-        offset += len(sentence)
+                rest = [*tokens[:offset], *found[0], *tokens[end:]]
+                # A later sentence could go on with the list.
+                unsure = has("<term>|<visit>|<unit>", tokens[end:]) or has(_NOT_CRUDE, tokens)
+                return (rest, found[1]) if asks_for_table_1(rest) and not unsure else (tokens, [])
     return tokens, []
 
 
@@ -54,55 +64,72 @@ def fitted_to(definition: Definition, rows: list[Named]) -> list[Named]:
     return [(events if events in stated else Events(events.topics), figure) for events, figure in rows]
 
 
+def check_not_of_rows(follow_up: Words) -> None:
+    """After a list of rows, "remove stroke" need not be meant of the patients."""
+    if has("<term>", follow_up) and (has("~remove|~drop|~add|also", follow_up) or not has(_OF_THE_COHORT, follow_up)):
+        raise Declined(
+            "That could be meant of the patients or of the rows of Table 1. Say “only those with …” or “exclude "
+            "those with …”, or edit the interpretation's “Covariate” lines."
+        )
+
+
 def _without_the_list(sentence: Words, start: int, whole: Words) -> tuple[Words, list[Named]] | None:
-    words = [*row(sentence), "."]
-    first = _list_start(sentence, start, whole)
+    words, before = [*row(sentence), "."], sentence[:start]
+    first = _list_start(sentence, start)
     items, end = _items(sentence, first) if first else ([], 0)
-    if not items:
+    if not (items and _is_of_rows(before, sentence[start:first], sentence[first:end])):
         return None
-    before, said = sentence[:start], sentence[start:end]
+    title = standing_for(sentence[start:end], ["table", "1"])
     end = end_of(_SMDS, words, end) or end
-    if words[end - 1] in ("before", "to", "preceding") and not before:  # "… in the year before first hip fracture"
+    end += words[first - 1] == "(" and words[end] == ")"
+    after, ends = sentence[end:], words[end] in (".", "?")
+    if not (before or ends) and has(_BEFORE, sentence[end - 1 : end]):  # "… in the year before first hip fracture"
         fits = end_of("[their] first <term> (.|?)", words, end)
-        kept = [*standing_for(said, ["table", "1", "at"]), *sentence[end:]] if fits else None
-    elif words[end - 1] in ("before", "to", "preceding") or not end_of(WHOSE, words, end):
-        kept = None
-    elif asks_for_table_1(whole):
-        kept = [*before, *sentence[end:]]
-    elif not before:
-        kept = [*standing_for(said, ["table", "1"]), *sentence[end:]]
-    else:
-        untitled = [*before, *sentence[end:]]
-        whom = words[0] in ("for", "among", "in") and words[start] == ","
-        kept = [*standing_for(said, ["table", "1"]), *untitled] if whom else untitled
-    return (kept, _named(items)) if kept else None
+        return ([*title, *standing_for(title, ["at"]), *after], _named(items)) if fits else None
+    if not (ends or (end_of(WHOSE, words, end) and not (has("<term>", before) and has("<term>|<people>", after)))):
+        return None
+    if asks_for_table_1(whole):
+        return [*before, *after], _named(items)
+    # Without a title, only its words show that the list is of a time before the index.
+    if not (any(item.history or item.days for item in items) or has("baseline|describe", whole)):
+        return None
+    whom = not before or (words[0] in ("for", "among", "in") and words[start] == ",")
+    return [*title * whom, *before, *after], _named(items)
 
 
-def _list_start(sentence: Words, start: int, whole: Words) -> int:
-    """Age or sex as a bare item shows that a list is one of rows. Without them, it must be unlike the cohort's term."""
-    words = row(sentence)
+def _list_start(sentence: Words, start: int) -> int:
     if has("by|per|for|<standardised>|and", sentence[max(start - 1, 0) : start]):
         return 0
-    leads = LEADS + "|by" * has("characterize|characterise", sentence[:1])
-    first = end_of(f"{leads}|[,] (tabulate|showing) [the|their]", words, start)
-    broken_down = has("by age", sentence[:start]) and words[first - 1] == ","
-    if first <= start or broken_down:
-        return 0
-    if end_of(f"({_ALWAYS_THERE}) (,|and)", words, first):
-        return first if asks_for_table_1(whole) or not has("<measure>|<counted>|by|<versus>", sentence[:start]) else 0
-    terms = [token.topics[0].domain for token in sentence[:start] if token.topics]
-    unlike = terms and end_of(_ITEM, words, first) and not end_of(f"§{terms[-1]}", words, first)
-    return first if unlike and words[first - 1] in (":", "showing", "covering") and asks_for_table_1(whole) else 0
+    first = end_of(f"{LEADS}|{_SHOWN}" + "|by" * has("characterize|characterise", sentence[:1]), row(sentence), start)
+    return first if first > start else 0
+
+
+def _is_of_rows(before: Words, lead: Words, listed: Words) -> bool:
+    """Age or sex as a bare item shows that. So does a history that is shown for a cohort which is named in full."""
+    words, shown = row(listed), has(_SHOWN, lead)
+    if row(lead) == [","] and has(",|:|by|according|report|show", before):
+        return False  # it is the tail of another list
+    if end_of(f"({_ALWAYS_THERE}) (,|;|and)", words, 0):
+        return not has("<measure>|<counted>", before) or asks_for_table_1(before)
+    if has(f"(,|;) ({_ALWAYS_THERE})", listed):
+        return shown and not has("with|following", before[-1:])
+    named = has("<term>|<people>|<users>|initiators|starters", before[-1:]) and asks_for_table_1(before)
+    return named and bool(end_of(f"{_EARLIER}|<last>", words, 0)) and (shown or has("including", lead))
 
 
 def _items(sentence: Words, at: int) -> tuple[list[_Item], int]:
-    words, end, found = row(sentence), at, list[_Item]()
+    words, end, found, run = row(sentence), at, list[_Item](), list[_Item]()
     while stop := end_of(_ITEM, words, at) or end_of(_ALWAYS_THERE, words, at):
         end = (end_of(_ITEM, words, at) and end_of(_LOOK_BACK, words, stop)) or stop
         if end_of(_ITEM, words, at):
             if (item := _item(sentence[at:stop], sentence[stop:end])) is None:
                 return [], 0
+            goes_on = run and not item.history and run[0].topics[0].domain == item.topics[0].domain
+            item = replace(item, history=run[0].history) if goes_on and words[at - 1] == "or" else item
+            run = [*run, item] if goes_on and words[at - 1] != "and" else [item]
             found.append(item)
+            if words[at - 1] == "or" and run[1:] and item.figure == "any":  # each of them, and then any of them
+                found.append(replace(item, topics=tuple(one.topics[0] for one in run)))
         if not (at := end_of(_AND, words, end)):
             break
     return found, end
@@ -110,7 +137,7 @@ def _items(sentence: Words, at: int) -> tuple[list[_Item], int]:
 
 def _item(said: Words, look_back: Words) -> _Item | None:
     words = row(said)
-    kinds = (kind for kind, match in family("visit").items() if any(len(words) in match(words, n) for n in range(9)))
+    kinds = (kind for kind, match in family("visit").items() if any(match(words, n) for n in range(len(words))))
     topic = next((token.topics[0] for token in said if token.topics), None) or Topic("visit", next(kinds, ""))
     lab, counted = topic.domain == "measurement", has("number of", said)
     if topic.domain == "visit" and topic.name not in ("inpatient", "outpatient", "emergency"):
@@ -120,23 +147,24 @@ def _item(said: Words, look_back: Words) -> _Item | None:
     days = _days([token.text for token in look_back]) if look_back else None
     if look_back and not 0 < (days or 0) <= LONGEST:
         return None
-    return _Item(topic, "count" if counted else "last" if lab else "any", days, has(_EARLIER, said))
+    return _Item((topic,), "count" if counted else "last" if lab else "any", days, has(_EARLIER, said))
 
 
 def _days(words: list[str]) -> int:
     at, unit = next((n, days) for n in range(len(words)) for days, is_it in family("unit").items() if is_it(words, n))
     said = words[at - 1].replace(",", "")
     if said[0].isdigit():
-        return int(said) * int(unit) if said.isdigit() else 0
-    return (named_number(said) or 1) * int(unit)
+        return in_days(int(said), int(unit)) if said.isdigit() else 0
+    return in_days(named_number(said) or 1, int(unit))
 
 
 def _named(items: list[_Item]) -> list[Named]:
-    """A look-back that only the last item has is that of all. A value can be of the day of entry."""
-    shared = items[-1].days if all(item.days is None for item in items[:-1]) else None
+    """A look-back at the end is that of all, but of a history only if it follows one. A value can be of day 0."""
+    last = items[-1]
+    shared = last.days if all(item.days is None or set(item.topics) <= set(last.topics) for item in items) else None
     found = []
     for item in items:
-        days = item.days or (None if item.history else shared)
+        days = item.days or (None if item.history and not last.history else shared)
         window = Window(INDEX, Range(days and -days, 0 if item.figure == "last" else -1))
-        found.append((Events((item.topic,), windows=(window,)), item.figure))
+        found.append((Events(item.topics, windows=(window,)), item.figure))
     return list(dict.fromkeys(found))
