@@ -17,6 +17,13 @@ from clues_core.errors import Declined
         ("What percentage of new users of apixaban had CKD, by year?", "by year of entry"),
         ("How many 2020 stroke patients died?", "cerebrovascular accident in 2020 and died."),
         ("What share of diabetics had received a statin as of 2020-06-30?", "mellitus on 2020-06-30 or earlier"),
+        ("What share of adults observed in 2016 had asthma in that year or earlier?", "asthma in 2016 or earlier."),
+        ("How many patients with hypertension take lisinopril and amlodipine at the same time?",
+         "overlapping any prescription of lisinopril"),
+        ("Inclusion:\n- Psoriasis\n- PUVA, acitretin or cyclosporine", "or the drug acitretin"),
+        ("Inclusion:\n- Alive on 31 December 2023\nExclusion:\n- Stroke at any time", "cerebrovascular accident."),
+        ("What percentage of patients starting atorvastatin received 80 mg?", "Among patients who have a first"),
+        ("What is the incidence of GI bleed on treatment with warfarin?", "the end of continuous prescriptions"),
         # Order.
         ("How many patients had never received methotrexate when they started adalimumab?", "methotrexate before"),
         ("How many statin users had an MI first?", "infarction before their first prescription of statins"),

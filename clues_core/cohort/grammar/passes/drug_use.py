@@ -342,6 +342,6 @@ def starting_dose(d: Draft, choices: Choices) -> Draft:
             return part
         any_dose = Events(tuple(replace(topic, strength=None) for topic in part.topics), washout=part.washout)
         start = Window(Anchor(any_dose, "first" if part.first else "any"), Range(0, 0))
-        return replace(part, first=False, washout=None, windows=(*part.windows, start))
+        return replace(part, first=False, washout=None, windows=tuple(dict.fromkeys((*part.windows, start))))
 
     return _rewritten(d, change) if choices.facts else d

@@ -87,6 +87,8 @@ class References:
             anchor = timing.anchor
             if isinstance(anchor, Reference):
                 others = self._candidates(anchor, besides=events)
+                if timing.span == "overlaps":  # a drug is taken "at the same time" as a drug, and not as an illness
+                    others.sort(key=lambda other: not other.topics[0].domain == events.topics[0].domain == "drug")
                 if anchor.optional and not others:
                     continue
                 if not others and (own := self._dated_kin(events, timing)):

@@ -228,6 +228,7 @@ def since_they_entered(d: Draft, choices: Choices) -> Draft:
         if (
             part not in asked
             or (part.topics, "ever") in d.manners
+            or (choices.past and part in required_records(d.cohort))
             or not (until and until > end and part == Events(part.topics, period=part.period))
         ):
             return part

@@ -8,9 +8,23 @@ from clues_core.cohort.grammar.request.headings import LISTS
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unanswerable, Unread
-from clues_core.records.definition import Anchor, Definition, Events, Index, Not, Share, Topic, Trait, conjuncts, find
+from clues_core.records.definition import (
+    DEATH,
+    Anchor,
+    Definition,
+    Events,
+    Index,
+    Not,
+    Share,
+    Survival,
+    Topic,
+    Trait,
+    conjuncts,
+    find,
+)
 
 _ASKS = "[,|:] (<question>|<percentage>)|.|?"
+_OF_THE_DEAD = "(among|in|(restricted|limited) to) (decedents|(those|<patients>) who died) (.|?|,)"
 _BOTH_SIDES = "with (and|<versus>) without|[who] [are|were] §word (and|or|/) [do|did|are|were|have|had] not"
 _OF_PERSONS = "<dead>|<death>|~die|<aged>|<compare>|<age_compare>|<visit>|<admitted>|<readmitted>|<stage>"
 _NOT_ONE_POPULATION = (
@@ -21,9 +35,16 @@ _NOT_ONE_POPULATION = (
 def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
     if definition.groups or isinstance(definition.measure, Share):
         _check_out_of(tokens, definition)
+    if isinstance(definition.measure, Survival) and has(_OF_THE_DEAD, tokens):
+        _check_the_dead(definition)
     _check_order(tokens, definition)
     if items := [sentence for sentence in sentences(tokens) if sentence[0].text in LISTS]:
         _check_items(items, definition)
+
+
+def _check_the_dead(definition: Definition) -> None:
+    if DEATH not in find(tuple(arm.cohort for arm in definition.arms()), Topic):
+        raise Unanswerable("Survivors would count too. Ask “among patients who died, the median time from … to death”.")
 
 
 def _check_order(tokens: Sequence[Token], definition: Definition) -> None:

@@ -11,7 +11,7 @@ from clues_core.errors import Declined
 
 _ONE = "<quantity> [-] [<unit>]"
 _SEVERAL = f"{_ONE} [, {_ONE}] [, {_ONE}] [, {_ONE}] [,] and <quantity> [-] <unit>"
-_MEASURES = "<risk>|<mortality>|<readmission>|persistence|survival|alive"
+_MEASURES = "<risk>|<mortality>|<readmission>|persistence|survival|alive|aalen johansen|kaplan meier"
 _LONGEST = 25 * 365  # days. More years than that are more likely an age
 _MOST = 3  # the interpretations of a run
 

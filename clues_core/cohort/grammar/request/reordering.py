@@ -15,7 +15,7 @@ _NOT_ALL = "not (all|every) [of [the|our]]"
 def in_plain_order(tokens: Words) -> Words:
     for step in (
         _of_the_dead, _noun_first, _in_percent, _days_in_all, _of_the_stays, _only_from, _if_they, _their_visits,
-        _year_last, _rate_first, _died_then, _how_many_do,
+        _year_last, _rate_first, _died_then, _how_many_do, _their_strength,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -30,6 +30,18 @@ def _of_the_dead(tokens: Words) -> Words:
         if end and end_of("before|after|within|during|at|in ([the] hospital|§year)", words, end):
             return say("among patients who died", tokens[start:at], ", what percentage died", tokens[end:])
     return tokens
+
+
+def _their_strength(tokens: Words) -> Words:
+    """The share of those "starting a drug" who "received 80 mg" is out of all who start it."""
+    words = [*row(tokens), "?"]
+    start = end_of("what <percentage> of", words, 0)
+    whom = start and end_of("<patients> (<verb.starting>|who <verb.started>) §drug", words, start)
+    dose = whom and end_of("(~receive|~get|were (given|prescribed)) [the|a]", words, whom)
+    end = dose and end_of("§number <mass>", words, dose)
+    if not (end and end_of("[strength|dose|tablet] [(on|as|with) their first <noun>] ?", words, end)):
+        return tokens
+    return say("among", tokens[start:whom], ", what percentage started", tokens[whom - 1 : whom], tokens[dose:end], "?")
 
 
 def _noun_first(tokens: Words) -> Words:

@@ -208,7 +208,10 @@ _WHY = {
     "<setting> (<versus>|or) <setting> (§condition|diagnosis) & <other_measure>|rate & <versus>": (
         "Name each group in full, as in “inpatient pneumonia versus outpatient pneumonia”."
     ),
-    f"by age [<band>] , (sex|gender) [,] and [<prior>] <term> {_END}": "Ask for groups “with and without” it.",
+    "(by|according to) (age [<band>] , (sex|gender)|(sex|gender) , age) (,|[,] and) [<prior>] <term>": (
+        "Ask for groups “with and without” it."
+    ),
+    "cumulative incidence & as a (crude|plain|simple) <percentage>": "Ask “what percentage had … within …?”.",
     "(.|?|,) [and] (<sex>|<stage>|<minor>) (too|as well)": "They are counted anyway. Leave those words out.",
     "(out of|of|in) every (five|ten|5|10|20) (<people>|§condition) & how many": "Ask for the percentage.",
     "(were|was|and) discharged within <quantity> <unit>": (

@@ -152,18 +152,25 @@ def _is_on_it(record: Item, drug: Item) -> bool:
 
 def _commas_before_or(items: Sequence[Item]) -> None:
     """In "A in 2019, B in 2020, or C", each comma is an "or". Between unlike things it could also be an "and"."""
-    for end in (at for at, item in enumerate(items) if item.link == ", or"):
+    for end in (at for at, item in enumerate(items) if item.link == ", or" or _ends_a_bare_list(items, at)):
         start = end - 1
         while start > 0 and items[start].link == "comma":
             start -= 1
         run = items[start : end + 1]
-        if len(run) > 2 and (
+        if (len(run) > 2 or items[end].link == "comma") and (
             any(i.negated or not isinstance(i, Mention) for i in run)
             or any(i.led_by(f"with who on {FINITE}") for i in run[1:])
         ):
             unfit(items[end].tokens, "It is unclear what “or” joins. Put it in brackets.")
         for item in run[1:]:
             item.link = "or"
+
+
+def _ends_a_bare_list(items: Sequence[Item], at: int) -> bool:
+    """In "PUVA, acitretin or cyclosporine", the drugs are one item, and the procedure is another."""
+    item = items[at]
+    listed = isinstance(item, Mention) and item.link == "comma" and set(item.links) == {"or"} and not item.lead
+    return listed and at > 0 and {items[at - 1].kind, item.kind} == {"drug", "procedure"}
 
 
 def _clause(item: Item) -> Words:

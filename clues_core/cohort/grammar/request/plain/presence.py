@@ -70,8 +70,11 @@ def once(r: Request) -> None:
     entered = any(m.marks & {"first", "new", "start"} for m in r.mentions)
     day = days.pop() if len(days) == 1 and not entered else None
     for m in r.mentions:
+        lifelong = bool(m.line.name) and "ever" in m.marks  # each item of a list has its own time
         perfect = m.lead[:2] == ("had", "been") and m.form == "verb"
-        if day and (perfect or m.marks & {"history", "prior", "ever"}) and not m.limited:  # a history as of that day
+        if (
+            day and (perfect or m.marks & {"history", "prior", "ever"}) and not (m.limited or lifelong)
+        ):  # a history as of that day
             m.period, m.marks = Period(None, day.end), m.marks - {"history", "prior", "ever"}
             r.period = None if r.period == day else r.period
     for age in (f for f in r.items if isinstance(f, Fact) and f.kind == "age" and not (f.period or f.anchor)):

@@ -93,7 +93,7 @@ def came_first(r: Request) -> None:
         others = [o for o in others if o.kind == m.kind] or others
         if len(others) != 1 or others[0].place > m.place or others[0].links:
             continue
-        treats = others[0].kind == "condition" and m.kind in ("drug", "procedure") and not m.led_by("had")
+        treats = others[0].kind == "condition" and m.kind in ("drug", "procedure")
         if treats and not (begun or has("tried", m.tokens)):
             unfit(m.tokens, "Say “before …”, or “as first-line treatment”.")
         if treats:
