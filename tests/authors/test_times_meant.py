@@ -24,6 +24,7 @@ from clues_core.errors import Declined
         ("Inclusion:\n- Alive on 31 December 2023\nExclusion:\n- Stroke at any time", "cerebrovascular accident."),
         ("What percentage of patients starting atorvastatin received 80 mg?", "Among patients who have a first"),
         ("What is the incidence of GI bleed on treatment with warfarin?", "the end of continuous prescriptions"),
+        ("How many asthma exacerbations occurred in the year after mepolizumab initiation?", "after their first"),
         # Order.
         ("How many patients had never received methotrexate when they started adalimumab?", "methotrexate before"),
         ("How many statin users had an MI first?", "infarction before their first prescription of statins"),
@@ -143,8 +144,16 @@ def test_the_other_time_is_a_rival(planner, question, said):
         ("How long before a GI bleed was warfarin last prescribed?", "could not fit"),
         ("Percentage of diabetics with no HbA1c test each year from 2018 to 2021", "those with a record"),
         ("Running total of dupilumab users by quarter", "running total"),
+        ("Plot a Kaplan-Meier curve for all-cause death over the five years following the first haemodialysis session.",
+         "from their death"),
+        ("Among lung cancer patients who received chemotherapy after diagnosis, what is two-year overall survival "
+         "counted from the first such chemotherapy?", "would not be the start"),
+        ("How many ER visits in 2019 had anaphylaxis recorded and epinephrine given during the same visit?",
+         "different visits"),
+        ("Give the median interval in days between pancreatic cancer and death, restricted to decedents.",
+         "Survivors would count"),
     ],
-)
+)  # fmt: skip
 def test_a_time_that_cannot_be_told_is_declined(read, question, why):
     with pytest.raises(Declined, match=why):
         read(question)

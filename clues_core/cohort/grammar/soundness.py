@@ -246,6 +246,8 @@ def _of_records(plan: Plan, required: list[Events]) -> Iterator[str]:
     starts = [getattr(m, "start", None), m.follow_up.anchor if isinstance(m, Share) and m.follow_up else None]
     if any(isinstance(start, Anchor) and start.events.ongoing for start in starts):
         yield "Patients would be followed from the record that ran on that day. Say “on treatment”, or give a period."
+    if isinstance(m, Survival) and isinstance(m.start, Anchor) and m.start.events.topics == (DEATH,):
+        yield "Patients would be followed from their death. Ask for “the survival after …”."
     if any(e.first and _is_a_repeat(e) and all((w.days or Range()).low == 1 for w in e.windows) for e in required):
         yield "A first record would have to follow itself. Name each group in full."
     undated = any(events.plain and events.topics[0].domain == "procedure" for events in required)

@@ -362,6 +362,8 @@ def anchor(c: Cursor) -> Anchor | None:
         )
         if not plain or found.count or found.exposure:
             return None
+        if which is None and c.last == "initiation":
+            return Reference(found.events, said=True)
         return Anchor(found.events, which) if which else Reference(found.events, indefinite=not definite)
     if which is None and verb is None and c.take("initiation"):
         return Reference(said=True, domain="treatment")

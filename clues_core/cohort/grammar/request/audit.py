@@ -8,9 +8,12 @@ from clues_core.cohort.grammar.request.headings import LISTS
 from clues_core.cohort.grammar.request.idioms import has, row, sentences
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unanswerable, Unread
+from clues_core.cohort.grammar.visits import says_same
 from clues_core.records.definition import (
     DEATH,
+    QUALIFIED,
     Anchor,
+    CountRecords,
     Definition,
     Events,
     Index,
@@ -19,6 +22,7 @@ from clues_core.records.definition import (
     Survival,
     Topic,
     Trait,
+    Window,
     conjuncts,
     find,
 )
@@ -38,6 +42,9 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
     if isinstance(definition.measure, Survival) and has(_OF_THE_DEAD, tokens):
         _check_the_dead(definition)
     _check_order(tokens, definition)
+    _check_start(tokens, definition)
+    if isinstance(definition.measure, CountRecords) and says_same(tokens):
+        _check_same_visit(definition.measure.events, definition)
     if items := [sentence for sentence in sentences(tokens) if sentence[0].text in LISTS]:
         _check_items(items, definition)
 
@@ -45,6 +52,25 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
 def _check_the_dead(definition: Definition) -> None:
     if DEATH not in find(tuple(arm.cohort for arm in definition.arms()), Topic):
         raise Unanswerable("Survivors would count too. Ask “among patients who died, the median time from … to death”.")
+
+
+def _check_start(tokens: Sequence[Token], definition: Definition) -> None:
+    """Survival that is "counted from the first chemotherapy" does not start at the diagnosis."""
+    words, start = row(tokens), getattr(definition.measure, "start", None)
+    starts = (start, tuple(arm.cohort.entry for arm in definition.arms())) if isinstance(start, Index) else start
+    for at in range(len(words)) if start and start != QUALIFIED else ():
+        end = end_of("(counted|measured|starting) from [the|their] [<first>] [such] <term>", words, at)
+        if end and not _terms(tokens[end - 1 : end]) & _names(starts):
+            _decline(list(tokens[at:end]), "would not be the start. Say “after their first …”, and name no other.")
+
+
+def _check_same_visit(counted: Events, definition: Definition) -> None:
+    """What is in the same visit limits the visits that are counted, and not only whose they are."""
+    tied = any(window.span in ("inside", "same-visit") for window in find(definition.cohort.rules, Window))
+    if counted.topics[0].domain == "visit" and tied and not any(find(counted, Index)):
+        raise Unanswerable(
+            "Those could be different visits. Ask “what share of visits with … had … in the same visit?”."
+        )
 
 
 def _check_order(tokens: Sequence[Token], definition: Definition) -> None:

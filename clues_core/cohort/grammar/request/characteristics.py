@@ -90,7 +90,7 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
 
 def _of_the_cohort(tokens: Words) -> Words:
     """The table is taken at the index, so words for that day only say who is in it."""
-    tokens = _swapped(_swapped(tokens, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>")
+    tokens = _swapped(_swapped(tokens, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>|<sex>")
     tokens = _swapped(tokens, _WHEN_THEY, "who", after="<people>")
     terms = [token for token in tokens if token.topics]
     alone = len(terms) == 1 or (has("<term> <versus> <term>", tokens) and len({t.topics[0].domain for t in terms}) == 1)

@@ -19,12 +19,13 @@ _BEFORE_A_TERM = (
     f"[[the] (prevalence of|<percentage> (with|on|taking))] [{_EARLIER}|baseline] [use of] [<stat.mean>]"
     " [[the] <last>|[the] number of [<prior>]]"
 )
-_AFTER_A_TERM = f"[use|exposure|therapy|treatment|diagnosis|history|value|level|result|prescriptions] [{AT_BASELINE}]"
+_NOUN = "use|exposure|therapy|treatment|diagnosis|diagnoses|history|value|level|result|prescriptions"
+_AFTER_A_TERM = f"[{_NOUN}] [{AT_BASELINE}]"
 _ITEM = f"{_BEFORE_A_TERM} (§condition|§drug|§procedure|§measurement|§observation|<visit>) {_AFTER_A_TERM}"
 _SPAN = "[<quantity>] <unit>"
 _BEFORE = "before|prior to|preceding"
 _LOOK_BACK = (
-    f"(in|during|within|over) the ((<prior>|last) {_SPAN}|{_SPAN} ({_BEFORE}) [<baseline>|initiation|starting])"
+    f"(in|during|within|over) (the (<prior>|last) {_SPAN}|[the] {_SPAN} ({_BEFORE}) [<baseline>|initiation|starting])"
 )
 _SMDS = "[,] (with|and|plus) [the] (smd|smds|(standardised|standardized) [mean] differences)"
 _SHOWN = ":|\\(|[,] (report|reporting|show|showing|tabulate|covering|summarize|summarise) [the|their]"
