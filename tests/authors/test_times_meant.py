@@ -25,6 +25,11 @@ from clues_core.errors import Declined
         ("What percentage of patients starting atorvastatin received 80 mg?", "Among patients who have a first"),
         ("What is the incidence of GI bleed on treatment with warfarin?", "the end of continuous prescriptions"),
         ("How many asthma exacerbations occurred in the year after mepolizumab initiation?", "after their first"),
+        ("What percentage of patients who ever had a stroke took warfarin before 2015?", "accident, give"),
+        ("Among patients who started metformin in 2015, what percentage had a history of MI by the end of 2018?",
+         "infarction in 2018 or earlier."),
+        ("What percentage of heart failure patients were readmitted or died within 90 days after their first "
+         "diagnosis?", "discharge 0 to 90 days after"),
         # Order.
         ("How many patients had never received methotrexate when they started adalimumab?", "methotrexate before"),
         ("How many statin users had an MI first?", "infarction before their first prescription of statins"),

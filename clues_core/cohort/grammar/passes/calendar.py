@@ -11,6 +11,7 @@ from clues_core.cohort.grammar.passes.one_day import as_of
 from clues_core.cohort.grammar.passes.scope import is_undated
 from clues_core.cohort.grammar.soundness import is_one_year
 from clues_core.cohort.grammar.unread import Undated
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
     CALENDAR,
@@ -54,7 +55,7 @@ def period_of_entry(d: Draft, choices: Choices) -> Draft:
     (start,) = starts
     if (
         start.period
-        or start.windows
+        or not all(map(is_tie, start.windows))
         or set(required) - {start, *known}
         or (readmitted and start.topics[0].domain == "drug")
     ):
@@ -79,7 +80,9 @@ def ill_by_then(d: Draft, choices: Choices) -> Draft:
     ill = [i for i in items if is_undated(i) and isinstance(i, Has) and i.events.topics[0].domain == "condition"]
     if not ill or topics[0].domain == "condition" or any(find(d.cohort, Period)):
         return d
-    if choices.pick("known_by", open=True, among={"index": "By that date", "ever": "At any time"}) == "ever":
+    labels = {"index": "By that date", "ever": "At any time"}
+    order = reversed(labels) if choices.lifelong else labels
+    if choices.pick("known_by", open=True, among={key: labels[key] for key in order}) == "ever":
         return d
     return replace(d, cohort=all_of(*(as_of(i, period.end, d, choices) if i in ill else i for i in items)))
 

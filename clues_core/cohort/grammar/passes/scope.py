@@ -84,8 +84,13 @@ def _each_by_then(whole: Any, items: Sequence[Criterion], d: Draft) -> Any:
     windows = [w for w in find(items[-1:], Window) if w.days and w.days.low in (0, 1) and w.days.high]
     again = Window(Anchor(Events((DISCHARGE,)), "any"), Range(1))  # "were readmitted"
     if len(windows) == 1 and windows[0].days and again in find(items[:-1], Window):
-        bounded = replace(again, days=Range(1, windows[0].days.high))
-        return rewrite(whole, lambda part: bounded if part == again else part)
+        said = windows[0].anchor != Reference() and windows[0].anchor.events.topics != (DISCHARGE,)
+        bounded = (again, windows[0]) if said else (replace(again, days=Range(1, windows[0].days.high)),)
+
+        def change(part: Any) -> Any:
+            return replace(part, windows=bounded) if isinstance(part, Events) and part.windows == (again,) else part
+
+        return rewrite(whole, change)
     timeless = [
         item for item in items[:-1] if not any(w.days for w in find(item, Window)) and not any(find(item, Period))
     ]

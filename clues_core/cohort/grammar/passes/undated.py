@@ -219,7 +219,7 @@ def since_they_entered(d: Draft, choices: Choices) -> Draft:
         one.period for one in conjuncts(d.cohort) if isinstance(one, Enrolled) and one.period.start == one.period.end
     ]
     began = d.index.period if d.index and d.index.period and d.index.period.start else next(iter(days), None)
-    if not (choices.facts and began and began.start and began.end) or d.listed:
+    if not (choices.facts and began and began.start and began.end) or d.listed or choices.past:
         return d
     start, end, asked = began.start, began.end, [*required_records(d.cohort), *find(d.numerator, Events)]
 
@@ -228,7 +228,6 @@ def since_they_entered(d: Draft, choices: Choices) -> Draft:
         if (
             part not in asked
             or (part.topics, "ever") in d.manners
-            or (choices.past and part in required_records(d.cohort))
             or not (until and until > end and part == Events(part.topics, period=part.period))
         ):
             return part

@@ -115,7 +115,8 @@ def _is_of_rows(before: Words, lead: Words, listed: Words) -> bool:
     if has(f"(,|;) ({_ALWAYS_THERE})", listed):
         return shown and not has("with|following", before[-1:])
     named = has("<term>|<people>|<users>|initiators|starters", before[-1:]) and asks_for_table_1(before)
-    return named and bool(end_of(f"{_EARLIER}|<last>", words, 0)) and (shown or has("including", lead))
+    led = (shown or has("including", lead)) and not has("\\(", lead)  # in brackets, it says who they are
+    return named and led and bool(end_of(f"{_EARLIER}|<last>", words, 0))
 
 
 def _items(sentence: Words, at: int) -> tuple[list[_Item], int]:

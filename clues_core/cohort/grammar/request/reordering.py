@@ -195,7 +195,7 @@ def _died_then(tokens: Words) -> Words:
     """In "died without dementia in 2020", the year is that of the death."""
     words = row(tokens)
     for at in range(len(tokens)):
-        end = end_of("died (without|with no) [a|an|any] [<history>|diagnosis of] <term> [<noun>]", words, at)
+        end = end_of("died (without|with no) [a|an|any] [<history>|diagnosis of] §condition [<noun>]", words, at)
         if end and (year := end_of("in §year", words, end)) and not end_of("<to>|or|and", words, year):
             return say(tokens[: at + 1], tokens[end:year], tokens[at + 1 : end], tokens[year:])
     return tokens

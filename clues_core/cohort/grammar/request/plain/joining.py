@@ -170,7 +170,7 @@ def _ends_a_bare_list(items: Sequence[Item], at: int) -> bool:
     """In "PUVA, acitretin or cyclosporine", the drugs are one item, and the procedure is another."""
     item = items[at]
     listed = isinstance(item, Mention) and item.link == "comma" and set(item.links) == {"or"} and not item.lead
-    return listed and at > 0 and {items[at - 1].kind, item.kind} == {"drug", "procedure"}
+    return listed and at > 0 and bool(item.line.name) and {items[at - 1].kind, item.kind} == {"drug", "procedure"}
 
 
 def _clause(item: Item) -> Words:
