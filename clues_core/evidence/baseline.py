@@ -1,4 +1,4 @@
-"""Table 1: age, sex, prior observation the named covariates and the commonest earlier conditions and drugs."""
+"""Table 1: age, sex, prior observation, the named covariates and the commonest earlier conditions and drugs."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -62,10 +62,11 @@ def baseline(tables: Tables, definition: Definition) -> Baseline:
     rows, remarks = list(table.people(indexed=indexed)), list(_remarks(groups, indexed=indexed))
     for covariate in definition.covariates:
         try:
-            rows += table.named(covariate)
+            parts = table.parts(Share(Has(covariate.events)))
+            rows += table.named(covariate, parts)
             if indexed and not covariate.events.windows:
                 remarks.append(f"The row of {_name(covariate)} counts records after entry too.")
-            if table.often_starts_at_entry(covariate):
+            if table.often_starts_at_entry(covariate, parts):
                 remarks.append(f"Many first have {_name(covariate)} on the day of entry, which its row leaves out.")
             if table.warns_of(covariate):
                 remarks.append(f"The data on {_name(covariate)} come with a warning. Ask about them to see it.")
@@ -137,16 +138,16 @@ class _Rows:
             yield self._mean("Age at entry, years", Summary(("mean", "sd"), "age", INDEX))
         else:
             yield self._mean("Age at the end of the data, living or not", Summary(("mean", "sd"), "age", "end"))
-        yield self._share("Patients", "Female", self._parts(Share(Trait("sex", "female"))))
+        yield self._share("Patients", "Female", self.parts(Share(Trait("sex", "female"))))
         if indexed and "observation_period" in self._tables.warehouse.tables:
             try:
                 yield self._mean("Prior observation, days", Summary(("mean", "sd"), "history", INDEX))
             except Declined:  # the table is empty
                 return
 
-    def named(self, covariate: Covariate) -> list[Characteristic]:
-        share, *summaries = _measures(covariate)
-        found = [self._share(_NAMED, _label(covariate.replace(figure="any")), self._parts(share))]
+    def named(self, covariate: Covariate, parts: Sequence[int]) -> list[Characteristic]:
+        _, *summaries = _measures(covariate)
+        found = [self._share(_NAMED, _label(covariate.replace(figure="any")), parts)]
         # A mean would give away a masked number of patients who have any.
         masked = [isinstance(value, str) for value in found[0].values]
         for summary in summaries:
@@ -155,18 +156,18 @@ class _Rows:
             found.append(self._mean(label, summary, masked).replace(section=_NAMED))
         return found
 
-    def often_starts_at_entry(self, covariate: Covariate) -> bool:
+    def often_starts_at_entry(self, covariate: Covariate, before: Sequence[int]) -> bool:
         """An indication is often first recorded with the prescription, and would seem to be rare."""
         events = covariate.events
         days = next((window.days for window in events.windows), None)
         if not (days and days.high == -1):
             return False
         with_the_day = replace(events, windows=(Window(INDEX, Range(days.low, 0)),))
-        before, by_then = (self._parts(Share(Has(own))) for own in (events, with_the_day))
+        by_then = self.parts(Share(Has(with_the_day)))
         gains = ((most - least, whole) for least, most, whole in zip(before, by_then, self._counts, strict=True))
         return any(gain > _MANY * whole and not self._tables.hides(gain) for gain, whole in gains)
 
-    def _parts(self, share: Measure) -> list[int]:
+    def parts(self, share: Measure) -> list[int]:
         return [int(rows[0][1] or 0) if rows else 0 for rows in self._each(share)]
 
     def _own_scales(self, arm: Definition, covariate: Covariate) -> list[Scale]:

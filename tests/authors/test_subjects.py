@@ -80,10 +80,8 @@ def test_it_is_read_as_the_plain_question(read, words, plain):
         ("Rates of admission for etanercept and for adalimumab", "Group “adalimumab”"),
     ],
 )  # fmt: skip
-def test_the_reading_keeps_its_rows(read, question, said):
-    found = read(question)
-    assert said in found.text
-    assert read(found.text).definition == found.definition
+def test_the_reading_keeps_its_rows(check_reading, question, said):
+    check_reading(question, said)
 
 
 @pytest.mark.parametrize(

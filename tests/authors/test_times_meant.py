@@ -111,10 +111,8 @@ from clues_core.errors import Declined
         ("What percentage of patients had a BMI over 30 on 1 January 2020?", "on 2020-01-01 or earlier"),
     ],
 )  # fmt: skip
-def test_the_first_reading_has_the_time_that_is_meant(read, question, said):
-    found = read(question)
-    assert said in found.text
-    assert read(found.text).definition == found.definition
+def test_the_first_reading_has_the_time_that_is_meant(check_reading, question, said):
+    check_reading(question, said)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from itertools import pairwise
 from clues_core.cohort.grammar import amounts, courses, people, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import VERB_DOMAINS, Phrase, Reference, before_or_after, phrase
+from clues_core.cohort.grammar.implied import READMITTED
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.timing import anchor, limits
@@ -15,7 +16,6 @@ from clues_core.cohort.grammar.topics import alternatives, visits
 from clues_core.cohort.grammar.visits import reason
 from clues_core.records.definition import (
     DEATH,
-    DISCHARGE,
     INPATIENT,
     Age,
     Alive,
@@ -377,7 +377,7 @@ def _happening(c: Cursor, lead: _Lead) -> Criterion | None:
         return None
     found, state = Phrase(Events(about)), c.last in ("dead", "deceased")
     if again:
-        found = found.timed(Window(Anchor(Events((DISCHARGE,)), "any"), Range(1)))
+        found = found.timed(READMITTED)
     elif about == (DEATH,) and c.take("in [the|a] hospital|before [hospital] discharge"):
         found = found.timed(Window(Anchor(Events((INPATIENT,)), "any"), None, "inside"))
     elif about != (DEATH,) and (tie := reason(c)) is not None:

@@ -6,6 +6,8 @@ from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.topics import alternatives
 from clues_core.records.definition import DEATH, DISCHARGE, INPATIENT, Anchor, Events, Range, Window
 
+READMITTED = Window(Anchor(Events((DISCHARGE,)), "any"), Range(1))  # with no time said
+
 
 @rule
 def on_a_drug(c: Cursor, events: Events) -> Window | None:

@@ -7,13 +7,13 @@ from typing import Any, TypeGuard
 
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
+from clues_core.cohort.grammar.implied import READMITTED
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.plan import is_entry_event
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
     DISCHARGE,
-    Anchor,
     AnyOf,
     Criterion,
     Events,
@@ -82,13 +82,14 @@ def either_then(d: Draft, choices: Choices) -> Draft:
 def _each_by_then(whole: Any, items: Sequence[Criterion], d: Draft) -> Any:
     """In "were admitted for a bleed or died within a year", the year is that of each outcome."""
     windows = [w for w in find(items[-1:], Window) if w.days and w.days.low in (0, 1) and w.days.high]
-    again = Window(Anchor(Events((DISCHARGE,)), "any"), Range(1))  # "were readmitted"
-    if len(windows) == 1 and windows[0].days and again in find(items[:-1], Window):
+    if len(windows) == 1 and windows[0].days and READMITTED in find(items[:-1], Window):
         said = windows[0].anchor != Reference() and windows[0].anchor.events.topics != (DISCHARGE,)
-        bounded = (again, windows[0]) if said else (replace(again, days=Range(1, windows[0].days.high)),)
+        bounded = (READMITTED, windows[0]) if said else (replace(READMITTED, days=Range(1, windows[0].days.high)),)
 
         def change(part: Any) -> Any:
-            return replace(part, windows=bounded) if isinstance(part, Events) and part.windows == (again,) else part
+            return (
+                replace(part, windows=bounded) if isinstance(part, Events) and part.windows == (READMITTED,) else part
+            )
 
         return rewrite(whole, change)
     timeless = [

@@ -75,12 +75,11 @@ def check_not_of_rows(follow_up: Words) -> None:
 
 
 def _without_the_list(sentence: Words, start: int, whole: Words) -> tuple[Words, list[Named]] | None:
-    words, before = [*row(sentence), "."], sentence[:start]
-    first = _list_start(sentence, start)
+    before, first = sentence[:start], _list_start(sentence, start)
     items, end = _items(sentence, first) if first else ([], 0)
     if not (items and _is_of_rows(before, sentence[start:first], sentence[first:end])):
         return None
-    title = standing_for(sentence[start:end], ["table", "1"])
+    words, title = [*row(sentence), "."], standing_for(sentence[start:end], ["table", "1"])
     end = end_of(_SMDS, words, end) or end
     end += words[first - 1] == "(" and words[end] == ")"
     after, ends = sentence[end:], words[end] in (".", "?")
@@ -121,9 +120,9 @@ def _is_of_rows(before: Words, lead: Words, listed: Words) -> bool:
 
 def _items(sentence: Words, at: int) -> tuple[list[_Item], int]:
     words, end, found, run = row(sentence), at, list[_Item](), list[_Item]()
-    while stop := end_of(_ITEM, words, at) or end_of(_ALWAYS_THERE, words, at):
-        end = (end_of(_ITEM, words, at) and end_of(_LOOK_BACK, words, stop)) or stop
-        if end_of(_ITEM, words, at):
+    while stop := (named := end_of(_ITEM, words, at)) or end_of(_ALWAYS_THERE, words, at):
+        end = (named and end_of(_LOOK_BACK, words, stop)) or stop
+        if named:
             if (item := _item(sentence[at:stop], sentence[stop:end])) is None:
                 return [], 0
             goes_on = run and not item.history and run[0].topics[0].domain == item.topics[0].domain

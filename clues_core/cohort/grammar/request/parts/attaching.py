@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import mentioning
-from clues_core.cohort.grammar.request.parts.dating import enter_on
+from clues_core.cohort.grammar.request.parts.calendar import enter_on
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, VISITS, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.resuming import resumed, says_nothing
 from clues_core.cohort.grammar.request.parts.scanning import Amount

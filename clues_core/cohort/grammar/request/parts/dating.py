@@ -1,19 +1,17 @@
-"""Gives each period, window and length of time to what it limits."""
+"""Gives each window and length of time to what it limits."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, timedelta
-from itertools import pairwise
+from datetime import timedelta
 
-from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import anchoring, mentioning, persons
-from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Line, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.calendar import enter_on, span_from_a_day, take_period, year_of
+from clues_core.cohort.grammar.request.parts.items import Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.listing import HEADS
 from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Amount, Part, Row
 from clues_core.cohort.grammar.request.parts.state import CUES, FOLLOWING, Gathering
 from clues_core.cohort.grammar.request.parts.whole import Breakdown, Cue
-from clues_core.records.definition import CALENDAR, Period
+from clues_core.records.definition import Period
 
 
 def time(g: Gathering) -> bool:
@@ -21,7 +19,7 @@ def time(g: Gathering) -> bool:
     apart = g.link and not g.line.name and not row.sees("link.open", -1)
     if row.sees("side.before") and row.sees("then", 1) and g.last_period and g.last_period.start:
         row.at += 2
-        return _period(g, Period(None, g.last_period.start - timedelta(days=1)), start, apart=False)
+        return take_period(g, Period(None, g.last_period.start - timedelta(days=1)), start, apart=False)
     if row.sees("period") and row.peek().led_by("go goes went gone") and row.sees("no", 1) and row.sees(HEADS, 2):
         end = 3 + row.sees("record", 3)  # "went all of 2021 without a test"
         row.parts[row.at : row.at + end] = [*row.parts[row.at + 1 : row.at + end], replace(row.peek(), lead=())]
@@ -29,10 +27,10 @@ def time(g: Gathering) -> bool:
     if not current and mentioning.dates_what_follows(row):
         return False
     ahead = int(row.sees("within"))
-    if period := _span_from_a_day(row.peek(ahead), row.peek(ahead + 1)):
+    if period := span_from_a_day(row.peek(ahead), row.peek(ahead + 1)):
         g.request.restated |= {row.peek(ahead).value, row.peek(ahead + 1).value}
         row.at += ahead + 2
-        return _period(g, period, start, apart=bool(apart))
+        return take_period(g, period, start, apart=bool(apart))
     if row.sees("side.before side.after") and row.sees("mark.again", 1) and row.sees("stop end link.comma", 2):
         unfit(row.peek(1).tokens, "Name the record, as in “their second stroke”.")
     if part := row.take("period then"):
@@ -45,7 +43,7 @@ def time(g: Gathering) -> bool:
             unfit(part.tokens)
         if part.kind == "then" and g.last_period and part.tokens[-1].text in ("year", "yr"):
             g.last_period = year_of(g.last_period) or unfit(part.tokens, "Name the year.")
-        return _period(g, part.value if part.kind == "period" else g.last_period, start, apart=bool(apart))
+        return take_period(g, part.value if part.kind == "period" else g.last_period, start, apart=bool(apart))
     if current and _of_several(g, current):
         return True
     if row.sees("side.before side.after") and row.peek().lead[-1:] == ("had",) and row.sees("term", 1):
@@ -157,32 +155,6 @@ def _alike_but_for_its_term(g: Gathering, limit: Limit) -> Mention | None:
     return None
 
 
-def years_last(parts: Sequence[Part]) -> list[Part]:
-    """ "A 2021 visit" is a visit made in 2021."""
-    row = Row(parts)
-    for row.at in range(len(parts) - 1):
-        year, head = row.peek(), row.peek(1)
-        bare = row.sees("period") and year.tokens[0].text.isdigit() and year.lead[-1:] in (("a",), ("an",))
-        if bare and row.sees("term visit", 1) and not head.lead and not row.sees("record people", 2):
-            row.parts[row.at : row.at + 2] = replace(head, lead=year.lead), replace(year, lead=("made",))
-    return row.parts
-
-
-def year_of(period: Period) -> Period | None:
-    """The year that a period lies in. One that spans two calendar years, as a financial year does, is its own."""
-    if not (period.start and period.end) or (period.end - period.start).days > 366:
-        return None
-    same = period.start.year == period.end.year
-    return Period(date(period.start.year, 1, 1), date(period.start.year, 12, 31)) if same else period
-
-
-def enter_on(g: Gathering, anchor: Mention) -> None:
-    """In "the risk after starting warfarin in 2020", the year says who is followed."""
-    same = next((m for m in g.request.mentions if m.about == anchor.about and not m.negated), None)
-    g.current = same or replace(anchor, line=Line(), of_people=True, limits=[], marks=set(anchor.marks))
-    g.request.items += [g.current] * (same is None)
-
-
 def _free_before(g: Gathering) -> bool:
     """ "started X after 180 days without Y"."""
     row, start, span = g.row, g.row.at, g.row.peek(1).value
@@ -271,112 +243,6 @@ def _is_taken_that_long(drug: Mention, limit: Limit, first: Part) -> bool:
     taken = drug.kind == "drug" and (drug.form in ("verb", "taking") or drug.led_by("on"))
     lasting = first.kind in ("span", "unit") and first.lead[:1] == ("for",) and first.value.comparison != "upto"
     return taken and lasting and limit.side in ("before", "after") and not (drug.negated or drug.marks or drug.count)
-
-
-def _span_from_a_day(length: Part, dated: Part) -> Period | None:
-    """ "The 12 months before 30 June 2023"."""
-    if length.kind not in ("span", "unit") or dated.kind != "period":
-        return None
-    span, period, words = length.value, dated.value, [token.text for token in dated.tokens]
-    if span.open or span.high or dated.lead or words[0] not in ("before", "prior", "up", "after"):
-        return None
-    if len(words) == 2 and words[1].isdigit():  # "died within 30 days before 2015" can be two limits
-        return None
-    if period.start and not period.end and span.days < (date.max - period.start).days:
-        return Period(period.start, period.start + timedelta(days=span.days - 1))
-    if period.end and not period.start and span.days < period.end.toordinal():
-        return Period(period.end - timedelta(days=span.days - 1), period.end)
-    return None
-
-
-def _period(g: Gathering, period: Period | None, start: int, *, apart: bool) -> bool:
-    current, tokens = g.current, g.row.tokens_since(start)
-    g.last_period = period
-    if current and current.kind == "death" and g.row.parts[start].lead[-2:] == ("had", "it"):
-        unfit(tokens, "It is unclear which record it limits.")
-    anchor = g.last_anchor
-    if anchor and anchor.heads and g.row.parts[start].led_by("made happened occurred occurring performed done"):
-        enter_on(g, anchor)  # "within 30 days of a diagnosis made in 2020"
-        current = g.current
-    if g.link == "versus" and (born := [f for f in g.request.items[-1:] if isinstance(f, Fact) and f.about == "born"]):
-        g.add(replace(born[0], period=period), start)
-        return True
-    both = g.row.parts[start - 1]
-    if (both.kind, both.value) == ("both", "both") and not (current or g.own()) and g.request.mentions[1:]:
-        unfit(tokens, "Give the period with each.")
-    if current and (both.kind, both.value) == ("both", "both") and not both.led_by("in for"):  # "both in 2022"
-        for m in (m for m in g.request.mentions[-2:] if m.line is current.line):
-            m.period = m.period or period
-    elif current and current.period and period and g.link == "and" and not (current.period.end or period.start):
-        current.period = Period(current.period.start, period.end)  # "after 2015 and before 2020"
-    elif current and period and _is_another_era(g, current, period):
-        current.eras.append(period)
-    elif current and current.period and g.link in ("and", "or") and len(current.heads) == 1 and not g.request.groups:
-        current.again = (g.link, period)  # "in 2018 and 2019"
-    elif g.link == "comma" and g.row.parts[start - 1].kind == "meaning" and (current or g.request).period:
-        g.request.restated.add((current or g.request).period)  # "last year, meaning 2024"
-        (current or g.request).period = period
-    elif g.link in ("and", "or", "versus", "comma") and (earlier := (current or g.request).period):
-        first, second = sorted((earlier, period or earlier), key=lambda one: one.start or date.min)
-        years = all(p.start and p.end and f"{p.start:%m%d}{p.end:%m%d}" == "01011231" for p in (first, second))
-        in_both = any(part.kind == "both" and part.value == "both" for part in g.row.parts[max(start - 3, 0) : start])
-        compared = g.link == "versus" or (g.link in ("and", "or") and bool(g.request.cue("compare")))
-        adjoining = first.end and second.start == first.end + timedelta(days=1)
-        single = all(map(year_of, (first, second))) or any(group.by in CALENDAR for group in g.request.groups)
-        if in_both or not (years and (single or g.link == "or") and (compared or adjoining)):
-            unfit(tokens, "Ask for each period, or “by year”.")
-        (current or g.request).period = Period(first.start, second.end)
-        g.request.restated.add(period)
-        series = any(group.by in ("month", "quarter") for group in g.request.groups)
-        if (compared or (g.link != "or" and all(token.text != "or" for token in tokens))) and not series:
-            g.request.groups.append(Breakdown("year", g.row.at))
-    elif current and not apart and current.period in (None, period):
-        known = current.kind == "condition" and ((tokens[0].text == "as" and current.said) or "ever" in current.marks)
-        period = replace(period, start=None) if period and known and period.start == period.end else period
-        current.period = period
-        if "first" in current.marks and tokens[0].text in ("within", "of") and not has("ever", current.tokens):
-            current.marks.discard("first")  # the first "of 2017" need not be the first ever
-        current.dated_last = [bool(one.anchor and one.anchor.heads and one.span) for one in current.limits] == [True]
-        if current.kind == "condition" and tokens[0].text in ("during", "throughout"):
-            current.lead += ("living",)
-    elif g.request.period in (None, period) and not g.line.name and g.line.role != "exclude":
-        if g.request.period and current and not current.period:  # "in 2019 took it, and in 2019 went there"
-            current.period = period
-        g.request.period, g.request.period_tokens = period, tokens
-    else:
-        _date_the_one_record(g, period, start)
-    g.link = ""
-    return True
-
-
-def _date_the_one_record(g: Gathering, period: Period | None, start: int) -> None:
-    """An item that is only a date, below the one record that is required."""
-    required = [m for m in g.request.mentions if m.is_required]
-    nearer = any(m.line.role == "exclude" and "first" not in m.marks for m in g.request.mentions[-1:])
-    alone = g.line.name and not g.own() and g.row.sees("stop end")
-    if len(required) != 1 or required[0].period or nearer or not alone:
-        unfit(g.row.tokens_since(start))
-    (named,) = required
-    if g.line.role == "exclude":
-        g.add(Mention(heads=named.heads, links=named.links, reason=named.reason, marks={"first"}, period=period), start)
-    else:
-        named.period = period
-
-
-def _is_another_era(g: Gathering, current: Mention, period: Period) -> bool:
-    """ "Diagnosed in 2005-2009, 2010-2014 and 2015-2019", "in 2015-2022 compared with 2005-2014"."""
-    eras = [
-        one
-        for one in (current.period, *current.eras, period)
-        if one and (g.link == "versus" or (one.start and one.end))
-    ]
-    apart = all(
-        (a.end or date.max) < (b.start or date.min)
-        for a, b in pairwise(sorted(eras, key=lambda e: e.start or date.min))
-    )
-    linked = g.link in ("comma", "versus") or (g.link == "and" and bool(current.eras or g.request.cue("compare")))
-    long = len(eras) == len(current.eras) + 2 and not any(map(year_of, eras))
-    return linked and long and apart and not (current.negated or g.line.name or g.line.role)
 
 
 def _of_several(g: Gathering, current: Mention) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import alternatives, mentioning, persons
 from clues_core.cohort.grammar.request.parts.attaching import amount, records
-from clues_core.cohort.grammar.request.parts.dating import enter_on, time, year_of, years_last
+from clues_core.cohort.grammar.request.parts.calendar import enter_on, year_of, years_last
+from clues_core.cohort.grammar.request.parts.dating import time
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Line, say, unfit
 from clues_core.cohort.grammar.request.parts.lengths import length

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.dating import year_of
+from clues_core.cohort.grammar.request.parts.calendar import year_of
 from clues_core.cohort.grammar.request.parts.items import Limit, Mention, Words, say, unfit
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.doses import dose
