@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from clues_core.omop.index import TermIndex
 from clues_core.omop.index.vocabulary import BRAND_OF, CLASS_LINKS, HAS_BRAND, MAPS
-from clues_core.omop.spelling import Key, abbreviations, name_key, therapies, words_of
+from clues_core.omop.spelling import Key, abbreviations, in_other_words, name_key, therapies, words_of
 from clues_core.records import Concept, ConceptItem, ConceptSet
 
 DOMAINS = ("condition", "drug", "procedure", "measurement", "observation")
@@ -93,6 +93,9 @@ def _in_order(words: Sequence[str], index: TermIndex, sets: Sets, descendants: D
     for name in abbreviations().get(key, ()):
         yield from spelt(name_key(words_of(name)), "abbreviation or everyday word")
     yield from _therapy(key, index)
+    for other in in_other_words(key):
+        for form in (other, *(name_key(words_of(name)) for name in abbreviations().get(other, ()))):
+            yield from spelt(form, "another form of its words")
     if others:
         linked = index.concepts(index.linked(others, (*MAPS, *CLASS_LINKS)))
         # A source concept that maps to several is all of them at once, which no set can say.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import product
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Levenshtein
@@ -109,6 +110,21 @@ def therapies() -> tuple[Therapy, ...]:
         )
         for label, listed in lines
     )
+
+
+def in_other_words(key: Key) -> list[Key]:
+    """Other forms of a name whose order of words is free."""
+    if len(key) < 2 or key != key_of_stems([*reversed(key)]) or _word_forms().keys().isdisjoint(key):
+        return []
+    forms = product(*(_word_forms().get(word, (word,)) for word in key))
+    return [other for words in forms if (other := key_of_stems(list(words))) != key]
+
+
+@cache
+def _word_forms() -> dict[str, tuple[str, ...]]:
+    lines = files(__package__).joinpath("word_forms.txt").read_text(encoding="utf-8").splitlines()
+    forms = [tuple(map(stem, line.split(", "))) for line in lines if not line.startswith("#")]
+    return {word: alike for alike in forms for word in alike}
 
 
 def related() -> dict[Key, tuple[str, ...]]:
