@@ -43,6 +43,14 @@ def test_the_cohort_is_counted_and_table_1_is_named(planner, words):
          ["infarction before entry", "aspirin 1 to 365 days before", "number of emergency visits 1 to 365 days"]),
         ("Characterise new users of apixaban by age, sex and last HbA1c in the previous six months",
          ["in Blood” 0 to 180 days before entry"]),
+        ("Describe new users of apixaban by age, sex, asthma and COPD", ["asthma", "obstructive lung disease"]),
+        ("Table 1 for new users of apixaban: diabetes, hypertension and CKD", ["diabetes", "hypertensive", "kidney"]),
+        ("Table 1 for new users of apixaban with last LDL, systolic BP and diabetes", ["LDL", "systolic", "diabetes"]),
+        ("Tabulate baseline age, sex and asthma for new users of apixaban, with standardized differences", ["asthma"]),
+        ("Characterize new users of apixaban: median age with IQR, percent female and asthma, using a 90-day lookback",
+         ["asthma 1 to 90 days before entry"]),
+        ("Describe new users of apixaban in terms of age, sex and numbers of admissions and ER visits",
+         ["number of inpatient visits", "number of emergency visits"]),
         ("Table 1 for new users of apixaban: age, sex and smoking status", ["smoker", "ex-smoker", "never smoked"]),
     ],
 )  # fmt: skip
@@ -54,9 +62,14 @@ def test_named_characteristics_are_rows_and_never_criteria(planner, words, rows)
     assert planner.read(found.text).definition == found.definition
 
 
-def test_a_characteristic_with_unread_words_is_marked(planner):
-    closest = planner.closest("Table 1 for new users of apixaban with age, sex, diabetes and HbA1c above 9")
-    assert closest.reading == planner.read(STARTERS).text
+@pytest.mark.parametrize(
+    ("listed", "unread"),
+    [("diabetes and HbA1c above 9", "HbA1c above 9"), ("frailty score and diabetes", "frailty score")],
+)
+def test_a_characteristic_with_unread_words_is_marked_alone(planner, listed, unread):
+    closest = planner.closest(f"Table 1 for new users of apixaban with age, sex, {listed}")
+    assert closest.words == (unread,)
+    assert closest.reading == planner.read("Table 1 for new users of apixaban with age, sex and diabetes").text
 
 
 @pytest.mark.parametrize(
@@ -64,13 +77,13 @@ def test_a_characteristic_with_unread_words_is_marked(planner):
     [
         "Table 1 for new users of apixaban by age, sex and diabetes",
         "How many patients have diabetes, by age, sex and hypertension?",
-        "Describe new users of lisinopril by age, sex, diabetes and heart failure",
         "Table 1 for new users of apixaban: age, sex, stroke. Medications: aspirin and statins.",
         "Table 1 for new users of apixaban, prior stroke, age, sex and BMI",
         "Table 1 for patients with diabetes in two groups: metformin and glipizide",
         "Table 1 for apixaban vs warfarin new users matched on age, sex and diabetes",
         "Table 1 of anticoagulant users: warfarin and apixaban",
         "Table 1 for women, with age, sex and hypertension in the prior year",
+        "Table 1 for patients with asthma under observation on 1 January 2020: age, sex and obesity",
     ],
 )
 def test_a_list_that_may_not_be_of_rows_or_has_no_date_to_look_back_from_is_declined(planner, words):

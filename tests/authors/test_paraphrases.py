@@ -238,7 +238,6 @@ def test_the_words_say_it_and_read_back(read, question, said):
         "How many have asthma? Include patients who died.",
         "How many have asthma? Also include those with COPD.",
         "Mean number of outpatient visits per patient in 2023, only counting people who came at least once",
-        "Using a five-year lookback for diagnoses, what was the prevalence of depression on 31 December 2019?",
         "Among adults who had a BMI measured in 2020, what proportion had a latest value of 30 or more?",
         "What is the chance that a patient with CKD dies within five years without ever starting hemodialysis?",
         "30-day readmission rate by year of discharge",

@@ -55,7 +55,7 @@ def test_a_share_of_deaths_is_out_of_all_deaths(planner):
         ("What share of patients with AF were first diagnosed in the ER?", "fibrillation made in any emergency"),
         ("How many first admissions for COPD were there in 2019?", "on the same day as date A"),
         ("What is the 1-year risk of death after a second heart failure hospitalisation?", "failure after date A"),
-        ("What is the rate of pneumonia in patients with COPD?", "pneumonia after their first"),
+        ("What is the rate of pneumonia in patients with COPD?", "person-years after entry"),
         ("What proportion of warfarin users in 2019 had a GI bleed?", "hemorrhage in 2019"),
         ("What share of dupilumab starters had received at least two courses of prednisone?", "prednisone before"),
         ("What is the 1-year risk of recurrent DVT?", "Entry: their earliest diagnosis of deep venous thrombosis"),

@@ -151,8 +151,6 @@ def test_the_other_time_is_a_rival(planner, question, said):
          "from their death"),
         ("Among lung cancer patients who received chemotherapy after diagnosis, what is two-year overall survival "
          "counted from the first such chemotherapy?", "would not be the start"),
-        ("How many ER visits in 2019 had anaphylaxis recorded and epinephrine given during the same visit?",
-         "different visits"),
         ("Give the median interval in days between pancreatic cancer and death, restricted to decedents.",
          "Survivors would count"),
     ],

@@ -21,8 +21,9 @@ from clues_core.cohort.grammar.cohort_names import speaks_of_entering
 from clues_core.cohort.grammar.parse import parse
 from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
-from clues_core.cohort.grammar.request.covariates import Named, check_not_of_rows, covariates_apart, fitted_to
+from clues_core.cohort.grammar.request.covariates import check_not_of_rows, covariates_apart, fitted_to
 from clues_core.cohort.grammar.request.layout import laid_out
+from clues_core.cohort.grammar.request.table_rows import Named
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
 from clues_core.cohort.grammar.sequel_references import with_the_whole_name
@@ -289,7 +290,8 @@ class Reader:
             if source.version_1:
                 definition = defined(tokens, choices)
             else:
-                asked, rows = covariates_apart(list(tokens))
+                asked, listed = covariates_apart(list(tokens))
+                rows = listed.named()
                 definition = definition_of_request(asked, choices, self._today, defined)
                 definition = with_rows(definition, fitted_to(definition, rows))
         new = {key: matches()[key] for key, found in sets.items() if found not in source.sets}

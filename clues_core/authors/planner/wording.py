@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise, product
+from itertools import chain, islice, pairwise, product
 from typing import cast
 
 from clues_core.authors.planner.meanings import key_of, picked
@@ -74,8 +74,8 @@ def cohorts_in(tokens: Sequence[Token], names: Sequence[str], vocabulary: Vocabu
 def _unknown(tokens: list[Token]) -> list[str]:
     if all(map(is_known, tokens)):
         return []
-    asked, _ = covariates_apart(tokens)
-    return [token.text for token in sift(asked).tokens if not (is_known(token) or token.quoted)]
+    asked, rows = covariates_apart(tokens)
+    return [token.text for token in chain(sift(asked).tokens, *rows.unread) if not (is_known(token) or token.quoted)]
 
 
 def _may_name_a_part(tokens: list[Token]) -> bool:

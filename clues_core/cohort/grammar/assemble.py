@@ -61,6 +61,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     scope.both_before,
     calendar.counted_back,
     calendar.ill_by_then,
+    index.earlier_treatment,
     index.settle_history,
     time_at_risk.no_present_tense,
     # Each loose limit goes to the first of these that can take it.
@@ -137,6 +138,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     settings.same_day,
     settings.without_day_0,
     settings.start_of_time,
+    time_at_risk.again_by_a_horizon,
     settings.estimator,
     settings.unit,
     time_at_risk.no_earlier_cases,

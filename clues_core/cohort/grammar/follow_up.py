@@ -12,6 +12,7 @@ from clues_core.cohort.grammar.topics import topics
 from clues_core.cohort.grammar.visits import reason
 from clues_core.cohort.plan import is_entry_event, required_records, takes_time
 from clues_core.records.definition import (
+    CALENDAR,
     DEATH,
     DISCHARGE,
     INPATIENT,
@@ -134,7 +135,11 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
 
     topics = s.rate.events.topics
     recurs = topics[0].domain == "visit" or (topics[0].domain == "condition" and c.choices.facts.course(topics).acute)
-    annual = recurs and any(group.by == "year" for group in s.groups)  # a share of each year would lose the repeats
+    ill = any(events.topics[0].domain == "condition" for events in required_records(all_of(*s.cohort)))
+    since = bool(s.windows or (ill and recurs)) and topics[0].domain == "condition" and not s.period
+    annual = recurs and any(
+        group.by in (CALENDAR if s.measure.per == 100 else ("year",)) for group in s.groups
+    )  # a share of each would lose the repeats
 
     def followed(events: Events) -> bool:
         if s.share == "risk":  # of death
@@ -144,7 +149,7 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
 
     if treated or (endless and later):
         as_rate(c, s)
-    elif endless and (annual or (not s.period and any(map(followed, required_records(all_of(*s.cohort)))))):
+    elif endless and (annual or since or (not s.period and any(map(followed, required_records(all_of(*s.cohort)))))):
         c.choices.made.pop("rate", None)  # with no horizon, a share mostly tells how long they are seen
         if c.choices.pick("rate", open=True, among=("incidence", "share")) == "incidence":
             _take_rate(s, s.rate)

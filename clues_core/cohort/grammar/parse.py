@@ -95,6 +95,7 @@ def _same_term(token: Token, earlier: Sequence[Token], meanings: Meanings) -> To
     """After "GI bleed", "a prior bleed" is that term again. After "asthma", "an exacerbation" is one of asthma."""
     led = earlier and earlier[-1].text in ("prior", "previous", "earlier", "the", "a", "an", "any", "no", "one", "more")
     led = led or (earlier and earlier[-1].text in ("§include", "§exclude", "that", "first", "second", "of", "have"))
+    led = led or (earlier and (earlier[-1].text.isdigit() or earlier[-1].text in ("+", ",", ";")))
     terms = {other for other in earlier if other.topics}
     endings = (f" {token.text}", f" {token.text.removesuffix('s')}")
     # After "hip fracture", "the fracture" is not any fracture.
@@ -123,7 +124,7 @@ def _points_back(earlier: Sequence[Token]) -> bool:
     words = [token.text for token in earlier[-2:]]
     if words == ["a", "second"] and any("malignant" in t.name.lower() for token in earlier for t in token.topics):
         return False  # a second cancer is another kind
-    return words[-1] in ("the", "that", "this", "first", "second", "at", "§include") or words in _DATES_IT
+    return words[-1] in ("the", "their", "that", "this", "first", "second", "at", "§include") or words in _DATES_IT
 
 
 def _term(run: Sequence[Token], meanings: Meanings, *, own: bool) -> tuple[Topic, ...]:

@@ -104,7 +104,7 @@ def _part_of_year(c: Cursor) -> tuple[int, int] | None:
 
 
 def _day_of_month(c: Cursor) -> int | None:
-    found = re.fullmatch(r"([1-9]|[12]\d|3[01])(st|nd|rd|th)?", c.word)
+    found = re.fullmatch(r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?", c.word)
     if found:
         c.advance()
     return int(found[1]) if found else None

@@ -20,6 +20,7 @@ _BY_SMOKING = {
     "(<distribution> of|describe) smoking status (among|in)": "number of",
     "smoking status <distribution> (among|in)": "number of",
 }
+_BEFORE_A_STAGE = ("to", "or", "and", "have", "reach", "reached", "develop", "developed", "versus", "vs", "a", "first")
 _LAST = 5
 _END_STAGE = "end stage renal disease"  # which vocabularies list beside stage 5, or in its place
 _NUMBERS = frozenset(map(str, range(1, _LAST + 1)))
@@ -49,12 +50,16 @@ def types_apart(tokens: list[Token]) -> list[Token]:
 def smoking_apart(tokens: list[Token]) -> list[Token]:
     """ "By smoking status" asks for a group of each, and in a list of characteristics for a row of each."""
     words = [token.text for token in tokens]
-    listed = start_of("age , (sex|gender)", words) is not None and not {"by", "per"} & set(words)
+    listed = start_of("age , (sex|gender)|characteristics|table 1", words) is not None
+    listed = listed and start_of("(by|per) (age|smoking|sex ,)", words) is None
     for at in range(len(words)):
-        if listed and end_of("(,|and) smoking status", words, at):  # as rows of Table 1
-            span = tokens[at + 1].span[0], tokens[at + 2].span[1]
+        if end := end_of("smoking status \\( current , (former|ex) , [and|or] never \\)", words, at):
+            return smoking_apart([*tokens[: at + 2], *tokens[end:]])
+        if listed and end_of("(,|and) smoking [status] (,|and|.|?|at|for|in)", [*words, "."], at):  # as rows of Table 1
+            end = end_of("(,|and) smoking [status]", words, at)
+            span = tokens[at + 1].span[0], tokens[end - 1].span[1]
             said = [replace(token, span=span) for token in tokenise(_SMOKING.replace(" versus", ","))]
-            return [*tokens[: at + 1], *said, *tokens[at + 3 :]]
+            return [*tokens[: at + 1], *said, *tokens[end:]]
         for pattern, lead in _BY_SMOKING.items():
             if end := end_of(pattern, [*words, "."], at):
                 span, said = (tokens[at].span[0], tokens[end - 2].span[1]), tokenise(f"{lead} {_SMOKING}")
@@ -99,7 +104,7 @@ def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int,
 
 def _staged_before(words: list[str], at: int) -> list[list[str]]:
     """After "CKD stage 3", "stage 4" alone is of that disease."""
-    if words[at - 1] not in ("to", "or", "and", "have", "reach", "reached", "develop", "developed", "versus", "vs"):
+    if words[at - 1] not in _BEFORE_A_STAGE:
         return []
     named = (re.fullmatch(rf"(.+) {words[at]} \d", word) for word in reversed(words[:at]))
     return [found[1].split() for found in named if found][:1]

@@ -17,15 +17,18 @@ from clues_core.cohort.grammar.request.audit import check_roles
 from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
 from clues_core.cohort.grammar.request.defined_terms import with_definitions
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
-from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.idioms import has, with_plain_windows
+from clues_core.cohort.grammar.request.last_edits import without_last_edit
 from clues_core.cohort.grammar.request.lately import with_the_past_settled
 from clues_core.cohort.grammar.request.later_sentences import check_unit
 from clues_core.cohort.grammar.request.listed_terms import with_the_terms
 from clues_core.cohort.grammar.request.parts.items import unfit
 from clues_core.cohort.grammar.request.preamble import check_asks_once
 from clues_core.cohort.grammar.request.reading import Plain, plainly
+from clues_core.cohort.grammar.request.reference_day import from_the_day
 from clues_core.cohort.grammar.request.sequels import check_stands_alone
 from clues_core.cohort.grammar.request.sifting import sift
+from clues_core.cohort.grammar.request.stand_ins import with_stand_ins
 from clues_core.cohort.grammar.request.unsaid import completed
 from clues_core.cohort.grammar.request.unsettled import check_settled
 from clues_core.cohort.grammar.tokens import Token, typed
@@ -62,12 +65,13 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens, notes = without_asides(list(tokens))
     choices.notes += notes
-    tokens = with_one_horizon(tokens, choices)
+    tokens, edited = without_last_edit(with_plain_windows(from_the_day(tokens)))
+    tokens = with_one_horizon(with_stand_ins(tokens, choices), choices)
     tokens = with_the_past_settled(list(tokens), choices) if choices.facts else tokens
     found = _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
     check_unit(tokens, found.measure)
     check_roles(tokens, found)
-    return found
+    return edited(found)
 
 
 def plan_of_request(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:

@@ -6,7 +6,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.people import UNDATED
-from clues_core.errors import Declined
+from clues_core.cohort.grammar.unread import Undated
 from clues_core.records.definition import Age, All, Criterion, Range, all_of, rewrite
 
 
@@ -28,7 +28,7 @@ def _one_age(part: Any) -> Any:
         shared = [_overlap(a, b) for a in other.ranges for b in item.ranges]
         shared = [r for r in shared if r.low is None or r.high is None or r.low <= r.high]
         if not shared:
-            raise Declined("No age meets both age limits. Join them with “or”.")
+            raise Undated("No age meets both age limits. Join them with “or”.")
         items[at] = Age(tuple(shared), other.at if item.at == UNDATED else item.at)
     return all_of(*items)
 

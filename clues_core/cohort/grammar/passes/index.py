@@ -7,6 +7,7 @@ from typing import Any
 from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.unread import Undated
 from clues_core.cohort.plan import is_entry_event, required_records
 from clues_core.records.definition import (
@@ -15,6 +16,7 @@ from clues_core.records.definition import (
     INPATIENT,
     Age,
     Anchor,
+    CountPatients,
     Criterion,
     Events,
     Has,
@@ -32,6 +34,8 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
+
+_EVER_BEFORE = (Range(None, -1), Range(None, 0))
 
 
 def require_start(d: Draft, _: Choices) -> Draft:
@@ -65,8 +69,14 @@ def require_dated_age(d: Draft, choices: Choices) -> Draft:
     """Those "aged 40 at their first statin" took a statin, and their history hangs from it."""
     known = {events.topics for events in required_records(d.cohort)}
     dates = [item.at for item in conjuncts(d.cohort) if isinstance(item, Age) and isinstance(item.at, Anchor)]
-    if any(getattr(window.anchor, "optional", False) for window in find(d.cohort, Window)):
+    undated = any(age.at == UNDATED for age in find(d.cohort, Age))
+    if undated or any(getattr(window.anchor, "optional", False) for window in find(d.cohort, Window)):
         dates += [seen.anchor for seen in find(d.cohort, Observed) if isinstance(seen.anchor, Anchor)]
+    if undated and not d.listed:  # it is taken where their history ends
+        had = tuple(item for item in conjuncts(d.cohort) if isinstance(item, Has))
+        dates += [w.anchor for w in find(had, Window) if w.days in _EVER_BEFORE and isinstance(w.anchor, Anchor)]
+    if isinstance(d.numerator, Age) and isinstance(d.numerator.at, Anchor) and not choices.of_everyone:
+        dates.append(d.numerator.at)  # only those with that record have such an age
     hung = any(isinstance(w.anchor, Reference) for w in find(d.cohort, Window))
     if (at := _age_measured(d)) and (hung or ((d.period or d.follows or d.share == "event") and not known)):
         dates.append(at)
@@ -138,6 +148,28 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
 
     cohort, measure, strata, windows = rewrite((d.cohort, d.measure, d.strata, d.windows), settle)
     return replace(d, cohort=cohort, measure=measure, strata=strata, windows=windows)
+
+
+def earlier_treatment(d: Draft, choices: Choices) -> Draft:
+    """Few are treated before their diagnosis, so "no prior biologic" in those with an illness can be said of today."""
+    index, facts = d.index, choices.facts
+    if not (facts and index and index.plain and d.measure == CountPatients()) or d.listed or choices.at_baseline:
+        return d
+    if len(required_records(d.cohort)) > 2 or not facts.course(index.topics).chronic or _is_a_moment(index, d):
+        return d
+
+    def ever(part: Any) -> Any:
+        if not (isinstance(part, Events) and part.topics and part.topics[0].domain in ("drug", "procedure")):
+            return part
+        unsaid = [w for w in part.windows if getattr(w.anchor, "optional", False) or getattr(w.anchor, "naive", False)]
+        earlier = [window for window in unsaid if window.days == Range(None, -1)]
+        order = ("ever", "before") if any(getattr(window.anchor, "naive", False) for window in earlier) else None
+        if not earlier or choices.pick("history", open=True, among=order) == "before":
+            return part
+        return replace(part, windows=tuple(w for w in part.windows if w not in earlier))
+
+    others = [e for e in required_records(d.cohort) if e != index and not e.windows]
+    return d if others else replace(d, cohort=rewrite(d.cohort, ever))
 
 
 def _is_a_moment(index: Events, d: Draft) -> bool:

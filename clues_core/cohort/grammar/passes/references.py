@@ -200,6 +200,8 @@ class References:
         candidates = self._candidates(anchor)
         if self._choices.facts and not (anchor.dated or last):  # nobody means the age at a history
             candidates = sorted(candidates, key=lambda events: _is_history(events, self.required))
+        if (facts := self._choices.facts) and last and any(one.washout is not None for one in candidates):
+            candidates = sorted(candidates, key=lambda one: not (one.plain and facts.course(one.topics).chronic))
         events = self._choose(anchor, candidates[::-1] if last else candidates)
         return normal(Anchor(events, anchor.which if anchor.said or anchor.index else which))  # type: ignore[arg-type]
 

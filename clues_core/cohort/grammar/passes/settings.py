@@ -38,7 +38,7 @@ from clues_core.records.definition import (
 )
 
 
-def estimator(d: Draft, _: Choices) -> Draft:
+def estimator(d: Draft, choices: Choices) -> Draft:
     """A rate, survival and a length of follow-up censor anyway. A share with a horizon becomes a risk."""
     how, measure = d.design.censoring, d.measure
     if not how or isinstance(measure, Rate) or getattr(measure, "quantity", "") == "follow-up":
@@ -50,6 +50,10 @@ def estimator(d: Draft, _: Choices) -> Draft:
         return replace(d, measure=measure)
     if isinstance(measure, Share) and horizon(measure):
         return replace(d, share="cumulative")
+    stay = d.numerator.events if isinstance(d.numerator, Has) else Events(())
+    if how == "competing" and stay.topics == (INPATIENT,) and any(w.days and w.days.high for w in stay.windows):
+        choices.notes.append("Those who die first stay in the denominator, so death competes. Nobody is censored.")
+        return replace(d, design=replace(d.design, censoring=""))
     raise Declined("Censoring and competing risks need an outcome and a horizon, as in “the 5-year risk of stroke”.")
 
 

@@ -197,6 +197,18 @@ def risk_once_qualified(d: Draft, choices: Choices) -> Draft:
     return replace(d, share="cumulative", qualified=True) if choices.facts and unsaid and later else d
 
 
+def again_by_a_horizon(d: Draft, _: Choices) -> Draft:
+    """ "Another within two years" has two windows from one record, and a risk needs them as one."""
+    case = d.numerator
+    if not (isinstance(case, Has) and d.share in ("risk", "cumulative") and len(case.events.windows) == 2):
+        return d
+    again, within = case.events.windows
+    if again != Window(within.anchor, Range(1)) or not (within.days and within.days.low == 0 and within.days.high):
+        return d
+    window = replace(within, days=Range(1, within.days.high))
+    return d.with_measure(numerator=replace(case, events=replace(case.events, windows=(window,))))
+
+
 def horizon(share: Share) -> Window | None:
     """What a stay was for is no limit of time."""
 

@@ -21,6 +21,8 @@ _ASIDES = (
     f"{_NEED} (by ({_DAY}|the end of §year)|for the {_OCCASION} (in|on) {_DAY}) [please]",
     f"we have a (meeting|deadline|call) (on|in) {_DAY}|{_WE} are starting a study in §year",
     f"(this|it) is for (the|our|my) ([§year] [annual] {_OCCASION}|<setting> [clinic|team|department])",
+    "(monday|tuesday|wednesday|thursday|friday|tomorrow|next week) (would be|is|will be) (soon enough|fine)",
+    "(i|we) do not need (names|identifiers) , (only|just) the (total|number|count|totals|numbers)",
     # What will be done with the patients.
     f"{_WE} (want|plan|hope|would like|are going|intend) to (start|put|switch|move) them (on|to) [a|an] <term>",
     f"{_WE} are (switching|moving) to <term> [next (year|month)]",

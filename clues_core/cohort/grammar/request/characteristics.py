@@ -9,18 +9,19 @@ from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
-_ROWS_OF_IT = "characteristics|covariates|case mix|<comorbidities> and comedications"
+_ROWS_OF_IT = "characteristics|chars|covariates|case mix|<comorbidities> and comedications"
 _THEN = "baseline|pre (index|treatment)"
 _TABLE = (
     f"[smds (for|of|in)] [{_THEN}] [patient|cohort|clinical|demographic [and clinical]] ({_ROWS_OF_IT}) [table]"
-    f"|table (1|one)|({_THEN}) (table|profile|profiles|demographics|snapshot)"
-    "|(descriptive|smd|covariate|[covariate] balance|usual first) table|cohort (description|profile)"
+    f"|table (1|one)|({_THEN}) (table|profile|profiles|demographics|snapshot|features)"
+    "|(descriptive|demographic|smd|covariate|[covariate] balance|usual first) table|descriptive summary"
+    "|cohort (description|profile) [table]"
     "|(patient|clinical) (profile|snapshot)"
 )
 _NAME = f"[a|the] [standard|usual|unadjusted] [<quantity> column] ({_TABLE})"
 _TITLE = (
-    f"{_NAME} ([at (index|baseline)] (for|of|in|between|comparing|among)|(at|as of) [their] first)"
-    "|(characterize|characterise) [the]"
+    f"{_NAME} ([at (index|baseline)] [side by side|with <quantity> columns] (for|of|in|between|comparing|among)"
+    "|(at|as of) [their] first)|(characterize|characterise) [the]"
 )
 AT_BASELINE = (
     "[,] [each] (at|as of) [the|their] (<baseline>|treatment (start|initiation)|initiation|first (dose|prescription))"
@@ -61,6 +62,8 @@ _ASKING: tuple[tuple[tuple[str, ...], dict[str, str]], ...] = (
      {"how [well] §word (are|were)": "table 1 comparing"}),
     (("descriptive (stats|statistics) (for|of) (<people>|<new>|<term> (<people>|initiators|starters))",),
      {"descriptive §word": "table 1"}),
+    ((f"{_NAME} at §condition diagnosis",), {"at": "at first"}),
+    (("^ [what are the] demographics (of|for) (<people>|<new>|<term>)",), {"demographics": "table 1"}),
     (("^ put", f"side by side on ({_LIST})"), {"put": "table 1 comparing", "side by side": ""}),
     ((f"^ {_NAME} : §drug [, §drug] [, §drug] [,] (and|<versus>) §drug",), {":": "comparing patients who started"}),
     (("^ [what are] [the] baseline (<comorbidities>|medications) (of|in|among)",), {"baseline §word": "table 1"}),
@@ -83,7 +86,7 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
         said = tokens[title : end_of(_TITLE, words, title)]
         at = next(at for at, token in enumerate(kept) if token is said[0])
         plain = "the number of" + " patients with first" * (said[-1].text == "first")
-        rest = _as_columns(kept[at + len(said) :], compared=said[-1].text in ("between", "comparing"))
+        rest = _as_columns(kept[at + len(said) :], compared=has("between|comparing|side by side|columns", said))
         kept = _of_the_cohort([*kept[:at], *standing_for(said, plain.split()), *rest])
     return kept, [f"{_WHERE}."] * (kept != given)
 
@@ -91,6 +94,8 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
 def _of_the_cohort(tokens: Words) -> Words:
     """The table is taken at the index, so words for that day only say who is in it."""
     tokens = _swapped(_swapped(tokens, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>|<sex>")
+    if has("(<patients>|<sex>) at [their] §condition diagnosis", tokens):
+        tokens = _swapped(tokens, "at [their]", "with first", after="<patients>|<sex>", before="§condition diagnosis")
     tokens = _swapped(tokens, _WHEN_THEY, "who", after="<people>")
     terms = [token for token in tokens if token.topics]
     alone = len(terms) == 1 or (has("<term> <versus> <term>", tokens) and len({t.topics[0].domain for t in terms}) == 1)
@@ -103,12 +108,15 @@ def _as_columns(tokens: Words, *, compared: bool) -> Words:
     tokens = _swapped(tokens, _COLUMNS, ", women versus men")
     words = [*row(tokens), "."]
     start = end_of("[patients who started|[<new>] <users> of|<patients> (on|with|taking)]", words, 0)
-    end = end_of("(§drug|§condition) [, <term>] [, <term>] [,] and", words, start)
-    if not (compared and end and end_of("<term>", words, end)) or has("<versus>|with and without|to <people>", tokens):
+    end = end_of("[first] (§drug|§condition|§procedure) [, <term>] [, <term>] [,] and", words, start)
+    start = end_of("[first]", words, start)
+    if not (compared and end and end_of("[first] <term>", words, end)) or has(
+        "<versus>|with and without|to <people>", tokens
+    ):
         return tokens
     terms = [token for token in tokens[start:end] if token.topics]
     apart = [token for term in terms for token in (term, *standing_for(tokens[end - 1 : end], ["versus"]))]
-    return [*tokens[:start], *apart, *tokens[end:]]
+    return [*tokens[:start], *apart, *tokens[end_of("[first]", words, end) :]]
 
 
 def _titled(tokens: Words) -> Words:

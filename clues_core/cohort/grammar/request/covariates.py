@@ -1,65 +1,54 @@
 """The rows that a request names for Table 1, taken out so that they cannot become criteria."""
 
-from dataclasses import dataclass, replace
-
-from clues_core.cohort.grammar.amounts import LONGEST, in_days, named_number
-from clues_core.cohort.grammar.phrases import end_of, family
-from clues_core.cohort.grammar.request.characteristics import AGE, AT_BASELINE, LEADS, SEX, WHOSE, asks_for_table_1
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.characteristics import AGE, LEADS, SEX, WHOSE, asks_for_table_1
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
+from clues_core.cohort.grammar.request.table_rows import AGE_OR_SEX, EARLIER, Named, Rows, rows_from
+from clues_core.cohort.grammar.unread import Unanswerable
 from clues_core.errors import Declined
-from clues_core.records.definition import INDEX, Definition, Events, Figure, Range, Topic, Window
+from clues_core.records.definition import CountPatients, Definition, Enrolled, Events, Range, find
 
-Named = tuple[Events, Figure]
-
-_ALWAYS_THERE = f"{AGE}|{SEX}|demographics"
-_AND = "(,|;) [and|or]|and|or"
-_EARLIER = "[any] (<prior>|[a] [<prior>] history of)"
-_BEFORE_A_TERM = (
-    f"[[the] (prevalence of|<percentage> (with|on|taking))] [{_EARLIER}|baseline] [use of] [<stat.mean>]"
-    " [[the] <last>|[the] number of [<prior>]]"
-)
-_NOUN = "use|exposure|therapy|treatment|diagnosis|diagnoses|history|value|level|result|prescriptions"
-_AFTER_A_TERM = f"[{_NOUN}] [{AT_BASELINE}]"
-_ITEM = f"{_BEFORE_A_TERM} (§condition|§drug|§procedure|§measurement|§observation|<visit>) {_AFTER_A_TERM}"
-_SPAN = "[<quantity>] <unit>"
-_BEFORE = "before|prior to|preceding"
-_LOOK_BACK = (
-    f"(in|during|within|over) (the (<prior>|last) {_SPAN}|[the] {_SPAN} ({_BEFORE}) [<baseline>|initiation|starting])"
-)
-_SMDS = "[,] (with|and|plus) [the] (smd|smds|(standardised|standardized) [mean] differences)"
-_SHOWN = ":|\\(|[,] (report|reporting|show|showing|tabulate|covering|summarize|summarise) [the|their]"
-_NOT_CRUDE = "~match|~adjust|adjusted|weighted|weighting|controlling|propensity"
+_SMDS = "(smd|smds|(standardised|standardized) [mean] differences)"
+_WITH_SMDS = f"[,] (with|and|plus) [the] {_SMDS}"
+_DESCRIBE = "describe|characterize|characterise|profile|summarize|summarise"
+_SHOW = f"{_DESCRIBE}|report|reporting|show|showing|tabulate|covering|give|list|compare"
+_SHOWN = f":|\\(|[,] ({_SHOW}|(i|we) (need|want)) [me|us] [the|their] [n \\( % \\) for] [baseline]"
+_SHOWN += f"|[,] (with|and) [the] {_SMDS} (for|of|on)"
+_ASKING = f"[please|(can|could) you [please]] [(i|we) (need|want|would like)|what (are|is|was|were)] [{_SHOW}] [me|us]"
+_WHOM = "[side by side] (for|among|in|of|between|at|before|comparing) [the|all|their|a|an]"
+_WHOM += " (<people>|<new>|<first>|prevalent|<term>)"
+_NOT_CRUDE = "~match|~adjust|adjusted|weighted|weighting|controlling|propensity|model|regression"
 _OF_THE_COHORT = (
     "only|<excluding>|without|<versus>|how many|what (<percentage>|is)|who|among|with|by|instead|~restrict|same"
 )
+_AFTER_THE_LIST = f"{WHOSE}|[,] {_WHOM}|{_WITH_SMDS}|\\)|, (with|using|split|by|stratified|plus|showing|overall)"
 
 
-@dataclass(frozen=True)
-class _Item:
-    topics: tuple[Topic, ...]
-    figure: Figure
-    days: int | None  # of its own look-back
-    history: bool
-
-
-def covariates_apart(tokens: Words) -> tuple[Words, list[Named]]:
-    """What is left asks for Table 1. A list that is not read to its end stays, and is declined later."""
+def covariates_apart(tokens: Words) -> tuple[Words, Rows]:
+    """What is left asks for Table 1."""
     end = 0
-    for sentence in sentences(tokens) if has(f"{_ALWAYS_THERE}|{_EARLIER}|<last>", tokens) else ():
+    for sentence in sentences(tokens) if has(f"{AGE_OR_SEX}|{EARLIER}|<last>|:", tokens) else ():
         offset, end = end, end + len(sentence)
         for start in range(len(sentence)):
             if found := _without_the_list(sentence, start, tokens):
-                rest = [*tokens[:offset], *found[0], *tokens[end:]]
+                rest, rows = _titled([*tokens[:offset], *found[0], *tokens[end:]], sentence), found[1]
                 # A later sentence could go on with the list.
                 unsure = has("<term>|<visit>|<unit>", tokens[end:]) or has(_NOT_CRUDE, tokens)
-                return (rest, found[1]) if asks_for_table_1(rest) and not unsure else (tokens, [])
-    return tokens, []
+                if unsure or not asks_for_table_1(rest):
+                    return tokens, Rows()
+                return rest, rows
+    return tokens, Rows()
 
 
 def fitted_to(definition: Definition, rows: list[Named]) -> list[Named]:
     """Where not everyone has an index date, a history is a record at any time, as in the rest of the table."""
-    if all(group.entry for group in definition.groups or (definition.cohort,)):
+    groups = definition.groups or (definition.cohort,)
+    if rows and any(one.period and one.period.start == one.period.end for one in find(groups, Enrolled)):
+        raise Unanswerable("Table 1 is taken at a record, such as a first diagnosis, and not on a calendar day.")
+    if rows and not isinstance(definition.measure, CountPatients):
+        raise Unanswerable("That asks for Table 1 and for another figure. Ask for one at a time.")
+    if all(group.entry for group in groups):
         return rows
     stated = [events for events, _ in rows if (events.windows[0].days or Range()).low is not None]
     return [(events if events in stated else Events(events.topics), figure) for events, figure in rows]
@@ -74,98 +63,74 @@ def check_not_of_rows(follow_up: Words) -> None:
         )
 
 
-def _without_the_list(sentence: Words, start: int, whole: Words) -> tuple[Words, list[Named]] | None:
+def _without_the_list(sentence: Words, start: int, whole: Words) -> tuple[Words, Rows] | None:
     before, first = sentence[:start], _list_start(sentence, start)
-    items, end = _items(sentence, first) if first else ([], 0)
-    if not (items and _is_of_rows(before, sentence[start:first], sentence[first:end])):
+    rows = rows_from(sentence, first, _AFTER_THE_LIST) if first is not None else Rows()
+    listed = sentence[first : rows.end]
+    if not (rows.size > 1 and _is_of_rows(before, sentence[start:first], listed, rows, whole)):
         return None
-    words, title = [*row(sentence), "."], standing_for(sentence[start:end], ["table", "1"])
-    end = end_of(_SMDS, words, end) or end
-    end += words[first - 1] == "(" and words[end] == ")"
-    after, ends = sentence[end:], words[end] in (".", "?")
-    if not (before or ends) and has(_BEFORE, sentence[end - 1 : end]):  # "… in the year before first hip fracture"
-        fits = end_of("[their] first <term> (.|?)", words, end)
-        return ([*title, *standing_for(title, ["at"]), *after], _named(items)) if fits else None
-    if not (ends or (end_of(WHOSE, words, end) and not (has("<term>", before) and has("<term>|<people>", after)))):
+    words = [*row(sentence), "."]
+    end = end_of(_WITH_SMDS, words, rows.end) or rows.end
+    end += first is not None and words[first - 1] == "(" and words[end] == ")"
+    end += words[end] in (",", "and") and words[min(end + 1, len(sentence))] in (".", "?")  # its last item was left out
+    after = sentence[end:]
+    if has("<before>", sentence[end - 1 : end]) and words[end] not in (".", "?", ","):
+        fits = not before and end_of("[their|a] first <term> (.|?)", words, end)  # "in the year before first stroke"
+        return ([*standing_for(listed, ["at"]), *after], rows) if fits else None
+    tail = after[: next((at for at, token in enumerate(after) if token.text == ","), len(after))]
+    if not end_of(_AFTER_THE_LIST, words, end) or (has("<term>", before) and has("<term>|<people>", tail)):
         return None
-    if asks_for_table_1(whole):
-        return [*before, *after], _named(items)
-    # Without a title, only its words show that the list is of a time before the index.
-    if not (any(item.history or item.days for item in items) or has("baseline|describe", whole)):
-        return None
-    whom = not before or (words[0] in ("for", "among", "in") and words[start] == ",")
-    return [*title * whom, *before, *after], _named(items)
+    return [*before, *after], rows
 
 
-def _list_start(sentence: Words, start: int) -> int:
+def _titled(rest: Words, said: Words) -> Words:
+    """The verb that asked for the list, or else the word that leads to the patients, gives way to the title."""
+    if asks_for_table_1(rest) or not rest:
+        return rest
+    words = [*row(rest), "."]
+    if who := end_of("who (~start|~get|~have|~undergo|~receive)", words, 0):
+        verb = "started" if has("~start", rest[:who]) else "had"
+        return [*standing_for(rest[:who], f"table 1 for patients who {verb}".split()), *rest[who:]]
+    asked = end_of(f"what ~do|{_ASKING} [,]", words, 0)
+    start = end_of("[side by side] [for|among|in|of|between|at|before|comparing]", words, asked)
+    lead = words[start - 1] if start > asked else ""
+    compared = lead in ("between", "comparing") or has("compare|side by side", said)
+    title = "at their first" if lead in ("at", "before") else "comparing" if compared else "for"
+    start = end_of("[a|an|the|their] [first]", words, start) if lead in ("at", "before") else start
+    whom = [token for at, token in enumerate(rest[start:], start) if "look like" not in _around(words, at)]
+    return [*standing_for(rest[:start] or said, ["table", "1", *title.split()]), *whom]
+
+
+def _around(words: list[str], at: int) -> tuple[str, str]:
+    return " ".join(words[at : at + 2]), " ".join(words[max(at - 1, 0) : at + 1])
+
+
+def _list_start(sentence: Words, start: int) -> int | None:
     if has("by|per|for|<standardised>|and", sentence[max(start - 1, 0) : start]):
-        return 0
-    first = end_of(f"{LEADS}|{_SHOWN}" + "|by" * has("characterize|characterise", sentence[:1]), row(sentence), start)
-    return first if first > start else 0
+        return None
+    described = has(_DESCRIBE, sentence[:2]) and not has("by|:", sentence[:start])
+    first = end_of(f"{LEADS}|{_SHOWN}" + "|by" * described, row(sentence), start)
+    return first if first > start or not start else None
 
 
-def _is_of_rows(before: Words, lead: Words, listed: Words) -> bool:
-    """Age or sex as a bare item shows that. So does a history that is shown for a cohort which is named in full."""
-    words, shown = row(listed), has(_SHOWN, lead)
+def _is_of_rows(before: Words, lead: Words, listed: Words, rows: Rows, whole: Words) -> bool:
+    """Age and sex as bare items show that. So does a history or a test, for a cohort that is named in full."""
+    words, titled = row(listed), asks_for_table_1(whole)
     if row(lead) == [","] and has(",|:|by|according|report|show", before):
         return False  # it is the tail of another list
-    if end_of(f"({_ALWAYS_THERE}) (,|;|and)", words, 0):
-        return not has("<measure>|<counted>", before) or asks_for_table_1(before)
-    if has(f"(,|;) ({_ALWAYS_THERE})", listed):
-        return shown and not has("with|following", before[-1:])
-    named = has("<term>|<people>|<users>|initiators|starters", before[-1:]) and asks_for_table_1(before)
-    led = (shown or has("including", lead)) and not has("\\(", lead)  # in brackets, it says who they are
-    return named and led and bool(end_of(f"{_EARLIER}|<last>", words, 0))
-
-
-def _items(sentence: Words, at: int) -> tuple[list[_Item], int]:
-    words, end, found, run = row(sentence), at, list[_Item](), list[_Item]()
-    while stop := (named := end_of(_ITEM, words, at)) or end_of(_ALWAYS_THERE, words, at):
-        end = (named and end_of(_LOOK_BACK, words, stop)) or stop
-        if named:
-            if (item := _item(sentence[at:stop], sentence[stop:end])) is None:
-                return [], 0
-            goes_on = run and not item.history and run[0].topics[0].domain == item.topics[0].domain
-            item = replace(item, history=run[0].history) if goes_on and words[at - 1] == "or" else item
-            run = [*run, item] if goes_on and words[at - 1] != "and" else [item]
-            found.append(item)
-            if words[at - 1] == "or" and run[1:] and item.figure == "any":  # each of them, and then any of them
-                found.append(replace(item, topics=tuple(one.topics[0] for one in run)))
-        if not (at := end_of(_AND, words, end)):
-            break
-    return found, end
-
-
-def _item(said: Words, look_back: Words) -> _Item | None:
-    words = row(said)
-    kinds = (kind for kind, match in family("visit").items() if any(match(words, n) for n in range(len(words))))
-    topic = next((token.topics[0] for token in said if token.topics), None) or Topic("visit", next(kinds, ""))
-    lab, counted = topic.domain == "measurement", has("number of", said)
-    if topic.domain == "visit" and topic.name not in ("inpatient", "outpatient", "emergency"):
-        return None
-    if has("<last>|<stat.mean>", said) and not (lab or counted):
-        return None
-    days = _days([token.text for token in look_back]) if look_back else None
-    if look_back and not 0 < (days or 0) <= LONGEST:
-        return None
-    return _Item((topic,), "count" if counted else "last" if lab else "any", days, has(_EARLIER, said))
-
-
-def _days(words: list[str]) -> int:
-    at, unit = next((n, days) for n in range(len(words)) for days, is_it in family("unit").items() if is_it(words, n))
-    said = words[at - 1].replace(",", "")
-    if said[0].isdigit():
-        return in_days(int(said), int(unit)) if said.isdigit() else 0
-    return in_days(named_number(said) or 1, int(unit))
-
-
-def _named(items: list[_Item]) -> list[Named]:
-    """A look-back at the end is that of all, but of a history only if it follows one. A value can be of day 0."""
-    last = items[-1]
-    shared = last.days if all(item.days is None or set(item.topics) <= set(last.topics) for item in items) else None
-    found = []
-    for item in items:
-        days = item.days or (None if item.history and not last.history else shared)
-        window = Window(INDEX, Range(days and -days, 0 if item.figure == "last" else -1))
-        found.append((Events(item.topics, windows=(window,)), item.figure))
-    return list(dict.fromkeys(found))
+    if has("<measure>|<counted>", before) and not (titled or has("what ~do", before[:2])):
+        return False
+    if not (rows.items or rows.unread) and (titled or rows.days or not has("<comorbidities>|conditions", listed)):
+        return False  # the table has them all anyway
+    both = has("demographics", listed) or (has(AGE, listed) and has(SEX, listed))
+    if end_of(f"({AGE_OR_SEX}) (,|;|and)", words, 0):
+        return titled or rows.are_of_the_past or has("baseline|describe", whole) or (both and not rows.unread)
+    if has(f"(,|;|plus) ({AGE_OR_SEX})", listed):
+        return (titled or has("%", lead)) and has(_SHOWN, lead) and not has("with|following", before[-1:])
+    named = has("<term>|<people>|<users>|initiators|starters|§year", before[-1:]) and asks_for_table_1(before)
+    if not (named and has("<term>", before)) or has("\\(", lead) or rows.unread:  # in brackets, it says who they are
+        return False
+    led = has(f"{_SHOWN}|including", lead)
+    of_the_past = bool(end_of(f"[the <percentage> with] ({EARLIER}|<last>)", words, 0))
+    drugs = all(item.topics[0].domain == "drug" for item in rows.items)  # they could be the columns
+    return (rows.size > 2 and rows.has_a_bare_test) or (led and (of_the_past or (rows.size > 2 and not drugs)))

@@ -20,7 +20,7 @@ _OPENS_A_START = f"(~start|starting|~begin|beginning) {_TIME} [on|at|from]|{_TIM
 _OPENS_A_START += f" [on|at|from]|({_FOLLOW}|counting) from"
 _OPENS_AN_END = (
     f"[{_WHO}|{_TIME}] [<be>|should be|will be] [administratively|administrative|right] (censor|censoring|censored)"
-    f" [{_WHO}|{_TIME}] [administratively]|({_STOP}) {_TIME}|{_TIME} [<be>] ({_STOP})"
+    f" [{_WHO}|{_TIME}] [administratively]|({_STOP}) {_TIME}|{_TIME} [<be>] [administratively] ({_STOP})"
 )
 _GOES_ON_TO_END = (
     "[it] (ends|ending|stop|stops|stopping) (at|on|when)|cut short by"  # of a follow-up that was named before
@@ -51,6 +51,7 @@ _START = "[the|their] (index [date]|[cohort] entry|[treatment] initiation|start|
 _RECORD = "switch|switching|start|starting|initiation|initiating|diagnosis|prescription|record|occurrence|use"
 _NAMES_A_RECORD = "the|their|a|first|of|diagnosis|prescription|surgery|procedure|session|initiation|admission|discharge"
 _FOLLOWED = "<incidence>|<risk>|rate|rates|<survival>|<mortality>|<person_time>|<stat> <follow_up>"
+_KINDS = {"surgery": "procedure", "admission": "visit", "dose": "prescription", "fill": "prescription"}
 Said = list[Words]
 
 
@@ -150,8 +151,8 @@ def _lag(c: Cursor) -> int | None:
 def _unnamed(c: Cursor, at: int) -> str:
     """ "Surgery" and "the first prescription" only say which of the question's records is the index."""
     c.advance(at)
-    named = c.take("[the|their] [first] (diagnosis|prescription|procedure|surgery|admission)")
-    kind = {"surgery": "procedure", "admission": "visit"}.get(c.last, c.last)
+    named = c.take("[the|their] [first] (diagnosis|prescription|dose|fill|procedure|surgery|admission)")
+    kind = _KINDS.get(c.last, c.last)
     c.take("date")
     return kind if named and not (c.term or c.sees("of|for (a|an|the)")) else ""
 

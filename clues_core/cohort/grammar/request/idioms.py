@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 
 from dateutil.parser import parse
 
@@ -16,14 +17,15 @@ from clues_core.errors import Declined
 
 _SHORT_UNITS = {"d": "days", "w": "weeks", "wk": "weeks", "wks": "weeks", "m": "months", "mo": "months"}
 _SHORT_UNITS |= {"mos": "months", "mth": "months", "mths": "months", "months": "months", "x": "times"}
-_REACH = 6  # how many words can stand before the braces
+_REACH = 7  # how many words can stand before the braces
+_GREETING = "(dear|hi|hello|hey|good §word) [§word] [§word] ,"
 _ENDS = (".", "?", "!")
 
 
 @dataclass(frozen=True)
 class _Idiom:
     before: Matcher
-    words: Matcher
+    pieces: tuple[Matcher, ...]
     after: Matcher
     plain: tuple[str, ...]
 
@@ -31,8 +33,11 @@ class _Idiom:
 @cache
 def _idioms(name: str) -> tuple[_Idiom, ...]:
     text = files(__package__).joinpath(name).read_text(encoding="utf-8")
-    found = re.findall(r"(?m)^(?!#)(.*?)\{(.*)\}(.*?)=>(.*)$", text)
-    return tuple(_Idiom(matcher(a), matcher(b), matcher(c), tuple(plain.split())) for a, b, c, plain in found)
+    found = re.findall(r"(?m)^(?!#)(.*?)\{(.*)\}(.*?)=>(.*)$", text.replace("\n  ", " "))
+    return tuple(
+        _Idiom(matcher(before), tuple(map(matcher, words.split("}{"))), matcher(after), tuple(plain.split()))
+        for before, words, after, plain in found
+    )
 
 
 def row(tokens: Sequence[Token]) -> list[str]:
@@ -71,27 +76,20 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
     plain = [replace(t, text=t.text[:-1]) if _is_false_plural(t) else t for t in plain]
     plain = [token for sentence in sentences(plain) if not _only_thanks(sentence) for token in sentence]
     plain = [token for token in with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
-    return [token for sentence in sentences(_with_days_before(plain)) for token in _reworded(sentence, "idioms.txt")]
+    return [token for sentence in sentences(plain) for token in _reworded(sentence, "idioms.txt")]
 
 
 def without_misleading(tokens: Sequence[Token]) -> list[Token]:
     return [token for sentence in sentences(tokens) for token in _reworded(sentence, "misleading.txt")]
 
 
-def _with_days_before(tokens: list[Token]) -> list[Token]:
-    """ "Days -180 to -1" are 1 to 180 days before the index."""
-    words = row(tokens)
-    for at in range(len(words)):
-        end = end_of("[in|from|on|during] (day|days) - §number (to|through|until) [day] (- §number|0)", words, at)
-        if end:
-            first, last = (word for word in words[at:end] if word[0].isdigit())
-            said = [last, "to", first, "days", "before", "the", "index", "date"]
-            return [*tokens[:at], *standing_for(tokens[at:end], said), *_with_days_before(tokens[end:])]
-    return tokens
+def with_plain_windows(tokens: Sequence[Token]) -> list[Token]:
+    return [token for sentence in sentences(with_units(tokens)) for token in _reworded(sentence, "windows.txt")]
 
 
 def _only_thanks(sentence: list[Token]) -> bool:
     """The week in "Thanks for last week's help" dates no record."""
+    sentence = sentence[end_of(_GREETING, row(sentence), 0) :]
     thanks = matcher("[and|many] (thanks|thank you) [again|so much|very much|a lot] for")(row(sentence), 0)
     says_more = "?|,|;|:|-|but|now|<restricting>|<excluding>|<names_a_group>|§number"
     words = row(sentence)
@@ -112,14 +110,26 @@ def _reworded(sentence: list[Token], table: str) -> list[Token]:
     for idiom in _idioms(table):
         at = 1
         while at < len(words) - 1:
-            end = max((e for e in idiom.words(words, at) if e < len(words) and idiom.after(words, e)), default=at)
-            if end > at and any(at in idiom.before(words, start) for start in range(max(at - _REACH, 0), at + 1)):
-                new = standing_for(sentence[at - 1 : end - 1], idiom.plain)
+            cuts = _cuts(idiom, words, at)
+            if cuts and any(at in idiom.before(words, start) for start in range(max(at - _REACH, 0), at + 1)):
+                end, said = cuts[-1], sentence[at - 1 : cuts[-1] - 1]
+                kept = {f"&{n}": sentence[start - 1 : to - 1] for n, (start, to) in enumerate(pairwise(cuts), 1)}
+                new = [t for word in idiom.plain for t in kept.get(word, standing_for(said, [word]))]
                 sentence[at - 1 : end - 1], words[at:end] = new, row(new)
                 at += len(new)
             else:
                 at += 1
     return sentence
+
+
+def _cuts(idiom: _Idiom, words: list[str], at: int) -> tuple[int, ...]:
+    """Where the pieces of the longest match start and end."""
+    found: list[tuple[int, ...]] = [(at,)]
+    for piece in idiom.pieces:
+        if not (found := [(*cuts, end) for cuts in found for end in piece(words, cuts[-1])]):
+            return ()
+    whole = (cuts for cuts in found if at < cuts[-1] < len(words) and idiom.after(words, cuts[-1]))
+    return max(whole, key=lambda cuts: cuts[::-1], default=())
 
 
 def standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:

@@ -19,6 +19,7 @@ _GROUPS = (
         "(rates|risks|<stat> §measurement) [of [a|an] (§condition|<visit>|<death>)] for (§drug|§procedure)",
         "for (§drug|§procedure)",
     ),
+    ("(rates|risks) [of [a|an] (§condition|<visit>|<death>)] (on|with) §drug [, §drug] [, §drug] [,]", "[on] §drug"),
     ("age at [first] diagnosis (of|for) §condition", f"[of|for] §condition ({_ENDS})"),
     ("<stat> §measurement in §condition", f"[in] §condition ({_ENDS})"),
     ("(in|among) <stage>", "[in|among] <stage>"),
@@ -46,7 +47,7 @@ _SHARE_OF_BOTH = (
 
 def with_groups_named(tokens: Words) -> Words:
     """Few patients are in both groups, and a figure for those few would look like the one that was asked for."""
-    tokens = _eras(_both_sides(tokens))
+    tokens = _eras(_both_sides(_each_of(tokens)))
     if has(_SHARE_OF_BOTH, [*tokens, Token(".", ".")]):
         raise Unanswerable("That asks for two shares. Ask for one side, as in “what percentage received …?”.")
     if not has(_MEASURED, tokens) or has("both|<versus>|<comparing>|§include|§exclude|<excluding>", tokens):
@@ -69,6 +70,19 @@ def _both_sides(tokens: Words) -> Words:
             return [*tokens[:at], *standing_for(tokens[at:end], ["with", "and", "without"]), *tokens[end:]]
         if end_of(_YES_AND_NO, words, at):
             return _versus(tokens, at + 1)
+    return tokens
+
+
+def _each_of(tokens: Words) -> Words:
+    """The number "on each of A, B and C" is one for each."""
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)):
+        start = end_of("(for|on|taking) each of", words, at)
+        end = start and end_of("§drug [, §drug] [, §drug] [, §drug] (,|[,] and) §drug (.|?|in)", words, start)
+        if end:
+            between = standing_for(tokens[at:start], ["versus"])
+            listed = [token for drug in tokens[start : end - 1] if drug.topics for token in (*between, drug)]
+            return [*tokens[:at], *standing_for(tokens[at:start], ["on"]), *listed[1:], *tokens[end - 1 :]]
     return tokens
 
 

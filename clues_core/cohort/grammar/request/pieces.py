@@ -27,7 +27,8 @@ _SENTENCE_END = re.compile(
 )
 _INLINE_ITEM = re.compile(r";\s*(?:and\s+)?|,?\s+(?:and\s+)?\(?(?:\d|[a-h])\)\s+")
 _ASKS = re.compile(
-    r"(?i)\?|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)"
+    r"(?i)\?|^\W*(give|report|need|return) (me |us )?(the|a|patients|one)\b"
+    r"|\b(how (many|much|big|large|common)|number of (patients|people|persons|individuals)"
     r"|(head)?(counts?|cnt)\b(?! [<>=≥≤o])"
     r"|percent(age)? of|proportion|prevalence|incidence|break\w* ?(it |this )?down|stratif"
     r"|please|(can|could) you|^(i|we)\b|what (percent|share|fraction)|what (?=%))"

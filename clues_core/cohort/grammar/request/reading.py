@@ -49,12 +49,12 @@ def _plainly(tokens: tuple[Token, ...], settings: tuple[Token, ...], today: date
             " ".join(
                 word
                 for part in run
-                for word in (*part.lead[: len(part.lead) * (part is not run[0])], part.tokens[0].typed)
+                for word in (*part.lead[: len(part.lead) * (part is not run[0])], typed(part.tokens))
             )
             for run in runs
         ]
         message = f"Not understood, and not in this database's vocabulary: {', '.join(f'“{w}”' for w in unknown)}."
-        raise UnknownWords(message, unknown, [part.tokens[0] for run in runs for part in run])
+        raise UnknownWords(message, unknown, [token for run in runs for part in run for token in part.tokens])
     standard = [part for part in parts if part.kind == "standard"]
     whole = gathered(_without(parts, standard))
     whole.settings = with_the_other_marked(settings)
@@ -108,7 +108,7 @@ def _without_labels(parts: list[Part]) -> tuple[list[Part], list[str]]:
             and end > at + 1
             and parts[end].value == "close"
             and (
-                parts[start].led_by("a an any")
+                parts[start].led_by("a an any with had have has")
                 or parts[start - 1].kind == "no"
                 or (short and known - start == 1 and known < at)
             )

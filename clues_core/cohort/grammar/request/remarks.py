@@ -25,12 +25,24 @@ _SPANS = {
     "look_back": (1,),
     "episodes": (0, 1),
 }  # how many lengths of time it can have
+# What a request must ask for, if such a remark is to hold of it.
+_ANYWAY = {
+    "interval": "<other_measure>|rates|<person_time>",
+    "zero": "<stat> number",
+    "composite": "free [<survival>]|no <term> <survival>",
+    "cases_leave": "<incidence>",
+    "gone": "<prevalence>",
+    "history": "<prior>|previously|history|<before>|<baseline>|table 1",
+}
 _MARKS = {*",;:()?.!", "-"}
 _OPENS = (
     "with|where|if|when|and|plus|by|meaning|defined|using|allowing|treating|counting|censoring|including|ignoring|"
-    "until death or|following|given|once|merging|ending|accounting|taking|followed|bridging|extending"
+    "until death or|following|given|once|merging|ending|accounting|taking|followed|bridging|extending|"
+    "capping|capped|adjusting|dropping"
 )
 _METHOD = "[(1|one) minus] (kaplan meier|km|aalen johansen) [estimate of|estimated|estimates of]"
+_COMPETES = "competing|competes|aalen|(death|deaths) into account|(some|many|most) [<patients>] [will] die|precluding"
+_COMPETES += "|(accounting|allowing|adjusting) for (<death>|<patients> who die)"
 _RISK = "<risk>|<mortality>|<percentage>|<incidence>"
 _TIME_TO = "<stat> (time|number of days|delay|interval)|how (many days|long|soon|quickly)"
 _WHO_DO = (
@@ -54,10 +66,10 @@ def set_apart(tokens: Sequence[Token]) -> tuple[Words, list[Words]]:
         for start, end in _clauses(sentence) if sentence[0].text[0] != "§" else ():
             gone = set(map(id, sentence[start:end]))
             rest = [token for token in kept if id(token) not in gone]
-            found = _setting(sentence[start:end], rest) if start >= done else []
-            if found and has("<term>|<dead>|<mortality>|<visit>", rest):
+            found = _setting(sentence[start:end], rest) if start >= done else None
+            if found is not None and has("<term>|<dead>|<mortality>|<visit>", rest):
                 kept, done = rest, end
-                settings.append(found)
+                settings += [found] * bool(found)
     kept = without_yearly_day(_without_those_who_do(kept), settings)
     kept = without_unit(_without_method(_without_survivors(kept, settings), settings), settings)
     return (_mended(kept) if len(kept) < whole else kept), settings
@@ -73,7 +85,8 @@ def _clauses(sentence: Words) -> Iterator[tuple[int, int]]:
         yield from ((start, end) for end in ends if start < end <= start + 30 and words[end - 1] not in ".?!,")
 
 
-def _setting(clause: Words, rest: Words) -> Words:
+def _setting(clause: Words, rest: Words) -> Words | None:
+    """Empty for a remark that says what is done anyway."""
     for kind in _KINDS:
         if not all(has(cue, clause) for cue in _ENTRIES[f"{kind}.cues"].split(" & ")):
             continue
@@ -88,8 +101,10 @@ def _setting(clause: Words, rest: Words) -> Words:
             continue
         if all(_named(token, rest) for token in others) and not (others and kind == "look_back"):
             terms = [_named(token, rest) or token for token in others if token.topics]
-            return _said(kind, clause, spans[0].value if spans else None, terms)
-    return []
+            if kind in _ANYWAY:
+                return [] if has(_ANYWAY[kind], rest) and (kind == "composite") == bool(terms) else None
+            return _said(kind, clause, spans[0].value if spans else None, terms) or None
+    return None
 
 
 def _is_listed(token: Token, kind: str) -> bool:
@@ -127,12 +142,9 @@ def _said(kind: str, clause: Words, span: Amount | None, terms: Words) -> Words:
     if kind in ("day", "not_day"):
         return say("counting that day too" if kind == "day" else "not counting that day")
     treated = has("discontinuation|stopping|treatment|therapy|stop|stops|stopped|episode", clause)
-    if terms and not treated:
+    if terms and not (treated or has("precluding", clause)):
         return []
-    censors = has("kaplan|km|death|deaths|die", clause)
-    competes = has(
-        "competing|competes|aalen|(death|deaths) into account|(some|many|most) [<patients>] [will] die", clause
-    )
+    censors, competes = has("kaplan|km|death|deaths|die", clause), has(_COMPETES, clause)
     death = "competing" if competes else "censoring" * censors
     return say(f"with death {death}" if death else "with censoring", ". on treatment" * treated)
 

@@ -20,7 +20,7 @@ def check_stands_alone(tokens: Sequence[Token]) -> None:
     said = next((words[at:end] for at in range(named + 1) if (end := _points_back(words, at))), None)
     start = max(matcher("[ok|okay|so|great|thanks] [,|.|!]")(words, 0))
     if said is None and (end := end_of("<sequel>", words, start)):
-        opens = has("<own_question>|just (following|checking|confirming|asking)", tokens)
+        opens = has("<own_question>|just (following|checking|confirming|asking|a <counted>)", tokens)
         said = None if opens else words[start:end]
     if said and not _is_of_the_list(tokens):
         raise FollowsNothing(

@@ -29,6 +29,9 @@ _COURTESY = (
     "[many] thanks|thank you|let me know (if|when|whether)|(i|we) would appreciate (whatever|anything|any help)"
     "|no (commentary|explanation|narrative|chart|charts|formatting) [is] (needed|required|necessary)"
 )
+_RESTRICTS = (
+    "only|just|must|~restrict|~limit|~focus|~define|everyone|everybody|consists|~leave|(needs|requires) §number"
+)
 _IDLE = {"asking", "work", "link", "stop", "end"}
 
 
@@ -145,10 +148,11 @@ def _is_a_limit(part: Part) -> bool:
 
 def _is_small_talk(s: _Stretch, rest: _Stretch) -> bool:
     """Before a question that needs none of it, a sentence can ask or name anything, so long as it limits nobody."""
+    if "unknown" in s.kinds and _is_outdone(s, rest):
+        return True
     ahead = has("next [<quantity>] <unit>", s.tokens) and not has("last|past|§year", s.tokens)
     limits = any(_is_a_limit(part) and not (ahead and part.kind == "span") for part in s.parts)
-    words = "only|just|must|~restrict|~limit|~focus|~define|(last|past|this) <unit>|everyone|everybody|consists|~leave"
-    words += "|<people> (with|who|on|taking|should)|among|(needs|requires) §number"
+    words = f"{_RESTRICTS}|(last|past|this) <unit>|<people> (with|who|on|taking|should)|among"
     words += "|not|no|never|without" * bool(s.named or not has("(i|we) [do|have|can] (not|no)", s.tokens))
     new = [token for token in s.tokens if token.topics and token.topics not in rest.named]
     wider = {name for token in rest.tokens for name in token.broader}
@@ -157,6 +161,21 @@ def _is_small_talk(s: _Stretch, rest: _Stretch) -> bool:
     described = described or s.tokens[0].text in (*_SETTING_OUT, *_INSTRUCTING, *_NARROWING)
     idle = "unknown" in s.kinds or (s.asks and kin)
     return idle and not (limits or described or (s.kinds & _WHO) - rest.named or "group" in s.kinds)
+
+
+def _is_outdone(s: _Stretch, rest: _Stretch) -> bool:
+    """The question has its own word on all that the sentence could limit: "older patients", and then an age."""
+    if has(f"{_RESTRICTS}|<excluding>", s.tokens) or s.tokens[0].text in (*_SETTING_OUT, *_INSTRUCTING, *_NARROWING):
+        return False
+    if has("<people> (with|who|on|taking|should|at|from|in|attending|seen)", s.tokens) or not s.is_about_work:
+        return False
+    aged = has("<aged>|<stage>|<compare> §number|§number <or_more>", rest.tokens)
+    own = {"stage": aged, "minor": aged, "sex": has("<sex>|sex|gender", rest.tokens), "period": "period" in rest.kinds}
+    own["span"] = own["period"] or has("next", s.tokens)
+    limiting = [part for part in s.parts if part.kind in _WHO or part.kind == "group" or _is_a_limit(part)]
+    terms = {token.topics for token in s.tokens if token.topics}
+    named = s.named - terms - _WHO <= rest.named and terms <= rest.named
+    return named and all(own.get(part.kind) for part in limiting) and bool(terms or not has("no|not|without", s.tokens))
 
 
 def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whole: bool) -> bool:
@@ -178,6 +197,7 @@ def _is_background(s: _Stretch, before: list[Token], after: list[Token], *, whol
     title = listed and not has("§include|§exclude", before) and not _speaks_of_people(s)
     of_a_cohort = title and whole and len(s.tokens) > 2 and has("cohort|population", s.tokens[-2:])
     aside = whole and (_is_a_remark(s, asked=asked) or (bool(before) and _is_a_signature(s, after)))
+    aside = aside or (not (whole or before) and _is_a_lead_in(s))
     if not (s.is_about_work or aside or of_a_cohort or (title and "unknown" in s.kinds)):
         return False
     # "How many have asthma?" is asked of whoever the words before it name.
@@ -219,12 +239,19 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
         asked and s.tokens[0].text in _INSTRUCTING,
         "standard" in s.kinds,
         has("(inclusion|criteria) [\\(] [§word] [§word] [§word] [\\)] [.] : <term>", s.tokens),
+        not whole and has(": <term>", s.tokens),
         {"index", "term"} <= s.kinds,
         not whole and has("(,|:) count <term>", s.tokens),
         not whole and row(s.tokens[-2:]) == ["age", ","],  # the first of "age, sex and …"
         asked and has("(show|list|top|give) [me] [the] §number", s.tokens),
         has("<rules_out>", s.tokens) and not has("inclusion|included|required", s.tokens),
     ))  # fmt: skip
+
+
+def _is_a_lead_in(s: _Stretch) -> bool:
+    """A purpose or an apology before the question: "As a model input," or "Maybe a silly question but"."""
+    opens = matcher("as (a|an)|to §word")(row(s.tokens), 0) and s.tokens[-1].text in ",:"
+    return bool(opens or has("question|sorry|not sure", s.tokens)) and not (s.named or "people" in s.kinds)
 
 
 def _is_a_remark(s: _Stretch, *, asked: bool) -> bool:

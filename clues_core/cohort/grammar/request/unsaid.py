@@ -1,7 +1,7 @@
 """Words that a request leaves out because it has said them already."""
 
 from clues_core.cohort.grammar.phrases import end_of, start_of
-from clues_core.cohort.grammar.request.idioms import has, row, without_misleading
+from clues_core.cohort.grammar.request.idioms import has, row, standing_for, without_misleading
 from clues_core.cohort.grammar.request.named_groups import with_groups_named
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.reordering import in_plain_order
@@ -19,10 +19,6 @@ _PLACES = {
 }
 _WENT = "(<admitted>|<attend.emergency>)"
 _REASON = "(for|with|due to|because of) [a|an] [diagnosis of] §condition [or §condition]"
-_PRESENT = "(<observed>|<alive>|in (the|our) <data>)"
-_PRESENT_THEN = f"{_PRESENT} (on|in|during|at|as of) [§number §word|§word §number [,]] §year"
-_USING_NOW = "currently (on|taking|using) [a|an] §drug|current (§drug <users>|<users> of §drug)"
-_USING_NOW += "|(a|an) current (§drug <noun.drug>|<noun.drug> (of|for) [a|an] §drug)"
 _SOME = "[at least] (§number|one|two|three|four|five) [<or_more>]"
 _IN_A_SETTING = f"{_SOME} <setting>"
 _CODES = "(diagnosis|diagnoses|code|codes|claim|claims)"
@@ -40,7 +36,8 @@ _SHARED = (
 def completed(tokens: Words) -> Words:
     for step in (
         with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
-        _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _current_then,
+        _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _in_their_history,
+        _whose_years,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -153,20 +150,6 @@ def _after_an_earlier_one(tokens: Words) -> Words:
     return tokens
 
 
-def _current_then(tokens: Words) -> Words:
-    """Those observed on a past day who "were currently on" a drug were on it then."""
-    words = row(tokens)
-    dated = start_of(_PRESENT_THEN, words)
-    if dated is None:
-        return tokens
-    when = tokens[end_of(_PRESENT, words, dated) : end_of(_PRESENT_THEN, words, dated)]
-    for at in range(len(tokens)):
-        end = end_of(f"(were|was|had) ({_USING_NOW})", words, at)
-        if end and (end == len(words) or words[end] in (".", "?", ",")):
-            return say(tokens[:at], "were taking", [t for t in tokens[at:end] if t.topics], when, tokens[end:])
-    return tokens
-
-
 def _first_of_them(tokens: Words) -> Words:
     """After "albuterol fills", "the first one" is a fill."""
     words = row(tokens)
@@ -177,3 +160,22 @@ def _first_of_them(tokens: Words) -> Words:
         return tokens
     one = words.index("one", at)
     return say(tokens[:one], named, tokens[one + 1 :])
+
+
+def _in_their_history(tokens: Words) -> Words:
+    """The history of those who start something ends there."""
+    words = [*row(tokens), "."]
+    at = start_of("in their [medical] history (.|?)", words)
+    if at is None or not has("<verb.starting>|<verb.started>|initiators|starters|<new> [§drug] <users>", tokens[:at]):
+        return tokens
+    end = end_of("in their [medical] history", words, at)
+    return say(tokens[:at], standing_for(tokens[at:end], ["beforehand"]), tokens[end:])
+
+
+def _whose_years(tokens: Words) -> Words:
+    """A rate "per 1,000 woman-years" is that of women."""
+    for years, named, whom in (("woman|women", "<sex>", "women"), ("child", "<stage>|<compare>|<aged>", "children")):
+        at = start_of(f"({years}) years", row(tokens))
+        if at is not None and not has(named, [*tokens[:at], *tokens[at + 1 :]]):
+            return say(tokens, "." * (tokens[-1].text not in ".?"), "only", whom)
+    return tokens

@@ -92,9 +92,6 @@ _WHY = {
     "month|months & (pooling|pooled|combining) [across|over] all years|all years (pooled|combined|together)": (
         "A series has each month of each year, and years are not pooled. Say “by month”."
     ),
-    "mid year [observed] population": (
-        "The planner has no mid-year denominator. Ask per person-years, which is what that stands in for."
-    ),
     "(on|taking) [a|an] §drug on the day before": "Say “at the time of …”, for a prescription that is still running.",
     "<during> [taking|using|on] both (§drug and §drug|drugs|medications)": (
         "The planner reads the time on one drug. Ask for each apart."
@@ -225,6 +222,13 @@ _WHY = {
     "number of <patients> and [of] (<nouns>|<visit>)": "Ask for one number at a time.",
     f"~reach [the] age [of] §number {_END}": "Say “were aged at least … in 2020”, or “died at age … or older”.",
     f"(diagnoses|codes) (,|with) at least (one|1) <setting> {_END}": "Say “…, and an inpatient diagnosis of …”.",
+    "how & , and (which|what) one": "Ask one question at a time.",
+    "how (many <unit>|long) (earlier|before [that]) (was|were|did)": "Say “the time from their first … to …”.",
+    "^ (was|were|is|are) & <term> & ? (give|report|show) the <percentage> among": (
+        "Ask it in one sentence, as in “Among …, what percentage had …?”."
+    ),
+    "(had|have) (a repeat|another|a second) §procedure or [a|an] §procedure": "Ask for one outcome at a time.",
+    "(do|run) (that|this) for <people>": "It is unclear what “that” is. Ask the whole question in one sentence.",
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (

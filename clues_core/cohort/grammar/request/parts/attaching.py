@@ -29,6 +29,11 @@ def amount(g: Gathering) -> bool:
         unfit(part.tokens, "It is unclear whether the number is an age or a lab value.")
     if current and current.kind == "measurement" and mentioning.take_values(row, current):
         return True
+    if current and is_another_band(g, current):
+        row.at += 1
+        g.link, g.current = "versus", replace(current, values=[part.value], limits=list(current.limits))
+        g.add(g.current, row.at - 1)
+        return True
     dated = row.sees("days times", 1) or (row.sees("mark.different", 1) and row.sees("days times unit", 2))
     bare = (
         part.value.comparison == "from"
@@ -54,6 +59,16 @@ def amount(g: Gathering) -> bool:
         return False
     g.link = ""
     return True
+
+
+def is_another_band(g: Gathering, lab: Mention) -> bool:
+    """ "An HbA1c below 7, 7 to 9, and above 9", "below 8 versus 8 or higher"."""
+    band = g.row.peek().value
+    if not (len(lab.values) == 1 and band.open and band.unit in ("", lab.values[0].unit)) or g.row.peek().lead:
+        return False
+    adjoins = abs(band.low - (lab.values[0].high or lab.values[0].low)) <= 1
+    listed = g.link in ("comma", "and", "or") and bool(g.request.cue("compare varies"))
+    return adjoins and (g.link == "versus" or listed)
 
 
 def records(g: Gathering) -> bool:
@@ -140,11 +155,15 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     lead = lead[1:] if lead[:2] in (("was", "made"), ("is", "made"), ("was", "recorded")) else lead
     led = lead[1:] if lead[:1] in (("recorded",), ("made",), ("coded",), ("documented",), ("performed",)) else lead
     placed = led[:1] in (("in",), ("at",), ("as",)) or (
-        found.tokens[0].text in ("in", "treated") and not found.led_by(mentioning.FINITE)
+        found.tokens[0].text in ("in", "treated", "seen") and not found.led_by(mentioning.FINITE)
     )
     plain = not (found.marks or found.count or found.negated or found.reason or found.links)
     if previous.is_state and lead == ("at",) and found.tokens[0].text == "admission" and plain:
         previous.limits.append(Limit("at", anchor=replace(found, lead=("their",))))
+        return True
+    named = [m for m in g.request.mentions if m.kind == "visit" and m.is_required and m.line is not g.line]
+    if found.about == {"any"} and placed and found.led_by("that the this") and len(named) == 1:
+        previous.limits.append(Limit("during", anchor=replace(named[0], lead=("their",), marks=set())))
         return True
     where = " or ".join(str(head.value) for head in found.heads)
     either = set(found.links) == {"or"} and not (

@@ -46,7 +46,7 @@ def time(g: Gathering) -> bool:
         return take_period(g, part.value if part.kind == "period" else g.last_period, start, apart=bool(apart))
     if current and _of_several(g, current):
         return True
-    if row.sees("side.before side.after") and row.peek().lead[-1:] == ("had",) and row.sees("term", 1):
+    if row.sees("side.before side.after") and row.peek().lead[-1:] in (("had",), ("got",)) and row.sees("term", 1):
         unfit(row.peek().tokens, "It is unclear which came first.")  # "who had before a stroke"
     if g.link == "and" and row.sees("mark.later") and row.sees("link.comma", 1):
         return _then_within(g)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clues_core.cohort.grammar.request.parts import alternatives, mentioning, persons
-from clues_core.cohort.grammar.request.parts.attaching import amount, records
+from clues_core.cohort.grammar.request.parts.attaching import amount, is_another_band, records
 from clues_core.cohort.grammar.request.parts.calendar import enter_on, year_of, years_last
 from clues_core.cohort.grammar.request.parts.dating import time
 from clues_core.cohort.grammar.request.parts.designs import breakdown, design
@@ -100,6 +100,8 @@ def _person(g: Gathering) -> bool:
     if results and row.sees("number") and row.peek().value.unit != "old":  # results have values, not ages
         return False
     after_a_lab = g.current and g.current.kind == "measurement" and not g.current.values
+    if g.current and row.sees("number") and is_another_band(g, g.current):
+        return False
     if after_a_lab and row.sees("number") and row.peek().value.unit != "old" and not row.peek().led_by("who are"):
         return False
     start_of = g.last_anchor

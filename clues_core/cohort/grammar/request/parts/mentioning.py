@@ -227,7 +227,7 @@ def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
         found.said = found.form = ""
         found.heads = [_head(row, found)]
     _nouns_after(row, found)
-    if row.sees("link.open") and row.sees("record", -1) and found.heads[-1].kind == "term":
+    if row.sees("link.open") and row.sees("record users", -1) and found.heads[-1].kind == "term":
         found.heads[-1] = members(row, found.heads[-1])  # "statin prescriptions (simvastatin or atorvastatin)"
     if found.kind == "visit":
         take_reason(row, found)

@@ -97,6 +97,13 @@ def scanned(tokens: Sequence[Token], today: date) -> list[Part]:
     return [*parts, Part("end", lead=tuple(lead))]
 
 
+def days_in(tokens: Sequence[Token]) -> int | None:
+    """Of the first length of time. 0 for one that is open or too long to be meant."""
+    kept = [token for token in tokens if token.text not in ("last", "past")]  # or it would be a period
+    spans = [part.value for part in scanned(kept, ANY_DAY) if part.kind in ("span", "unit")]
+    return spans[0].days * (spans[0].days <= amounts.LONGEST and not spans[0].open) if spans else None
+
+
 def _readings(c: Cursor, token: Token, words: list[str]) -> Iterator[tuple[int, str, Any]]:
     """Where each reading of the next words would end, with its kind and value."""
     start, word = c.at, words[c.at]

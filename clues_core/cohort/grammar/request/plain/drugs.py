@@ -153,6 +153,17 @@ def alone_as_defined(r: Request) -> None:
         named = m.negated and m.kind == "drug" and m.heads and not (m.marks - {"together"} or m.limits)
         if named and _without_alone(own):
             _at_the_same_time(own, m)
+        loose = [one for one in m.limits if not one.anchor] if m.negated and m.kind == "drug" else []
+        if loose and own.marks & {"start", "new"} and _without_alone(own):
+            r.restated.add("product")
+            for one in loose:
+                one.side, one.anchor = one.side or "around", _start_of(own)
+
+
+def _start_of(drug: Mention) -> Mention:
+    if "users" in drug.marks:
+        return Mention(marks={"baseline"})
+    return Mention(heads=drug.heads, links=drug.links, marks={"first"})
 
 
 def until_stopped(r: Request) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.calendar import year_of
 from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, Words, dates, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Amount
@@ -151,7 +152,8 @@ def frequency_asked(r: Request) -> str:
     outcome = any(item.line.role == "outcome" for item in r.items) and not r.cue("percent count")
     if not name and r.is_a_group and all(cue.name == "compare" for cue in r.cues) and _compares_an_illness(r):
         return "rate"
-    if name == "incidence" and r.cue("percent") and not timed:
+    of_people = r.scaled_at in r.people and any(one.span for owner in r.owners for one in owner.limits)
+    if name == "incidence" and (r.cue("percent") or of_people) and not timed:
         return "cumulative"
     if dying and not (name or timed or r.horizon) and any(cue.part.value == "many" for cue in r.cues) and r.people:
         return ""
@@ -231,6 +233,9 @@ def frequency(r: Request) -> Words | None:
     for m in (m for m in following if name == "prevalence" and isinstance(m, Mention) and m.place == target.end):
         if not (m.of_people or m.link) and (m.lead[:1] == ("with",) or (not m.lead and (m.negated or m.treats))):
             unfit(m.tokens, "Say “among patients with …”, or “what percentage of patients have both?”.")
+    for m in (m for m in following if name in ("risk", "cumulative") and isinstance(m, Mention) and m.negated):
+        if m.place == target.end and m.limits and not (m.of_people or m.link or target.limits):
+            unfit(m.tokens, "It is unclear whether that is part of the outcome, or says who is followed.")
     take_out(r, target, cue)
     recurs = "again" in target.marks and target.kind == "condition" and name in ("risk", "cumulative", "incidence")
     if recurs and not (r.mentions or r.anchors):
@@ -289,7 +294,8 @@ def frequency(r: Request) -> Words | None:
     if name == "rate" and "develop" in target.marks and not any(one.span for one in (*target.limits, *r.limits)):
         name = "incidence"
     lifetime = "lifetime" * ("ever" in target.marks and name == "prevalence")
-    if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not r.cue("incidence"):
+    said = any(has("<incidence>", one.part.tokens) for one in r.cues)
+    if name in ("incidence", "rate") and not target.marks & {"first", "new"} and not said:
         every = is_plural(target) and target.kind in ("drug", "procedure", "measurement")
         every = every or (target.kind == "measurement" and not target.values)
         every = every or (target.kind == "drug" and any(token.text in _EVERY_USE for token in target.tokens))

@@ -69,6 +69,8 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "It is unclear whether the percentage is out of them. Ask one question at a time.")
         if m.line.role == "exclude" and m.links.count("and") > 1 and not (m.marks or m.led_by("all")):
             m.links = ["or"] * len(m.links)  # "except for A, B and C"
+        if m.kind == "visit" and "and" in m.links and m.led_by("made recorded coded performed"):
+            unfit(m.tokens, "Ask for one setting at a time.")
         if "and" in m.links and m.lead[:2] == ("out", "of"):
             unfit(m.tokens, "Join them with “or”.")
         if m.kind == "condition" and _may_be_groups(r, m):
@@ -89,7 +91,8 @@ def loose_words(r: Request) -> None:
             unfit(m.tokens, "The planner does not measure the length of an overlap.")
         tried = m.negated or (m.kind == "drug" and (m.led_by("had") or m.verb) and not r.cue("top"))
         if tried and m.heads and m.tokens[-1].text == "first" and "first" in m.marks:  # "without having tried it first"
-            m.marks = m.marks - {"first"} | {"prior"}
+            then = any(one.about == m.about for one in r.anchors)  # the order is said
+            m.marks = m.marks - {"first"} | (set() if then else {"prior"})
         if m.kind == "condition" and m.tokens[-1].text == "overlap":  # that of two illnesses is having both
             m.marks.discard("together")
             r.restated.add("mark.together")

@@ -30,12 +30,13 @@ _HARMLESS = {"count", "how", "spread", "compare", "change", "varies"}
 def measure(r: Request) -> Words:
     """Each frame names the cues that it can take. Any other asks for a second measure."""
     has_usually = any(cue.part.tokens[0].text in ("usually", "typically") for cue in r.cues)
+    of_use = bool(r.cue("adherence each"))
     frames: tuple[tuple[Callable[[Request], Words | None], str], ...] = (
         (ranking, "top percent rate prevalence" + " stat" * has_usually),
         (strengths, "strength"),
         (survival, "survival percent risk rate stat time"),
         (persistence, "persistence percent rate stat"),
-        (statistic, "stat age stay time each adherence observation rate dose starting_dose dose_unit"),
+        (statistic, "stat age stay time each adherence observation dose starting_dose dose_unit" + " rate" * of_use),
         (per_records, "rate risk incidence"),
         (per_people, "rate observed"),
         (readmissions, "rate risk percent"),
@@ -60,6 +61,9 @@ def measure(r: Request) -> Words:
             }
             for m in (m for m in r.mentions if m.is_mortality):
                 unfit(m.tokens, "Ask for one measure at a time.")
+            for m in (m for m in r.mentions if m.form in ("kinds", "others") and not (m.heads or m.count or m.negated)):
+                if not (m.led_by("any") or m.verb):
+                    unfit(m.tokens, "Name them, or ask for the most common ones.")
             if other := next((cue for cue in r.cues if cue.name not in taken), None):
                 why = "Say when, or for how long." if other.name == "observed" else "Ask for one measure at a time."
                 unfit(other.part.tokens, why)

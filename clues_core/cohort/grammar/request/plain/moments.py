@@ -46,10 +46,13 @@ def at_that_time(r: Request) -> None:
 def current_users(r: Request) -> None:
     """A rate among "current users" is that on treatment."""
     dated = r.period or r.limits or any(m.limited for m in r.mentions)
-    for m in (m for m in r.mentions if m.marks == {"now", "users"} and m.kind == "drug" and not m.negated):
-        if r.cue("incidence rate") and not (dated or r.has_lacking):
+    for m in (m for m in r.mentions if m.kind == "drug" and not m.negated):
+        on = m.lead == ("on",) and not (m.marks or m.line.name or "and" in m.links or r.horizon)
+        on = on and not has("time at risk|as assigned", r.settings)
+        current = m.marks == {"now", "users"} or (on and (r.is_a_group or not m.of_people))
+        if current and r.cue("incidence rate") and not (dated or r.has_lacking):
             m.marks = {"users"}
-            r.blocks.append("on treatment")
+            r.blocks += ["on treatment"] * ("on treatment" not in r.blocks and not has("on treatment", r.settings))
 
 
 def beside_a_drug(r: Request) -> None:

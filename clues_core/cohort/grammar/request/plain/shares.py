@@ -16,7 +16,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     predicate,
     scopes,
 )
-from clues_core.cohort.grammar.request.plain.visits import is_taken_each, share_of_visits
+from clues_core.cohort.grammar.request.plain.visits import is_taken_each, share_of_visits, where_made
 
 _OUT_OF = (("among",), ("amongst",), ("in",), ("for",), ("out",))
 # The last words of a question that asks who meets the list, or leads into it.
@@ -85,7 +85,9 @@ def share(r: Request) -> Words | None:
     owner = next((m for m in r.mentions if m.end == cue.place and m.kind == "drug" and not m.of_people), None)
     if owner and first and first.kind == "drug" and first.lead[:1] == ("of",) and owner not in asked:
         unfit(owner.tokens, "Say “Among patients who took …, what percentage took …”.")  # "warfarin's share of starts"
-    events = isinstance(first, Mention) and first.names_events
+    events = isinstance(first, Mention) and first.names_events and not (cue is scaled and "new" in first.marks)
+    if isinstance(first, Mention) and asked == [first] and (place := where_made(first)):
+        return share_of_visits(r, first, [place])
     if isinstance(first, Mention) and asked == [first] and first.reason and is_plural(first) and not first.of_people:
         asked, first.reason = [first.reason], None  # "the share of stays for pneumonia"
     whole = first if first not in asked else next((m for m in r.mentions[:1] if m.lead[:1] == ("of",)), None)
@@ -184,7 +186,7 @@ def _outcome_apart(r: Request) -> Mention | None:
     if len(r.mentions) < 2:
         return None
     first, *others = r.mentions
-    if not first.of_people and any(one.side == "after" for one in first.limits):
-        return first if all(m.of_people for m in others) else None
+    if not first.of_people and any(one.side == "after" or (one.span and not one.side) for one in first.limits):
+        return first if all(m.of_people or m.link == "comma" for m in others) else None
     last = others[-1]  # "A versus B, bleeding within 6 months"
     return last if last.link == "comma" and any(one.span and one.side in ("after", "") for one in last.limits) else None

@@ -56,6 +56,9 @@ def statistic(r: Request) -> Words | None:
             r.limits.remove(moments[0])
         if died and not age.anchor and age.part.value == "asked":  # "at what age do they die?"
             age.anchor = replace(died[0], limits=[], period=None, lead=("their",))
+        visits = [m for m in r.mentions if m.kind == "visit" and is_plural(m) and not (m.of_people or r.people)]
+        if len(visits) == 1 and age.anchor and age.anchor.about == visits[0].about and not age.anchor.marks:
+            return say(head, "age at any (", visits[0].records(), visits[0].times(), ")")
         if "time" in quantities or (lab and not lab.of_people):
             unfit(age.part.tokens, "Ask for one measure at a time.")
         if r.period and r.period == year_of(r.period) and r.period.end and not (r.mentions or age.anchor):

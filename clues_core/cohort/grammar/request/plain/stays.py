@@ -18,6 +18,14 @@ def that_admission(r: Request) -> None:
         bare.reason, bare.marks, bare.lead = stays[0].reason, stays[0].marks & {"first"}, ("their",)
 
 
+def how_long_that_stay(r: Request) -> None:
+    """Those with a stay for a stroke who "stayed over a week" did so in that one."""
+    stays = [m for m in r.mentions if m.about == {"inpatient"} and m.is_required]
+    for stay, m in pairwise(stays) if len(stays) == 2 and r.cue("percent") else ():
+        if stay.reason and "first" in stay.marks and m.after_term and not (m.reason or m.limits or m.period or m.marks):
+            m.limits = [Limit("same", anchor=replace(stay, lead=("their",)))]
+
+
 def discharged(r: Request) -> None:
     """Those "discharged after an admission" are those who were admitted."""
     for m in (m for m in r.mentions if m.about == {"discharge"} and len(m.limits) == 1 and not m.period):
@@ -41,6 +49,10 @@ def recorded_in_it(r: Request) -> None:
             if m.negated or m.limits or stay.negated or not stay.of_people:
                 unfit(m.tokens, "Say “… during” the visit.")
             m.limits = [Limit("during", anchor=Mention(heads=stay.heads, reason=stay.reason, lead=("their",)))]
+        asked = r.cue("percent") and len(r.mentions) == 2 and not (stay.of_people or r.people)
+        if asked and plain and stay.kind == "visit" and m.lead[1:2] == ("which",):
+            m.lead = ("had",)  # it is what the share of the stays is of
+            continue
         if not (plain and stay.line is m.line and not stay.negated):
             continue
         goes_on = stay in opened and m.link == "and" and not m.led_by(f"who {FINITE}")

@@ -55,6 +55,7 @@ def tidy(r: Request) -> None:
         moments.before_the_start,
         periods.before_a_day,
         stays.admitted_for_it,
+        stays.how_long_that_stay,
         stays.discharged,
         stays.value_on_admission,
         stays.recorded_in_it,
@@ -111,6 +112,9 @@ def _alternatives(r: Request) -> None:
 
 def _of_the_next(r: Request) -> None:
     """In "an inpatient diagnosis or two outpatient diagnoses of asthma", both are of asthma."""
+    for one, other in pairwise(r.mentions):
+        if one.setting and other.setting and other.link == "or" and other.said == one.kind and not other.heads:
+            other.heads, other.links = one.heads, one.links
     for m, following in pairwise([*r.mentions, None]):
         if m and m.setting and not (m.heads or r.cue("top")):
             if not (following and following.link == "or" and following.kind == m.said and following.heads):
@@ -180,9 +184,10 @@ def _new_anyway(r: Request) -> None:
     """Incident cases "with no earlier code" are just those."""
     for m in r.mentions if all(cue.name == "count" for cue in r.cues) else ():
         new = any(o.about == m.about and o.marks & {"new", "first"} and not o.negated for o in r.mentions)
-        if new and m.kind == "condition" and m.negated and m.marks == {"prior"} and not (m.limited or m.line.role):
+        lacked = m.negated != (m.line.role == "exclude") and not m.line.name
+        if new and m.kind == "condition" and lacked and m.marks == {"prior"} and not m.limited:
             r.items.remove(m)
-            r.restated.add("no")
+            r.restated |= {"no", "exclude"}
 
 
 def _out_of_last(r: Request) -> None:

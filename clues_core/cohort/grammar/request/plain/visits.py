@@ -9,6 +9,7 @@ from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_plural
 
+_CARRIED = ("condition", "procedure", "drug")
 _AT_A_VISIT = ("age", "sex", "race")
 
 
@@ -19,10 +20,7 @@ def _is_of_it(limit: Limit) -> bool:
 def is_in_it(m: Mention) -> bool:
     """Whether the records are said to be made in the visit that was named."""
     inside = m.led_by("include included including carry carried involved") or bool(m.limits) or m.link == "and"
-    plain = not (m.negated or m.marks - {"both"} or m.count or m.period or m.values) and m.kind in (
-        "condition",
-        "procedure",
-    )
+    plain = not (m.negated or m.marks - {"both"} or m.count or m.period or m.values) and m.kind in _CARRIED
     return inside and plain and all(one.side in ("during", "at") and _is_of_it(one) for one in m.limits)
 
 
@@ -43,6 +41,23 @@ def is_taken_each(m: Mention, asked: list[Item]) -> bool:
     return bool(each and (timed or whose or _are_traits(asked)) and m.heads) and not (
         m.of_people or m.marks or m.count or m.negated
     )
+
+
+def where_made(m: Mention) -> Mention | None:
+    """The visit in "what share of colonoscopies were done during an outpatient visit?", which it takes from them."""
+    if (
+        m.kind not in ("procedure", "condition", "drug")
+        or not (is_plural(m) or m.names_events)
+        or m.lead[:1] != ("of",)
+    ):
+        return None
+    if m.of_people or m.marks or m.count or m.negated or not m.heads:
+        return None
+    during = [one.anchor for one in m.limits if one.side == "during" and one.is_asked and one.anchor]
+    if len(m.limits) == len(during) == 1 and during[0].kind == "visit" and not (m.setting or during[0].marks):
+        m.limits = []
+        return replace(during[0], lead=("had",))
+    return None
 
 
 def per_records(r: Request) -> Words | None:

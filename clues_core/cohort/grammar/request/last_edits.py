@@ -1,0 +1,105 @@
+"""Clauses that are set aside while a request is read, and then edit its definition."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from clues_core.cohort.amendments import finished
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
+from clues_core.cohort.grammar.request.idioms import has, row
+from clues_core.cohort.grammar.request.parts.items import Words, unfit
+from clues_core.cohort.grammar.request.parts.scanning import days_in
+from clues_core.records.definition import (
+    DEATH,
+    INDEX,
+    Cohort,
+    CountPatients,
+    Criterion,
+    Definition,
+    Events,
+    Has,
+    Not,
+    Period,
+    Range,
+    Rate,
+    Rule,
+    Share,
+    Topic,
+    Trait,
+    Window,
+    find,
+)
+
+Edit = Callable[[Definition], Definition]
+
+_GROUP = "(<term>|<sex>) [<users>|initiators|starters]"
+_ROLE = "[the] (reference|referent|comparator) [group|category|drug|arm]"
+_REFERENCE = f"[,] [and] (with|using|taking|use|take) {_GROUP} as {_ROLE}|\\( {_GROUP} (as|is|=) {_ROLE} \\)"
+_DIED = "died within <quantity> <unit>"
+_THE_OTHERS = "(and|with|<versus>) [those] [who] (did not|survived [it|(the|that) <unit>])"
+_LOOK_BACK = "[,] (using|with) a <quantity> <unit> (lookback|look back) [period|window] [for (cases|<nouns>)]"
+_OF_IT = "(those|these) <quantity> <unit>|that <unit>"  # the look-back is needed to read these
+_AGEING = "attained|[,] letting <patients> move between [age] <band> as they (age|(get|grow) older)"
+_BY_DEATH = f"[,] (<by> whether [or not] they {_DIED} [or not]|[comparing those] who {_DIED} {_THE_OTHERS})"
+
+
+def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)):
+        if end := end_of(_REFERENCE, words, at):
+            rest, clause = [*tokens[:at], *tokens[end:]], tokens[at:end]
+            # A group that is named only there is what asks for the comparison.
+            if {token.topics for token in clause} <= {token.topics for token in rest}:
+                return rest, partial(_with_reference, clause=clause)
+        if (end := end_of(_BY_DEATH, words, at)) and words[end] in ".?" and asks_for_table_1(tokens):
+            return [*tokens[:at], *tokens[end:]], partial(_by_death, clause=tokens[at:end])
+        if (end := end_of(_LOOK_BACK, words, at)) and has("<prevalence>|prevalent", tokens) and not has(_OF_IT, tokens):
+            return [*tokens[:at], *tokens[end + (not at and words[end] == ",") :]], partial(
+                _with_recent_cases, clause=tokens[at:end]
+            )
+        if (end := end_of(_AGEING, words, at)) and (end > at + 1 or words[end] == "age"):
+            return [*tokens[:at], *tokens[end:]], partial(_with_attained_ages, clause=tokens[at:end])
+    return tokens, lambda found: found
+
+
+def _with_reference(definition: Definition, clause: Words) -> Definition:
+    """Comparisons are against the last group."""
+    named: set[object] = {token.topics[0] for token in clause if token.topics}
+    named |= {Trait("sex", sex) for sex in ("female", "male") if has(f"<sex.{sex}>", clause)}
+    own = [group for group in definition.groups if named & {*find(group.entry, Topic), *find(group.rules, Trait)}]
+    if len(own) != 1:
+        unfit(clause, "The reference is the group that is named last.")
+    return definition.replace(groups=(*(group for group in definition.groups if group is not own[0]), own[0]))
+
+
+def _by_death(definition: Definition, clause: Words) -> Definition:
+    whole, days = definition.cohort, days_in(clause)
+    if definition.groups or definition.measure != CountPatients() or not (whole.entry and days) or whole.repeats:
+        unfit(clause, "Name one cohort, with the record that the time is counted from.")
+    died = Has(Events((DEATH,), windows=(Window(INDEX, Range(0, days)),)))
+    sides: dict[str, Criterion] = {f"died within {days} days": died, "no death in that time": Not(died)}
+    groups = tuple(replace(whole, name=name, rules=(*whole.rules, Rule(side))) for name, side in sides.items())
+    return finished(definition, cohort=Cohort(), groups=groups)
+
+
+def _with_recent_cases(definition: Definition, clause: Words) -> Definition:
+    """The look-back of a prevalence on a day says which records make a case."""
+    share, days = definition.measure, days_in(clause)
+    case = share.numerator if isinstance(share, Share) else None
+    old = case.events if isinstance(case, Has) else Events(())
+    day = old.ongoing or (old.period and not old.period.start and old.period.end)
+    if not (isinstance(share, Share) and isinstance(case, Has) and day and days):
+        unfit(clause, "Give the dates of the records that make a case, as in “diagnosed from 2015 to 2019”.")
+    topics = tuple(replace(topic, acute=False) for topic in old.topics)
+    new = replace(old, topics=topics, ongoing=None, period=Period(day - timedelta(days=days), day))
+    return finished(definition, measure=replace(share, numerator=replace(case, events=new)))
+
+
+def _with_attained_ages(definition: Definition, clause: Words) -> Definition:
+    """Each year of a patient's time goes to the age that they have in it."""
+    if not isinstance(definition.measure, Rate) or all(one.by != "age" for one in definition.strata):
+        unfit(clause, "Ask for a rate per person-time “by age group”.")
+    strata = tuple(replace(one, at="yearly") if one.by == "age" else one for one in definition.strata)
+    return finished(definition, strata=strata)

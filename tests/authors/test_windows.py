@@ -1,0 +1,96 @@
+"""The ways to bound a window, and times that are counted from a calendar day."""
+
+import pytest
+
+from clues_core.errors import Declined
+from tests.tiny import Patient, TinyDatabase
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("What is the cumulative incidence of stroke over four years after an MI?", "at 1460 days after entry"),
+        ("What is the incidence of stroke over three years after starting warfarin?", "Exit: 1095 days after entry"),
+        ("How many patients had a stroke over a year after an MI?", "at least 366 days after"),
+        ("What share of warfarin starters took aspirin in days -90 to -1 relative to initiation?",
+         "1 to 90 days before"),
+        ("What share of warfarin starters had a stroke between days -365 and -30?", "30 to 365 days before"),
+        ("What share of warfarin starters took aspirin between 180 days and 1 day beforehand?", "1 to 180 days before"),
+        ("What share of CABG patients had a stroke from the day of surgery through day 42?", "0 to 42 days after"),
+        ("What is the incidence of stroke between days 31 and 365 after CABG?", "observed for at least 30 days"),
+        ("Incidence of stroke in warfarin starters, TAR 1-180d", "Exit: 180 days after entry"),
+        ("What is the rate of stroke on warfarin, capping follow-up at 180 days?", "Exit: 180 days after entry"),
+        ("What is the rate of pneumonia on prednisone, counting repeat episodes?", "end of continuous prescriptions"),
+        ("What is the stroke incidence in the 60 days after warfarin is discontinued?", "earliest discontinuation"),
+        ("What share of warfarin starters had asthma but not COPD in the prior year?", "asthma 0 to 365 days before"),
+        ("What share of warfarin starters had both asthma and aspirin in the prior year?",
+         "asthma 0 to 365 days before"),
+        ("What share of people starting warfarin had asthma in their history?", "asthma before their first"),
+        ("Of those discharged after an MI, how many filled aspirin within seven days?", "after the end of entry"),
+        ("Warfarin drug survival at one year", "free of discontinuation of warfarin"),
+        ("Among patients who survived 30 days after an MI, what is survival over the next two years?",
+         "after qualifying"),
+        ("Of COPD patients observed on 1 July 2018, what share were currently taking aspirin?",
+         "ongoing on 2018-07-01"),
+        ("What share of women observed on 1 July 2018 had a previous stroke?", "accident on 2018-07-01 or earlier"),
+        ("What was the 2017 mortality of men who were observed on January 1?", "under observation on 2017-01-01"),
+        ("Of those observed on 1 July 2018 who started warfarin, how many died within 30 days?", "0 to 30 days after"),
+    ],
+)  # fmt: skip
+def test_the_reading_says(check_reading, question, said):
+    check_reading(question, said)
+
+
+def test_each_stretch_is_an_interpretation(planner):
+    found = planner.interpret("Give the incidence of stroke in days 1-30, 31-180 and 181-365 after CABG", 3)
+    assert [one.definition.cohort.exit.end.days for one in found] == [30, 180, 365]
+
+
+def test_a_cumulative_incidence_without_a_time_gets_three_and_says_so(planner):
+    found = planner.interpret("Plot the cumulative incidence of stroke after an MI, with death competing", 3)
+    assert [one.definition.measure.days for one in found] == [365, 1095, 1825]
+    assert any("names no time" in notice.message for notice in found[0].notices)
+
+
+def test_a_mid_year_population_is_given_as_person_years_and_says_so(read):
+    found = read("What was mortality per 1,000 in 2019, using the mid-year population as the denominator?")
+    assert found.definition == read("What was the mortality per 1,000 person-years in 2019?").definition
+    assert any("mid-year" in notice.message for notice in found.notices)
+
+
+def test_an_outcome_that_may_hold_a_negation_is_declined(read):
+    with pytest.raises(Declined, match="part of the outcome"):
+        read("What is the risk of dying without ever starting dialysis within three years of a CKD diagnosis?")
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory):
+    ill = ("kidney disease", "2005-01-01")
+    patients = [
+        Patient([ill, ("hba1c", "2015-03-01", 7), ("death", "2016-06-01")], observed=(("2000-01-01", "2016-06-01"),)),
+        Patient([ill, ("hba1c", "2004-06-01", 7), ("asthma", "2008-01-01")]),
+        Patient([ill, ("asthma", "2014-01-01"), ("appendectomy", "2010-01-01"), ("appendectomy", "2010-06-01")]),
+        Patient([ill, ("death", "2005-06-01")], observed=(("2000-01-01", "2005-06-01"),)),
+        Patient([("appendectomy", "2010-01-01"), ("inpatient visit", "2009-12-31", "2010-01-03")]),
+    ]
+    database = TinyDatabase(tmp_path_factory.mktemp("windows") / "clinic.duckdb", patients)
+    yield database
+    database.warehouse.close()
+
+
+@pytest.mark.parametrize(
+    ("question", "part", "whole"),
+    [
+        ("Of kidney disease patients observed on 1 January 2016, what share died within the next two years?", 1, 3),
+        ("Of kidney disease patients observed on 1 January 2016, what share had an HbA1c in the previous year?", 1, 3),
+        ("What was the prevalence of asthma on 1 January 2016, using a five-year lookback?", 1, 4),
+        ("What percentage of appendectomies were performed during an inpatient stay?", 1, 3),
+    ],
+)
+def test_the_share(clinic, question, part, whole):
+    assert clinic.rows(question)[0][1:] == [part, whole]
+
+
+def test_the_first_is_not_its_own_repeat(clinic):
+    (row,) = clinic.rows("What is the two-year cumulative incidence of repeat appendectomy after a first appendectomy?")
+    assert row[0] == pytest.approx(50)
