@@ -88,7 +88,7 @@ def _concepts(run: Run, label: str, database: Database) -> Iterator[Cause]:
 def _planned(reading: Interpretation, site: Database) -> Sequence[Term] | None:
     """The planner also finds codes and products anew."""
     try:
-        terms = planner_of(site).reread(reading).terms
+        terms = planner_of(site).reread(reading).terms[: len(reading.terms)]  # older runs lack those of Table 1
     except Refused:
         return None
     same = [(t.text, t.descendants) for t in terms] == [(t.text, t.descendants) for t in reading.terms]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from clues_core.cohort.form.controls import Offer
 from clues_core.cohort.form.whole import filled, form_of
 from clues_core.evidence.baseline import baseline
 from clues_core.evidence.tables import Tables
@@ -73,3 +74,18 @@ def test_an_edited_concept_set_takes_the_place_of_a_covariates_own(clinic):
     (stroke,) = clinic.planner.read("How many patients have stroke?").definition.concept_sets
     edited = clinic.planner.reread(first, [stroke.replace(name="asthma")]).definition
     assert edited.covariates[0].concept_sets[0].items == stroke.items
+
+
+@pytest.mark.parametrize(
+    ("option", "listed"), [("ever", "stroke"), ("year", "stroke in the prior year"), ("ever", "HbA1c")]
+)
+def test_the_form_adds_the_row_that_the_words_would(clinic, option, listed):
+    wanted = clinic.planner.read(f"Table 1 for new users of heparin: age, {listed}").definition
+    (row,) = wanted.covariates
+    offer = Offer("", "", row.events.topics[0], row.concept_sets[0])
+    assert filled(wanted.replace(covariates=()), "covariates-add", (option, offer)) == wanted
+
+
+def test_their_terms_follow_those_of_the_answer(clinic):
+    found = clinic.planner.read("Table 1 for new users of heparin: age, asthma, heparin and appendectomy")
+    assert [(term.text, term.concept_ids) for term in found.terms] == [("heparin", (11,)), ("asthma", (3, 4))]

@@ -31,8 +31,8 @@ from clues_core.omop.irregular_notices import UNCHECKED, Messy
 from clues_core.omop.profile import Profile
 from clues_core.omop.routes import Router
 from clues_core.omop.spelling import name_key, words_of
-from clues_core.records import Closest, ConceptSet, Definition, Interpretation, Notice, Sample
-from clues_core.records.definition import DEATH, Events, Has, Observed, Range, Share, any_of, find
+from clues_core.records import Closest, ConceptSet, Definition, Interpretation, Notice, Sample, Term
+from clues_core.records.definition import DEATH, Events, Has, Observed, Range, Share, Topic, any_of, find
 from clues_core.records.named_cohorts import Shelf, as_changes
 from clues_core.review.said_counts import CONCEPT_CHOICE
 from clues_core.sql.transpile import translated
@@ -286,7 +286,7 @@ class Planner:
 
     def _interpretation(self, definition: Definition, origins: Origins) -> Interpretation:
         bound, terms = self.bound(definition), []
-        for topic, term in bound.terms.items():
+        for topic, term in (bound.terms | self._terms_of_rows(definition, bound)).items():
             text, by = origins.get((topic.domain, topic.name), (term.text, term.matched_by))
             terms.append(term.replace(text=text, matched_by=term.matched_by if term.concept_set else by))
         return Interpretation(
@@ -297,6 +297,15 @@ class Planner:
             terms=tuple(dict.fromkeys(terms)),  # an imported set can be read in several tables
             notices=(*bound.notices, *self._irregular(definition)),
         )
+
+    def _terms_of_rows(self, definition: Definition, answer: Bound) -> dict[Topic, Term]:
+        """Of Table 1, which says itself why a row cannot be given."""
+        found: dict[Topic, Term] = {}
+        for row in definition.covariates:
+            with suppress(Declined):
+                alone = Definition(measure=Share(Has(Events(row.events.topics))), concept_sets=definition.all_sets)
+                found |= self.bound(alone).terms
+        return {topic: term for topic, term in found.items() if topic not in answer.terms}
 
 
 def _without_imported(text: str, earlier: Definition | None) -> str:
