@@ -27,6 +27,21 @@ from tests.tiny import Patient, TinyDatabase
          "asthma 0 to 365 days before"),
         ("What share of people starting warfarin had asthma in their history?", "asthma before their first"),
         ("Of those discharged after an MI, how many filled aspirin within seven days?", "after the end of entry"),
+        ("How many warfarin starters had an HbA1c from day -180 to day 30?", "180 days before to 30 days after"),
+        ("Of those observed on 1 January 2018, how many were prescribed aspirin and had a stroke within 30 days?",
+         "0 to 30 days after their first"),
+        ("Among patients enrolled on 1 January 2018, what share had pneumonia followed by death within 30 days?",
+         "died 0 to 30 days after"),
+        ("How many patients with AF were warfarin-naive at diagnosis?", "warfarin before their first"),
+        ("Incidence of AF in 2019, excluding prevalent cases, with a 1-year lookback", "washout of 365 days"),
+        ("Mean HbA1c in patients with diabetes by diagnosis year", "by year of their first diagnosis"),
+        ("5-year cumulative incidence of stroke after AF diagnosis, censoring at death", "with death censoring"),
+        ("Incidence of stroke on warfarin, following patients until the end of observation",
+         "Exit: at the end of observation"),
+        ("In what proportion of pneumonia admissions was aspirin given?", "in the same visit as entry"),
+        ("How often is aspirin given during an ER visit?", "Entry: every emergency visit"),
+        ("What percent of colonoscopies were done as an outpatient?", "Entry: every procedure"),
+        ("Compare new diabetes across warfarin and aspirin starters", "person-years after entry"),
         ("Warfarin drug survival at one year", "free of discontinuation of warfarin"),
         ("Among patients who survived 30 days after an MI, what is survival over the next two years?",
          "after qualifying"),
@@ -56,6 +71,24 @@ def test_a_mid_year_population_is_given_as_person_years_and_says_so(read):
     found = read("What was mortality per 1,000 in 2019, using the mid-year population as the denominator?")
     assert found.definition == read("What was the mortality per 1,000 person-years in 2019?").definition
     assert any("mid-year" in notice.message for notice in found.notices)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Period prevalence of COPD from 2015 to 2019 with a 1-year lookback",
+        "Lifetime cumulative incidence of dementia after stroke with death as a competing risk",
+        "Baseline characteristics of COPD patients by sex and smoking status",
+        "Compare age, sex and stroke between warfarin and aspirin users",
+        "How many patients had an HbA1c test, under 65 vs over 65?",
+        "Mean number of ER visits per patient, without zeros",
+        "Prevalence of diabetes in 2019, excluding those who died",
+        "Our study concerns pediatric asthma severity. How many patients with asthma had more than 3 ER visits?",
+    ],
+)
+def test_a_near_miss_of_a_known_form_is_declined(read, question):
+    with pytest.raises(Declined):
+        read(question)
 
 
 def test_an_outcome_that_may_hold_a_negation_is_declined(read):

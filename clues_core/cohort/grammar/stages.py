@@ -50,9 +50,9 @@ def types_apart(tokens: list[Token]) -> list[Token]:
 def smoking_apart(tokens: list[Token]) -> list[Token]:
     """ "By smoking status" asks for a group of each, and in a list of characteristics for a row of each."""
     words = [token.text for token in tokens]
-    listed = start_of("age , (sex|gender)|characteristics|table 1", words) is not None
-    listed = listed and start_of("(by|per) (age|smoking|sex ,)", words) is None
     for at in range(len(words)):
+        items = words[max((n for n in range(at) if words[n] == ":"), default=0) : at + 1]
+        listed = start_of("age ,", items) is not None and start_of("by|per", items) is None
         if end := end_of("smoking status \\( current , (former|ex) , [and|or] never \\)", words, at):
             return smoking_apart([*tokens[: at + 2], *tokens[end:]])
         if listed and end_of("(,|and) smoking [status] (,|and|.|?|at|for|in)", [*words, "."], at):  # as rows of Table 1

@@ -133,7 +133,10 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
         return group
     at = group.at
     unsaid = isinstance(at, Reference) and not at.said
-    if row and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
+    # The "year of diagnosis" is not that of a test or of a prescription.
+    domains = {topic.domain for topic in row.events.topics} if row else set()
+    apart = getattr(at, "domain", "") == "condition" and domains & {"measurement", "drug", "procedure"}
+    if row and not apart and unsaid and group.by != "follow-up" and at.events.topics in ((), row.events.topics):
         return replace(group, at=row)
     aged = d.measure.at if isinstance(d.measure, Summary) and d.measure.quantity == "age" else None
     if group.by in CALENDAR and unsaid and not at.events.topics and isinstance(aged, Anchor) and aged.events.topics:

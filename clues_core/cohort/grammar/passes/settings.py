@@ -59,7 +59,8 @@ def estimator(d: Draft, choices: Choices) -> Draft:
 
 def estimated(d: Draft, choices: Choices) -> Draft:
     if isinstance(d.measure, Risk):
-        return d.with_measure(competing=False) if d.design.censoring == "censoring" else d
+        at_death = (DEATH,) in d.design.censors and d.design.censoring != "competing"
+        return d.with_measure(competing=False) if d.design.censoring == "censoring" or at_death else d
     if d.design.censoring and isinstance(d.measure, Share) and "risk_estimate" not in choices.made:
         raise Declined("This share cannot be estimated with censoring. Ask for “the 5-year risk of …”.")
     return d

@@ -18,6 +18,7 @@ _SHOWN += f"|[,] (with|and) [the] {_SMDS} (for|of|on)"
 _ASKING = f"[please|(can|could) you [please]] [(i|we) (need|want|would like)|what (are|is|was|were)] [{_SHOW}] [me|us]"
 _WHOM = "[side by side] (for|among|in|of|between|at|before|comparing) [the|all|their|a|an]"
 _WHOM += " (<people>|<new>|<first>|prevalent|<term>)"
+_AT_A_START = "<new>|<first>|newly|initiators|starters|<verb.started>|<verb.starting>|at|index|§procedure"
 _NOT_CRUDE = "~match|~adjust|adjusted|weighted|weighting|controlling|propensity|model|regression"
 _OF_THE_COHORT = (
     "only|<excluding>|without|<versus>|how many|what (<percentage>|is)|who|among|with|by|instead|~restrict|same"
@@ -123,6 +124,7 @@ def _is_of_rows(before: Words, lead: Words, listed: Words, rows: Rows, whole: Wo
     if not (rows.items or rows.unread) and (titled or rows.days or not has("<comorbidities>|conditions", listed)):
         return False  # the table has them all anyway
     both = has("demographics", listed) or (has(AGE, listed) and has(SEX, listed))
+    both = both and has(_AT_A_START, whole)  # or else an item could be an outcome
     if end_of(f"({AGE_OR_SEX}) (,|;|and)", words, 0):
         return titled or rows.are_of_the_past or has("baseline|describe", whole) or (both and not rows.unread)
     if has(f"(,|;|plus) ({AGE_OR_SEX})", listed):

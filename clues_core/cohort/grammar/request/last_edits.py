@@ -11,6 +11,7 @@ from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.request.parts.items import Words, unfit
 from clues_core.cohort.grammar.request.parts.scanning import days_in
+from clues_core.cohort.grammar.request.reference_day import only_period
 from clues_core.records.definition import (
     DEATH,
     INDEX,
@@ -55,13 +56,18 @@ def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
                 return rest, partial(_with_reference, clause=clause)
         if (end := end_of(_BY_DEATH, words, at)) and words[end] in ".?" and asks_for_table_1(tokens):
             return [*tokens[:at], *tokens[end:]], partial(_by_death, clause=tokens[at:end])
-        if (end := end_of(_LOOK_BACK, words, at)) and has("<prevalence>|prevalent", tokens) and not has(_OF_IT, tokens):
+        if (end := end_of(_LOOK_BACK, words, at)) and _is_a_point_prevalence(tokens) and not has(_OF_IT, tokens):
             return [*tokens[:at], *tokens[end + (not at and words[end] == ",") :]], partial(
                 _with_recent_cases, clause=tokens[at:end]
             )
         if (end := end_of(_AGEING, words, at)) and (end > at + 1 or words[end] == "age"):
             return [*tokens[:at], *tokens[end:]], partial(_with_attained_ages, clause=tokens[at:end])
     return tokens, lambda found: found
+
+
+def _is_a_point_prevalence(tokens: Words) -> bool:
+    period = only_period(tokens) if has("<prevalence>|prevalent", tokens) else None
+    return bool(period and period.start == period.end)
 
 
 def _with_reference(definition: Definition, clause: Words) -> Definition:

@@ -19,7 +19,7 @@ _GROUPS = (
         "(rates|risks|<stat> §measurement) [of [a|an] (§condition|<visit>|<death>)] for (§drug|§procedure)",
         "for (§drug|§procedure)",
     ),
-    ("(rates|risks) [of [a|an] (§condition|<visit>|<death>)] (on|with) §drug [, §drug] [, §drug] [,]", "[on] §drug"),
+    ("(rates|risks) [of [a|an] (§condition|<visit>|<death>)] (on|with) §drug , §drug [, §drug] [,]", "[on] §drug"),
     ("age at [first] diagnosis (of|for) §condition", f"[of|for] §condition ({_ENDS})"),
     ("<stat> §measurement in §condition", f"[in] §condition ({_ENDS})"),
     ("(in|among) <stage>", "[in|among] <stage>"),

@@ -18,12 +18,13 @@ _AHEAD = (
     f"(in|within|during|over) (the (next|following|subsequent) {_SPAN}|[the] {_SPAN} (after|of|from) {_THAT_DAY})"
     f"|within {_SPAN}"
 )
-_RECORD = "<term>|<visit>|<admitted>|<dead>"
+_RECORD = "<term>|<visit>|<admitted>|<dead>|<death>"
 # With one of these, a patient has a date of their own, which a window could hang from.
 _OWN_DATE = (
     "<first>|<new>|newly|initiators|starters|<verb.started>|<verb.starting>|index|§procedure|<visit>|<admitted>"
     "|(had|suffered|after) (a|an) §condition|later|then"
 )
+_HAPPENED = "(had|have|<verb>|diagnosed with|those with) [a|an] <term>"
 _EARLIER = "(had|have|has) [a|an|any] (<prior>|<history>)"
 _USING_NOW = "currently (on|taking|using) [a|an] §drug|current (§drug <users>|<users> of §drug)"
 _USING_NOW += "|(a|an) current (§drug <noun.drug>|<noun.drug> (of|for) [a|an] §drug)"
@@ -35,10 +36,8 @@ def from_the_day(tokens: Words) -> Words:
     if not (has("§year", tokens) and has(_PRESENT, tokens)) or has("§include", tokens):
         return tokens
     tokens = _with_the_year(tokens)
-    periods = {part.value for part in scanned(tokens, ANY_DAY) if part.kind == "period" and has("§year", part.tokens)}
-    if len(periods) != 1:
+    if not (period := only_period(tokens)):
         return tokens
-    (period,) = periods
     words = [*row(tokens), "."]
     for at in reversed(range(len(tokens))):
         if found := _in_use(tokens, words, at, period) or _of_the_day(tokens, words, at, period):
@@ -48,10 +47,16 @@ def from_the_day(tokens: Words) -> Words:
     return tokens
 
 
+def only_period(tokens: Words) -> Period | None:
+    periods = {part.value for part in scanned(tokens, ANY_DAY) if part.kind == "period" and has("§year", part.tokens)}
+    return periods.pop() if len(periods) == 1 else None
+
+
 def _with_the_year(tokens: Words) -> Words:
     """In "the 2018 mortality of those enrolled on January 1", that is a day of the only year."""
     words, years = [*row(tokens), ".", "."], {t.text for t in tokens if has("§year", [t])}
-    for at in range(len(tokens)) if len(years) == 1 and min(years).isdigit() else ():
+    after_it = has("december", tokens) and has("<dead>|<mortality>", tokens)  # they cannot then die in that year
+    for at in range(len(tokens)) if len(years) == 1 and min(years).isdigit() and not after_it else ():
         end = end_of(_YEARLESS, words, at)
         if end and end_of(".|?|, §word", words, end) and not has("each|every|annually|yearly", tokens):
             day = standing_for(tokens[at:end], ["on", "1", "january"]) if words[at + 1] == "new" else tokens[at:end]
@@ -85,6 +90,10 @@ def _of_the_day(tokens: Words, words: list[str], at: int, period: Period) -> tup
     own = max((n for n in range(at) if end_of(_RECORD, words, n)), default=None)
     if not (end and end_of(_ENDS, words, end)) or own is None or has(_OWN_DATE, tokens[:own]):
         return None
+    dated = next(n for n in range(len(tokens)) if has("§year", [tokens[n]]))
+    bare = end == end_of(f"within {_SPAN}", words, at)
+    if bare and has(_HAPPENED, tokens[dated:own]) and "or" not in words[own - 2 : own]:
+        return None  # "had pneumonia and died within 30 days"
     if not (days := days_in(tokens[at:end])):
         return None
     length = timedelta(days=days)

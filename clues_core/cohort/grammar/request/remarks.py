@@ -28,10 +28,10 @@ _SPANS = {
 # What a request must ask for, if such a remark is to hold of it.
 _ANYWAY = {
     "interval": "<other_measure>|rates|<person_time>",
-    "zero": "<stat> number",
+    "zero": "<stat> number & <visit>|§condition",
     "composite": "free [<survival>]|no <term> <survival>",
     "cases_leave": "<incidence>",
-    "gone": "<prevalence>",
+    "gone": "<prevalence> & point|on|at|as of",
     "history": "<prior>|previously|history|<before>|<baseline>|table 1",
 }
 _MARKS = {*",;:()?.!", "-"}
@@ -102,7 +102,8 @@ def _setting(clause: Words, rest: Words) -> Words | None:
         if all(_named(token, rest) for token in others) and not (others and kind == "look_back"):
             terms = [_named(token, rest) or token for token in others if token.topics]
             if kind in _ANYWAY:
-                return [] if has(_ANYWAY[kind], rest) and (kind == "composite") == bool(terms) else None
+                holds = all(has(sign, rest) for sign in _ANYWAY[kind].split(" & "))
+                return [] if holds and (kind == "composite") == bool(terms) else None
             return _said(kind, clause, spans[0].value if spans else None, terms) or None
     return None
 

@@ -169,7 +169,7 @@ def _is_outdone(s: _Stretch, rest: _Stretch) -> bool:
         return False
     if has("<people> (with|who|on|taking|should|at|from|in|attending|seen)", s.tokens) or not s.is_about_work:
         return False
-    aged = has("<aged>|<stage>|<compare> §number|§number <or_more>", rest.tokens)
+    aged = has("<aged>|<stage>|<people> (<compare> §number|§number <or_more>)", rest.tokens)
     own = {"stage": aged, "minor": aged, "sex": has("<sex>|sex|gender", rest.tokens), "period": "period" in rest.kinds}
     own["span"] = own["period"] or has("next", s.tokens)
     limiting = [part for part in s.parts if part.kind in _WHO or part.kind == "group" or _is_a_limit(part)]

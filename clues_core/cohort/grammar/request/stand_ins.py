@@ -31,7 +31,7 @@ def _with_horizons(tokens: Words, choices: Choices) -> Words:
     words = row(tokens)
     at = start_of("<cumulative>", words)
     estimated = has("competing|competes|~censor|censoring", tokens) or has("plot|draw|curve", tokens)
-    if at is None or not (estimated and has("<after>", tokens)) or has("<unit>|§year", tokens):
+    if at is None or not (estimated and has("<after>", tokens)) or has("<unit>|§year|lifetime|ever|age", tokens):
         return tokens
     choices.notes.append("The question names no time, and a cumulative incidence is given at one.")
     return [*tokens[:at], *standing_for(tokens[at : at + 1], ["1", ",", "3", "and", "5", "year"]), *tokens[at:]]

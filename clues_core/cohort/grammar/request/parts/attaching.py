@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts import mentioning
 from clues_core.cohort.grammar.request.parts.calendar import enter_on
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, VISITS, Limit, Mention, say, unfit
@@ -65,6 +66,9 @@ def is_another_band(g: Gathering, lab: Mention) -> bool:
     """ "An HbA1c below 7, 7 to 9, and above 9", "below 8 versus 8 or higher"."""
     band = g.row.peek().value
     if not (len(lab.values) == 1 and band.open and band.unit in ("", lab.values[0].unit)) or g.row.peek().lead:
+        return False
+    named = max(at for at in range(g.row.at) if g.row.parts[at].kind == "term")
+    if has("<term> [<noun>] ,", g.row.tokens_since(named)[:3]) and not band.unit:  # the numbers can be ages
         return False
     adjoins = abs(band.low - (lab.values[0].high or lab.values[0].low)) <= 1
     listed = g.link in ("comma", "and", "or") and bool(g.request.cue("compare varies"))

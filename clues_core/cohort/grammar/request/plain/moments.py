@@ -48,7 +48,7 @@ def current_users(r: Request) -> None:
     dated = r.period or r.limits or any(m.limited for m in r.mentions)
     for m in (m for m in r.mentions if m.kind == "drug" and not m.negated):
         on = m.lead == ("on",) and not (m.marks or m.line.name or "and" in m.links or r.horizon)
-        on = on and not has("time at risk|as assigned", r.settings)
+        on = on and not has("time at risk|as assigned|with [death] censoring", r.settings)
         current = m.marks == {"now", "users"} or (on and (r.is_a_group or not m.of_people))
         if current and r.cue("incidence rate") and not (dated or r.has_lacking):
             m.marks = {"users"}
