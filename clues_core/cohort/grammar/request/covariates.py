@@ -4,17 +4,16 @@ from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.characteristics import AGE, LEADS, SEX, WHOSE, asks_for_table_1
 from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words
-from clues_core.cohort.grammar.request.table_rows import AGE_OR_SEX, EARLIER, Named, Rows, rows_from
+from clues_core.cohort.grammar.request.table_rows import AGE_OR_SEX, EARLIER, SMDS, Named, Rows, rows_from
 from clues_core.cohort.grammar.unread import Unanswerable
 from clues_core.errors import Declined
 from clues_core.records.definition import CountPatients, Definition, Enrolled, Events, Range, find
 
-_SMDS = "(smd|smds|(standardised|standardized) [mean] differences)"
-_WITH_SMDS = f"[,] (with|and|plus) [the] {_SMDS}"
+_WITH_SMDS = f"[,] (with|and|plus) [the] {SMDS}"
 _DESCRIBE = "describe|characterize|characterise|profile|summarize|summarise"
 _SHOW = f"{_DESCRIBE}|report|reporting|show|showing|tabulate|covering|give|list|compare"
 _SHOWN = f":|\\(|[,] ({_SHOW}|(i|we) (need|want)) [me|us] [the|their] [n \\( % \\) for] [baseline]"
-_SHOWN += f"|[,] (with|and) [the] {_SMDS} (for|of|on)"
+_SHOWN += f"|[,] (with|and) [the] {SMDS} (for|of|on)"
 _ASKING = f"[please|(can|could) you [please]] [(i|we) (need|want|would like)|what (are|is|was|were)] [{_SHOW}] [me|us]"
 _WHOM = "[side by side] (for|among|in|of|between|at|before|comparing) [the|all|their|a|an]"
 _WHOM += " (<people>|<new>|<first>|prevalent|<term>)"

@@ -1,8 +1,9 @@
 """An "and" that stands between groups, as in "the survival for lung cancer and pancreatic cancer"."""
 
-from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.phrases import end_of, start_of
+from clues_core.cohort.grammar.request.first_treatment import plain_first_treatment
 from clues_core.cohort.grammar.request.idioms import has, row, standing_for
-from clues_core.cohort.grammar.request.parts.items import Words
+from clues_core.cohort.grammar.request.parts.items import Words, unfit
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import Unanswerable
 
@@ -26,6 +27,8 @@ _GROUPS = (
     ("<people> [aged] <compare> §number", f"[aged] <compare> §number ({_ENDS})"),
 )
 _ERA = "§year (-|to|through) §year"
+_FOR_EACH = "(,|.|?|with|and) [with|and] [give|show] [the] [<patients>] (count|counts|numbers)"
+_FOR_EACH += " for each [one|<medicine>] [please]"
 _FOLLOWED = "<survival>|<mortality>|<risk>|<incidence>|<stat>|persistence"
 _AUXILIARIES = ("do", "does", "did", "are", "is", "were", "was", "have", "has", "had")
 _USE = "take|use|receive|get|have|had|taken|used|received|taking|using|receiving|on|prescribed|given|undergo|undergone"
@@ -47,7 +50,7 @@ _SHARE_OF_BOTH = (
 
 def with_groups_named(tokens: Words) -> Words:
     """Few patients are in both groups, and a figure for those few would look like the one that was asked for."""
-    tokens = _eras(_both_sides(_each_of(tokens)))
+    tokens = _eras(_both_sides(_each_of(_counts_for_each(tokens))))
     if has(_SHARE_OF_BOTH, [*tokens, Token(".", ".")]):
         raise Unanswerable("That asks for two shares. Ask for one side, as in “what percentage received …?”.")
     if not has(_MEASURED, tokens) or has("both|<versus>|<comparing>|§include|§exclude|<excluding>", tokens):
@@ -70,6 +73,22 @@ def _both_sides(tokens: Words) -> Words:
             return [*tokens[:at], *standing_for(tokens[at:end], ["with", "and", "without"]), *tokens[end:]]
         if end_of(_YES_AND_NO, words, at):
             return _versus(tokens, at + 1)
+    return tokens
+
+
+def _counts_for_each(tokens: Words) -> Words:
+    """After "A, B or C", that asks for a figure for each. A ranking has them anyway."""
+    words = [*row(tokens), "."]
+    at = start_of(f"{_FOR_EACH} (.|?)", words)
+    if at is None:
+        return tokens
+    end = end_of(_FOR_EACH, words, at)
+    if has("<commonest>|top|<versus>|<by> [§word] (sex|age|year|<medicine>)", tokens[:at]):
+        return [*tokens[:at], *tokens[end:]]
+    if has("<term> [,] (or|and) <term>", tokens[:at]) and not has("first", tokens[:at]):
+        return [*tokens[:at], *standing_for(tokens[at:end], ["separately"]), *tokens[end:]]
+    if not plain_first_treatment(tokens):
+        unfit(tokens[at:end], "Name the groups, as in “warfarin versus apixaban”.")
     return tokens
 
 

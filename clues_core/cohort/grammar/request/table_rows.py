@@ -15,10 +15,11 @@ Named = tuple[Events, Figure]
 
 AGE_OR_SEX = f"{AGE} [(with|and) <stat>] [at (index|baseline|entry|diagnosis)]|{SEX}|demographics"
 EARLIER = "[any] (<prior>|[a] [<prior>] history of)"
+SMDS = "(smd|smds|(standardised|standardized) [mean] differences)"
 _KINDS = "comedications|co medications|<comorbidities>|comorbidity|conditions|diagnoses|medications|drugs"
 _IN_EVERY_TABLE = (
     f"[the] [top] [five|ten|5|10] [<commonest>] [years of] [<prior>|baseline] ({_KINDS}|<observation>"
-    "|[medical] history) [profile|breakdown]"
+    f"|[medical] history) [profile|breakdown]|[the] {SMDS}"
 )
 _BEFORE_A_TERM = (
     f"[[the] (prevalence of|<percentage> (with|on|taking))] [{EARLIER}|baseline] [use of] [<stat.mean>]"
@@ -134,4 +135,4 @@ def _item(said: Words, days: int | None) -> _Item | None:
         return None
     if has("<last>|<stat.mean>", said) and not (lab or counted):
         return None
-    return _Item((topic,), "count" if counted else "last" if lab else "any", days, has(EARLIER, said))
+    return _Item((topic,), "count" if counted else "last" if lab else "any", days, has(f"{EARLIER}|history", said))
