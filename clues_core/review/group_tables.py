@@ -33,14 +33,16 @@ def baseline_rows(found: Baseline) -> list[Row]:
             rows.append((section := row.section,))
         differences = (_NONE if value is None else f"{round(value, 2) + 0:.2f}" for value in row.differences)
         label = row.label if row.counted else f"{row.label}: mean (SD)"
-        rows.append((label, *(_cell(row, at) for at in range(len(row.values))), *differences))
+        rows.append((label, *(_cell(row, at, whole) for at, whole in enumerate(found.patients)), *differences))
     return rows
 
 
-def _cell(row: Characteristic, at: int) -> str:
+def _cell(row: Characteristic, at: int, whole: Cell) -> str:
     value, detail = row.values[at], row.details[at]
     if detail is None:
         return _count(value)
+    if row.counted and isinstance(value, int | float) and isinstance(whole, int | float):
+        detail = 100 * value / whole  # rounded twice, 6 of 71 would be 8.4%
     places = 2 if isinstance(value, float) and 0 < abs(value) < 2 else 1  # such as visits per patient
     return f"{value:,} ({detail:.1f}%)" if row.counted else f"{value:,.{places}f} ({detail:,.{places}f})"
 

@@ -41,7 +41,7 @@ def _left_out(run: Run) -> tuple[Notice, ...]:
 
 
 def _among_rivals(reading: Interpretation) -> Interpretation:
-    """Without the note that no other reading is tried."""
+    """Without the note that it adds no other reading."""
     return reading.replace(notices=tuple(n for n in reading.notices if n.code != "ambiguity-not-measured"))
 
 

@@ -30,3 +30,14 @@ def test_a_new_user_study_is_one_question(public_data, page, server):
 
     page.get_by_text("Table 1 of interpretation 1").click()
     expect(page.locator(".st-key-table-one tr").nth(1).locator("td")).to_have_text(["1,800", "830", ""])
+
+
+def test_a_table_1_whose_rows_are_named_starts_open(page, idle_server):
+    idle_server.start()
+    ask(page, idle_server, "Table 1 for new users of metformin: age, sex, prior hypertension and last HbA1c")
+    page.get_by_role("button", name=re.compile("Run$")).click()
+
+    table = page.locator(".st-key-table-one")
+    expect(table).to_contain_text(re.compile("hemoglobin A1c", re.IGNORECASE))
+    page.get_by_test_id("stExpander").filter(has=table).locator("summary").click()
+    expect(table).to_have_count(0)

@@ -7,7 +7,9 @@ from clues_core.cohort.form.whole import filled, form_of
 from clues_core.evidence.baseline import baseline
 from clues_core.evidence.tables import Tables
 from clues_core.records import Definition
+from clues_core.records.comparisons import Baseline, Characteristic
 from clues_core.review.disclosure import masked_table
+from clues_core.review.group_tables import baseline_rows
 from tests.tiny import Patient, TinyDatabase
 
 START = ("heparin", "2010-01-01")
@@ -89,3 +91,8 @@ def test_the_form_adds_the_row_that_the_words_would(clinic, option, listed):
 def test_their_terms_follow_those_of_the_answer(clinic):
     found = clinic.planner.read("Table 1 for new users of heparin: age, asthma, heparin and appendectomy")
     assert [(term.text, term.concept_ids) for term in found.terms] == [("heparin", (11,)), ("asthma", (3, 4))]
+
+
+def test_a_percentage_is_rounded_once():
+    row = Characteristic(section="", label="Female", values=(6,), details=(8.45,), counted=True)
+    assert baseline_rows(Baseline(groups=("All",), patients=(71,), rows=(row,)))[-1] == ("Female", "6 (8.5%)")

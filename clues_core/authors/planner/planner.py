@@ -144,7 +144,7 @@ class Planner:
 
     def given(self, definition: Definition, origins: Origins | None = None) -> Interpretation:
         found = self._interpretation(definition, origins or {})
-        message = "The definition is run as it stands, so no other reading of a question is tried."
+        message = "This definition is run as it stands, and adds no other reading of the question."
         return found.replace(
             notices=(*found.notices, Notice(code="ambiguity-not-measured", message=message, note=True))
         )

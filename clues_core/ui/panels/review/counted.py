@@ -34,7 +34,9 @@ def counted_panel(review: Review) -> None:
         with box:
             concepts_panel(review)
     whose = f" of interpretation {index + 1}" * (len(review.answers) > 1)
-    if review.run.is_defined(index) and (box := folded(review.id, "Table 1", f"Table 1{whose}")):
+    definition = review.run.interpretations[index].definition
+    named = bool(definition and definition.covariates) and is_quick(review)
+    if review.run.is_defined(index) and (box := folded(review.id, "Table 1", f"Table 1{whose}", wanted=named)):
         with box:
             baseline_table(review, index)
     cohort_box(review)

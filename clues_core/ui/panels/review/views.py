@@ -51,8 +51,10 @@ def part(run_id: str, view: str, title: str = "") -> DeltaGenerator:
     return box
 
 
-def folded(run_id: str, view: str, title: str) -> DeltaGenerator | None:
-    """None while it is folded, so that its queries wait until somebody looks."""
+def folded(run_id: str, view: str, title: str, *, wanted: bool = False) -> DeltaGenerator | None:
+    """None while it is folded, so that its queries wait until somebody looks. What is `wanted` starts open."""
+    if wanted:
+        st.session_state.setdefault(_key(run_id, view), True)
     box = st.expander(title, key=_key(run_id, view), on_change="rerun")
     return box if box.open else None
 
