@@ -128,6 +128,8 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
         s.measure, s.share = Share(Has(s.measure.events)), "cumulative"
     if not (c.choices.facts and s.rate and isinstance(s.measure, Share)):
         return
+    if any(w.days and w.days.high in (0, -1) for w in s.rate.events.windows):  # "the rate of prior stroke"
+        return
     treated = any(w.span == "inside" and all(t.domain == "drug" for t in w.anchor.events.topics) for w in s.windows)
     endless = all(w.days and w.days.low is not None and w.days.high is None for w in s.windows)
     later = s.rate.events.first or s.design.censoring or any(map(takes_time, s.cohort))

@@ -29,6 +29,7 @@ _GROUPS = (
 _ERA = "§year (-|to|through) §year"
 _FOR_EACH = "(,|.|?|with|and) [with|and] [give|show] [the] [<patients>] (count|counts|numbers)"
 _FOR_EACH += " for each [one|<medicine>] [please]"
+_HAS_ROWS = "<commonest>|top|<versus>|<by>|(each|every) (year|quarter|month)|yearly|annual|monthly|quarterly"
 _FOLLOWED = "<survival>|<mortality>|<risk>|<incidence>|<stat>|persistence"
 _AUXILIARIES = ("do", "does", "did", "are", "is", "were", "was", "have", "has", "had")
 _USE = "take|use|receive|get|have|had|taken|used|received|taking|using|receiving|on|prescribed|given|undergo|undergone"
@@ -77,25 +78,26 @@ def _both_sides(tokens: Words) -> Words:
 
 
 def _counts_for_each(tokens: Words) -> Words:
-    """After "A, B or C", that asks for a figure for each. A ranking has them anyway."""
+    """After "A, B or C", that asks for a figure for each. A table has them anyway."""
     words = [*row(tokens), "."]
     at = start_of(f"{_FOR_EACH} (.|?)", words)
     if at is None:
         return tokens
     end = end_of(_FOR_EACH, words, at)
-    if has("<commonest>|top|<versus>|<by> [§word] (sex|age|year|<medicine>)", tokens[:at]):
-        return [*tokens[:at], *tokens[end:]]
-    if has("<term> [,] (or|and) <term>", tokens[:at]) and not has("first", tokens[:at]):
-        return [*tokens[:at], *standing_for(tokens[at:end], ["separately"]), *tokens[end:]]
-    if not plain_first_treatment(tokens):
+    before, links = tokens[:at], {words[n] for n in range(at) if end_of("(or|and) <term>", words, n)}
+    if plain_first_treatment(tokens) or (has("<medicine>", tokens[at:end]) and not links):
+        return tokens
+    if has(_HAS_ROWS, before) and not has("<medicine>", tokens[at:end]):
+        return [*before, *tokens[end:]]
+    if len(links) != 1 or has("first|both", before):
         unfit(tokens[at:end], "Name the groups, as in “warfarin versus apixaban”.")
-    return tokens
+    return [*before, *standing_for(tokens[at:end], ["separately"]), *tokens[end:]]
 
 
 def _each_of(tokens: Words) -> Words:
     """The number "on each of A, B and C" is one for each."""
     words = [*row(tokens), "."]
-    for at in range(len(tokens)):
+    for at in range(len(tokens)) if not has("been|ever|[<compare>] <quantity> <nouns>", tokens) else ():
         start = end_of("(for|on|taking) each of", words, at)
         end = start and end_of("§drug [, §drug] [, §drug] [, §drug] (,|[,] and) §drug (.|?|in)", words, start)
         if end:

@@ -170,8 +170,9 @@ def _is_outdone(s: _Stretch, rest: _Stretch) -> bool:
     if has("<people> (with|who|on|taking|should|at|from|in|attending|seen)", s.tokens) or not s.is_about_work:
         return False
     aged = has("<aged>|<stage>|<people> (<compare> §number|§number <or_more>)", rest.tokens)
-    own = {"stage": aged, "minor": aged, "sex": has("<sex>|sex|gender", rest.tokens), "period": "period" in rest.kinds}
-    own["span"] = own["period"] or has("next", s.tokens)
+    own = {"stage": aged, "minor": aged, "sex": has("<sex>|sex|gender", rest.tokens)}
+    own["period"] = "period" in rest.kinds and not has("period|window|runs|spans|covers|from|between", s.tokens)
+    own["span"] = has("next", s.tokens) or ("period" in rest.kinds and has("last|past|ago", s.tokens))
     limiting = [part for part in s.parts if part.kind in _WHO or part.kind == "group" or _is_a_limit(part)]
     terms = {token.topics for token in s.tokens if token.topics}
     named = s.named - terms - _WHO <= rest.named and terms <= rest.named
@@ -249,9 +250,10 @@ def _bears_on_the_count(s: _Stretch, *, whole: bool, listed: bool, asked: bool) 
 
 
 def _is_a_lead_in(s: _Stretch) -> bool:
-    """A purpose or an apology before the question: "As a model input," or "Maybe a silly question but"."""
-    opens = matcher("as (a|an)|to §word")(row(s.tokens), 0) and s.tokens[-1].text in ",:"
-    return bool(opens or has("question|sorry|not sure", s.tokens)) and not (s.named or "people" in s.kinds)
+    """A purpose or an apology before the question: "To size a clinic," or "Maybe a silly question but"."""
+    opens = matcher("to §word")(row(s.tokens), 0) and s.tokens[-1].text in ",:"
+    excuses = has("question|sorry|not sure", s.tokens) and not has("on|about|re|regarding|for|in", s.tokens)
+    return bool(opens or excuses) and not (s.named or "people" in s.kinds)
 
 
 def _is_a_remark(s: _Stretch, *, asked: bool) -> bool:

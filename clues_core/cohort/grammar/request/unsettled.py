@@ -56,6 +56,9 @@ _WHY = {
     "by (discharge (year|quarter|month)|(year|quarter|month) of discharge)": (
         "A stay is dated by its first day. Say “by year of admission”."
     ),
+    "§observation [at] <quantity> <unit> (<after>|later)": (
+        "A status is known only when it is recorded. Give a window, as in “6 to 12 months after”."
+    ),
     "<risk> that (a|an|someone|<people>) & <unit> without": (
         "Say out of whom, as in “Among patients with …, what percentage died within 5 years and never had …?”."
     ),

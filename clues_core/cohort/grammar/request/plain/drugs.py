@@ -154,6 +154,7 @@ def alone_as_defined(r: Request) -> None:
         if named and _without_alone(own):
             _at_the_same_time(own, m)
         loose = [one for one in m.limits if not one.anchor] if m.negated and m.kind == "drug" else []
+        loose = [one for one in loose if one.side or "together" in m.marks]  # "within 2 years" alone is of later ones
         if loose and own.marks & {"start", "new"} and _without_alone(own):
             r.restated.add("product")
             for one in loose:
