@@ -37,7 +37,7 @@ def completed(tokens: Words) -> Words:
     for step in (
         with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
         _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _in_their_history,
-        _whose_years,
+        _whose_years, _of_their_own,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -178,4 +178,16 @@ def _whose_years(tokens: Words) -> Words:
         at = start_of(f"({years}) years", row(tokens))
         if at is not None and not has(named, [*tokens[:at], *tokens[at + 1 :]]):
             return say(tokens, "." * (tokens[-1].text not in ".?"), "only", whom)
+    return tokens
+
+
+def _of_their_own(tokens: Words) -> Words:
+    """Those on one drug who "had at least 3 prescriptions" had them of it."""
+    words, terms = [*row(tokens), "."], [token for token in tokens if token.topics]
+    for kind, nouns in (("§drug", "(prescription|prescriptions|fill|fills)"), ("§condition", "diagnoses")):
+        counted = f"(had|have|filled|received) [<compare>|only|just|exactly] <quantity> [<or_more>] {nouns}"
+        at = start_of(f"{counted} (.|?|in §year|[at least] §number <unit> apart)", words)
+        if at is not None and len(terms) == 1 and has(kind, tokens[:at]):
+            end = end_of(counted, words, at)
+            return say(tokens[:end], "of", terms, tokens[end:])
     return tokens

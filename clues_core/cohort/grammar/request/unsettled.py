@@ -56,6 +56,10 @@ _WHY = {
     "by (discharge (year|quarter|month)|(year|quarter|month) of discharge)": (
         "A stay is dated by its first day. Say “by year of admission”."
     ),
+    "in §year had & (in|within) the (past|last) <quantity> <unit> (.|?)": (
+        "It is unclear whether that time ends in that year or now. Give its dates."
+    ),
+    "their second §condition in §year": "Only a first record can be dated. Ask for “another … after their first”.",
     "§observation [at] <quantity> <unit> (<after>|later)": (
         "A status is known only when it is recorded. Give a window, as in “6 to 12 months after”."
     ),
