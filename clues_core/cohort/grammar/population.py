@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field, replace
 
 from clues_core.cohort.grammar import amounts, people, periods
-from clues_core.cohort.grammar.clauses import Clause, clause, leading_age, naive_to
+from clues_core.cohort.grammar.clauses import Clause, clause
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import Phrase
 from clues_core.cohort.grammar.lists import RecordList, combine, settle_commas
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.qualifiers import washout
+from clues_core.cohort.grammar.states import leading_age, naive_to
 from clues_core.cohort.grammar.timing import limits
 from clues_core.cohort.grammar.topics import alternatives
 from clues_core.cohort.grammar.visits import reason

@@ -51,11 +51,9 @@ def smoking_apart(tokens: list[Token]) -> list[Token]:
     """ "By smoking status" asks for a group of each, and in a list of characteristics for a row of each."""
     words = [token.text for token in tokens]
     for at in range(len(words)):
-        items = words[max((n for n in range(at) if words[n] == ":"), default=0) : at + 1]
-        listed = start_of("age ,", items) is not None and start_of("by|per", items) is None
         if end := end_of("smoking status \\( current , (former|ex) , [and|or] never \\)", words, at):
             return smoking_apart([*tokens[: at + 2], *tokens[end:]])
-        if listed and end_of("(,|and) smoking [status] (,|and|.|?|at|for|in)", [*words, "."], at):  # as rows of Table 1
+        if end_of("(,|and) smoking [status] (,|and|.|?|at|for|in)", [*words, "."], at) and _lists_rows(words[: at + 1]):
             end = end_of("(,|and) smoking [status]", words, at)
             span = tokens[at + 1].span[0], tokens[end - 1].span[1]
             said = [replace(token, span=span) for token in tokenise(_SMOKING.replace(" versus", ","))]
@@ -65,6 +63,12 @@ def smoking_apart(tokens: list[Token]) -> list[Token]:
                 span, said = (tokens[at].span[0], tokens[end - 2].span[1]), tokenise(f"{lead} {_SMOKING}")
                 return [*tokens[:at], *(replace(token, span=span) for token in said), *tokens[end - 1 :]]
     return tokens
+
+
+def _lists_rows(words: list[str]) -> bool:
+    """Whether the words end in a list of the rows of Table 1, and not in one of breakdowns."""
+    items = words[max((at for at, word in enumerate(words) if word == ":"), default=0) :]
+    return start_of("age ,", items) is not None and start_of("by|per", items) is None
 
 
 def _stages(tokens: list[Token], at: int, meanings: Meanings) -> tuple[int, int, list[Token]] | None:

@@ -56,6 +56,11 @@ def has(pattern: str, tokens: Sequence[Token]) -> bool:
     return any(match(words, at) for at in range(len(words)))
 
 
+def has_each(patterns: str, tokens: Sequence[Token]) -> bool:
+    """Of patterns that are parted by " & "."""
+    return all(has(pattern, tokens) for pattern in patterns.split(" & "))
+
+
 def sentences(tokens: Sequence[Token]) -> Iterator[list[Token]]:
     start = 0
     for at, token in enumerate(tokens):

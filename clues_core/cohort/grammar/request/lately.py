@@ -32,8 +32,7 @@ def _of_the_day(tokens: Words) -> Words:
         if has(_ON_A_DAY, tokens[:at]) or any(
             has("on|of", [a]) and b.text.count("-") == 2 for a, b in pairwise(tokens[:at])
         ):
-            span = tokens[end_of("(in|within|during|over) [the] (past|last)", row(tokens), at) : end]
-            tokens = _put(tokens, at, end, "in the previous", span, tokens[end:])
+            tokens = _as_previous(tokens, at, end)
     return tokens
 
 
@@ -46,6 +45,11 @@ def _places(pattern: str, tokens: Words) -> Iterator[tuple[int, int]]:
 
 def _put(tokens: Words, at: int, end: int, words: str, *rest: Words) -> Words:
     return [*tokens[:at], *standing_for(tokens[at:end], words.split()), *(t for one in rest for t in one)]
+
+
+def _as_previous(tokens: Words, at: int, end: int) -> Words:
+    span = tokens[end_of("(in|within|during|over) [the] (past|last)", row(tokens), at) : end]
+    return _put(tokens, at, end, "in the previous", span, tokens[end:])
 
 
 def _in_a_list(tokens: Words) -> Words:
@@ -105,8 +109,7 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
         if recent:
             tokens = [*before, *tokens[at + 1 : end], *_put(tokens[at:], 0, 1, "in the previous year", tokens[end:])]
         else:
-            span = tokens[end_of("(in|within|during|over) [the] (past|last)", row(tokens), at) : end]
-            tokens = _put(tokens, at, end, "in the previous", span, tokens[end:])
+            tokens = _as_previous(tokens, at, end)
     return tokens
 
 

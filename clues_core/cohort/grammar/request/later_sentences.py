@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NoReturn
 
 from clues_core.cohort.grammar.phrases import matcher, names_events
-from clues_core.cohort.grammar.request.idioms import has, row, sentences
+from clues_core.cohort.grammar.request.idioms import has, has_each, row, sentences
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 from clues_core.records.definition import CountPatients, CountRecords, Measure
@@ -51,7 +51,7 @@ def check_it_adds(sentence: list[Token], whole: list[Token]) -> None:
         _decline(sentence, "asks for a second figure. Ask for one at a time.")
     marked = [Token("^", "^"), *(token for token in sentence if token.text not in ".?!"), Token("$", "$")]
     for patterns, why in _WHY.items() if has("<measure>", before) and not has("how|what|which", sentence) else ():
-        if all(has(pattern, marked) for pattern in patterns.split(" & ")):
+        if has_each(patterns, marked):
             _decline(sentence, why)
     narrows = has(_ONLY_COUNT, marked) and has(_RECORDS, sentence) and not has("<people>|first", sentence)
     if narrows and has("(<incidence>|<risk>|rate|<percentage>) of", before):

@@ -6,7 +6,7 @@ from importlib.resources import files
 from clues_core.cohort.grammar.phrases import end_of, entries, lemma, matcher
 from clues_core.cohort.grammar.request.cohort_statement import with_the_cohort
 from clues_core.cohort.grammar.request.follow_up_clauses import without_follow_up
-from clues_core.cohort.grammar.request.idioms import has, in_plain_words, row, sentences, with_units
+from clues_core.cohort.grammar.request.idioms import has, has_each, in_plain_words, row, sentences, with_units
 from clues_core.cohort.grammar.request.index_statement import with_the_index
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, Amount, scanned
@@ -88,7 +88,7 @@ def _clauses(sentence: Words) -> Iterator[tuple[int, int]]:
 def _setting(clause: Words, rest: Words) -> Words | None:
     """Empty for a remark that says what is done anyway."""
     for kind in _KINDS:
-        if not all(has(cue, clause) for cue in _ENTRIES[f"{kind}.cues"].split(" & ")):
+        if not has_each(_ENTRIES[f"{kind}.cues"], clause):
             continue
         spans = [part for part in scanned(clause, ANY_DAY) if part.kind == "span"]
         timed = {id(token) for part in spans for token in part.tokens}
@@ -102,8 +102,7 @@ def _setting(clause: Words, rest: Words) -> Words | None:
         if all(_named(token, rest) for token in others) and not (others and kind == "look_back"):
             terms = [_named(token, rest) or token for token in others if token.topics]
             if kind in _ANYWAY:
-                holds = all(has(sign, rest) for sign in _ANYWAY[kind].split(" & "))
-                return [] if holds and (kind == "composite") == bool(terms) else None
+                return [] if has_each(_ANYWAY[kind], rest) and (kind == "composite") == bool(terms) else None
             return _said(kind, clause, spans[0].value if spans else None, terms) or None
     return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.idioms import has, has_each
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import Unanswerable
 
@@ -258,7 +258,7 @@ _WHY = {
 def check_settled(tokens: Sequence[Token]) -> None:
     whole = [Token("^", "^"), *tokens, Token(".", ".")]
     for patterns, why in _WHY.items():
-        if all(has(pattern, whole) for pattern in patterns.split(" & ")):
+        if has_each(patterns, whole):
             raise Unanswerable(why)
     cancers = [at for at, token in enumerate(tokens) if token.topics and "malignant" in token.topics[0].name.lower()]
     for at in (

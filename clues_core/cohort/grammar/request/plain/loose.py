@@ -2,13 +2,13 @@
 
 from itertools import combinations
 
-from clues_core.cohort.grammar.clauses import SELDOM_AN_AGE
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Fact, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.state import FOLLOWING
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain import referring
 from clues_core.cohort.grammar.request.plain.roles import is_plural
+from clues_core.cohort.grammar.states import SELDOM_AN_AGE
 from clues_core.cohort.grammar.unread import TWO_AT_A_TIME
 
 _FIRST_COURSE = "first [continuous|treatment] (course|episode)"
