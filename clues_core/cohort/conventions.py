@@ -139,7 +139,7 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             "The percentage of days covered, for each patient",
         ),
         (
-            any(has.unit == "kinds" for has in find(plan, Has)),
+            any(has.unit == "kinds" for has in find(plan, Has)) or getattr(measure, "each", "") == "kinds",
             "Different kinds",
             "Drugs by ingredient, all else by the recorded concept; unmapped records do not count",
         ),
@@ -151,6 +151,11 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             else "By patients, for each concept as it is recorded; two strengths of a drug are two concepts",
         ),
         (quantity == "time-to", "Time to event", "Among patients who go on to have the event"),
+        (
+            getattr(measure, "since", None),
+            "Change",
+            "The later value minus the earlier, among patients who have both; the values of one day are averaged",
+        ),
         (quantity == "records", "Per patient", "Patients without such a record count as 0"),
         (
             quantity == "duration" or any(e.length for e in records),
@@ -168,6 +173,11 @@ def conventions(definition: Definition, today: date) -> tuple[Decision, ...]:
             any(stratum.by in CALENDAR and stratum.complete for stratum in plan.strata),
             "Series",
             "An interval in which nothing was found is a row too, unless it lies outside the data",
+        ),
+        (
+            any(stratum.by == "month-of-year" for stratum in plan.strata),
+            "Months",
+            "All years are pooled, with no allowance for how many patients were observed in each month",
         ),
         (overlapping, "Groups", "A patient can be in several groups"),
     ]

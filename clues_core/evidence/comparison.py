@@ -49,7 +49,8 @@ def comparable(definition: Definition) -> bool:
         several = any(group.repeats for group in definition.groups) or any(
             anchor.which == "any" for anchor in find(measure.at, Anchor)
         )
-        return "mean" in measure.statistics and measure.quantity in _ONCE_EACH and not several
+        once = measure.quantity in _ONCE_EACH or bool((measure.each or measure.since) and not measure.by_visit)
+        return "mean" in measure.statistics and once and not several
     if isinstance(measure, Survival):
         return bool(measure.days) and not measure.median
     by_years = any(stratum.by == "years-since" for stratum in definition.strata)

@@ -131,8 +131,8 @@ def _term(topic: Topic, definition: Definition, vocabulary: Vocabulary, router: 
 
 
 def _with_values(d: Definition) -> list[Events]:
-    summed = d.measure.events if isinstance(d.measure, Summary) and d.measure.quantity == "value" else None
-    return [events for events in find(d, Events) if events.value or events == summed]
+    summed = d.measure.values if isinstance(d.measure, Summary) else ()
+    return [events for events in find(d, Events) if events.value or events in summed]
 
 
 def _literal_values(d: Definition, located: dict[Topic, Located], router: Router) -> Iterator[Notice]:
@@ -167,9 +167,8 @@ def _beyond_eras(plan: Plan) -> set[Topic]:
     unfit += [exposed.events for exposed in find(plan, Exposed)] + [user.events for user in find(plan, Adherent)]
     unfit += [anchor.events for anchor in find(plan, Anchor) if anchor.which != "first"]
     unfit += [window.anchor.events for window in find(plan, Window) if reads_end(window)]
-    unfit += [
-        s.at.events for s in plan.strata if isinstance(s.at, Anchor) and s.by in ("concept", "specialty", "duration")
-    ]
+    own = ("concept", "specialty", "setting", "duration")
+    unfit += [s.at.events for s in plan.strata if isinstance(s.at, Anchor) and s.by in own]
     if not (isinstance(measure, Rate) and not measure.recurrent):
         unfit += [events for name in ("events", "outcome") if (events := getattr(measure, name, None))]
     return {topic for events in unfit for topic in events.topics} | (
@@ -189,10 +188,11 @@ def _require_tables(d: Definition, profile: Profile, router: Router) -> None:
         router.require("observation_period", "observed time")
     if "specialty" in by:
         router.require("provider", "specialties")
-    if any(window.span == "same-visit" for window in find(d, Window)):
+    if "setting" in by or any(window.span == "same-visit" for window in find(d, Window)):
         router.require("visit_occurrence", "the visit of a record")
-    kinds = any(has.unit == "kinds" and has.events.topics[0].domain == "drug" for has in find(d, Has))
-    if kinds or (isinstance(d.measure, Top) and d.measure.ingredients):
+    kinds = [has.events for has in find(d, Has) if has.unit == "kinds"]
+    kinds += [one.events for one in find(d.measure, Summary) if one.events and one.each == "kinds"]
+    if any(events.topics[0].domain == "drug" for events in kinds) or (isinstance(d.measure, Top) and d.measure.ingredients):
         router.require_ingredients()
     for trait in find(d, Trait):
         if not profile.has("person", TRAITS[trait.trait][0]):

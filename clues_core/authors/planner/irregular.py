@@ -71,7 +71,7 @@ def _by_calendar(d: Definition) -> bool:
     return (
         any(at == "end" or isinstance(at, int) for at in moments)
         or any(alive.at != "end" for alive in find(d, Alive))
-        or any(stratum.by in CALENDAR for stratum in d.strata)
+        or any(stratum.by in (*CALENDAR, "month-of-year") for stratum in d.strata)
         or any(events.ongoing for events in find(d, Events))
         or any(any(find(d, kind)) for kind in (Period, Born, AnnualPrevalence))
         or getattr(d.measure, "quantity", "") == "year"

@@ -11,7 +11,7 @@ from clues_core.records.definition import Anchor, Stratum
 
 _NAMES = {"age": "age_group", "year": "calendar_year", "month": "calendar_month", "birth-year": "birth_year",
           "concept": "concept_name", "duration": "duration_days", "follow-up": "follow_up_years",
-          "years-since": "years_after", "quarter": "calendar_quarter"}  # fmt: skip
+          "years-since": "years_after", "quarter": "calendar_quarter", "month-of-year": "month_of_any_year"}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,12 @@ def _value(cohort: Selection, group: Stratum) -> Tree:
             return sql(f"SUBSTRING(CAST({day} AS TEXT), 1, 4) || '-Q' || CAST(EXTRACT(QUARTER FROM {day}) AS TEXT)")
         case "month":
             return sql(f"SUBSTRING(CAST({e}.start_date AS TEXT), 1, 7)")
+        case "month-of-year":
+            return sql(f"SUBSTRING(CAST({e}.start_date AS TEXT), 6, 2)")
+        case "setting":
+            cohort.join("visit_occurrence", "w", f"w.visit_occurrence_id = {e}.visit_id", "left")
+            cohort.join("concept", "k", "k.concept_id = w.visit_concept_id AND k.concept_id <> 0", "left")
+            return sql("COALESCE(k.concept_name, 'unknown or no visit')")
         case "duration":
             return sql(f"DATE_DIFF('day', {e}.start_date, {e}.end_date)")
         case "follow-up":

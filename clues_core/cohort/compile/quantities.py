@@ -1,11 +1,13 @@
 """Statistics of a quantity, such as an age or a duration."""
 
 from clues_core.cohort.compile import breakdown
+from clues_core.cohort.compile.lab_courses import change, extreme_values
+from clues_core.cohort.compile.record_counts import counted, tally
 from clues_core.cohort.compile.records import END, EPISODE_GAP
 from clues_core.cohort.compile.selection import Selection
 from clues_core.cohort.compile.trees import Tree, sql
 from clues_core.cohort.plan import Plan
-from clues_core.records.definition import Anchor, Events, Summary
+from clues_core.records.definition import Anchor, Events, Has, Summary
 from clues_core.records.definition.measures import UNIT_DAYS, TimeUnit
 
 _FUNCTIONS = {"mean": "AVG(:v)", "min": "MIN(:v)", "max": "MAX(:v)", "sd": "STDDEV_SAMP(:v)", "total": "SUM(:v)"}
@@ -35,6 +37,8 @@ def in_unit(days: Tree, unit: TimeUnit) -> Tree:
 
 
 def _name(measure: Summary) -> str:
+    if measure.each or measure.since:
+        return "change" if measure.since else "kinds" if measure.each == "kinds" else f"{measure.each}_value"
     if measure.quantity == "dose":
         return "mcg_a_day" if measure.micrograms else "mg_a_day"
     return _NAMES.get(measure.quantity, f"{measure.unit}s")
@@ -75,6 +79,11 @@ def _of_records(cohort: Selection, measure: Summary, events: Events) -> Tree:
     records, each = cohort.records, Anchor(events, "first" if events.first else "any")
     length = "DATE_DIFF('day', start_date, end_date) + 1"
     match measure.quantity:
+        case "value" if measure.since:
+            totals = change(records, measure.since, events)
+        case "value" if measure.each:
+            totals = extreme_values(records, events, lowest=measure.each == "lowest", by_visit=measure.by_visit)
+            cohort.repeats = cohort.repeats or measure.by_visit
         case "value" | "dose":
             return sql(f"{cohort.at(each, frozenset({_name(measure)}))}.{_name(measure)}")
         case "duration" if _some_lack_an_end(cohort, events):
@@ -93,7 +102,8 @@ def _of_records(cohort: Selection, measure: Summary, events: Events) -> Tree:
             )
             return sql(f"{cohort.at(each, step=records.steps.add('gaps', gaps))}.amount")
         case "records":
-            totals = sql(f"SELECT person_id, COUNT(*) AS amount FROM {records.of(events)} GROUP BY person_id")
+            has = Has(events, unit="kinds" if measure.each else "records")
+            totals = sql(f"SELECT person_id, {tally(has, '')} AS amount FROM {counted(records, has)} GROUP BY person_id")
             cohort.join(records.steps.add("per_patient", totals), "t", side="left")
             return sql("COALESCE(t.amount, 0)")
         case "covered":

@@ -37,7 +37,8 @@ from clues_core.records.definition import (
 )
 
 _TITLES = {Has: "enough_records", Exposed: "exposed_long_enough", Adherent: "in_adherence_range", Age: "in_age_range"}
-_GROUP_COLUMNS = {"concept": {"concept_id"}, "specialty": {"provider_id"}, "duration": {"end_date"}}
+_GROUP_COLUMNS = {"concept": {"concept_id"}, "specialty": {"provider_id"}, "setting": {"visit_id"},
+                  "duration": {"end_date"}}  # fmt: skip
 
 
 class Selection:

@@ -201,8 +201,9 @@ def _measure(definition: Definition) -> Iterator[Band]:
         spans = {"history": Days(None, 0), "follow-up": Days(0), "time-to": Days(0 if measure.same_day else 1)}
         what = _WORDS.measure(measure).removeprefix("give ")
         yield Band("outcome", what, spans.get(measure.quantity, _DAY_0), "outcome")
-    elif records and (placed := _placed(records))[1] not in (None, Days()):
-        yield Band("outcome", _WORDS.events(placed[0], many=True), placed[1], "outcome")
+    elif records and _placed(records)[1] not in (None, Days()):
+        for events, placed in map(_placed, filter(None, (getattr(measure, "since", None), records))):
+            yield Band("outcome", _WORDS.events(events, many=True), placed, "outcome")
     elif exit:
         yield Band("stay", "from entry to exit", _until(Days(0), exit), "stay", ends=(*_exits(exit), _OBSERVATION_END))
     layout = Plan(measure, strata=definition.strata, change=definition.change, observed_only=definition.observed_only)

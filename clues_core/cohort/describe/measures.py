@@ -33,7 +33,8 @@ from clues_core.records.definition import (
 )
 
 _GROUPS = {"birth-year": "year of birth", "concept": "concept", "follow-up": "follow-up years",
-           "years-since": "cumulative year of follow-up"}  # fmt: skip
+           "years-since": "cumulative year of follow-up", "setting": "care setting",
+           "month-of-year": "month of the year"}  # fmt: skip
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -147,6 +148,8 @@ class MeasureDescriber(Describer):
         return "".join(parts)
 
     def _quantity(self, s: Summary) -> str:
+        if s.since and s.events:
+            return f"change in value from the last ({self.events(s.since)}) to the first ({self.events(s.events)})"
         at = self._anchor(s.at) if isinstance(s.at, Anchor | Index) else ""
         one, many = (self.events(s.events), self.events(s.events, many=True)) if s.events else ("", "")
         following = "same-day or next" if s.same_day else "next later" if "same_day" in self._explicit else "next"
@@ -164,8 +167,10 @@ class MeasureDescriber(Describer):
             "episode": f"duration of each continuous episode of {many}",
             "covered": f"duration of all use per patient of {many}",
             "gap": f"time{days} between successive {many}",
-            "records": f"number of {many} per patient",
-            "value": f"value of each {one}",
+            "records": f"number of {'kinds of ' * bool(s.each)}{many} per patient",
+            "value": f"{s.each} value per {'visit' if s.by_visit else 'patient'} of {many}"
+            if s.each
+            else f"value of each {one}",
             "dose": f"daily dose in {'micrograms' if s.micrograms else 'mg'} of each {one}",
             "adherence": f"adherence {self._use(s.events, s.days)}" if s.events else "",
         }[s.quantity]

@@ -75,7 +75,12 @@ _BREAKDOWNS = {
     "sex": "Sex", "age": "Age band", "year": "Year", "quarter": "Quarter", "month": "Month", "race": "Race",
     "ethnicity": "Ethnicity", "birth-year": "Year of birth", "concept": "Concept", "specialty": "Specialty",
     "duration": "Duration", "follow-up": "Years of follow-up", "years-since": "Year after entry",
+    "setting": "Care setting", "month-of-year": "Month, all years pooled",
 }  # fmt: skip
+_EACH = {
+    "value": {"": "Every value", "lowest": "Each patient's lowest", "highest": "Each patient's highest"},
+    "records": {"": "Every record", "kinds": "Different drugs or concepts"},
+}
 _STARTS: dict[Any, str] = {INDEX: "At entry", QUALIFIED: "Once every rule is met"}
 
 
@@ -210,6 +215,8 @@ def _settings(place: Place) -> Iterator[Control | Part]:
                 lambda old, new: replace(old, statistics=tuple(new)), options=names,
             )  # fmt: skip
             yield from [place.field("micrograms", "In micrograms", "flag")] if measure.quantity == "dose" else ()
+            if measure.quantity in _EACH and not (measure.since or measure.by_visit):
+                yield place.one_of("each", "Taking", _EACH[measure.quantity])
         case Top():
             yield place.field("limit", "How many")
             yield place.field("others", "Not the cohort's own", "flag", folded=True)
@@ -218,12 +225,12 @@ def _settings(place: Place) -> Iterator[Control | Part]:
         yield place.one_of("unit", "In", {unit: f"{unit.title()}s" for unit in UNIT_DAYS}, folded=True)
     if isinstance(measure, Rate | AnnualPrevalence):
         yield from place.at("period").ends("From date", "To date", dates=True, folded=True)
-    for name in ("events", "outcome"):
+    for name in ("since", "events", "outcome"):
         if events := getattr(measure, name, None):
             timed = entered and isinstance(measure, CountRecords | Summary | Top)
             own = place.at(name)
             yield own.part(
-                "Outcome" if hasattr(measure, "start") else "Records",
+                "Change from" if name == "since" else "Outcome" if hasattr(measure, "start") else "Records",
                 in_words(events),
                 map(_with_strata(own), record_controls(own, timed=timed)),
             )

@@ -57,7 +57,7 @@ def _group(c: Cursor) -> Stratum | None:
         return Stratum("age", at or UNDATED, width or UNSAID_WIDTH)
     if kind in CALENDAR:
         return Stratum(kind, _of_record(c) or UNDATED, complete=not c.take("without empty intervals"))  # type: ignore[arg-type]
-    if kind in ("concept", "specialty", "duration", "follow_up"):
+    if kind in ("concept", "specialty", "setting", "duration", "follow_up", "month_of_year"):
         return Stratum(kind.replace("_", "-"), _of_record(c) or UNDATED)  # type: ignore[arg-type]
     return Stratum(kind.replace("_", "-"))  # type: ignore[arg-type]
 

@@ -51,13 +51,16 @@ def smoking_apart(tokens: list[Token]) -> list[Token]:
     """ "By smoking status" asks for a group of each, and in a list of characteristics for a row of each."""
     words = [token.text for token in tokens]
     for at in range(len(words)):
-        if end := end_of("smoking status \\( current , (former|ex) , [and|or] never \\)", words, at):
+        if end := end_of("smoking status \\( (current|smoker) , (former|ex) [smoker] , [and|or] never [smoked|smoker] \\)", words, at):
             return smoking_apart([*tokens[: at + 2], *tokens[end:]])
         if end_of("(,|and) smoking [status] (,|and|.|?|at|for|in)", [*words, "."], at) and _lists_rows(words[: at + 1]):
             end = end_of("(,|and) smoking [status]", words, at)
             span = tokens[at + 1].span[0], tokens[end - 1].span[1]
             said = [replace(token, span=span) for token in tokenise(_SMOKING.replace(" versus", ","))]
             return [*tokens[: at + 1], *said, *tokens[end:]]
+        if (end := end_of("by [their|the] <last> [recorded] smoking status", words, at)) and "smokers" not in words:
+            said = [replace(token, span=tokens[end - 1].span) for token in tokenise(f"in {_SMOKING},")]
+            return [*tokens[:at], *said, *tokens[at:]]  # the clause stays, to say which record counts
         for pattern, lead in _BY_SMOKING.items():
             if end := end_of(pattern, [*words, "."], at):
                 span, said = (tokens[at].span[0], tokens[end - 2].span[1]), tokenise(f"{lead} {_SMOKING}")

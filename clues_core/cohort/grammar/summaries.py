@@ -10,7 +10,7 @@ from clues_core.cohort.grammar.measures import records
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.population import Population, population
 from clues_core.cohort.grammar.sketch import Sketch
-from clues_core.cohort.grammar.timing import anchor, when
+from clues_core.cohort.grammar.timing import anchor, bracketed_events, when
 from clues_core.cohort.grammar.visits import reason
 from clues_core.records.definition import INPATIENT, Anchor, Events, Measure, Range, Summary, Window
 
@@ -35,7 +35,7 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
             c.choices.made.pop("duration", None)
             found = replace(found, quantity="covered")
     if found is None and named and not long:
-        found = _age(c) or _dose(c) or _per_patient(c, s) or _value(c)
+        found = _age(c) or _dose(c) or _per_patient(c, s) or _change(c) or _extreme(c) or _value(c)
     if (
         found
         and found.quantity in ("value", "records")
@@ -279,7 +279,8 @@ def _before_use_span(c: Cursor) -> Phrase | None:
 
 @rule
 def _per_patient(c: Cursor, s: Sketch) -> Summary | None:
-    found = records(c) if c.take("(number|count) of") else None
+    counted, kinds = c.take("(number|count) of"), c.take("kinds of")
+    found = records(c) if counted else None
     if found is None:
         return None
     c.note(measure_takes_time=bool(c.choices.facts and not found.events.period))
@@ -288,7 +289,7 @@ def _per_patient(c: Cursor, s: Sketch) -> Summary | None:
         not c.take("per (patient|person)") and (subject := _per_group(c))
     ):
         s.among(subject)
-    return Summary(UNSAID, "records", events=found.events)
+    return Summary(UNSAID, "records", events=found.events, each="kinds" if kinds else "")
 
 
 @rule
@@ -315,6 +316,21 @@ def dose_unit(c: Cursor) -> str | None:
     unit = c.which("mass") if c.take("in") else None
     c.take("<a_day>")
     return None if unit == "g" else unit
+
+
+@rule
+def _change(c: Cursor) -> Summary | None:
+    earlier = bracketed_events(c) if c.take("change in value from the last") else None
+    later = bracketed_events(c) if earlier and c.take("to the first") else None
+    return Summary(UNSAID, "value", events=later, since=earlier) if later else None
+
+
+@rule
+def _extreme(c: Cursor) -> Summary | None:
+    lowest, by_visit = c.sees("lowest"), c.sees("§word value per visit")
+    found = records(c, "measurement") if c.take("(lowest|highest) value per (patient|visit) of") else None
+    each: Any = "lowest" if lowest else "highest"
+    return Summary(UNSAID, "value", events=found.events, each=each, by_visit=by_visit) if found else None
 
 
 @rule

@@ -348,7 +348,7 @@ def anchor(c: Cursor) -> Anchor | None:
     if verb is not None:
         which = "first" if verb in ("started", "starting") else _which(c) or which
     hint = VERB_DOMAINS.get(verb or "")
-    if (inner := _bracketed_events(c)) is not None:
+    if (inner := bracketed_events(c)) is not None:
         return Anchor(inner, which or "first")
     found = _named_anchor(c, hint, which)
     if found is not None:
@@ -400,7 +400,7 @@ def _which(c: Cursor) -> Which | None:
 
 
 @rule
-def _bracketed_events(c: Cursor) -> Events | None:
+def bracketed_events(c: Cursor) -> Events | None:
     """ "their first (diagnosis of asthma in 2010)": an anchor with limits of its own."""
     found = phrase(c, None, union=True) if c.take("\\(") else None
     found = limits(c, found) if found else None

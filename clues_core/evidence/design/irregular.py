@@ -15,7 +15,7 @@ def dirty_records(d: Definition, data: Data) -> Suspicion | None:
     if isinstance(d.measure, Brands):
         return None
     found: dict[str, int | None] = {}
-    summarised = [d.measure.events] if isinstance(d.measure, Summary) and d.measure.quantity == "value" else []
+    summarised = d.measure.values if isinstance(d.measure, Summary) else ()
     valued = [events for events in find((d.cohort, d.measure), Events) if events.value or events in summarised]
     spreads = {events: data.spreads(d, events) for events in valued}
     if not d.clean_only:

@@ -153,6 +153,16 @@ class Summary(Node):
     kind: Literal["summary"] = "summary"
     micrograms: Flag = False  # a daily dose is given in these, and not in mg
     unit: TimeUnit = field(default="day", repr=False)  # of a length of time. The repr of a released default stays
+    # One amount for each patient: their lowest or highest value, or how many kinds their records are of.
+    each: Literal["", "lowest", "highest", "kinds"] = field(default="", repr=False)
+    by_visit: Flag = field(default=False, repr=False)  # the lowest or highest is that of each visit that they fall in
+    # The amount is the change from the last of these values to the first of the events. A day's values are averaged.
+    since: Events | None = field(default=None, repr=False)
+
+    @property
+    def values(self) -> tuple[Events, ...]:
+        """The measurements whose values it is taken from."""
+        return tuple(filter(None, (self.events, self.since))) if self.quantity == "value" else ()
 
     @property
     def of_time(self) -> bool:
@@ -180,6 +190,25 @@ class Summary(Node):
             topic, *more = self.events.topics
             if more or not topic.is_set or topic.domain != "drug" or topic.atlas or self.events.stopped is not None:
                 yield "a daily dose is that of the prescriptions of one named drug"
+        yield from self._per_patient_faults(self.events) if self.events else ()
+        if not self.events and (self.each or self.by_visit or self.since):
+            yield f"the quantity “{quantity}” takes none of each, by_visit and since"
+
+    def _per_patient_faults(self, events: Events) -> Iterator[str]:
+        extreme = self.each in ("lowest", "highest")
+        if (extreme or self.since) and (self.quantity != "value" or (self.each and self.since)):
+            yield "only a value has a lowest, a highest or a change, and it has one of them"
+        if self.each == "kinds" and self.quantity != "records":
+            yield "only a number of records can be one of kinds"
+        yield from Has(events, Range(2), unit="kinds").faults() if self.each == "kinds" else ()
+        if self.by_visit and not (extreme and [w.span for w in events.windows] in (["inside"], ["same-visit"])):
+            yield "by_visit takes the lowest or highest of values that have one window, which ties them to a visit"
+        if self.since and (self.since.topics != events.topics or len({_unit(one) for one in self.values}) > 1):
+            yield "a change is between values of one test, in one unit"
+
+
+def _unit(events: Events) -> str:
+    return events.value.unit if events.value else ""
 
 
 @dataclass(frozen=True)
@@ -279,7 +308,7 @@ def stopping(measure: Measure, drugs: tuple[Topic, ...], *, own_drug: bool) -> M
 
 By = Literal[
     "sex", "race", "ethnicity", "birth-year", "age", "year", "quarter", "month", "concept", "specialty", "duration",
-    "follow-up", "years-since",
+    "follow-up", "years-since", "setting", "month-of-year",
 ]  # fmt: skip
 CALENDAR = ("year", "quarter", "month")
 PERSONAL = ("sex", "race", "ethnicity", "birth-year")

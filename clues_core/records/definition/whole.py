@@ -198,6 +198,8 @@ def _index(d: Definition) -> Faults:
         yield from (("measure", fault) for fault in per_entry_faults(measure.numerator))
     if any(find(tuple(find((measure, d.strata), Anchor)), Index)):
         yield "measure", "with several entries, an anchor cannot refer to the index. Keep the first or the last"
+    if isinstance(measure, Summary) and measure.since and any(find(measure, Index)):
+        yield "measure", "with several entries, there is no one change. Keep the first or the last"
     # Two references could each be met by another entry.
     if any(find(getattr(measure, "events", ()), Index)) and len(list(find((measure, d.strata), Index))) > 1:
         yield "measure", "with several entries, it can refer to the index only once. Keep the first or the last"
@@ -279,12 +281,14 @@ def _counted_once(d: Definition) -> Faults:
     if not isinstance(measure, CountRecords | Summary):
         return
     quantity = measure.quantity if isinstance(measure, Summary) else "each"
+    once = quantity in ("time-to", "records", "covered", "adherence")
+    once = once or (isinstance(measure, Summary) and bool(measure.each or measure.since))
     own = getattr(measure, "at", None) if measure.events is None else Anchor(measure.events, "any")
     for number, at in enumerate(stratum.at for stratum in d.strata):
         several = isinstance(at, Index) and d.cohort.repeats
         if isinstance(at, Anchor) and at.which == "any":
             several = not (at.events.first or at.events.topics == (DEATH,))
-        if several and (at != own or quantity in ("time-to", "records", "covered", "adherence")):
+        if several and (at != own or once):
             yield f"strata[{number}]", "a patient can have several such records. Break the answer down by the first"
 
 
@@ -292,7 +296,7 @@ def _stratum_columns(d: Definition) -> Faults:
     measure = d.measure
     for number, stratum in enumerate(d.strata):
         at, entry = stratum.at, d.cohort.entry
-        if stratum.by not in ("concept", "specialty", "duration") or not isinstance(at, Index | Anchor):
+        if stratum.by not in ("concept", "specialty", "setting", "duration") or not isinstance(at, Index | Anchor):
             continue
         events = entry.events if entry and isinstance(at, Index) else (at.events,)
         stay = isinstance(measure, CountEntries) or any(t.domain == "cohort" for e in events for t in e.topics)

@@ -23,6 +23,7 @@ from clues_core.records.definition import (
     OnRecords,
     Range,
     Share,
+    Summary,
     Window,
     all_of,
     conjuncts,
@@ -52,6 +53,8 @@ def settle_windows(d: Draft, choices: Choices) -> Draft:
         return d.with_measure(numerator=references.windows(d.numerator))
     if isinstance(d.measure, CountRecords) and not required_records(d.cohort):
         references = References([d.measure.events], choices, counts=True)
+    if isinstance(d.measure, Summary) and d.measure.since:
+        d = d.with_measure(since=references.windows(Has(d.measure.since)).events)  # type: ignore[union-attr]
     return d if d.measured is None else d.with_measure(events=references.windows(Has(d.measured)).events)  # type: ignore[union-attr]
 
 

@@ -1,9 +1,9 @@
 """Clauses that are set aside while a request is read, and then edit its definition."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from clues_core.cohort.amendments import finished
 from clues_core.cohort.grammar.phrases import end_of
@@ -11,10 +11,13 @@ from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.request.parts.items import Words, unfit
 from clues_core.cohort.grammar.request.parts.scanning import days_in
+from clues_core.cohort.grammar.request.per_patient import Edit, without_own_amount
 from clues_core.cohort.grammar.request.reference_day import only_period
 from clues_core.records.definition import (
+    CALENDAR,
     DEATH,
     INDEX,
+    Anchor,
     Cohort,
     CountPatients,
     Criterion,
@@ -31,9 +34,8 @@ from clues_core.records.definition import (
     Trait,
     Window,
     find,
+    rewrite,
 )
-
-Edit = Callable[[Definition], Definition]
 
 _GROUP = "(<term>|<sex>) [<users>|initiators|starters]"
 _ROLE = "[the] (reference|referent|comparator) [group|category|drug|arm]"
@@ -43,6 +45,10 @@ _THE_OTHERS = "(and|with|<versus>) [those] [who] (did not|survived [it|(the|that
 _LOOK_BACK = "[,] (using|with) a <quantity> <unit> (lookback|look back) [period|window] [for (cases|<nouns>)]"
 _OF_IT = "(those|these) <quantity> <unit>|that <unit>"  # the look-back is needed to read these
 _AGEING = "attained|[,] letting <patients> move between [age] <band> as they (age|(get|grow) older)"
+_LATEST = "[,] (using|based on|going by|according to|by) [their|the|each (patient|person|patient's|person's) [' s]] <last>"
+_LATEST += " [recorded] [smoking] (status|record) [recorded] [[on or] before [their|the] [first] (diagnosis|index)]"
+_POOLED = "[,] [with|when] ((pooling|pooled|combining) [across|over] [all] [calendar] years [together]"
+_POOLED += "|all years [are] (pooled|combined|together)) [,]"
 _BY_DEATH = f"[,] (<by> whether [or not] they {_DIED} [or not]|[comparing those] who {_DIED} {_THE_OTHERS})"
 
 
@@ -62,7 +68,11 @@ def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
             )
         if (end := end_of(_AGEING, words, at)) and (end > at + 1 or words[end] == "age"):
             return [*tokens[:at], *tokens[end:]], partial(_with_attained_ages, clause=tokens[at:end])
-    return tokens, lambda found: found
+        if (end := end_of(_LATEST, words, at)) and words[end] in ".?" and has("§observation", tokens):
+            return [*tokens[:at], *tokens[end:]], partial(_by_latest_status, clause=tokens[at:end])
+        if (end := end_of(_POOLED, words, at)) and has("month|months|monthly", tokens):
+            return [*tokens[:at], *tokens[end:]], partial(_with_years_pooled, clause=tokens[at:end])
+    return without_own_amount(tokens) or (tokens, lambda found: found)
 
 
 def _is_a_point_prevalence(tokens: Words) -> bool:
@@ -108,4 +118,31 @@ def _with_attained_ages(definition: Definition, clause: Words) -> Definition:
     if not isinstance(definition.measure, Rate) or all(one.by != "age" for one in definition.strata):
         unfit(clause, "Ask for a rate per person-time “by age group”.")
     strata = tuple(replace(one, at="yearly") if one.by == "age" else one for one in definition.strata)
+    return finished(definition, strata=strata)
+
+
+def _by_latest_status(definition: Definition, clause: Words) -> Definition:
+    """Each group keeps those whose last record of any group's status is its own."""
+    own = [[t for t in dict.fromkeys(find(group, Topic)) if t.domain == "observation"] for group in definition.groups]
+    if [len(topics) for topics in own] != [1] * 3:
+        unfit(clause, "Ask “by latest smoking status”.")
+    days = Range(None, 0 if has("on or", clause) else -1)
+    known = Events(tuple(topics[0] for topics in own), windows=(Window(INDEX, days),) * has("before", clause))
+    last = (Window(Anchor(known, "last"), Range(0, 0)),)
+    if known.windows and any(not g.entry or set(find(g.entry, Topic)) & set(known.topics) for g in definition.groups):
+        unfit(clause, "Name the patients first, as in “lung cancer patients by latest smoking status before diagnosis”.")
+
+    def latest(part: Any) -> Any:
+        return replace(part, windows=last) if part in [Events((topic,)) for topic in known.topics] else part
+
+    groups = rewrite(definition.groups, latest)
+    if any(old == new for old, new in zip(definition.groups, groups, strict=True)):
+        unfit(clause, "Ask “by latest smoking status”.")
+    return finished(definition, groups=groups)
+
+
+def _with_years_pooled(definition: Definition, clause: Words) -> Definition:
+    if [one.by for one in definition.strata if one.by in (*CALENDAR, "month-of-year")] not in (["month"], ["month-of-year"]):
+        unfit(clause, "Ask “by month of the year”.")
+    strata = tuple(replace(one, by="month-of-year") if one.by == "month" else one for one in definition.strata)
     return finished(definition, strata=strata)

@@ -96,9 +96,6 @@ _WHY = {
         "Count the records, as in “1 inpatient or 2 outpatient diagnoses of …”."
     ),
     "give the number of & and the number (with|who)": "Ask “what percentage …?”, whose answer shows both numbers.",
-    "month|months & (pooling|pooled|combining) [across|over] all years|all years (pooled|combined|together)": (
-        "A series has each month of each year, and years are not pooled. Say “by month”."
-    ),
     "(on|taking) [a|an] §drug on the day before": "Say “at the time of …”, for a prescription that is still running.",
     "<during> [taking|using|on] both (§drug and §drug|drugs|medications)": (
         "The planner reads the time on one drug. Ask for each apart."
@@ -151,9 +148,7 @@ _WHY = {
     "many|number & (on|taking) §drug [in] (each|every|per|by) (month|quarter)": (
         "A series counts prescriptions by their first day. Say “were prescribed …”."
     ),
-    "<stat> number of (drugs|medications|medicines|conditions|comorbidities)": (
-        "The planner counts records per patient, not different ones. Say “prescriptions” or “diagnoses”."
-    ),
+    "<stat> number of (conditions|comorbidities)": "Say “diagnoses”, or “different conditions”.",
     f"<incidence>|rate & (§condition <patients>|<patients> with §condition) before"
     f" (<verb.starting>|they <verb.started>) [a|an|any] §drug {_END}": (
         "Say “censoring at …”, for the time until a drug is started."
