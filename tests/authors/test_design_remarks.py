@@ -149,7 +149,6 @@ def test_the_reading_says(read, question, said):
         ("How many visits in 2020? ER visits are excluded.", "of the records or of the patients"),
         ("Among patients on warfarin or aspirin, how many took both drugs at the same time?", "overlap itself"),
         ("How many patients on warfarin and aspirin had a stroke while taking both drugs?", "time on one drug"),
-        ("Pooling all years, how are strokes distributed by calendar month?", "years are not pooled"),
         ("Incidence of stroke in patients with AF? Only count ischemic strokes.", "the outcome or the patients"),
         ("What is the incidence of stroke in patients with AF by year of follow-up?", "by the calendar"),
         ("What is the breast cancer mortality rate per 100,000 women in 2019?", "causes of death"),

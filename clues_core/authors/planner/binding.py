@@ -192,7 +192,9 @@ def _require_tables(d: Definition, profile: Profile, router: Router) -> None:
         router.require("visit_occurrence", "the visit of a record")
     kinds = [has.events for has in find(d, Has) if has.unit == "kinds"]
     kinds += [one.events for one in find(d.measure, Summary) if one.events and one.each == "kinds"]
-    if any(events.topics[0].domain == "drug" for events in kinds) or (isinstance(d.measure, Top) and d.measure.ingredients):
+    if any(events.topics[0].domain == "drug" for events in kinds) or (
+        isinstance(d.measure, Top) and d.measure.ingredients
+    ):
         router.require_ingredients()
     for trait in find(d, Trait):
         if not profile.has("person", TRAITS[trait.trait][0]):

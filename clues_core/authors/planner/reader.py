@@ -23,6 +23,7 @@ from clues_core.cohort.grammar.protocol import is_protocol, read_protocol
 from clues_core.cohort.grammar.request.closest import Span, left_out
 from clues_core.cohort.grammar.request.covariates import check_not_of_rows, covariates_apart, fitted_to
 from clues_core.cohort.grammar.request.layout import laid_out
+from clues_core.cohort.grammar.request.several_figures import as_table_1
 from clues_core.cohort.grammar.request.table_rows import Named
 from clues_core.cohort.grammar.sequel import followed
 from clues_core.cohort.grammar.sequel_groups import regrouped
@@ -290,7 +291,7 @@ class Reader:
             if source.version_1:
                 definition = defined(tokens, choices)
             else:
-                asked, listed = covariates_apart(list(tokens))
+                asked, listed = covariates_apart(as_table_1(list(tokens)))
                 rows = listed.named()
                 definition = definition_of_request(asked, choices, self._today, defined)
                 definition = with_rows(definition, fitted_to(definition, rows))

@@ -11,7 +11,8 @@ from clues_core.records.definition import Anchor, Stratum
 
 _NAMES = {"age": "age_group", "year": "calendar_year", "month": "calendar_month", "birth-year": "birth_year",
           "concept": "concept_name", "duration": "duration_days", "follow-up": "follow_up_years",
-          "years-since": "years_after", "quarter": "calendar_quarter", "month-of-year": "month_of_any_year"}  # fmt: skip
+          "years-since": "years_after", "quarter": "calendar_quarter",
+          "month-of-year": "month_of_any_year"}  # fmt: skip
 
 
 @dataclass(frozen=True)

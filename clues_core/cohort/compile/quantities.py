@@ -103,7 +103,9 @@ def _of_records(cohort: Selection, measure: Summary, events: Events) -> Tree:
             return sql(f"{cohort.at(each, step=records.steps.add('gaps', gaps))}.amount")
         case "records":
             has = Has(events, unit="kinds" if measure.each else "records")
-            totals = sql(f"SELECT person_id, {tally(has, '')} AS amount FROM {counted(records, has)} GROUP BY person_id")
+            totals = sql(
+                f"SELECT person_id, {tally(has, '')} AS amount FROM {counted(records, has)} GROUP BY person_id"
+            )
             cohort.join(records.steps.add("per_patient", totals), "t", side="left")
             return sql("COALESCE(t.amount, 0)")
         case "covered":

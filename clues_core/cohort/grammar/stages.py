@@ -44,6 +44,11 @@ def types_apart(tokens: list[Token]) -> list[Token]:
     for at in reversed(range(len(words))):
         for end in matcher("type §number ((and|<versus>) [with|a|in]|or (in|with)) type §number")(words, at):
             tokens[at + 2 : at + 2] = [replace(noun, span=tokens[at + 1].span) for noun in tokens[end : end + 1]]
+    words = [*(token.text for token in tokens), "."]
+    named = start_of("type (1|2) (diabetes|diabetic|diabetics)", words)
+    bare = start_of("type (1|2) (diagnosis|.|?)", words)
+    if named is not None and bare is not None and bare > named:
+        tokens.insert(bare + 2, replace(tokenise("diabetes")[0], span=tokens[bare + 1].span))
     return tokens
 
 
@@ -51,7 +56,9 @@ def smoking_apart(tokens: list[Token]) -> list[Token]:
     """ "By smoking status" asks for a group of each, and in a list of characteristics for a row of each."""
     words = [token.text for token in tokens]
     for at in range(len(words)):
-        if end := end_of("smoking status \\( (current|smoker) , (former|ex) [smoker] , [and|or] never [smoked|smoker] \\)", words, at):
+        if end := end_of(
+            "smoking status \\( (current|smoker) , (former|ex) [smoker] , [and|or] never [smoked|smoker] \\)", words, at
+        ):
             return smoking_apart([*tokens[: at + 2], *tokens[end:]])
         if end_of("(,|and) smoking [status] (,|and|.|?|at|for|in)", [*words, "."], at) and _lists_rows(words[: at + 1]):
             end = end_of("(,|and) smoking [status]", words, at)

@@ -72,7 +72,7 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
     named = [a.events for a in anchors if a.events.topics and not _in_timing(a, measure)]
     required = required_records(d.cohort) or ([] if own else named)
     ages_at = "yearly" if d.yearly else d.age_at
-    if isinstance(measure, Top) and choices.facts and not (required or measure.first or measure.events.windows):
+    if isinstance(measure, Top) and choices.facts and not (required or measure.first or _is_timed(measure.events)):
         own, per_record = measure.events if any(find(d.cohort, Age)) else None, True  # what children get, as children
     undated = any(
         _undated(getattr(part, "at", None)) for part in (*find(d.cohort, Age), *(s for s in d.strata if s.by == "age"))
@@ -86,6 +86,11 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
         row=Anchor(own, "any") if own and per_record else None,
         ages_at=ages_at,
     )
+
+
+def _is_timed(events: Events) -> bool:
+    """Otherwise than by the kind of visit that they were made in."""
+    return any(w.days or {topic.domain for topic in w.anchor.events.topics} != {"visit"} for w in events.windows)
 
 
 def _rows_from(d: Draft) -> Events | None:

@@ -230,6 +230,7 @@ def other_drugs(d: Draft, choices: Choices) -> Draft:
         return _bare((part,))[0] if isinstance(part, Placed) and part in placed else part
 
     d = _rewritten(_rewritten(d, spelt_out), bare)
+    d = replace(d, cohort=all_of(*conjuncts(d.cohort)))  # or the drug would be passed over as the index
     if any(find((d.cohort, d.measure, d.strata, d.windows), Placed)):
         raise Declined("Say “alone” or “first-line” of patients and one drug, as in “patients on metformin alone”.")
     return d

@@ -25,6 +25,7 @@ from clues_core.records.definition import (
     Period,
     Range,
     Rate,
+    Share,
     Summary,
     Top,
     Topic,
@@ -56,11 +57,15 @@ def require_start(d: Draft, _: Choices) -> Draft:
     behind = [
         w.anchor for w in find(d.cohort, Window) if w.days and w.days.high in (0, -1) and type(w.anchor) is Anchor
     ]
-    if (
-        d.follows and len(known) <= 1 and not (named or d.listed or any(map(is_entry_event, free)))
+    history = any(one.optional for one in find(d.cohort, Reference))
+    if ((d.follows and len(known) <= 1) or history) and not (
+        named or d.listed or any(map(is_entry_event, free))
     ):  # "with a bleed before starting it"
         named = [a.events for a in behind if a.events.topics[0].domain == "drug" and a.events.topics not in known][:1]
         named, adrift = [replace(events, first=True) for events in named], adrift or bool(named)
+    if isinstance(d.measure, Share) and d.follows and not (known or named):  # "by year of first MI, what share …"
+        named = [s.at.events for s in d.strata if isinstance(s.at, Anchor) and s.at.events.topics][:1]
+        adrift = adrift or bool(named)
     needed = adrift or (d.follows and d.share != "patients")
     return replace(d, cohort=all_of(*map(Has, named), d.cohort)) if needed else d
 

@@ -116,12 +116,22 @@ def limit_rate(d: Draft, choices: Choices) -> Draft:
         raise Declined("The question gives two periods. Keep one.")
     seen = [item.period for item in conjuncts(d.cohort) if isinstance(item, Enrolled) and not item.throughout]
     then = choices.facts and len(seen) == 1 and (not d.index or any(stratum.by in CALENDAR for stratum in d.strata))
-    d = d.with_measure(period=d.period or d.measure.period or (seen[0] if then else None))
+    period = d.period or d.measure.period or (seen[0] if then else None)
+    if choices.facts and not (d.index or (period and period.start)) and (free := _free_on(d)):
+        period = Period(free, period.end if period else None)
+    d = d.with_measure(period=period)
     if len(d.windows) == 1 and d.windows[0] in (Window(d.windows[0].anchor, Range(n)) for n in (0, 1)):
         d = d.with_measure(start=d.windows[0].anchor)
     elif d.windows:
         raise Declined("An annual prevalence can start at a record (“after diagnosis”), but takes no other window.")
     return replace(d, period=None, windows=())
+
+
+def _free_on(d: Draft) -> date | None:
+    """Those who lack the outcome on a day are at risk from then on."""
+    lacked = [one.item.events for one in conjuncts(d.cohort) if isinstance(one, Not) and isinstance(one.item, Has)]
+    periods = [events.period for events in lacked if d.measured and events.topics == d.measured.topics]
+    return next((period.end for period in periods if period and not period.start), None)
 
 
 def limit_measure(d: Draft, choices: Choices) -> Draft:

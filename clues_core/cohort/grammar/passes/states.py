@@ -79,7 +79,8 @@ def _of_each(d: Draft) -> bool:
 def prior_to_each(d: Draft, choices: Choices) -> Draft:
     """Operations "on patients with prior obesity" are those that follow it."""
     required, measured = required_records(d.cohort), d.measured
-    if not (choices.facts and _of_each(d) and measured and len(required) == 1):
+    values = getattr(d.measure, "quantity", "") == "value" and not any(find(measured, Window))
+    if not (choices.facts and (_of_each(d) or values) and measured and len(required) == 1):
         return d
     (prior,) = required
     if not prior.windows or not all(getattr(w.anchor, "optional", False) and w.days for w in prior.windows):

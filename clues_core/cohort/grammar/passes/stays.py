@@ -180,6 +180,21 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
     return d.with_measure(events=tied) if choices.pick("stays", open=True, among=order) == "for" else d
 
 
+def readmitted_after(d: Draft, choices: Choices) -> Draft:
+    """The readmissions of "patients with pneumonia" can follow all their stays, or those for pneumonia."""
+    stays, required = Events((INPATIENT,)), required_records(d.cohort)
+    ill = [events for events in required if events.plain and events.topics[0].domain == "condition"]
+    again = isinstance(d.numerator, Has) and _follows_a_discharge(d.numerator.events) and d.share == "event"
+    if not (choices.facts and again and len(ill) == 1 and set(required) == {stays, *ill}) or choices.past:
+        return d
+    order = ("for", "all") if choices.facts.course(ill[0].topics).acute else ("all", "for")
+    if choices.pick("stays", open=True, among=order) == "all":
+        return d
+    tied = Has(replace(stays, windows=(Window(Anchor(ill[0], "any"), None, "same-visit"),)))
+    kept = (item for item in conjuncts(d.cohort) if item != Has(ill[0]))
+    return replace(d, cohort=all_of(*(tied if item == Has(stays) else item for item in kept)))
+
+
 def discharge_of_index(d: Draft, choices: Choices) -> Draft:
     """Among those who were admitted, a readmission or a death "after discharge" follows that very stay."""
     index = d.index

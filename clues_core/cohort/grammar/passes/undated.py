@@ -261,6 +261,20 @@ def treated_for_it(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=all_of(*(given if item == Has(drugs[0]) else item for item in conjuncts(d.cohort))))
 
 
+def measured_while_taken(d: Draft, choices: Choices) -> Draft:
+    """The LDL of those "on a statin" is not that from before their first."""
+    required = required_records(d.cohort)
+    taken = [e for e in required if e.plain and e.topics[0].domain == "drug" and (e.topics, "ever") not in d.manners]
+    values = d.measured if getattr(d.measure, "quantity", "") == "value" else None
+    if not (choices.facts and values and len(taken) == 1 and replace(values, period=None).plain) or choices.past:
+        return d
+    if any(map(is_entry_event, required)) or not (taken[0].topics in d.states or choices.users):
+        return d
+    labels = {"after": "After the first prescription", "during": "During a prescription", "ever": "At any time"}
+    when = choices.pick("asked_when", open=True, among=labels)
+    return d if when == "ever" else d.with_measure(events=replace(values, windows=(_window(when, taken[0], values),)))
+
+
 def counted_while_taken(d: Draft, choices: Choices) -> Draft:
     """The bleeds "in patients taking warfarin" can be only those while they take it."""
     counted = d.measure.events if isinstance(d.measure, CountRecords) else None

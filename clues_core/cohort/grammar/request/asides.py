@@ -11,6 +11,7 @@ _FIGURES = "(<counted>|results|table|report|data)"
 _OCCASION = "(report|audit|meeting|review|budget)"
 _DAY = f"[monday|tuesday|wednesday|thursday|friday] [,] [§number] ({'|'.join(MONTHS)}) [§number [,]] §year"
 _NEED = f"([{_WE}] [would|will] (need|like|want) (it|this|them|that)|[please] send [it|this])"
+_WILL_DO = "(will do|counts|qualifies|is (fine|ok|okay|acceptable))"
 # Each is a whole sentence, so that no limit can hide in the rest of it.
 _ASIDES = (
     # What was done before, or is for another day.
@@ -30,19 +31,41 @@ _ASIDES = (
     "(some|not all) [of them] (may|might|will) (have died|(be on|have) [a|an] <term>)",
     "they do not (have|need) to (be on|have) [a|an] <term>",
 )
+# These name nothing that a question could lean on.
+_IDLE = (
+    f"any (reason|cause|indication|dose|strength) [for [the] (<visit.any>|<noun>|<visit>)] {_WILL_DO}",
+    "[the] order does not matter",
+    # The form of the answer.
+    f"(days|weeks|months) or (days|weeks|months|years) (are [both] fine|{_WILL_DO})",
+    "no (patient|individual|person|row) level (detail|details|data) (is|are) (needed|required|necessary)",
+    f"{_WE} (only|just) need (the|a|one) (number|total|count|figure) [for now]",
+    "go back as far as (the (records|data) (allow|allows|go|goes)|you can|possible)",
+)
 _LEANS = "<earlier>|<it>|same|now|again|instead|too|others|rest|eligible|(how many|<percentage>) (who|<verb_ahead>)"
 
 
 def without_asides(tokens: Words) -> tuple[Words, list[str]]:
     """With a note on each. Only a question that needs none of them can do without them."""
-    asides = [sentence for sentence in sentences(tokens) if _is_an_aside(sentence)]
-    gone = {id(token) for sentence in asides for token in sentence}
-    kept = [token for token in tokens if id(token) not in gone]
-    if not (asides and has("<measure>", kept) and has("<term>|<visit>|<dead>", kept)) or has(_LEANS, kept):
+    idle = [one for one in sentences(tokens) if _is_one_of(_IDLE, one) or _allows_any(one, tokens)]
+    asides = [sentence for sentence in sentences(tokens) if _is_one_of(_ASIDES, sentence)]
+    kept = _without(tokens, idle + asides)
+    if not (has("<measure>", kept) and has("<term>|<visit>|<dead>", kept)):
         return tokens, []
-    return kept, [f"Taken as background: “{typed(sentence).strip(' .,:')}”." for sentence in asides]
+    gone = idle + asides * (not has(_LEANS, kept))
+    return _without(tokens, gone), [f"Taken as background: “{typed(one).strip(' .,:')}”." for one in gone]
 
 
-def _is_an_aside(sentence: Words) -> bool:
+def _without(tokens: Words, asides: list[Words]) -> Words:
+    gone = {id(token) for sentence in asides for token in sentence}
+    return [token for token in tokens if id(token) not in gone]
+
+
+def _allows_any(sentence: Words, whole: Words) -> bool:
+    """ "Any statin will do" says nothing new where the question names statins."""
+    again = sentence[1:2] and sum(token.topics == sentence[1].topics for token in whole) > 1
+    return bool(again and matcher(f"any <term> [<noun>] {_WILL_DO} .")([*row(sentence), "."], 0))
+
+
+def _is_one_of(asides: tuple[str, ...], sentence: Words) -> bool:
     words = row([token for token in sentence if token.text not in (".", "!")])
-    return any(len(words) in matcher(aside)(words, 0) for aside in _ASIDES)
+    return any(len(words) in matcher(aside)(words, 0) for aside in asides)

@@ -33,10 +33,11 @@ _AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
 _WHEN_THEY = "(at the time|on the day|when) they"
 _SEXES = "(men and women|women and men|each sex)"
 _COLUMNS = f"[,] with (one column for (women|men) and one for (men|women)|[a] separate (column|columns) for {_SEXES})"
-AGE = "[<stat>] age [<band>] [\\( <stat> [, <stat>] \\)]"
+AGE = "[<stat> [\\( <stat> \\)]] age [<band>] [\\( <stat> [, <stat>] \\)]"
 SEX = "sex|gender|<percentage> <sex>"
 LEADS = (
-    "[,|:] [with|on|in terms of|including|include|report|give|show|summarize|summarise|describe|covering] [the|their]"
+    "[,|:] [with|on|in terms of|including|include|report|give|show|summarize|summarise|describe|covering|showing]"
+    " [the|their]"
 )
 _LIST = f"{AGE} [,|and] ({SEX})|({SEX}) [,|and] {AGE}|demographics"
 _IN_THE_TABLE = "(,|and|, and) [the] [<commonest>] [years of] [<prior>|baseline] (comedications|<comorbidities>"

@@ -15,7 +15,7 @@ _TIME = "[the|their] (<follow_up>|time at risk|person time|clock|observation tim
 _FOLLOW = f"[{_WHO}] [<be>|should be|will be] (follow|following|followed) [{_WHO}] [up]"
 _FOLLOW += f"|{_WHO} contribute [[person] time]|{_TIME} [runs|running|continues|accrues|goes|is]"
 _FOLLOW += f"|(count|counting) ({_TIME}|time)"
-_STOP = "~stop|stopping|~end|ending|~close|closing|~truncate|truncating|~censor|censoring"
+_STOP = "cut off|~stop|stopping|~end|ending|~close|closing|~truncate|truncating|~censor|censoring"
 _OPENS_A_START = f"(~start|starting|~begin|beginning) {_TIME} [on|at|from]|{_TIME} (~start|starting|~begin|beginning)"
 _OPENS_A_START += f" [on|at|from]|({_FOLLOW}|counting) from"
 _OPENS_AN_END = (
@@ -45,9 +45,10 @@ _SUPPLY = "[the|their] [first|last] [continuous] (supply|<noun.treatment>|exposu
 _SUPPLY += "|the first episode"
 _STOPPING = (
     f"<discontinuation>|(stopping|they (stop|discontinue)) [<the_drug>]|[the] end of ({_SUPPLY})"
-    f"|({_SUPPLY}) (runs out|ends|stops|end)"
+    f"|({_SUPPLY}) (runs out|ends|stops|stop|end)"
 )
 _START = "[the|their] (index [date]|[cohort] entry|[treatment] initiation|start|baseline)"
+_FROM_TO = f"from ({_START}|[the] first (dose|prescription)) (until|to)"
 _RECORD = "switch|switching|start|starting|initiation|initiating|diagnosis|prescription|record|occurrence|use"
 _NAMES_A_RECORD = "the|their|a|first|of|diagnosis|prescription|surgery|procedure|session|initiation|admission|discharge"
 _FOLLOWED = "<incidence>|<risk>|rate|rates|<survival>|<mortality>|<person_time>|<stat> <follow_up>"
@@ -63,7 +64,7 @@ def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
         apart = (
             not kept
             or c.last in (*".?!,;(", "and")
-            or c.sees("with|if we|censoring|followed|follow|following|until|from|after")
+            or c.sees("with|if we|censoring|censored|followed|follow|following|until|from|after")
         )
         found = _clause(c, followed=has(_FOLLOWED, kept) or (rated and c.sees("until"))) if apart else None
         if found is None:
@@ -92,7 +93,7 @@ def _clause(c: Cursor, *, followed: bool) -> tuple[Words, Said] | None:
         assigned = c.take(f"[,] ({_AS_ASSIGNED})")
         ends = _ends(c) if c.take(f"[,|and] {_UNTIL}") else Said() if start or (told and cap) or assigned else None
         said += [*(cap or ()), say("as assigned" * assigned)]
-    elif c.take(_OPENS_AN_END) or (followed and c.last in (",", ".", "?", "and") and c.take(_GOES_ON_TO_END)):
+    elif c.take(_OPENS_AN_END) or (followed and c.take(_GOES_ON_TO_END if c.last in (*",.?", "and") else _FROM_TO)):
         ends = _ends(c)
     elif followed and c.take(_AS_ASSIGNED):
         ends = [say("as assigned")]

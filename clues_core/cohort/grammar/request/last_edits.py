@@ -42,10 +42,15 @@ _ROLE = "[the] (reference|referent|comparator) [group|category|drug|arm]"
 _REFERENCE = f"[,] [and] (with|using|taking|use|take) {_GROUP} as {_ROLE}|\\( {_GROUP} (as|is|=) {_ROLE} \\)"
 _DIED = "died within <quantity> <unit>"
 _THE_OTHERS = "(and|with|<versus>) [those] [who] (did not|survived [it|(the|that) <unit>])"
-_LOOK_BACK = "[,] (using|with) a <quantity> <unit> (lookback|look back) [period|window] [for (cases|<nouns>)]"
+_LOOK_BACK = (
+    "[,] (using|with) a <quantity> <unit> [diagnosis] (lookback|look back) [period|window] [for (cases|<nouns>)]"
+)
+_EVER = ", counting any (earlier|previous|prior) diagnosis"
 _OF_IT = "(those|these) <quantity> <unit>|that <unit>"  # the look-back is needed to read these
 _AGEING = "attained|[,] letting <patients> move between [age] <band> as they (age|(get|grow) older)"
-_LATEST = "[,] (using|based on|going by|according to|by) [their|the|each (patient|person|patient's|person's) [' s]] <last>"
+_LATEST = (
+    "[,] (using|based on|going by|according to|by) [their|the|each (patient|person|patient's|person's) [' s]] <last>"
+)
 _LATEST += " [recorded] [smoking] (status|record) [recorded] [[on or] before [their|the] [first] (diagnosis|index)]"
 _POOLED = "[,] [with|when] ((pooling|pooled|combining) [across|over] [all] [calendar] years [together]"
 _POOLED += "|all years [are] (pooled|combined|together)) [,]"
@@ -62,7 +67,13 @@ def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
                 return rest, partial(_with_reference, clause=clause)
         if (end := end_of(_BY_DEATH, words, at)) and words[end] in ".?" and asks_for_table_1(tokens):
             return [*tokens[:at], *tokens[end:]], partial(_by_death, clause=tokens[at:end])
-        if (end := end_of(_LOOK_BACK, words, at)) and _is_a_point_prevalence(tokens) and not has(_OF_IT, tokens):
+        end = end_of(f"{_LOOK_BACK}|{_EVER}", words, at)
+        if (
+            end
+            and (words[end] in ".?" or not end_of(_EVER, words, at))
+            and _is_a_point_prevalence(tokens)
+            and not has(_OF_IT, tokens)
+        ):
             return [*tokens[:at], *tokens[end + (not at and words[end] == ",") :]], partial(
                 _with_recent_cases, clause=tokens[at:end]
             )
@@ -106,10 +117,10 @@ def _with_recent_cases(definition: Definition, clause: Words) -> Definition:
     case = share.numerator if isinstance(share, Share) else None
     old = case.events if isinstance(case, Has) else Events(())
     day = old.ongoing or (old.period and not old.period.start and old.period.end)
-    if not (isinstance(share, Share) and isinstance(case, Has) and day and days):
+    if not (isinstance(share, Share) and isinstance(case, Has) and day and (days or has(_EVER, clause))):
         unfit(clause, "Give the dates of the records that make a case, as in “diagnosed from 2015 to 2019”.")
     topics = tuple(replace(topic, acute=False) for topic in old.topics)
-    new = replace(old, topics=topics, ongoing=None, period=Period(day - timedelta(days=days), day))
+    new = replace(old, topics=topics, ongoing=None, period=Period(day - timedelta(days=days) if days else None, day))
     return finished(definition, measure=replace(share, numerator=replace(case, events=new)))
 
 
@@ -130,7 +141,9 @@ def _by_latest_status(definition: Definition, clause: Words) -> Definition:
     known = Events(tuple(topics[0] for topics in own), windows=(Window(INDEX, days),) * has("before", clause))
     last = (Window(Anchor(known, "last"), Range(0, 0)),)
     if known.windows and any(not g.entry or set(find(g.entry, Topic)) & set(known.topics) for g in definition.groups):
-        unfit(clause, "Name the patients first, as in “lung cancer patients by latest smoking status before diagnosis”.")
+        unfit(
+            clause, "Name the patients first, as in “lung cancer patients by latest smoking status before diagnosis”."
+        )
 
     def latest(part: Any) -> Any:
         return replace(part, windows=last) if part in [Events((topic,)) for topic in known.topics] else part
@@ -142,7 +155,10 @@ def _by_latest_status(definition: Definition, clause: Words) -> Definition:
 
 
 def _with_years_pooled(definition: Definition, clause: Words) -> Definition:
-    if [one.by for one in definition.strata if one.by in (*CALENDAR, "month-of-year")] not in (["month"], ["month-of-year"]):
+    if [one.by for one in definition.strata if one.by in (*CALENDAR, "month-of-year")] not in (
+        ["month"],
+        ["month-of-year"],
+    ):
         unfit(clause, "Ask “by month of the year”.")
     strata = tuple(replace(one, by="month-of-year") if one.by == "month" else one for one in definition.strata)
     return finished(definition, strata=strata)

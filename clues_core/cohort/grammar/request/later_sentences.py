@@ -26,6 +26,7 @@ _WHY = {
         "is about your practice, and would be taken for a criterion."
     ),
     f"(can|may) be included|(fine|ok|okay) if & {_RECORDS}": "allows what is allowed anyway, and would require it.",
+    f"^ any & will do|counts|qualifies|is (fine|ok|okay|acceptable) & {_RECORDS}|reason": _MAY_WIDEN,
     "^ [it|they|that] (does|do) not (have|need) to": "allows what is allowed anyway, and would rule it out.",
     f"^ [a|the] (case|cases) (is|are|must|need|needs|have|means) & {_RECORDS}": _CRITERION,
     "^ (it|the (<term>|<noun>|bleed)) (must|should|has to) be (in|from|during|diagnosed in|made in|recorded in)"

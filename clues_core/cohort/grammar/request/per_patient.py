@@ -116,9 +116,10 @@ def _without_change(tokens: Words) -> Found:
     later = end_of(_TO, words, to)
     until = end_of(_LATER, words, later)
     start, rest = tokens[origin:to], end_of("(after|later|afterwards|afterward) [it|that]", words, until) or until
-    if start and not end_of(".|?|,|among|in|for|by|across", [*words, "."], rest):
+    unnamed = bool(end_of(".|?|,|among|in|for|by|across", [*words, "."], rest))
+    if start and not unnamed:
         unfit(tokens[rest:], "Both times are counted from one record. Name it once.")
-    named = start or end_of(".|?|,|among|in|for|by|across", [*words, "."], rest) and say("the index date")
+    named = start or say("the index date" * unnamed)
     lab = [token for token in tokens[at:end] if token.topics]
     statistic = tokens[at : at + 1] if has(_AVERAGE, tokens[at : at + 1]) else standing_for(tokens[at:end], ["mean"])
     kept = say(tokens[:at], statistic, lab, tokens[later:until], "after", named, tokens[rest:])

@@ -32,6 +32,7 @@ _ANYWAY = {
     "composite": "free [<survival>]|no <term> <survival>",
     "cases_leave": "<incidence>",
     "gone": "<prevalence> & point|on|at|as of",
+    "present": "<prevalence> & §year",
     "history": "<prior>|previously|history|<before>|<baseline>|table 1",
 }
 _MARKS = {*",;:()?.!", "-"}

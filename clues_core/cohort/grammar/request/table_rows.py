@@ -14,15 +14,18 @@ from clues_core.records.definition import INDEX, Events, Figure, Range, Topic, W
 Named = tuple[Events, Figure]
 
 AGE_OR_SEX = f"{AGE} [(with|and) <stat>] [at (index|baseline|entry|diagnosis)]|{SEX}|demographics"
-EARLIER = "[any] (<prior>|[a] [<prior>] history of)"
+EARLIER = "[any|a|an] (<prior>|[<prior>] history of)"
 SMDS = "(smd|smds|(standardised|standardized) [mean] differences)"
 _KINDS = "comedications|co medications|<comorbidities>|comorbidity|conditions|diagnoses|medications|drugs"
 _IN_EVERY_TABLE = (
     f"[the] [top] [five|ten|5|10] [<commonest>] [years of] [<prior>|baseline] ({_KINDS}|<observation>"
-    f"|[medical] history) [profile|breakdown]|[the] {SMDS}"
+    f"|[medical] history) [profile|breakdown]|[the] {SMDS}|n|[the] number of <patients>"
+    "|[including] [the] <percentage> missing [§measurement]"
 )
+_PRIOR_YEAR = "<prior> year"
 _BEFORE_A_TERM = (
-    f"[[the] (prevalence of|<percentage> (with|on|taking))] [{EARLIER}|baseline] [use of] [<stat.mean>]"
+    f"[[the] (prevalence of|<percentage> (with|on|taking))] [{EARLIER}|baseline|{_PRIOR_YEAR}] [use of]"
+    " [<stat.mean>]"
     " [[the] <last>|[the] (number|numbers|count) of [<prior>]] [any]"
 )
 _NOUN = "use|exposure|therapy|treatment|diagnosis|diagnoses|history|value|level|result|prescriptions"
@@ -45,6 +48,7 @@ class _Item:
     figure: Figure
     days: int | None  # of its own look-back
     history: bool
+    leads: bool = False  # its look-back holds of the terms that follow it
 
 
 @dataclass
@@ -93,6 +97,7 @@ def rows_from(sentence: Words, at: int, ends: str) -> Rows:
         end = stop and (end_of(_LOOK_BACK, words, stop) or end_of(_EVER_BEFORE, words, stop) or stop)
         days = days_in(sentence[stop:end])
         item = _item(sentence[at:stop], days) if named > given else None
+        item = item and _in_the_prior_year(item, sentence[at:stop], run)
         hangs = end and has("<before>", sentence[end - 1 : end])  # "in the year before first hip fracture"
         if (item or given >= named) and end and days != 0 and (hangs or end_of(f"{_AND}|{ends}", words, end)):
             rows.days = days
@@ -108,6 +113,14 @@ def rows_from(sentence: Words, at: int, ends: str) -> Rows:
         if not (at := end_of(_AND, words, end)):
             break
     return rows
+
+
+def _in_the_prior_year(item: _Item, said: Words, run: list[_Item]) -> _Item:
+    """ "Prior-year use of A, B and C" is that of each."""
+    before = run[-1] if run and run[-1].leads and run[-1].topics[0].domain == item.topics[0].domain else None
+    if has(_PRIOR_YEAR, said):
+        return replace(item, days=365, leads=has("use of", said))
+    return replace(item, days=before.days, leads=True) if before and len(said) == 1 and not item.days else item
 
 
 def _add(rows: Rows, run: list[_Item], item: _Item, link: str) -> list[_Item]:

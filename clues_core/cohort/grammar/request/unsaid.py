@@ -37,7 +37,8 @@ def completed(tokens: Words) -> Words:
     for step in (
         with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
         _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _in_their_history,
-        _whose_years, _of_their_own,
+        _whose_years, _of_their_own, _the_next_one, _every_episode, _that_value, _near_end_first,
+        _the_younger,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -190,4 +191,55 @@ def _of_their_own(tokens: Words) -> Words:
         if at is not None and len(terms) == 1 and has(kind, tokens[:at]):
             end = end_of(counted, words, at)
             return say(tokens[:end], "of", terms, tokens[end:])
+    return tokens
+
+
+def _the_next_one(tokens: Words) -> Words:
+    """After an HbA1c, "the next test" is an HbA1c."""
+    for kind, nouns in (("§measurement", "<noun.measurement>"), ("§drug", "prescription|fill|dose")):
+        at = start_of(f"(the|their) next ({nouns}) (.|?|,)", [*row(tokens), "."])
+        named = {token.topics: token for token in tokens[: at or 0] if row([token]) == [kind]}
+        if at is not None and len(named) == 1:
+            return say(tokens[: at + 2], list(named.values()), tokens[at + 2 :])
+    return tokens
+
+
+def _every_episode(tokens: Words) -> Words:
+    """With a clean window, a rate of "recurrent" episodes is of all of them, and not only of those after the first."""
+    at = start_of("rate of recurrent §condition", row(tokens))
+    if at is None or not has("episodes", tokens) or has("<first>|<after>|<prior>|history", tokens):
+        return tokens
+    return say(tokens[: at + 2], tokens[at + 3 :])
+
+
+def _that_value(tokens: Words) -> Words:
+    """Of those "with an LDL in the year after", those who "got below 70" had such an LDL in that year."""
+    words = [*row(tokens), "."]
+    at = start_of("with (a|an) §measurement (measured|recorded|result|test) (in|within|during)", words)
+    asked = start_of(f", what <percentage> (got|reached|achieved|were) {_VALUE} [at least once] (.|?)", words)
+    if at is None or asked is None or asked < at or has("<last>|,", tokens[at:asked]):
+        return tokens
+    value = end_of(", what <percentage> §word", words, asked)
+    when = tokens[at + 4 : asked]
+    return say(tokens[: value - 1], "had", tokens[at + 1 : at + 3], tokens[value : end_of(_VALUE, words, value)], when)
+
+
+def _near_end_first(tokens: Words) -> Words:
+    """ "Between 365 and 31 days before" is 31 to 365 days before."""
+    at = start_of("between §number and §number <unit> (<before>|earlier|beforehand)", row(tokens))
+    far, near = (tokens[at + 1].text, tokens[at + 3].text) if at is not None else ("", "")
+    if at is None or not (far.isdecimal() and near.isdecimal() and int(far) > int(near)):
+        return tokens
+    return say(tokens[: at + 1], tokens[at + 3 : at + 4], "and", tokens[at + 1 : at + 2], tokens[at + 4 :])
+
+
+def _the_younger(tokens: Words) -> Words:
+    """Beside those "over 75", "younger patients" are all the others."""
+    words = [*row(tokens), "."]
+    at = start_of("(than|<versus>) [in|for|among] younger (<patients>|ones) (.|?|,)", words)
+    for older, others in (("over §number", "at most"), ("§number <or_more>", "under")) if at else ():
+        age = start_of(f"<people> [aged] {older} (than|<versus>)", words)
+        if age is not None:
+            number, younger = start_of("§number", words[age:]) or 0, words.index("younger", at or 0)
+            return say(tokens[:younger], "patients aged", others, [tokens[age + number]], tokens[younger + 2 :])
     return tokens

@@ -231,6 +231,13 @@ _WHY = {
     ),
     "(had|have) (a repeat|another|a second) §procedure or [a|an] §procedure": "Ask for one outcome at a time.",
     "(do|run) (that|this) for <people>": "It is unclear what “that” is. Ask the whole question in one sentence.",
+    "days & (average|typical) patient (spend|spends) in [the] hospital": "Ask for the mean or total length of stay.",
+    "<patients> (with|on|taking) <term> by (visit type|type of visit)": (
+        "It is unclear which visits are meant. Say “diagnoses of … by care setting”, or “visits of patients with …”."
+    ),
+    "(percentages|proportions|shares) (had|have|were|used|took|received) & <term> , <term> [, <term>] [,] and <term>": (
+        "Ask for one at a time, or name them as rows of Table 1."
+    ),
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (

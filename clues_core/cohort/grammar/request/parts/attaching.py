@@ -113,7 +113,7 @@ def records(g: Gathering) -> bool:
         if "among" in g.lead and not g.request.cue("time") and same.marks & {"stop", "develop"}:
             unfit(found.tokens, "Name the term that it is said of.")
         if PEOPLE in g.lead and same.values and g.request.cue("percent"):  # "of those tested"
-            tested = same.as_cohort(values=[], marks=set(), limits=[], count=None, negated=False)
+            tested = same.as_cohort(values=[], marks=set(), limits=list(same.limits), count=None, negated=False)
             g.request.items.insert(0, replace(tested, place=-1, end=0))
             g.current, g.link, g.lead = None, "", ()
             if not row.sees("stop end link.close"):
@@ -179,8 +179,13 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         previous.setting = where
         return True
     own = not (found.marks or found.count or found.negated or found.links or g.row.sees("people"))
-    if found.kind == "visit" != previous.kind and placed and found.reason and own and g.request.cue("rate"):
-        unfit(found.tokens, "Say of what, as in “What percentage of visits for … had …?”.")
+    if found.kind == "visit" != previous.kind and placed and found.reason and own:
+        if g.request.cue("rate"):
+            unfit(found.tokens, "Say of what, as in “What percentage of visits for … had …?”.")
+        had = previous.led_by(mentioning.FINITE) or previous.verb or previous.form == "verb"
+        if previous.heads and had and not previous.limits and found.lead[-1:] in (("a",), ("an",)):
+            previous.limits.append(Limit("during", anchor=found))
+            return True
     dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
     dated = dated and g.row.parts[found.place - 1].kind != "each"  # "visits in 2020 per patient with asthma"
     if (

@@ -43,7 +43,7 @@ class Breakdown:
 
     def words(self) -> Words:
         name = {"birth_year": "year of birth", "age": f"{self.width} year age group" if self.width else "age group"}
-        name["month_of_year"] = "month of the year"
+        name |= {"month_of_year": "month of the year", "setting": "care setting"}
         anchor = self.anchor and say("at" if self.by == "age" else "of", self.anchor.as_anchor())
         return say("by", name.get(self.by, self.by), anchor, dates(self.day))
 

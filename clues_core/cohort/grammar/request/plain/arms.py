@@ -143,7 +143,7 @@ def _mark_versus(r: Request) -> None:
                 unfit(m.tokens, "Say “patients with both …”, or “… versus …”.")
             m.links = ["versus"] * len(m.links)
             return
-    for m in (m for m in listed if len(m.heads) > 2 and set(m.links) == {"and"} and m.lead[-1:] == ("for",)):
+    for m in (m for m in listed if set(m.links) == {"and"} and _is_a_row_each(m)):
         of_one = "both" in m.marks or m.said or m.led_by("criteria codes code have had meet met")
         if not (of_one or cue or m.negated or m.line.role or m.line.name):
             m.links = ["versus"] * len(m.links)  # "mortality for A, B and C"
@@ -196,6 +196,10 @@ def _mark_versus(r: Request) -> None:
         one.links = ["versus"] * len(one.links)
     for item in joins:
         item.link = "versus"
+
+
+def _is_a_row_each(m: Mention) -> bool:
+    return m.lead[-1:] == ("across",) or (len(m.heads) > 2 and m.lead[-1:] == ("for",))
 
 
 def _adjoin(bands: list[Fact]) -> bool:

@@ -5,7 +5,6 @@ from itertools import combinations
 
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import PEOPLE, Fact, Limit, Mention, Words, say, unfit
-from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.cohort.grammar.request.plain.roles import (
     beside,
@@ -17,7 +16,7 @@ from clues_core.cohort.grammar.request.plain.roles import (
     scopes,
     take_out,
 )
-from clues_core.cohort.grammar.request.plain.visits import is_in_it
+from clues_core.cohort.grammar.request.plain.visits import is_in_it, is_of_it
 
 _SAID_OF_PEOPLE = "who whoever suffer suffers suffering suffered carry show present experience contract catch sustain"
 _OF_PATIENTS = {"users", "stop", "stay", "switch", "naive"}
@@ -69,6 +68,8 @@ def count(r: Request) -> Words | None:
         target.said = ""
         return say("how many patients")
     later = [m for m in r.mentions if m.place > target.place and m.line is target.line]
+    for m in (m for m in later if m.link == "and" and m.lead == ("of",) and is_plural(m)):
+        unfit(m.tokens, "Ask for one number at a time.")
     for m in [m for m in later if not m.of_people or _died_in_it(m)]:
         if target.kind == "visit" and m.period and not target.period and is_in_it(replace(m, period=None)):
             target.period, m.period = m.period, None
@@ -87,15 +88,13 @@ def count(r: Request) -> Words | None:
         elif target.kind == "visit" and _died_in_it(m):
             target.last += say("still running at their death")
             r.items.remove(m)
-        elif target.kind == "visit" and (span := _followed_within(target, m)):
-            target.limits.append(
-                Limit("before", span, Mention(heads=m.heads, links=m.links, reason=m.reason, lead=("any",)))
-            )
+        elif target.kind == "visit" and (limit := _seen_from(m, target)):
+            target.limits.append(limit)
             r.items.remove(m)
         elif target.kind == "drug" and m.kind == "condition" and m.lead[:1] == ("for",):
             unfit(m.tokens, "The data does not say what a drug was for. Say “within 7 days after” the diagnosis.")
         elif (
-            m.negated or is_finite(m) or (target.kind == "visit" and m.kind != "death" and not m.limits)
+            m.negated or is_finite(m) or (target.kind == "visit" and m.kind != "death" and all(map(is_of_it, m.limits)))
         ):  # "ER visits without admission"
             unfit(m.tokens, "It could be said of the records or of the patients.")
     for m in (m for m in r.mentions if target.about == {"any"} and m.setting and not (m.limits or m.marks)):
@@ -120,17 +119,16 @@ def _died_in_it(m: Mention) -> bool:
     return m.kind == "death" and bool(there) and not (m.negated or m.period or any(one.span for one in m.limits))
 
 
-def _followed_within(target: Mention, m: Mention) -> Amount | None:
+def _seen_from(m: Mention, visit: Mention) -> Limit | None:
     """Visits that "were followed by an admission within 7 days" came that long before one."""
-    spans = [
-        one.span for one in m.limits if one.side in ("", "after") and not one.anchor and one.span and not one.span.open
-    ]
-    plain = m.heads and not (m.negated or m.count or m.period or m.values) and m.about != target.about
-    return (
-        spans[0]
-        if plain and m.marks == {"later"} and has("followed", m.tokens) and len(m.limits) == len(spans) == 1
-        else None
-    )
+    if len(m.limits) != 1 or not m.heads or m.negated or m.count or m.period or m.values or m.about == visit.about:
+        return None
+    (limit,), other = m.limits, Mention(heads=m.heads, links=m.links, reason=m.reason, lead=("any",))
+    if not limit.span or limit.span.open or "and" in m.links:
+        return None
+    if m.marks == {"later"} and has("followed", m.tokens) and limit.side in ("", "after") and not limit.anchor:
+        return Limit("before", limit.span, other)
+    return None
 
 
 def _is_coded(m: Mention) -> bool:

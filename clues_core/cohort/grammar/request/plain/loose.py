@@ -37,7 +37,9 @@ def loose_words(r: Request) -> None:
     for m in r.mentions:
         left_out = m.negated != (m.line.role == "exclude")
         if left_out and m in plain and any(o.about == m.about and not o.negated and not o.line.role for o in plain):
-            unfit(m.tokens, "It is both required and excluded.")
+            if not (m.kind == "condition" and r.cue("risk cumulative incidence")):
+                unfit(m.tokens, "It is both required and excluded.")
+            m.marks.add("prior")  # those at risk do not have the outcome yet
         if any(t.text in ("closest", "nearest") for t in m.tokens) and not any(
             one.side.endswith("before") for one in m.limits
         ):

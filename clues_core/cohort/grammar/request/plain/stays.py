@@ -8,6 +8,7 @@ from clues_core.cohort.grammar.request.parts.mentioning import FINITE
 from clues_core.cohort.grammar.request.parts.scanning import Amount
 from clues_core.cohort.grammar.request.parts.whole import Request
 from clues_core.cohort.grammar.request.plain.roles import is_plural
+from clues_core.cohort.grammar.request.plain.visits import is_at_it
 
 
 def that_admission(r: Request) -> None:
@@ -94,7 +95,7 @@ def died_there(r: Request) -> None:
         if m.kind == "death" and (m.setting == "inpatient" or (joined and not m.limits)):
             m.setting = ""
             for age in [f for f in r.items if isinstance(f, Fact) and f.about == "age" and f.amount]:
-                if age.is_plain:
+                if is_at_it(age):
                     stays[0].last += say(f"at age {age.amount}")
                     r.items.remove(age)
             if not stays[0].period:  # the year is that of the stay, whether or not it ended in death

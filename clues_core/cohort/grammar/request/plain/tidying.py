@@ -34,6 +34,7 @@ def tidy(r: Request) -> None:
         ties.treated_with,
         _alternatives,
         _of_the_next,
+        _both_already,
         _case_definition,
         presence.alive_and_free,
         presence.dated,
@@ -120,6 +121,14 @@ def _of_the_next(r: Request) -> None:
             if not (following and following.link == "or" and following.kind == m.said and following.heads):
                 unfit(m.tokens, "Name the term.")
             m.heads, m.links = following.heads, following.links
+
+
+def _both_already(r: Request) -> None:
+    """Those who "had already tried both A and one of B or C" had tried each of them before."""
+    for one, other in pairwise(r.mentions):
+        joined = other.link == "and" and other.kind == one.kind and other.line is one.line
+        if {"both", "prior"} <= one.marks and not one.links and joined and not (other.limited or other.negated):
+            other.marks.add("prior")
 
 
 def _case_definition(r: Request) -> None:

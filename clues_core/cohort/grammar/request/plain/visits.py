@@ -13,7 +13,7 @@ _CARRIED = ("condition", "procedure", "drug")
 _AT_A_VISIT = ("age", "sex", "race")
 
 
-def _is_of_it(limit: Limit) -> bool:
+def is_of_it(limit: Limit) -> bool:
     return not limit.anchor or (limit.anchor.kind == "visit" and not limit.anchor.led_by("a an any"))
 
 
@@ -21,11 +21,21 @@ def is_in_it(m: Mention) -> bool:
     """Whether the records are said to be made in the visit that was named."""
     inside = m.led_by("include included including carry carried involved") or bool(m.limits) or m.link == "and"
     plain = not (m.negated or m.marks - {"both"} or m.count or m.period or m.values) and m.kind in _CARRIED
-    return inside and plain and all(one.side in ("during", "at") and _is_of_it(one) for one in m.limits)
+    return inside and plain and all(_is_inside(one) and is_of_it(one) for one in m.limits)
+
+
+def _is_inside(limit: Limit) -> bool:
+    by_its_end = limit.side in ("before", "on_before") and limit.anchor and limit.anchor.about == {"discharge"}
+    return limit.side in ("during", "at") or bool(by_its_end and not limit.span)
 
 
 def ages_of(age: Fact) -> Amount:
     return age.amount or STAGES.get(age.options[0][0].text) or unfit(age.tokens, "Give the ages.")
+
+
+def is_at_it(age: Fact) -> bool:
+    then = age.anchor and age.anchor.kind == "visit" and not (age.anchor.marks or age.anchor.reason)
+    return (replace(age, anchor=None) if then else age).is_plain
 
 
 def _are_traits(asked: list[Item]) -> bool:
@@ -96,10 +106,10 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         unfit(visit.tokens, "For each patient's first, say “among patients with …”.")
     limits = [*m.limits, *r.limits]
     visit.period, r.period, m.period = visit.period or r.period or m.period, None, None
-    if len(limits) > 1 or not all(map(_is_of_it, limits)) or (m.marks and not limits) or r.horizon:
+    if len(limits) > 1 or not all(map(is_of_it, limits)) or (m.marks and not limits) or r.horizon:
         unfit(m.tokens, "Say when, as in “within 30 days after the visit”.")
     r.limits.clear()
-    for age in [item for item in r.items if isinstance(item, Fact) and item.kind == "age" and item.is_plain]:
+    for age in [item for item in r.items if isinstance(item, Fact) and item.kind == "age" and is_at_it(item)]:
         visit.last += say(f"at age {ages_of(age)}")
         r.items.remove(age)
     if not limits and m.kind == "condition" and (m.names_people or PEOPLE in m.lead or m.end in r.people):
@@ -115,6 +125,8 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         if limit.side not in ("", "after") or limit.span.open:
             unfit(limit.tokens)
         tie = say(days, "after", "the end of" * bool(left or (again and visit.about == {"inpatient"})), each)
+    elif limit.side == "same" and not (limit.anchor and limit.anchor.about == {"discharge"}) and m.about != visit.about:
+        tie = say("on the same day as", each)
     elif limit.side == "on_before":
         tie = say("on or before", each)
     elif limit.side in ("during", "at") and m.is_state and (limit.side == "at" or not limits):

@@ -1,0 +1,77 @@
+"""Small words that decide who is counted, and that a reading could lose without a trace."""
+
+import pytest
+
+from clues_core.errors import Declined
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("How many patients got azithromycin at an outpatient visit for bronchitis?", "azithromycin during"),
+        ("How many patients had a cardioversion at a hospitalization for AF?", "cardioversion during"),
+        ("How many sertraline users only ever had one prescription?", "exactly 1"),
+        ("How many hypertensive patients started lisinopril as monotherapy with no aspirin at baseline?",
+         "aspirin still running at entry"),
+        ("How many patients starting apixaban had already tried both warfarin and one of aspirin or clopidogrel?",
+         "clopidogrel) before their first"),
+        ("Among patients with 365 days of follow-up after their first stroke, what share died within a year?",
+         "observed for at least 365 days"),
+        ("Among people free of AF on 1 January 2017, what was AF incidence through 2019?", "from 2017 to 2019"),
+        ("What are the most common diagnoses at ER visits by children under 18?", "at age under 18"),
+        ("In-hospital mortality for pneumonia admissions in patients 65 and older at admission", "at age 65 or older"),
+        ("Count the admissions where AF was coded and a cardioversion was done before discharge.",
+         "carrying any procedure record of cardioversion"),
+        ("Across breast and colon cancer, what percentage receive chemotherapy within six months of diagnosis?",
+         "Group “breast”"),
+        ("Among those whose first HbA1c was 8% or higher, what is the median time until the next test?",
+         "next measurement of"),
+        ("What is the 30-day readmission rate for patients with pneumonia?", "carrying any diagnosis of pneumonia"),
+        ("Compare mean creatinine between lisinopril users and amlodipine users.", "after entry"),
+        ("Mean HbA1c by year in patients already diagnosed with diabetes", "after entry"),
+        ("By year of first MI, what percentage of patients died within 30 days?", "by year of their first diagnosis"),
+        ("What share of ER visits for asthma had prednisone prescribed on the same day?", "same day as entry"),
+        ("Rate of pneumonia in adalimumab new users from initiation until 30 days after the end of treatment",
+         "Exit: 30 days after the end of continuous"),
+        ("What is the 3-year risk of asthma in patients with eczema who had no asthma yet?", "no diagnosis of asthma"),
+        ("Among dupilumab starters, what percentages had used prednisone, methotrexate and cyclosporine in the "
+         "previous year?", "Covariate: a prescription of methotrexate 1 to 365 days before"),
+        ("Table 1 for new users of warfarin: age, sex and prior-year use of aspirin, statins and metoprolol",
+         "metoprolol 1 to 365 days before"),
+    ],
+)  # fmt: skip
+def test_the_reading_says(check_reading, question, said):
+    check_reading(question, said)
+
+
+@pytest.mark.parametrize(
+    ("question", "plain"),
+    [
+        ("Among patients with an MI, what share got a statin within 90 days? Any statin will do.",
+         "Among patients with an MI, what share got a statin within 90 days?"),
+        ("How many patients had four or more ER visits in 2021? Any reason for the visit counts.",
+         "How many patients had four or more ER visits in 2021?"),
+        ("Rate of recurrent pneumonia per 100 person-years in COPD patients, with a 30-day washout between episodes",
+         "Rate of pneumonia per 100 person-years in COPD patients, with a 30-day washout between episodes"),
+        ("How many hypertensive patients started lisinopril while on amlodipine at the time?",
+         "How many hypertensive patients started lisinopril while on amlodipine?"),
+        ("Looking back two years from their first stroke, what proportion of patients had diabetes?",
+         "What proportion of patients had diabetes in the two years before their first stroke?"),
+    ],
+)  # fmt: skip
+def test_it_means_the_same(read, question, plain):
+    assert read(question).definition == read(plain).definition
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Among patients with an MI, what share got atorvastatin within 90 days? Any statin will do.",
+        "Annual number of PCI procedures and of CABG procedures, 2014 through 2020.",
+        "After a first stroke, how many days does the average patient spend in hospital?",
+        "Among dupilumab starters, what percentages had used prednisone, methotrexate and cyclosporine afterwards?",
+    ],
+)
+def test_it_is_declined(read, question):
+    with pytest.raises(Declined):
+        read(question)
