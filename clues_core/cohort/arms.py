@@ -96,12 +96,28 @@ def with_and_without(d: Definition, topics: Sequence[Topic], *, later: bool = Fa
     entry = d.cohort.entry
     rules = [rule for rule in d.cohort.rules if any(map(about, find(rule, Events)))]
     if entry and len(entry.events) == 1 and about(entry.events[0]) and not rules:
-        return _by_entry(d, entry.events[0])
+        return _by_history_of_each_stay(d, entry.events[0]) or _by_entry(d, entry.events[0])
     if len(rules) == 1 and not (entry and any(map(about, entry.events))):
         has = rules[0].criterion
         if isinstance(has, Has) and has == Has(has.events) and about(has.events) and has.events.washout is None:
             return _by_rule(d, rules[0], has.events, later=later)
     raise Unlike("It is unclear who the others are. Name both groups, as in “users of warfarin versus apixaban”.")
+
+
+def _by_history_of_each_stay(d: Definition, history: Events) -> tuple[Definition, Definition] | None:
+    """The stays of those with an earlier illness stand beside the stays that no record of it comes before."""
+    m, since = d.measure, Window(INDEX, Range(1))
+    stays = m.events if isinstance(m, Summary) and m.quantity == "duration" else None
+    if not (isinstance(m, Summary) and stays and stays.topics == (INPATIENT,) and since in stays.windows) or d.strata:
+        return None
+    each = replace(stays, windows=tuple(window for window in stays.windows if window != since))
+    if any(find((each, d.cohort.rules), Index)):
+        return None
+    had = Has(replace(history, windows=(Window(INDEX, Range(None, -1)),)))
+    own = replace(m, events=Events(stays.topics, windows=(Window(INDEX, None, "same-visit"),)))
+    cohorts = (Cohort(Entry((each,), "all"), (*d.cohort.rules, Rule(side))) for side in (had, Not(had)))
+    first, second = (d.replace(cohort=cohort, measure=own) for cohort in cohorts)
+    return first, second
 
 
 def _by_rule(d: Definition, rule: Rule, events: Events, *, later: bool) -> tuple[Definition, Definition]:

@@ -79,7 +79,7 @@ def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
             )
         if (end := end_of(_AGEING, words, at)) and (end > at + 1 or words[end] == "age"):
             return [*tokens[:at], *tokens[end:]], partial(_with_attained_ages, clause=tokens[at:end])
-        if (end := end_of(_LATEST, words, at)) and words[end] in ".?" and has("§observation", tokens):
+        if (end := end_of(_LATEST, words, at)) and words[end] in ".?," and has("§observation", tokens):
             return [*tokens[:at], *tokens[end:]], partial(_by_latest_status, clause=tokens[at:end])
         if (end := end_of(_POOLED, words, at)) and has("month|months|monthly", tokens):
             return [*tokens[:at], *tokens[end:]], partial(_with_years_pooled, clause=tokens[at:end])

@@ -38,7 +38,7 @@ def completed(tokens: Words) -> Words:
         with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
         _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _in_their_history,
         _whose_years, _of_their_own, _the_next_one, _every_episode, _that_value, _near_end_first,
-        _the_younger,
+        _the_younger, _first_after_diagnosis,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -243,3 +243,17 @@ def _the_younger(tokens: Words) -> Words:
             number, younger = start_of("§number", words[age:]) or 0, words.index("younger", at or 0)
             return say(tokens[:younger], "patients aged", others, [tokens[age + number]], tokens[younger + 2 :])
     return tokens
+
+
+def _first_after_diagnosis(tokens: Words) -> Words:
+    """Survival "from the first chemotherapy after diagnosis" starts at the first one that follows the illness."""
+    words, treated = [*row(tokens), "."], "(§drug|§procedure)"
+    ill = [token for token, word in zip(tokens, words, strict=False) if word == "§condition"]
+    at = start_of(f"[measured|counted] from (the|their) first {treated} [date|after diagnosis] (.|?)", words)
+    if at is None or len(ill) != 1 or not has("<survival>", tokens):
+        return tokens
+    start = next(token for token in tokens[at:] if token.topics)
+    if has("after diagnosis", tokens[at:]):
+        return say(tokens[:at], "after their first (", [start], "after their first", ill, ")")
+    named = start_of(f"{treated} after diagnosis", words)
+    return tokens[:at] if named is not None and tokens[named].topics == start.topics else tokens

@@ -14,6 +14,8 @@ def length_of_time(r: Request, cue: Cue) -> Words:
     if cue.name == "observation":
         if r.period and cue.part.value == "whole":
             unfit(r.period_tokens, "Observed time cannot be cut to a period.")
+        if has("<prior>|baseline|lookback|look back", cue.part.tokens):
+            return say("observation time before", _end_of_history(r))
         since = [one for one in r.limits if one.side == "after" and one.anchor and not one.span]
         r.limits = [one for one in r.limits if one not in since]
         return say("observation time" if cue.part.value == "whole" else "follow up", *(one.words() for one in since))
@@ -156,6 +158,14 @@ def length_of_time(r: Request, cue: Cue) -> Words:
         "drug" if drug.form in ("one", "many") and has("~prescription|scripts|fills|dispensings", drug.tokens) else ""
     )
     return say("duration of", episode, drug.records(skip="first"), drug.times())
+
+
+def _end_of_history(r: Request) -> Words:
+    ends = [(o, one) for o in r.owners for one in o.limits if one.side in ("at", "before") and not one.span]
+    for owner, limit in ends[:1]:
+        owner.limits.remove(limit)
+        return limit.anchor.as_anchor() if limit.anchor else say("the index date")
+    return say("the index date")
 
 
 def _time_back(r: Request, cue: Cue) -> Words | None:
