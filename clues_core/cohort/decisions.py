@@ -179,6 +179,7 @@ class Choices:
     past: bool = False  # the words speak of a history or of survivors, so no record is taken to be a recent one
     given_for: bool = False  # the words say that a drug is "for" an illness
     such: bool = False  # the words say "the first such", so it is among the records that were named
+    beside_the_rest: bool = False  # those who lack a record are a group too, and have no date of it
     at_baseline: bool = False  # the words ask for Table 1 or name the day, so a history is that before the index
     treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came
 

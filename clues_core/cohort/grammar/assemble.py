@@ -102,6 +102,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     denominators.aged_when_observed,
     one_day.value_on_the_day,
     undated.treated_for_it,
+    undated.made_in_their_period,
     undated.counted_while_taken,
     undated.measured_while_taken,
     undated.since_they_entered,

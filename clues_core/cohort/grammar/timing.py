@@ -324,6 +324,7 @@ def _ordered(c: Cursor) -> Window | None:
     to = origin.anchor
     if c.choices.facts and side == "before" and type(to) is Anchor and to.which == "any" and c.last != ")":
         passive = c.last in ("diagnosed", "prescribed", "recorded", "performed")  # "before any was prescribed"
+        passive = passive or c.last == "diagnosis" or to.events.topics[0].domain == "drug"
         if c.choices.pick("index", open=True, among=None if passive else ("any", "first")) == "first":
             to = replace(to, which="first")
     return replace(before_or_after(c, side, to), anchor_date=origin.anchor_date)

@@ -60,6 +60,9 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.users = has("<users>", tokens)
     choices.past = has("never|former|<prior>|previously|history|survivors|<any_time>|any (time|point)", tokens)
     choices.given_for = has("§drug [<noun>|<nouns>|courses|prescribed|used|given] for [a|an] §condition", tokens)
+    choices.beside_the_rest = has(
+        "(non|never) <users>|nonusers|unexposed|untreated|(and|<versus>) [those] (without|not)", tokens
+    )
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.at_baseline = asks_for_table_1(tokens) or has("naive [to <term>] (at|when|on)", tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)

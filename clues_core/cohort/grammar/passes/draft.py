@@ -153,6 +153,9 @@ class Draft:
         # In a list of criteria, the index is what the others hang from.
         named = {window.anchor.events.topics for window in find(self.cohort, Window)} if self.listed else ()
         treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]
+        dated = [e for e in free if self.listed and e.topics[0].domain == "drug" and e.period and e.period.start]
+        if len(dated) == 1 and all(e.plain and e.topics[0].domain == "condition" for e in free if e not in dated):
+            treated = treated or dated * any(w.anchor == Reference() and w.days for w in find(self.cohort, Window))
         if (self.follows or ahead) and any((e.topics, "a") in self.manners for e in free):  # "diabetics with an MI"
             event = max(at for at, e in enumerate(free) if (e.topics, "a") in self.manners)
             free = [e for at, e in enumerate(free) if not self._is_behind(e, named_first=at < event)]

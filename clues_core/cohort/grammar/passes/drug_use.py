@@ -160,7 +160,9 @@ def count_from_start(d: Draft, choices: Choices) -> Draft:
             return True
         sudden = any(is_entry_event(e) or (choices.facts and choices.facts.course(e.topics).acute) for e in others)
         started = any(is_entry_event(use) and use.topics == stop.topics for use in _uses(d))
-        order = ("other", "start") if sudden and not started else None
+        records = required_records(d.cohort)  # "stopped within 6 months and had a stroke"
+        named_later = stop in records and all(records.index(e) > records.index(stop) for e in others)
+        order = ("other", "start") if sudden and not (started or named_later) else None
         return choices.pick("stop_from", open=True, among=order) == "start"
 
     def dated(part: Any) -> Any:
@@ -258,7 +260,7 @@ def _none_before(use: Events, choices: Choices) -> Criterion:
 def _none_beside(use: Events, d: Draft, choices: Choices) -> Criterion:
     kin = _kin(use.topics[0], choices)
     # What patients take later must not decide whether they are followed.
-    starts = d.follows or is_entry_event(use)
+    starts = d.follows or any(is_entry_event(e) and e.topics == use.topics for e in (use, *required_records(d.cohort)))
     options = (["start", "never"] if starts else ["never", "overlap"]) if kin.alternatives else []
     options += ["any"] * (kin.single and not starts)
     then = Events(kin.alternatives) if starts else replace(use, topics=kin.alternatives)

@@ -92,6 +92,7 @@ def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
     dating = [Events(window.anchor.events.topics) for window in windows if window.anchor.events.topics]
     required = required or [events for events in dict.fromkeys(dating) if events.topics[0].domain == "condition"]
     done = _procedures(required) or list(dict.fromkeys(_procedures(dating)))
+    required = [events for events in required if not _follows_a_discharge(events)] or required
     if facts and len(required) == 1 and required[0].topics[0].domain == "condition":
         left = Events((DISCHARGE,)) in [anchor.events for anchor in find((d.numerator, d.windows, at), Anchor)]
         acute = facts.course(required[0].topics).acute
@@ -172,6 +173,7 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
     ]
     if len(own) == 1:
         return d.with_measure(events=own[0]) if choices.pick("stays", open=True) == "for" else d
+    required = [events for events in required if events.topics[0].domain not in ("death", "drug")]
     if len(required) != 1 or not required[0].plain or required[0].topics[0].domain not in ("condition", "procedure"):
         return d
     tied = replace(stays, windows=(Window(Anchor(required[0], "any"), None, "same-visit"),))

@@ -196,6 +196,8 @@ def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool, taken: bool
         return []  # a landmark, and not the index, is when they qualify
     if lacked and domain in ("drug", "procedure") and index.topics[0].domain == "drug":
         return ["covers" if taken else "by", "ever"]
+    if domain == "measurement" and not lacked:
+        return ["by", "ever"]
     if lacked:
         return ["by", "ever"] if domain == "condition" else ["ever", "by"] * (domain == "drug")
     from_an_illness = isinstance(d.measure, Share) and index.topics[0].domain == "condition" and not d.qualified
@@ -268,11 +270,31 @@ def measured_while_taken(d: Draft, choices: Choices) -> Draft:
     values = d.measured if getattr(d.measure, "quantity", "") == "value" else None
     if not (choices.facts and values and len(taken) == 1 and replace(values, period=None).plain) or choices.past:
         return d
-    if any(map(is_entry_event, required)) or not (taken[0].topics in d.states or choices.users):
+    if (
+        choices.beside_the_rest
+        or any(map(is_entry_event, required))
+        or not (taken[0].topics in d.states or choices.users)
+    ):
         return d
     labels = {"after": "After the first prescription", "during": "During a prescription", "ever": "At any time"}
     when = choices.pick("asked_when", open=True, among=labels)
     return d if when == "ever" else d.with_measure(events=replace(values, windows=(_window(when, taken[0], values),)))
+
+
+def made_in_their_period(d: Draft, choices: Choices) -> Draft:
+    """The HbA1c and the bleeds of those "on a drug in 2019" are those of 2019."""
+    required, own = required_records(d.cohort), d.measured
+    each = isinstance(d.measure, CountRecords) or getattr(d.measure, "quantity", "") in ("value", "duration")
+    if not (choices.facts and each and own and own.plain and len(required) == 1) or choices.lifelong or d.listed:
+        return d
+    (state,) = required
+    if not (state.topics in d.states and state.period and state.period.start) or any(
+        s.by in CALENDAR for s in d.strata
+    ):
+        return d
+    if state != Events(state.topics, period=state.period) or choices.pick("made_when", open=True) == "ever":
+        return d
+    return d.with_measure(events=replace(own, period=state.period))
 
 
 def counted_while_taken(d: Draft, choices: Choices) -> Draft:

@@ -8,7 +8,7 @@ from clues_core.cohort.grammar.tokens import typed
 
 _WE = "(i|we)"
 _FIGURES = "(<counted>|results|table|report|data)"
-_OCCASION = "(report|audit|meeting|review|budget)"
+_OCCASION = "(report|audit|meeting|review|budget|conference)"
 _DAY = f"[monday|tuesday|wednesday|thursday|friday] [,] [§number] ({'|'.join(MONTHS)}) [§number [,]] §year"
 _NEED = f"([{_WE}] [would|will] (need|like|want) (it|this|them|that)|[please] send [it|this])"
 _WILL_DO = "(will do|counts|qualifies|is (fine|ok|okay|acceptable))"
@@ -18,12 +18,6 @@ _ASIDES = (
     f"[many] (thanks|thank you) [again] for (the|your|those) [<term>|§year] {_FIGURES}",
     f"you [already] (sent|gave) (me|us) the {_FIGURES} for (<sex>|<term>|§year)",
     f"{_WE} [already] have the <term> {_FIGURES}|last time {_WE} (got|had) §number|{_WE} will ask about <term> later",
-    # When it is needed, and for whom.
-    f"{_NEED} (by ({_DAY}|the end of §year)|for the {_OCCASION} (in|on) {_DAY}) [please]",
-    f"we have a (meeting|deadline|call) (on|in) {_DAY}|{_WE} are starting a study in §year",
-    f"(this|it) is for (the|our|my) ([§year] [annual] {_OCCASION}|<setting> [clinic|team|department])",
-    "(monday|tuesday|wednesday|thursday|friday|tomorrow|next week) (would be|is|will be) (soon enough|fine)",
-    "(i|we) do not need (names|identifiers) , (only|just) the (total|number|count|totals|numbers)",
     # What will be done with the patients.
     f"{_WE} (want|plan|hope|would like|are going|intend) to (start|put|switch|move) them (on|to) [a|an] <term>",
     f"{_WE} are (switching|moving) to <term> [next (year|month)]",
@@ -35,13 +29,19 @@ _ASIDES = (
 _IDLE = (
     f"any (reason|cause|indication|dose|strength) [for [the] (<visit.any>|<noun>|<visit>)] {_WILL_DO}",
     "[the] order does not matter",
+    # When it is needed, and for whom.
+    f"{_NEED} (by ({_DAY}|the end of §year)|for the {_OCCASION} (in|on) {_DAY}) [please]",
+    f"we have a (meeting|deadline|call) (on|in) {_DAY}|{_WE} are starting a study in §year",
+    f"(this is|it is|it [s]) for (the|our|my|a) ([§year] [annual] {_OCCASION}|<setting> [clinic|team|department])",
+    "(monday|tuesday|wednesday|thursday|friday|tomorrow|next week) (would be|is|will be) (soon enough|fine)",
+    "(i|we) do not need (names|identifiers) , (only|just) the (total|number|count|totals|numbers)",
     # The form of the answer.
     f"(days|weeks|months) or (days|weeks|months|years) (are [both] fine|{_WILL_DO})",
     "no (patient|individual|person|row) level (detail|details|data) (is|are) (needed|required|necessary)",
     f"{_WE} (only|just) need (the|a|one) (number|total|count|figure) [for now]",
     "go back as far as (the (records|data) (allow|allows|go|goes)|you can|possible)",
 )
-_LEANS = "<earlier>|<it>|same|now|again|instead|too|others|rest|eligible|(how many|<percentage>) (who|<verb_ahead>)"
+_LEANS = "<earlier>|<it>|same|again|instead|too|others|rest|eligible|(how many|<percentage>) (who|<verb_ahead>)"
 
 
 def without_asides(tokens: Words) -> tuple[Words, list[str]]:

@@ -20,6 +20,7 @@ from clues_core.records.definition import (
     Not,
     Share,
     Survival,
+    Threshold,
     Topic,
     Trait,
     Window,
@@ -42,11 +43,19 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
     if isinstance(definition.measure, Survival) and has(_OF_THE_DEAD, tokens):
         _check_the_dead(definition)
     _check_order(tokens, definition)
+    _check_limits(definition)
     _check_start(tokens, definition)
     if isinstance(definition.measure, CountRecords) and says_same(tokens):
         _check_same_visit(definition.measure.events, definition)
     if items := [sentence for sentence in sentences(tokens) if sentence[0].text in LISTS]:
         _check_items(items, definition)
+
+
+def _check_limits(definition: Definition) -> None:
+    """In "an HbA1c > 9 and > 65", the second is an age."""
+    for sides in ([operator[0] for operator, _ in value.limits] for value in find(_parts(definition), Threshold)):
+        if len(set(sides)) < len(sides):
+            raise Unanswerable("It is unclear whether the second number is an age or a lab value. Say “aged”.")
 
 
 def _check_the_dead(definition: Definition) -> None:

@@ -22,14 +22,17 @@ from clues_core.records.definition import (
     CountPatients,
     Criterion,
     Definition,
+    Entry,
     Events,
     Has,
+    Index,
     Not,
     Period,
     Range,
     Rate,
     Rule,
     Share,
+    Summary,
     Topic,
     Trait,
     Window,
@@ -54,6 +57,7 @@ _LATEST = (
 _LATEST += " [recorded] [smoking] (status|record) [recorded] [[on or] before [their|the] [first] (diagnosis|index)]"
 _POOLED = "[,] [with|when] ((pooling|pooled|combining) [across|over] [all] [calendar] years [together]"
 _POOLED += "|all years [are] (pooled|combined|together)) [,]"
+_STAYS_WITH_AND_WITHOUT = "<visit.inpatient> with (and|or|<versus>) without §condition (.|?)"
 _BY_DEATH = f"[,] (<by> whether [or not] they {_DIED} [or not]|[comparing those] who {_DIED} {_THE_OTHERS})"
 
 
@@ -83,6 +87,8 @@ def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
             return [*tokens[:at], *tokens[end:]], partial(_by_latest_status, clause=tokens[at:end])
         if (end := end_of(_POOLED, words, at)) and has("month|months|monthly", tokens):
             return [*tokens[:at], *tokens[end:]], partial(_with_years_pooled, clause=tokens[at:end])
+        if end := end_of(_STAYS_WITH_AND_WITHOUT, words, at):
+            return tokens, partial(_by_what_was_in_it, clause=tokens[at:end])
     return without_own_amount(tokens) or (tokens, lambda found: found)
 
 
@@ -162,3 +168,25 @@ def _with_years_pooled(definition: Definition, clause: Words) -> Definition:
         unfit(clause, "Ask “by month of the year”.")
     strata = tuple(replace(one, by="month-of-year") if one.by == "month" else one for one in definition.strata)
     return finished(definition, strata=strata)
+
+
+def _by_what_was_in_it(definition: Definition, clause: Words) -> Definition:
+    """Stays "with and without" an illness are told apart by their own records, and not by their patients'."""
+    measure, groups, term = definition.measure, definition.groups, next(t for t in clause[::-1] if t.topics)
+    lengths = measure.events if isinstance(measure, Summary) and measure.quantity == "duration" else None
+    entry = groups[0].entry if groups and groups[0].repeats else None
+    stays = lengths or (entry.events[0] if entry and getattr(measure, "of", "") == "entries" else None)
+    own = [topic for topic in find(groups, Topic) if topic.name == term.topics[0].name][:1]
+    if (
+        not (stays and own and len(groups) == len(groups[1].rules) + 1 == 2)
+        or any(find(stays, Index))
+        or definition.strata
+    ):
+        unfit(clause, "Of stays, the planner compares the length, and the share that end in death or a readmission.")
+    in_it = (Window(INDEX, None, "same-visit"),)
+    had = Has(Events(tuple(own), windows=in_it))
+    sides = zip(groups, (Rule(had), Rule(Not(had))), strict=True)
+    groups = tuple(Cohort(Entry((stays,), "all"), (rule,), name=group.name) for group, rule in sides)
+    if isinstance(measure, Summary):
+        measure = replace(measure, events=Events(stays.topics, windows=in_it))
+    return finished(definition, groups=groups, measure=measure)

@@ -115,7 +115,8 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
 
 def _has_an_index(tokens: Words) -> bool:
     return has(f"{_STARTS}|had [a|an] §procedure (with|without)", tokens) or (
-        has("§include", tokens) and has("(<admitted>|<visit.inpatient>) [with|for] [<term>] in §year", tokens)
+        has("§include", tokens)
+        and has("(<admitted>|<visit.inpatient>) [with|for] [<term>] in §year|§include §procedure (.|in)", tokens)
     )
 
 

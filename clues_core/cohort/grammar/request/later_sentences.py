@@ -12,6 +12,8 @@ from clues_core.records.definition import CountPatients, CountRecords, Measure
 
 _CRITERION = "would be taken for a criterion. Say it in the question itself."
 _MAY_WIDEN = "could add patients or leave some out. Say “or”, or “only”."
+_OF_YOURS = "is about your practice, and would be taken for a criterion."
+_NOT_YET = "may not say what happened, and would be taken for a criterion. Leave it out, or say “only those who …”."
 _DEFINES = "as [a|an|the] (case|cases|event|events|outcome)|count (a|an) (<visit>|<noun>) if"
 _MOVES_THE_INDEX = "(second|last|later) [one|<noun>] (as|is|=) [the] (index|entry)|index = the second"
 _MOVES_THE_INDEX += "|(entry|entering|index|indexed|indexing) (on|at) the second (one|.|,)"
@@ -22,11 +24,12 @@ _WHY = {
     "^ (include|count) (anyone|anybody) (with|on|taking) & <term>": _MAY_WIDEN,
     "^ (include|count) [both] <term> [(and|or) <term>] $": _MAY_WIDEN,
     "~include|~count & too|as well|also (count|counts) & <term>|<death>": _MAY_WIDEN,
-    "^ we [<adverb>] (~stop|~start|~begin|~prescribe|~switch|~introduce|~give) & §drug|it": (
-        "is about your practice, and would be taken for a criterion."
-    ),
+    "^ we [<adverb>] (~stop|~start|~begin|~prescribe|~switch|~introduce|~give) & §drug|it": _OF_YOURS,
     f"(can|may) be included|(fine|ok|okay) if & {_RECORDS}": "allows what is allowed anyway, and would require it.",
     f"^ any & will do|counts|qualifies|is (fine|ok|okay|acceptable) & {_RECORDS}|reason": _MAY_WIDEN,
+    f"^ (i|we) [<be>|would] (~hope|~plan|planning|~aim|~intend|~try|trying|was in) & {_RECORDS}": _OF_YOURS,
+    f"^ they (will|might|may|could|are (due|at risk)) & {_RECORDS}": _NOT_YET,
+    "^ they should (be (on|taking)|take|switch)": _NOT_YET,
     "^ [it|they|that] (does|do) not (have|need) to": "allows what is allowed anyway, and would rule it out.",
     f"^ [a|the] (case|cases) (is|are|must|need|needs|have|means) & {_RECORDS}": _CRITERION,
     "^ (it|the (<term>|<noun>|bleed)) (must|should|has to) be (in|from|during|diagnosed in|made in|recorded in)"
@@ -34,9 +37,9 @@ _WHY = {
     "|^ only [count] (those|<visit>|stays|readmissions) for": "limits a record. Say it right after that record.",
 }
 _ONLY_COUNT = "^ (only (count|include)|count only)"
-_OF_PATIENTS = "(count|want) (distinct|unique) <patients>|count (each|every) <patients> [only|just] once"
+_OF_PATIENTS = "(count|want|mean) (distinct|unique) <patients>|count (each|every) <patients> [only|just] once"
 _PERSONS = "<term> <people>|<first>|<new>|newly"
-_OF_RECORDS = "count (<visit>|<nouns>|stays) [,] (not|rather than) <patients>"
+_OF_RECORDS = "(count|mean) (<visit>|<nouns>|stays) [,] (not|rather than) <patients>"
 
 
 def check_it_adds(sentence: list[Token], whole: list[Token]) -> None:

@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.request.parts.items import Words, unfit
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import Unanswerable
 
-_MEASURED = "<other_measure>|rates|<discontinuation>"
+_MEASURED = "<other_measure>|rates|<discontinuation>|persistence"
 _OUTCOME = "(<survival>|<mortality>|rate|rates|<discontinuation>|persistence)"
 _WHO = "(<users>|initiators|starters|<patients>)"
 _ENDS = ".|?|,|<by>|in §year"

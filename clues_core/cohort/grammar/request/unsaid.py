@@ -38,7 +38,7 @@ def completed(tokens: Words) -> Words:
         with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
         _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _in_their_history,
         _whose_years, _of_their_own, _the_next_one, _every_episode, _that_value, _near_end_first,
-        _the_younger, _first_after_diagnosis,
+        _the_younger, _first_after_diagnosis, _the_year_after,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -257,3 +257,15 @@ def _first_after_diagnosis(tokens: Words) -> Words:
         return say(tokens[:at], "after their first (", [start], "after their first", ill, ")")
     named = start_of(f"{treated} after diagnosis", words)
     return tokens[:at] if named is not None and tokens[named].topics == start.topics else tokens
+
+
+def _the_year_after(tokens: Words) -> Words:
+    """After "in 2018", those who "died the following year" did so in 2019."""
+    words = [*row(tokens), "."]
+    years = [word for word in words if end_of("§year", [word], 0)]
+    at = start_of("(<dead>|<term>|<admitted>) the (following|next) year (.|?)", words)
+    if at is None or len(years) != 1 or not (years[0].isdecimal() and has("in §year", tokens[:at])):
+        return tokens
+    start = len(words) - 1 - words[::-1].index("the")
+    said = standing_for(tokens[start : start + 3], ["in", str(int(years[0]) + 1)])
+    return say(tokens[:start], said, tokens[start + 3 :])

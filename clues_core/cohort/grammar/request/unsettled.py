@@ -12,6 +12,8 @@ _DAY = "on (§number §word §year|§word §number [,] §year|§year)"
 _NO_CAUSES = "The planner does not read causes of death."
 _IN_WHOM = "in (§year|<people>|<new>|<term>)"
 _END = "(.|?|,)"
+_AS_A_SHARE = "Ask “what percentage … within 30 days?”, or for a rate “per 1,000 person-years”."
+_ROWS_OR_PATIENTS = "That could leave out records or patients. Say “other than …”, or “excluding patients with …”."
 # Each pattern of a key, parted by " & ", must be in the text.
 _WHY = {
     f"(within|in|during) (a|any|one|the same) [single] calendar year {_END}|had (a|an) <term> [<noun>] every year": (
@@ -216,7 +218,7 @@ _WHY = {
     "(were|was|and) discharged within <quantity> <unit>": (
         "Give the length of the stay, as in “admissions that lasted at most 2 days”."
     ),
-    f"<term> (more than|at least|over) §number (days|hours) after admission {_END}": (
+    f"<term> [diagnosed|<logged>] (more than|at least|over) §number (days|hours) after admission {_END}": (
         "A record of any later time would count. Add “during the stay”."
     ),
     "<dead> on §procedure|and left (without|with|on) [a|an] §drug": "Say when, as in “within 30 days after”.",
@@ -232,12 +234,46 @@ _WHY = {
     "(had|have) (a repeat|another|a second) §procedure or [a|an] §procedure": "Ask for one outcome at a time.",
     "(do|run) (that|this) for <people>": "It is unclear what “that” is. Ask the whole question in one sentence.",
     "days & (average|typical) patient (spend|spends) in [the] hospital": "Ask for the mean or total length of stay.",
-    "<patients> (with|on|taking) <term> by (visit type|type of visit)": (
+    "§drug alone , §drug alone": "Compare them with “versus”, one pair at a time.",
+    "(<patients> (with|on|taking) <term>|<term> <patients>) by (visit type|type of visit)": (
         "It is unclear which visits are meant. Say “diagnoses of … by care setting”, or “visits of patients with …”."
     ),
     "(percentages|proportions|shares) (had|have|were|used|took|received) & <term> , <term> [, <term>] [,] and <term>": (
         "Ask for one at a time, or name them as rows of Table 1."
     ),
+    "<incidence>|rate & (in|among|after) (<term>|<new>|<patients> (with|on))"
+    " & by (year|month|quarter) of (initiation|entry)": (
+        "A rate is broken down by the calendar. For years of entry, compare periods with “versus”."
+    ),
+    "<incidence>|rate & per §number (procedures|surgeries|operations)": _AS_A_SHARE,
+    f"<incidence>|rate & within <quantity> <unit> & per §number <patients> {_END}": _AS_A_SHARE,
+    "(<incidence>|rate) of (§condition|<visit>) (in|among) (§condition <patients>|<patients> with §condition)"
+    " in the [<quantity>] <unit> before": "Time at risk cannot end at the index. Ask for the mean number per patient.",
+    f"<mortality> (among|in|of) §procedure <patients> in §year {_END} & ^ [what (is|was)] [the] <mortality>": (
+        "Say within what time, or ask for a rate “per 1,000 person-years”."
+    ),
+    f"<attend.emergency>|<visit.emergency> & ((but|and) [were] not|without being) <admitted> {_END}": (
+        "Say how soon, as in “with no admission within 1 day after it”."
+    ),
+    f"§condition & (started|began) [on] §drug first {_END}": "Say “as first-line treatment”, or before what.",
+    "many|<percentage> & (had|have|with) [a|an] <term> [<noun>] in each of §year and §year": (
+        "Say “in 2018 and in 2019” for both, or “by year”."
+    ),
+    "(top [§number]|<commonest>) (<comorbidities>|<nouns.condition>) & , <excluding> §condition (.|?)": (
+        _ROWS_OR_PATIENTS
+    ),
+    "(top [§number]|<commonest>) <nouns.drug> & , <excluding> §drug (.|?)": _ROWS_OR_PATIENTS,
+    "(many|number of) [<term>] (<visit>|<nouns>) & , <excluding> (those (for|with) <term>|<visit>)": _ROWS_OR_PATIENTS,
+    f"(many|number of) §drug <nouns> & <excluding> §drug {_END}": _ROWS_OR_PATIENTS,
+    f"<stay> & <excluding> deaths {_END}": "Say “discharged alive”, or “excluding patients who died”.",
+    "^ [the] <percentage> of [all] (§measurement <nouns.measurement> [<be>] <compare>|prescriptions (for|of))": (
+        "A percentage is of patients, not of records."
+    ),
+    "§measurement <compare> §number (in|for) <sex> (or|and|,) <compare> §number": (
+        "Give each in full, as in “women with a hemoglobin below 12, or men with a hemoglobin below 13”."
+    ),
+    "^ §condition , §drug or §drug ,": "It is unclear what “or” joins. Say “with … who take … or …”.",
+    "should (have|get) (a|an) <term> (every|each|a) year": "Name the patients and the year in the question itself.",
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (
