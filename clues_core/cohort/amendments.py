@@ -6,7 +6,7 @@ from typing import Any
 
 from clues_core.cohort.arms import side_by_side
 from clues_core.cohort.entry import checked
-from clues_core.cohort.plan import Plan
+from clues_core.cohort.plan import Plan, dating_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     CALENDAR,
@@ -155,7 +155,7 @@ def broken_down(
         d = _with(d, cohort=rewrite(d.cohort, lambda p: replace(p, at="yearly") if isinstance(p, Age) else p))
     if isinstance(measure, CountPatients) and not at_entry and any(s.by in CALENDAR and s.at == INDEX for s in strata):
         d = _at_every_record(d)
-    own = measure.events if isinstance(measure, CountRecords | Summary) and not getattr(measure, "at", None) else None
+    own = dating_records(measure)
     for stratum in strata:
         if stratum.by in CALENDAR and isinstance(measure, Rate | AnnualPrevalence):
             new.append(replace(stratum, at=None))
@@ -230,6 +230,8 @@ def _limited(d: Definition, period: Period, carried: Callable[[Events], bool]) -
     own = (
         measure.events if isinstance(measure, CountRecords | Top | Summary) and not any(find(measure, Index)) else None
     )
+    if own and own.windows and getattr(measure, "combines", False):
+        raise Declined("The period could be that of the start or of the tests. Ask the whole question anew.")
     if own:
         return with_records(d, own, replace(own, period=period))
     if isinstance(measure, Share) and any(find(measure, Has)) and not any(find(measure, Index)):

@@ -11,6 +11,7 @@ from clues_core.records.definition import (
     AnnualPrevalence,
     AnyOf,
     CountPatients,
+    CountRecords,
     Criterion,
     Events,
     Exit,
@@ -67,6 +68,12 @@ def takes_time(criterion: Criterion) -> bool:
         or (isinstance(item, Has) and (item.count.low or 0) > 1 and not any(w.days for w in item.events.windows))
         for item in conjuncts(criterion)
     )
+
+
+def dating_records(measure: Measure) -> Events | None:
+    """The measure's own records, where a breakdown is taken at each of them."""
+    apart = isinstance(measure, Summary) and (measure.at or measure.combines)
+    return measure.events if isinstance(measure, CountRecords | Summary) and not apart else None
 
 
 def with_outcome(measure: Measure, events: Events) -> Measure:

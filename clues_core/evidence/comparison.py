@@ -49,7 +49,7 @@ def comparable(definition: Definition) -> bool:
         several = any(group.repeats for group in definition.groups) or any(
             anchor.which == "any" for anchor in find(measure.at, Anchor)
         )
-        once = measure.quantity in _ONCE_EACH or bool((measure.each or measure.since) and not measure.by_visit)
+        once = measure.quantity in _ONCE_EACH or (measure.combines and not measure.by_visit)
         return "mean" in measure.statistics and once and not several
     if isinstance(measure, Survival):
         return bool(measure.days) and not measure.median

@@ -81,7 +81,13 @@ def asked_by(question: str, interpretation: Interpretation) -> Asked:
     }
     # A term counts only where its words are in the text, since a model's terms can come from its own SQL.
     stems = {stem for key in keys for stem in key}
-    terms = [term for term in interpretation.terms if set(name_key(words_of(term.text))) <= stems]
+
+    def is_said(typed: str) -> bool:
+        """A follow-up's text has the name, where the earlier question had the abbreviation."""
+        names = (typed, *abbreviations().get(name_key(words_of(typed)), ()))
+        return any(set(name_key(words_of(name))) <= stems for name in names)
+
+    terms = [term for term in interpretation.terms if is_said(term.text)]
     return Asked(
         question,
         interpretation.text,

@@ -66,6 +66,11 @@ from clues_core.errors import Declined
         ("Inclusion:\n- Knee replacement\nExclusion:\n- MI within 6 months", "0 to 180 days before entry"),
         ("Inclusion:\n- Eczema\n- Dupilumab in 2021\nExclusion:\n- Methotrexate in the prior 6 months",
          "Entry: their earliest prescription of dupilumab"),
+        ("What is the incidence of stroke in statin users over 65 years?", "aged over 65"),
+        ("How many patients were diagnosed with both asthma and pneumonia in 2021?", "asthma in 2021"),
+        ("Among patients who had a PCI, how many were diagnosed with heart failure each year?", "year of any diagnosis"),
+        ("Among patients with an HbA1c measured in 2020, what percentage were over 65?", "aged over 65"),
+        ("How many patients are on warfarin now?", "ongoing on"),
         ("Mean HbA1c in metformin users versus non-users", "Group “without metformin”"),
     ],
 )  # fmt: skip
@@ -113,6 +118,7 @@ def test_it_means_the_same(read, question, plain):
         "How many patients have heart failure? We hope to cut admissions.",
         "How many admissions in 2021? I mean unique patients.",
         "pts w/ A1c >9 and >65",
+        "Among diabetics, what is the mean length of stay for admissions with and without AKI?",
     ],
 )
 def test_it_is_declined(read, question):

@@ -44,7 +44,8 @@ def clinic(tmp_path_factory):
         ("What is the mean highest HbA1c per patient during admissions?", [[14, 1]]),
         ("Mean number of different drugs per patient", [[1, 4]]),
         ("Number of diagnoses of stroke by care setting", [["inpatient visit", 1], ["unknown or no visit", 2]]),
-        ("Pooling all years, how are strokes distributed by calendar month?", [["03", 2], ["11", 1]]),
+        ("Pooling all years, how are strokes distributed by calendar month?",
+         [[f"{month:02}", {3: 2, 11: 1}.get(month, 0)] for month in range(1, 13)]),
         ("Mean HbA1c in patients taking aspirin", [[7, 3]]),
     ],
 )  # fmt: skip
@@ -58,6 +59,9 @@ def test_the_answer(clinic, question, rows):
     ("question", "said"),
     [
         ("Mean change in HbA1c from baseline to 3-9 months in new users of metformin", "on or before entry) to the"),
+        ("Mean change in HbA1c from baseline to 3-9 months after starting metformin by latest smoking status",
+         "change in value"),
+        ("Mean change in HbA1c from baseline to 3-9 months in new users of metformin by year", "by year of entry"),
         ("Prevalence of COPD by latest smoking status", "on the same day as their last observation record"),
         (
             "Break down lung cancer patients by the most recent smoking status before diagnosis",
@@ -66,7 +70,7 @@ def test_the_answer(clinic, question, rows):
         ("Which month of the year has the most pneumonia admissions?", "by month of the year"),
         ("Break down migraine diagnoses by care setting: inpatient, outpatient, emergency.", "Count diagnoses"),
     ],
-)
+)  # fmt: skip
 def test_the_reading_says(check_reading, question, said):
     check_reading(question, said)
 
@@ -97,3 +101,15 @@ def test_an_amount_that_is_not_given_is_declined(read, question):
 def test_parts_that_do_not_go_together(measure, fault):
     with pytest.raises(ValidationError, match=fault):
         defined(measure=measure)
+
+
+@pytest.mark.parametrize(
+    ("question", "follow_up", "said"),
+    [
+        ("Number of diagnoses of stroke", "by care setting", "by care setting of any diagnosis"),
+        ("Number of diagnoses of stroke", "by month of the year", "by month of the year of any diagnosis"),
+        ("Mean lowest HbA1c in the year after starting metformin", "what about the highest", "mean highest value"),
+    ],
+)
+def test_a_follow_up(planner, question, follow_up, said):
+    assert said in planner.follow_up(follow_up, planner.read(question), 1)[0].text

@@ -360,3 +360,9 @@ def test_rules_and_groups_are_recast_as_the_whole_question_has_them(workbench, e
     runs = workbench.ask(change, after=workbench.ask(earlier).id), workbench.ask(whole)
     followed, asked = ([[cell for cell in row if not isinstance(cell, str)] for row in first_answer(r)] for r in runs)
     assert followed == asked
+
+
+def test_neither_an_abbreviation_nor_a_care_setting_is_taken_for_a_fault_in_the_sql(workbench):
+    first = workbench.ask("Number of diagnoses of COPD by care setting")
+    for review in (first, workbench.ask("only women", after=first.id)):
+        assert not [notice.message for notice in review.run.notices if notice.code.startswith("logic")]

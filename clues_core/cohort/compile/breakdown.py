@@ -65,7 +65,8 @@ def _value(cohort: Selection, group: Stratum) -> Tree:
         case "month-of-year":
             return sql(f"SUBSTRING(CAST({e}.start_date AS TEXT), 6, 2)")
         case "setting":
-            cohort.join("visit_occurrence", "w", f"w.visit_occurrence_id = {e}.visit_id", "left")
+            own = f"w.person_id = {e}.person_id AND w.visit_occurrence_id = {e}.visit_id"
+            cohort.join("visit_occurrence", "w", own, "left")
             cohort.join("concept", "k", "k.concept_id = w.visit_concept_id AND k.concept_id <> 0", "left")
             return sql("COALESCE(k.concept_name, 'unknown or no visit')")
         case "duration":

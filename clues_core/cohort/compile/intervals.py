@@ -68,6 +68,8 @@ def _labelled(steps: Steps, by: str, years: range) -> Tree:
 def completed(records: Records, query: Tree, definition: Definition) -> Tree:
     """The result with a row for each empty interval. None is added outside the data, where 0 would be false."""
     series = [stratum for stratum in definition.strata if stratum.by in CALENDAR and stratum.complete]
+    if [stratum.by for stratum in definition.strata] == ["month-of-year"]:
+        return _with_every_month(records.steps, query)
     if not series:
         return query
     finest, steps = max(series, key=lambda stratum: CALENDAR.index(stratum.by)), records.steps
@@ -100,9 +102,23 @@ def completed(records: Records, query: Tree, definition: Definition) -> Tree:
     )
     keys = ", ".join(labels)
     empty = steps.add(f"empty_{by}s", grid.except_(sql(f"SELECT {keys} FROM {found}")))
-    blanks = ", ".join(f"{'0' if name.startswith(_AMOUNTS) else 'NULL'} AS {name}" for name in figures)
+    blanks = _blanks(figures)
     rows = sql(f"SELECT {keys}, {', '.join(figures)} FROM {found} UNION ALL SELECT {keys}, {blanks} FROM {empty}")
     return sql(f"SELECT {', '.join(shown)} FROM {steps.add('series', rows)} ORDER BY {', '.join(order)}")
+
+
+def _with_every_month(steps: Steps, query: Tree) -> Tree:
+    label, *figures = query.named_selects
+    query.set("order", None)
+    found, months = steps.add("found", query), constants([label], [(f"{month:02}",) for month in range(1, 13)])
+    empty = steps.add("empty_months", months.except_(sql(f"SELECT {label} FROM {found}")))
+    shown = ", ".join([label, *figures])
+    rows = sql(f"SELECT {shown} FROM {found} UNION ALL SELECT {label}, {_blanks(figures)} FROM {empty}")
+    return sql(f"SELECT {shown} FROM {steps.add('series', rows)} ORDER BY {label}")
+
+
+def _blanks(figures: list[str]) -> str:
+    return ", ".join(f"{'0' if name.startswith(_AMOUNTS) else 'NULL'} AS {name}" for name in figures)
 
 
 def _label(by: str, day: date) -> int | str:

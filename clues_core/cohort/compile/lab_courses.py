@@ -19,7 +19,7 @@ def extreme_values(records: Records, events: Events, *, lowest: bool, by_visit: 
     visits = records.anchor(window.anchor, columns_read(events.windows, "anchor"))
     return sql(
         f"{amount} FROM {values} AS e JOIN {visits} AS a ON a.person_id = e.person_id WHERE :inside "
-        "GROUP BY e.person_id, a.start_date",
+        "GROUP BY e.person_id, a.start_date, a.end_date",
         inside=in_window("e", "a", window, events),
     )
 

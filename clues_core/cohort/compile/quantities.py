@@ -37,7 +37,7 @@ def in_unit(days: Tree, unit: TimeUnit) -> Tree:
 
 
 def _name(measure: Summary) -> str:
-    if measure.each or measure.since:
+    if measure.combines:
         return "change" if measure.since else "kinds" if measure.each == "kinds" else f"{measure.each}_value"
     if measure.quantity == "dose":
         return "mcg_a_day" if measure.micrograms else "mg_a_day"

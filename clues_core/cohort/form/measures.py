@@ -9,6 +9,7 @@ from clues_core.cohort.form.cohorts import cohorts_of
 from clues_core.cohort.form.controls import Control, Part, Place, said
 from clues_core.cohort.form.records import YEAR_AFTER, in_words, record_controls, records_of
 from clues_core.cohort.form.rules import age_moment, criterion_controls
+from clues_core.cohort.plan import dating_records
 from clues_core.records import Definition
 from clues_core.records.definition import (
     CALENDAR,
@@ -262,7 +263,7 @@ def _stratum(d: Definition, by: Any) -> Stratum:
     measure = d.measure
     if by in (*PERSONAL, "years-since") or (by in CALENDAR and isinstance(measure, Rate | AnnualPrevalence)):
         return Stratum(by)
-    own = measure.events if isinstance(measure, CountRecords | Summary) and not getattr(measure, "at", None) else None
+    own = dating_records(measure)
     if by == "age":
         return Stratum(by, Anchor(own, "any") if own else age_moment(d, entered=_entered(d)), 10)
     if not (own or _entered(d)):

@@ -236,14 +236,15 @@ def _spreads(c: Cursor, link: str, item: Phrase, last: Phrase, last_head: Phrase
     facts, domain = c.choices.facts, item.events.topics[0].domain
     alike = domain == last.events.topics[0].domain
     # Those with an MI who "got aspirin and a statin within 30 days" got both within 30 days of the MI.
-    entered = any(topic.domain in ("condition", "procedure") for topic in c.context.named)
+    entered = facts and any(t.domain == "procedure" or facts.course((t,)).acute for t in c.context.named)
     after_another = facts and alike and entered and domain in ("drug", "measurement") and not item.events.first
     for timing in last.events.windows:
         named, at = timing.anchor.events.topics, timing.anchor
         unsaid = isinstance(at, Reference) and not (named or at.domain or at.said)
         if named == item.events.topics or (unsaid and not (after_another and timing.days and timing.days.high)):
             return False
-    if facts and alike and domain == "condition" and facts.course(item.events.topics).chronic:
+    had = last.events.period and not {"diagnosed", "both", "newly", "developed", "diagnoses"} & set(c.since(0))
+    if facts and alike and had and domain == "condition" and facts.course(item.events.topics).chronic:
         alike = not facts.course(last.events.topics).acute  # "COPD and pneumonia in 2021"
     return c.choices.pick("scope", open=True, among=("each", "last") if alike else ("last", "each")) == "each"
 

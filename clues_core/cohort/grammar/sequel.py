@@ -53,6 +53,7 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
+from clues_core.records.definition.measures import By
 
 _DATES_AN_AGE = "at|when|<now>|current"
 _WHAT_TO_CHANGE = "Say what to change, as in “only women”, “by age band” or “how many of these had a stroke?”."
@@ -63,6 +64,14 @@ _LIFTED = {
     "|<lifting> (sex|gender) [<limit>]",
     "period": "(all|any) (year|years|time)|ever|<lifting> (date|dates|period|year|years|time) [<limit>]",
     "breakdown": "overall|in total|the total|combined|<lifting> (breakdown|stratification|split)",
+}
+# Breakdowns that are taken at a record, which a follow-up need not name.
+_OF_A_RECORD: dict[By, str] = {
+    "year": "<group.year>|<annually>",
+    "quarter": "<group.quarter>",
+    "month": "<group.month>|monthly",
+    "month-of-year": "<group.month_of_year>",
+    "setting": "<group.setting>",
 }
 
 
@@ -219,7 +228,7 @@ def _limits(
     # A calendar breakdown needs no date of its own here: it gets that of the measure.
     plan = _dated(plan_of(words if d.cohort.entry else _without_calendar(words)), d, words)
     calendar = () if d.cohort.entry else _calendar(words)
-    setting = has("inpatient|outpatient|in [the] hospital|<visit>", words)
+    setting = has("inpatient|outpatient|in [the] hospital|<visit>", words) and not has("<by> <group.setting>", words)
     if setting and all(topic.domain != "visit" for topic in find(plan, Topic)):
         raise Declined("The kind of visit could not be fitted in. Ask the whole question anew.")
     d, items = limited(d, plan, words, instead=instead)
@@ -266,12 +275,13 @@ def _positive(item: Criterion) -> Criterion:
 
 
 def _calendar(words: list[Token]) -> tuple[Stratum, ...]:
-    patterns = {"year": "<group.year>|<annually>", "quarter": "<group.quarter>", "month": "<group.month>|monthly"}
-    return tuple(Stratum(by, INDEX) for by, pattern in patterns.items() if has(f"(<by>|and) ({pattern})", words))  # type: ignore[arg-type]
+    pooled = has("<group.month_of_year>", words)
+    named = (by for by, pattern in _OF_A_RECORD.items() if has(f"(<by>|and) ({pattern})", words))
+    return tuple(Stratum(by, INDEX) for by in named if not (pooled and by == "month"))
 
 
 def _without_calendar(words: list[Token]) -> list[Token]:
-    pattern = matcher("(<by>|and) (<group.year>|<group.quarter>|<group.month>)")
+    pattern = matcher(f"(<by>|and) ({'|'.join(_OF_A_RECORD.values())})")
     at, end = next(((at, max(ends)) for at in range(len(words)) if (ends := pattern(row(words), at))), (0, 0))
     rest = words[end:]
     return words[:at] + ([replace(rest[0], text="by"), *rest[1:]] if end and rest and rest[0].text == "and" else rest)

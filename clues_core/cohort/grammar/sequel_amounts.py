@@ -62,6 +62,8 @@ def _changes(d: Definition, parts: list[Part], tokens: Sequence[Token]) -> Itera
     match kinds:
         case ["stat"] if isinstance(measure, Summary) and values[0] in ("mean", "median"):
             yield measure, replace(measure, statistics=(values[0],))
+        case ["stat"] if getattr(measure, "each", "") in ("lowest", "highest") and has("lowest|highest", tokens):
+            yield measure, replace(measure, each="lowest" if has("lowest", tokens) else "highest")  # type: ignore[arg-type]
         case ["stat"] | ["stat", "link", "stat"] if isinstance(measure, Summary) and (more := _further(tokens)):
             yield measure, replace(measure, statistics=tuple(dict.fromkeys((*measure.statistics, *more))))
         case ["stat"] if isinstance(measure, Summary) and has("quartiles|<stat.iqr>", tokens):

@@ -17,8 +17,8 @@ from clues_core.cohort.grammar.request.audit import check_roles
 from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
 from clues_core.cohort.grammar.request.defined_terms import with_definitions
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
-from clues_core.cohort.grammar.request.idioms import has, with_plain_windows
-from clues_core.cohort.grammar.request.last_edits import without_last_edit
+from clues_core.cohort.grammar.request.idioms import has, has_each, with_plain_windows
+from clues_core.cohort.grammar.request.last_edits import without_last_edits
 from clues_core.cohort.grammar.request.lately import with_the_past_settled
 from clues_core.cohort.grammar.request.later_sentences import check_unit
 from clues_core.cohort.grammar.request.listed_terms import with_the_terms
@@ -60,15 +60,13 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.users = has("<users>", tokens)
     choices.past = has("never|former|<prior>|previously|history|survivors|<any_time>|any (time|point)", tokens)
     choices.given_for = has("§drug [<noun>|<nouns>|courses|prescribed|used|given] for [a|an] §condition", tokens)
-    choices.beside_the_rest = has(
-        "(non|never) <users>|nonusers|unexposed|untreated|(and|<versus>) [those] (without|not)", tokens
-    )
+    choices.beside_the_rest = has_each("<versus>|<comparing>|than|with and without & <none_of_it>|not|without", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.at_baseline = asks_for_table_1(tokens) or has("naive [to <term>] (at|when|on)", tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens, notes = without_asides(list(tokens))
     choices.notes += notes
-    tokens, edited = without_last_edit(with_plain_windows(from_the_day(tokens)))
+    tokens, edited = without_last_edits(with_plain_windows(from_the_day(tokens)))
     tokens = with_one_horizon(with_stand_ins(tokens, choices), choices)
     tokens = with_the_past_settled(list(tokens), choices) if choices.facts else tokens
     found = _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)

@@ -160,6 +160,11 @@ class Summary(Node):
     since: Events | None = field(default=None, repr=False)
 
     @property
+    def combines(self) -> bool:
+        """Whether one amount is made of several records, and so has no date of its own."""
+        return bool(self.each or self.since)
+
+    @property
     def values(self) -> tuple[Events, ...]:
         """The measurements whose values it is taken from."""
         return tuple(filter(None, (self.events, self.since))) if self.quantity == "value" else ()

@@ -282,7 +282,7 @@ def _counted_once(d: Definition) -> Faults:
         return
     quantity = measure.quantity if isinstance(measure, Summary) else "each"
     once = quantity in ("time-to", "records", "covered", "adherence")
-    once = once or (isinstance(measure, Summary) and bool(measure.each or measure.since))
+    once = once or (isinstance(measure, Summary) and measure.combines)
     own = getattr(measure, "at", None) if measure.events is None else Anchor(measure.events, "any")
     for number, at in enumerate(stratum.at for stratum in d.strata):
         several = isinstance(at, Index) and d.cohort.repeats

@@ -161,7 +161,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
         once = once or d.follows or (isinstance(d.measure, Share) and d.index and d.index.topics[0].domain == "drug")
         which = choices.pick("year_of", open=True, among=("first", "any") if choices.facts and once else None)
     looks_back = d.datable and any(w.days and w.days.high in (0, -1) for w in d.datable[-1].windows)
-    last = d.datable[-1] if d.datable and d.datable[-1].plain else None
+    last = d.datable[-1] if d.datable and d.datable[-1].plain and d.datable[-1].topics in d.states else None
     lasting = (
         choices.facts and last and last.topics[0].domain == "condition" and choices.facts.course(last.topics).chronic
     )

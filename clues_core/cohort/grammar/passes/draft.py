@@ -46,6 +46,10 @@ def _hangs_ahead(window: Window) -> bool:
     return window.anchor == Reference() and bool(window.days and window.days.low is not None and window.days.low >= 0)
 
 
+def _looks_back(window: Window) -> bool:
+    return window.anchor == Reference() and bool(window.days and window.days.high in (0, -1))
+
+
 @dataclass(frozen=True)
 class Draft:
     """The parts of a plan, and what the sketch left loose. See the sketch for those fields."""
@@ -155,7 +159,7 @@ class Draft:
         treated = [e for e in free if e.topics in named and e.topics[0].domain == "drug"]
         dated = [e for e in free if self.listed and e.topics[0].domain == "drug" and e.period and e.period.start]
         if len(dated) == 1 and all(e.plain and e.topics[0].domain == "condition" for e in free if e not in dated):
-            treated = treated or dated * any(w.anchor == Reference() and w.days for w in find(self.cohort, Window))
+            treated = treated or dated * any(map(_looks_back, find(self.cohort, Window)))
         if (self.follows or ahead) and any((e.topics, "a") in self.manners for e in free):  # "diabetics with an MI"
             event = max(at for at, e in enumerate(free) if (e.topics, "a") in self.manners)
             free = [e for at, e in enumerate(free) if not self._is_behind(e, named_first=at < event)]

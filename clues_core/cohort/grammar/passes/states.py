@@ -79,7 +79,9 @@ def _of_each(d: Draft) -> bool:
 def prior_to_each(d: Draft, choices: Choices) -> Draft:
     """Operations "on patients with prior obesity" are those that follow it."""
     required, measured = required_records(d.cohort), d.measured
-    values = getattr(d.measure, "quantity", "") == "value" and not any(find(measured, Window))
+    values = getattr(d.measure, "quantity", "") == "value" and not (
+        choices.beside_the_rest or any(find(measured, Window))
+    )
     if not (choices.facts and (_of_each(d) or values) and measured and len(required) == 1):
         return d
     (prior,) = required

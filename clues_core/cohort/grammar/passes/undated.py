@@ -25,6 +25,7 @@ from clues_core.records.definition import (
     Observed,
     Period,
     Range,
+    Rate,
     Share,
     Window,
     all_of,
@@ -196,8 +197,8 @@ def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool, taken: bool
         return []  # a landmark, and not the index, is when they qualify
     if lacked and domain in ("drug", "procedure") and index.topics[0].domain == "drug":
         return ["covers" if taken else "by", "ever"]
-    if domain == "measurement" and not lacked:
-        return ["by", "ever"]
+    if domain == "measurement" and not (lacked or isinstance(d.measure, Rate)):  # a rate waits for the value
+        return ["by", "ever"] * (index.topics[0].domain in ("drug", "procedure"))
     if lacked:
         return ["by", "ever"] if domain == "condition" else ["ever", "by"] * (domain == "drug")
     from_an_illness = isinstance(d.measure, Share) and index.topics[0].domain == "condition" and not d.qualified

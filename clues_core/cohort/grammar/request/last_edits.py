@@ -61,7 +61,15 @@ _STAYS_WITH_AND_WITHOUT = "<visit.inpatient> with (and|or|<versus>) without §co
 _BY_DEATH = f"[,] (<by> whether [or not] they {_DIED} [or not]|[comparing those] who {_DIED} {_THE_OTHERS})"
 
 
-def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
+def without_last_edits(tokens: Words) -> tuple[Words, Edit]:
+    rest, edit = _without_one(tokens) or without_own_amount(tokens) or (tokens, lambda found: found)
+    if rest == tokens:
+        return rest, edit
+    rest, earlier = without_last_edits(rest)
+    return rest, lambda found: edit(earlier(found))
+
+
+def _without_one(tokens: Words) -> tuple[Words, Edit] | None:
     words = [*row(tokens), "."]
     for at in range(len(tokens)):
         if end := end_of(_REFERENCE, words, at):
@@ -89,7 +97,7 @@ def without_last_edit(tokens: Words) -> tuple[Words, Edit]:
             return [*tokens[:at], *tokens[end:]], partial(_with_years_pooled, clause=tokens[at:end])
         if end := end_of(_STAYS_WITH_AND_WITHOUT, words, at):
             return tokens, partial(_by_what_was_in_it, clause=tokens[at:end])
-    return without_own_amount(tokens) or (tokens, lambda found: found)
+    return None
 
 
 def _is_a_point_prevalence(tokens: Words) -> bool:
@@ -174,6 +182,7 @@ def _by_what_was_in_it(definition: Definition, clause: Words) -> Definition:
     """Stays "with and without" an illness are told apart by their own records, and not by their patients'."""
     measure, groups, term = definition.measure, definition.groups, next(t for t in clause[::-1] if t.topics)
     lengths = measure.events if isinstance(measure, Summary) and measure.quantity == "duration" else None
+    lengths = lengths if groups and not groups[-1].entry else None  # an entry would say who the patients are
     entry = groups[0].entry if groups and groups[0].repeats else None
     stays = lengths or (entry.events[0] if entry and getattr(measure, "of", "") == "entries" else None)
     own = [topic for topic in find(groups, Topic) if topic.name == term.topics[0].name][:1]

@@ -13,7 +13,7 @@ from clues_core.cohort.grammar.phrases import end_of, start_of
 from clues_core.cohort.grammar.request.idioms import has, row, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import days_in
-from clues_core.records.definition import Definition, Events, Index, Range, Summary, Window
+from clues_core.records.definition import Anchor, Definition, Events, Index, Range, Summary, Window
 
 Edit = Callable[[Definition], Definition]
 Found = tuple[Words, Edit] | None
@@ -72,7 +72,7 @@ def _with_extreme(definition: Definition, clause: Words, whole: Words) -> Defini
     by_visit = in_visits and not has(f"per patient|{_EACH}", whole)
     if not by_visit and has("(per|each|every) [<term>] (<visit>|stay|year|month)", whole):
         unfit(clause, "That is taken once for each patient, or for each visit “during” which it was measured.")
-    return finished(definition, measure=replace(measure, each=each, by_visit=by_visit))
+    return _measuring(definition, replace(measure, each=each, by_visit=by_visit))
 
 
 def _picks_one(window: Window) -> bool:
@@ -88,9 +88,11 @@ def _is_in_a_visit(window: Window, definition: Definition) -> bool:
 def _without_kinds(tokens: Words) -> Found:
     found = _span(_KINDS, tokens) if has(f"<stat> ({_KINDS})", tokens) else None
     found = found or (_span(_HOW_MANY, tokens) if has("on average", tokens) else None)
-    if not found or has("table|characteristics|age", tokens):
+    if not found or has("table|characteristics|age (,|and)", tokens):
         return None
     at, end = found
+    if has("<now>|current", tokens) or end_of("for §condition (per|.|?|,)|<nouns>", [*row(tokens), "."], end):
+        unfit(tokens[at:end], "Name the drugs and the time, as in “different statins per patient in 2020”.")
     noun = "diagnoses" if has("conditions|diagnoses", tokens[end - 1 : end]) else "prescriptions"
     named = say(tokens[end - 1 : end] * bool(tokens[end - 1].topics), standing_for(tokens[at + 2 : end], [noun]))
     return say(tokens[: at + 2], named, tokens[end:]), partial(_with_kinds, clause=tokens[at:end])
@@ -134,4 +136,13 @@ def _with_change(definition: Definition, clause: Words) -> Definition:
     days = days_in(clause)
     before = Range(-days, 0) if days else Range(None, 0 if has("baseline", clause) else -1)
     since = Events(later.topics, windows=(replace(later.windows[0], days=before),))
-    return finished(definition, measure=replace(measure, since=since))
+    return _measuring(definition, replace(measure, since=since))
+
+
+def _measuring(definition: Definition, measure: Summary) -> Definition:
+    """One amount has no date of its own, so a breakdown takes that of the record which its window hangs from."""
+    values = measure.values[0]
+    dates = [window.anchor for window in values.windows if window.anchor.which != "any"]
+    own = [one.at == Anchor(values, "any") and len(dates) == 1 for one in definition.strata]
+    strata = tuple(replace(one, at=dates[0]) if fits else one for one, fits in zip(definition.strata, own, strict=True))
+    return finished(definition, measure=measure, strata=strata)

@@ -9,6 +9,7 @@ from clues_core.cohort.grammar.request.parts.items import Words, say
 
 _WHO = "(among|for|of|in) [the|all]"
 _AT = "at [the|their] first"
+_ENTER = "<new>|<first>|newly|initiators|starters|<verb.started>|<verb.starting>|§procedure"
 _ASK = "[what (is|are|was|were)|report|give|show|summarize|summarise|describe] [me] [the]"
 _HAD = "[of <patients>] [had|have] [already|previously] (had|used|taken|took|received|been prescribed)"
 _MEAN = "<stat.mean> [\\( <stat.sd> \\)|and <stat.sd>] [of] [the]"
@@ -24,15 +25,16 @@ _LEADS = {
 }
 _ONE_SHARE = f"what <percentage> {_HAD}"
 _LISTED = "<term>|<visit>"
-_TIME = "[measured] (in|during|within|over) the (<prior> [<quantity>] <unit>|[<quantity>] <unit> <before>"
-_TIME += " [surgery|diagnosis|initiation|<baseline>|starting])"
+_TIME = "[measured] (in|during|within|over) the ((prior|previous|preceding) [<quantity>] <unit>"
+_TIME += "|[<quantity>] <unit> <before> [surgery|diagnosis|initiation|<baseline>|starting])"
 
 
 def as_table_1(tokens: Words) -> Words:
     """For one sentence that names its patients first."""
     comma = next((at for at, token in enumerate(tokens) if token.text == ","), 0)
     whom = end_of(f"{_WHO}|{_AT}", row(tokens), 0)
-    if not 0 < whom < comma or len(list(sentences(tokens))) > 1:
+    one_index = has(_ENTER, tokens[:comma]) and sum(bool(token.topics) for token in tokens[:comma]) == 1
+    if not (0 < whom < comma and one_index) or len(list(sentences(tokens))) > 1:
         return tokens
     asked, apart = _without(f"{_APART} (.|?|in)", tokens[comma + 1 :])
     asked = _without(f"{_LATEST} in", _without(f"{_AS_MEANS} (,|.)", asked)[0])[0]

@@ -48,7 +48,7 @@ class _Item:
     figure: Figure
     days: int | None  # of its own look-back
     history: bool
-    leads: bool = False  # its look-back holds of the terms that follow it
+    leads: tuple[str, ...] = ()  # the links after which its look-back holds of the next term too
 
 
 @dataclass
@@ -97,7 +97,7 @@ def rows_from(sentence: Words, at: int, ends: str) -> Rows:
         end = stop and (end_of(_LOOK_BACK, words, stop) or end_of(_EVER_BEFORE, words, stop) or stop)
         days = days_in(sentence[stop:end])
         item = _item(sentence[at:stop], days) if named > given else None
-        item = item and _in_the_prior_year(item, sentence[at:stop], run)
+        item = item and _in_the_prior_year(item, sentence[at:stop], run, words[at - 1])
         hangs = end and has("<before>", sentence[end - 1 : end])  # "in the year before first hip fracture"
         if (item or given >= named) and end and days != 0 and (hangs or end_of(f"{_AND}|{ends}", words, end)):
             rows.days = days
@@ -115,12 +115,12 @@ def rows_from(sentence: Words, at: int, ends: str) -> Rows:
     return rows
 
 
-def _in_the_prior_year(item: _Item, said: Words, run: list[_Item]) -> _Item:
-    """ "Prior-year use of A, B and C" is that of each."""
-    before = run[-1] if run and run[-1].leads and run[-1].topics[0].domain == item.topics[0].domain else None
+def _in_the_prior_year(item: _Item, said: Words, run: list[_Item], link: str) -> _Item:
+    """ "Prior-year use of A, B and C" is that of each, and so is a "prior-year A or B"."""
     if has(_PRIOR_YEAR, said):
-        return replace(item, days=365, leads=has("use of", said))
-    return replace(item, days=before.days, leads=True) if before and len(said) == 1 and not item.days else item
+        return replace(item, days=365, leads=("or", ",", "and") if has("use of", said) else ("or",))
+    follows = run and link in run[-1].leads and run[-1].topics[0].domain == item.topics[0].domain
+    return replace(item, days=365, leads=run[-1].leads) if follows and len(said) == 1 and not item.days else item
 
 
 def _add(rows: Rows, run: list[_Item], item: _Item, link: str) -> list[_Item]:

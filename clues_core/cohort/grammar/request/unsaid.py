@@ -38,7 +38,7 @@ def completed(tokens: Words) -> Words:
         with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
         _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _in_their_history,
         _whose_years, _of_their_own, _the_next_one, _every_episode, _that_value, _near_end_first,
-        _the_younger, _first_after_diagnosis, _the_year_after,
+        _the_younger, _first_after_diagnosis, _the_year_after, _already,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -216,7 +216,7 @@ def _that_value(tokens: Words) -> Words:
     """Of those "with an LDL in the year after", those who "got below 70" had such an LDL in that year."""
     words = [*row(tokens), "."]
     at = start_of("with (a|an) §measurement (measured|recorded|result|test) (in|within|during)", words)
-    asked = start_of(f", what <percentage> (got|reached|achieved|were) {_VALUE} [at least once] (.|?)", words)
+    asked = start_of(f", what <percentage> (got|reached|achieved) {_VALUE} [at least once] (.|?)", words)
     if at is None or asked is None or asked < at or has("<last>|,", tokens[at:asked]):
         return tokens
     value = end_of(", what <percentage> §word", words, asked)
@@ -264,8 +264,19 @@ def _the_year_after(tokens: Words) -> Words:
     words = [*row(tokens), "."]
     years = [word for word in words if end_of("§year", [word], 0)]
     at = start_of("(<dead>|<term>|<admitted>) the (following|next) year (.|?)", words)
-    if at is None or len(years) != 1 or not (years[0].isdecimal() and has("in §year", tokens[:at])):
+    if (
+        at is None
+        or len(years) != 1
+        or not (years[0].isdecimal() and has("(<term>|<visit>|<users>) in §year ,", tokens[:at]))
+    ):
         return tokens
     start = len(words) - 1 - words[::-1].index("the")
     said = standing_for(tokens[start : start + 3], ["in", str(int(years[0]) + 1)])
     return say(tokens[:start], said, tokens[start + 3 :])
+
+
+def _already(tokens: Words) -> Words:
+    """Unless patients start something, "had already tried both" says before nothing."""
+    at = start_of("had already (tried|taken|had|received|used) both", row(tokens))
+    starts = at is not None and has("<verb.starting>|<verb.started>|initiators|starters|<new> <users>", tokens[:at])
+    return tokens if at is None or starts else [*tokens[: at + 1], *tokens[at + 2 :]]

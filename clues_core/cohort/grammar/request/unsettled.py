@@ -245,8 +245,8 @@ _WHY = {
     " & by (year|month|quarter) of (initiation|entry)": (
         "A rate is broken down by the calendar. For years of entry, compare periods with “versus”."
     ),
-    "<incidence>|rate & per §number (procedures|surgeries|operations)": _AS_A_SHARE,
-    f"<incidence>|rate & within <quantity> <unit> & per §number <patients> {_END}": _AS_A_SHARE,
+    "<incidence>|rate of §condition after & per §number (procedures|surgeries|operations)": _AS_A_SHARE,
+    f"<incidence> & within <quantity> <unit> & per §number <patients> {_END}": _AS_A_SHARE,
     "(<incidence>|rate) of (§condition|<visit>) (in|among) (§condition <patients>|<patients> with §condition)"
     " in the [<quantity>] <unit> before": "Time at risk cannot end at the index. Ask for the mean number per patient.",
     f"<mortality> (among|in|of) §procedure <patients> in §year {_END} & ^ [what (is|was)] [the] <mortality>": (
@@ -263,7 +263,9 @@ _WHY = {
         _ROWS_OR_PATIENTS
     ),
     "(top [§number]|<commonest>) <nouns.drug> & , <excluding> §drug (.|?)": _ROWS_OR_PATIENTS,
-    "(many|number of) [<term>] (<visit>|<nouns>) & , <excluding> (those (for|with) <term>|<visit>)": _ROWS_OR_PATIENTS,
+    "(many|number of) [<term>] (<visit>|<nouns>) [in §year] , <excluding> (those (for|with) <term>|<visit>)": (
+        _ROWS_OR_PATIENTS
+    ),
     f"(many|number of) §drug <nouns> & <excluding> §drug {_END}": _ROWS_OR_PATIENTS,
     f"<stay> & <excluding> deaths {_END}": "Say “discharged alive”, or “excluding patients who died”.",
     "^ [the] <percentage> of [all] (§measurement <nouns.measurement> [<be>] <compare>|prescriptions (for|of))": (

@@ -25,8 +25,12 @@ def is_in_it(m: Mention) -> bool:
 
 
 def _is_inside(limit: Limit) -> bool:
-    by_its_end = limit.side in ("before", "on_before") and limit.anchor and limit.anchor.about == {"discharge"}
-    return limit.side in ("during", "at") or bool(by_its_end and not limit.span)
+    by_its_end = limit.side in ("before", "on_before") and _is_its_end(limit) and not limit.span
+    return limit.side in ("during", "at") or by_its_end
+
+
+def _is_its_end(limit: Limit) -> bool:
+    return limit.anchor is not None and limit.anchor.about == {"discharge"}
 
 
 def ages_of(age: Fact) -> Amount:
@@ -116,16 +120,16 @@ def share_of_visits(r: Request, visit: Mention, asked: list[Item]) -> Words:
         limits = [Limit("on_before")]  # the visits of "patients with asthma" need not be for it
     r.restated.add("mark.again")
     each, limit = say("any (", visit.records(), visit.times(), ")"), limits[0] if limits else Limit("during")
-    if not limit.span and limit.anchor and limit.anchor.about == {"discharge"}:
+    if not limit.span and _is_its_end(limit):
         limit = Limit("during") if limit.side == "before" else unfit(limit.tokens, "Say “during the stay”.")
     if limit.span:
-        left = limit.anchor and limit.anchor.about == {"discharge"}
+        left = _is_its_end(limit)
         again = m.about == visit.about or "readmitted" in m.marks
         days = f"{int(again)} to {limit.span.days} days"
         if limit.side not in ("", "after") or limit.span.open:
             unfit(limit.tokens)
         tie = say(days, "after", "the end of" * bool(left or (again and visit.about == {"inpatient"})), each)
-    elif limit.side == "same" and not (limit.anchor and limit.anchor.about == {"discharge"}) and m.about != visit.about:
+    elif limit.side == "same" and "and" not in m.links and m.about != visit.about:
         tie = say("on the same day as", each)
     elif limit.side == "on_before":
         tie = say("on or before", each)
