@@ -243,6 +243,8 @@ def _spreads(c: Cursor, link: str, item: Phrase, last: Phrase, last_head: Phrase
         unsaid = isinstance(at, Reference) and not (named or at.domain or at.said)
         if named == item.events.topics or (unsaid and not (after_another and timing.days and timing.days.high)):
             return False
+    if facts and last.events.period and {domain, last.events.topics[0].domain} <= {"procedure", "measurement", "visit"}:
+        alike = True  # "a colonoscopy and an HbA1c in 2019"
     had = last.events.period and not {"diagnosed", "both", "newly", "developed", "diagnoses"} & set(c.since(0))
     if facts and alike and had and domain == "condition" and facts.course(item.events.topics).chronic:
         alike = not facts.course(last.events.topics).acute  # "COPD and pneumonia in 2021"

@@ -48,8 +48,7 @@ def summary(c: Cursor, s: Sketch) -> Measure | None:
 
 
 def _adds_up(found: Summary) -> bool:
-    stays = found.quantity == "duration" and found.events and found.events.topics == (INPATIENT,)
-    return bool(stays) or found.quantity in ("observed", "follow-up", "history", "episode")
+    return found.quantity in ("duration", "observed", "follow-up", "history", "episode")
 
 
 @rule

@@ -127,4 +127,7 @@ def _is_an_earlier_one(timing: Window, own: Events) -> bool:
     """The first of "a second stroke", or the stay that a further one follows. A share is out of those with it."""
     events = timing.anchor.events
     stay = events.topics[0].domain == "visit" and bool(events.windows)
-    return stay or (events == Events(own.topics) and bool(timing.days and (timing.days.low or 0) > 0))
+    return stay or (
+        events == Events(own.topics, None if own.value else events.value)
+        and bool(timing.days and (timing.days.low or 0) > 0)
+    )

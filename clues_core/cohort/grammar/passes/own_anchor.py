@@ -8,7 +8,7 @@ from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.visits import is_tie
 from clues_core.errors import Declined
-from clues_core.records.definition import DISCHARGE, INPATIENT, Anchor, Events, Has, Range, Topic, Window
+from clues_core.records.definition import DISCHARGE, INPATIENT, Anchor, Events, Has, Not, Range, Topic, Window
 
 
 def not_its_own_anchor(d: Draft, choices: Choices) -> Draft:
@@ -21,9 +21,20 @@ def not_its_own_anchor(d: Draft, choices: Choices) -> Draft:
             return replace(part, windows=tuple(_apart(w) if _same_visit(part, w) else w for w in part.windows))
         if isinstance(part, Has) and part.count == Range(1) and _met_by_its_anchor(part.events, facts):
             return replace(part, events=replace(part.events, windows=(_apart(part.events.windows[0]),)))
+        if isinstance(part, Not) and isinstance(part.item, Has) and _is_made_in_it(part.item.events):
+            events = part.item.events
+            return Not(replace(part.item, events=replace(events, windows=(_apart(events.windows[0]),))))
         return part
 
     return d.rewritten(change)
+
+
+def _is_made_in_it(stays: Events) -> bool:
+    """Those with no admission "in the year before their MI" can have been admitted for the MI."""
+    (window, *more) = stays.windows or (None,)
+    if more or not (window and window.days and window.days.high == 0 and stays.topics == (INPATIENT,)):
+        return False
+    return all(topic.domain in ("condition", "procedure") for topic in window.anchor.events.topics)
 
 
 def _same_visit(events: Events, window: Window) -> bool:
@@ -42,6 +53,8 @@ def _met_by_its_anchor(events: Events, facts: Facts) -> bool:
         return True  # it is what the stay was for
     others = anchor.events.topics
     if anchor == Anchor(Events(events.topics), "any") and all(t.domain in ("condition", "procedure") for t in others):
+        return True
+    if others == events.topics and anchor.events.value:  # a test after a high result is another test
         return True
     wider = [topic for topic in events.topics if topic.domain != "visit" and topic not in others]
     return bool(others) and all(any(_takes_in(topic, other, facts) for topic in wider) for other in others)

@@ -160,7 +160,12 @@ def _taken_then(criterion: Criterion, choices: Choices) -> Criterion:
         after = tuple(w for w in then.windows if w.days and w.days.low == 0 and w.days.high and _is_another(w))
         kin = any(choices.facts and choices.facts.holds(a, b) for a in events.topics for b in then.topics)
         drugs = all(topic.domain == "drug" for topic in (*events.topics, *then.topics)) and not kin
-        if drugs and (after or (then.period and then.period.start)) and choices.pick("scope", open=True) == "each":
+        visits = _is_of_visits(used) and _is_of_visits(unused.item) and events.topics != then.topics
+        if (
+            (drugs or visits)
+            and (after or (then.period and then.period.start))
+            and choices.pick("scope", open=True) == "each"
+        ):
             choices.made.pop("current_use", None)
             items[at] = replace(used, events=replace(events, period=then.period, windows=after))
     return all_of(*items)

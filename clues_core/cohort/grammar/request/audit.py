@@ -18,6 +18,7 @@ from clues_core.records.definition import (
     Events,
     Index,
     Not,
+    Range,
     Share,
     Survival,
     Threshold,
@@ -44,6 +45,7 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
         _check_the_dead(definition)
     _check_order(tokens, definition)
     _check_limits(definition)
+    _check_together(tokens, definition)
     _check_start(tokens, definition)
     if isinstance(definition.measure, CountRecords) and says_same(tokens):
         _check_same_visit(definition.measure.events, definition)
@@ -56,6 +58,12 @@ def _check_limits(definition: Definition) -> None:
     for sides in ([operator[0] for operator, _ in value.limits] for value in find(_parts(definition), Threshold)):
         if len(set(sides)) < len(sides):
             raise Unanswerable("It is unclear whether the second number is an age or a lab value. Say “aged”.")
+
+
+def _check_together(tokens: Sequence[Token], definition: Definition) -> None:
+    tied = any(window.span or window.days == Range(0, 0) for window in find(_parts(definition), Window))
+    if has("§drug and [a|an] §drug <together> (<after>|<before>|within)", tokens) and not tied:
+        raise Unanswerable("The overlap would be lost. Say “took … together with …”, and then when.")
 
 
 def _check_the_dead(definition: Definition) -> None:

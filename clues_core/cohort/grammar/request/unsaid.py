@@ -38,7 +38,7 @@ def completed(tokens: Words) -> Words:
         with_groups_named, without_misleading, in_plain_order, _where_diagnosed, _of_a_drug, _either_value,
         _of_their_drug, _first_of_them, _from_discharge, _for_it, _of_both, _after_an_earlier_one, _in_their_history,
         _whose_years, _of_their_own, _the_next_one, _every_episode, _that_value, _near_end_first,
-        _the_younger, _first_after_diagnosis, _the_year_after, _already,
+        _the_younger, _first_after_diagnosis, _the_year_after, _already, _while_on_it, _no_earlier_one, _another_kind,
     ):  # fmt: skip
         tokens = step(tokens)
     return tokens
@@ -280,3 +280,31 @@ def _already(tokens: Words) -> Words:
     at = start_of("had already (tried|taken|had|received|used) both", row(tokens))
     starts = at is not None and has("<verb.starting>|<verb.started>|initiators|starters|<new> <users>", tokens[:at])
     return tokens if at is None or starts else [*tokens[: at + 1], *tokens[at + 2 :]]
+
+
+def _while_on_it(tokens: Words) -> Words:
+    """Warfarin users who took an NSAID "while on it" were on warfarin."""
+    at = start_of("§drug while (on|taking) it", row(tokens))
+    earlier = {token.topics: token for token in tokens[: at or 0] if row([token]) == ["§drug"]}
+    return say(tokens[: at + 3], list(earlier.values()), tokens[at + 4 :]) if at and len(earlier) == 1 else tokens
+
+
+def _no_earlier_one(tokens: Words) -> Words:
+    """A stroke in 2020 "with no prior stroke" is a first one."""
+    words = [*row(tokens), "."]
+    pattern = "had (a|an) §condition in §year [,] (with no|and no|without [a]) <prior> §condition"
+    at = start_of(f"{pattern} (.|?)", words)
+    end = end_of(pattern, words, at) if at is not None else 0
+    if at is None or tokens[at + 2].topics != tokens[end - 1].topics:
+        return tokens
+    return say(tokens[: at + 2], "first", tokens[at + 2 : at + 5], tokens[end:])
+
+
+def _another_kind(tokens: Words) -> Words:
+    """ "Another fracture" after a hip fracture is one beside that, and need not be the second of all."""
+    words = row(tokens)
+    at = start_of("another §condition within <quantity> <unit> (of|after) (a|an|their) [first] §condition", words)
+    named = [token for token in tokens[at:] if token.topics][:2] if at is not None else []
+    if at is None or named[0].topics[0].name not in named[1].broader:
+        return tokens
+    return say(tokens[:at], standing_for(tokens[at : at + 1], ["a"]), tokens[at + 1 :])

@@ -256,7 +256,7 @@ _WHY = {
         "Say how soon, as in “with no admission within 1 day after it”."
     ),
     f"§condition & (started|began) [on] §drug first {_END}": "Say “as first-line treatment”, or before what.",
-    "many|<percentage> & (had|have|with) [a|an] <term> [<noun>] in each of §year and §year": (
+    "many|<percentage> & (had|have|with) [a|an] (<term>|<visit>) [<noun>] in each of §year (,|and) §year": (
         "Say “in 2018 and in 2019” for both, or “by year”."
     ),
     "(top [§number]|<commonest>) (<comorbidities>|<nouns.condition>) & , <excluding> §condition (.|?)": (
@@ -276,6 +276,10 @@ _WHY = {
     ),
     "^ §condition , §drug or §drug ,": "It is unclear what “or” joins. Say “with … who take … or …”.",
     "should (have|get) (a|an) <term> (every|each|a) year": "Name the patients and the year in the question itself.",
+    "(a|an) (drop|fall|rise|increase|decrease) (in|of) §measurement": (
+        "The planner gives the mean change in a value, and does not pick patients by theirs."
+    ),
+    f"after §procedure (during|in) the same (<visit.inpatient>|stay) {_END}": "Say “during an admission for …”.",
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (

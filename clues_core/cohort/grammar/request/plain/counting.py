@@ -106,6 +106,9 @@ def count(r: Request) -> Words | None:
         unfit(target.tokens, "Say whether they are those of the term that is named.")
     if target.form == "kinds":
         unfit(target.tokens, "Ask for the number of records or of patients, or for the most common ones.")
+    for m in later[-1:] if target.kind in ("death", "condition") and not (target.period or r.period) else ():
+        if m.kind == "procedure" and m.end in r.people and m.period and not m.marks:  # "in dialysis patients in 2021"
+            target.period, m.period = m.period, None
     take_out(r, target, None)
     many = bool(target.said) or any(cue.part.value == "times" for cue in cues)
     target.said = target.said or ("any" if many and target.kind not in ("visit", "death") else "")

@@ -50,7 +50,7 @@ def is_taken_each(m: Mention, asked: list[Item]) -> bool:
     """Episodes, procedures and prescriptions can be rows, as visits are. A chronic illness has many records."""
     events = has("episodes", m.tokens) or m.names_events
     each = events if m.kind == "condition" else m.kind in ("drug", "procedure") and is_plural(m)
-    timed = any(one.span for item in asked if isinstance(item, Mention) for one in item.limits)
+    timed = any(one.span or one.side == "same" for item in asked if isinstance(item, Mention) for one in item.limits)
     whose = [item.kind == "condition" and item.lead[-3:] == ("in", PEOPLE, "with") for item in asked] == [True]
     return bool(each and (timed or whose or _are_traits(asked)) and m.heads) and not (
         m.of_people or m.marks or m.count or m.negated
