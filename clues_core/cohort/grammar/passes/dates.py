@@ -168,7 +168,7 @@ def _date_group(group: Stratum, references: References, d: Draft, choices: Choic
     entered = choices.facts and (looks_back or lasting) and d.index and (is_entry_event(d.index) or d.listed)
     entered = entered and d.index != d.datable[-1]
     if entered and d.index and unsaid and not at.events.topics:  # the year is not that of an earlier record
-        return replace(group, at=normal(Anchor(d.index)))
+        return replace(group, at=normal(Anchor(d.index, "any" if d.per_entry else "first")))
     return replace(group, at=references.anchor(at, which, last=True))
 
 
