@@ -84,6 +84,12 @@ from clues_core.errors import Declined
         ("How many patients had another fracture within a year of a hip fracture?", "bone 1 to 365 days after"),
         ("How many admissions were there for stroke in 2019?", "Count inpatient visits in 2019 carrying"),
         ("How many men and how many women have COPD?", "by sex"),
+        ("How many people had asthma diagnosed at two or more outpatient visits?", "2 outpatient visits carrying"),
+        ("Count hospitalizations in 2019 where the patient had been to the ER in the 7 days before admission.",
+         "0 to 7 days after any emergency visit"),
+        ("Count patients with a first depression diagnosis, excluding prior anxiety and any sertraline in the past "
+         "6 months", "sertraline 0 to 180 days before"),
+        ("Inclusion\n- Male\n- Prostate cancer diagnosed since 2017", "first-ever"),
         ("Among patients with an HbA1c measured in 2020, what percentage were over 65?", "aged over 65"),
         ("How many patients are on warfarin now?", "ongoing on"),
         ("Mean HbA1c in metformin users versus non-users", "Group “without metformin”"),

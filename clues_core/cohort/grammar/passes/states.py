@@ -130,7 +130,8 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
 def diagnosed_then(d: Draft, choices: Choices) -> Draft:
     """Who is followed from a chronic illness "diagnosed at 80" or "since 2012" was first diagnosed then."""
     index, facts = d.index, choices.facts
-    follows = d.follows or (isinstance(d.measure, Top) and d.measure.first)
+    since = d.listed and index and index.period and not index.period.end and index.topics in d.onsets
+    follows = d.follows or since or (isinstance(d.measure, Top) and d.measure.first)
     if (
         not (facts and index and follows and ((index.period and index.period.start) or index.ages))
         or index.topics in d.states

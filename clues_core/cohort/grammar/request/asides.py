@@ -27,7 +27,7 @@ _ASIDES = (
 )
 # These name nothing that a question could lean on.
 _IDLE = (
-    f"any (reason|cause|indication|dose|strength) [for [the] (<visit.any>|<noun>|<visit>)] {_WILL_DO}",
+    f"any (reason|cause|indication|dose|strength|age) [for [the] (<visit.any>|<noun>|<visit>)] {_WILL_DO}",
     # When it is needed, and for whom.
     f"{_NEED} (by ({_DAY}|the end of §year)|for the {_OCCASION} (in|on) {_DAY}) [please]",
     f"we have a (meeting|deadline|call) (on|in) {_DAY}|{_WE} are starting a study in §year",
@@ -46,7 +46,7 @@ _LEANS = "<earlier>|<it>|same|again|instead|too|others|rest|eligible|(how many|<
 def without_asides(tokens: Words) -> tuple[Words, list[str]]:
     """With a note on each. Only a question that needs none of them can do without them."""
     idle = [one for one in sentences(tokens) if _is_one_of(_IDLE, one) or _allows_any(one, tokens)]
-    unordered = ("[the] order does not matter",) * (not has("within|<before>|<after>|then|first", tokens))
+    unordered = ("[the] order [of events] does not matter",) * (not has("within|<before>|<after>|then|first", tokens))
     idle += [one for one in sentences(tokens) if _is_one_of(unordered, one)]
     asides = [sentence for sentence in sentences(tokens) if _is_one_of(_ASIDES, sentence)]
     kept = _without(tokens, idle + asides)
@@ -65,7 +65,7 @@ def _allows_any(sentence: Words, whole: Words) -> bool:
     """ "Any statin will do" says nothing new where the question names statins."""
     terms = [token.topics for token in sentence if token.topics]
     again = terms and sum(token.topics == terms[0] for token in whole) > 1
-    return bool(again) and _is_one_of((f"any [(type|kind|form) of] <term> [<noun>] {_WILL_DO}",), sentence)
+    return bool(again) and _is_one_of((f"(any|either) [(type|kind|form) of] <term> [<noun>] {_WILL_DO}",), sentence)
 
 
 def _is_one_of(asides: tuple[str, ...], sentence: Words) -> bool:

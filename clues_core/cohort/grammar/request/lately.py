@@ -103,7 +103,7 @@ def _of_the_index(tokens: Words, choices: Choices) -> Words:
             "(<verb.started> [a|an] §drug|§procedure) (with|without) [no] [a|an|any] [<prior>] $",
             [*earlier, Token("$", "$")],
         )
-        likely = likely or has(f"{_USERS}|§exclude|<incidence>|<risk>", before)
+        likely = likely or has(f"{_USERS}|§exclude|<incidence>|<risk>|<excluding> <prior>", before)
         if choices.pick("lately", open=True, among=None if likely else ("data", "index")) == "data":
             continue
         if recent:

@@ -186,6 +186,13 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
         if previous.heads and had and not previous.limits and found.lead[-1:] in (("a",), ("an",)):
             previous.limits.append(Limit("during", anchor=found))
             return True
+    there = placed or has("diagnosed", found.tokens)
+    if found.kind == "visit" and previous.kind == "condition" and there and found.count and not found.reason:
+        if previous.limited or previous.marks or previous.count or previous.negated:
+            unfit(found.tokens, "Say “at least 2 visits for …”.")
+        found.reason, found.lead = Mention(heads=previous.heads, links=previous.links), previous.lead
+        g.request.items.remove(previous)  # "asthma diagnosed at two visits"
+        return False
     dated = previous.kind == "visit" and previous.period and not (previous.reason or previous.limits)
     dated = dated and g.row.parts[found.place - 1].kind != "each"  # "visits in 2020 per patient with asthma"
     if (

@@ -70,7 +70,7 @@ def count(r: Request) -> Words | None:
     later = [m for m in r.mentions if m.place > target.place and m.line is target.line]
     for m in (m for m in later if m.link == "and" and m.lead == ("of",) and is_plural(m)):
         unfit(m.tokens, "Ask for one number at a time.")
-    for m in [m for m in later if not m.of_people or _died_in_it(m)]:
+    for m in [m for m in later if not m.of_people or _died_in_it(m) or _seen_from(m, target)]:
         if target.kind == "visit" and m.period and not target.period and is_in_it(replace(m, period=None)):
             target.period, m.period = m.period, None
         if (
@@ -131,7 +131,8 @@ def _seen_from(m: Mention, visit: Mention) -> Limit | None:
         return None
     if m.marks == {"later"} and has("followed", m.tokens) and limit.side in ("", "after") and not limit.anchor:
         return Limit("before", limit.span, other)
-    return None
+    own = visit.kind == "visit" and limit.anchor and limit.anchor.about == visit.about and not limit.anchor.marks
+    return Limit("after", limit.span, other) if own and limit.side == "before" and not m.marks else None
 
 
 def _is_coded(m: Mention) -> bool:
