@@ -15,7 +15,6 @@ from clues_core.records.definition import (
     INPATIENT,
     Anchor,
     CountPatients,
-    CountRecords,
     Criterion,
     Enrolled,
     Events,
@@ -53,7 +52,7 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
         if isinstance(has, Has | Exposed) and has.events.plain and has != Has(has.events) and has is item:
             earlier = (has.events.topics, "had") in d.manners and has.events.topics != index.topics
             if earlier and choices.pick("asked_when", open=True, among=("before", "ever")) == "before":
-                return replace(has, events=replace(has.events, windows=(_window("before", index, has.events),)))
+                return replace(has, events=replace(has.events, windows=(window_of("before", index, has.events),)))
         if type(has) is not Has or has != Has(Events(has.events.topics, has.events.value, first=has.events.first)):
             return item
         events, lacked = has.events, has is not item
@@ -67,7 +66,7 @@ def beside_the_index(d: Draft, choices: Choices) -> Draft:
         if not options or (when := choices.pick(key, open=True, among=options)) == "ever":
             return item
         choices.made.pop("current_use", None)
-        window = _window(when, index, events)
+        window = window_of(when, index, events)
         window = replace(window, anchor=Anchor(index)) if when == "soon" and _is_a_series(d) else window
         has = Has(replace(events, windows=(window,)))
         return negate(has) if lacked else has
@@ -93,7 +92,7 @@ def _values_then(d: Draft, index: Events, choices: Choices) -> Draft:
     when = choices.pick("asked_when", open=True, among=("during", "ever") if stay else ("by", "ever", "after"))
     if when == "ever":
         return d
-    values = replace(d.measured, windows=(_window(when, index, d.measured),))
+    values = replace(d.measured, windows=(window_of(when, index, d.measured),))
     last = replace(d.measured, windows=(Window(Anchor(values, "last"), Range(0, 0)),))
     return d.with_measure(events=last if when == "by" else values)
 
@@ -104,7 +103,7 @@ def _moment(d: Draft, choices: Choices) -> Events | None:
     named = [one.events for one in starts if d.follows and isinstance(one, Anchor) and one.events.topics]
     required = required_records(d.cohort)
     found = next((e for e in required for start in named if e.topics == start.topics), None)
-    if found is None and d.index and (d.follows or (is_entry_event(d.index) and not _treats(d.index, d))):
+    if found is None and d.index and (d.follows or (is_entry_event(d.index) and not treats(d.index, d))):
         found = d.index
     if found is None and len(happened := [events for events in required if _happened(events, d, choices)]) == 1:
         found = happened[0]
@@ -115,7 +114,7 @@ def _is_a_series(d: Draft) -> bool:
     return isinstance(d.measure, Share) and any(stratum.by in CALENDAR for stratum in d.strata)
 
 
-def _treats(events: Events, d: Draft) -> bool:
+def treats(events: Events, d: Draft) -> bool:
     return events.plain and (events.topics, "treated") in d.manners
 
 
@@ -123,10 +122,10 @@ def _happened(events: Events, d: Draft, choices: Choices) -> bool:
     """A death or "a stroke", where "asthma" is a state."""
     if events.topics[0].domain != "condition":
         return events.topics == (DEATH,)
-    return _is_acute(events, choices) or (events.topics, "a") in d.manners
+    return is_acute(events, choices) or (events.topics, "a") in d.manners
 
 
-def _is_acute(events: Events, choices: Choices) -> bool:
+def is_acute(events: Events, choices: Choices) -> bool:
     return bool(choices.facts and choices.facts.course(events.topics).acute)
 
 
@@ -139,8 +138,8 @@ def _is_of_a_kind(events: Events, index: Events, choices: Choices) -> bool:
 def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacked: bool, outcome: bool) -> list[str]:
     """When such records could be meant, the likeliest first."""
     domain, ill = events.topics[0].domain, index.topics[0].domain == "condition" and not is_entry_event(index)
-    if _treats(events, d) and ill:
-        return ["soon", "ever"] if _is_acute(index, choices) else ["ever", "soon"]
+    if treats(events, d) and ill:
+        return ["soon", "ever"] if is_acute(index, choices) else ["ever", "soon"]
     if (events.topics, "had") in d.manners and domain != "death":  # "with an MI had received PCI" is no history
         sure = index.topics[0].domain == "drug" or (domain == "drug" and (events.topics, "been") in d.manners)
         return ["before", "ever"] if sure else ["ever", "before"]
@@ -152,7 +151,7 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
         return _at_entry(domain, index, d, lacked=lacked, taken=taken)
     if not is_entry_event(index):
         yearly = domain in ("drug", "procedure") and _is_a_series(d)
-        if outcome and ill and (yearly or events.topics == (INPATIENT,)) and _is_acute(index, choices):
+        if outcome and ill and (yearly or events.topics == (INPATIENT,)) and is_acute(index, choices):
             return ["soon", "ever"]
         if outcome and ill and domain in ("visit", "death"):
             return ["ever", "after" if domain == "visit" else "soon"]
@@ -183,7 +182,7 @@ def _as_an_outcome(events: Events, index: Events, d: Draft, choices: Choices) ->
         return ["by", "ever"]
     if state or (events.topics, "did") not in d.manners:
         return ["ever", "by"]
-    acute = domain == "condition" and _is_acute(events, choices)
+    acute = domain == "condition" and is_acute(events, choices)
     if (stay and domain != "visit") or (acute and index.topics == (INPATIENT,) and index.period):
         return ["during", "ever"]
     if domain == "measurement":
@@ -205,7 +204,7 @@ def _at_entry(domain: str, index: Events, d: Draft, *, lacked: bool, taken: bool
     return ["ever", "by"] * (domain == "condition" and from_an_illness)
 
 
-def _window(when: str, index: Events, events: Events) -> Window:
+def window_of(when: str, index: Events, events: Events) -> Window:
     if when == "during":
         return Window(Anchor(index, "any"), None, "inside")
     if when == "soon":
@@ -238,73 +237,7 @@ def since_they_entered(d: Draft, choices: Choices) -> Draft:
         if not happened or choices.pick("asked_when", open=True, among=("after", "ever")) == "ever":
             return part
         if d.index and began is d.index.period:
-            return replace(part, windows=(_window("after", d.index, part),))
+            return replace(part, windows=(window_of("after", d.index, part),))
         return replace(part, period=Period(start, until))
 
     return d.rewritten(change)
-
-
-def treated_for_it(d: Draft, choices: Choices) -> Draft:
-    """A drug that is measured in those with pneumonia, or that they are followed from, is that for the pneumonia."""
-    required, facts = required_records(d.cohort), choices.facts
-    ill = [events for events in required if events.plain and facts and facts.course(events.topics).acute]
-    ill = [events for events in ill if events.topics[0].domain == "condition" and not choices.past]
-    named = d.measured if d.measured and d.measured.plain and required == ill and not d.follows else None
-    drugs = (
-        [named] if named else [events for events in required if _treats(events, d) and d.follows and events == d.index]
-    )
-    if not (len(ill) == len(drugs) == 1 and all(topic.domain == "drug" and topic.name for topic in drugs[0].topics)):
-        return d
-    order = ("ever", "soon") if named and not choices.given_for else ("soon", "ever")
-    if choices.pick("taken_when", open=True, among=order) == "ever":
-        return d
-    if named:
-        return d.with_measure(events=replace(named, windows=(_window("soon", ill[0], named),)))
-    given = Has(replace(drugs[0], windows=(_window("soon", ill[0], drugs[0]),)))
-    return replace(d, cohort=all_of(*(given if item == Has(drugs[0]) else item for item in conjuncts(d.cohort))))
-
-
-def measured_while_taken(d: Draft, choices: Choices) -> Draft:
-    """The LDL of those "on a statin" is not that from before their first."""
-    required = required_records(d.cohort)
-    taken = [e for e in required if e.plain and e.topics[0].domain == "drug" and (e.topics, "ever") not in d.manners]
-    values = d.measured if getattr(d.measure, "quantity", "") == "value" else None
-    if not (choices.facts and values and len(taken) == 1 and replace(values, period=None).plain) or choices.past:
-        return d
-    if (
-        choices.beside_the_rest
-        or any(map(is_entry_event, required))
-        or not (taken[0].topics in d.states or choices.users)
-    ):
-        return d
-    labels = {"after": "After the first prescription", "during": "During a prescription", "ever": "At any time"}
-    when = choices.pick("asked_when", open=True, among=labels)
-    return d if when == "ever" else d.with_measure(events=replace(values, windows=(_window(when, taken[0], values),)))
-
-
-def made_in_their_period(d: Draft, choices: Choices) -> Draft:
-    """The HbA1c and the bleeds of those "on a drug in 2019" are those of 2019."""
-    required, own = required_records(d.cohort), d.measured
-    each = isinstance(d.measure, CountRecords) or getattr(d.measure, "quantity", "") in ("value", "duration")
-    if not (choices.facts and each and own and own.plain and len(required) == 1) or choices.lifelong or d.listed:
-        return d
-    (state,) = required
-    if not (state.topics in d.states and state.period and state.period.start) or any(
-        s.by in CALENDAR for s in d.strata
-    ):
-        return d
-    if state != Events(state.topics, period=state.period) or choices.pick("made_when", open=True) == "ever":
-        return d
-    return d.with_measure(events=replace(own, period=state.period))
-
-
-def counted_while_taken(d: Draft, choices: Choices) -> Draft:
-    """The bleeds "in patients taking warfarin" can be only those while they take it."""
-    counted = d.measure.events if isinstance(d.measure, CountRecords) else None
-    taken = [e for e in required_records(d.cohort) if e.plain and e.topics in d.states and e.topics[0].domain == "drug"]
-    if not (counted and counted.topics[0].domain == "condition" and _is_acute(counted, choices)) or counted.windows:
-        return d
-    if len(taken) != 1 or choices.pick("taken_when", open=True, among=("ever", "during")) == "ever":
-        return d
-    choices.made.pop("current_use", None)
-    return d.with_measure(events=replace(counted, windows=(_window("during", taken[0], counted),)))

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import Any
 
 from clues_core.cohort.amendments import finished
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
+from clues_core.cohort.grammar.request.group_edits import by_death, by_latest_status, by_what_was_in_it, with_reference
 from clues_core.cohort.grammar.request.idioms import has, row
 from clues_core.cohort.grammar.request.parts.items import Words, unfit
 from clues_core.cohort.grammar.request.parts.scanning import days_in
@@ -15,29 +15,12 @@ from clues_core.cohort.grammar.request.per_patient import Edit, without_own_amou
 from clues_core.cohort.grammar.request.reference_day import only_period
 from clues_core.records.definition import (
     CALENDAR,
-    DEATH,
-    INDEX,
-    Anchor,
-    Cohort,
-    CountPatients,
-    Criterion,
     Definition,
-    Entry,
     Events,
     Has,
-    Index,
-    Not,
     Period,
-    Range,
     Rate,
-    Rule,
     Share,
-    Summary,
-    Topic,
-    Trait,
-    Window,
-    find,
-    rewrite,
 )
 
 _GROUP = "(<term>|<sex>) [<users>|initiators|starters]"
@@ -76,9 +59,9 @@ def _without_one(tokens: Words) -> tuple[Words, Edit] | None:
             rest, clause = [*tokens[:at], *tokens[end:]], tokens[at:end]
             # A group that is named only there is what asks for the comparison.
             if {token.topics for token in clause} <= {token.topics for token in rest}:
-                return rest, partial(_with_reference, clause=clause)
+                return rest, partial(with_reference, clause=clause)
         if (end := end_of(_BY_DEATH, words, at)) and words[end] in ".?" and asks_for_table_1(tokens):
-            return [*tokens[:at], *tokens[end:]], partial(_by_death, clause=tokens[at:end])
+            return [*tokens[:at], *tokens[end:]], partial(by_death, clause=tokens[at:end])
         end = end_of(f"{_LOOK_BACK}|{_EVER}", words, at)
         if (
             end
@@ -92,37 +75,17 @@ def _without_one(tokens: Words) -> tuple[Words, Edit] | None:
         if (end := end_of(_AGEING, words, at)) and (end > at + 1 or words[end] == "age"):
             return [*tokens[:at], *tokens[end:]], partial(_with_attained_ages, clause=tokens[at:end])
         if (end := end_of(_LATEST, words, at)) and words[end] in ".?," and has("§observation", tokens):
-            return [*tokens[:at], *tokens[end:]], partial(_by_latest_status, clause=tokens[at:end])
+            return [*tokens[:at], *tokens[end:]], partial(by_latest_status, clause=tokens[at:end])
         if (end := end_of(_POOLED, words, at)) and has("month|months|monthly", tokens):
             return [*tokens[:at], *tokens[end:]], partial(_with_years_pooled, clause=tokens[at:end])
         if end := end_of(_STAYS_WITH_AND_WITHOUT, words, at):
-            return tokens, partial(_by_what_was_in_it, clause=tokens[at:end])
+            return tokens, partial(by_what_was_in_it, clause=tokens[at:end])
     return None
 
 
 def _is_a_point_prevalence(tokens: Words) -> bool:
     period = only_period(tokens) if has("<prevalence>|prevalent", tokens) else None
     return bool(period and period.start == period.end)
-
-
-def _with_reference(definition: Definition, clause: Words) -> Definition:
-    """Comparisons are against the last group."""
-    named: set[object] = {token.topics[0] for token in clause if token.topics}
-    named |= {Trait("sex", sex) for sex in ("female", "male") if has(f"<sex.{sex}>", clause)}
-    own = [group for group in definition.groups if named & {*find(group.entry, Topic), *find(group.rules, Trait)}]
-    if len(own) != 1:
-        unfit(clause, "The reference is the group that is named last.")
-    return definition.replace(groups=(*(group for group in definition.groups if group is not own[0]), own[0]))
-
-
-def _by_death(definition: Definition, clause: Words) -> Definition:
-    whole, days = definition.cohort, days_in(clause)
-    if definition.groups or definition.measure != CountPatients() or not (whole.entry and days) or whole.repeats:
-        unfit(clause, "Name one cohort, with the record that the time is counted from.")
-    died = Has(Events((DEATH,), windows=(Window(INDEX, Range(0, days)),)))
-    sides: dict[str, Criterion] = {f"died within {days} days": died, "no death in that time": Not(died)}
-    groups = tuple(replace(whole, name=name, rules=(*whole.rules, Rule(side))) for name, side in sides.items())
-    return finished(definition, cohort=Cohort(), groups=groups)
 
 
 def _with_recent_cases(definition: Definition, clause: Words) -> Definition:
@@ -146,28 +109,6 @@ def _with_attained_ages(definition: Definition, clause: Words) -> Definition:
     return finished(definition, strata=strata)
 
 
-def _by_latest_status(definition: Definition, clause: Words) -> Definition:
-    """Each group keeps those whose last record of any group's status is its own."""
-    own = [[t for t in dict.fromkeys(find(group, Topic)) if t.domain == "observation"] for group in definition.groups]
-    if [len(topics) for topics in own] != [1] * 3:
-        unfit(clause, "Ask “by latest smoking status”.")
-    days = Range(None, 0 if has("on or", clause) else -1)
-    known = Events(tuple(topics[0] for topics in own), windows=(Window(INDEX, days),) * has("before", clause))
-    last = (Window(Anchor(known, "last"), Range(0, 0)),)
-    if known.windows and any(not g.entry or set(find(g.entry, Topic)) & set(known.topics) for g in definition.groups):
-        unfit(
-            clause, "Name the patients first, as in “lung cancer patients by latest smoking status before diagnosis”."
-        )
-
-    def latest(part: Any) -> Any:
-        return replace(part, windows=last) if part in [Events((topic,)) for topic in known.topics] else part
-
-    groups = rewrite(definition.groups, latest)
-    if any(old == new for old, new in zip(definition.groups, groups, strict=True)):
-        unfit(clause, "Ask “by latest smoking status”.")
-    return finished(definition, groups=groups)
-
-
 def _with_years_pooled(definition: Definition, clause: Words) -> Definition:
     if [one.by for one in definition.strata if one.by in (*CALENDAR, "month-of-year")] not in (
         ["month"],
@@ -176,26 +117,3 @@ def _with_years_pooled(definition: Definition, clause: Words) -> Definition:
         unfit(clause, "Ask “by month of the year”.")
     strata = tuple(replace(one, by="month-of-year") if one.by == "month" else one for one in definition.strata)
     return finished(definition, strata=strata)
-
-
-def _by_what_was_in_it(definition: Definition, clause: Words) -> Definition:
-    """Stays "with and without" an illness are told apart by their own records, and not by their patients'."""
-    measure, groups, term = definition.measure, definition.groups, next(t for t in clause[::-1] if t.topics)
-    lengths = measure.events if isinstance(measure, Summary) and measure.quantity == "duration" else None
-    lengths = lengths if groups and not groups[-1].entry else None  # an entry would say who the patients are
-    entry = groups[0].entry if groups and groups[0].repeats else None
-    stays = lengths or (entry.events[0] if entry and getattr(measure, "of", "") == "entries" else None)
-    own = [topic for topic in find(groups, Topic) if topic.name == term.topics[0].name][:1]
-    if (
-        not (stays and own and len(groups) == len(groups[1].rules) + 1 == 2)
-        or any(find(stays, Index))
-        or definition.strata
-    ):
-        unfit(clause, "Of stays, the planner compares the length, and the share that end in death or a readmission.")
-    in_it = (Window(INDEX, None, "same-visit"),)
-    had = Has(Events(tuple(own), windows=in_it))
-    sides = zip(groups, (Rule(had), Rule(Not(had))), strict=True)
-    groups = tuple(Cohort(Entry((stays,), "all"), (rule,), name=group.name) for group, rule in sides)
-    if isinstance(measure, Summary):
-        measure = replace(measure, events=Events(stays.topics, windows=in_it))
-    return finished(definition, groups=groups, measure=measure)
