@@ -67,6 +67,11 @@ def side_by_side(arms: Sequence[Definition]) -> Definition | None:
     return whole.replace() if whole.arms() == tuple(arms) else None
 
 
+def in_the_entry(topics: tuple[Topic, ...]) -> Events:
+    """The records of the visit that patients enter on."""
+    return Events(topics, windows=(Window(INDEX, None, "same-visit"),))
+
+
 def by_their_stays(arms: list[Definition]) -> list[Definition]:
     """Groups share a measure, so to compare the lengths of two kinds of stay, each group enters on its own."""
 
@@ -76,7 +81,7 @@ def by_their_stays(arms: list[Definition]) -> list[Definition]:
             return None
         if stays.topics != (INPATIENT,) or arm.cohort.entry or arm.strata:
             return None
-        own = Events(stays.topics, windows=(Window(INDEX, None, "same-visit"),))
+        own = in_the_entry(stays.topics)
         return _changed(arm, cohort=replace(arm.cohort, entry=Entry((stays,), "all")), measure=replace(m, events=own))
 
     found = [one for one in map(entered, arms) if one]
@@ -114,7 +119,7 @@ def _by_history_of_each_stay(d: Definition, history: Events) -> tuple[Definition
     if any(find((each, d.cohort.rules), Index)):
         return None
     had = Has(replace(history, windows=(Window(INDEX, Range(None, -1)),)))
-    own = replace(m, events=Events(stays.topics, windows=(Window(INDEX, None, "same-visit"),)))
+    own = replace(m, events=in_the_entry(stays.topics))
     cohorts = (Cohort(Entry((each,), "all"), (*d.cohort.rules, Rule(side))) for side in (had, Not(had)))
     first, second = (d.replace(cohort=cohort, measure=own) for cohort in cohorts)
     return first, second

@@ -40,6 +40,7 @@ from clues_core.records.definition import (
     Window,
     find,
 )
+from clues_core.records.definition.measures import RECORD_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -167,8 +168,7 @@ def _beyond_eras(plan: Plan) -> set[Topic]:
     unfit += [exposed.events for exposed in find(plan, Exposed)] + [user.events for user in find(plan, Adherent)]
     unfit += [anchor.events for anchor in find(plan, Anchor) if anchor.which != "first"]
     unfit += [window.anchor.events for window in find(plan, Window) if reads_end(window)]
-    own = ("concept", "specialty", "setting", "duration")
-    unfit += [s.at.events for s in plan.strata if isinstance(s.at, Anchor) and s.by in own]
+    unfit += [s.at.events for s in plan.strata if isinstance(s.at, Anchor) and s.by in RECORD_COLUMNS]
     if not (isinstance(measure, Rate) and not measure.recurrent):
         unfit += [events for name in ("events", "outcome") if (events := getattr(measure, name, None))]
     return {topic for events in unfit for topic in events.topics} | (

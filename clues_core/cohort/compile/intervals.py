@@ -102,9 +102,8 @@ def completed(records: Records, query: Tree, definition: Definition) -> Tree:
     )
     keys = ", ".join(labels)
     empty = steps.add(f"empty_{by}s", grid.except_(sql(f"SELECT {keys} FROM {found}")))
-    blanks = _blanks(figures)
-    rows = sql(f"SELECT {keys}, {', '.join(figures)} FROM {found} UNION ALL SELECT {keys}, {blanks} FROM {empty}")
-    return sql(f"SELECT {', '.join(shown)} FROM {steps.add('series', rows)} ORDER BY {', '.join(order)}")
+    rows = _series(steps, found, empty, keys, figures)
+    return sql(f"SELECT {', '.join(shown)} FROM {rows} ORDER BY {', '.join(order)}")
 
 
 def _with_every_month(steps: Steps, query: Tree) -> Tree:
@@ -112,13 +111,14 @@ def _with_every_month(steps: Steps, query: Tree) -> Tree:
     query.set("order", None)
     found, months = steps.add("found", query), constants([label], [(f"{month:02}",) for month in range(1, 13)])
     empty = steps.add("empty_months", months.except_(sql(f"SELECT {label} FROM {found}")))
-    shown = ", ".join([label, *figures])
-    rows = sql(f"SELECT {shown} FROM {found} UNION ALL SELECT {label}, {_blanks(figures)} FROM {empty}")
-    return sql(f"SELECT {shown} FROM {steps.add('series', rows)} ORDER BY {label}")
+    series = _series(steps, found, empty, label, figures)
+    return sql(f"SELECT {label}, {', '.join(figures)} FROM {series} ORDER BY {label}")
 
 
-def _blanks(figures: list[str]) -> str:
-    return ", ".join(f"{'0' if name.startswith(_AMOUNTS) else 'NULL'} AS {name}" for name in figures)
+def _series(steps: Steps, found: str, empty: str, keys: str, figures: list[str]) -> str:
+    blanks = ", ".join(f"{'0' if name.startswith(_AMOUNTS) else 'NULL'} AS {name}" for name in figures)
+    rows = sql(f"SELECT {keys}, {', '.join(figures)} FROM {found} UNION ALL SELECT {keys}, {blanks} FROM {empty}")
+    return steps.add("series", rows)
 
 
 def _label(by: str, day: date) -> int | str:

@@ -323,9 +323,10 @@ def _ordered(c: Cursor) -> Window | None:
     side, origin = direction
     to = origin.anchor
     if c.choices.facts and side == "before" and type(to) is Anchor and to.which == "any" and c.last != ")":
-        passive = c.last in ("diagnosed", "prescribed", "recorded", "performed")  # "before any was prescribed"
-        passive = passive or c.last == "diagnosis" or to.events.topics[0].domain == "drug"
-        if c.choices.pick("index", open=True, among=None if passive else ("any", "first")) == "first":
+        # "Before any was prescribed" and "before any diagnosis" are before the first.
+        every = c.last in ("diagnosed", "prescribed", "recorded", "performed", "diagnosis")
+        every = every or to.events.topics[0].domain == "drug"
+        if c.choices.pick("index", open=True, among=None if every else ("any", "first")) == "first":
             to = replace(to, which="first")
     return replace(before_or_after(c, side, to), anchor_date=origin.anchor_date)
 

@@ -316,6 +316,7 @@ By = Literal[
     "follow-up", "years-since", "setting", "month-of-year",
 ]  # fmt: skip
 CALENDAR = ("year", "quarter", "month")
+RECORD_COLUMNS = ("concept", "specialty", "setting", "duration")  # what is merged from several records lacks them
 PERSONAL = ("sex", "race", "ethnicity", "birth-year")
 
 

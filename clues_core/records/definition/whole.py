@@ -16,6 +16,7 @@ from clues_core.records.definition.events import CLINICAL, DEATH, OUTER, QUALIFI
 from clues_core.records.definition.measures import (
     CALENDAR,
     PERSONAL,
+    RECORD_COLUMNS,
     AnnualPrevalence,
     Brands,
     CountEntries,
@@ -296,7 +297,7 @@ def _stratum_columns(d: Definition) -> Faults:
     measure = d.measure
     for number, stratum in enumerate(d.strata):
         at, entry = stratum.at, d.cohort.entry
-        if stratum.by not in ("concept", "specialty", "setting", "duration") or not isinstance(at, Index | Anchor):
+        if stratum.by not in RECORD_COLUMNS or not isinstance(at, Index | Anchor):
             continue
         events = entry.events if entry and isinstance(at, Index) else (at.events,)
         stay = isinstance(measure, CountEntries) or any(t.domain == "cohort" for e in events for t in e.topics)

@@ -54,6 +54,10 @@ def first_such_stay(d: Draft, choices: Choices) -> Draft:
     return replace(d, cohort=cohort, measure=measure, only_first=isinstance(d.measure, Rate) and d.measure.events.first)
 
 
+def _admissions_for(reason: Events) -> Events:
+    return Events((INPATIENT,), windows=(Window(Anchor(reason, "any"), None, "same-visit"),))
+
+
 def _follows_a_discharge(events: Events) -> bool:
     return any(anchor.events.topics == (DISCHARGE,) for anchor in find(events, Anchor))
 
@@ -106,8 +110,7 @@ def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
     discharged = any(a.events in dates and a not in made_there for a in find((counted, d.windows, at), Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
         return d
-    tie = Window(Anchor(Events(done[0].topics), "any"), None, "same-visit")
-    stay = Events((INPATIENT,), period=done[0].period, windows=(tie,))
+    stay = replace(_admissions_for(Events(done[0].topics)), period=done[0].period)
 
     def others(windows: tuple[Window, ...]) -> tuple[Window, ...]:
         """The stay says what "after" it did."""
@@ -176,7 +179,7 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
     required = [events for events in required if events.topics[0].domain not in ("death", "drug")]
     if len(required) != 1 or not required[0].plain or required[0].topics[0].domain not in ("condition", "procedure"):
         return d
-    tied = replace(stays, windows=(Window(Anchor(required[0], "any"), None, "same-visit"),))
+    tied = _admissions_for(required[0])
     in_all = "total" in getattr(d.measure, "statistics", ()) and choices.facts.course(required[0].topics).chronic
     order = ("all", "for") if in_all else None
     return d.with_measure(events=tied) if choices.pick("stays", open=True, among=order) == "for" else d
@@ -192,7 +195,7 @@ def readmitted_after(d: Draft, choices: Choices) -> Draft:
     order = ("for", "all") if choices.facts.course(ill[0].topics).acute else ("all", "for")
     if choices.pick("stays", open=True, among=order) == "all":
         return d
-    tied = Has(replace(stays, windows=(Window(Anchor(ill[0], "any"), None, "same-visit"),)))
+    tied = Has(_admissions_for(ill[0]))
     kept = (item for item in conjuncts(d.cohort) if item != Has(ill[0]))
     return replace(d, cohort=all_of(*(tied if item == Has(stays) else item for item in kept)))
 

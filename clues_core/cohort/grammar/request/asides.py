@@ -40,17 +40,18 @@ _IDLE = (
     f"{_WE} (only|just) need (the|a|one) (number|total|count|figure) [for now]",
     "go back as far as (the (records|data) (allow|allows|go|goes)|you can|possible)",
 )
+_UNORDERED, _ORDERED = "[the] order [of events] does not matter", "within|<before>|<after>|then|first"
 _LEANS = "<earlier>|<it>|same|again|instead|too|others|rest|eligible|(how many|<percentage>) (who|<verb_ahead>)"
 
 
 def without_asides(tokens: Words) -> tuple[Words, list[str]]:
     """With a note on each. Only a question that needs none of them can do without them."""
-    idle = [one for one in sentences(tokens) if _is_one_of(_IDLE, one) or _allows_any(one, tokens)]
-    unordered = ("[the] order [of events] does not matter",) * (not has("within|<before>|<after>|then|first", tokens))
-    idle += [one for one in sentences(tokens) if _is_one_of(unordered, one)]
-    asides = [sentence for sentence in sentences(tokens) if _is_one_of(_ASIDES, sentence)]
+    said = list(sentences(tokens))
+    idle = [one for one in said if _is_one_of(_IDLE, one) or _allows_any(one, tokens)]
+    idle += [one for one in said if _is_one_of((_UNORDERED,), one) and not has(_ORDERED, tokens)]
+    asides = [one for one in said if _is_one_of(_ASIDES, one)]
     kept = _without(tokens, idle + asides)
-    if not (has("<measure>", kept) and has("<term>|<visit>|<dead>", kept)):
+    if not ((idle or asides) and has("<measure>", kept) and has("<term>|<visit>|<dead>", kept)):
         return tokens, []
     gone = idle + asides * (not has(_LEANS, kept))
     return _without(tokens, gone), [f"Taken as background: “{typed(one).strip(' .,:')}”." for one in gone]

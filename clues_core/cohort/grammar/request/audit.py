@@ -61,8 +61,8 @@ def _check_limits(definition: Definition) -> None:
 
 
 def _check_together(tokens: Sequence[Token], definition: Definition) -> None:
-    tied = any(window.span or window.days == Range(0, 0) for window in find(_parts(definition), Window))
-    if has("§drug and [a|an] §drug <together> (<after>|<before>|within)", tokens) and not tied:
+    ties = (window.span or window.days == Range(0, 0) for window in find(_parts(definition), Window))
+    if has("§drug and [a|an] §drug <together> (<after>|<before>|within)", tokens) and not any(ties):
         raise Unanswerable("The overlap would be lost. Say “took … together with …”, and then when.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from clues_core.cohort.grammar.phrases import end_of, start_of
-from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
+from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for, swapped
 from clues_core.cohort.grammar.request.parts.items import Words
 from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
@@ -94,19 +94,19 @@ def without_characteristics(tokens: Words) -> tuple[Words, list[str]]:
 
 def _of_the_cohort(tokens: Words) -> Words:
     """The table is taken at the index, so words for that day only say who is in it."""
-    tokens = _swapped(_swapped(tokens, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>|<sex>")
+    tokens = swapped(swapped(tokens, _AGAIN, ""), _AT_THEIR_FIRST, "with first", after="<patients>|<sex>")
     if has("(<patients>|<sex>) at [their] §condition diagnosis", tokens):
-        tokens = _swapped(tokens, "at [their]", "with first", after="<patients>|<sex>", before="§condition diagnosis")
-    tokens = _swapped(tokens, _WHEN_THEY, "who", after="<people>")
+        tokens = swapped(tokens, "at [their]", "with first", after="<patients>|<sex>", before="§condition diagnosis")
+    tokens = swapped(tokens, _WHEN_THEY, "who", after="<people>")
     terms = [token for token in tokens if token.topics]
     alone = len(terms) == 1 or (has("<term> <versus> <term>", tokens) and len({t.topics[0].domain for t in terms}) == 1)
     if alone and not has("<aged>|<compare>|<visit>|<admitted>|no|not|without", tokens):  # or it dates a criterion
-        tokens = _swapped(tokens, f"{AT_BASELINE}|at [their] [first] diagnosis", "", before=".|?|,|$")
+        tokens = swapped(tokens, f"{AT_BASELINE}|at [their] [first] diagnosis", "", before=".|?|,|$")
     return tokens
 
 
 def _as_columns(tokens: Words, *, compared: bool) -> Words:
-    tokens = _swapped(tokens, _COLUMNS, ", women versus men")
+    tokens = swapped(tokens, _COLUMNS, ", women versus men")
     words = [*row(tokens), "."]
     start = end_of("[patients who started|[<new>] <users> of|<patients> (on|with|taking)]", words, 0)
     end = end_of("[first] (§drug|§condition|§procedure) [, <term>] [, <term>] [,] and", words, start)
@@ -130,27 +130,17 @@ def _titled(tokens: Words) -> Words:
     for patterns, changes in _ASKING:
         if all(has(pattern, whole) or has(pattern, tokens) for pattern in patterns):
             for words, plain in changes.items():
-                tokens = _swapped(tokens, words, plain)
+                tokens = swapped(tokens, words, plain)
             return tokens
     if has(f"{_TITLE}|(this|that) profile", tokens):  # "this profile" is a set of criteria
         return tokens
-    return _swapped(tokens, "[a|the] profile [of]", "table 1 for")
+    return swapped(tokens, "[a|the] profile [of]", "table 1 for")
 
 
 def asks_for_table_1(tokens: Sequence[Token]) -> bool:
     """In "I need it for Table 1", the question itself asks for something else."""
     named = [one for one in sentences(_titled(list(tokens))) if has(f"{_TITLE}|{_TABLE}", one)]
     return any(not has(f"§aside|(for|of|as) [the|our|my] ({_TABLE})", one) or has(_TITLE, one) for one in named)
-
-
-def _swapped(tokens: Words, pattern: str, plain: str, *, after: str = "", before: str = "") -> Words:
-    words = [*row(tokens), "$"]
-    for at in range(len(tokens)):
-        start = end_of(after, words, at) if after else at
-        end = (start or not after) and end_of(pattern, words, start)
-        if end and (not before or end_of(before, words, end)):
-            return [*tokens[:start], *standing_for(tokens[start:end], plain.split()), *tokens[end:]]
-    return tokens
 
 
 def _listed(sentence: Words, *, titled: bool) -> list[Token]:

@@ -65,13 +65,15 @@ def check_not_of_rows(follow_up: Words) -> None:
 
 def _without_the_list(sentence: Words, start: int, whole: Words) -> tuple[Words, Rows] | None:
     before, first = sentence[:start], _list_start(sentence, start)
-    rows = rows_from(sentence, first, _AFTER_THE_LIST) if first is not None else Rows()
+    if first is None:
+        return None
+    rows = rows_from(sentence, first, _AFTER_THE_LIST)
     listed = sentence[first : rows.end]
     if not (rows.size > 1 and _is_of_rows(before, sentence[start:first], listed, rows, whole)):
         return None
     words = [*row(sentence), "."]
     end = end_of(_WITH_SMDS, words, rows.end) or rows.end
-    end += first is not None and words[first - 1] == "(" and words[end] == ")"
+    end += words[first - 1] == "(" and words[end] == ")"
     end += words[end] in (",", "and") and words[min(end + 1, len(sentence))] in (".", "?")  # its last item was left out
     after = sentence[end:]
     if has("<before>", sentence[end - 1 : end]) and words[end] not in (".", "?", ","):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from clues_core.cohort.amendments import finished
+from clues_core.cohort.arms import in_the_entry
 from clues_core.cohort.grammar.request.idioms import has
 from clues_core.cohort.grammar.request.parts.items import Words, unfit
 from clues_core.cohort.grammar.request.parts.scanning import days_in
@@ -84,10 +85,9 @@ def by_what_was_in_it(definition: Definition, clause: Words) -> Definition:
     only_that = len(groups) == 2 and len(groups[1].rules) == 1 and not definition.strata
     if not (stays and own and only_that) or any(find(stays, Index)):
         unfit(clause, "Of stays, the planner compares the length, and the share that end in death or a readmission.")
-    in_it = (Window(INDEX, None, "same-visit"),)
-    had = Has(Events(tuple(own), windows=in_it))
+    had = Has(in_the_entry(tuple(own)))
     sides = zip(groups, (Rule(had), Rule(Not(had))), strict=True)
     groups = tuple(Cohort(Entry((stays,), "all"), (rule,), name=group.name) for group, rule in sides)
     if isinstance(measure, Summary):
-        measure = replace(measure, events=Events(stays.topics, windows=in_it))
+        measure = replace(measure, events=in_the_entry(stays.topics))
     return finished(definition, groups=groups, measure=measure)

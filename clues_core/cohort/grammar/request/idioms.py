@@ -61,6 +61,11 @@ def has_each(patterns: str, tokens: Sequence[Token]) -> bool:
     return all(has(pattern, tokens) for pattern in patterns.split(" & "))
 
 
+def terms_of(kind: str, tokens: Sequence[Token]) -> list[Token]:
+    """The different terms of a kind, such as "§drug"."""
+    return list({token.topics: token for token, word in zip(tokens, row(tokens), strict=True) if word == kind}.values())
+
+
 def sentences(tokens: Sequence[Token]) -> Iterator[list[Token]]:
     start = 0
     for at, token in enumerate(tokens):
@@ -81,15 +86,15 @@ def in_plain_words(tokens: Sequence[Token]) -> list[Token]:
     plain = [replace(t, text=t.text[:-1]) if _is_false_plural(t) else t for t in plain]
     plain = [token for sentence in sentences(plain) if not _only_thanks(sentence) for token in sentence]
     plain = [token for token in with_units(_with_dates(plain)) if token.quoted or not is_filler(token.text)]
-    return [token for sentence in sentences(plain) for token in _reworded(sentence, "idioms.txt")]
+    return _reworded(plain, "idioms.txt")
 
 
 def without_misleading(tokens: Sequence[Token]) -> list[Token]:
-    return [token for sentence in sentences(tokens) for token in _reworded(sentence, "misleading.txt")]
+    return _reworded(tokens, "misleading.txt")
 
 
 def with_plain_windows(tokens: Sequence[Token]) -> list[Token]:
-    return [token for sentence in sentences(with_units(tokens)) for token in _reworded(sentence, "windows.txt")]
+    return _reworded(with_units(tokens), "windows.txt")
 
 
 def _only_thanks(sentence: list[Token]) -> bool:
@@ -110,7 +115,11 @@ def _is_false_plural(token: Token) -> bool:
     return not token.topics and token.text not in WORDS and bool(matcher("<people>")([stem], 0))
 
 
-def _reworded(sentence: list[Token], table: str) -> list[Token]:
+def _reworded(tokens: Sequence[Token], table: str) -> list[Token]:
+    return [token for sentence in sentences(tokens) for token in _reworded_sentence(sentence, table)]
+
+
+def _reworded_sentence(sentence: list[Token], table: str) -> list[Token]:
     words = ["^", *row(sentence), "$"]
     for idiom in _idioms(table):
         at = 1
@@ -140,6 +149,17 @@ def _cuts(idiom: _Idiom, words: list[str], at: int) -> tuple[int, ...]:
 def standing_for(typed: Sequence[Token], words: Sequence[str]) -> list[Token]:
     span = (typed[0].span[0], typed[-1].span[1])
     return [token for word in words for token in (typed if word == "&" else [Token(word, word, span=span)])]
+
+
+def swapped(tokens: list[Token], pattern: str, plain: str, *, after: str = "", before: str = "") -> list[Token]:
+    """With the plain words in place of the first match, which may have to stand `after` or `before` others."""
+    words = [*row(tokens), "$"]
+    for at in range(len(tokens)):
+        start = end_of(after, words, at) if after else at
+        end = (start or not after) and end_of(pattern, words, start)
+        if end and (not before or end_of(before, words, end)):
+            return [*tokens[:start], *standing_for(tokens[start:end], plain.split()), *tokens[end:]]
+    return tokens
 
 
 def with_units(tokens: Sequence[Token]) -> list[Token]:

@@ -110,10 +110,8 @@ def _with_attained_ages(definition: Definition, clause: Words) -> Definition:
 
 
 def _with_years_pooled(definition: Definition, clause: Words) -> Definition:
-    if [one.by for one in definition.strata if one.by in (*CALENDAR, "month-of-year")] not in (
-        ["month"],
-        ["month-of-year"],
-    ):
+    dated = [one.by for one in definition.strata if one.by in (*CALENDAR, "month-of-year")]
+    if dated not in (["month"], ["month-of-year"]):
         unfit(clause, "Ask “by month of the year”.")
     strata = tuple(replace(one, by="month-of-year") if one.by == "month" else one for one in definition.strata)
     return finished(definition, strata=strata)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from clues_core.cohort.amendments import finished
 from clues_core.cohort.grammar.phrases import end_of, start_of
-from clues_core.cohort.grammar.request.idioms import has, row, standing_for
+from clues_core.cohort.grammar.request.idioms import has, row, standing_for, swapped, terms_of
 from clues_core.cohort.grammar.request.parts.items import Words, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import days_in
 from clues_core.records.definition import Anchor, Definition, Events, Index, Range, Summary, Window
@@ -54,13 +54,8 @@ def _without_extreme(tokens: Words) -> Found:
         kept = [*tokens[:at], *tokens[end:]]
     else:
         return None
-    kept = _without("(measured|recorded) during|during each", kept, "during")
-    return _without("per patient", kept, ""), partial(_with_extreme, clause=tokens[at:end], whole=tokens)
-
-
-def _without(pattern: str, tokens: Words, plain: str) -> Words:
-    at, end = _span(pattern, tokens) or (0, 0)
-    return say(tokens[:at], standing_for(tokens[at:end], plain.split()), tokens[end:]) if end else tokens
+    kept = swapped(kept, "(measured|recorded) during|during each", "during")
+    return swapped(kept, "per patient", ""), partial(_with_extreme, clause=tokens[at:end], whole=tokens)
 
 
 def _with_extreme(definition: Definition, clause: Words, whole: Words) -> Definition:
@@ -113,7 +108,7 @@ def _without_change(tokens: Words) -> Found:
     at, end = found
     origin = end_of(_FROM, words, end)
     to = next((n for n in range(origin, len(words)) if origin and end_of(f"{_TO} ({_LATER})", words, n)), 0)
-    if not to or to - origin > 5 or len({token.topics for token in tokens if row([token]) == ["§measurement"]}) > 1:
+    if not to or to - origin > 5 or len(terms_of("§measurement", tokens)) > 1:
         unfit(tokens[at:end], "Give both times, as in “from baseline to 3 to 9 months after starting metformin”.")
     later = end_of(_TO, words, to)
     until = end_of(_LATER, words, later)

@@ -1,7 +1,7 @@
 """Words that point back at a term, a number or a year, as “it”, “the next test” and “the following year” do."""
 
 from clues_core.cohort.grammar.phrases import end_of, start_of
-from clues_core.cohort.grammar.request.idioms import has, row, standing_for
+from clues_core.cohort.grammar.request.idioms import has, row, standing_for, terms_of
 from clues_core.cohort.grammar.request.parts.items import Words, say
 
 _COUNTED = "(<quantity> [<or_more>]|single) (prescription|prescriptions|fill|fills|dispensings)|number of fills"
@@ -15,15 +15,15 @@ def for_it(tokens: Words) -> Words:
     words = row(tokens)
     for at in range(len(tokens)):
         if end := end_of(f"({WENT}|<visit>) (for|because of|due to) it", words, at):
-            named = {t.topics: t for t, word in zip(tokens[:at], words, strict=False) if word == "§condition"}
+            named = terms_of("§condition", tokens[:at])
             if len(named) == 1:
-                return say(tokens[: end - 1], list(named.values()), tokens[end:])
+                return say(tokens[: end - 1], named, tokens[end:])
     return tokens
 
 
 def of_their_drug(tokens: Words) -> Words:
     """The "two fills" of statin users are of a statin."""
-    words, drugs = row(tokens), list({t.topics: t for t in tokens if row([t]) == ["§drug"]}.values())
+    words, drugs = row(tokens), terms_of("§drug", tokens)
     for at in range(len(tokens)) if len(drugs) == 1 and has(_USERS, tokens) and not has("§include", tokens) else ():
         end = 0 if words[at - 1] in ("is", "as", "means") else end_of(_COUNTED, words, at)
         end = end or (at + 1) * bool(end_of("prescriptions per §drug <users>", words, at))
@@ -78,9 +78,9 @@ def the_next_one(tokens: Words) -> Words:
     """After an HbA1c, "the next test" is an HbA1c."""
     for kind, nouns in (("§measurement", "<noun.measurement>"), ("§drug", "prescription|fill|dose")):
         at = start_of(f"(the|their) next ({nouns}) (.|?|,)", [*row(tokens), "."])
-        named = {token.topics: token for token in tokens[: at or 0] if row([token]) == [kind]}
+        named = terms_of(kind, tokens[: at or 0])
         if at is not None and len(named) == 1:
-            return say(tokens[: at + 2], list(named.values()), tokens[at + 2 :])
+            return say(tokens[: at + 2], named, tokens[at + 2 :])
     return tokens
 
 
@@ -127,8 +127,8 @@ def the_year_after(tokens: Words) -> Words:
 def while_on_it(tokens: Words) -> Words:
     """Warfarin users who took an NSAID "while on it" were on warfarin."""
     at = start_of("§drug while (on|taking) it", row(tokens))
-    earlier = {token.topics: token for token in tokens[: at or 0] if row([token]) == ["§drug"]}
-    return say(tokens[: at + 3], list(earlier.values()), tokens[at + 4 :]) if at and len(earlier) == 1 else tokens
+    earlier = terms_of("§drug", tokens[: at or 0])
+    return say(tokens[: at + 3], earlier, tokens[at + 4 :]) if at and len(earlier) == 1 else tokens
 
 
 def no_earlier_one(tokens: Words) -> Words:

@@ -3,8 +3,8 @@
 No one measure gives them, and Table 1 has a row for each.
 """
 
-from clues_core.cohort.grammar.phrases import end_of, start_of
-from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for
+from clues_core.cohort.grammar.phrases import end_of
+from clues_core.cohort.grammar.request.idioms import has, row, sentences, standing_for, swapped
 from clues_core.cohort.grammar.request.parts.items import Words, say
 
 _WHO = "(among|for|of|in) [the|all]"
@@ -36,8 +36,9 @@ def as_table_1(tokens: Words) -> Words:
     one_index = has(_ENTER, tokens[:comma]) and sum(bool(token.topics) for token in tokens[:comma]) == 1
     if not (0 < whom < comma and one_index) or len(list(sentences(tokens))) > 1:
         return tokens
-    asked, apart = _without(f"{_APART} (.|?|in)", tokens[comma + 1 :])
-    asked = _without(f"{_LATEST} in", _without(f"{_AS_MEANS} (,|.)", asked)[0])[0]
+    asked = swapped(tokens[comma + 1 :], _APART, "", before=".|?|in")
+    apart = asked != tokens[comma + 1 :]
+    asked = swapped(swapped(asked, _AS_MEANS, "", before=",|."), _LATEST, "", before="in")
     words = [*row(asked), "."]
     for lead, figure in (*_LEADS.items(), *[(_ONE_SHARE, "")] * apart):
         items, end = _listed(asked, end_of(lead, words, 0), either=apart)
@@ -50,12 +51,6 @@ def as_table_1(tokens: Words) -> Words:
             when = [token for token in asked[end:until] if token.text != "measured"]
             return say(title, tokens[1:comma], ": age , sex", *rows, when)
     return tokens
-
-
-def _without(pattern: str, tokens: Words) -> tuple[Words, bool]:
-    """The last word of the pattern stays."""
-    at = start_of(pattern, row(tokens))
-    return (tokens, False) if at is None else ([*tokens[:at], *tokens[end_of(pattern, row(tokens), at) - 1 :]], True)
 
 
 def _listed(tokens: Words, at: int, *, either: bool) -> tuple[list[Words], int]:

@@ -76,10 +76,11 @@ class Rows:
                 said,
                 [token for item in self.unread for token in item],
             )
-        found = []
+        if not self.items:
+            return []
+        found, last = [], self.items[-1]
+        own = any(one.days and not set(one.topics) <= set(last.topics) for one in self.items)
         for item in self.items:
-            last = self.items[-1]
-            own = any(one.days and not set(one.topics) <= set(last.topics) for one in self.items)
             shared = None if own or (item.history and not last.history and last.days) else self.days
             days = item.days or shared
             window = Window(INDEX, Range(days and -days, 0 if item.figure == "last" else -1))

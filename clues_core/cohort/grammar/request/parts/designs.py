@@ -51,8 +51,9 @@ def breakdown(g: Gathering) -> bool:
         row.sees("number", -1) and part.kind == "unit" and g.current
     ):
         return False
-    named = {token.text for token in part.tokens} & {"procedure"}
-    if named and {m.kind for m in g.request.mentions} != named:
+    if any(token.text == "procedure" for token in part.tokens) and {m.kind for m in g.request.mentions} != {
+        "procedure"
+    }:
         unfit(part.tokens, "Only the records that are counted can be broken down by their type.")
     row.at += 1
     dated = by in ("age", "year", "month", "quarter") and (row.peek().lead[:1] == ("of",) or by == "age")

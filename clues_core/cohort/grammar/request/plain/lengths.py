@@ -161,11 +161,11 @@ def length_of_time(r: Request, cue: Cue) -> Words:
 
 
 def _end_of_history(r: Request) -> Words:
-    ends = [(o, one) for o in r.owners for one in o.limits if one.side in ("at", "before") and not one.span]
-    for owner, limit in ends[:1]:
+    ends = ((o, one) for o in r.owners for one in o.limits if one.side in ("at", "before") and not one.span)
+    owner, limit = next(ends, (r, None))
+    if limit:
         owner.limits.remove(limit)
-        return limit.anchor.as_anchor() if limit.anchor else say("the index date")
-    return say("the index date")
+    return limit.anchor.as_anchor() if limit and limit.anchor else say("the index date")
 
 
 def _time_back(r: Request, cue: Cue) -> Words | None:
