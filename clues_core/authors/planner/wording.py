@@ -24,6 +24,7 @@ _MOST_SLIPS = 6
 _MOST_MENDINGS = 32
 _LEADS_TO_A_PART = (
     "excluding except other only sole different another apart aside besides ( such like including e : §include"
+    " second next"
 )
 _LINKS = frozenset({"with", "without", "in", "on", "after", "before", "during", "following", "and", "or"})
 

@@ -164,6 +164,7 @@ PASSES: tuple[Callable[[Draft, Choices], Draft], ...] = (
     denominators.newly_diagnosed,
     drug_use.starting_dose,
     drug_use.class_washout,
+    stays.dated_by_discharge,
     # One form for one meaning.
     form.decide_observation,
     form.normal_anchors,

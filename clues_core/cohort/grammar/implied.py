@@ -1,5 +1,7 @@
 """Windows that words imply without giving days: "on warfarin", "at baseline", "a second stroke"."""
 
+from dataclasses import replace
+
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference, before_or_after
 from clues_core.cohort.grammar.phrases import end_of
@@ -75,6 +77,18 @@ def value_then(c: Cursor, events: Events, target: Anchor | None) -> Window | Non
     if c.choices.pick("value_when", open=True) == "day":
         return Window(target, Range(0, 0))
     return Window(Anchor(Events(events.topics, windows=(Window(target, Range(None, 0)),)), "last"), Range(0, 0))
+
+
+def with_its_length(limit: Window, loose: Window) -> Window | None:
+    """ "Within 90 days, on or after the diagnosis" is one window. None where the two give different lengths."""
+    length, days = loose.days, limit.days
+    if not length or None in (length.low, length.high) or length == days:
+        return limit
+    if not days or None not in (days.low, days.high):
+        return None
+    low, high = length.low or 0, length.high or 0
+    both = Range(max(low, days.low or 0), high) if days.high is None else Range(low, min(high, days.high))
+    return replace(limit, days=both) if low < high else None
 
 
 def is_loose(limit: Window) -> bool:

@@ -45,9 +45,9 @@ def types_apart(tokens: list[Token]) -> list[Token]:
         for end in matcher("type §number ((and|<versus>) [with|a|in]|or (in|with)) type §number")(words, at):
             tokens[at + 2 : at + 2] = [replace(noun, span=tokens[at + 1].span) for noun in tokens[end : end + 1]]
     words = [*(token.text for token in tokens), "."]
-    named = start_of("type (1|2) (diabetes|diabetic|diabetics)", words)
+    named = start_of("diabetes|diabetic|diabetics", words)
     bare = start_of("type (1|2) (diagnosis|.|?)", words)
-    if named is not None and bare is not None and bare > named:
+    if named is not None and bare is not None and bare > named + 1:
         tokens.insert(bare + 2, replace(tokenise("diabetes")[0], span=tokens[bare + 1].span))
     return tokens
 
@@ -68,6 +68,14 @@ def smoking_apart(tokens: list[Token]) -> list[Token]:
         if (end := end_of("by [their|the] <last> [recorded] smoking status", words, at)) and "smokers" not in words:
             said = [replace(token, span=tokens[end - 1].span) for token in tokenise(f"in {_SMOKING},")]
             return [*tokens[:at], *said, *tokens[at:]]  # the clause stays, to say which record counts
+        if end := end_of("ever (smoker|smokers|smoked|smoking)", words, at):
+            either = "smokers or ex-smokers" if words[at + 1] == "smokers" else "smoker or ex-smoker"
+            span = tokens[at].span[0], tokens[end - 1].span[1]
+            own = [
+                replace(token, span=span) for token in tokenise(f"{'were a ' * (words[at + 1] == 'smoked')}{either}")
+            ]
+            start = at - (words[at + 1] == "smoked" and words[at - 1] in ("have", "has", "had"))
+            return smoking_apart([*tokens[:start], *own, *tokens[end:]])
         for pattern, lead in _BY_SMOKING.items():
             if end := end_of(pattern, [*words, "."], at):
                 span, said = (tokens[at].span[0], tokens[end - 2].span[1]), tokenise(f"{lead} {_SMOKING}")

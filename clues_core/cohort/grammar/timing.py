@@ -16,6 +16,7 @@ from clues_core.cohort.grammar.implied import (
     since_earlier,
     value_then,
     with_a_drug,
+    with_its_length,
 )
 from clues_core.cohort.grammar.topics import narrow
 from clues_core.cohort.grammar.visits import is_tie, place, reason
@@ -94,6 +95,10 @@ def _limit(c: Cursor, found: Phrase, time: bool) -> Phrase | None:
         return since
     # A stated window replaces the loose "previously" or "later" that came before it.
     kept = tuple(t for t in events.windows if not is_loose(t) or side_of(t) not in (side_of(limit), 0))
+    for loose in (t for t in events.windows if t not in kept and c.choices.facts):
+        if (whole := with_its_length(limit, loose)) is None:
+            return None
+        limit = whole
     return _dated_anchor(c, found.limited(windows=kept), limit) or found.limited(windows=(*kept, limit))
 
 

@@ -13,7 +13,7 @@ from clues_core.cohort.grammar.cursor import plain_words
 from clues_core.cohort.grammar.parse import causal_words, parse
 from clues_core.cohort.grammar.phrases import end_of
 from clues_core.cohort.grammar.request.asides import without_asides
-from clues_core.cohort.grammar.request.audit import check_roles
+from clues_core.cohort.grammar.request.audit import check_compared, check_roles
 from clues_core.cohort.grammar.request.characteristics import asks_for_table_1
 from clues_core.cohort.grammar.request.defined_terms import with_definitions
 from clues_core.cohort.grammar.request.horizons import with_one_horizon
@@ -42,6 +42,7 @@ MAX_BRACKETS = 6
 _NOT_THE_GRAMMARS = (Unfitted, Unclear, Unlike, Undated)  # refusals that reading by parts can overcome
 _TREATED = "ever|never|later|subsequently|(go|went) on to|treated|untreated|~receive|~undergo|given|~get"
 _BY_THEN = "already|baseline|<prior>|previously|history|at (diagnosis|index|entry|the time)|before"
+_OF_DISCHARGE = "discharges (in|during|between|from|since) §year|§year [§condition] discharges"
 T = TypeVar("T")
 Words = tuple[Token, ...]
 
@@ -63,6 +64,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.beside_the_rest = has_each("<versus>|<comparing>|than|with and without & <none_of_it>|not|without", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.at_baseline = asks_for_table_1(tokens) or has("naive [to <term>] (at|when|on)", tokens)
+    choices.by_discharge = has(_OF_DISCHARGE, tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens, notes = without_asides(list(tokens))
     choices.notes += notes
@@ -72,7 +74,9 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     found = _understood(tuple(tokens), choices, today, lambda words: read_question(words, choices, read), by_parts)
     check_unit(tokens, found.measure)
     check_roles(tokens, found)
-    return edited(found)
+    found = edited(found)
+    check_compared(tokens, found)
+    return found
 
 
 def plan_of_request(tokens: Sequence[Token], choices: Choices, today: date) -> Plan:

@@ -49,6 +49,8 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         period = periods.pop() if len(periods) == 1 else None
         if period and period.end and not period.start and not d.index and any(find(d.cohort, Age)):
             period = Period(period.end, period.end)  # those who were of that age then
+        if period and d.age_day and period.end == d.age_day:  # the years before that day are only a look-back
+            period = Period(d.age_day, d.age_day)
         # A prevalence has had its own choice of denominator.
         if period is None or period.start is None or d.share in ("prevalence", "point", "lifetime"):
             return d
@@ -68,7 +70,7 @@ def observed_in_period(d: Draft, choices: Choices) -> Draft:
         return d
     illness = isinstance(d.numerator, Has) and d.numerator == Has(Events(d.numerator.events.topics))
     illness = illness and all(topic.domain == "condition" for topic in find(d.numerator, Topic))
-    if illness and d.share in ("patients", "prevalence"):
+    if illness and d.share in ("patients", "prevalence", "lifetime"):
         labels = {"by": "Recorded by then", "ever": "Recorded at any time"}
         if choices.pick("on_the_day", open=True, among=labels) == "by":
             d = d.with_measure(numerator=_by(d.numerator, Period(None, period.end)))
@@ -165,6 +167,7 @@ def known_when_counted(d: Draft, choices: Choices) -> Draft:
     """Those "with COPD and observed on 30 June" had it by then."""
     days = [i.period.end for i in conjuncts(d.cohort) if isinstance(i, Enrolled) and i.period.end]
     years = [i.at for i in conjuncts(d.cohort) if isinstance(i, Alive) and isinstance(i.at, int)]
+    years = years or ([] if d.listed or (d.index and is_entry_event(d.index)) else list(d.age_years))
     days = days or [d.age_day if d.age_day and d.age_day.year == year else date(year, 12, 31) for year in years]
     if not (choices.facts and len(days) == 1 and d.measure == CountPatients()) or choices.lifelong or days == [d.today]:
         return d

@@ -94,7 +94,7 @@ def rate_in_its_year(d: Draft, choices: Choices) -> Draft:
     if not (choices.facts and len(years) == 1 and (rate or listed or died)) or d.period:
         return d
     year = years.pop()
-    if d.age_day or d.windows or any(stratum.by in CALENDAR for stratum in d.strata):
+    if d.age_day or d.windows or any(stratum.by == "year" for stratum in d.strata):
         return d
     cohort = rewrite(d.cohort, lambda part: replace(part, at="yearly") if rate and isinstance(part, Age) else part)
     return replace(d, cohort=cohort, period=Period(date(year, 1, 1), date(year, 12, 31)))

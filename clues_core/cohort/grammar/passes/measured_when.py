@@ -43,11 +43,10 @@ def measured_while_taken(d: Draft, choices: Choices) -> Draft:
     values = d.measured if getattr(d.measure, "quantity", "") == "value" else None
     if not (choices.facts and values and len(taken) == 1 and replace(values, period=None).plain) or choices.past:
         return d
-    if (
-        choices.beside_the_rest
-        or any(map(is_entry_event, required))
-        or not (taken[0].topics in d.states or choices.users)
-    ):
+    if any(map(is_entry_event, required)) or not (taken[0].topics in d.states or choices.users):
+        return d
+    if choices.beside_the_rest:
+        choices.notes.append("Those without the drug have no start, so values from before it count in both groups.")
         return d
     labels = {"after": "After the first prescription", "during": "During a prescription", "ever": "At any time"}
     when = choices.pick("asked_when", open=True, among=labels)

@@ -91,6 +91,8 @@ class References:
                     others.sort(key=lambda other: not other.topics[0].domain == events.topics[0].domain == "drug")
                 if anchor.optional and not others:
                     continue
+                if not others and timing.days and timing.days.high in (0, -1):  # "died, and had cancer beforehand"
+                    others = [e for e in self._raw if e.topics == (DEATH,) and e != events and not e.windows]
                 if not others and (own := self._dated_kin(events, timing)):
                     windows.append(own)
                     continue

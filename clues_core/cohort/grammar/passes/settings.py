@@ -8,7 +8,7 @@ from clues_core.cohort.edits import CLEAN_DAYS
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.time_at_risk import horizon
 from clues_core.cohort.grammar.unread import Undated
-from clues_core.cohort.plan import required_records
+from clues_core.cohort.plan import required_records, takes_time
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
@@ -197,7 +197,8 @@ def discharged_alive(d: Draft, _: Choices) -> Draft:
 def start_of_time(d: Draft, _: Choices) -> Draft:
     """Time at risk starts on the day after the index anyway, but a share and a death count that day too."""
     said, measure = d.design.start, d.measure
-    if said == "qualify" and not any(seen.after for seen in find(d.cohort, Observed)):
+    waits = takes_time(d.cohort) or len(required_records(d.cohort)) > 1
+    if said == "qualify" and not (waits or any(seen.after for seen in find(d.cohort, Observed))):
         raise Declined("Say when the landmark is, as in “among those alive and observed 90 days after diagnosis”.")
     if said == "late" and (not isinstance(measure, Rate) or any(map(str.isdigit, d.ends))):
         raise Declined("It is unclear where the length of follow-up is counted from. Say “from day 31 to day 365”.")

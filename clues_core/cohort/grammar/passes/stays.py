@@ -97,6 +97,11 @@ def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
     required = required or [events for events in dict.fromkeys(dating) if events.topics[0].domain == "condition"]
     done = _procedures(required) or list(dict.fromkeys(_procedures(dating)))
     required = [events for events in required if not _follows_a_discharge(events)] or required
+    counted = d.cohort if isinstance(d.measure, CountPatients) else d.numerator
+    if facts and not done:  # those with pneumonia and diabetes are in hospital for the pneumonia
+        ill = [events for events in required if events.topics[0].domain == "condition" and not events.windows]
+        acute_ones = [events for events in ill if facts.course(events.topics).acute]
+        required = (acute_ones[:1] if ill == required else []) or required
     if facts and len(required) == 1 and required[0].topics[0].domain == "condition":
         left = Events((DISCHARGE,)) in [anchor.events for anchor in find((d.numerator, d.windows, at), Anchor)]
         acute = facts.course(required[0].topics).acute
@@ -105,7 +110,6 @@ def stay_for_procedure(d: Draft, choices: Choices) -> Draft:
             acute or (left and not _visits(d) and choices.pick("stays", open=True, among=order) == "for")
         )
     dates = (Events((DISCHARGE,)), Events((INPATIENT,)))
-    counted = d.cohort if isinstance(d.measure, CountPatients) else d.numerator
     made_there = {w.anchor for e in find(counted, Events) if done and e.topics == done[0].topics for w in e.windows}
     discharged = any(a.events in dates and a not in made_there for a in find((counted, d.windows, at), Anchor))
     if not (choices.facts and discharged and len(done) == 1) or _visits(d) or any(find(done[0], Reference)):
@@ -257,3 +261,19 @@ def return_after_discharge(d: Draft, choices: Choices) -> Draft:
     later = {events: replace(events, windows=tuple(after(w, events) for w in events.windows)) for events in visits}
     cohort, measure = rewrite((d.cohort, d.measure), lambda p: later.get(p, p) if isinstance(p, Events) else p)
     return replace(d, cohort=cohort, measure=measure) if choices.facts else d
+
+
+def dated_by_discharge(d: Draft, choices: Choices) -> Draft:
+    """A stay over New Year is one of the later year's discharges."""
+    stays = {events for events in find((d.cohort, d.measure), Events) if events.topics == (INPATIENT,)}
+    dated = {events for events in stays if events.period}
+    if not (choices.facts and choices.by_discharge and dated):
+        return d
+    if len(dated) > 1 or any(stratum.by in CALENDAR for stratum in d.strata):
+        choices.notes.append("Each stay is dated by its admission, and not by its discharge.")
+        return d
+    (stay,) = dated
+    then = Window(Anchor(Events((DISCHARGE,), period=stay.period), "any"), Range(0, 0), record_date="end")
+    ended = replace(stay, period=None, windows=(*stay.windows, then))
+    cohort, measure, strata = rewrite((d.cohort, d.measure, d.strata), lambda part: ended if part == stay else part)
+    return replace(d, cohort=cohort, measure=measure, strata=strata)

@@ -89,7 +89,10 @@ def _values_then(d: Draft, index: Events, choices: Choices) -> Draft:
     )
     if not ((stay or begun) and d.measured and d.measured.plain):
         return d
-    when = choices.pick("asked_when", open=True, among=("during", "ever") if stay else ("by", "ever", "after"))
+    # Dialysis goes on, where an operation is a moment.
+    goes_on = choices.facts and not index.first and choices.facts.course(index.topics).records_each > 3
+    order = ("during", "ever") if stay else ("after", "ever", "by") if goes_on else ("by", "ever", "after")
+    when = choices.pick("asked_when", open=True, among=order)
     if when == "ever":
         return d
     values = replace(d.measured, windows=(window_of(when, index, d.measured),))

@@ -13,9 +13,11 @@ from clues_core.records.definition import (
     DEATH,
     QUALIFIED,
     Anchor,
+    CountPatients,
     CountRecords,
     Definition,
     Events,
+    Has,
     Index,
     Not,
     Range,
@@ -33,6 +35,10 @@ _ASKS = "[,|:] (<question>|<percentage>)|.|?"
 _OF_THE_DEAD = "(among|in|(restricted|limited) to) (decedents|(those|<patients>) who died) (.|?|,)"
 _BOTH_SIDES = "with (and|<versus>) without|[who] [are|were] §word (and|or|/) [do|did|are|were|have|had] not"
 _OF_PERSONS = "<dead>|<death>|~die|<aged>|<compare>|<age_compare>|<visit>|<admitted>|<readmitted>|<stage>"
+_ON_IT = (
+    "<stopped>|<discontinuation>|<persisted>|persistence|<duration>|<gap>|how long|still|on|off|continuous|course"
+    "|survival|~stay|~remain|~keep|~continue|~persist|~last|~give [it] up|retention"
+)
 _NOT_ONE_POPULATION = (
     "<versus>|<comparing>|and|,|no|non|not|never|without|neither|~lack|naive|free|<excluding>|<other_than>"
 )
@@ -43,6 +49,8 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
         _check_out_of(tokens, definition)
     if isinstance(definition.measure, Survival) and has(_OF_THE_DEAD, tokens):
         _check_the_dead(definition)
+    _check_stopped(tokens, definition)
+    _check_not_itself(definition)
     _check_order(tokens, definition)
     _check_limits(definition)
     _check_together(tokens, definition)
@@ -51,6 +59,37 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
         _check_same_visit(definition.measure.events, definition)
     if items := [sentence for sentence in sentences(tokens) if sentence[0].text in LISTS]:
         _check_items(items, definition)
+
+
+def check_compared(tokens: Sequence[Token], definition: Definition) -> None:
+    """Without groups, those who are in both would be counted."""
+    compares = any(has("<versus>|~compare", one) and has("<term>", one) for one in _asking(tokens))
+    if compares and not (definition.groups or definition.strata) and definition.measure == CountPatients():
+        raise Unanswerable("It is unclear which groups are compared. Join them with “versus”.")
+
+
+def _asking(tokens: Sequence[Token]) -> list[list[Token]]:
+    said = list(sentences(tokens))
+    return [one for one in said if has("<measure>|table (1|one)", one)] or said
+
+
+def _check_stopped(tokens: Sequence[Token], definition: Definition) -> None:
+    """A time "to a drug" is no time on it."""
+    outcome = definition.measure.outcome if isinstance(definition.measure, Survival) else None
+    if outcome and outcome.stopped is not None and not has(_ON_IT, tokens):
+        raise Unanswerable("It is unclear whether that is the time until the drug is started, or until it is stopped.")
+
+
+def _check_not_itself(definition: Definition) -> None:
+    """Everybody has a first record within days of that very record."""
+    case = definition.measure.numerator if isinstance(definition.measure, Share) else None
+    if not (isinstance(case, Has) and case == Has(Events(case.events.topics, windows=case.events.windows[:1]))):
+        return
+    entry = definition.cohort.entry
+    for window in (w for w in case.events.windows if w.days and w.days.low == 0 and w.anchor_date == "start"):
+        start = entry.events[0] if entry and isinstance(window.anchor, Index) else window.anchor.events
+        if start.topics == case.events.topics and start.stopped is None:
+            raise Unanswerable("Everyone would have that record, since the time is counted from it. Name the outcome.")
 
 
 def _check_limits(definition: Definition) -> None:

@@ -41,7 +41,7 @@ LEADS = (
 )
 _LIST = f"{AGE} [,|and] ({SEX})|({SEX}) [,|and] {AGE}|demographics"
 _IN_THE_TABLE = "(,|and|, and) [the] [<commonest>] [years of] [<prior>|baseline] (comedications|<comorbidities>"
-_IN_THE_TABLE += "|comorbidity|conditions|diagnoses|medications|drugs|<observation>|[medical] history)"
+_IN_THE_TABLE += "|comorbidity|conditions|diagnoses|medications|meds|drugs|<observation>|[medical] history)"
 _HAD = "[<prior> [year]|baseline] [history of|use of]"
 _TABULATED = f", (describe|summarize|summarise|tabulate) [the|their] (age|{_HAD} <term>) , <term>"
 _ROWS = "[,] (:|including|include|such as|covering|showing) [the <percentage> with] [<prior>|history of] <term>"
@@ -65,6 +65,7 @@ _ASKING: tuple[tuple[tuple[str, ...], dict[str, str]], ...] = (
      {"descriptive §word": "table 1"}),
     ((f"{_NAME} at §condition diagnosis",), {"at": "at first"}),
     (("^ [what are the] demographics (of|for) (<people>|<new>|<term>)",), {"demographics": "table 1"}),
+    (("^ put", f"side by side {_AGAIN}"), {f"side by side {_AGAIN}": "", "put": "table 1 comparing"}),
     (("^ put", f"side by side on ({_LIST})"), {"put": "table 1 comparing", "side by side": ""}),
     ((f"^ {_NAME} : §drug [, §drug] [, §drug] [,] (and|<versus>) §drug",), {":": "comparing patients who started"}),
     (("^ [what are] [the] baseline (<comorbidities>|medications) (of|in|among)",), {"baseline §word": "table 1"}),
@@ -99,7 +100,8 @@ def _of_the_cohort(tokens: Words) -> Words:
         tokens = swapped(tokens, "at [their]", "with first", after="<patients>|<sex>", before="§condition diagnosis")
     tokens = swapped(tokens, _WHEN_THEY, "who", after="<people>")
     terms = [token for token in tokens if token.topics]
-    alone = len(terms) == 1 or (has("<term> <versus> <term>", tokens) and len({t.topics[0].domain for t in terms}) == 1)
+    each = has("<term> [<people>] <versus> [<people> with] <term>", tokens)
+    alone = len(terms) == 1 or (each and len({t.topics[0].domain for t in terms}) == 1)
     if alone and not has("<aged>|<compare>|<visit>|<admitted>|no|not|without", tokens):  # or it dates a criterion
         tokens = swapped(tokens, f"{AT_BASELINE}|at [their] [first] diagnosis", "", before=".|?|,|$")
     return tokens
@@ -107,6 +109,9 @@ def _of_the_cohort(tokens: Words) -> Words:
 
 def _as_columns(tokens: Words, *, compared: bool) -> Words:
     tokens = swapped(tokens, _COLUMNS, ", women versus men")
+    if compared and not has("<versus>", tokens):
+        tokens = swapped(tokens, "with|to|and", "versus", after="<term> [<people>]", before="<people> (who|with|on)")
+        tokens = swapped(tokens, "and", "versus", after="<sex>", before="<sex>")
     words = [*row(tokens), "."]
     start = end_of("[patients who started|[<new>] <users> of|<patients> (on|with|taking)]", words, 0)
     end = end_of("[first] (§drug|§condition|§procedure) [, <term>] [, <term>] [,] and", words, start)

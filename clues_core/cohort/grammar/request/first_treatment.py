@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clues_core.cohort.grammar.phrases import lemma
-from clues_core.cohort.grammar.request.idioms import has
+from clues_core.cohort.grammar.request.idioms import has, terms_of
 from clues_core.cohort.grammar.request.parts.items import Words, say
 from clues_core.cohort.grammar.tokens import Token
 
@@ -12,6 +12,7 @@ _ASKS = (
     f"first [line] [{_KIND}] (§drug|<medicine>)"
     "|(~prescribe|~start|~receive|~get|~give|~use|~choose|~dispense|~come) first"
 )
+_NEXT = "second line|(~start|~prescribe|~give|~use|~come) next|next (§drug|<medicine>)"
 _A_TABLE = "which|what|tabulate|break down|breakdown|distribution|<percentage>|(counts|numbers) for each"
 _NAMES_A_GROUP = "(after|following|on|with) [a|an|the|their] [first] §drug|§drug (patients|people)|first §drug (is|was)"
 _WORDS = """
@@ -24,8 +25,8 @@ _WORDS = """
 
 
 def plain_first_treatment(tokens: Sequence[Token]) -> Words | None:
-    if not (has(_ASKS, tokens) and has(_A_TABLE, tokens)):
-        return None
+    if not (has(_ASKS, tokens) and has(_A_TABLE, tokens)) or has(_NEXT, tokens):
+        return _second_line(tokens)
     terms = list({token.topics: token for token in tokens if token.topics}.values())
     drugs = [token for token in terms if token.topics[0].domain == "drug"]
     illness = [token for token in terms if token.topics[0].domain == "condition"]
@@ -47,3 +48,19 @@ def plain_first_treatment(tokens: Sequence[Token]) -> Words | None:
     return say(
         "among patients with a", later, ", what percentage had", own, "on the same day as their first (", later, ")"
     )
+
+
+def _second_line(tokens: Sequence[Token]) -> Words | None:
+    """The first other drug of a class, from the start of one of them on."""
+    drugs, illness = terms_of("§drug", tokens), terms_of("§condition", tokens)
+    allowed = {*_WORDS.split(), "second", "next"}
+    if not (has(_NEXT, tokens) and has("which|what|<commonest>|top", tokens)) or len(drugs) != 2 or illness[1:]:
+        return None
+    if any(not token.topics and allowed.isdisjoint((token.text, lemma(token.text))) for token in tokens):
+        return None
+    first = [token for at, token in enumerate(tokens) if token in drugs and has("<after>", tokens[at - 1 : at])]
+    wider = [token for token in drugs if first and token.topics[0].name in first[0].broader]
+    if not wider or len({token.topics for token in tokens if token.topics}) != len(drugs) + len(illness):
+        return None
+    whom = illness and say("among patients with", illness, ",")
+    return say(whom, "what top 10 first", wider, "other than", first[:1], "after their first", first[:1])

@@ -7,7 +7,7 @@ from clues_core.cohort.grammar import amounts, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.request.idioms import has, standing_for
 from clues_core.cohort.grammar.request.parts.items import Words, say
-from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY
+from clues_core.cohort.grammar.request.parts.scanning import ANY_DAY, scanned
 from clues_core.cohort.grammar.tokens import Token
 
 _WHO = "[each|every|all|the] (<patients>|<stage>|<sex>|them|survivors|<users>)"
@@ -45,10 +45,17 @@ _SUPPLY = "[the|their] [first|last] [continuous] (supply|<noun.treatment>|exposu
 _SUPPLY += "|the first episode"
 _STOPPING = (
     f"<discontinuation>|(stopping|they (stop|discontinue)) [<the_drug>]|[the] end of ({_SUPPLY})"
-    f"|({_SUPPLY}) (runs out|ends|stops|stop|end)"
+    f"|<the_drug> is (stopped|discontinued)|({_SUPPLY}) (runs out|ends|stops|stop|end)"
 )
 _START = "[the|their] (index [date]|[cohort] entry|[treatment] initiation|start|baseline)"
 _FROM_TO = f"from ({_START}|[the] first (dose|prescription)) (until|to)"
+_QUALIFYING = (
+    "(that|the|this) landmark [date|day]|(that|this) (point|mark|first <unit>)|qualifying"
+    "|[the (time|date|day|point|moment)] [when|that|at which] (they|<patients>) [first] (qualify|qualified"
+    "|(had|have|meet|met) (both [diagnoses|conditions|criteria]|all [the] criteria)|~reach that (mark|point))"
+    "|(whichever|the later) [of the two] [diagnosis|diagnoses]"
+    " [[was|is|came|comes] [diagnosed|recorded] (later|last|second)]"
+)
 _RECORD = "switch|switching|start|starting|initiation|initiating|diagnosis|prescription|record|occurrence|use"
 _NAMES_A_RECORD = "the|their|a|first|of|diagnosis|prescription|surgery|procedure|session|initiation|admission|discharge"
 _FOLLOWED = "<incidence>|<risk>|rate|rates|<survival>|<mortality>|<person_time>|<stat> <follow_up>"
@@ -64,7 +71,7 @@ def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
         apart = (
             not kept
             or c.last in (*".?!,;(", "and")
-            or c.sees("with|if we|censoring|censored|followed|follow|following|until|from|after")
+            or c.sees("with|if we|censoring|censored|followed|follow|following|until|from|after|starting")
         )
         found = _clause(c, followed=has(_FOLLOWED, kept) or (rated and c.sees("until"))) if apart else None
         if found is None:
@@ -106,7 +113,7 @@ def _clause(c: Cursor, *, followed: bool) -> tuple[Words, Said] | None:
 
 @rule
 def _start(c: Cursor) -> tuple[Words, Said] | None:
-    if c.take(f"({_OPENS_A_START}|from|after) (that|the|this) landmark [date|day]"):
+    if _once_qualified(c):
         return [], [say("starting once they qualify")]
     if (lag := _lag(c)) is not None:
         return say(f"at least {lag + 1} days after the index date"), [say("starting late")]
@@ -131,6 +138,21 @@ def _start(c: Cursor) -> tuple[Words, Said] | None:
     return say(days and f"at least {days} days", origin), [
         say("starting the next day" * next_day, days and "starting late")
     ]
+
+
+@rule
+def _once_qualified(c: Cursor) -> bool | None:
+    """ "At the two-year mark" is that only where the request has asked for two years of something."""
+    before = c.tokens_since(0)
+    if not c.take(f"{_OPENS_A_START}|[starting|beginning] (from|after)") or c.take(_QUALIFYING):
+        return c.at > len(before) or None
+    if c.take("the end of") and (unit := c.which("unit")):
+        days = (number := amounts.integer(c, 1)) and amounts.in_days(number, int(unit))
+    else:
+        days = c.take("the") and amounts.span(c)
+        days = days and c.take("mark|point") and days
+    required = (p.value.days for p in scanned(before, ANY_DAY) if p.kind == "span" and p.value.comparison == "from")
+    return days in required or None
 
 
 @rule

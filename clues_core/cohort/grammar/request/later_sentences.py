@@ -21,7 +21,7 @@ _ALSO = "also (show|give|report|tell|list|calculate|compute|estimate|provide|inc
 _RECORDS = "<term>|<visit>|<setting>|<admitted>|<readmission>|readmissions|<death>"
 # Of a sentence after the question. Each pattern of a key, parted by " & ", must be in it.
 _WHY = {
-    "^ (include|count) (anyone|anybody) (with|on|taking) & <term>": _MAY_WIDEN,
+    "^ (include|count) (anyone|anybody) (with|on|taking)|^ include <patients> (on|taking) & <term>": _MAY_WIDEN,
     "^ (include|count) [both] <term> [(and|or) <term>] $": _MAY_WIDEN,
     "~include|~count & too|as well|also (count|counts) & <term>|<death>": _MAY_WIDEN,
     "^ we [<adverb>] (~stop|~start|~begin|~prescribe|~switch|~introduce|~give) & §drug|it": _OF_YOURS,

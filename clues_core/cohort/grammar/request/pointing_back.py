@@ -1,11 +1,24 @@
 """Words that point back at a term, a number or a year, as “it”, “the next test” and “the following year” do."""
 
+from dataclasses import replace
+
 from clues_core.cohort.grammar.phrases import end_of, start_of
 from clues_core.cohort.grammar.request.idioms import has, row, standing_for, terms_of
 from clues_core.cohort.grammar.request.parts.items import Words, say
 
 _COUNTED = "(<quantity> [<or_more>]|single) (prescription|prescriptions|fill|fills|dispensings)|number of fills"
 _USERS = "§drug (<users>|initiators|starters)|(<users>|initiators) of §drug|(started|starting) §drug"
+_NOT_THE_NEAREST = (
+    ("(<risk>|<incidence>) of [developing] [a|an] §condition", "§condition who (did|do|had) not [already] (have|had)"),
+    ("§drug", "§condition who first (received|took|started|used)"),
+    ("(no|without) [<prior>|history of] §condition", "<percentage> (<be> diagnosed with|~develop|~get)"),
+    ("§drug", "when they first (got|received|took|used)"),
+    ("(<risk>|<incidence>) of [developing|<new>] §condition", "free (of|from)"),
+    (
+        "(~get|~develop) [a diagnosis of] §condition",
+        "<excluding> <patients> who already had",
+    ),
+)
 VALUE = "<compare> §number [%|§word / §word|mmhg]"
 WENT = "(<admitted>|<attend.emergency>)"
 
@@ -96,18 +109,6 @@ def that_value(tokens: Words) -> Words:
     return say(tokens[: value - 1], "had", tokens[at + 1 : at + 3], tokens[value : end_of(VALUE, words, value)], when)
 
 
-def the_younger(tokens: Words) -> Words:
-    """Beside those "over 75", "younger patients" are all the others."""
-    words = [*row(tokens), "."]
-    at = start_of("(than|<versus>) [in|for|among] younger (<patients>|ones) (.|?|,)", words)
-    for older, others in (("over §number", "at most"), ("§number <or_more>", "under")) if at else ():
-        age = start_of(f"<people> [aged] {older} (than|<versus>)", words)
-        if age is not None:
-            number, younger = start_of("§number", words[age:]) or 0, words.index("younger", at or 0)
-            return say(tokens[:younger], "patients aged", others, [tokens[age + number]], tokens[younger + 2 :])
-    return tokens
-
-
 def the_year_after(tokens: Words) -> Words:
     """After "in 2018", those who "died the following year" did so in 2019."""
     words = [*row(tokens), "."]
@@ -150,3 +151,52 @@ def another_kind(tokens: Words) -> Words:
     if at is None or named[0].topics[0].name not in named[1].broader:
         return tokens
     return say(tokens[:at], standing_for(tokens[at : at + 1], ["a"]), tokens[at + 1 :])
+
+
+def others_of_its_class(tokens: Words) -> Words:
+    """For those who start a drug, "another biologic before" is one other than that drug."""
+    words = [*row(tokens), "."]
+    for at in range(len(tokens)):
+        end = end_of("([any] other|another) (§drug|§condition)", words, at)
+        wider = tokens[end - 1].topics[0].name if end else ""
+        own = list({token.topics: token for token in tokens[:at] if wider in token.broader}.values())
+        earlier = has("<prior> (exposure to|use of|treatment with)", tokens[max(at - 3, 0) : at])
+        if len(own) == 1 and (earlier or end_of("<beforehand> (.|?|,|and)", words, end)):
+            return say(tokens[:at], tokens[end - 1 : end], "other than", own, tokens[end:])
+    return tokens
+
+
+def their_last_value(tokens: Words) -> Words:
+    """For those with an HbA1c in 2022, "a last value below 7" is their last HbA1c of that year."""
+    words, labs = [*row(tokens), "."], terms_of("§measurement", tokens)
+    named = start_of("§measurement [<noun.measurement>] (in|during) §year ,", words)
+    at = start_of(f"<last> [§year] <noun.measurement> [was|is] {VALUE} (.|?)", words)
+    if len(labs) != 1 or named is None or at is None or at < named:
+        return tokens
+    year = tokens[words.index(",", named) - 1]
+    value = end_of("<last> [§year] <noun.measurement>", words, at)
+    if any(end_of("§year", words, n) and words[n] != year.text for n in range(at, value)):
+        return tokens
+    end = end_of(f"[was|is] {VALUE}", words, value)
+    return say(tokens[: end_of("<last>", words, at)], labs, tokens[value:end], "in", [year], tokens[end:])
+
+
+def those_tested(tokens: Words) -> Words:
+    """A share "out of those tested that year" is among those who had the test in the year that was named."""
+    words, labs = [*row(tokens), "."], terms_of("§measurement", tokens)
+    years = [token for token in tokens if end_of("§year", [token.text], 0)]
+    at = start_of("(out of|among|of) those (tested|measured) [in] that year (.|?)", words)
+    if at is None or len(labs) != 1 or len(years) != 1:
+        return tokens
+    return say(tokens[:at], "among patients with a", labs, "in", years)
+
+
+def not_the_nearest(tokens: Words) -> Words:
+    """ "It" is the nearest term, unless that makes no sense: nobody lacks the illness that they were chosen for."""
+    words = row(tokens)
+    for at in (at for at, word in enumerate(words) if word == "it"):
+        for named, said in _NOT_THE_NEAREST:
+            meant = [tokens[end - 1] for start in range(at) if (end := end_of(named, words, start))]
+            if len(set(meant)) == 1 and any(end_of(said, words, start) == at for start in range(at)):
+                return [*tokens[:at], replace(meant[0], span=tokens[at].span), *tokens[at + 1 :]]
+    return tokens

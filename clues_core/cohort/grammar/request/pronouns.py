@@ -19,19 +19,15 @@ _YEAR_START = "(at|by|on) the (start|beginning) of (that|the) year"
 _LENGTH = (
     "(in|within|during|over|for) ([all of] (those|these) [<quantity>] <unit>|"
     "[all of] that [whole] [baseline|lookback] (year|time|period|lookback|baseline)|"
-    "the (full|whole|entire) (year|period|lookback|look back)|the washout [period])"
+    "the (full|whole|entire) (year|period|lookback|look back)|the washout [period])|that (full|whole|entire) year"
 )
 _BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
 _ITEM_1 = "(#|item|criterion) 1|i1|\\( (1|a) \\)"
 _NOT_IT = "no|not|without|<visit>|<admitted>|<dead>|second|§number <nouns>"
-_NOT_THE_NEAREST = (
-    ("(<risk>|<incidence>) of [developing] [a|an] §condition", "§condition who (did|do|had) not [already] (have|had)"),
-    ("§drug", "§condition who first (received|took|started|used)"),
-)
 
 
 def spelt_out(tokens: Sequence[Token]) -> Words:
-    kept = _with_the_items(_with_the_term(_with_the_others(list(tokens))))
+    kept = _with_the_items(_with_the_others(list(tokens)))
     if not has(f"{_DAY}|{_YEAR_END}|{_YEAR_START}|{_LENGTH}|that year", kept):
         return kept
     parts = scanned(kept, ANY_DAY)
@@ -73,24 +69,13 @@ def _with_the_others(tokens: Words) -> Words:
     for at in range(1, len(words)):
         if (end := end_of("(than|<versus>) (<sex>|<stage>) without", words, at)) and words[end - 2] in words[:at]:
             return [*tokens[: end - 2], replace(tokens[end - 2], text="those"), *tokens[end - 1 :]]
-        end = end_of("(than|<versus>) (those younger|younger (ones|<patients>))", words, at)
+        end = end_of("(than|<versus>) [in|for|among] (those younger|younger (ones|<patients>))", words, at)
         if not end or end_of("than|§number", words, end):
             continue
         ages = [p.value for p in scanned(tokens[:at], ANY_DAY) if p.kind == "number" and p.value.open]
         if len(ages) == 1 and ages[0].comparison in ("from", "over") and ages[0].unit in ("", "old"):
             said = f"patients aged {'under' if ages[0].comparison == 'from' else 'at most'} {ages[0].low:g}"
             return [*tokens[: end - 2], *standing_for(tokens[end - 2 : end], said.split()), *tokens[end:]]
-    return tokens
-
-
-def _with_the_term(tokens: Words) -> Words:
-    """ "It" is the nearest term, unless that makes no sense: nobody lacks the illness that they were chosen for."""
-    words = row(tokens)
-    for at in (at for at, word in enumerate(words) if word == "it"):
-        for named, said in _NOT_THE_NEAREST:
-            meant = [tokens[end - 1] for start in range(at) if (end := end_of(named, words, start))]
-            if len(set(meant)) == 1 and any(end_of(said, words, start) == at for start in range(at)):
-                return [*tokens[:at], replace(meant[0], span=tokens[at].span), *tokens[at + 1 :]]
     return tokens
 
 

@@ -29,6 +29,7 @@ _SPANS = {
 _ANYWAY = {
     "interval": "<other_measure>|rates|<person_time>",
     "zero": "<stat> number & <visit>|§condition",
+    "empty": "<periodic>|<annually>|(by|per|each|every) [calendar] (year|quarter|month)",
     "composite": "free [<survival>]|no <term> <survival>",
     "cases_leave": "<incidence>",
     "gone": "<prevalence> & point|on|at|as of",
@@ -39,15 +40,17 @@ _MARKS = {*",;:()?.!", "-"}
 _OPENS = (
     "with|where|if|when|and|plus|by|meaning|defined|using|allowing|treating|counting|censoring|including|ignoring|"
     "until death or|following|given|once|merging|ending|accounting|taking|followed|bridging|extending|"
-    "capping|capped|adjusting|dropping"
+    "capping|capped|adjusting|dropping|showing"
 )
 _METHOD = "[(1|one) minus] (kaplan meier|km|aalen johansen) [estimate of|estimated|estimates of]"
 _COMPETES = "competing|competes|aalen|(death|deaths) into account|(some|many|most) [<patients>] [will] die|precluding"
 _COMPETES += "|(accounting|allowing|adjusting) for (<death>|<patients> who die)"
 _RISK = "<risk>|<mortality>|<percentage>|<incidence>"
-_TIME_TO = "<stat> (time|number of days|delay|interval)|how (many days|long|soon|quickly)"
+_TIME_TO = "time from|<stat> (time|number of days|delay|interval)|how (many days|long|soon|quickly)"
 _WHO_DO = (
-    "(among|in|for|of) [only] <patients> (treated|who (do|did|go on to get (one|it)|<be> [ever|later] treated)) (,|.|?)"
+    "(among|in|for|of) [only] <patients> (treated [with it]|readmitted"
+    "|who (do|did|[go on to|later] (get|got|had|have|received) (one|it) [afterwards|later]|<be> [ever|later] treated))"
+    " (,|.|?)"
     "|[(among|in|for|of) [only] <patients>] who <be> [later] readmitted (,|.|?)"
 )
 _NOT_THE_DEAD = "[,|and] <excluding> (<patients>|anyone) who died (during the (stay|admission)|in [the] hospital)"
@@ -98,7 +101,7 @@ def _setting(clause: Words, rest: Words) -> Words | None:
             continue
         if kind == "switch" and not has("~switch|(moved|changed) [over|on] to", rest):
             continue
-        if kind == "episodes" and has("after [the|their] [first] (<term>|diagnosis)", clause):
+        if kind == "episodes" and has("after [the|their] [first] (<term>|diagnosis)|<patients> [,] not", clause):
             continue
         if all(_named(token, rest) for token in others) and not (others and kind == "look_back"):
             terms = [_named(token, rest) or token for token in others if token.topics]

@@ -16,7 +16,7 @@ Named = tuple[Events, Figure]
 AGE_OR_SEX = f"{AGE} [(with|and) <stat>] [at (index|baseline|entry|diagnosis)]|{SEX}|demographics"
 EARLIER = "[any|a|an] (<prior>|[<prior>] history of)"
 SMDS = "(smd|smds|(standardised|standardized) [mean] differences)"
-_KINDS = "comedications|co medications|<comorbidities>|comorbidity|conditions|diagnoses|medications|drugs"
+_KINDS = "comedications|co medications|<comorbidities>|comorbidity|conditions|diagnoses|medications|meds|drugs"
 _IN_EVERY_TABLE = (
     f"[the] [top] [five|ten|5|10] [<commonest>] [years of] [<prior>|baseline] ({_KINDS}|<observation>"
     f"|[medical] history) [profile|breakdown]|[the] {SMDS}|n|[the] number of <patients>"

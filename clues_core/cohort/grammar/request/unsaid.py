@@ -34,6 +34,7 @@ _SHARED = (
 def completed(tokens: Words) -> Words:
     for step in (
         with_groups_named,
+        back.not_the_nearest,
         without_misleading,
         in_plain_order,
         _where_diagnosed,
@@ -52,13 +53,15 @@ def completed(tokens: Words) -> Words:
         _every_episode,
         back.that_value,
         _near_end_first,
-        back.the_younger,
         _first_after_diagnosis,
         back.the_year_after,
         _already,
         back.while_on_it,
         back.no_earlier_one,
         back.another_kind,
+        back.others_of_its_class,
+        back.their_last_value,
+        back.those_tested,
     ):
         tokens = step(tokens)
     return tokens

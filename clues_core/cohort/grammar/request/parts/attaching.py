@@ -161,6 +161,7 @@ def _describes(g: Gathering, previous: Mention, found: Mention) -> bool:
     placed = led[:1] in (("in",), ("at",), ("as",)) or (
         found.tokens[0].text in ("in", "treated", "seen") and not found.led_by(mentioning.FINITE)
     )
+    placed = placed and not previous.names_people  # asthmatics who are seen in the ER need not be seen for asthma
     plain = not (found.marks or found.count or found.negated or found.reason or found.links)
     if previous.is_state and lead == ("at",) and found.tokens[0].text == "admission" and plain:
         previous.limits.append(Limit("at", anchor=replace(found, lead=("their",))))

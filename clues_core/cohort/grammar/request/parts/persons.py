@@ -180,6 +180,8 @@ def moment(row: Row, *, of: bool = False) -> Mention | None:
     found = anchoring.anchor(row) if not when or row.sees(f"{OPENERS} people") else None
     if found is None and when and row.sees("stop end link"):
         return Mention()
+    if found is None and when and row.peek().lead[:1] and row.peek().lead[0] in FINITE.split():
+        return Mention()  # "aged 80 at the time had a stroke"
     row.at = row.at if found else start
     return found
 

@@ -229,7 +229,7 @@ def _upper(c: Cursor, found: Amount, between: bool) -> Amount | None:
 
 
 def _bound(c: Cursor, found: Amount) -> Amount:
-    if found.open or c.sees("(or|and) (more|less|over|under|above|below) (than|§number)"):
+    if found.open or c.sees("(or|and) ((more|less) (than|§number)|(over|under|above|below) §number)"):
         return found
     old = c.sees("(or|and) (older|younger)")
     comparison = "from" if c.take("<or_more>") else "upto" if c.take("<or_less>") else ""

@@ -281,6 +281,7 @@ def _lacking(r: Request, seconds: list[Item]) -> Arms | None:
     if "and" in having.links:
         unfit(having.tokens, _UNCLEAR)
     name = typed(having.terms())
+    name = having.heads[0].tokens[0].topics[0].name.lower() if having.names_people and not having.links else name
     topics = tuple(topic for head in having.heads for topic in head.tokens[0].topics)
     return Arms([r], (f"with {name}", f"without {name}"), topics) if topics else unfit(having.tokens, _UNCLEAR)
 

@@ -112,11 +112,12 @@ def no_other(r: Request) -> None:
     """ "An SSRI and no other antidepressant" names what "alone" rules out. "No other drug" leaves that unsaid."""
     for m in [m for m in r.mentions if m.negated and "other" in m.marks and m.kind == "drug"]:
         drugs = [one for one in r.mentions if one.kind == "drug" and one.heads and not one.negated]
-        if len(drugs) != 1:
+        if len({frozenset(one.about) for one in drugs}) != 1 or (drugs[1:] and not m.limits):
             unfit(m.tokens, "Say other than which drug.")
-        (own,) = drugs
+        own = drugs[-1]
         wider = bool(m.heads) and all(is_a_kind(head, m.heads[0]) for head in own.heads)
-        if wider and [one.side for one in m.limits] == ["before"]:  # "no other NSAID in the year before"
+        if wider and [one.side for one in m.limits] in (["before"], ["at"]):  # "no other NSAID in the year before"
+            _without_alone(own)
             m.after_term, m.marks = say("other than", own.terms("or")), set()
             continue
         if m.limits or (m.heads and not wider and not _without_alone(own)):
@@ -150,8 +151,8 @@ def _at_the_same_time(own: Mention, ruled_out: Mention) -> None:
 def alone_as_defined(r: Request) -> None:
     """In "methotrexate alone, with no biologic", the request says itself what "alone" rules out."""
     for own, m in pairwise(m for m in r.mentions if m.kind == "drug" or m.negated):
-        named = m.negated and m.kind == "drug" and m.heads and not (m.marks - {"together"} or m.limits)
-        if named and _without_alone(own):
+        named = m.negated and m.kind == "drug" and m.heads and not (m.marks - {"together", "ever"} or m.limits)
+        if named and _without_alone(own) and "ever" not in m.marks:
             _at_the_same_time(own, m)
         loose = [one for one in m.limits if not one.anchor] if m.negated and m.kind == "drug" else []
         loose = [one for one in loose if one.side or "together" in m.marks]  # "within 2 years" alone is of later ones

@@ -197,6 +197,7 @@ def _course_after(r: Request, cue: Cue, starts: list[tuple[Request | Mention, Li
         return None
     (drug,), ((owner, start),) = drugs, starts
     lasts = "stay" in drug.marks or drug.lead[:1] == ("on",) or cue.part.tokens[0].text in ("duration", "length")
+    lasts = lasts and not drug.led_by("to until till")
     if not (lasts and start.anchor and start.anchor.heads and start.anchor.kind in ("condition", "procedure")):
         return None
     owner.limits.remove(start)

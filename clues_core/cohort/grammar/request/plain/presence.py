@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from clues_core.cohort.grammar.request.idioms import has
-from clues_core.cohort.grammar.request.parts.items import Fact, Mention, say, unfit
+from clues_core.cohort.grammar.request.parts.items import Fact, Item, Limit, Mention, say, unfit
 from clues_core.cohort.grammar.request.parts.scanning import Part
 from clues_core.cohort.grammar.request.parts.whole import Cue, Request
 from clues_core.records.definition import Period
@@ -91,9 +91,19 @@ def aged_then(r: Request) -> None:
 
 def alive_and_free(r: Request) -> None:
     """Those "alive and free of stroke at two years" had neither in that time."""
+    for m, fact in pairwise(r.items):  # in the other order, the time follows "alive"
+        timed = isinstance(fact, Fact) and fact.about == "survived" and fact.link == "and" and not fact.negated
+        if timed and isinstance(m, Mention) and m.negated and not (m.limited or m.marks or m.led_by("who with")):
+            assert isinstance(fact, Fact)
+            m.limits, m.lead = [Limit("after", fact.amount, fact.anchor)], ("had",)
+            _or_death(r, m, fact)
     for fact, m in pairwise(r.items):
         alive = isinstance(fact, Fact) and fact.about == "alive" and fact.is_plain
         if alive and isinstance(m, Mention) and m.negated and m.link == "and" and any(one.span for one in m.limits):
-            m.heads, m.links = [*m.heads, Part("death", "noun", tuple(say("death")))], [*m.links, "or"]
-            r.restated.add("alive")
-            r.drop(fact)
+            _or_death(r, m, fact)
+
+
+def _or_death(r: Request, lacked: Mention, alive: Item) -> None:
+    lacked.heads, lacked.links = [*lacked.heads, Part("death", "noun", tuple(say("death")))], [*lacked.links, "or"]
+    r.restated.add("alive")
+    r.drop(alive)

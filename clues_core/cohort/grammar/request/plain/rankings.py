@@ -28,8 +28,9 @@ def ranking(r: Request) -> Words | None:
         token.text in ("drugs", "medications", "medicines", "conditions") for token in target.tokens
     ):
         unfit(target.tokens[-1:], "A ranking is by the number of patients.")
-    for m in (m for m in r.mentions if m.line.role == "exclude" and m.kind == target.kind and not m.of_people):
-        unfit(m.tokens, "Patients can be left out of a ranking, but not terms.")
+    for m in (m for m in r.mentions if m.line.role == "exclude" and m.kind == target.kind):
+        if not (m.of_people or m.line.name):
+            unfit(m.tokens, "Patients can be left out of a ranking, but not terms.")
     r.items[:] = [item for item in r.items if not isinstance(item, Mention) or item.heads or item.said != target.said]
     single = not any(t.text.endswith("s") for t in target.tokens) and target.form != "verb" and not target.heads
     limit, what = (
@@ -56,7 +57,7 @@ def ranking(r: Request) -> Words | None:
     if "first" in target.marks or "start" in target.marks or target.after_term:
         start = next((one.anchor for one in (*target.limits, *r.limits) if one.side == "after" and not one.span), None)
         if start and start.kind == "drug":
-            unfit(start.tokens, "The planner gives the first treatment after a diagnosis, not the next after a drug.")
+            unfit(start.tokens, "Name the class, as in “the second-line diabetes drug after metformin”.")
         if len(target.limits) + len(r.limits) > bool(start) or target.kind not in ("drug", "treatment"):
             unfit(target.tokens)
         r.limits.clear()
