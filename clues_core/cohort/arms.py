@@ -98,6 +98,8 @@ def with_and_without(d: Definition, topics: Sequence[Topic], *, later: bool = Fa
     def about(events: Events) -> bool:
         return all((topic.domain, topic.name) in names for topic in events.topics)
 
+    if any(about(events) for events in find(d.measure, Events) if events.topics):
+        raise Unlike("The measure would depend on what sets the groups apart. Name the outcome, and its start.")
     entry = d.cohort.entry
     rules = [rule for rule in d.cohort.rules if any(map(about, find(rule, Events)))]
     if entry and len(entry.events) == 1 and about(entry.events[0]) and not rules:

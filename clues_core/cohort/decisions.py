@@ -181,6 +181,7 @@ class Choices:
     such: bool = False  # the words say "the first such", so it is among the records that were named
     beside_the_rest: bool = False  # those who lack a record are a group too, and have no date of it
     at_baseline: bool = False  # the words ask for Table 1 or name the day, so a history is that before the index
+    says_rate: bool = False  # "how often" is read as a rate too, but is more likely a share
     by_discharge: bool = False  # the words date a stay by its end
     treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came
 

@@ -84,7 +84,7 @@ def _may_name_a_part(tokens: list[Token]) -> bool:
         one.text in _LEADS_TO_A_PART.split()
         or (one.topics and (other.topics or one.text.endswith("ed")))
         or (other.topics and one.text in ("the", "that", "first", "initial"))
-        or (other.text == "with" and one.text.startswith(("start", "beg")))
+        or (other.text == "with" and one.text.startswith(("start", "beg", "anticoagula")))
         for one, other in pairwise(tokens)
     )
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clues_core.cohort.facts import Facts
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference, before_or_after
 from clues_core.cohort.grammar.phrases import end_of
@@ -89,6 +90,15 @@ def with_its_length(limit: Window, loose: Window) -> Window | None:
     low, high = length.low or 0, length.high or 0
     both = Range(max(low, days.low or 0), high) if days.high is None else Range(low, min(high, days.high))
     return replace(limit, days=both) if low < high else None
+
+
+def is_a_start(at: Anchor, facts: Facts) -> bool:
+    """An "initiation" is, and so is the diagnosis of an illness that lasts, whose later codes start nothing."""
+    if not isinstance(at, Reference):
+        return at.which == "first"
+    topics = at.events.topics
+    ill = bool(topics) and topics[0].domain == "condition" and facts.course(topics).chronic
+    return at.which == "first" and bool(topics) and (at.said or ill)
 
 
 def is_loose(limit: Window) -> bool:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from clues_core.cohort.grammar import amounts, drug_use, follow_up, frequencies, groups, measures, periods
 from clues_core.cohort.grammar.cursor import Cursor, rule
+from clues_core.cohort.grammar.implied import is_a_start
 from clues_core.cohort.grammar.lists import record_list
 from clues_core.cohort.grammar.people import UNDATED
 from clues_core.cohort.grammar.phrases import end_of, names_events
@@ -169,7 +170,7 @@ def _with_dated_anchor(c: Cursor, limit: Window) -> Window | None:
     period = periods.period(c) if named and c.choices.facts else None
     if not (isinstance(at, Anchor) and period):
         return None
-    first = at.events.first or (type(at) is Anchor and at.which == "first" and not at.events.windows)
+    first = at.events.first or bool(c.choices.facts and is_a_start(at, c.choices.facts) and not at.events.windows)
     return replace(limit, anchor=replace(at, events=replace(at.events, period=period, first=first)))
 
 

@@ -155,6 +155,10 @@ def _of_dates(plan: Plan, required: list[Events]) -> Iterator[str]:
             yield "Nobody is of both ages at one record. Say “aged 18 or older today”, or name the other date."
     if any(_of_one_day(e) and any(w.days and (w.days.low or 0) < 0 for w in e.windows) for e in find(plan, Events)):
         yield "Only the records of one day would count. Give the look-back's own dates."
+    left = Anchor(Events((DISCHARGE,)), "any")
+    stayed = [w.days for e in find(plan, Events) if e.topics == (INPATIENT,) for w in e.windows if w.anchor == left]
+    if any(days and days.high == 0 and days.low for days in stayed):
+        yield "Nearly every stay begins soon before its own discharge. Say “readmitted within …”."
     if any(events.ongoing and events.period for events in find(plan, Events)):
         yield "A record would be taken both today and on another date. Leave out “currently”."
     if {Anchor(Events((INPATIENT,)), "any"), Anchor(Events((INPATIENT,)))} <= set(find(plan, Anchor)):
@@ -201,7 +205,8 @@ def _of_outcomes(plan: Plan, required: list[Events]) -> Iterator[str]:
         start = measure.start.events if measure.start else None
         if start is None and any(find(tuple(i for i in conjuncts(plan.cohort) if isinstance(i, AnyOf)), Has)):
             yield "Time before patients qualify would count. Follow them from one kind of record."
-        if start is None and _is_a_repeat(outcome):
+        had = start is not None and any(events.topics == outcome.topics for events in (start, *required))
+        if _is_a_repeat(outcome) and not (had or (start and getattr(measure, "recurrent", False))):
             yield "Those who never had it would be at risk of a repeat. Say “after their first …”."
         for events in (events for events in required if events.topics == outcome.topics and events != start):
             later = any(w.anchor == measure.start and w.days and (w.days.low or 0) > 0 for w in events.windows)

@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.events import BASELINE, VERB_DOMAINS, Phrase, Ref
 from clues_core.cohort.grammar.implied import (
     at_baseline,
     implied_side,
+    is_a_start,
     is_loose,
     on_a_drug,
     side_of,
@@ -140,7 +141,7 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
         return None
     # Those who are followed from "starting X in 2010" started it then.
     follows = limit.days and limit.days.low is not None and limit.days.high is not None
-    starts = bool(c.choices.facts and type(at) is Anchor and at.which == "first" and follows)
+    starts = bool(c.choices.facts and follows and is_a_start(at, c.choices.facts))
     own = bool(c.choices.facts and c.sees("that|which|made|occurring|performed")) and c.take(
         "<happened>"
     )  # "a fracture that happened in"
@@ -158,7 +159,7 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
     ):
         return found.limited(**said).timed(limit)
     events = replace(at.events, first=starts or at.events.first, **said)
-    any_one = bool(c.choices.facts and period and follows) and isinstance(at, Reference) and at.indefinite
+    any_one = bool(c.choices.facts and period and follows and not starts) and getattr(at, "indefinite", False)
     return found.timed(
         replace(limit, anchor=Anchor(events, at.which) if events.topics and not any_one else replace(at, events=events))
     )

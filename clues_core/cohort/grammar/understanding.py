@@ -40,7 +40,9 @@ from clues_core.records import Definition
 MAX_WORDS = 2_000
 MAX_BRACKETS = 6
 _NOT_THE_GRAMMARS = (Unfitted, Unclear, Unlike, Undated)  # refusals that reading by parts can overcome
-_TREATED = "ever|never|later|subsequently|(go|went) on to|treated|untreated|~receive|~undergo|given|~get"
+_TREATED = (
+    "without §procedure|ever|never|later|subsequently|(go|went) on to|treated|untreated|~receive|~undergo|given|~get"
+)
 _BY_THEN = "already|baseline|<prior>|previously|history|at (diagnosis|index|entry|the time)|before"
 _OF_DISCHARGE = "discharges (in|during|between|from|since) §year|§year [§condition] discharges"
 T = TypeVar("T")
@@ -64,6 +66,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.beside_the_rest = has_each("<versus>|<comparing>|than|with and without & <none_of_it>|not|without", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.at_baseline = asks_for_table_1(tokens) or has("naive [to <term>] (at|when|on)", tokens)
+    choices.says_rate = bool(choices.facts) and has("rate|rates", tokens)
     choices.by_discharge = has(_OF_DISCHARGE, tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens, notes = without_asides(list(tokens))

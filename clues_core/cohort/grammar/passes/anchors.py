@@ -12,6 +12,7 @@ from clues_core.cohort.plan import required_records
 from clues_core.errors import Declined
 from clues_core.records.definition import (
     DEATH,
+    Adherent,
     Age,
     Anchor,
     CountPatients,
@@ -30,6 +31,8 @@ from clues_core.records.definition import (
     find,
     rewrite,
 )
+
+_TAKERS = {"users": "Those who took the drug", "all": "All of them"}
 
 
 def settle_windows(d: Draft, choices: Choices) -> Draft:
@@ -117,6 +120,14 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                     if choices.pick("denominator", open=True, among=order) == "all":
                         continue
                 needed.append(Has(events))
+    if choices.facts and d.share == "patients" and not choices.of_everyone:  # only those who take it can keep to it
+        taken = [one.events for one in conjuncts(numerator) if isinstance(one, Adherent)]
+        if "switch" in choices.made:
+            taken += [events for events in required_records(numerator) if events.plain][:1]
+        for events in (Events(one.topics) for one in taken if one.topics not in entered):
+            if choices.pick("denominator", open=True, among=_TAKERS) == "users":
+                needed.append(Has(events))
+                d = d.with_measure(numerator=all_of(*(one for one in conjuncts(numerator) if one != Has(events))))
     if choices.facts and d.measured and getattr(d.measure, "quantity", "") == "records":  # or all others count as 0
         dates = (timing.anchor.events for timing in d.measured.windows if timing.days)
         needed += [Has(events) for events in dates if events.topics not in entered]

@@ -46,7 +46,7 @@ def date_numerator(d: Draft, choices: Choices) -> Draft:
     if not isinstance(d.measure, Share):
         return d
     references = References(required_records(d.cohort) + required_records(d.numerator), choices, d.index)
-    then = d.age_day.year if d.age_day else None
+    then = d.age_day.year if d.age_day else d.age_at if isinstance(d.age_at, int) and choices.facts else None
     return d.with_measure(numerator=_date_criteria(d.numerator, references, _moment(d, d.numerator) or then))
 
 
@@ -78,7 +78,9 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
         _undated(getattr(part, "at", None)) for part in (*find(d.cohort, Age), *(s for s in d.strata if s.by == "age"))
     )
     if isinstance(measure, Rate) and choices.facts and d.index and undated:
-        order = ("yearly", "index") if measure.period and not is_entry_event(d.index) else None
+        young = any(limits.high for age in find(d.cohort, Age) for limits in age.ranges)  # they grow out of it
+        young = young and not (measure.start and measure.start.events.topics)
+        order = ("yearly", "index") if (measure.period or young) and not is_entry_event(d.index) else None
         ages_at = BASELINE if choices.pick("age_in_rate", open=True, among=order) == "index" else "yearly"
     return replace(
         d,

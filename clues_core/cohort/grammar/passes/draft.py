@@ -149,6 +149,7 @@ class Draft:
             e for e in required_records(self.cohort)
             if all(r.events.topics or (r.domain and e.topics in anchors) for r in find(e, Reference))
         ]  # fmt: skip
+        free = [e for e in free if all(w.span != "covers" for w in e.windows)] or free  # it is only taken at another
         developed = [e for e in required_records(self.cohort) if e.topics in self.onsets and _only_later(e)]
         ahead = any(_hangs_ahead(window) for window in find(self.cohort, Window)) and not self.listed
         if (self.follows or ahead) and developed and all(self._is_behind(e, named_first=False) for e in free):

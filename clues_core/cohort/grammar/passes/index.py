@@ -119,7 +119,7 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
             return True
         if choices.facts and (at := _age_measured(d)) and at.events.topics == index.topics:
             return True
-        sudden = d.listed and choices.facts and choices.facts.course(index.topics).acute
+        sudden = choices.facts and choices.facts.course(index.topics).acute
         if choices.facts and not choices.ever and (sudden or _is_a_moment(index, d)):
             return choices.pick("history", open=True) == "before"
         dated = index.topics[0].domain == "drug" or (
@@ -128,7 +128,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
         # In a list, to be on a drug is not to start it.
         aged = any(isinstance(age.at, Anchor) and age.at.events.topics == index.topics for age in find(d.cohort, Age))
         started = dated and not (d.listed and index.period is None and not aged) and not (choices.ever and index.plain)
-        return choices.pick("history", open=dated, among=None if started else ("ever", "before")) == "before"
+        ill = bool(choices.facts) and index.topics[0].domain == "condition" and not (choices.ever or d.listed)
+        return choices.pick("history", open=dated or ill, among=None if started else ("ever", "before")) == "before"
 
     def naive_before() -> bool:
         sure = index and (d.follows or is_entry_event(index) or index.topics[0].domain in ("drug", "cohort"))

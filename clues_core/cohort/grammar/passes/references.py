@@ -89,6 +89,8 @@ class References:
                 others = self._candidates(anchor, besides=events)
                 if timing.span == "overlaps":  # a drug is taken "at the same time" as a drug, and not as an illness
                     others.sort(key=lambda other: not other.topics[0].domain == events.topics[0].domain == "drug")
+                if timing.days == Range(0, 0) and anchor == Reference() and (last := self._named_with(events)):
+                    others.sort(key=lambda other: other.topics != last.topics)
                 if anchor.optional and not others:
                     continue
                 if not others and timing.days and timing.days.high in (0, -1):  # "died, and had cancer beforehand"
@@ -102,6 +104,11 @@ class References:
                 anchor = normal(Anchor(meant, self._which(anchor, meant, timing, events)))
             windows.append(replace(timing, anchor=anchor))
         return replace(events, windows=tuple(dict.fromkeys(windows)))
+
+    def _named_with(self, events: Events) -> Events | None:
+        """In "began A and B on the same day", the day is that of A, whatever the index is."""
+        at = self._raw.index(events) if self._choices.facts and events in self._raw else 0
+        return next((e for e in self._raw[at - 1 : at] if e.topics[0].domain == events.topics[0].domain), None)
 
     def _dated_kin(self, events: Events, timing: Window) -> Window | None:
         """ "An MI in 2017 and no MI in the five years before" is counted from that MI, which is itself left out."""

@@ -9,6 +9,7 @@ from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.events import BASELINE, Reference
 from clues_core.cohort.grammar.implied import READMITTED
 from clues_core.cohort.grammar.passes.draft import Draft
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import is_entry_event
 from clues_core.errors import Declined
 from clues_core.records.definition import (
@@ -95,6 +96,7 @@ def _each_by_then(whole: Any, items: Sequence[Criterion], d: Draft) -> Any:
     timeless = [
         item for item in items[:-1] if not any(w.days for w in find(item, Window)) and not any(find(item, Period))
     ]
+    timeless = [item for item in timeless if all(map(is_tie, find(item, Window)))]  # "while taking it" is a time
     timeless = [item for item in timeless if any((e.topics, "did") in d.manners for e in find(item, Events))]
     timeless = [item for item in timeless if not (isinstance(item, Has) and item.events.topics in d.states)]
     if not (windows and timeless) or any((e.topics, "ever") in d.manners for e in find(tuple(timeless), Events)):

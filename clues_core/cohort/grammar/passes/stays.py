@@ -13,6 +13,7 @@ from clues_core.records.definition import (
     CALENDAR,
     DISCHARGE,
     INPATIENT,
+    Age,
     Anchor,
     CountPatients,
     Events,
@@ -215,6 +216,9 @@ def discharge_of_index(d: Draft, choices: Choices) -> Draft:
     own = Anchor(Events((DISCHARGE,), windows=(Window(Anchor(index), Range(0, 0), anchor_date="end"),)))
 
     def tied(part: Any) -> Any:
+        if d.per_entry and isinstance(part, Age) and getattr(part.at, "events", None) == Events((DISCHARGE,)):
+            choices.notes.append("The age is that in the year of the admission.")
+            return replace(part, at=Anchor(index, "any"))
         if not (isinstance(part, Window) and part.anchor.events == Events((DISCHARGE,))):
             return part
         if not part.days:

@@ -146,7 +146,13 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
     if (events.topics, "had") in d.manners and domain != "death":  # "with an MI had received PCI" is no history
         sure = index.topics[0].domain == "drug" or (domain == "drug" and (events.topics, "been") in d.manners)
         return ["before", "ever"] if sure else ["ever", "before"]
-    taken = domain == "drug" and events.topics in d.states and not events.first
+    users = (
+        choices.users
+        and d.follows
+        and index.topics[0].domain != "drug"
+        and not (lacked or choices.beside_the_rest or d.listed)
+    )
+    taken = domain == "drug" and (events.topics in d.states or users) and not events.first
     if taken and ((events.topics, "was") in d.manners or (d.follows and not lacked)):
         unsure = (lacked and d.follows) or not (d.follows or _is_a_moment_of(events, index, d, choices))
         return ["ever", "covers", "after"] if unsure else ["covers", "ever"]

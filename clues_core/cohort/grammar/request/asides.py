@@ -27,7 +27,8 @@ _ASIDES = (
 )
 # These name nothing that a question could lean on.
 _IDLE = (
-    f"any (reason|cause|indication|dose|strength|age) [for [the] (<visit.any>|<noun>|<visit>)] {_WILL_DO}",
+    f"any (reason|cause|indication|dose|strength|age|year|date|period)"
+    f" [for [the] (<visit.any>|<noun>|<visit>)] {_WILL_DO}",
     # When it is needed, and for whom.
     f"{_NEED} (by ({_DAY}|the end of §year)|for the {_OCCASION} (in|on) {_DAY}) [please]",
     f"we have a (meeting|deadline|call) (on|in) {_DAY}|{_WE} are starting a study in §year",
@@ -36,11 +37,14 @@ _IDLE = (
     "(i|we) do not need (names|identifiers) , (only|just) the (total|number|count|totals|numbers)",
     # The form of the answer.
     f"(days|weeks|months) or (days|weeks|months|years) (are [both] fine|{_WILL_DO})",
-    "no (patient|individual|person|row) level (detail|details|data) (is|are) (needed|required|necessary)",
+    "no (patient|individual|person|row) [level] (detail|details|data) [is|are] (needed|required|necessary)",
+    "use (the (whole|entire|full) (period|history)|all [the] (years|data)) [available]",
+    "[the] (reason|cause) for [the] <visit> does not matter|deaths from any cause (count|should be included)",
     f"{_WE} (only|just) need (the|a|one) (number|total|count|figure) [for now]",
     "go back as far as (the (records|data) (allow|allows|go|goes)|you can|possible)",
 )
-_UNORDERED, _ORDERED = "[the] order [of events] does not matter", "within|<before>|<after>|then|first"
+_UNORDERED = "[the] order [of events] does not matter|it does not matter which (came|comes) first"
+_ORDERED = "within|<before>|<after>|then|first"
 _LEANS = "<earlier>|<it>|same|again|instead|too|others|rest|eligible|(how many|<percentage>) (who|<verb_ahead>)"
 
 
@@ -48,7 +52,7 @@ def without_asides(tokens: Words) -> tuple[Words, list[str]]:
     """With a note on each. Only a question that needs none of them can do without them."""
     said = list(sentences(tokens))
     idle = [one for one in said if _is_one_of(_IDLE, one) or _allows_any(one, tokens)]
-    idle += [one for one in said if _is_one_of((_UNORDERED,), one) and not has(_ORDERED, tokens)]
+    idle += [one for one in said if _is_one_of((_UNORDERED,), one) and not has(_ORDERED, _without(tokens, [one]))]
     asides = [one for one in said if _is_one_of(_ASIDES, one)]
     kept = _without(tokens, idle + asides)
     if not ((idle or asides) and has("<measure>", kept) and has("<term>|<visit>|<dead>", kept)):

@@ -31,6 +31,7 @@ _ASKED_FOR = f"[(give|show|send) [me|us]] a [standard] ({_TABLE}) [will do] [,] 
 _AGAIN = "(in|as) a [standard] table (1|one)"
 _AT_THEIR_FIRST = "(at|as of) [the time of] [their] first"
 _WHEN_THEY = "(at the time|on the day|when) they"
+_A_COLUMN = "[<new>] <people> (who|with|on|of|starting)"
 _SEXES = "(men and women|women and men|each sex)"
 _COLUMNS = f"[,] with (one column for (women|men) and one for (men|women)|[a] separate (column|columns) for {_SEXES})"
 AGE = "[<stat> [\\( <stat> \\)]] age [<band>] [\\( <stat> [, <stat>] \\)]"
@@ -108,9 +109,9 @@ def _of_the_cohort(tokens: Words) -> Words:
 
 
 def _as_columns(tokens: Words, *, compared: bool) -> Words:
-    tokens = swapped(tokens, _COLUMNS, ", women versus men")
+    tokens = swapped(tokens, f"{_COLUMNS}|, (split|stratified) by sex", ", women versus men")
     if compared and not has("<versus>", tokens):
-        tokens = swapped(tokens, "with|to|and", "versus", after="<term> [<people>]", before="<people> (who|with|on)")
+        tokens = swapped(tokens, "with|to|and", "versus", after="<term> [<people>]", before=_A_COLUMN)
         tokens = swapped(tokens, "and", "versus", after="<sex>", before="<sex>")
     words = [*row(tokens), "."]
     start = end_of("[patients who started|[<new>] <users> of|<patients> (on|with|taking)]", words, 0)

@@ -14,6 +14,7 @@ _ASKS = (
 )
 _NEXT = "second line|(~start|~prescribe|~give|~use|~come) next|next (§drug|<medicine>)"
 _A_TABLE = "which|what|tabulate|break down|breakdown|distribution|<percentage>|(counts|numbers) for each"
+_A_TABLE += "|: how many"
 _NAMES_A_GROUP = "(after|following|on|with) [a|an|the|their] [first] §drug|§drug (patients|people)|first §drug (is|was)"
 _WORDS = """
     which what be do more most often common commonly frequently usually typically prescribe start receive get give use
@@ -33,7 +34,9 @@ def plain_first_treatment(tokens: Sequence[Token]) -> Words | None:
     allowed = {*_WORDS.split(), *_KIND.replace("|", " ").split() * (len(drugs) > 1)}
     if any(not token.topics and allowed.isdisjoint((token.text, lemma(token.text))) for token in tokens):
         return None
-    if len(illness) != 1 or len(terms) != len(drugs) + 1 or not drugs or has(_NAMES_A_GROUP, tokens):
+    if len(illness) != 1 or len(terms) != len(drugs) + 1 or not drugs:
+        return None
+    if has(_NAMES_A_GROUP, tokens) and not has(": how many ~start with", tokens):
         return None
     members = [token for token in drugs if not any(token.topics[0].name in other.broader for other in drugs)]
     listed = [word for at, token in enumerate(members) for word in say("or" * bool(at), [token])]

@@ -50,12 +50,13 @@ _STOPPING = (
 _START = "[the|their] (index [date]|[cohort] entry|[treatment] initiation|start|baseline)"
 _FROM_TO = f"from ({_START}|[the] first (dose|prescription)) (until|to)"
 _QUALIFYING = (
-    "(that|the|this) landmark [date|day]|(that|this) (point|mark|first <unit>)|qualifying"
+    "(that|the|this) landmark [date|day]|qualifying"
     "|[the (time|date|day|point|moment)] [when|that|at which] (they|<patients>) [first] (qualify|qualified"
     "|(had|have|meet|met) (both [diagnoses|conditions|criteria]|all [the] criteria)|~reach that (mark|point))"
     "|(whichever|the later) [of the two] [diagnosis|diagnoses]"
     " [[was|is|came|comes] [diagnosed|recorded] (later|last|second)]"
 )
+_THAT_LONG = "(that|this) (point|mark|first <unit>)|the end of that [first] <unit>"
 _RECORD = "switch|switching|start|starting|initiation|initiating|diagnosis|prescription|record|occurrence|use"
 _NAMES_A_RECORD = "the|their|a|first|of|diagnosis|prescription|surgery|procedure|session|initiation|admission|discharge"
 _FOLLOWED = "<incidence>|<risk>|rate|rates|<survival>|<mortality>|<person_time>|<stat> <follow_up>"
@@ -71,7 +72,7 @@ def without_follow_up(tokens: Sequence[Token]) -> tuple[Words, Said]:
         apart = (
             not kept
             or c.last in (*".?!,;(", "and")
-            or c.sees("with|if we|censoring|censored|followed|follow|following|until|from|after|starting")
+            or c.sees("with|if we|censoring|censored|followed|follow|following|until|from|after|starting|counted")
         )
         found = _clause(c, followed=has(_FOLLOWED, kept) or (rated and c.sees("until"))) if apart else None
         if found is None:
@@ -144,8 +145,10 @@ def _start(c: Cursor) -> tuple[Words, Said] | None:
 def _once_qualified(c: Cursor) -> bool | None:
     """ "At the two-year mark" is that only where the request has asked for two years of something."""
     before = c.tokens_since(0)
-    if not c.take(f"{_OPENS_A_START}|[starting|beginning] (from|after)") or c.take(_QUALIFYING):
+    if not c.take(f"{_OPENS_A_START}|[starting|beginning|counted] (from|after)") or c.take(_QUALIFYING):
         return c.at > len(before) or None
+    if c.take(_THAT_LONG):
+        return has("(for|completed) [<compare>] <quantity> [full] <unit>", before) or None
     if c.take("the end of") and (unit := c.which("unit")):
         days = (number := amounts.integer(c, 1)) and amounts.in_days(number, int(unit))
     else:

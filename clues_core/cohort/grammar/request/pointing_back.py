@@ -148,6 +148,10 @@ def another_kind(tokens: Words) -> Words:
     words = row(tokens)
     at = start_of("another §condition within <quantity> <unit> (of|after) (a|an|their) [first] §condition", words)
     named = [token for token in tokens[at:] if token.topics][:2] if at is not None else []
+    if at is None and (at := start_of("another §condition within <quantity> <unit> (.|?)", [*words, "."])):
+        named = [tokens[at + 1], *terms_of("§condition", tokens[:at])]
+        narrower = len(named) == 2 and named[0].topics[0].name in named[1].broader
+        return say(tokens[:at], "a subsequent", tokens[at + 1 :]) if narrower else tokens
     if at is None or named[0].topics[0].name not in named[1].broader:
         return tokens
     return say(tokens[:at], standing_for(tokens[at : at + 1], ["a"]), tokens[at + 1 :])

@@ -39,6 +39,7 @@ def completed(tokens: Words) -> Words:
         in_plain_order,
         _where_diagnosed,
         _of_a_drug,
+        _with_that_drug,
         _either_value,
         back.of_their_drug,
         back.first_of_them,
@@ -189,3 +190,11 @@ def _already(tokens: Words) -> Words:
     at = start_of("had already (tried|taken|had|received|used) both", row(tokens))
     starts = at is not None and has("<verb.starting>|<verb.started>|initiators|starters|<new> <users>", tokens[:at])
     return tokens if at is None or starts else [*tokens[: at + 1], *tokens[at + 2 :]]
+
+
+def _with_that_drug(tokens: Words) -> Words:
+    """ "Anticoagulation with apixaban" is apixaban."""
+    at = start_of("§drug with §drug", row(tokens))
+    if at is None or tokens[at].topics[0].name not in tokens[at + 2].broader:
+        return tokens
+    return [*tokens[:at], *tokens[at + 2 :]]

@@ -155,6 +155,8 @@ _WHY = {
     f" (<verb.starting>|they <verb.started>) [a|an|any] §drug {_END}": (
         "Say “censoring at …”, for the time until a drug is started."
     ),
+    "<mortality> (from|due to) §condition (.|?|in|by|per)": _NO_CAUSES,
+    "many & (living|lived) with §condition [in] (each|every|per|by) year": "Ask for the annual prevalence.",
     "(many|of) §condition deaths|§condition <mortality> per §number (in|by)": _NO_CAUSES,
     "still (on|taking) §drug (<monotherapy>|alone)": "Say “still on …, with no … in the year after starting it”.",
     "(many|<percentage>) [of] [the] <people> [who] [have|had] (left|leave) (the|our) <data>": (
@@ -165,6 +167,10 @@ _WHY = {
     ),
     "<incidence>|rate & (all|every|each) (treatment|exposure) (episodes|episode|courses|periods)": (
         "Time on treatment is that of each patient's first course. To join courses, allow a longer gap."
+    ),
+    "<incidence>|rate|<risk> & ~count (every|each|all) (<noun.drug>|<nouns.drug>) (.|?|,)"
+    " & (of|after) (a|an|each|every) §drug": (
+        "Patients are followed from one start. Ask “what share of prescriptions of … were followed by … within …?”."
     ),
     "§drug (start|initiation) (until|to) <quantity> <unit> after": (
         "Say “on treatment, censoring 60 days after supply runs out”."

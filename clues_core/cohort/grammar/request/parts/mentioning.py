@@ -213,10 +213,11 @@ def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
     while (link := further(row, found, anchor=anchor)) is not None:
         found.links.append(link)
         found.heads.append(_head(row, found))
+    filled = row.sees("visit") and row.sees("record.drug.one", 1)  # "with a stroke admission fill a statin"
     visit = (
         row.sees("visit setting")
         and row.peek().lead in ((), ("related",))
-        and (row.peek(1).lead or not row.sees("term record", 1) or row.peek(1).value.endswith("verb"))
+        and (row.peek(1).lead or not row.sees("term record", 1) or row.peek(1).value.endswith("verb") or filled)
     )
     any_visit = row.sees("visit.any") and (
         found.names_people or (row.peek().tokens[0].text != "visits" and found.lead[-1:] not in (("a",), ("an",)))

@@ -234,7 +234,7 @@ def _observed(row: Row) -> Fact | None:
     side = (
         "before" if prior or said & {"prior", "previous", "earlier", "baseline", "lookback", "look", "history"} else ""
     )
-    side = "after" if word.value == "after" else side
+    side = "after" if word.value == "after" or (row.peek(-1).lead == ("at",) and not side) else side  # "at 90 days"
     anchor = None
     if stated := row.take("side.before side.after"):
         side, anchor = stated.value, anchoring.anchor(row)

@@ -24,6 +24,7 @@ def ranking(r: Request) -> Words | None:
     ):
         unfit(cue.part.tokens, "Say what to rank: conditions, drugs or procedures.")
     target = take_out(r, targets[0], cue)
+    _among_those_listed(r, target)
     if target.form == "many" and any(
         token.text in ("drugs", "medications", "medicines", "conditions") for token in target.tokens
     ):
@@ -64,7 +65,7 @@ def ranking(r: Request) -> Words | None:
         target.after_term = []
         return say(
             f"what top {r.top or 10} first",
-            target.terms() or "drugs",
+            say("(", target.terms(), ")") if target.links else target.terms() or "drugs",
             "after",
             start.as_anchor() if start else "diagnosis",
             dates(target.period),
@@ -80,6 +81,16 @@ def ranking(r: Request) -> Words | None:
     other = "other" * (target.form == "others" or "other" in target.marks)
     place = target.setting and f"in an {target.setting} visit"
     return say(f"the top {limit} most common", other, what, place, target.times())
+
+
+def _among_those_listed(r: Request, target: Mention) -> None:
+    """The drugs after "which comes first:" are what is ranked, and no criterion."""
+    for m in r.mentions[-1:]:
+        listed = m.links and m.link == "comma" and not (m.lead or m.negated or m.limited or m.marks or m.line.name)
+        if listed and m.kind == target.kind == "drug" and not m.line.role and m.place > target.place:
+            r.restated |= target.about
+            target.heads, target.links = m.heads, ["or"] * len(m.links)
+            r.items.remove(m)
 
 
 def strengths(r: Request) -> Words | None:
