@@ -13,6 +13,7 @@ from clues_core.records.definition import (
     QUALIFIED,
     Age,
     Alive,
+    Anchor,
     Born,
     Cohort,
     CountEntries,
@@ -98,7 +99,7 @@ def with_and_without(d: Definition, topics: Sequence[Topic], *, later: bool = Fa
     def about(events: Events) -> bool:
         return all((topic.domain, topic.name) in names for topic in events.topics)
 
-    if any(about(events) for events in find(d.measure, Events) if events.topics):
+    if any(about(events) for events in (anchor.events for anchor in find(d.measure, Anchor)) if events.topics):
         raise Unlike("The measure would depend on what sets the groups apart. Name the outcome, and its start.")
     entry = d.cohort.entry
     rules = [rule for rule in d.cohort.rules if any(map(about, find(rule, Events)))]

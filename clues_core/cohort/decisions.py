@@ -1,6 +1,6 @@
 """The choices that a question can leave unsaid, and the record of how one reading made them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from clues_core.cohort.facts import Facts
@@ -172,6 +172,7 @@ class Choices:
     facts: Facts | None = None
     made: dict[str, Decision] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # on words that were set aside, or taken loosely
+    says: Callable[[str], bool] = lambda _: False  # whether the request has a pattern of words
     of_everyone: bool = False  # the words say "everyone", which no outcome narrows to one sex
     ever: bool = False  # the words ask who "ever" had a record, which is then no index
     lifelong: bool = False  # some word reaches over a whole history, so no time limit is spread to other records
@@ -181,8 +182,6 @@ class Choices:
     such: bool = False  # the words say "the first such", so it is among the records that were named
     beside_the_rest: bool = False  # those who lack a record are a group too, and have no date of it
     at_baseline: bool = False  # the words ask for Table 1 or name the day, so a history is that before the index
-    says_rate: bool = False  # "how often" is read as a rate too, but is more likely a share
-    by_discharge: bool = False  # the words date a stay by its end
     treated_later: bool = False  # the words put patients in a group for a treatment, whenever it came
 
     def pick(self, key: str, *, open: bool = False, among: Sequence[str] | Mapping[str, str] | None = None) -> str:

@@ -36,6 +36,15 @@ from tests.tiny import Patient, TinyDatabase
         ("What is the first drug after an osteoporosis diagnosis in women over 65: alendronate or risedronate?",
          "among prescriptions of (alendronate or risedronate)"),
         ("Total person-time on apixaban", "summed duration"),
+        ("30-day readmission rate after MI", "every inpatient visit carrying any diagnosis of myocardial infarction"),
+        ("How many hospitalized pneumonia patients died?", "inpatient visit carrying any diagnosis of pneumonia"),
+        ("How many patients are over 65?", "over 65 at the end of the data"),
+        ("Mortality rate by age", "person-years, by 10-year age group in each calendar year"),
+        ("How many diabetics were there in 2020?", "diabetes mellitus in 2020 or earlier"),
+        ("What percentage of bronchitis patients received antibiotics?", "0 to 30 days after any diagnosis of bronch"),
+        ("How many patients started sertraline as first antidepressant?", "on the same day as their first"),
+        ("How many warfarin users were there on 2019-01-01?", "ongoing on 2019-01-01"),
+        ("How many metformin users have less than 1 year in the database?", "observed for"),
     ],
 )  # fmt: skip
 def test_the_reading_says(check_reading, question, said):
@@ -46,6 +55,7 @@ def test_the_reading_says(check_reading, question, said):
     ("question", "why"),
     [
         ("Risk of a second MI in patients with and without diabetes", "what sets the groups apart"),
+        ("How many patients had a creatinine rise > 0.3?", "rise"),
         ("What is the death rate from lung cancer?", "causes of death"),
         ("How many patients were living with heart failure each year?", "annual prevalence"),
         ("Incidence of anaphylaxis within 7 days of an amoxicillin prescription, counting every prescription",

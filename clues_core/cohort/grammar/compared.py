@@ -71,7 +71,9 @@ def check_counted(definition: Definition, tokens: Words) -> None:
     later = any(window.days and (window.days.high or 0) > 0 for window in find(definition.groups, Window))
     later = later or any(e.topics[0].domain == "measurement" and not e.value for e in find(definition.groups, Events))
     later = later or has("(compare|comparing) [the] §condition (in|between|among|for)", tokens)
-    later = later or has("<mortality>", tokens) or (has("§condition (in|among)", tokens[:2]) and has("§drug", tokens))
+    later = (
+        later or has("<mortality>", tokens) or (has("§condition (in|among)", tokens[:2]) and has("<term>", tokens[2:]))
+    )
     if later and isinstance(definition.measure, CountPatients) and not has("<how_many>|<counted>", tokens):
         raise Unclear("Say what to measure, as in “the percentage with a stroke” or “how many”.")
 

@@ -16,6 +16,7 @@ from clues_core.records.definition import (
     DEATH,
     DISCHARGE,
     INPATIENT,
+    Age,
     Anchor,
     Events,
     Has,
@@ -27,6 +28,7 @@ from clues_core.records.definition import (
     Survival,
     Window,
     all_of,
+    find,
 )
 from clues_core.records.definition.measures import stops
 
@@ -149,12 +151,27 @@ def rate_over_time(c: Cursor, s: Sketch) -> None:
             return events.topics[0].domain != "visit" and not (dated or any(g.by == "year" for g in s.groups))
         return events.topics[0].domain == "drug" and is_entry_event(events)
 
+    ages = any(find(tuple(s.cohort), Age)) or any(group.by == "age" for group in s.groups)
+    dated = s.period or s.cohort[1:] or any(group.by in CALENDAR for group in s.groups) or c.choices.says("§year")
+    since = since or (topics == (DEATH,) and ages and not dated)  # the dead have no age at the end of the data
     if treated or (endless and later):
         as_rate(c, s)
-    elif endless and (annual or since or (not s.period and any(map(followed, required_records(all_of(*s.cohort)))))):
+    elif _counts_each_visit(c, s) or (
+        endless and (annual or since or (not s.period and any(map(followed, required_records(all_of(*s.cohort))))))
+    ):
         c.choices.made.pop("rate", None)  # with no horizon, a share mostly tells how long they are seen
         if c.choices.pick("rate", open=True, among=("incidence", "share")) == "incidence":
             _take_rate(s, s.rate)
+
+
+def _counts_each_visit(c: Cursor, s: Sketch) -> bool:
+    """The "ER visit rate" of those with asthma does. The "admission rate" of those with pneumonia is a share."""
+    facts, said = c.choices.facts, c.choices.says("rate|rates") and not c.choices.says("<quantity> <unit> <visit>")
+    if not (facts and said and s.rate and all(topic.domain == "visit" for topic in s.rate.events.topics)) or s.period:
+        return False
+    starts = [*required_records(all_of(*s.cohort)), *(window.anchor.events for window in s.windows)]
+    kinds = [(events.topics[0].domain, facts.course(events.topics).acute) for events in starts if events.topics]
+    return bool(kinds) and all(domain != "visit" and not acute for domain, acute in kinds)
 
 
 @rule

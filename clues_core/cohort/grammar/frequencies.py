@@ -196,9 +196,7 @@ def rate(c: Cursor, s: Sketch) -> Measure | None:
         prescriptions = named.noun == "many" and all(topic.domain == "drug" for topic in named.events.topics)
         found = Rate(named.events, recurrent=prescriptions and not named.events.first)
         timed = treated or by in ("quarter", "month") or "episodes" in named.words
-        visits = c.choices.says_rate and not horizon and all(topic.domain == "visit" for topic in named.events.topics)
-        order = ("incidence", "share") if visits and not named.events.first else None  # each visit counts
-        if not timed and c.choices.pick("rate", open=True, among=order) == "share":
+        if not timed and c.choices.pick("rate", open=True) == "share":
             s.share, s.rate, found = "event", found, Share(Has(found.events))
     elif c.take("event rate of"):
         named = records(c, time=False)

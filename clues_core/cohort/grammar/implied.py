@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clues_core.cohort.facts import Facts
+from clues_core.cohort.decisions import Choices
 from clues_core.cohort.grammar.cursor import Cursor, rule
 from clues_core.cohort.grammar.events import BASELINE, Phrase, Reference, before_or_after
 from clues_core.cohort.grammar.phrases import end_of
@@ -92,12 +92,13 @@ def with_its_length(limit: Window, loose: Window) -> Window | None:
     return replace(limit, days=both) if low < high else None
 
 
-def is_a_start(at: Anchor, facts: Facts) -> bool:
+def is_a_start(at: Anchor, choices: Choices) -> bool:
     """An "initiation" is, and so is the diagnosis of an illness that lasts, whose later codes start nothing."""
     if not isinstance(at, Reference):
         return at.which == "first"
     topics = at.events.topics
-    ill = bool(topics) and topics[0].domain == "condition" and facts.course(topics).chronic
+    ill = bool(topics and choices.facts and topics[0].domain == "condition" and choices.facts.course(topics).chronic)
+    ill = ill and not choices.says("(of|<after>) (a|an|any) (§condition|diagnosis)")
     return at.which == "first" and bool(topics) and (at.said or ill)
 
 

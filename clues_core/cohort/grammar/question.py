@@ -170,7 +170,7 @@ def _with_dated_anchor(c: Cursor, limit: Window) -> Window | None:
     period = periods.period(c) if named and c.choices.facts else None
     if not (isinstance(at, Anchor) and period):
         return None
-    first = at.events.first or bool(c.choices.facts and is_a_start(at, c.choices.facts) and not at.events.windows)
+    first = at.events.first or (is_a_start(at, c.choices) and not at.events.windows)
     return replace(limit, anchor=replace(at, events=replace(at.events, period=period, first=first)))
 
 

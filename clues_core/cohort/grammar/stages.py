@@ -45,9 +45,11 @@ def types_apart(tokens: list[Token]) -> list[Token]:
         for end in matcher("type §number ((and|<versus>) [with|a|in]|or (in|with)) type §number")(words, at):
             tokens[at + 2 : at + 2] = [replace(noun, span=tokens[at + 1].span) for noun in tokens[end : end + 1]]
     words = [*(token.text for token in tokens), "."]
-    named = start_of("diabetes|diabetic|diabetics", words)
     bare = start_of("type (1|2) (diagnosis|.|?)", words)
-    if named is not None and bare is not None and bare > named + 1:
+    named = start_of(
+        f"{'' if bare and words[bare - 1] == 'with' else 'type (1|2)'} (diabetes|diabetic|diabetics)", words
+    )
+    if named is not None and bare is not None and bare > named:
         tokens.insert(bare + 2, replace(tokenise("diabetes")[0], span=tokens[bare + 1].span))
     return tokens
 

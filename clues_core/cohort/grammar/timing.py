@@ -141,7 +141,7 @@ def _dated_anchor(c: Cursor, found: Phrase, limit: Window) -> Phrase | None:
         return None
     # Those who are followed from "starting X in 2010" started it then.
     follows = limit.days and limit.days.low is not None and limit.days.high is not None
-    starts = bool(c.choices.facts and follows and is_a_start(at, c.choices.facts))
+    starts = bool(c.choices.facts and follows and is_a_start(at, c.choices))
     own = bool(c.choices.facts and c.sees("that|which|made|occurring|performed")) and c.take(
         "<happened>"
     )  # "a fracture that happened in"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 from itertools import accumulate
 from typing import TypeVar
 
@@ -44,7 +45,6 @@ _TREATED = (
     "without §procedure|ever|never|later|subsequently|(go|went) on to|treated|untreated|~receive|~undergo|given|~get"
 )
 _BY_THEN = "already|baseline|<prior>|previously|history|at (diagnosis|index|entry|the time)|before"
-_OF_DISCHARGE = "discharges (in|during|between|from|since) §year|§year [§condition] discharges"
 T = TypeVar("T")
 Words = tuple[Token, ...]
 
@@ -57,6 +57,7 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
         check_counted(found, tuple(tokens))
         return found
 
+    choices.says = partial(has, tokens=tuple(tokens))
     choices.of_everyone = has("of everyone|(whole|entire) population", tokens)
     choices.ever = has("(have|has|had|were|was) ever", tokens)
     choices.lifelong = has("ever|never|history|previous|previously|<any_time>|any time|<users>|also had any", tokens)
@@ -66,8 +67,6 @@ def definition_of_request(tokens: Sequence[Token], choices: Choices, today: date
     choices.beside_the_rest = has_each("<versus>|<comparing>|than|with and without & <none_of_it>|not|without", tokens)
     choices.such = has("<first> (such|qualifying)", tokens)
     choices.at_baseline = asks_for_table_1(tokens) or has("naive [to <term>] (at|when|on)", tokens)
-    choices.says_rate = bool(choices.facts) and has("rate|rates", tokens)
-    choices.by_discharge = has(_OF_DISCHARGE, tokens)
     choices.treated_later = has(_TREATED, tokens) and not has(_BY_THEN, tokens)
     tokens, notes = without_asides(list(tokens))
     choices.notes += notes

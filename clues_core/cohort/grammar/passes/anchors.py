@@ -120,7 +120,8 @@ def presuppose(d: Draft, choices: Choices) -> Draft:
                     if choices.pick("denominator", open=True, among=order) == "all":
                         continue
                 needed.append(Has(events))
-    if choices.facts and d.share == "patients" and not choices.of_everyone:  # only those who take it can keep to it
+    of_all = choices.of_everyone or choices.says("out of all|<verb.started> §drug and")
+    if choices.facts and d.share == "patients" and not of_all:  # only those who take it can keep to it
         taken = [one.events for one in conjuncts(numerator) if isinstance(one, Adherent)]
         if "switch" in choices.made:
             taken += [events for events in required_records(numerator) if events.plain][:1]

@@ -79,7 +79,9 @@ def find_datable_records(d: Draft, choices: Choices) -> Draft:
     )
     if isinstance(measure, Rate) and choices.facts and d.index and undated:
         young = any(limits.high for age in find(d.cohort, Age) for limits in age.ranges)  # they grow out of it
-        young = young and not (measure.start and measure.start.events.topics)
+        young = young and not choices.says(
+            "<after>|<afterwards>|subsequent|diagnosed|had|from (their|the|<first>|diagnosis)"
+        )
         order = ("yearly", "index") if (measure.period or young) and not is_entry_event(d.index) else None
         ages_at = BASELINE if choices.pick("age_in_rate", open=True, among=order) == "index" else "yearly"
     return replace(

@@ -167,7 +167,8 @@ def known_when_counted(d: Draft, choices: Choices) -> Draft:
     """Those "with COPD and observed on 30 June" had it by then."""
     days = [i.period.end for i in conjuncts(d.cohort) if isinstance(i, Enrolled) and i.period.end]
     years = [i.at for i in conjuncts(d.cohort) if isinstance(i, Alive) and isinstance(i.at, int)]
-    years = years or ([] if d.listed or (d.index and is_entry_event(d.index)) else list(d.age_years))
+    by_now = d.listed or (d.index and is_entry_event(d.index)) or choices.says("(have|has) (had|been)")
+    years = years or ([] if by_now else list(d.age_years))
     days = days or [d.age_day if d.age_day and d.age_day.year == year else date(year, 12, 31) for year in years]
     if not (choices.facts and len(days) == 1 and d.measure == CountPatients()) or choices.lifelong or days == [d.today]:
         return d

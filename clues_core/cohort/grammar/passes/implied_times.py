@@ -7,6 +7,7 @@ from clues_core.cohort.grammar.events import Reference
 from clues_core.cohort.grammar.passes.draft import Draft
 from clues_core.cohort.grammar.passes.one_day import as_of
 from clues_core.cohort.grammar.passes.undated import is_acute, window_of
+from clues_core.cohort.grammar.visits import is_tie
 from clues_core.cohort.plan import required_records
 from clues_core.records.definition import (
     DEATH,
@@ -25,6 +26,8 @@ from clues_core.records.definition import (
     find,
 )
 
+_BY_NOW = "(have|has|are) [a|an] §condition"
+
 
 def _asked(d: Draft, choices: Choices) -> Events | None:
     """The undated records that a plain share is of."""
@@ -38,6 +41,10 @@ def _is_an_illness(events: Events) -> bool:
     return all(topic.domain == "condition" for topic in events.topics)
 
 
+def _is_untimed(events: Events) -> bool:
+    return events == Events(events.topics, windows=tuple(filter(is_tie, events.windows)))
+
+
 def after_their_start(d: Draft, choices: Choices) -> Draft:
     """A bleed from before the first prescription is none "in its users"."""
     case, required = _asked(d, choices), required_records(d.cohort)
@@ -46,7 +53,8 @@ def after_their_start(d: Draft, choices: Choices) -> Draft:
     (drug,) = required
     if not (_is_an_illness(case) and drug.plain and drug.topics[0].domain == "drug") or choices.beside_the_rest:
         return d
-    if choices.pick("asked_when", open=True, among=("after", "ever")) == "ever":
+    order = ("after", "ever") if choices.says("<versus>|~compare") else ("ever", "after")  # it can be what it is for
+    if choices.pick("asked_when", open=True, among=order) == "ever":
         return d
     return d.with_measure(numerator=Has(replace(case, windows=(window_of("after", drug, case),))))
 
@@ -61,7 +69,7 @@ def after_their_history(d: Draft, choices: Choices) -> Draft:
     history, domain = Events(required[0].topics), case.topics[0].domain
     if not earlier or required[0] != replace(history, windows=tuple(earlier)):
         return d
-    if not (domain == "procedure" or (domain == "drug" and case.first)):
+    if not ((domain == "procedure" and choices.says("underwent|undergo")) or (domain == "drug" and case.first)):
         return d
     if choices.pick("asked_when", open=True, among=("after", "ever")) == "ever":
         return d
@@ -74,7 +82,7 @@ def ill_by_their_period(d: Draft, choices: Choices) -> Draft:
     if not (case and choices.facts and len(dated) == 1 and _is_an_illness(case)) or case.first:
         return d
     end, lasts = dated[0].end, choices.facts.course(case.topics).chronic and case.topics in d.states
-    if not (end and end < d.today and lasts) or case.topics in d.onsets or choices.lifelong:
+    if not (end and end < d.today and lasts) or case.topics in d.onsets or choices.lifelong or choices.says(_BY_NOW):
         return d
     if choices.pick("on_the_day", open=True, among={"by": "Recorded by then", "ever": "Recorded at any time"}) != "by":
         return d
@@ -88,10 +96,12 @@ def there_to_lack_it(d: Draft, choices: Choices) -> Draft:
     required, periods = required_records(d.cohort), {events.period for events in lacked}
     if not (choices.facts and choices.facts.observed and d.measure == CountPatients() and len(periods) == 1):
         return d
-    period, ill = periods.pop(), required and all(e.plain and _is_an_illness(e) for e in required)
+    period, ill = periods.pop(), all(e.plain and _is_an_illness(e) for e in required)
     if not (period and period.start and period.end and ill) or d.listed or d.strata or choices.ever:
         return d
     if any(isinstance(item, Alive | Enrolled) for item in items) or any(e.topics == (DEATH,) for e in lacked):
+        return d
+    if choices.says("<excluding>") or any(map(_is_an_illness, lacked)):
         return d
     labels = {"observed": "Those observed in that period", "all": "All of them"}
     if choices.pick("denominator", open=True, among=labels) == "all":
@@ -113,7 +123,7 @@ def aged_at_any_record(d: Draft, choices: Choices) -> Draft:
     undated = isinstance(age.at, Reference) and (some or not age.at.dated)
     undated = undated and not (d.age_at or d.age_day or d.listed or d.strata)
     alone = all(e == again[0] or _is_an_illness(e) for e in required) and not any(find(d.cohort, Period))
-    if not (undated and alone and all(e.plain for e in find(d.cohort, Events)) and all(r.low for r in age.ranges)):
+    if not (undated and alone and all(map(_is_untimed, find(d.cohort, Events))) and all(r.low for r in age.ranges)):
         return d
     if choices.pick("age_at", open=True, among=("any", "first", "end")[: 3 - some]) != "any":
         return d

@@ -119,7 +119,8 @@ def settle_history(d: Draft, choices: Choices) -> Draft:
             return True
         if choices.facts and (at := _age_measured(d)) and at.events.topics == index.topics:
             return True
-        sudden = choices.facts and choices.facts.course(index.topics).acute
+        happened = d.listed or choices.says("§condition <patients>")
+        sudden = happened and choices.facts and choices.facts.course(index.topics).acute
         if choices.facts and not choices.ever and (sudden or _is_a_moment(index, d)):
             return choices.pick("history", open=True) == "before"
         dated = index.topics[0].domain == "drug" or (

@@ -92,7 +92,7 @@ def state_on_the_day(d: Draft, choices: Choices) -> Draft:
         prior = tuple(window for window in part.windows if getattr(window.anchor, "optional", False))  # "already"
         if not (day and day.start == day.end and part == Events(part.topics, period=day, windows=prior)):
             return part
-        if drug and state:
+        if drug and (state or choices.users):
             choices.made.pop("current_use", None)
             return Events(part.topics, ongoing=day.end)
         if part.topics[0].domain != "condition":

@@ -224,6 +224,7 @@ class References:
             return self.anchor(at)
         options = ["first", *([] if once else ["any"]), *([] if at.dated or not now else ["end"])]
         noted = all(events.topics[0].domain == "observation" for events in self._candidates(at))  # "smokers over 40"
+        noted = noted or self._choices.says("(are|is) [aged] (<compare>|<age_compare>|between) §number")
         options.sort(key=lambda option: not (option == "end" and noted and self._choices.facts))
         picked = self._choices.pick("age_at", open=True, among=options) if len(options) > 1 else "first"
         return "end" if picked == "end" else self.anchor(at, picked)

@@ -24,6 +24,8 @@ from clues_core.records.definition import (
 )
 from clues_core.records.definition.measures import PERSONAL
 
+_THERE = "(were|are) there|as of|age of <patients> with §condition in §year"
+
 
 def known_at_that_age(d: Draft, choices: Choices) -> Draft:
     """ "Women aged 40 in 2020 who had endometriosis" had it by then."""
@@ -112,7 +114,7 @@ def lasting_into_period(d: Draft, choices: Choices) -> Draft:
     periods = {events.period for events in stated}
     shared = any(has.events in stated or has.events.period in periods for has in find(d.numerator, Has))
     asked = any(has.events.plain and has.events.topics[0].domain != "condition" for has in find(d.numerator, Has))
-    order = ("carried", "recorded") if d.all_along or shared or asked else None
+    order = ("carried", "recorded") if d.all_along or shared or asked or choices.says(_THERE) else None
     if len(periods) != 1 or choices.pick("prevalent", open=True, among=order) == "recorded":
         return d
     period = periods.pop() or Period()

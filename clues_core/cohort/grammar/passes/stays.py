@@ -29,6 +29,7 @@ from clues_core.records.definition import (
     rewrite,
 )
 
+_OF_DISCHARGE = "discharges (in|during|between|from|since) §year|§year [§condition] discharges"
 _FIRST_STAY = {"ever": "The first ever", "next": "The first in that period"}
 
 
@@ -271,7 +272,7 @@ def dated_by_discharge(d: Draft, choices: Choices) -> Draft:
     """A stay over New Year is one of the later year's discharges."""
     stays = {events for events in find((d.cohort, d.measure), Events) if events.topics == (INPATIENT,)}
     dated = {events for events in stays if events.period}
-    if not (choices.facts and choices.by_discharge and dated):
+    if not (choices.facts and dated and choices.says(_OF_DISCHARGE)):
         return d
     if len(dated) > 1 or any(stratum.by in CALENDAR for stratum in d.strata):
         choices.notes.append("Each stay is dated by its admission, and not by its discharge.")

@@ -146,12 +146,8 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
     if (events.topics, "had") in d.manners and domain != "death":  # "with an MI had received PCI" is no history
         sure = index.topics[0].domain == "drug" or (domain == "drug" and (events.topics, "been") in d.manners)
         return ["before", "ever"] if sure else ["ever", "before"]
-    users = (
-        choices.users
-        and d.follows
-        and index.topics[0].domain != "drug"
-        and not (lacked or choices.beside_the_rest or d.listed)
-    )
+    users = choices.users and d.follows and not (lacked or choices.beside_the_rest or d.listed)
+    users = users and index.topics[0].domain == "condition" and is_acute(index, choices)
     taken = domain == "drug" and (events.topics in d.states or users) and not events.first
     if taken and ((events.topics, "was") in d.manners or (d.follows and not lacked)):
         unsure = (lacked and d.follows) or not (d.follows or _is_a_moment_of(events, index, d, choices))
@@ -161,6 +157,9 @@ def _options(events: Events, index: Events, d: Draft, choices: Choices, *, lacke
     if not is_entry_event(index):
         yearly = domain in ("drug", "procedure") and _is_a_series(d)
         if outcome and ill and (yearly or events.topics == (INPATIENT,)) and is_acute(index, choices):
+            return ["soon", "ever"]
+        brief = choices.facts and choices.facts.course(index.topics).recurs_often and not choices.lifelong
+        if outcome and ill and brief and domain in ("drug", "visit"):
             return ["soon", "ever"]
         if outcome and ill and domain in ("visit", "death"):
             return ["ever", "after" if domain == "visit" else "soon"]

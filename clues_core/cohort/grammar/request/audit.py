@@ -63,6 +63,13 @@ def check_roles(tokens: Sequence[Token], definition: Definition) -> None:
 
 def check_compared(tokens: Sequence[Token], definition: Definition) -> None:
     """Without groups, those who are in both would be counted."""
+    outcome = getattr(definition.measure, "events", None) if definition.groups else None
+    for term in (token for token in tokens if outcome and token.topics[:1] == outcome.topics):
+        at = tokens.index(term)
+        if has("with (and|<versus>) without", tokens[max(at - 3, 0) : at]):
+            raise Unanswerable(
+                f"“{term.typed}” would be both the outcome and what sets the groups apart. Name the outcome."
+            )
     compares = any(has("<versus>|~compare", one) and has("<term>", one) for one in _asking(tokens))
     if compares and not (definition.groups or definition.strata) and definition.measure == CountPatients():
         raise Unanswerable("It is unclear which groups are compared. Join them with “versus”.")

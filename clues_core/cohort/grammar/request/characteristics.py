@@ -10,6 +10,7 @@ from clues_core.cohort.grammar.tokens import Token, typed
 from clues_core.cohort.grammar.unread import Unread
 
 _ROWS_OF_IT = "characteristics|chars|covariates|case mix|<comorbidities> and comedications"
+_ROWS_OF_IT += "|demographics and <comorbidities>"
 _THEN = "baseline|pre (index|treatment)"
 _TABLE = (
     f"[smds (for|of|in)] [{_THEN}] [patient|cohort|clinical|demographic [and clinical]] ({_ROWS_OF_IT}) [table]"
@@ -109,7 +110,8 @@ def _of_the_cohort(tokens: Words) -> Words:
 
 
 def _as_columns(tokens: Words, *, compared: bool) -> Words:
-    tokens = swapped(tokens, f"{_COLUMNS}|, (split|stratified) by sex", ", women versus men")
+    by_sex = "|, (split|stratified) by sex" * (not compared and not has("<versus>", tokens))
+    tokens = swapped(tokens, _COLUMNS + by_sex, ", women versus men")
     if compared and not has("<versus>", tokens):
         tokens = swapped(tokens, "with|to|and", "versus", after="<term> [<people>]", before=_A_COLUMN)
         tokens = swapped(tokens, "and", "versus", after="<sex>", before="<sex>")

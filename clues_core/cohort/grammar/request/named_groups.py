@@ -7,7 +7,7 @@ from clues_core.cohort.grammar.request.parts.items import Words, unfit
 from clues_core.cohort.grammar.tokens import Token
 from clues_core.cohort.grammar.unread import Unanswerable
 
-_MEASURED = "<other_measure>|rates|<discontinuation>|persistence"
+_MEASURED = "<other_measure>|<stay>|rates|<discontinuation>|persistence"
 _OUTCOME = "(<survival>|<mortality>|rate|rates|<discontinuation>|persistence)"
 _WHO = "(<users>|initiators|starters|<patients>)"
 _ENDS = ".|?|,|<by>|in §year"
@@ -22,6 +22,7 @@ _GROUPS = (
     ),
     ("(rates|risks) [of [a|an] (§condition|<visit>|<death>)] (on|with) §drug , §drug [, §drug] [,]", "[on] §drug"),
     ("age at [first] diagnosis (of|for) §condition", f"[of|for] §condition ({_ENDS})"),
+    ("<stay> for §condition [, §condition] [,]", f"[for] §condition ({_ENDS})"),
     ("<stat> §measurement in §condition", f"[in] §condition ({_ENDS})"),
     ("(in|among) <stage>", "[in|among] <stage>"),
     ("<people> [aged] <compare> §number", f"[aged] <compare> §number ({_ENDS})"),

@@ -13,7 +13,7 @@ _NOT_THE_NEAREST = (
     ("§drug", "§condition who first (received|took|started|used)"),
     ("(no|without) [<prior>|history of] §condition", "<percentage> (<be> diagnosed with|~develop|~get)"),
     ("§drug", "when they first (got|received|took|used)"),
-    ("(<risk>|<incidence>) of [developing|<new>] §condition", "free (of|from)"),
+    ("((<risk>|<incidence>) of [developing|<new>]|~get|~develop) §condition", "free (of|from)"),
     (
         "(~get|~develop) [a diagnosis of] §condition",
         "<excluding> <patients> who already had",

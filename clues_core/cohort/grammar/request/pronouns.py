@@ -19,7 +19,8 @@ _YEAR_START = "(at|by|on) the (start|beginning) of (that|the) year"
 _LENGTH = (
     "(in|within|during|over|for) ([all of] (those|these) [<quantity>] <unit>|"
     "[all of] that [whole] [baseline|lookback] (year|time|period|lookback|baseline)|"
-    "the (full|whole|entire) (year|period|lookback|look back)|the washout [period])|that (full|whole|entire) year"
+    "the (full|whole|entire) (year|period|lookback|look back)|the washout [period])"
+    "|that (full|whole|entire) year|[for] that long"
 )
 _BEFORE = "pre|prior|before|beforehand|lookback|look back|history|baseline|previous|preceding|in the database|washout"
 _ITEM_1 = "(#|item|criterion) 1|i1|\\( (1|a) \\)"

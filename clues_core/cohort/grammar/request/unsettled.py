@@ -155,8 +155,10 @@ _WHY = {
     f" (<verb.starting>|they <verb.started>) [a|an|any] §drug {_END}": (
         "Say “censoring at …”, for the time until a drug is started."
     ),
-    "<mortality> (from|due to) §condition (.|?|in|by|per)": _NO_CAUSES,
+    "^ [what (is|was)] [the] <mortality> (from|due to) §condition (.|?|in|by|per)": _NO_CAUSES,
+    "^ how often (is|are) §condition followed by": "Ask what percentage of patients with it, or of its episodes, had …",
     "many & (living|lived) with §condition [in] (each|every|per|by) year": "Ask for the annual prevalence.",
+    "§condition deaths per §number (in|by|.|?|people|population)": _NO_CAUSES,
     "(many|of) §condition deaths|§condition <mortality> per §number (in|by)": _NO_CAUSES,
     "still (on|taking) §drug (<monotherapy>|alone)": "Say “still on …, with no … in the year after starting it”.",
     "(many|<percentage>) [of] [the] <people> [who] [have|had] (left|leave) (the|our) <data>": (
@@ -286,6 +288,12 @@ _WHY = {
         "The planner gives the mean change in a value, and does not pick patients by theirs."
     ),
     f"after §procedure (during|in) the same (<visit.inpatient>|stay) {_END}": "Say “during an admission for …”.",
+    "recent (<term>|<visit>) (<before>|when) (their|a|the|they|<verb.starting>|<term>)": (
+        "Say how recent, as in “in the 90 days before”."
+    ),
+    f"(postoperative|post op|postop) §condition {_END} & ^ what <percentage>": "Say how soon, as in “within 30 days”.",
+    f"time from [the|an] <visit> to §procedure {_END}": "Name the visit, as in “from an admission for MI”.",
+    f"^ number of <patients> on §drug , §drug [, §drug] [,] and §drug {_END}": "Say “each of”, “any of” or “all of”.",
     "one in how many": "Ask for the percentage.",
     "how many (<visit>|<nouns>) (did|does|do) each": "Ask for the mean number per patient.",
     "(whose|many (<people>|§condition)) first ((drug|medication) (was|is) §drug|<visit> (was|is) for)": (

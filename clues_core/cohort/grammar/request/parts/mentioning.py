@@ -223,6 +223,7 @@ def _heads(row: Row, found: Mention, *, anchor: bool) -> None:
         found.names_people or (row.peek().tokens[0].text != "visits" and found.lead[-1:] not in (("a",), ("an",)))
     )
     visit = visit and not (row.peek().tokens[0].text == "in" and found.marks & {"first", "new", "start"})
+    visit = visit or (row.sees("readmitted") and not row.peek().lead and found.lead[-1:] in (("a",), ("an",)))
     if visit and found.kind in ("condition", "procedure") and not (row.sees("visit.discharge") or any_visit):
         found.reason, found.links = Mention(heads=found.heads, links=found.links), []  # "heart failure admissions"
         found.said = found.form = ""

@@ -143,6 +143,7 @@ def _mark_versus(r: Request) -> None:
                 unfit(m.tokens, "Say “patients with both …”, or “… versus …”.")
             m.links = ["versus"] * len(m.links)
             return
+    listed += [one.anchor for one in r.cues if one.anchor]
     for m in (m for m in listed if set(m.links) == {"and"} and _is_a_row_each(m)):
         of_one = "both" in m.marks or m.said or m.led_by("criteria codes code have had meet met")
         if not (of_one or cue or m.negated or m.line.role or m.line.name):

@@ -42,7 +42,11 @@ def count(r: Request) -> Words | None:
     if not (cues or r.items or r.groups):
         return None
     for m in r.mentions[:1] if not r.cues else ():
-        if m.kind == "measurement" and "baseline" in m.marks and not (m.values or m.line.name or m.of_people):
+        if (
+            m.kind == "measurement"
+            and ("baseline" in m.marks or (r.groups and not (m.said or r.people)))
+            and not (m.values or m.line.name or m.of_people)
+        ):
             unfit(m.tokens, "Say what to measure, as in “the median …” or “how many had …”.")
     for m in (m for m in r.mentions if _asks_which(m) and not (r.cues or r.groups or m.line.name)):
         unfit(m.tokens, "Say what to measure.")

@@ -181,7 +181,7 @@ def _is_by_age_bands(r: Request) -> bool:
 def _compares_an_illness(r: Request) -> bool:
     """ "Compare bleeding in users of A and of B" asks for no count of those who bleed."""
     places = [cue.place + 1 for cue in r.cues] or [0] * any(
-        scopes(item) and any(m.kind == "drug" for m in r.mentions) for item in r.items[1:2]
+        scopes(item) and isinstance(item, Mention) for item in r.items[1:2]
     )
     first = next((m for m in r.mentions[:1] if m.place in places and m.lead != ("for",)), None)
     return bool(first and first.kind == "condition" and not (first.of_people or first.limited) and r.items[1:])

@@ -66,6 +66,9 @@ def dated_by_another(r: Request) -> None:
         unfit(r.limits[0].tokens, "It is unclear which record it limits.")
     if not r.period:
         return
+    for start in (f.anchor for f in r.items if isinstance(f, Fact) and f.anchor and f.anchor.heads):
+        if start.marks & {"first", "start"} and all(m.about != start.about for m in r.mentions):
+            r.items.insert(0, start.as_cohort(marks=set(start.marks)))  # "aged 18 at their first statin, 2018-2023"
     free = [m for m in r.mentions if not (m.negated or m.period or m.line.role or "ever" in m.marks)]
     lacked = [m for m in r.mentions if m.negated and not (m.limited or m.marks or m.line.role or m.kind == "condition")]
     lacked = [m for m in lacked if m.lead.count("had") < 2]  # "had never had"

@@ -127,6 +127,8 @@ def _meant_by(anchor: Mention, r: Request, place: float) -> list[Mention]:
         named = [m for m in (*required, *r.anchors) if m.heads and m.kind == anchor.said and m.place < anchor.place]
         if named and (last := max(named, key=lambda m: m.place)) not in required:
             return [last]
+    if not (anchor.heads or anchor.said) and anchor.marks == {"start"} and all(m.kind != "drug" for m in required):
+        return list({frozenset(m.about): m for m in r.anchors if m.heads and m.kind == "drug"}.values())
     if not anchor.heads and anchor.said and all(m.kind != anchor.said for m in required):
         return list({frozenset(m.about): m for m in r.anchors if m.heads and m.kind == anchor.said}.values())
     return []

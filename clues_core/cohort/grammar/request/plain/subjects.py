@@ -52,6 +52,8 @@ def dates_the_breakdown(r: Request) -> None:
         return
     if not scopes(others[0]) or any(cue.name != "count" for cue in r.cues) or first.names_events or first.said:
         return
+    if first.is_mortality:
+        return
     for group in (g for g in r.groups if g.by in (*CALENDAR, "age") and not (g.anchor or g.day or first.limited)):
         which = first.marks & {"first", "new"}
         lead = ("their",) if group.by == "age" or first.kind == "death" else ("any",)
