@@ -131,7 +131,8 @@ class References:
         # Records of one year seldom follow the first-ever one.
         dated = self._choices.facts and (events.period or reference.events.period)
         order = ("any", "first") if dated and short and reference.indefinite else None
-        if short and self._counts and events in self._raw and self._recurs(meant, reference, events):
+        one_day = self._choices.facts and window == Range(0, 0) and not (reference.events.topics or meant.first)
+        if short and self._counts and events in self._raw and (one_day or self._recurs(meant, reference, events)):
             unsaid, order = True, ("any", "first")  # those who died of flu need not have died of their first
         return "any" if self._choices.pick("index", open=unsaid, among=order) == "any" else "first"
 

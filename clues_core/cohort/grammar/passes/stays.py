@@ -187,7 +187,7 @@ def stays_for(d: Draft, choices: Choices) -> Draft:
         return d
     tied = _admissions_for(required[0])
     in_all = "total" in getattr(d.measure, "statistics", ()) and choices.facts.course(required[0].topics).chronic
-    order = ("all", "for") if in_all else None
+    order = ("all", "for") if in_all or choices.says("ever (had|diagnosed|been)") else None
     return d.with_measure(events=tied) if choices.pick("stays", open=True, among=order) == "for" else d
 
 
